@@ -1,0 +1,1 @@
+"""Starter tasks and the template library."""

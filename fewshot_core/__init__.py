@@ -1,0 +1,3 @@
+"""Few-shot text classification with masked language models."""
+
+__version__ = "0.1.0"

@@ -1,0 +1,28 @@
+"""The exceptions that are meant for users' eyes."""
+
+from typing import Literal
+
+Field = Literal["examples", "test", "templates", "label_words", "model", "settings", "query", "session"]
+
+
+class FewshotError(Exception):
+    """A failure whose message names the cause and the cure, and is shown without a traceback."""
+
+
+class InputError(FewshotError, ValueError):
+    """Input that cannot be used. `field` tells the page where to show the message."""
+
+    def __init__(self, message: str, field: Field = "examples") -> None:
+        super().__init__(message)
+        self.field: Field = field
+
+
+class ModelError(InputError):
+    """A model that cannot be found, downloaded or used."""
+
+    def __init__(self, message: str, field: Field = "model") -> None:
+        super().__init__(message, field)
+
+
+class StoreError(FewshotError):
+    """A database, exported session or saved classifier that cannot be read or written."""

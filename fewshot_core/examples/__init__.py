@@ -1,0 +1,1 @@
+"""Pasted text and files become examples, with warnings."""

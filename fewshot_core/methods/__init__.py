@@ -1,0 +1,1 @@
+"""The few-shot methods and their registry."""

@@ -1,0 +1,1 @@
+"""Prompt tuning with contrastive losses (ConsPrompt)."""

@@ -1,0 +1,1 @@
+"""Nearest neighbour calibration (Nie, Chen, Zhang and Cheng)."""

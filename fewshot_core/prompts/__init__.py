@@ -1,0 +1,1 @@
+"""Templates, label words, demonstrations and the token budget."""

@@ -1,0 +1,1 @@
+"""Sessions in SQLite, and saved classifiers."""
