@@ -1,0 +1,36 @@
+"""Sentence vectors, from sentence-transformers."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+
+from ..progress import checkpoint, report, uncharged
+from .device import detect_hardware
+from .download import find_model
+from .loading import loading_quietly
+
+_BATCH = 16
+
+
+def sentence_vectors(texts: Sequence[str], model: str) -> np.ndarray:
+    """(texts, width), each of length 1."""
+    with uncharged():
+        encoder = load_sentence_model(model)
+    vectors = []
+    for start in range(0, len(texts), _BATCH):
+        checkpoint()
+        report(start / len(texts))
+        batch = [text.encode("utf-8", "replace").decode() for text in texts[start : start + _BATCH]]
+        vectors.append(encoder.encode(batch, normalize_embeddings=True, show_progress_bar=False))
+    return np.concatenate(vectors)
+
+
+@lru_cache(maxsize=2)
+def load_sentence_model(model: str) -> Any:
+    from sentence_transformers import SentenceTransformer  # takes seconds, and most methods never need it
+
+    folder = find_model(model).folder
+    with loading_quietly(model):
+        return SentenceTransformer(str(folder), device=detect_hardware().device, trust_remote_code=False)

@@ -1,0 +1,55 @@
+"""The words that stand for each class at the mask, checked without a model."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+from ..errors import InputError
+from ..limits import MAX_LABEL_WORD_CHARACTERS
+
+LabelWords = dict[str, tuple[str, ...]]
+
+
+def split_words(typed: str) -> tuple[str, ...]:
+    """Several words for one class are typed with commas between them."""
+    return tuple(word.strip() for word in typed.split(",") if word.strip())
+
+
+def check_label_words(given: Mapping[Any, str | Sequence[str]], classes: Sequence[str]) -> LabelWords:
+    """Clean words for every class, in the order of `classes`. Words for other classes are ignored."""
+    if not isinstance(given, Mapping):
+        raise InputError('Give label words as a mapping, such as {"positive": "great"}.', "label_words")
+    by_name = {str(label): _clean(words) for label, words in given.items()}
+    if missing := [label for label in classes if not by_name.get(label)]:
+        raise InputError(
+            f"There is no label word for {name_some(missing)}. Give every class a word that fits the "
+            'mask, such as "great" for positive.',
+            "label_words",
+        )
+    owners: dict[str, str] = {}
+    for label in classes:
+        for word in by_name[label]:
+            if len(word) > MAX_LABEL_WORD_CHARACTERS:
+                raise InputError(
+                    f'The label word of "{label}" is over {MAX_LABEL_WORD_CHARACTERS} characters. '
+                    "Shorten it.",
+                    "label_words",
+                )
+            if owners.setdefault(word, label) != label:
+                raise InputError(
+                    f'"{owners[word]}" and "{label}" have the same label word, "{word}", so the model '
+                    "cannot tell them apart. Give each class a different word.",
+                    "label_words",
+                )
+    return {label: by_name[label] for label in classes}
+
+
+def name_some(names: Iterable[str], most: int = 5) -> str:
+    listed = list(names)
+    rest = f" and {len(listed) - most} more" if len(listed) > most else ""
+    return ", ".join(f'"{name}"' for name in listed[:most]) + rest
+
+
+def _clean(words: str | Sequence[str] | None) -> tuple[str, ...]:
+    listed = words if isinstance(words, list | tuple) else [] if words is None else [words]
+    spaced = (" ".join(str(word).replace("_", " ").split()) for word in listed)
+    return tuple(dict.fromkeys(word for word in spaced if word))
