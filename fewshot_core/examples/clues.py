@@ -1,0 +1,118 @@
+"""What a column's name and values suggest about its role."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+from statistics import fmean
+from typing import TypeVar
+
+T = TypeVar("T")
+
+
+def _weights(by_weight: dict[float, str]) -> dict[str, float]:
+    return {name: weight for weight, names in by_weight.items() for name in names.split()}
+
+
+_TEXT_NAMES = _weights(
+    {
+        8: "text",
+        3: """sentence review message body content description comment utterance tweet document input
+            question query prompt premise example sample feedback post phrase sms abstract passage
+            transcript complaint narrative verbatim pattern texte texto testo tekst nachricht satz
+            kommentar beschreibung commentaire mensaje comentario mensagem frase текст 文本 内容 テキスト""",
+        1: "title subject headline summary email ticket request response note hypothesis data doc msg x",
+    }
+)
+_LABEL_NAMES = _weights(
+    {
+        10: "label",
+        6: """class category categories intent sentiment target gold classification polarity emotion
+            kategorie klasse categorie categoria clase classe etiqueta etiquette etichetta rotulo
+            метка класс категория 标签 类别 ラベル""",
+        3: """topic tag type kind rating star stance genre annotation output completion answer choice
+            cat y verdict outcome department queue team group theme duplicate spam truth""",
+    }
+)
+# These words make a name describe another column ("text_id", "label_confidence") or the row itself.
+_BOOKKEEPING = re.compile(
+    r"\b(id|ids|idx|index|uuid|no|nr|number|len|length|count|date|time|timestamp|created|updated|url"
+    r"|confidence|probability|prob|pred|predicted|prediction|annotator|author|split|fold)\b"
+)
+_NUMERIC = re.compile(r"[-+#$€£]?\d[\d.,:/ TZ+%-]*")
+_ADDRESS = re.compile(r"https?://\S+|[^\s@]+@[^\s@]+|[0-9a-fA-F-]{16,}")
+_WIDE_CHARACTER = re.compile("[\u0e00-\u0e7f\u3040-\u30ff\u4e00-\u9fff]")
+
+
+def name_words(name: str) -> list[str]:
+    """'reviewText_2' -> ['review', 'text', '2'], without case or Latin accents."""
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name[:100])
+    plain = re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFD", spaced))
+    return re.findall(r"[^\W\d_]+|\d+", unicodedata.normalize("NFC", plain).casefold())
+
+
+def is_bookkeeping(name: str) -> bool:
+    return bool(_BOOKKEEPING.search(" ".join(name_words(name))))
+
+
+def _name_weight(name: str, weights: dict[str, float]) -> float:
+    words = name_words(name)
+    if not 1 <= len(words) <= 3:
+        return 0
+    best = max(
+        weights.get(form, 0) for word in words for form in (word, word[:-1], word[:-2]) if _stem(form, word)
+    )
+    if len(words) == 1:
+        return best
+    return 0 if is_bookkeeping(name) or best <= 1 else min(best * 0.7, 5)
+
+
+def _stem(form: str, word: str) -> bool:
+    return word == form or (len(form) > 2 and word[len(form) :] in ("s", "es"))
+
+
+def text_weight(name: str) -> float:
+    """How strongly a name says 'text'; 0 for not at all, as for 'label_text' and 'question_type'."""
+    return 0 if _name_weight(name, _LABEL_NAMES) else _name_weight(name, _TEXT_NAMES)
+
+
+def label_weight(name: str) -> float:
+    """How strongly a name says 'label'; 0 for not at all."""
+    return _name_weight(name, _LABEL_NAMES)
+
+
+def word_count(value: str) -> float:
+    """Words, counting two characters as one in scripts that have no spaces."""
+    start = value[:2000]
+    return len(start.split()) + (0 if start.isascii() else len(_WIDE_CHARACTER.findall(start)) / 2)
+
+
+def mean_words(values: Sequence[str]) -> float:
+    return fmean(map(word_count, values)) if values else 0
+
+
+def is_numeric(value: str) -> bool:
+    """A number, date or time."""
+    return len(value) <= 40 and bool(_NUMERIC.fullmatch(value))
+
+
+def is_prose(value: str) -> bool:
+    return not is_numeric(value) and not _ADDRESS.fullmatch(value) and not value.startswith(('["', '{"'))
+
+
+def looks_like_label(value: str) -> bool:
+    ends_a_sentence = value.endswith((".", "!", "。", "！", "？")) or (value.endswith("?") and " " in value)
+    return 0 < len(value) <= 80 and word_count(value) <= 6 and not ends_a_sentence
+
+
+def repetition(values: Sequence[str]) -> float:
+    """0 when all values differ, near 1 when a few make up the column."""
+    return 1 - len({value.casefold() for value in values}) / len(values) if values else 0
+
+
+def share(flags: Sequence[object]) -> float:
+    return sum(map(bool, flags)) / len(flags) if flags else 0
+
+
+def spread(items: Sequence[T], size: int = 2_000) -> Sequence[T]:
+    """A bounded sample from all over, because files are often sorted by label."""
+    return items[:: -(-len(items) // size) or 1]

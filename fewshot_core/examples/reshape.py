@@ -1,0 +1,74 @@
+"""Tables that have a column per class, in place of a label column."""
+
+import json
+from dataclasses import replace
+
+from fewshot_core.examples import clues
+from fewshot_core.examples.columns import available
+from fewshot_core.examples.table import Record, Table, labelled_table, listed, quoted
+
+_ON = {"1", "1.0", "true", "x"}
+_OFF = {"0", "0.0", "false", ""}
+
+
+def with_label_column(table: Table) -> Table:
+    """The same examples with a label column, or the table as it is."""
+    if any(clues.label_weight(name) >= 6 for name in table.header):
+        return table
+    return _from_flags(table) or _from_text_columns(table) or table
+
+
+def _from_flags(table: Table) -> Table | None:
+    """One-hot columns: a row's label is the name of the column that is on."""
+    flags = [
+        index
+        for index, name in enumerate(table.header)
+        if name
+        and not clues.is_bookkeeping(name)
+        and all(record.cells[index].casefold() in _ON | _OFF for record in table.records)
+        and any(table.column(index))
+    ]
+    labels = [
+        [table.header[i] for i in flags if record.cells[i].casefold() in _ON] for record in table.records
+    ]
+    exactly_one = clues.share([len(names) == 1 for names in labels]) >= 0.9
+    other_label = any(clues.label_weight(name) for i, name in enumerate(table.header) if i not in flags)
+    if len(flags) < 2 or not (exactly_one or (len(flags) > 2 and not other_label)):
+        return None
+    kept = [index for index in range(len(table.header)) if index not in flags]
+    records = tuple(
+        Record(record.place, (*(record.cells[index] for index in kept), json.dumps(names)))
+        for record, names in zip(table.records, labels, strict=True)
+    )
+    return replace(
+        table,
+        header=(*(table.header[index] for index in kept), "label"),
+        records=records,
+        warnings=(*table.warnings, _warning(table, flags)),
+    )
+
+
+def _from_text_columns(table: Table) -> Table | None:
+    """Each column is headed by a class and lists its texts."""
+    indices = available(table)
+    for index in indices:
+        name, values = table.header[index], [value for value in clues.spread(table.column(index)) if value]
+        if not name or clues.text_weight(name) or clues.label_weight(name) or clues.is_bookkeeping(name):
+            return None
+        if clues.mean_words(values) < 3 or clues.repetition(values) > 0.3:
+            return None
+    if len(indices) < 2:
+        return None
+    items = (
+        (record.place, record.cells[index], table.header[index])
+        for index in indices
+        for record in table.records
+        if record.cells[index]
+    )
+    melted = labelled_table(f"{table.format} with a column per class", items, table.unit)
+    return replace(melted, warnings=(*table.warnings, _warning(table, indices)))
+
+
+def _warning(table: Table, indices: list[int]) -> str:
+    names = listed([quoted(table.header[index]) for index in indices])
+    return f"There is no label column, so the column names {names} were taken as the classes."

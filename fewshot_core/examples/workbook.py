@@ -1,0 +1,123 @@
+"""Excel workbooks (.xlsx)."""
+
+import io
+import warnings
+import zipfile
+from collections.abc import Collection
+from dataclasses import replace
+from typing import Any
+
+from fewshot_core.errors import InputError
+from fewshot_core.examples import clues
+from fewshot_core.examples.columns import available, choose_columns
+from fewshot_core.examples.decoding import SAVE_AS
+from fewshot_core.examples.grid import tabulate
+from fewshot_core.examples.table import (
+    MAX_CELLS,
+    Record,
+    Table,
+    check_size,
+    clean,
+    listed,
+    quoted,
+    too_many_cells,
+)
+from fewshot_core.limits import MAX_FILE_BYTES
+
+MAX_UNPACKED_BYTES = 2 * MAX_FILE_BYTES
+
+_OTHER_ARCHIVES = {
+    "word/document.xml": "a Word document",
+    "ppt/presentation.xml": "a PowerPoint presentation",
+    "xl/workbook.bin": "a binary Excel workbook (.xlsb)",
+    "content.xml": "an OpenDocument file (.ods or .odt)",
+    "Index/Document.iwa": "an Apple Numbers or Pages file",
+}
+
+
+def is_archive(data: bytes) -> bool:
+    return data.startswith((b"PK\x03\x04", b"PK\x05\x06"))
+
+
+def read_workbook(data: bytes, wanted: Collection[str]) -> Table:
+    try:
+        _check_archive(data)
+        sheets = _read_sheets(data)
+    except InputError:
+        raise
+    except Exception as error:  # a damaged file fails anywhere in zipfile, zlib, the XML parser or openpyxl
+        raise InputError("This workbook is damaged or cut short. Open it and save it again.") from error
+    tables = {
+        title: tabulate(f"the sheet {quoted(title)} of a workbook", rows, "row", wanted)
+        for title, rows in sheets.items()
+    }
+    if not tables:
+        raise InputError("The workbook has no visible sheet with values in it. Add the examples and save it.")
+    best = max(tables, key=lambda title: _promise(title, tables[title], wanted))
+    if others := [quoted(title) for title in tables if title != best]:
+        warning = (
+            f"Only the sheet {quoted(best)} was read, not {listed(others)}. "
+            "To use another sheet, save it as a file of its own."
+        )
+        return replace(tables[best], warnings=(*tables[best].warnings, warning))
+    return tables[best]
+
+
+def _check_archive(data: bytes) -> None:
+    with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        names = set(archive.namelist())
+        # zipfile never yields more than the declared size, so the declaration can be trusted.
+        unpacked = sum(member.file_size for member in archive.infolist())
+    kinds = [kind for member, kind in _OTHER_ARCHIVES.items() if member in names]
+    if kinds or "[Content_Types].xml" not in names:
+        kind = kinds[0] if kinds else "a zip archive, which must be unpacked first"
+        raise InputError(f"This file is {kind}. It cannot be read as it is. {SAVE_AS}")
+    if unpacked > MAX_UNPACKED_BYTES:
+        raise InputError(
+            f"This workbook unpacks to {unpacked // 2**20:,} MB, and the limit is "
+            f"{MAX_UNPACKED_BYTES // 2**20} MB. Save only the sheet with the examples, or a sample of it."
+        )
+
+
+def _read_sheets(data: bytes) -> dict[str, list[Record]]:
+    from openpyxl import load_workbook
+
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", UserWarning)  # about styles and extensions, which are not read
+        book = load_workbook(io.BytesIO(data), read_only=True, data_only=True, keep_links=False)
+        sheets: dict[str, list[Record]] = {}
+        visited = 0
+        for sheet in book.worksheets:
+            if sheet.sheet_state != "visible":
+                continue
+            sheet.reset_dimensions()  # the stated size is often wrong
+            for number, values in enumerate(sheet.iter_rows(values_only=True), 1):
+                visited += len(values) + 1
+                if visited > MAX_CELLS:
+                    raise too_many_cells()
+                if cells := _cells(values):
+                    rows = sheets.setdefault(sheet.title, [])
+                    rows.append(Record(number, cells))
+                    check_size(len(rows), len(cells))
+        return sheets
+
+
+def _cells(values: tuple[Any, ...]) -> tuple[str, ...]:
+    cells = [clean(value).replace("_x000D_", "") for value in values]  # how Excel spells a carriage return
+    while cells and not cells[-1]:
+        cells.pop()
+    return tuple(cells)
+
+
+def _promise(title: str, table: Table, wanted: Collection[str]) -> tuple[bool, ...]:
+    """Ranks sheets, so that notes and lists of classes lose to the examples. The first wins a tie."""
+    choice = choose_columns(table)
+    labels = [] if choice.label is None else table.column(choice.label)
+    names = [table.header[index] for index in available(table)]
+    return (
+        bool(wanted) and set(wanted) <= {name.casefold() for name in names},
+        bool(labels),
+        clues.repetition(labels) > 0,
+        "train" in title.casefold(),
+        any(map(clues.text_weight, names)) and any(map(clues.label_weight, names)),
+    )
