@@ -1,6 +1,7 @@
 """Warnings about a set of examples, and about a test set beside its training set."""
 
 import re
+import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
@@ -49,7 +50,9 @@ def _lone_labels(examples: Sequence[Example], numbers: Sequence[int], unit: str)
         for example, number in zip(examples, numbers, strict=True)
         if counts[example.label] == 1
     ]
-    if not lone or (max(counts.values()) < 3 and len(lone) < 10):
+    if len(lone) == len(examples) > 2:
+        return ["Every label occurs only once. Check that the labels were read as you meant."]
+    if not lone or (max(counts.values()) < 3 and 2 * len(lone) >= len(counts)):
         return []
     return [f"Only one example has the label {listed(lone)}. Check that this is meant."]
 
@@ -84,4 +87,8 @@ def align_test(
 
 
 def _text_key(row: Row) -> tuple[str, str]:
-    return " ".join(row.text.casefold().split()), " ".join((row.text_b or "").casefold().split())
+    return _folded(row.text), _folded(row.text_b or "")
+
+
+def _folded(text: str) -> str:
+    return " ".join(unicodedata.normalize("NFC", text).casefold().split())

@@ -62,7 +62,7 @@ def available(table: Table) -> list[int]:
     ]
 
 
-def choose_columns(table: Table, wishes: Columns = Columns()) -> Choice:  # noqa: B008 (immutable)
+def choose_columns(table: Table, wishes: Columns = Columns()) -> Choice:
     text, text_b, label = (_find(table, wish) for wish in (wishes.text, wishes.text_b, wishes.label))
     given = [index for index in (text, text_b, label) if index is not None]
     if len(set(given)) < len(given):
@@ -176,9 +176,11 @@ def _label_score(name: str, values: Sequence[str], only_other: bool) -> float | 
         return None
     if repetition >= 0.2 and (short > 0.5 or repetition >= 0.5):
         return 2 * repetition * several + short
-    is_row_number = len(values) > 5 and all(map(clues.is_numeric, values))
-    one_example_per_class = not name and short == 1 and not is_row_number and (only_other or repetition > 0)
-    return 0 if one_example_per_class else None
+    is_row_number = (
+        all(map(clues.is_numeric, values)) and not repetition and (len(values) > 5 or not only_other)
+    )
+    few_examples_per_class = not name and short > 0.7 and not is_row_number
+    return -clues.mean_words(values) if few_examples_per_class else None
 
 
 def _ranked(scores: dict[int, float | None]) -> list[int]:

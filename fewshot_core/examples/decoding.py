@@ -125,6 +125,9 @@ def _guess_code_page(sample: bytes) -> tuple[str, bool]:
     in_runs = sum(map(len, re.findall(rb"[\x80-\xff]{4,}", sample)))
     if in_runs > high / 3:
         whole_lines = sample[: sample.rfind(b"\n") + 1] or sample
+        japanese = whole_lines.decode("cp932", "replace")
+        if "\ufffd" not in japanese and len(re.findall("[ぁ-ん]", japanese)) > high / 8:
+            return "cp932", False  # charset-normalizer takes a short sample of it for Korean
         if match := from_bytes(whole_lines, cp_isolation=_OTHER_SCRIPTS).best():
             return match.encoding, False
     misfits = {encoding: _misfits(sample, encoding) for encoding in _ALPHABETS}

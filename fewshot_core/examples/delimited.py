@@ -10,7 +10,7 @@ from fewshot_core.examples import clues
 from fewshot_core.examples.columns import choose_columns
 from fewshot_core.examples.grid import build_table, find_header, find_named_header
 from fewshot_core.examples.quoting import Dialect, Line, split_rows
-from fewshot_core.examples.table import Record, Table, check_size, clean, places
+from fewshot_core.examples.table import MAX_CELLS, Record, Table, check_size, clean, places, too_many_cells
 
 DELIMITERS = {"\t": "tab", ",": "comma", ";": "semicolon", "|": "bar"}
 _SAMPLE_ROWS = 500
@@ -36,8 +36,11 @@ def read_delimited(text: str, dialect: Dialect, wanted: Collection[str] = ()) ->
     for line in split_rows(text, dialect):
         lines.append(line)
         cells += len(line.cells)
-        check_size(len(lines), min(cells // len(lines), 1_000) if len(lines) > 250 else 1)
-    format = f"{DELIMITERS.get(dialect.delimiter, repr(dialect.delimiter))}-separated text"
+        check_size(len(lines), 1)
+        if cells > MAX_CELLS:
+            raise too_many_cells()
+    separator = DELIMITERS.get(dialect.delimiter)
+    format = f"{separator}-separated text" if separator else "delimited text"
     rows = _records(lines)
     header_at = find_header(rows, wanted)
     if header_at is None:
@@ -117,7 +120,7 @@ def _fit_rows(
     fitted, joined, cut, short = [], [], [], []
     for line, row in zip(lines, rows, strict=True):
         cells = row.cells
-        if label is not None and _swallows_rows(line, dialect, label - width, labels):
+        if label is not None and _swallows_rows(line, dialect, label, width, labels):
             raise InputError(
                 f"A quote mark on line {line.number} is not closed, so the lines after it became part of "
                 "its text. Close the quote, or remove it."
@@ -173,19 +176,16 @@ def _is_multiline(line: Line) -> bool:
     return bool(line.quoted) and any("\n" in cell for cell in line.cells)
 
 
-def _swallows_rows(line: Line, dialect: Dialect, label_from_end: int, labels: Collection[str]) -> bool:
-    """Whether each line of a quoted cell is by itself a row with a known label."""
+def _swallows_rows(line: Line, dialect: Dialect, label: int, width: int, labels: Collection[str]) -> bool:
+    """Whether the lines of a quoted cell are rows by themselves, with known labels."""
     if not _is_multiline(line):
         return False
-    pieces = [piece.split(dialect.delimiter) for piece in dialect.delimiter.join(line.written).split("\n")]
-    return all(
-        len(cells) > 1
-        and any(
-            cell.strip().casefold() in labels for cell in (cells[0], cells[max(label_from_end, -len(cells))])
-        )
-        for cells in pieces
-        if cells != [""]
-    )
+    written = dialect.delimiter.join(line.written)
+    rows = [piece.split(dialect.delimiter) for piece in written.split("\n") if piece.strip()]
+    if any(len(cells) < width for cells in rows):
+        return False
+    position = label if label < width / 2 else label - width
+    return sum(cells[position].strip().casefold() in labels for cells in rows) > 1
 
 
 def _too_many_cells(line: Line, width: int, dialect: Dialect) -> InputError:

@@ -27,11 +27,12 @@ from fewshot_core.examples.table import (
     too_many_rows,
 )
 from fewshot_core.examples.workbook import is_archive, read_workbook
-from fewshot_core.limits import MAX_FILE_BYTES
+from fewshot_core.limits import MAX_CLASSES, MAX_FILE_BYTES
 
 _SAMPLE_CHARACTERS = 300_000
 _SAMPLE_LINES = 500
 _SEPARATOR_LINE = re.compile(r'"?sep=([^\w\s"]|\t)"?[,;\t]*(?=\n)', re.IGNORECASE)
+_QUOTED_NAMES = re.compile(r'"[\w.]+"( "[\w.]+")+\n')  # the header that R's write.table writes
 _FENCED = re.compile(r"^```[\w-]* *$", re.MULTILINE)
 _MARKUP = re.compile(r"\s*+<(\?xml|!doctype html|html[\s>]|table[\s>])", re.IGNORECASE)
 
@@ -78,6 +79,9 @@ def _read_text(text: str, name: str, wanted: Collection[str]) -> Table:
         text = text[declared.end() :]
         return read_delimited(text, sniff_dialect(text[:_SAMPLE_CHARACTERS], declared[1]), wanted)
 
+    if _QUOTED_NAMES.match(text):
+        return read_delimited(text, sniff_dialect(text[:_SAMPLE_CHARACTERS], " "), wanted)
+
     start = _whole_lines(text, _SAMPLE_CHARACTERS)
     start_lines = typed.numbered_lines(start)[:_SAMPLE_LINES]
     if read_markdown(start_lines, wanted):
@@ -103,6 +107,8 @@ def _read_headerless(
 ) -> Table:
     """Nothing declares the format, so take the reading whose labels look most like labels."""
     lines = typed.numbered_lines(text)
+    if not any("\n" in cell for rows in samples.values() for row in rows for cell in row.cells):
+        check_size(len(lines) - 2 * MAX_CLASSES, 1)  # no quoted line breaks, so a line is a row or a heading
     body = lines[1:] if len(lines) > 1 and is_heading(lines[0][1]) else lines
     if typed.is_list([line for _, line in start_lines if not is_heading(line)]):
         body = [(number, typed.without_list_mark(line)) for number, line in body]
@@ -113,7 +119,7 @@ def _read_headerless(
         for dialect, rows in samples.items()
     ]
     if not any(fit > 1.4 for fit, _ in readings):
-        check_size(len(lines) // 2, 1)
+        check_size(len(lines) // 4, 1)
         sample = [(number, _both_ends(line)) for number, line in clues.spread(body, _SAMPLE_LINES)]
         readings += [
             (typed.form_fit(form, sample), partial(typed.read_form, form, body)) for form in typed.FORMS
@@ -137,7 +143,7 @@ def _columns_fit(rows: Sequence[Record], dialect: Dialect, name: str) -> float:
     )
     expected = dialect.delimiter == "\t" or name.lower().endswith(".csv")
     if fit:
-        return fit + 0.05 * expected
+        return fit + (0.05 if expected else -0.01)
     return 0.1 if regular and (expected or find_header(rows) is not None) else 0
 
 
@@ -153,7 +159,7 @@ def _one_text_per_line(text: str, wanted: Collection[str]) -> Table:
 
 
 def _normalised(text: str) -> str:
-    text = text.replace("\ufeff", "").replace("\0", "").removesuffix("\x1a")
+    text = text.lstrip("\ufeff").replace("\n\ufeff", "\n").replace("\0", "").removesuffix("\x1a")
     text = text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
     if text.count("\n") > MAX_CELLS:
         raise too_many_rows()

@@ -70,11 +70,10 @@ def find_named_header(rows: Sequence[Record], wanted: Collection[str] = ()) -> i
             return index
     for index in _first_full_rows(rows):
         cells = [cell for cell in rows[index].cells if cell]
-        if any(cell.casefold() in wanted or cell.casefold() == "label" for cell in cells) or (
-            _has_known_name(cells) and all(map(_could_be_name, cells))
-        ):
-            if _is_unique(rows[index], rows):
-                return index
+        asked_for = any(cell.casefold() in wanted or cell.casefold() == "label" for cell in cells)
+        familiar = _has_known_name(cells) and all(map(_could_be_name, cells))
+        if (asked_for or familiar) and _is_unique(rows[index], rows):
+            return index
     return None
 
 
@@ -111,12 +110,15 @@ def _first_full_rows(rows: Sequence[Record]) -> list[int]:
 def _is_unique(row: Record, rows: Sequence[Record]) -> bool:
     """A name does not come again in its column, as a class called "question" would."""
     key = _key(row.cells)
-    others = [other for other in clues.spread(rows) if _key(other.cells) != key]
+    if not key or {"text", "label"} <= set(key):
+        return True
+    others = [cells for other in clues.spread(rows, 500) if (cells := _key(other.cells)) and cells != key]
+    # Unquoted commas shift the columns, but leave the last one last.
     return not any(
-        name and name == cell.casefold()
-        for other in others
-        for name, cell in zip(key, other.cells, strict=False)
-    ) or {"text", "label"} <= set(key)
+        name and name == cell
+        for cells in others
+        for name, cell in [*zip(key, cells, strict=False), (key[-1], cells[-1])]
+    )
 
 
 def _stands_out(row: Record, below: Sequence[Record]) -> bool:

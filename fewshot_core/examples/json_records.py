@@ -58,10 +58,10 @@ def _without_tool_wrapping(record: dict[str, Any]) -> dict[str, Any]:
         ]
         return _without(record, "cats") | {"label": chosen}
     if record.get("answer") in ("accept", "reject", "ignore") and ("accept" in record or "label" in record):
-        chosen = (
+        accepted = (
             record.get("accept", record.get("label")) if record["answer"] == "accept" else None
         )  # Prodigy
-        return _without(record, "answer", "accept", "options") | {"label": chosen}
+        return _without(record, "answer", "accept", "options") | {"label": accepted}
     if turns := {str(turn.get("role")): turn.get("content") for turn in objects(record.get("messages"))}:
         return _without(record, "messages") | {"text": turns.get("user"), "label": turns.get("assistant")}
     return {key: _label_names(value) if _holds_labels(key, value) else value for key, value in record.items()}

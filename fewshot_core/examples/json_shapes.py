@@ -12,6 +12,7 @@ from fewshot_core.examples.json_syntax import too_deep
 from fewshot_core.examples.table import Record, Table, check_size, labelled_table, listed, quoted
 
 SPLIT_NAMES = {"train", "training", "test", "testing", "dev", "val", "valid", "validation", "eval"}
+_GROUP_NAMES = {"examples", "texts", "samples", "utterances", "patterns"}
 _WRAPPER_NAMES = SPLIT_NAMES | {"data", "rows", "records", "items", "results", "examples", "dataset", "tasks"}
 
 
@@ -93,15 +94,13 @@ def _row(place: int, item: Any) -> Record:
 
 def _ungrouped(record: dict[str, Any]) -> Iterable[dict[str, Any]]:
     """{"intent": "a", "examples": ["x", "y"]} is one record for each text."""
-    if any(isinstance(value, str) and clues.text_weight(key) >= 8 for key, value in record.items()):
-        return [record]
+    strings = [key for key, value in record.items() if isinstance(value, str)]
+    own_text = max(map(clues.text_weight, strings), default=0)
     for key, value in record.items():
-        if (
-            isinstance(value, list)
-            and key != "messages"
-            and key.endswith("s")
-            and clues.text_weight(key) >= 3
-        ):
+        if not isinstance(value, list) or not value or key == "messages":
+            continue
+        plural_of_text = key.endswith("s") and clues.text_weight(key) >= 3
+        if (key in _GROUP_NAMES and "text" not in strings) or (plural_of_text and not own_text):
             check_size(len(value), 1)
             shared = {name: item for name, item in record.items() if not isinstance(item, list | dict)}
             return (shared | (item if isinstance(item, dict) else {key: item}) for item in value)
@@ -151,16 +150,12 @@ def _from_lists(value: dict[str, Any]) -> Table | None:
         for key in lists
         if clues.label_weight(key) >= 6 and all(len(entry) <= 80 for entry in samples[key])
     ]
-    if (
-        _names_columns(lists)
-        and label_lists
-        and not any(key in columns for key in label_lists)
-        or (label_lists and _names_columns(lists) and not any(map(clues.text_weight, columns)))
-    ):
+    named_columns = bool(label_lists) and _names_columns(lists)
+    if named_columns and not (_names_columns(columns) and set(label_lists) & set(columns)):
         sizes = listed([f"{quoted(key)} has {len(item):,}" for key, item in lists.items()])
         raise InputError(f"The JSON lists differ in length: {sizes}. Give each text exactly one label.")
     if (
-        (label_lists and _names_columns(lists))
+        named_columns
         or any(key.casefold() in ("text", "texts") for key in lists if len(lists) == 1)
         or (len(lists) == 1 and set(map(str.casefold, lists)) <= _WRAPPER_NAMES)
         or (len(columns) == len(lists) > 1 and any(map(_is_label_or_number_list, samples.values())))

@@ -5,7 +5,7 @@ import re
 from typing import Any
 
 from fewshot_core.errors import InputError
-from fewshot_core.examples.table import MAX_CELLS, check_size, quoted, too_many_cells
+from fewshot_core.examples.table import MAX_CELLS, check_size, quoted
 
 _GAP = re.compile(r"[\s,\x1e]*+")
 _START = re.compile(r"""\s*+(?:\{\s*+(?:["'}]|\w+\s*:)|\[\s*+[\[{("'\]])""")
@@ -13,7 +13,7 @@ _COMMENTS = re.compile(r"(?:\s*+(?://[^\n]*+|/\*.*?\*/))*+", re.DOTALL)
 _ASSIGNMENT = re.compile(r"\s*+\w+ *= *(?=[\[{])")
 _LOOSE_TOKEN = re.compile(
     r""""(?:[^"\\]++|\\.)*+"?|'(?P<single>(?:[^'\\\n]++|\\.)*+)'|(?P<drop>,(?=\s*+[\]})])|(?://|\#)[^\n]*+)"""
-    r"|(?P<key>\b[A-Za-z_]\w*+)(?=\s*+:)|\b(?:True|False|None|nan)\b|[()]"
+    r"|(?P<key>\b[A-Za-z_]\w*+)(?=\s*+:)|'[^\n]*+|\b(?:True|False|None|nan)\b|[()]"
 )
 _SPELLINGS = {"True": "true", "False": "false", "None": "null", "nan": "null", "(": "[", ")": "]"}
 
@@ -27,7 +27,10 @@ def parse_json(text: str, name: str) -> list[tuple[int, Any]] | None:
     if not _START.match(text) and not re.match(r"\s*+\[\s*+\d+\s*+,", text):
         return None
     if text.count("[") + text.count("{") > MAX_CELLS:
-        raise too_many_cells()
+        raise InputError(
+            f"The JSON is nested too deeply, or has more than {MAX_CELLS:,} lists and objects. "
+            "Keep a sample of the records, with only their text and label."
+        )
     try:
         return _values(text)
     except json.JSONDecodeError as error:
@@ -59,6 +62,12 @@ def _values(text: str) -> list[tuple[int, Any]]:
             value, position = decoder.raw_decode(text, gap.end())
         except RecursionError:
             raise too_deep() from None
+        except json.JSONDecodeError as error:
+            # A record that is cut short fails only on a later line, so point at its own end.
+            end = text.find("\n", gap.end())
+            if 0 < end < error.pos and text.startswith("{", end + 1) and text[gap.end()] == "{":
+                raise json.JSONDecodeError("The record is not complete", text, end) from None
+            raise
         values.append((line, value))
         check_size(len(values), 1)
     return values

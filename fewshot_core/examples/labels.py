@@ -9,15 +9,15 @@ from collections.abc import Collection, Iterable, Sequence
 from fewshot_core.errors import InputError
 from fewshot_core.examples.table import clean, listed, quoted
 
-_INVISIBLE = re.compile("[\u200b\u200e\u200f\u2060\xad]")
+_INVISIBLE = re.compile("[\u200b\u200e\u200f\u2060\ufeff\xad]")
 _LIST_ITEM = re.compile(r"""'([^']*)'|"([^"]*)"|([^\s,'"][^,]*)""")
 _LIST_SEPARATOR = re.compile(r"\||(?<!&amp);")
 
 
 def label_key(label: str) -> str:
-    """What the spellings of one class share: case, spacing and "1.0" for "1" make no difference."""
-    key = " ".join(unicodedata.normalize("NFC", _INVISIBLE.sub("", label)).casefold().split())
-    return re.sub(r"^(-?\d+)\.0+$", r"\1", key)
+    """What the spellings of one class share: case, spacing, a full stop and "1.0" for "1" do not count."""
+    key = " ".join(unicodedata.normalize("NFKC", _INVISIBLE.sub("", label)).casefold().split())
+    return re.sub(r"^(-?\d+)\.0+$", r"\1", key.removesuffix(".") or key)
 
 
 def several_labels(where: str, labels: Sequence[str]) -> InputError:
@@ -48,7 +48,7 @@ def _list_items(cell: str) -> list[str]:
 
 
 def joined_labels(label: str, classes: Collection[str]) -> list[str]:
-    """The parts of a label such as "billing;urgent". A comma joins labels only if one is a class by itself."""
+    """The parts of a label such as "billing;urgent". A comma counts only if one part is a class."""
     parts = [part.strip() for part in _LIST_SEPARATOR.split(label) if part.strip()]
     if len(parts) > 1:
         return parts

@@ -5,6 +5,7 @@ cell was written, which is needed to rejoin a text that was split at its own com
 """
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
@@ -51,18 +52,21 @@ def split_rows(text: str, dialect: Dialect) -> Iterator[Line]:
 
 def _cell_pattern(dialect: Dialect) -> re.Pattern[str]:
     delimiter = re.escape(dialect.delimiter)
-    opening, closing = dialect.quotes or '""'
+    opening, closing = tuple(dialect.quotes or '""')
     if dialect.backslash:
         inside, plain = rf"(?:[^{closing}\\]++|\\.)*+", rf"(?:\\[^\n]|[^{delimiter}\n])*+"
     else:
         inside, plain = rf"(?:[^{closing}]++|{closing}{closing})*+", rf"[^{delimiter}\n]*+"
-    return re.compile(rf" *+{opening}({inside}){closing} *+(?={delimiter}|\n|\Z)|{plain}", re.DOTALL)
+    padding = "" if dialect.delimiter == " " else " *+"
+    return re.compile(
+        rf"{padding}{opening}({inside}){closing}{padding}(?={delimiter}|\n|\Z)|{plain}", re.DOTALL
+    )
 
 
 def _split_quoted(
     text: str, position: int, number: int, dialect: Dialect, cell_pattern: re.Pattern[str]
 ) -> tuple[Line, int]:
-    opening, closing = dialect.quotes
+    opening, closing = tuple(dialect.quotes)
     cells: list[str] = []
     written: list[str] = []
     quoted = stray = 0
@@ -96,23 +100,34 @@ def sniff_dialect(text: str, delimiter: str) -> Dialect:
             dialects.append(Dialect(delimiter, quotes))
         if "\\" + quotes[1] in text or (quotes == usual.quotes and "\\" + delimiter in text):
             dialects.append(Dialect(delimiter, quotes, backslash=True))
-    return max(dialects, key=lambda dialect: _evidence(text, dialect)) if len(dialects) > 1 else usual
+    if len(dialects) == 1:
+        return usual
+    readings = {dialect: list(islice(split_rows(text, dialect), 1_000)) for dialect in dialects}
+    # Texts often hold apostrophes and backslashes, so an unusual dialect must not make rows more ragged.
+    plausible = [
+        dialect for dialect in dialects if _evenness(readings[dialect]) >= _evenness(readings[usual])
+    ]
+    return max(plausible, key=lambda dialect: _evidence(readings[dialect], dialect))
 
 
-def _evidence(text: str, dialect: Dialect) -> float:
-    lines = list(islice(split_rows(text, dialect), 1_000))
+def _evidence(lines: list[Line], dialect: Dialect) -> int:
     needs_quotes = re.compile(f"[{re.escape(dialect.delimiter + dialect.quotes)}\n]")
     needed = sum(
         cell != written and bool(needs_quotes.search(cell))
         for line in lines
         for cell, written in zip(line.cells, line.written, strict=True)
     )
-    all_quoted = len(lines) > 1 and all(line.quoted for line in lines[1:])
+    all_quoted = len(lines) > 1 and all(line.quoted for line in lines)
     score = needed + all_quoted * len(lines) - 2 * sum(line.stray for line in lines)
     if dialect == Dialect(dialect.delimiter):
         return max(score, 0)
-    # Texts often hold apostrophes and typographic quotes, so those must account for every row.
     return score if all_quoted or _is_regular(lines) else -1
+
+
+def _evenness(lines: list[Line]) -> float:
+    """The share of rows that have the commonest width above one."""
+    widths = Counter(len(line.cells) for line in lines if len(line.cells) > 1)
+    return max(widths.values()) / len(lines) if widths else 0
 
 
 def _is_regular(lines: list[Line]) -> bool:
@@ -121,11 +136,18 @@ def _is_regular(lines: list[Line]) -> bool:
 
 def _is_unquoted(text: str, dialect: Dialect) -> bool:
     """Many tab-separated files quote nothing, so that a quote mark is part of the text."""
-    if '"' not in text or not _is_regular(list(islice(split_rows(text, Dialect("\t", "")), 5_000))):
+    if '"' not in text or '\\"' in text:
         return False
+    literal = list(islice(split_rows(text, Dialect("\t", "")), 5_000))
     lines = list(islice(split_rows(text, dialect), 5_000))
-    if any(line.stray for line in lines):
-        return '\\"' not in text
-    return any("\t" in cell and "\n" in cell for line in lines for cell in line.cells) and all(
-        "\t" in piece for piece in text[:100_000].split("\n")[:-1] if piece.strip()
+    cells = [
+        cell
+        for line in lines
+        for cell, written in zip(line.cells, line.written, strict=True)
+        if cell != written
+    ]
+    swallowing = sum("\t" in cell and "\n" in cell for cell in cells) * all(
+        len(row.cells) > 1 for row in literal
     )
+    needed = sum(bool(re.search('["\t\n]', cell)) for cell in cells) - swallowing
+    return _is_regular(literal) and sum(line.stray for line in lines) + swallowing > needed

@@ -57,7 +57,7 @@ def clean(value: object) -> str:
     if not isinstance(value, str):
         value = _spell(value)
     if not value.isascii():
-        value = _SURROGATE.sub("\ufffd", value).replace("\ufeff", "")
+        value = _SURROGATE.sub("\ufffd", value).strip("\ufeff")
     return value.replace("\0", "").replace("\r\n", "\n").replace("\r", "\n").strip()
 
 

@@ -25,6 +25,7 @@ class Form:
     name: str
     pattern: re.Pattern[str]
     unmarked: bool = False  # only a space sets the label apart
+    penalty: float = 0  # for a form that also matches lines meant otherwise
 
     def split(self, line: str) -> tuple[str, str]:
         """(text, label); the label is "" on a line of another form."""
@@ -35,8 +36,8 @@ class Form:
         return match["text"] or "", unquoted(label)
 
 
-def _first(name: str, separator: str) -> Form:
-    return Form(name, re.compile(rf"{_LABEL}{separator}(?P<text>.*)"))
+def _first(name: str, separator: str, penalty: float = 0) -> Form:
+    return Form(name, re.compile(rf"{_LABEL}{separator}(?P<text>.*)"), penalty=penalty)
 
 
 def _last(name: str, separator: str) -> Form:
@@ -59,7 +60,9 @@ FORMS = (
     _last("text  label", r"\s\s"),
     Form("LABEL text", re.compile(r"(?P<label>[^\s,;|]{1,80})\s(?P<text>.+)"), unmarked=True),
     Form("text LABEL", re.compile(r"(?P<text>.+)\s(?P<label>[^\s,;|]{1,80})"), unmarked=True),
-    _first("label:text", r"[:=](?!//)"),
+    _last("text，label", "，"),
+    _first("label，text", "，"),
+    _first("label:text", r"[:=](?!//)", penalty=0.15),
 )
 
 
@@ -120,7 +123,7 @@ def form_fit(form: Form, lines: Lines) -> float:
     ):
         return 0
     fit = label_fit([label for _, label in parts])
-    return fit and fit - 0.1 * form.unmarked
+    return fit and fit - 0.1 * form.unmarked - form.penalty
 
 
 def read_form(form: Form, lines: Lines) -> Table:
