@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -98,8 +99,11 @@ def choose_columns(table: Table, wishes: Columns = Columns()) -> Choice:
         rivals = [i for i in labels[1:] if len(set(values[i])) > 1 and clues.repetition(values[i]) > 0]
         if rivals or not (only_other or clues.label_weight(table.header[label])):
             warnings.append(_doubt(table, "label", label, rivals))
-    if text is not None and (rivals := [index for index in rival_texts if index != label]):
-        warnings.append(_doubt(table, "text", text, rivals))
+    if text is not None and text in texts:
+        rivals = [index for index in rival_texts if index != label]
+        evident = only_other or clues.text_weight(table.header[text]) or _could_be_text("text", values[text])
+        if rivals or not evident:
+            warnings.append(_doubt(table, "text", text, rivals))
     return Choice(text, text_b, label, tuple(warnings))
 
 
@@ -146,7 +150,8 @@ def _plain_name(name: str) -> str:
 
 def _text_score(name: str, values: Sequence[str]) -> float | None:
     if not values:
-        return 0 if name.casefold() == "text" else None
+        # An empty "text" column beats one of user names, so that the refusal names it; prose beats both.
+        return 4.5 if clues.text_weight(name) >= 3 else None
     prose = clues.share([clues.is_prose(value) for value in values])
     length = math.log2(1 + clues.mean_words(values)) + min(sum(map(len, values)) / len(values), 50) / 100
     against = clues.label_weight(name) / 2 + 2 * clues.is_bookkeeping(name) + 3 * clues.repetition(values)
@@ -167,7 +172,7 @@ def _label_score(name: str, values: Sequence[str], only_other: bool) -> float | 
         return weight - 5 if weight >= 6 else None
     repetition = clues.repetition(values)
     short = clues.share([clues.looks_like_label(value) for value in values])
-    several = len(set(values)) > 1
+    several = sum(count > 1 for count in Counter(values).values()) > 1
     if weight >= 6 or (weight and (short > 0.5 or repetition > 0.3)):
         return weight + 2 * repetition * several + short
     if clues.is_bookkeeping(name) and not any(map(clues.label_weight, clues.name_words(name))):

@@ -1,5 +1,6 @@
 """CSV, TSV and their kin, including rows whose text holds the separator without quotes."""
 
+import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
@@ -14,6 +15,7 @@ from fewshot_core.examples.table import MAX_CELLS, Record, Table, check_size, cl
 
 DELIMITERS = {"\t": "tab", ",": "comma", ";": "semicolon", "|": "bar"}
 _SAMPLE_ROWS = 500
+_AFTER_PUNCTUATION = re.compile(r" |\d{3} ")  # as in "yes, please" and "1,000 times"
 
 
 def sample_rows(text: str, dialect: Dialect) -> list[Record]:
@@ -87,7 +89,8 @@ def _usual_width(lines: Sequence[Line], dialect: Dialect) -> int:
     widths = Counter(len(line.cells) for line in lines if len(line.cells) > 1)
     if not widths:
         return 1
-    if dialect.delimiter in ",;" and all(_splits_a_sentence(line) for line in lines if len(line.cells) > 2):
+    wide = [_splits_a_sentence(line) for line in lines if len(line.cells) > 2]
+    if dialect.delimiter in ",;" and clues.share(wide) >= (0.5 if len(widths) > 1 else 1):
         return 2
     return min(width for width, count in widths.items() if count >= max(widths.values()) / 4)
 
@@ -95,7 +98,7 @@ def _usual_width(lines: Sequence[Line], dialect: Dialect) -> int:
 def _splits_a_sentence(line: Line) -> bool:
     """Punctuation is followed by a space; a separator between columns seldom is."""
     numbers = sum(clues.is_numeric(cell.strip()) for cell in (line.cells[0], line.cells[-1]))
-    spaced = sum(cell.startswith(" ") for cell in line.written[1:])
+    spaced = sum(bool(_AFTER_PUNCTUATION.match(cell)) for cell in line.written[1:])
     return not line.quoted and numbers < 2 and spaced >= len(line.cells) - 2
 
 
@@ -132,9 +135,10 @@ def _fit_rows(
                     f"Line {line.number} seems to have several labels, and each text needs exactly one. "
                     "Keep one label, or put the text in double quotes if that word belongs to it."
                 )
+            text_is_quoted = text is not None and line.cells[text] != line.written[text]
             if not any(cells[width:]) and (in_place or label is None):
                 cells = cells[:width]
-            elif in_place and (line.quoted or (label or 0) > (text or 0)):
+            elif in_place and (text_is_quoted or (label or 0) > (text or 0)):
                 cells = cells[:width]
                 cut.append(line.number)
             else:

@@ -9,6 +9,7 @@ from fewshot_core.examples import clues
 from fewshot_core.examples.table import Record, Table, check_size, clean, counted, listed, places, quoted
 
 _HEADER_DEPTH = 30
+_RULE = re.compile(r":?-{3,}:?")
 _PLACEHOLDER = re.compile(r"Unnamed: \d+(\.\d+)?")  # what pandas calls a column that has no name
 
 
@@ -25,6 +26,7 @@ def build_table(
     """The table under row `header_at` of clean, non-empty rows."""
     names = () if header_at is None else rows[header_at].cells
     body = rows if header_at is None else rows[header_at + 1 :]
+    body = [row for row in body if not _is_rule(row.cells)]
     width = max([len(names), *(len(row.cells) for row in body)])
     check_size(len(body), width)
     warnings = [] if header_at is None else _header_warnings(rows, header_at, unit, wanted)
@@ -128,7 +130,7 @@ def _stands_out(row: Record, below: Sequence[Record]) -> bool:
     if not _is_unique(row, below):
         return False
     sample = clues.spread(below, 200)
-    longer, repeating = [], False
+    longer, telling = [], False
     for index, name in enumerate(row.cells):
         values = [other.cells[index] for other in sample if index < len(other.cells) and other.cells[index]]
         if not name or not values:
@@ -136,8 +138,14 @@ def _stands_out(row: Record, below: Sequence[Record]) -> bool:
         if len(values) > 1 and all(map(clues.is_numeric, values)):
             return True
         longer.append(median(map(clues.word_count, values)) >= max(3, 2 * clues.word_count(name)))
-        repeating |= clues.repetition(values) >= 0.4
-    return len(longer) > 1 and (all(longer) or (any(longer) and repeating))
+        only_word = clues.word_count(name) == 1 and len(values) > 3 and min(map(clues.word_count, values)) > 2
+        telling |= only_word or clues.repetition(values) >= 0.4
+    return len(longer) > 1 and (all(longer) or (any(longer) and telling))
+
+
+def _is_rule(cells: Sequence[str]) -> bool:
+    """The dashes that Markdown and database consoles draw under a header."""
+    return sum(map(bool, cells)) > 1 and all(_RULE.fullmatch(cell) for cell in cells if cell)
 
 
 def _is_numbering(cells: Sequence[str]) -> bool:

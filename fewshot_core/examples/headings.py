@@ -38,7 +38,7 @@ def read_headings(lines: Lines) -> tuple[float, Table] | None:
         if len(classes) > 1:
             return fit, typed_table("a heading per class", items)
         if fit > 1 and single is None:
-            single = 0.5, typed_table("a heading per class", items)
+            single = 0.8, typed_table("a heading per class", items)
     return single
 
 

@@ -100,7 +100,7 @@ def label_fit(labels: Sequence[str]) -> float:
     found = [label for label in labels if clues.looks_like_label(label)]
     coverage, repetition = clues.share(list(map(clues.looks_like_label, labels))), clues.repetition(found)
     words = clues.mean_words(found)
-    if coverage < 0.5 or (repetition < 0.25 and (coverage < 0.75 or words > 3)):
+    if coverage < 0.6 or (repetition < 0.25 and (coverage < 0.75 or words > 3)):
         return 0
     if not repetition and len(found) > 5 and all(map(clues.is_numeric, found)):
         return 0
@@ -140,6 +140,8 @@ def _is_header(text: str, label: str) -> bool:
 def _stand_apart(labelled: Sequence[tuple[str, str]], form: Form) -> bool:
     """Whether the first (or last) words are labels, and not just how these sentences begin (or end)."""
     labels = [label for _, label in labelled]
+    if clues.share([text.endswith((",", ";", ":", " -")) for text, _ in labelled]) > 0.2:
+        return False  # there is a separator after all, before a label of several words
     marked = [
         (len(label) > 1 and label.partition(":")[0].isupper() and not text.isupper())
         or "_" in label
