@@ -1,3 +1,31 @@
 """Few-shot text classification with masked language models."""
 
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from .errors import FewshotError
+
+if TYPE_CHECKING:
+    from .methods.consprompt.classifier import ConsPrompt
+    from .methods.icl import ICL
+    from .methods.knnc.classifier import KNNC
+    from .methods.pv_zero import PVZero
+    from .store.classifiers import load
+
 __version__ = "0.1.0"
+__all__ = ["ICL", "KNNC", "ConsPrompt", "FewshotError", "PVZero", "load"]
+
+# Imported on first use, so that `fewshot --help` and `fewshot inspect` start at once.
+_HOMES = {
+    "PVZero": ".methods.pv_zero",
+    "ICL": ".methods.icl",
+    "KNNC": ".methods.knnc.classifier",
+    "ConsPrompt": ".methods.consprompt.classifier",
+    "load": ".store.classifiers",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name], __name__), name)

@@ -38,7 +38,9 @@ def find_model(
             return _in_folder(folder, revision, check_config)
         cached = hub.try_to_load_from_cache(model, "config.json", revision=revision)
         config = Path(
-            cached if isinstance(cached, str) else hub.hf_hub_download(model, "config.json", revision=revision)
+            cached
+            if isinstance(cached, str)
+            else hub.hf_hub_download(model, "config.json", revision=revision)
         )
         check_config(json.loads(config.read_text(encoding="utf-8")))
         files = ModelFiles(config.parent, config.parent.name)

@@ -11,7 +11,7 @@ from safetensors import SafetensorError
 from transformers.models.auto.modeling_auto import MODEL_FOR_MASKED_LM_MAPPING_NAMES
 
 from ..errors import ModelError
-from ..progress import current_monitor, uncharged
+from ..progress import current_monitor
 from . import packed
 from .device import Hardware, detect_hardware
 from .download import ModelFiles, find_model
@@ -26,24 +26,21 @@ _loaded: dict[tuple[str, str, Hardware], Backbone] = {}
 _loading = threading.RLock()
 
 
-def load_backbone(
-    model: str | None = None, revision: str | None = None, hardware: Hardware | None = None
-) -> Backbone:
+def load(model: str | None, revision: str | None = None, hardware: Hardware | None = None) -> Backbone:
     hardware = hardware or detect_hardware()
     name = hardware.default_model if model is None else str(model).strip()
     if revision and (backbone := _loaded.get((name, revision, hardware))):
         return backbone
-    with uncharged():
-        files = find_model(name, revision, lambda config: _check_masked(name, config))
-        key = (name, files.revision, hardware)
-        if backbone := _loaded.get(key):
-            return backbone
-        with loading_quietly(name):
-            if key not in _loaded:
-                _loaded[key] = _load(name, files, hardware)
-                if len(_loaded) > _MAX_LOADED:
-                    del _loaded[next(iter(_loaded))]
-            return _loaded[key]
+    files = find_model(name, revision, lambda config: _check_masked(name, config))
+    key = (name, files.revision, hardware)
+    if backbone := _loaded.get(key):
+        return backbone
+    with loading_quietly(name):
+        if key not in _loaded:
+            _loaded[key] = _build(name, files, hardware)
+            if len(_loaded) > _MAX_LOADED:
+                del _loaded[next(iter(_loaded))]
+        return _loaded[key]
 
 
 @contextmanager
@@ -75,7 +72,7 @@ def _check_masked(name: str, config: dict[str, Any]) -> None:
         raise _unusable(name, "is not a masked language model")
 
 
-def _load(name: str, files: ModelFiles, hardware: Hardware) -> Backbone:
+def _build(name: str, files: ModelFiles, hardware: Hardware) -> Backbone:
     model, report = transformers.AutoModelForMaskedLM.from_pretrained(
         files.folder, dtype=torch.float32, output_loading_info=True, trust_remote_code=False
     )

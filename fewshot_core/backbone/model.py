@@ -17,10 +17,15 @@ from .tokenizer import Prompt, Tokenizer, Tokens
 
 _STATE_CACHE_BYTES = 128 * 2**20
 _CONTEXT_CACHE_BYTES = 320 * 2**20
+# A config names no language, but models made from these keep their vocabulary: RoBERTa, BERT uncased and
+# cased, ModernBERT.
+_ENGLISH_VOCABULARIES = (50265, 30522, 28996, 50368)
 
 
 class Backbone:
-    def __init__(self, name: str, revision: str, model: Any, tokenizer: Tokenizer, hardware: Hardware) -> None:
+    def __init__(
+        self, name: str, revision: str, model: Any, tokenizer: Tokenizer, hardware: Hardware
+    ) -> None:
         self.name, self.revision, self.tokenizer, self.hardware = name, revision, tokenizer, hardware
         self.model = model.eval().requires_grad_(False).to(hardware.device)
         encoder = packed.PackedEncoder if packed.supports(model.config) else ReferenceEncoder
@@ -30,8 +35,20 @@ class Backbone:
         self._states: ByteCache[tuple[np.ndarray, float]] = ByteCache(_STATE_CACHE_BYTES)
         self._contexts: ByteCache[packed.Context] = ByteCache(_CONTEXT_CACHE_BYTES)
         # A guess from the model's size, which real batches soon outweigh.
-        products = 24 * model.config.num_hidden_layers * model.config.hidden_size**2
+        products = 24 * self.depth * self.width**2
         self._timed_tokens, self._timed_seconds = 500.0, 500 * products / (5e12 if hardware.is_gpu else 1e11)
+
+    @property
+    def width(self) -> int:
+        return int(self.model.config.hidden_size)
+
+    @property
+    def depth(self) -> int:
+        return int(self.model.config.num_hidden_layers)
+
+    @property
+    def is_english_only(self) -> bool:
+        return self.model.config.vocab_size in _ENGLISH_VOCABULARIES
 
     @property
     def can_cache_demonstrations(self) -> bool:
@@ -70,11 +87,12 @@ class Backbone:
             self._timed_seconds += seconds
         return np.stack([states[key] for key in keys])
 
-    def decoder(self, tokens: Tokens) -> tuple[Tensor, Tensor]:
+    def decoder(self, tokens: Tokens) -> tuple[np.ndarray, np.ndarray]:
         """The output weights (tokens, hidden) and biases (tokens,) of some tokens alone."""
         output = self.model.get_output_embeddings()
         weights = output.weight[list(tokens)]
-        return weights, weights.new_zeros(len(tokens)) if output.bias is None else output.bias[list(tokens)]
+        biases = weights.new_zeros(len(tokens)) if output.bias is None else output.bias[list(tokens)]
+        return weights.cpu().numpy(), biases.cpu().numpy()
 
     def clear_caches(self) -> None:
         self._states.clear()
@@ -102,7 +120,7 @@ def decodes_linearly(backbone: Backbone) -> bool:
         try:
             transformed = ReferenceEncoder(backbone.model, torch.float32).encode([prompt])[0, 1]
             weights, biases = backbone.decoder(words)
-            logits = weights @ transformed + biases
-        except (AttributeError, RuntimeError, IndexError):
+            logits = weights @ transformed.cpu().numpy() + biases
+        except (AttributeError, RuntimeError, IndexError, ValueError):
             return False
-    return torch.allclose(logits, expected[0, prompt.mask, list(words)], atol=0.05)
+    return np.allclose(logits, expected[0, prompt.mask, list(words)].cpu().numpy(), atol=0.05)

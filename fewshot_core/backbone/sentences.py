@@ -14,10 +14,9 @@ from .loading import loading_quietly
 _BATCH = 16
 
 
-def sentence_vectors(texts: Sequence[str], model: str) -> np.ndarray:
-    """(texts, width), each of length 1."""
+def encode_sentences(texts: Sequence[str], model: str) -> np.ndarray:
     with uncharged():
-        encoder = load_sentence_model(model)
+        encoder = _load(model)
     vectors = []
     for start in range(0, len(texts), _BATCH):
         checkpoint()
@@ -28,7 +27,7 @@ def sentence_vectors(texts: Sequence[str], model: str) -> np.ndarray:
 
 
 @lru_cache(maxsize=2)
-def load_sentence_model(model: str) -> Any:
+def _load(model: str) -> Any:
     from sentence_transformers import SentenceTransformer  # takes seconds, and most methods never need it
 
     folder = find_model(model).folder

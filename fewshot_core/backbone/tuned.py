@@ -57,7 +57,9 @@ class TunedModel:
     def mask_states(self, prompts: Sequence[Prompt]) -> np.ndarray:
         """(prompts, 2, hidden), as `Backbone.mask_states` gives them."""
         lengths = [len(prompt.tokens) for prompt in prompts]
-        return np.stack([state for _, state, _ in run_batches(self._encode, prompts, lengths, self._batch_tokens)])
+        return np.stack(
+            [state for _, state, _ in run_batches(self._encode, prompts, lengths, self._batch_tokens)]
+        )
 
     def state(self) -> dict[str, np.ndarray]:
         return {name: value.detach().cpu().numpy() for name, value in self.adapters.parameters.items()}

@@ -17,7 +17,9 @@ def draw_shots(examples: Sequence[Example], shots: int, seed: int) -> tuple[Exam
     for index, example in enumerate(examples):
         by_class[example.label].append(index)
     rng = random.Random(seed)
-    drawn = {i for _, members in sorted(by_class.items()) for i in rng.sample(members, min(shots, len(members)))}
+    drawn = {
+        i for _, members in sorted(by_class.items()) for i in rng.sample(members, min(shots, len(members)))
+    }
     return (
         tuple(example for index, example in enumerate(examples) if index in drawn),
         tuple(example for index, example in enumerate(examples) if index not in drawn),

@@ -67,6 +67,11 @@ def read_table(source: str | bytes, name: str = "", wanted: Collection[str] = ()
     return replace(table, warnings=decoded.warnings + table.warnings)
 
 
+def read_lines(text: str) -> Table:
+    """One text per line, whatever the lines look like."""
+    return _one_text_per_line(_normalised(text), ())
+
+
 def _read_text(text: str, name: str, wanted: Collection[str]) -> Table:
     text = _normalised(text)
     if not text.strip():

@@ -1,7 +1,7 @@
 """Writes prompts as token ids, within the model's token budget."""
 
 from bisect import bisect_right
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import chain
 
@@ -94,8 +94,9 @@ class PromptWriter:
         return tokens + encode(text)
 
 
-def budget_notes(written: Sequence[Written], subject: str) -> tuple[str, ...]:
+def budget_notes(prompts: Iterable[Written], subject: str) -> tuple[str, ...]:
     """Tell the user what the token budget cut from the prompts of `subject`."""
+    written = [item for item in prompts if item.text_limit or item.demo_limit or item.demos_dropped]
     notes = []
     if limits := [item.text_limit for item in written if item.text_limit is not None]:
         notes.append(f"Too long for the model: {subject} was cut to its first {min(limits)} tokens.")

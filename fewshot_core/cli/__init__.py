@@ -1,0 +1,36 @@
+"""The `fewshot` command. Commands import the engine only when they run, so `--help` is instant."""
+
+import sys
+from collections.abc import Callable
+
+import typer
+
+from ..errors import FewshotError
+from . import compare, inspect, predict, sessions, warm
+from .output import say
+
+
+def build(serve: Callable[..., None]) -> typer.Typer:
+    """`serve` comes from the page, which the engine never imports."""
+    app = typer.Typer(
+        help="Compare few-shot text classifiers on your own examples.",
+        no_args_is_help=True,
+        add_completion=False,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+    )
+    for command in (serve, warm.warm, inspect.inspect, compare.compare, predict.predict):
+        app.command()(command)
+    app.add_typer(sessions.app, name="sessions")
+    return app
+
+
+def run(app: Callable[[], object]) -> None:
+    """Bad input exits with 2 and a message, never a traceback."""
+    if hasattr(sys.stdout, "reconfigure"):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a console that is not UTF-8
+    try:
+        app()
+    except FewshotError as error:
+        say(f"Error: {error}")
+        sys.exit(2)

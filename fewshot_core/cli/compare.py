@@ -1,0 +1,223 @@
+"""fewshot compare"""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from ..errors import InputError, StoreError
+from ..evaluation.splits import draw_shots, sample_rows
+from ..examples import Columns, Reading, align_test, count_labels, read_file
+from ..prompts.label_words import LabelWords, name_some, split_words
+from ..resources import default_database
+from .options import AsJson, Db, LabelColumn, Model, TextBColumn, TextColumn
+from .output import plain, print_json, print_table, say, warn, watch
+
+if TYPE_CHECKING:
+    from ..workbench.comparison import Comparison
+
+
+def compare(
+    train: Annotated[Path, typer.Argument(help="Labelled examples.")],
+    test: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Test examples. Default: 4-fold cross-validation.")
+    ] = None,
+    methods: Annotated[str, typer.Option(metavar="A,B", help="The methods to compare.")] = (
+        "pv-zero,icl,knn-c,consprompt"
+    ),
+    template: Annotated[
+        list[str] | None,
+        typer.Option(metavar="T", help='As "{text} It was {mask}.". Repeat for an ensemble.'),
+    ] = None,
+    label_word: Annotated[
+        list[str] | None,
+        typer.Option(metavar="CLASS=WORD", help="Repeat for every class, or for more words."),
+    ] = None,
+    model: Model = None,
+    shots: Annotated[int | None, typer.Option(metavar="N", min=1, help="Draw N examples per class.")] = None,
+    seed: Annotated[int, typer.Option(metavar="N", help="Fixes every random choice.")] = 0,
+    limit: Annotated[
+        int | None, typer.Option(metavar="N", min=1, help="Score a sample of N test rows.")
+    ] = None,
+    settings: Annotated[
+        list[str] | None,
+        typer.Option("--set", metavar="METHOD.OPTION=VALUE", help="Change a method's setting."),
+    ] = None,
+    save: Annotated[Path | None, typer.Option(metavar="DIR", help="Write each fit to DIR/METHOD.")] = None,
+    db: Db = None,
+    text_column: TextColumn = None,
+    text_b_column: TextBColumn = None,
+    label_column: LabelColumn = None,
+    as_json: AsJson = False,
+) -> None:
+    """Fit and score several methods on the same examples, and keep the run as a session."""
+    from ..experiment import Experiment
+    from ..workbench import comparison as use_case
+    from ..workbench.bench import Workbench
+
+    columns, warnings = Columns(text_column, text_b_column, label_column), list[str]()
+    examples = _read(train, columns, warnings).examples
+    if shots:
+        examples = draw_shots(examples, shots, seed)[0]
+        if short := [label for label, count in count_labels(examples).items() if count < shots]:
+            warnings.append(f"There are fewer than {shots} examples of {name_some(short)}; all are used.")
+    test_rows = _read(test, columns, warnings).examples if test else ()
+    held_out, overlaps = align_test(examples, sample_rows(test_rows, limit, seed))
+    warnings += overlaps
+    if limit and not test:
+        warnings.append("--limit samples test rows, and there is no --test. Use --shots for fewer examples.")
+
+    names = _method_names(methods)
+    experiment = Experiment(examples, held_out, methods=names, seed=seed, model=model).with_default_prompt()
+    experiment = replace(
+        experiment,
+        templates=tuple(template or experiment.templates),
+        label_words=_label_words(label_word, experiment.classes) if label_word else experiment.label_words,
+        settings=_settings(settings or [], names, experiment.classes),
+    )
+    use_case.check(experiment)
+    warn(warnings)
+    say(f"Templates: {' | '.join(experiment.templates)}")
+    say("Label words: " + name_some((f"{c}={','.join(w)}" for c, w in experiment.label_words.items()), 12))
+
+    bench = Workbench(db or default_database())
+    result = use_case.compare(bench, experiment, watch)
+    later = [f"{name} did not run. {reason}" for name, reason in result.skipped.items()]
+    later += [f"{name}: {note}" for name, score in result.scores.items() for note in score.notes]
+    session_id = None
+    try:
+        session_id = use_case.save(bench, result, train.name)
+    except StoreError as error:
+        later.append(f"The run was not kept as a session. {error}")
+    warn(later)
+    if as_json:
+        print_json({**_as_json(result), "session": session_id, "warnings": warnings + later})
+    else:
+        _print_scoreboard(result)
+    if save:
+        for name, fit in result.fits.items():
+            fit.method.save(save / name)
+
+
+def _read(path: Path, columns: Columns, warnings: list[str]) -> Reading:
+    try:
+        reading = read_file(path, columns)
+    except InputError as error:
+        raise InputError(f"{path.name}: {error}") from error
+    say(f"{path.name}: {reading.summary}")
+    warnings += [f"{path.name}: {warning}" for warning in reading.warnings]
+    return reading
+
+
+def _method_names(typed: str) -> tuple[str, ...]:
+    from ..methods.registry import method_named
+
+    return tuple(dict.fromkeys(method_named(name.lower())._name for name in split_words(typed) or ("",)))
+
+
+def _label_words(pairs: list[str], classes: tuple[str, ...]) -> LabelWords:
+    words: LabelWords = dict.fromkeys(classes, ())
+    spellings = {label.casefold(): label for label in classes}
+    for pair in pairs:
+        typed, equals, value = pair.rpartition("=")
+        if not equals:
+            raise InputError(
+                f'--label-word "{pair}" has no "=". Write it as CLASS=WORD, such as positive=great.'
+            )
+        if (label := spellings.get(typed.strip().casefold())) is None:
+            raise InputError(
+                f'--label-word names "{typed}", which is no class. Use {name_some(classes, 12)}.'
+            )
+        words[label] += split_words(value)
+    return words
+
+
+def _settings(
+    assignments: list[str], methods: tuple[str, ...], classes: tuple[str, ...]
+) -> dict[str, dict[str, Any]]:
+    from ..methods.registry import method_named
+    from ..methods.settings import SEED
+
+    parsed: dict[str, dict[str, Any]] = {}
+    for assignment in assignments:
+        target, equals, typed = assignment.partition("=")
+        name, dot, option = target.strip().partition(".")
+        if not (equals and dot):
+            raise InputError(f'--set "{assignment}" is not METHOD.OPTION=VALUE, such as knn-c.tau=10.')
+        method = method_named(name)
+        if name not in methods:
+            raise InputError(f'--set names "{name}", which is not being compared. Add it to --methods.')
+        declared = {
+            key: setting
+            for setting in (SEED, *method._settings)
+            for key in (setting.name, setting.alias)
+            if key
+        }
+        options = method._get_param_names()
+        value: Any
+        if option in declared:
+            option, value = declared[option].name, declared[option].parse(typed)
+        elif option in options:
+            value = _label_words(typed.split(";"), classes) if option == "label_words" else typed
+        else:
+            raise InputError(f'{name} has no setting "{option}". Its settings are {", ".join(options)}.')
+        parsed.setdefault(name, {})[option] = value
+    return parsed
+
+
+def _verdict(result: "Comparison") -> str:
+    from ..evaluation.verdict import verdict
+
+    return verdict({result.fits[name].method._title: score for name, score in result.scores.items()})
+
+
+def _as_json(result: "Comparison") -> dict[str, Any]:
+    experiment, model = result.experiment, result.model
+    methods = {
+        name: {
+            "accuracy": score.accuracy,
+            "accuracy_interval": score.accuracy_interval,
+            "macro_f1": score.macro_f1,
+            "calibration_error": score.calibration_error,
+            "fit_seconds": score.fit_seconds,
+            "predict_seconds": score.predict_seconds,
+            "settings": result.fits[name].method._resolved_settings(),
+            "predictions": score.predictions,
+            "probabilities": score.probabilities,
+        }
+        for name, score in result.scores.items()
+    }
+    return {
+        "classes": experiment.classes,
+        "labels": [example.label for example in experiment.scored or experiment.train],
+        "cross_validated": not experiment.scored,
+        "hardware": model.hardware if model else None,
+        "methods": methods,
+        "skipped": result.skipped,
+        "verdict": _verdict(result),
+    }
+
+
+def _print_scoreboard(result: "Comparison") -> None:
+    experiment = result.experiment
+    rows = f"{len(experiment.scored):,} test examples" if experiment.scored else "cross-validated"
+    model = f"; {result.model.name} on {result.model.hardware}" if result.model else ""
+    print(plain(f"{len(experiment.train):,} examples in {len(experiment.classes)} classes; {rows}{model}\n"))
+    print_table(
+        ["method", "accuracy", "95% interval", "macro-F1", "fit", "per text", "settings"],
+        [
+            (
+                name,
+                f"{score.accuracy:.1%}",
+                "{:.0%} to {:.0%}".format(*score.accuracy_interval),
+                f"{score.macro_f1:.3f}",
+                f"{score.fit_seconds:.1f} s",
+                f"{1000 * score.predict_seconds / len(score.truths):.0f} ms",
+                score.caption,
+            )
+            for name, score in result.scores.items()
+        ],
+    )
+    if sentence := _verdict(result):
+        print(f"\n{sentence}")

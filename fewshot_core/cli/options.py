@@ -1,0 +1,19 @@
+"""Options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
+Db = Annotated[
+    Path | None,
+    typer.Option(metavar="FILE", help="Session database. Default: FEWSHOT_DB, then your user data folder."),
+]
+Model = Annotated[
+    str | None,
+    typer.Option(metavar="ID", help="Hub id or folder. Default: roberta-base, or roberta-large on a GPU."),
+]
+TextColumn = Annotated[str | None, typer.Option(metavar="NAME", help="Column of texts, by name or number.")]
+TextBColumn = Annotated[str | None, typer.Option(metavar="NAME", help="Column of second texts, for pairs.")]
+LabelColumn = Annotated[str | None, typer.Option(metavar="NAME", help="Column of labels.")]

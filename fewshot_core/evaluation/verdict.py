@@ -1,0 +1,28 @@
+"""One sentence on which method is best, and how sure that is."""
+
+from collections.abc import Mapping
+
+from scipy.special import bdtr
+
+from .metrics import Score
+
+_SIGNIFICANCE = 0.05
+
+
+def mcnemar(first: Score, second: Score) -> float:
+    """The exact two-sided p-value that both methods are equally accurate on the same rows."""
+    wins, losses = (first.correct & ~second.correct).sum(), (second.correct & ~first.correct).sum()
+    return min(1.0, 2 * float(bdtr(min(wins, losses), int(wins + losses), 0.5)))
+
+
+def verdict(scores: Mapping[str, Score]) -> str:
+    """`scores` are by title. The leader must beat every other method to be called the best."""
+    if len(scores) < 2:
+        return ""
+    leader, *others = sorted(scores, key=lambda title: -scores[title].accuracy)
+    best = scores[leader]
+    rows = f"{len(best.truths):,} {'cross-validated' if best.folds else 'test'} examples"
+    if close := [title for title in others if mcnemar(best, scores[title]) >= _SIGNIFICANCE]:
+        *most, last = [leader, *close]
+        return f"Too close to call between {', '.join(most)} and {last} with {rows}."
+    return f"{leader} is the most accurate on {rows}, by more than chance would explain."

@@ -1,0 +1,71 @@
+"""Baselines that need no prompt."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.special import softmax
+
+from ..backbone import sentence_vectors
+from ..examples.model import Row
+from .base import Method, Tensors
+from .settings import SENTENCE_MODEL, Setting
+
+
+class Majority(Method):
+    """Gives every text the class shares of the examples."""
+
+    _name = "majority"
+    _title = "Majority"
+    _summary = "Always answers with your largest class: the score to beat."
+
+    def __init__(self, *, seed: int = 0) -> None:
+        self.seed = seed
+
+    def _probabilities(self, rows: Sequence[Row]) -> np.ndarray:
+        return np.tile(np.bincount(self.targets_) / len(self.targets_), (len(rows), 1))
+
+
+class Embedding(Method):
+    """Logistic regression on sentence vectors, with classes weighted equally.
+
+    A pair (u, v) is represented as [u, v, |u - v|], as in Sentence-BERT.
+    """
+
+    _name = "embedding"
+    _title = "Embedding"
+    _summary = "Fits a linear head on sentence vectors, with no prompt."
+    _settings = (SENTENCE_MODEL, Setting("c", "Inverse regularisation", "number", 1e-6, 1e6))
+
+    sentence_model_: str
+    c_: float
+
+    def __init__(
+        self,
+        *,
+        sentence_model: str = "sentence-transformers/all-mpnet-base-v2",
+        c: float = 30.0,
+        seed: int = 0,
+    ) -> None:
+        self.sentence_model, self.c, self.seed = sentence_model, c, seed
+
+    def _learn(self) -> Tensors:
+        from sklearn.linear_model import LogisticRegression
+
+        features = self._features([example.row for example in self.examples_])
+        head = LogisticRegression(C=self.c_, class_weight="balanced", max_iter=1000).fit(
+            features, self.targets_
+        )
+        weights, biases = head.coef_, head.intercept_
+        if len(self.classes_) == 2:  # scikit-learn gives the log odds of the second class alone
+            weights, biases = np.vstack([0 * weights, weights]), np.hstack([0.0, biases])
+        return {"weights": weights, "biases": biases}
+
+    def _probabilities(self, rows: Sequence[Row]) -> np.ndarray:
+        return softmax(self._features(rows) @ self.tensors_["weights"].T + self.tensors_["biases"], axis=1)
+
+    def _features(self, rows: Sequence[Row]) -> np.ndarray:
+        first = sentence_vectors([row.text for row in rows], self.sentence_model_).astype(np.float64)
+        if self.examples_[0].row.text_b is None:
+            return first
+        second = sentence_vectors([row.text_b or "" for row in rows], self.sentence_model_)
+        return np.hstack([first, second, np.abs(first - second)])

@@ -1,0 +1,70 @@
+"""Exact nearest-neighbour search over mask vectors."""
+
+import sys
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from .equations import ANS_CHOICES, knn_distribution, neighbour_weights
+
+# On macOS and Windows, FAISS and torch each bring an OpenMP runtime, and the two can crash the process.
+USE_FAISS = sys.platform == "linux"
+_SPARE_CANDIDATES = 8
+_QUERIES_AT_ONCE = 512
+
+
+@dataclass(frozen=True)
+class Found:
+    """(queries, k) each, nearest first."""
+
+    rows: Tensor
+    squared_distances: Tensor
+    labels: Tensor
+
+
+class Datastore:
+    def __init__(self, keys: Tensor, labels: Tensor, classes: int) -> None:
+        """(rows, width), (rows,)"""
+        self._keys, self._labels, self._classes = keys.contiguous(), labels, classes
+        # A class's neighbours count inversely to its size, so that votes do not just follow the largest.
+        self._votes = 1 / torch.bincount(labels, minlength=classes).clamp(min=1)
+        self._index = None
+        if USE_FAISS:
+            import faiss
+
+            self._index = faiss.IndexFlatL2(keys.shape[1])
+            self._index.add(self._keys.numpy())
+
+    def search(self, queries: Tensor, k: int) -> Found:
+        """The `k` nearest rows, or every row when there are fewer."""
+        parts = [self._nearest(part, k) for part in queries.split(_QUERIES_AT_ONCE)]
+        rows, squared = (torch.cat(column) for column in zip(*parts, strict=True))
+        return Found(rows, squared, self._labels[rows])
+
+    def weights(self, found: Found, k: int, tau: float) -> Tensor:
+        """Equation 4's weights over the nearest `k` of `found`, and zero for the rest."""
+        beyond = torch.arange(found.rows.shape[1]) >= k
+        squared = found.squared_distances.masked_fill(beyond, torch.inf)
+        return neighbour_weights(squared, found.labels, self._votes, tau)
+
+    def distribution(self, found: Found, k: int, tau: float) -> Tensor:
+        return knn_distribution(self.weights(found, k, tau), found.labels, self._classes)
+
+    def choice_distributions(self, found: Found, language_model: Tensor, tau: float) -> Tensor:
+        """(queries, choices, classes): what each of ANS's choices of k would answer."""
+        return torch.stack(
+            [self.distribution(found, k, tau) if k else language_model for k in ANS_CHOICES], 1
+        )
+
+    def _nearest(self, queries: Tensor, k: int) -> tuple[Tensor, Tensor]:
+        count = min(k + _SPARE_CANDIDATES, len(self._keys))  # past its size, FAISS pads with row -1
+        if self._index is not None:
+            rows = torch.from_numpy(self._index.search(np.ascontiguousarray(queries.numpy()), count)[1])
+        else:
+            rows = torch.cdist(queries, self._keys).topk(count, largest=False).indices
+        # Both searches round differently with the size of the batch, so measure the candidates again.
+        rows = rows.sort(dim=1).values
+        squared, order = (queries[:, None] - self._keys[rows]).square().sum(dim=-1).sort(dim=1, stable=True)
+        return rows.gather(1, order)[:, :k], squared[:, :k]

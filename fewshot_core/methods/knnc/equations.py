@@ -1,0 +1,50 @@
+"""Equations 4 to 8 of Nie, Chen, Zhang and Cheng. Q counts queries, K neighbours, C classes."""
+
+from collections.abc import Mapping
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+ANS_CHOICES = (0, 4, 8, 12, 16)
+K_MAX = ANS_CHOICES[-1]
+
+
+def neighbour_weights(squared_distances: Tensor, labels: Tensor, votes: Tensor, tau: float) -> Tensor:
+    """Equation 4's terms: exp(-d²/tau), normalised. (Q, K), (Q, K), (C,) -> (Q, K)
+
+    `votes` weighs each class's neighbours. Equal classes have equal votes, which is the paper's case.
+    """
+    return torch.softmax(-squared_distances / tau + votes.log()[labels], dim=-1)
+
+
+def knn_distribution(weights: Tensor, labels: Tensor, classes: int) -> Tensor:
+    """Equation 4's sum by class. (Q, K), (Q, K) -> (Q, C)"""
+    return weights.new_zeros(len(weights), classes).scatter_add(1, labels, weights)
+
+
+def interpolate(knn: Tensor, language_model: Tensor, lam: float) -> Tensor:
+    """Equation 5. (Q, C), (Q, C) -> (Q, C)"""
+    return (1 - lam) * knn + lam * language_model
+
+
+def selection_inputs(squared_distances: Tensor, labels: Tensor) -> Tensor:
+    """Equation 6's [d, c]: distances, and running counts of distinct labels. (Q, K), (Q, K) -> (Q, 2K)"""
+    seen_earlier = (labels[:, :, None] == labels[:, None, :]).tril(diagonal=-1).any(dim=-1)
+    return torch.cat([squared_distances.sqrt(), (~seen_earlier).cumsum(dim=-1)], dim=-1)
+
+
+def selection_logits(inputs: Tensor, ans: Mapping[str, Tensor]) -> Tensor:
+    """Equation 6 before its softmax: two layers with a ReLU between. (Q, 2K) -> (Q, choices)"""
+    hidden = functional.relu(functional.linear(inputs, ans["weight1"], ans["bias1"]))
+    return functional.linear(hidden, ans["weight2"], ans["bias2"])
+
+
+def aggregate(choice_weights: Tensor, distributions: Tensor) -> Tensor:
+    """Equation 7; choice 0 is the language model. (Q, choices), (Q, choices, C) -> (Q, C)"""
+    return (choice_weights[:, :, None] * distributions).sum(dim=1)
+
+
+def regularise(vectors: Tensor, fr: Mapping[str, Tensor]) -> Tensor:
+    """Equation 8. (..., hidden) -> (..., 32)"""
+    return functional.relu(functional.linear(vectors, fr["weight"], fr["bias"]))

@@ -1,0 +1,137 @@
+"""Trains feature regularisation (FR) and adaptive neighbour selection (ANS) on two halves of the examples."""
+
+import math
+import random
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+from ...progress import checkpoint, report
+from .datastore import Datastore, Found
+from .equations import ANS_CHOICES, K_MAX, aggregate, regularise, selection_inputs, selection_logits
+
+WIDTH = 32
+LEARNING_RATE = 1e-3
+BATCH = 64
+EPOCHS = 30
+MAX_KEYS_PER_STEP = 2048
+
+Parameters = dict[str, Tensor]
+
+
+@dataclass(frozen=True)
+class Halves:
+    """Example numbers. FR has `first` as keys and `second` as queries, and ANS the reverse.
+
+    The only example of a class is `alone`: always a key, and never a query, which it could not answer.
+    """
+
+    first: list[int]
+    second: list[int]
+    alone: list[int]
+
+
+def split_halves(texts: Sequence[Hashable], targets: Sequence[int], seed: int) -> Halves:
+    """By example and by class. Copies of a text stay together, so that none is its own neighbour."""
+    copies: dict[Hashable, list[int]] = defaultdict(list)
+    for number, text in enumerate(texts):
+        copies[text].append(number)
+    by_class: dict[int, list[list[int]]] = defaultdict(list)
+    for numbers in copies.values():
+        by_class[targets[numbers[0]]].append(numbers)
+    rng = random.Random(seed)
+    halves = Halves([], [], [])
+    for _, groups in sorted(by_class.items()):
+        rng.shuffle(groups)
+        for position, numbers in enumerate(groups):
+            (halves.alone if len(groups) == 1 else halves.second if position % 2 else halves.first).extend(
+                numbers
+            )
+    return halves
+
+
+def train_fr(
+    keys: Tensor, key_labels: Tensor, queries: Tensor, labels: Tensor, tau: float, generator: torch.Generator
+) -> Parameters:
+    """Maximises equation 4's probability of each query's label, with every key as a neighbour.
+
+    With only the nearest k, a query that has no right neighbour would give no gradient.
+    """
+    fr = dict(zip(("weight", "bias"), _layer(keys.shape[1], WIDTH, generator), strict=True))
+    log_votes = -torch.bincount(key_labels)[key_labels].log()
+
+    def loss(batch: Tensor) -> Tensor:
+        sample = torch.randperm(len(keys), generator=generator)[:MAX_KEYS_PER_STEP]
+        near, far = regularise(queries[batch], fr), regularise(keys[sample], fr)
+        squared = near.square().sum(1)[:, None] + far.square().sum(1) - 2 * near @ far.T
+        log_weights = torch.log_softmax(-squared / tau + log_votes[sample], dim=1)
+        right = labels[batch, None] == key_labels[sample]
+        return -log_weights.masked_fill(~right, -1e4).logsumexp(dim=1) * right.any(dim=1)
+
+    return _minimise(loss, fr, labels, generator)
+
+
+def train_ans(
+    store: Datastore,
+    queries: Tensor,
+    language_model: Tensor,
+    labels: Tensor,
+    tau: float,
+    use_lm: bool,
+    generator: torch.Generator,
+) -> Parameters:
+    """Minimises the cross-entropy of equation 7."""
+    found = store.search(queries, K_MAX)
+    distributions = store.choice_distributions(found, language_model, tau)
+    layers = (*_layer(2 * K_MAX, WIDTH, generator), *_layer(WIDTH, len(ANS_CHOICES), generator))
+    ans = dict(zip(("weight1", "bias1", "weight2", "bias2"), layers, strict=True))
+
+    inputs = padded_inputs(found)
+
+    def loss(batch: Tensor) -> Tensor:
+        mixed = aggregate(choice_weights(inputs[batch], ans, use_lm), distributions[batch])
+        return -mixed.gather(1, labels[batch, None])[:, 0].clamp(min=1e-9).log()
+
+    return _minimise(loss, ans, labels, generator)
+
+
+def padded_inputs(found: Found) -> Tensor:
+    """ANS takes exactly 16 neighbours. In a smaller datastore the last one repeats."""
+    columns = torch.arange(K_MAX).clamp(max=found.rows.shape[1] - 1)
+    return selection_inputs(found.squared_distances[:, columns], found.labels[:, columns])
+
+
+def choice_weights(inputs: Tensor, ans: Parameters, use_lm: bool) -> Tensor:
+    """Equation 6. (Q, 32) -> (Q, choices)"""
+    unavailable = torch.tensor([k == 0 and not use_lm for k in ANS_CHOICES])
+    return torch.softmax(selection_logits(inputs, ans).masked_fill(unavailable, -torch.inf), dim=1)
+
+
+def _layer(inputs: int, outputs: int, generator: torch.Generator) -> tuple[Tensor, Tensor]:
+    """As torch starts a linear layer, but from our own generator: the global one is shared by all threads."""
+    weight, bias = (
+        ((torch.rand(shape, generator=generator) * 2 - 1) / math.sqrt(inputs)).requires_grad_()
+        for shape in ((outputs, inputs), (outputs,))
+    )
+    return weight, bias
+
+
+@torch.enable_grad()
+def _minimise(
+    loss: Callable[[Tensor], Tensor], parameters: Parameters, labels: Tensor, generator: torch.Generator
+) -> Parameters:
+    """`loss` gives one value per query of a batch. Every class weighs the same in their mean."""
+    importance = 1 / torch.bincount(labels)[labels]
+    importance /= importance.mean()
+    optimiser = torch.optim.Adam(parameters.values(), lr=LEARNING_RATE)
+    for epoch in range(EPOCHS):
+        for batch in torch.randperm(len(labels), generator=generator).split(BATCH):
+            checkpoint()
+            optimiser.zero_grad()
+            (loss(batch) * importance[batch]).mean().backward()
+            optimiser.step()
+        report((epoch + 1) / EPOCHS)
+    return {name: value.detach() for name, value in parameters.items()}

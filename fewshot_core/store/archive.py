@@ -1,0 +1,209 @@
+"""Exported sessions: a zip of session.json and the session's saved classifiers.
+
+An imported file is untrusted. It is read in memory within size limits, its names never become paths, and
+its fits are stored under keys of their own.
+"""
+
+import io
+import json
+import secrets
+import zipfile
+import zlib
+from collections.abc import Callable
+from dataclasses import asdict
+from functools import partial
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
+
+from ..errors import StoreError
+from ..evaluation.metrics import Score
+from ..examples.model import Example, Row
+from ..experiment import Experiment
+from ..limits import MAX_EXAMPLES, MAX_TEXT_CHARACTERS
+from ..methods.registry import METHODS
+from .classifiers import MANIFEST, TENSORS, read_manifest
+from .files import write_whole
+from .fits import FitStore
+from .records import Run, SavedPrediction, SavedQuery, Session, experiment_from_json, setup_to_json
+
+FORMAT = 1
+MAX_UNPACKED_BYTES = 512 * 2**20
+_DOCUMENT = "session.json"
+
+# Sees a method's name and settings, and raises if they are not allowed.
+SettingsCheck = Callable[[str, dict[str, Any]], None]
+
+
+def _known_method(name: str) -> str:
+    if name not in METHODS:
+        raise ValueError(f"unknown method {name!r:.40}")
+    return name
+
+
+_Text = Annotated[str, Field(max_length=MAX_TEXT_CHARACTERS)]
+_MethodName = Annotated[str, AfterValidator(_known_method)]
+
+
+class _Checked(BaseModel):
+    model_config = ConfigDict(allow_inf_nan=False)
+
+
+class _Example(_Checked):
+    fields: dict[_Text, _Text]
+    label: _Text
+
+
+class _Setup(_Checked):
+    templates: list[_Text]
+    label_words: dict[_Text, list[_Text]]
+    methods: list[_MethodName]
+    settings: dict[_MethodName, dict[str, Any]]
+    seed: int
+    model: _Text | None
+    revision: _Text | None
+    limit: Annotated[int, Field(gt=0)] | None
+
+
+class _Query(_Checked):
+    created_at: _Text
+    fields: dict[_Text, _Text]
+    predictions: dict[_MethodName, SavedPrediction]
+
+
+class _Fit(_Checked):
+    seconds: float
+    current: bool
+    score: Score | None
+
+
+class _Document(_Checked):
+    name: _Text
+    setup: _Setup
+    train: Annotated[list[_Example], Field(max_length=MAX_EXAMPLES)]
+    test: Annotated[list[_Example], Field(max_length=MAX_EXAMPLES)]
+    queries: list[_Query]
+    runs: list[Run]
+    fits: dict[_MethodName, _Fit]
+
+
+def describe(session: Session, fits: FitStore) -> dict[str, Any]:
+    """The whole session as JSON, but for its fitted state."""
+    experiment = session.experiment
+    return {
+        "format": FORMAT,
+        "name": session.name,
+        "setup": setup_to_json(experiment),
+        "train": [{"fields": e.row.as_dict(), "label": e.label} for e in experiment.train],
+        "test": [{"fields": e.row.as_dict(), "label": e.label} for e in experiment.test],
+        "queries": [
+            {
+                "created_at": query.created_at,
+                "fields": query.row.as_dict(),
+                "predictions": {method: asdict(answer) for method, answer in query.predictions.items()},
+            }
+            for query in session.queries
+        ],
+        "runs": [asdict(run) for run in session.runs],
+        "fits": {
+            method: {
+                "seconds": seconds,
+                "current": key == experiment.fit_key(method),
+                "score": fits.result(experiment.score_key(method)),
+            }
+            for method, key in session.fits.items()
+            if (seconds := fits.seconds(key)) is not None
+        },
+    }
+
+
+def pack(session: Session, fits: FitStore) -> bytes:
+    document, content = describe(session, fits), io.BytesIO()
+    with zipfile.ZipFile(content, "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr(_DOCUMENT, json.dumps(document, indent=1))
+        for method in document["fits"]:
+            for name in (MANIFEST, TENSORS):
+                archive.write(fits.folder(session.fits[method]) / name, f"{method}/{name}")
+    return content.getvalue()
+
+
+def unpack(path: Path, fits: FitStore, check: SettingsCheck) -> Session:
+    """The session in an exported file, ready to be created. Its fits are stored on the way."""
+    document, files = _read(path)
+    train, test = (
+        tuple(Example(Row.of(item.fields), item.label) for item in split)
+        for split in (document.train, document.test)
+    )
+    setup = {**document.setup.model_dump(), "namespace": secrets.token_hex(16)}
+    experiment = experiment_from_json(setup, train, test)
+    for method in METHODS:
+        check(method, experiment.parameters(method))
+    for method, (settings, _) in files.items():
+        check(method, settings)
+
+    keys = {}
+    for method, fit in document.fits.items():
+        keys[method] = experiment.fit_key(method) if fit.current else secrets.token_hex(16)
+        fits.add(keys[method], method, fit.seconds, partial(_write, files[method][1]))
+        if fit.current and fit.score and _scores_these(fit.score, experiment):
+            fits.save_result(experiment.score_key(method), keys[method], fit.score.as_json())
+    queries = tuple(SavedQuery(0, q.created_at, Row.of(q.fields), q.predictions) for q in document.queries)
+    runs = tuple({(run.run_key, run.method): run for run in document.runs if run.method in METHODS}.values())
+    return Session(document.name, experiment, queries=queries, runs=runs, fits=keys)
+
+
+def _read(path: Path) -> tuple[_Document, dict[str, tuple[dict[str, Any], dict[str, bytes]]]]:
+    """The document, and each fit's settings and files."""
+    try:
+        with zipfile.ZipFile(path) as archive:
+            # zipfile never unpacks more than a member declares.
+            if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED_BYTES:
+                raise ValueError(f"it unpacks to over {MAX_UNPACKED_BYTES // 2**20} MB")
+            raw = json.loads(archive.read(_DOCUMENT))
+            if raw["format"] > FORMAT:
+                raise StoreError("This session was exported by a newer Fewshot Lab. Upgrade to import it.")
+            document = _Document.model_validate(raw)
+            files = {}
+            for method in document.fits:
+                parts = {name: archive.read(f"{method}/{name}") for name in (MANIFEST, TENSORS)}
+                manifest = read_manifest(parts[MANIFEST])
+                if manifest["method"] != method:
+                    raise ValueError(f"its {method} folder holds another method")
+                files[method] = dict(manifest["settings"]), parts
+            for method, values in document.setup.settings.items():
+                METHODS[method]().set_params(**values)
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise _refusal(f"{'.'.join(map(str, first['loc']))}: {first['msg']}") from error
+    except (
+        zipfile.BadZipFile,
+        zlib.error,
+        ValueError,
+        LookupError,
+        TypeError,
+        RuntimeError,
+        EOFError,
+        OSError,
+    ) as error:
+        raise _refusal(str(error)) from error
+    return document, files
+
+
+def _scores_these(score: Score, experiment: Experiment) -> bool:
+    truths = [example.label for example in experiment.scored or experiment.train]
+    shape_fits = len(score.probabilities) == len(truths) > 0 and {len(p) for p in score.probabilities} == {
+        len(score.classes)
+    }
+    return shape_fits and score.truths == truths and tuple(score.classes) == experiment.classes
+
+
+def _write(files: dict[str, bytes], folder: Path) -> None:
+    write_whole({folder / name: content for name, content in files.items()})
+
+
+def _refusal(reason: str) -> StoreError:
+    return StoreError(
+        f"This is not an exported session, or it is damaged ({reason:.160}). Choose a .zip file made by "
+        "Export, or export the session again."
+    )

@@ -1,0 +1,89 @@
+"""Opens the SQLite file, one connection per operation, and explains what goes wrong with it."""
+
+import sqlite3
+import threading
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+import sqlite_utils
+
+from ..errors import StoreError
+from .migrations import migrations
+
+_ELSEWHERE = "or choose another file with --db or FEWSHOT_DB. Nothing was changed."
+_CAUSES = {
+    "SQLITE_BUSY": f"is locked by another program. Close that program and try again, {_ELSEWHERE}",
+    "SQLITE_FULL": f"is on a full disk. Free some space and try again, {_ELSEWHERE}",
+    "SQLITE_IOERR": f"could not be read or written. Check the disk and its free space, {_ELSEWHERE}",
+    "SQLITE_NOTADB": f"is not a SQLite database. Check the path, {_ELSEWHERE}",
+    "SQLITE_CORRUPT": f"is damaged. Restore it from a backup, {_ELSEWHERE}",
+    "SQLITE_READONLY": f"is read-only. Make it and its folder writable, {_ELSEWHERE}",
+    "SQLITE_CANTOPEN": f"cannot be opened. Check the path and its permissions, {_ELSEWHERE}",
+}
+
+
+def timestamp(ago: timedelta = timedelta()) -> str:
+    return (datetime.now(UTC) - ago).isoformat(timespec="milliseconds")
+
+
+class Database:
+    """The journal stays in SQLite's default DELETE mode, which also works on a network mount."""
+
+    def __init__(self, path: Path, busy_seconds: float = 10) -> None:
+        self.path = path.expanduser().absolute()
+        self._busy_seconds = busy_seconds
+        self._lock = threading.RLock()
+        try:
+            self.path.parent.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise self._error(_CAUSES["SQLITE_CANTOPEN"]) from error
+        with self.reading() as db:
+            pending = self._check_schema(db)
+        if pending:
+            with self.writing() as db:
+                migrations.apply(db)
+
+    @contextmanager
+    def reading(self) -> Iterator[sqlite_utils.Database]:
+        with self._transaction("BEGIN") as db:
+            yield db
+
+    @contextmanager
+    def writing(self) -> Iterator[sqlite_utils.Database]:
+        """All or nothing, and on disk when the block ends. IMMEDIATE waits for other writers up front."""
+        with self._transaction("BEGIN IMMEDIATE") as db:
+            yield db
+
+    @contextmanager
+    def _transaction(self, begin: str) -> Iterator[sqlite_utils.Database]:
+        try:
+            with self._lock, closing(sqlite3.connect(self.path, timeout=self._busy_seconds)) as connection:
+                db = sqlite_utils.Database(connection, execute_plugins=False)
+                connection.execute("PRAGMA foreign_keys = ON")
+                connection.execute(begin)
+                yield db
+                connection.commit()
+        except sqlite3.Error as error:
+            name = getattr(error, "sqlite_errorname", "")
+            if cause := next((text for code, text in _CAUSES.items() if name.startswith(code)), None):
+                raise self._error(cause) from error
+            raise
+
+    def _check_schema(self, db: sqlite_utils.Database) -> bool:
+        """Whether migrations are pending."""
+        tables = db.table_names()
+        applied = set()
+        if migrations.migrations_table in tables:
+            rows = db.table(migrations.migrations_table).rows_where("migration_set = ?", [migrations.name])
+            applied = {row["name"] for row in rows}
+        if tables and not applied:
+            raise self._error(f"belongs to another program. Check the path, {_ELSEWHERE}")
+        known = {migration.name for migration in migrations._migrations}
+        if applied - known:
+            raise self._error(f"was written by a newer Fewshot Lab. Upgrade, {_ELSEWHERE}")
+        return applied != known
+
+    def _error(self, cause: str) -> StoreError:
+        return StoreError(f'The session database "{self.path}" {cause}')

@@ -1,0 +1,75 @@
+"""The database's schema. Each step is recorded under its function's name: never rename or edit one."""
+
+from sqlite_utils import Database, Migrations
+
+migrations = Migrations("fewshot-lab")
+
+
+@migrations()
+def create_sessions(db: Database) -> None:
+    statements = """
+        CREATE TABLE sessions (
+            id INTEGER PRIMARY KEY AUTOINCREMENT,
+            owner TEXT NOT NULL,
+            name TEXT NOT NULL,
+            version INTEGER NOT NULL,
+            created_at TEXT NOT NULL,
+            updated_at TEXT NOT NULL,
+            setup TEXT NOT NULL
+        );
+        CREATE INDEX sessions_by_owner ON sessions (owner);
+        CREATE TABLE examples (
+            session_id INTEGER NOT NULL REFERENCES sessions (id) ON DELETE CASCADE,
+            split TEXT NOT NULL,
+            position INTEGER NOT NULL,
+            label TEXT NOT NULL,
+            fields TEXT NOT NULL,
+            PRIMARY KEY (session_id, split, position)
+        );
+        CREATE TABLE queries (
+            id INTEGER PRIMARY KEY AUTOINCREMENT,
+            session_id INTEGER NOT NULL REFERENCES sessions (id) ON DELETE CASCADE,
+            created_at TEXT NOT NULL,
+            fields TEXT NOT NULL
+        );
+        CREATE INDEX queries_by_session ON queries (session_id);
+        CREATE TABLE predictions (
+            query_id INTEGER NOT NULL REFERENCES queries (id) ON DELETE CASCADE,
+            method TEXT NOT NULL,
+            fit_key TEXT NOT NULL,
+            label TEXT NOT NULL,
+            probabilities TEXT NOT NULL,
+            PRIMARY KEY (query_id, method)
+        );
+        CREATE TABLE runs (
+            session_id INTEGER NOT NULL REFERENCES sessions (id) ON DELETE CASCADE,
+            run_key TEXT NOT NULL,
+            method TEXT NOT NULL,
+            created_at TEXT NOT NULL,
+            description TEXT NOT NULL,
+            accuracy REAL NOT NULL,
+            macro_f1 REAL NOT NULL,
+            PRIMARY KEY (session_id, run_key, method)
+        );
+        CREATE TABLE fits (
+            key TEXT PRIMARY KEY,
+            method TEXT NOT NULL,
+            seconds REAL NOT NULL,
+            kept INTEGER NOT NULL,
+            created_at TEXT NOT NULL
+        );
+        CREATE TABLE results (
+            key TEXT PRIMARY KEY,
+            fit_key TEXT NOT NULL REFERENCES fits (key) ON DELETE CASCADE,
+            content TEXT NOT NULL
+        );
+        CREATE TABLE session_fits (
+            session_id INTEGER NOT NULL REFERENCES sessions (id) ON DELETE CASCADE,
+            method TEXT NOT NULL,
+            fit_key TEXT,
+            training_key TEXT,
+            PRIMARY KEY (session_id, method)
+        )
+    """
+    for statement in statements.split(";"):
+        db.execute(statement)

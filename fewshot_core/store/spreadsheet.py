@@ -1,0 +1,20 @@
+"""Tables as CSV that a spreadsheet opens without running any of it."""
+
+import csv
+import io
+import re
+from collections.abc import Iterable, Sequence
+
+_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+_NUMBER = re.compile(r"[-+]?\d+([.,]\d+)?")
+
+
+def as_csv(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    content = io.StringIO()
+    csv.writer(content).writerows([_inert(cell) for cell in row] for row in (header, *rows))
+    return content.getvalue()
+
+
+def _inert(cell: str) -> str:
+    """A leading apostrophe is how spreadsheets mark a cell as text."""
+    return f"'{cell}" if cell.startswith(_FORMULA_STARTS) and not _NUMBER.fullmatch(cell) else cell

@@ -1,0 +1,1 @@
+"""The use cases. The page and the command line both call these."""

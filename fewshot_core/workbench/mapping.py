@@ -1,0 +1,49 @@
+"""Makes the maps of a datastore: PCA at once, and UMAP when its process has them."""
+
+from ..evaluation.splits import sample_rows
+from ..examples.model import Example
+from ..experiment import Experiment
+from ..explain.maps import Map, pca
+from ..explain.neighbours import Space, survey
+from ..explain.umap_client import MIN_UMAP_POINTS
+from ..methods.knnc.classifier import KNNC
+from .bench import Workbench
+from .jobs import Holdings, Job, Priority
+
+MAX_HELD_OUT_POINTS = 100
+
+
+def held_out_points(experiment: Experiment) -> tuple[Example, ...]:
+    """The test examples that the maps show. One that is also a training example is not held out."""
+    seen = {example.row.display for example in experiment.train}
+    unseen = [example for example in experiment.scored if example.row.display not in seen]
+    return sample_rows(unseen, MAX_HELD_OUT_POINTS, experiment.seed)
+
+
+def advance_map(
+    bench: Workbench, jobs: Holdings, experiment: Experiment, name: str, method: KNNC
+) -> tuple[Map | None, Job]:
+    """The best map so far, and the job that is working on a better one."""
+    key = experiment.map_key(name)
+    stored = jobs.want(("look up", key), lambda _: bench.fits.result(key), Priority.ASIDE)
+    if stored.state != "done" or stored.result:
+        return (Map.from_json(stored.result) if stored.result else None), stored
+
+    def measure(job: Job) -> tuple[Map, tuple[Space, Space]]:
+        spaces = survey(method, ())
+        job.result = Map.of(spaces, "PCA", pca), spaces
+        spaces = survey(method, held_out_points(experiment))
+        return Map.of(spaces, "PCA", pca), spaces
+
+    measuring = jobs.want(("survey", key), measure, Priority.BACKGROUND)
+    rough, spaces = measuring.result or (None, None)
+    if measuring.state != "done" or len(spaces[0].points) < MIN_UMAP_POINTS:
+        return rough, measuring
+
+    def project(_: Job) -> Map:
+        final = Map.of(spaces, "UMAP", lambda points: bench.umap.project(points, experiment.seed))
+        bench.save_result(key, experiment.fit_key(name), final.as_json())
+        return final
+
+    projecting = jobs.want(("umap", key), project, Priority.ASIDE)
+    return projecting.result or rough, projecting

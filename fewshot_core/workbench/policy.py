@@ -1,0 +1,57 @@
+"""What visitors may do. On one's own machine, anything."""
+
+import ipaddress
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from ..errors import ModelError
+from ..methods.registry import METHODS, method_named
+
+SUGGESTED_MODELS = (
+    "FacebookAI/roberta-base",
+    "FacebookAI/roberta-large",
+    "distilbert/distilroberta-base",
+    "FacebookAI/xlm-roberta-base",
+    "google-bert/bert-base-uncased",
+    "answerdotai/ModernBERT-base",
+)
+
+
+@dataclass(frozen=True)
+class Policy:
+    hosted: bool = False
+    model: str | None = None  # None is the device's default
+    other_models: tuple[str, ...] = SUGGESTED_MODELS
+
+    @classmethod
+    def for_host(cls, host: str, model: str | None = None) -> "Policy":
+        """Any address but loopback means that strangers may visit."""
+        hosted = not is_loopback(host) or bool(os.environ.get("SPACE_ID") or os.environ.get("FEWSHOT_HOSTED"))
+        listed = tuple(
+            name.strip() for name in os.environ.get("FEWSHOT_MODELS", "").split(",") if name.strip()
+        )
+        model = model or os.environ.get("FEWSHOT_MODEL") or (listed[0] if listed else None)
+        return cls(hosted, model, listed or (() if hosted else SUGGESTED_MODELS))
+
+    def check_model(self, model: object, default: str | None) -> None:
+        """`default` is the name that the device's default model turned out to have."""
+        allowed = [name for name in dict.fromkeys([self.model or default, *self.other_models]) if name]
+        if self.hosted and model is not None and model not in allowed:
+            raise ModelError(f"That model is not offered here. Choose {' or '.join(allowed)}.")
+
+    def check_other_models(self, method: str, settings: Mapping[str, Any]) -> None:
+        """A visitor cannot name a sentence model, since that could be a path."""
+        defaults = method_named(method)().get_params()
+        for setting in METHODS[method]._settings:
+            changed = settings.get(setting.name, defaults[setting.name]) != defaults[setting.name]
+            if self.hosted and setting.kind == "model" and changed:
+                raise ModelError(f"The {setting.title.lower()} cannot be changed here.", "settings")
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host.strip("[]")).is_loopback
+    except ValueError:
+        return host == "localhost"

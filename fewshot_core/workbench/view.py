@@ -1,0 +1,94 @@
+"""A snapshot of a workspace: all that the page shows, as immutable values."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Literal
+
+from ..errors import Field
+from ..evaluation.metrics import Score
+from ..examples.model import Row
+from ..experiment import Experiment
+from ..explain.maps import Map
+from ..explain.neighbours import Neighbourhood
+from .bench import LoadedModel
+
+Step = Literal["fit", "score"]
+
+
+@dataclass(frozen=True)
+class Status:
+    """Where a fit or a score stands. "waiting" is for the user to start it, "pending" for another step."""
+
+    state: Literal["pending", "waiting", "running", "done", "failed", "stopped", "interrupted"] = "pending"
+    message: str = ""  # the stage while running, and the cause once failed
+    fraction: float = 0.0
+    seconds: float = 0.0  # expected from now
+
+
+@dataclass(frozen=True)
+class Answer:
+    row: Row
+    fit_key: str
+    probabilities: Mapping[str, float]  # empty where the text could not be read; `notes` then say why
+    seconds: float
+    notes: tuple[str, ...]
+
+    @property
+    def label(self) -> str:
+        return max(self.probabilities, key=lambda label: self.probabilities[label], default="")
+
+
+@dataclass(frozen=True)
+class Card:
+    name: str
+    title: str
+    summary: str
+    tunes_model: bool
+    fit: Status = Status()
+    scoring: Status = Status()
+    score: Score | None = None
+    answer: Answer | None = None
+    is_answering: bool = False  # `answer` is for an earlier text
+    is_out_of_date: bool = False  # `answer` is from an earlier fit
+    caption: str = ""
+    notes: tuple[str, ...] = ()
+    losses: Mapping[str, tuple[float, ...]] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Preview:
+    prompts: tuple[str, ...] = ()  # one per template, with the first demonstration set
+    word_tokens: Mapping[str, tuple[tuple[str, ...], ...]] = field(default_factory=dict)
+    sets: int = 0
+    notes: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class View:
+    name: str
+    session_id: int | None
+    experiment: Experiment
+    query: Row | None
+    model: LoadedModel | None
+    loading: Status
+    problems: Mapping[Field, str]
+    cards: tuple[Card, ...]
+    preview: Preview | None
+    map: Map | None
+    mapping: Status
+    neighbourhood: Neighbourhood | None
+    notice: str
+    records_version: int  # grows whenever something is saved
+    is_busy: bool
+
+    @property
+    def is_answering(self) -> bool:
+        return any(card.is_answering for card in self.cards)
+
+    @property
+    def statuses(self) -> list[Status]:
+        return [
+            self.loading,
+            *(step for card in self.cards for step in (card.fit, card.scoring)),
+            self.mapping,
+        ]

@@ -1,0 +1,50 @@
+import os
+
+import pytest
+
+# Tests compare numbers, so they pin the precision; those about other precisions ask for them by name.
+os.environ["FEWSHOT_DEVICE"] = "cpu"
+os.environ["FEWSHOT_PRECISION"] = "float32"
+
+REAL_MODEL = "distilbert/distilroberta-base"
+
+
+@pytest.fixture(autouse=True)
+def database(tmp_path, monkeypatch):
+    """No test touches the user's own sessions."""
+    path = tmp_path / "sessions.db"
+    monkeypatch.setenv("FEWSHOT_DB", str(path))
+    return path
+
+
+@pytest.fixture(scope="session")
+def tiny_model(tmp_path_factory):
+    from .tiny import save_tiny_model
+
+    return save_tiny_model(tmp_path_factory.mktemp("tiny-roberta"))
+
+
+def require_model(name):
+    from fewshot_core.backbone.download import find_model
+    from fewshot_core.errors import ModelError
+
+    try:
+        find_model(name)
+    except ModelError as error:
+        pytest.skip(str(error))
+    return name
+
+
+@pytest.fixture(scope="session")
+def real_model():
+    return require_model(REAL_MODEL)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    report = yield
+    is_required = item.get_closest_marker("model") or item.get_closest_marker("browser")
+    if report.skipped and is_required and os.environ.get("CI"):
+        report.outcome = "failed"
+        report.longrepr = f"In CI a browser or model test may not be skipped: {report.longrepr}"
+    return report
