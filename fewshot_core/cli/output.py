@@ -39,9 +39,9 @@ def print_json(value: dict[str, Any]) -> None:
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    table = Table(
-        *(Text(plain(name)) for name in header), box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False
-    )
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    for name in header:
+        table.add_column(Text(name))
     for row in rows:
         table.add_row(*(Text(plain(str(cell))) for cell in row))
     Console(width=None if sys.stdout.isatty() else 160).print(table)

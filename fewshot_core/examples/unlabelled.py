@@ -25,7 +25,7 @@ class Texts:
 def read_texts(path: Path, columns: Columns, classes: Collection[str]) -> Texts:
     content = load_bytes(path)
     table = read_table(content, path.name, columns.names)
-    if columns == Columns() and not is_archive(content) and _splits_sentences(table, path, classes):
+    if columns == Columns() and not is_archive(content) and _splits_sentences(table, classes):
         table = read_lines(decode(content).text)
     choice = choose_columns(table, columns)
     if choice.text is None or not table.records:
@@ -42,10 +42,10 @@ def read_texts(path: Path, columns: Columns, classes: Collection[str]) -> Texts:
     return Texts(rows, table, tuple(warnings))
 
 
-def _splits_sentences(table: Table, path: Path, classes: Collection[str]) -> bool:
+def _splits_sentences(table: Table, classes: Collection[str]) -> bool:
     """Lines such as "Hi, my card broke" look labelled, but "Hi" is none of the classes."""
     is_declared = (table.has_columns and any(table.header)) or "JSON" in table.format
-    if is_declared or len(table.header) == 1 or "tab" in table.format or path.suffix.lower() == ".tsv":
+    if is_declared or len(table.header) == 1 or table.format.startswith("tab-"):
         return False
     known = {label_key(label) for label in classes}
     labelled = sum(any(label_key(cell) in known for cell in record.cells) for record in table.records)

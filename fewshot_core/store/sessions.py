@@ -140,6 +140,11 @@ class Sessions:
             self._row(db, session_id)
             return _read_queries(db, session_id)
 
+    def history(self, session_id: int) -> tuple[tuple[SavedQuery, ...], tuple[Run, ...]]:
+        with self._database.reading() as db:
+            self._row(db, session_id)
+            return _read_queries(db, session_id), _read_runs(db, session_id)
+
     def save_prediction(
         self, session_id: int, query_id: int, method: str, prediction: SavedPrediction
     ) -> None:

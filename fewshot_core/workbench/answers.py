@@ -1,5 +1,7 @@
 """What is computed for the text in the query box."""
 
+from itertools import pairwise
+
 from ..backbone import load_backbone
 from ..errors import InputError
 from ..evaluation.scoring import Fit
@@ -7,7 +9,7 @@ from ..examples.model import Row
 from ..experiment import Experiment
 from ..methods.icl import ICL
 from ..progress import stopwatch
-from .view import Answer, Preview
+from .view import Answer, Preview, PromptText
 
 
 def answer(fit: Fit, fit_key: str, row: Row) -> Answer:
@@ -35,5 +37,10 @@ def preview(experiment: Experiment, icl: ICL | None, row: Row | None) -> Preview
         return Preview(word_tokens=word_tokens)
     row = row or Row.of({name: f"[your {name}]" for name in experiment.fields})
     written = icl.cloze_.write([row])[:: max(1, icl.cloze_.sets)]
-    prompts = tuple(tokenizer.decode(item.prompt.tokens) for item in written)
-    return Preview(prompts, word_tokens, icl.cloze_.sets, (*icl.notes_, *icl._notes_for([row], "this text")))
+    prompts = []
+    for prompt in (item.prompt for item in written):
+        cuts = (0, prompt.context, prompt.mask, prompt.mask + 1, len(prompt.tokens))
+        prompts.append(PromptText(*(tokenizer.decode(prompt.tokens[a:b]) for a, b in pairwise(cuts))))
+    return Preview(
+        tuple(prompts), word_tokens, icl.cloze_.sets, (*icl.notes_, *icl._notes_for([row], "this text"))
+    )

@@ -21,7 +21,7 @@ from ..store import archive
 from ..store.database import Database
 from ..store.fits import FitStore
 from ..store.sessions import Sessions
-from .jobs import Scheduler
+from .jobs import Priority, Scheduler
 from .policy import Policy
 
 _FITS_IN_MEMORY_BYTES = 256 * 2**20
@@ -60,6 +60,17 @@ class Workbench:
         self.umap = UmapClient()
         self.storage_problem = ""
         self._in_memory: ByteCache[Fit] = ByteCache(_FITS_IN_MEMORY_BYTES)
+
+    def warm_up(self) -> None:
+        """Start loading the default model before anyone asks for it."""
+        self.scheduler.hold(
+            ("model", None, None),
+            lambda _: self.load_model(None, None),
+            Priority.ASIDE,
+            None,
+            self,
+            lambda: None,
+        )
 
     def close(self) -> None:
         self.umap.close()

@@ -9,7 +9,7 @@ from ..examples.model import Row
 from ..experiment import Experiment
 from ..store.database import timestamp
 from ..store.records import Run, Session
-from ..store.sessions import ChangedElsewhere, NoSuchSession, Sessions
+from ..store.sessions import ChangedElsewhere, NoSuchSession, Sessions, clean_name
 
 
 def run_of(experiment: Experiment, method: str, score: Score) -> Run:
@@ -33,6 +33,7 @@ class Journal:
         self.name, self.id = session.name, session.id or None
         self.fits, self.training = dict(session.fits), dict(session.training)
         self.notice = ""
+        self.has_failed = False
         self.writes = 0
         self.last_query = len(session.queries)
         self._saved, self._version = session.experiment, session.version
@@ -55,7 +56,14 @@ class Journal:
             except NoSuchSession:
                 self._begin(experiment)
                 notice = "This session had been deleted, so your edit is saved as a new one."
-            self._saved, self.notice = experiment, notice
+            self._saved, self.notice, self.has_failed = experiment, notice, False
+
+    def rename(self, experiment: Experiment, name: str) -> None:
+        self.name = clean_name(name)
+        self.save(experiment)
+        if self.id is not None:
+            with self._writing():
+                self.sessions.rename(self.id, self.name)
 
     def add_query(self, experiment: Experiment, row: Row) -> None:
         self.save(experiment)
@@ -93,5 +101,5 @@ class Journal:
         try:
             yield
         except FewshotError as error:
-            self.notice = f"Not saved. {error}"
+            self.notice, self.has_failed = f"Not saved. {error}", True
         self.writes += 1

@@ -16,6 +16,7 @@ class Starter:
     title: str
     description: str
     provenance: str
+    kind: str
     templates: tuple[str, ...]  # only the first is in use at the start, which keeps the page quick
     query: Row
     experiment: Experiment
@@ -40,5 +41,5 @@ def _starter(name: str, task: dict[str, Any]) -> Starter:
     )
     words = {label: (word,) for label, word in task["label_words"].items()}
     experiment = Experiment(train, test, (task["templates"][0],), words)
-    described = task["title"], task["description"], task["provenance"]
+    described = task["title"], task["description"], task["provenance"], task["kind"]
     return Starter(name, *described, tuple(task["templates"]), Row.of(task["query"]), experiment)

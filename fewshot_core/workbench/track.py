@@ -7,6 +7,7 @@ from ..errors import FewshotError
 from ..evaluation.metrics import Score
 from ..evaluation.scoring import Fit, check_foldable
 from ..experiment import Experiment
+from ..methods.knnc.classifier import KNNC
 from ..methods.registry import method_named
 from .bench import Plan, Workbench
 from .jobs import Holdings, Job, Priority
@@ -33,6 +34,7 @@ def status_of(job: Job | None, estimate: float = 0.0) -> Status:
 class Track:
     def __init__(self, name: str, bench: Workbench, jobs: Holdings, journal: Journal) -> None:
         self.name, self.kind = name, method_named(name)
+        self.has_datastore = issubclass(self.kind, KNNC)
         self.fit: Fit | None = None  # the latest, which may be out of date
         self.fit_key: str | None = None
         self.is_current = False
@@ -98,7 +100,9 @@ class Track:
         if self._planning and self._planning.state == "failed":
             statuses["fit"] = status_of(self._planning)
         kind, fitting = self.kind, self._running.get("fit")
-        card = Card(self.name, kind._title, kind._summary, kind._tunes_model, score=self._score)
+        card = Card(
+            self.name, kind._title, kind._summary, kind._tunes_model, self.has_datastore, score=self._score
+        )
         card = replace(card, fit=statuses.get("fit", Status()), scoring=statuses.get("score", Status()))
         if self.fit:
             method = self.fit.method

@@ -44,6 +44,7 @@ class Card:
     title: str
     summary: str
     tunes_model: bool
+    has_datastore: bool
     fit: Status = Status()
     scoring: Status = Status()
     score: Score | None = None
@@ -56,8 +57,16 @@ class Card:
 
 
 @dataclass(frozen=True)
+class PromptText:
+    demonstrations: str
+    before_mask: str
+    mask: str
+    after_mask: str
+
+
+@dataclass(frozen=True)
 class Preview:
-    prompts: tuple[str, ...] = ()  # one per template, with the first demonstration set
+    prompts: tuple[PromptText, ...] = ()  # one per template, with the first demonstration set
     word_tokens: Mapping[str, tuple[tuple[str, ...], ...]] = field(default_factory=dict)
     sets: int = 0
     notes: tuple[str, ...] = ()
@@ -76,8 +85,10 @@ class View:
     preview: Preview | None
     map: Map | None
     mapping: Status
+    uses_fr: bool
     neighbourhood: Neighbourhood | None
     notice: str
+    is_saved: bool
     records_version: int  # grows whenever something is saved
     is_busy: bool
 

@@ -45,6 +45,7 @@ class Workspace:
         self._lock = threading.RLock()
         self._jobs = Holdings(bench.scheduler, sessions.owner or "local", self._advance)
         self._tracks = {name: Track(name, bench, self._jobs, self.journal) for name in METHODS}
+        self._answered = threading.Event()
         self._closed = False
         self._query = (
             self.starter.query if self.starter else session.queries[-1].row if session.queries else None
@@ -89,11 +90,18 @@ class Workspace:
                 self._query_problem = str(error)
             self._advance()
 
-    def save_query(self) -> None:
+    def rename(self, name: str) -> None:
+        with self._lock:
+            self.journal.rename(self.experiment, name)
+            self._advance()
+
+    def save_query(self) -> bool:
+        """Whether there was a query, and it is saved."""
         with self._lock:
             if query := self._full_query():
                 self.journal.add_query(self.experiment, query)
                 self._advance()
+            return query is not None and not self.journal.has_failed
 
     def start(self, method: str, step: Step) -> None:
         with self._lock:
@@ -109,6 +117,10 @@ class Workspace:
                 self._tracks[method].stop(step)
             self._advance()
 
+    def wait_for_answer(self, seconds: float) -> None:
+        self._answered.wait(seconds)
+        self._answered.clear()
+
     def current_fit(self, method: str) -> Fit | None:
         with self._lock:
             track = self._tracks.get(method)
@@ -120,6 +132,10 @@ class Workspace:
             for track in self._tracks.values():
                 track.leave()
             self._jobs.end_round()
+
+    def resume(self) -> None:
+        """Undo `close`, for a page whose connection came back."""
+        self._closed = False
 
     def view(self) -> View:
         with self._lock:
@@ -149,8 +165,10 @@ class Workspace:
                 preview=self._preview,
                 map=self._map,
                 mapping=status_of(self._mapping),
+                uses_fr=bool(mapped and mapped.fit and mapped.fit.method.use_fr_),
                 neighbourhood=neighbourhood if query and mapped and mapped.fit_key == fit_key else None,
                 notice=self.journal.notice or self._bench.storage_problem,
+                is_saved=not self.journal.has_failed,
                 records_version=self.journal.writes,
                 is_busy=self._jobs.busy,
             )
@@ -159,7 +177,7 @@ class Workspace:
         return [track for name, track in self._tracks.items() if name in self.experiment.methods]
 
     def _datastore_track(self) -> Track | None:
-        return next((t for t in self._ticked() if t.is_current and issubclass(t.kind, KNNC)), None)
+        return next((t for t in self._ticked() if t.is_current and t.has_datastore), None)
 
     def _full_query(self) -> Row | None:
         query = self._query
@@ -249,6 +267,7 @@ class Workspace:
                 if not job.stopping:  # else a later text has taken over
                     self._answers[name] = result
                     self._neighbourhood = (fit_key, found) if found else self._neighbourhood
+                    self._answered.set()
 
     def _answer_saved_queries(self, track: Track) -> None:
         journal, session_id, fit, fit_key = self.journal, self.journal.id, track.fit, track.fit_key

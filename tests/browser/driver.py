@@ -1,0 +1,136 @@
+"""Starts the app on loopback, and works its page as a user would."""
+
+import os
+import shutil
+import socket
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+from playwright.sync_api import expect
+
+ROOT = Path(__file__).parents[2]
+PATIENCE_MS = 120_000
+FOUR_METHODS = ("pv-zero", "icl", "knn-c", "consprompt")
+
+expect.set_options(timeout=PATIENCE_MS)
+
+
+def launch_chromium(playwright):
+    path = shutil.which("chromium") or shutil.which("chromium-browser")
+    return playwright.chromium.launch(executable_path=path, args=["--disable-gpu", "--disable-quic"])
+
+
+class Server:
+    """`python app.py`, set up through its environment as a Space is."""
+
+    def __init__(self, database, model, python=sys.executable, root=ROOT, **environment):
+        with socket.socket() as probe:
+            probe.bind(("127.0.0.1", 0))
+            self.port = probe.getsockname()[1]
+        self.url = f"http://127.0.0.1:{self.port}/"
+        self.database = Path(database)
+        self.log = self.database.with_suffix(".log")
+        self._command, self._root = [python, "app.py"], root
+        self._environment = {
+            **os.environ,
+            "GRADIO_SERVER_NAME": "127.0.0.1",
+            "GRADIO_SERVER_PORT": str(self.port),
+            "FEWSHOT_DB": str(database),
+            "FEWSHOT_MODEL": model,
+            **environment,
+        }
+
+    def start(self):
+        with self.log.open("w") as log:
+            self.process = subprocess.Popen(
+                self._command, cwd=self._root, env=self._environment, stdout=log, stderr=subprocess.STDOUT
+            )
+        deadline = time.monotonic() + PATIENCE_MS / 1000
+        while "Fewshot Lab is at" not in self.log.read_text():
+            if self.process.poll() is not None or time.monotonic() > deadline:
+                self.process.kill()
+                raise AssertionError(f"The server did not start:\n{self.log.read_text()}")
+            time.sleep(0.05)
+        return self
+
+    def stop(self):
+        self.process.terminate()
+        try:
+            self.process.wait(30)
+        finally:
+            self.process.kill()
+        assert "Traceback" not in self.log.read_text(), self.log.read_text()
+
+
+class App:
+    def __init__(self, page):
+        self.page = page
+        page.set_default_timeout(PATIENCE_MS)
+        self.query = page.locator("#query-0 textarea, #query-0 input")
+        self.masthead = page.locator("#masthead")
+
+    def visit(self, url):
+        self.page.goto(url)
+        expect(self.masthead.locator("[data-address]")).to_be_visible()
+        return self
+
+    def go(self, part):
+        self.page.get_by_role("tab", name=part).click()
+
+    def paste(self, text, use="a new session"):
+        self.go("Examples")
+        self.page.locator("#paste textarea").fill(text)
+        self.page.locator("#use").get_by_label(use).check()
+        self.page.get_by_role("button", name="Use the pasted text").click()
+
+    def card(self, method):
+        return self.page.locator(f'.card[data-method="{method}"]')
+
+    def type(self, text):
+        self.query.fill("")
+        self.query.press_sequentially(text, delay=5)
+
+    def answers(self, methods=FOUR_METHODS):
+        """Each card's label and percentages, once they are for the text in the box."""
+        self.go("Compare")
+        digest = self.page.locator("#cards .cards")
+        expect(digest).to_have_attribute("data-query", self.query.input_value().strip()[:200])
+        for method in methods:
+            expect(self.card(method)).not_to_contain_class("stale")
+            expect(self.card(method).locator(".label")).to_be_visible()
+        expect(digest).to_have_attribute("aria-busy", "false")
+        return {
+            method: (self.card(method).locator(".label").inner_text(), self.card(method).locator(".bar b").all_inner_texts())
+            for method in methods
+        }
+
+    def edit_cell(self, table, row, column, text):
+        self.page.locator(f'#{table} [data-row="{row}"][data-col="{column}"]').last.dblclick()
+        editor = self.page.locator(f"#{table} textarea:focus, #{table} input:focus")
+        editor.fill(text)
+        editor.press("Enter")
+
+    def traces(self, side):
+        return self.page.locator(f"#map-{side} .js-plotly-plot").evaluate(
+            "plot => plot.data.map(({name, mode, x, y, customdata, hovertext, marker}) =>"
+            " ({name, mode, x, y, customdata, hovertext, symbol: marker?.symbol}))"
+        )
+
+    def point_at(self, side, index):
+        """Move the mouse onto the point of example `index`."""
+        plot = self.page.locator(f"#map-{side} .js-plotly-plot")
+        plot.scroll_into_view_if_needed()
+        x, y = plot.evaluate(
+            """(plot, index) => {
+                const trace = plot.data.find((t) => t.customdata?.includes(index));
+                const at = trace.customdata.indexOf(index), box = plot.getBoundingClientRect();
+                const {xaxis, yaxis} = plot._fullLayout;
+                return [box.left + xaxis._offset + xaxis.l2p(trace.x[at]),
+                        box.top + yaxis._offset + yaxis.l2p(trace.y[at])];
+            }""",
+            index,
+        )
+        self.page.mouse.move(x, y, steps=3)
+        return x, y

@@ -1,0 +1,132 @@
+"""One card per method, as HTML."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+
+from fewshot_core.progress import describe_duration
+from fewshot_core.workbench.view import Answer, Card, Status, Step, View
+
+from . import markup
+from .markup import Colours, escape
+
+TOP_CLASSES = 5
+_CURVE_STYLES = ("", "5 3", "1 3")
+
+
+def draw_cards(view: View) -> str:
+    if not view.cards:
+        return markup.hint("Tick at least one method.")
+    colours = markup.class_colours(view.experiment.classes)
+    settled = [
+        c for c in view.cards if c.answer and c.answer.label and not (c.is_answering or c.is_out_of_date)
+    ]
+    votes = Counter(card.answer.label for card in settled if card.answer)
+    most = [label for label, count in votes.items() if count == max(votes.values())]
+    common = most[0] if len(most) == 1 else None
+    cards = "".join(
+        _card(
+            card,
+            colours,
+            dissents=card in settled and card.answer is not None and card.answer.label != common,
+        )
+        for card in view.cards
+    )
+    query = escape(view.query.text[:200] if view.query else "")
+    state = f'aria-busy="{str(view.is_answering).lower()}" data-query="{query}"'
+    return f'{_agreement(view, votes, colours)}<div class="cards" {state}>{cards}</div>'
+
+
+def step_controls(card: Card, step: Step, verb: str) -> str:
+    """Progress with Stop, or the reason for waiting with a button to start."""
+    status: Status = card.fit if step == "fit" else card.scoring
+
+    def button(text: str, action: str, style: str = "") -> str:
+        return markup.button(text, "act", style, action=action, method=card.name, step=step)
+
+    if status.state == "running":
+        return f'<div class="working">{markup.progress(status)}{button("Stop", "stop")}</div>'
+    if status.state == "failed":
+        return markup.message(status.message, "error") + button("Try again", "start")
+    reasons = {"waiting": status.message, "stopped": "Stopped.", "interrupted": "Training was interrupted."}
+    if status.state not in reasons:
+        return ""
+    estimate = f" (about {describe_duration(status.seconds)})" if status.seconds >= 1 else ""
+    return markup.message(reasons[status.state], "warning") + button(verb + estimate, "start", "primary")
+
+
+def _agreement(view: View, votes: Counter[str], colours: Colours) -> str:
+    if view.query is None:
+        text = "Type a text above, and each method answers as you type."
+    elif view.is_answering or votes.total() < 2:
+        text = "Answering…" if view.is_answering else "&nbsp;"
+    elif len(votes) == 1:
+        text = f"{votes.total()} methods agree on {markup.label_tag(next(iter(votes)), colours)}"
+    else:
+        tags = " ".join(
+            markup.label_tag(label, colours, f"× {count}") for label, count in votes.most_common()
+        )
+        return f'<p class="agreement split"><strong>The methods disagree:</strong> {tags}</p>'
+    return f'<p class="agreement">{text}</p>'
+
+
+def _card(card: Card, colours: Colours, dissents: bool) -> str:
+    answer = card.answer
+    flags = {"dissents": dissents, "answering": card.is_answering, "stale": card.is_out_of_date}
+    badge = "out of date" if card.is_out_of_date else "differs" if dissents else ""
+    notes = [*(answer.notes if answer else ()), *card.notes]
+    return (
+        f'<article class="card {" ".join(name for name, on in flags.items() if on)}" data-method="{card.name}">'
+        f"<header><h3>{escape(card.title)}</h3>{f'<em>{badge}</em>' if badge else ''}</header>"
+        f'<p class="summary">{escape(card.summary)}</p>'
+        f"{_answer(answer, colours) if answer and answer.label else _placeholder(card)}"
+        f"<div>{step_controls(card, 'fit', 'Train' if card.tunes_model else 'Fit')}</div>"
+        f"<div>{loss_curves(card.losses)}</div>"
+        f"<footer>{''.join(markup.hint(note) for note in [card.caption, *notes] if note)}</footer>"
+        "</article>"
+    )
+
+
+def _placeholder(card: Card) -> str:
+    return f'<div class="empty">{"…" if card.fit.state == "pending" or card.is_answering else ""}</div>'
+
+
+def _answer(answer: Answer, colours: Colours) -> str:
+    probabilities = answer.probabilities
+    shown = list(probabilities)
+    if len(shown) > TOP_CLASSES:
+        shown = sorted(shown, key=lambda label: -probabilities[label])[:TOP_CLASSES]
+    bars = "".join(
+        f'<div class="bar"><span title="{escape(label)}">{escape(label)}</span><b>{probabilities[label]:.0%}</b>'
+        f'<div class="track"><div style="width:{probabilities[label]:.1%};'
+        f'background:{markup.colour_of(label, colours)}"></div></div></div>'
+        for label in shown
+    )
+    rest = len(probabilities) - len(shown)
+    return (
+        f'<div class="answer"><div class="verdict"><span class="label">{markup.label_tag(answer.label, colours)}'
+        f'</span><span class="time">{1000 * answer.seconds:,.0f} ms</span></div>{bars}'
+        f"{markup.hint('and ' + markup.count(rest, 'more class', 'more classes')) if rest else ''}</div>"
+    )
+
+
+def loss_curves(losses: Mapping[str, Sequence[float]]) -> str:
+    """Each loss by step, smoothed over five steps, on one scale."""
+    smooth = {
+        name: [sum(window := values[max(0, i - 4) : i + 1]) / len(window) for i in range(len(values))]
+        for name, values in losses.items()
+        if len(values) > 1
+    }
+    if not smooth:
+        return ""
+    top = max(1e-6, *(max(values) for values in smooth.values()))
+    lines, legend = [], []
+    for (name, values), dashes in zip(smooth.items(), _CURVE_STYLES, strict=False):
+        steps = range(0, len(values), max(1, len(values) // 200))
+        points = " ".join(f"{200 * i / (len(values) - 1):.1f},{42 - 40 * values[i] / top:.1f}" for i in steps)
+        lines.append(f'<polyline points="{points}" stroke-dasharray="{dashes}"/>')
+        key = f'<svg viewBox="0 0 16 4"><polyline points="0,2 16,2" stroke-dasharray="{dashes}"/></svg>'
+        legend.append(f"<span>{key}{escape(name)} <b>{values[-1]:.2f}</b></span>")
+    return (
+        '<figure class="losses"><svg viewBox="0 0 200 44" preserveAspectRatio="none" role="img" '
+        f'aria-label="Training losses by step">{"".join(lines)}</svg><figcaption>{"".join(legend)}</figcaption></figure>'
+    )

@@ -1,0 +1,60 @@
+"""Part 3, Compare: the cards and the scoreboard."""
+
+from dataclasses import replace
+from typing import Any
+
+import gradio as gr
+
+from fewshot_core.methods.registry import DEFAULT_METHODS, METHODS
+from fewshot_core.workbench.view import View
+
+from .cards import draw_cards
+from .scoreboard import draw_disagreements, draw_errors, draw_scoreboard, scores_of
+from .visits import Visit
+from .wiring import Lazy, Updates, Wiring, display
+
+
+class ComparePanel:
+    def __init__(self) -> None:
+        self._cards = display("cards")
+        self._methods = gr.CheckboxGroup(
+            [(method._title, name) for name, method in METHODS.items()],
+            value=list(DEFAULT_METHODS),
+            label="Methods",
+            container=False,
+            elem_id="methods",
+        )
+        self._scoreboard = display("scoreboard")
+        with gr.Accordion("Where the methods disagree", open=False):
+            self._disagreements = display("disagreements")
+        with gr.Accordion("Errors by class", open=False):
+            self._errors = display("errors")
+        self.fields = [self._methods]
+        self.displays = [self._cards, self._scoreboard, self._disagreements, self._errors]
+
+    def fill(self, visit: Visit) -> Updates:
+        return {self._methods: list(visit.workspace.experiment.methods)}
+
+    def draw(self, visit: Visit, view: View) -> Updates:
+        scored = view.experiment.run_key, tuple(scores_of(view))
+        return {
+            self._cards: draw_cards(view),
+            self._scoreboard: draw_scoreboard(view),
+            self._disagreements: Lazy(scored, lambda: draw_disagreements(view)),
+            self._errors: Lazy(scored, lambda: draw_errors(view)),
+        }
+
+    def connect(self, wiring: Wiring) -> None:
+        wiring.on([self._methods.input], _tick, [self._methods], outputs=[])
+        wiring.on("act", _act, outputs=[], mode="multiple")
+
+
+def _tick(visit: Visit, names: list[str]) -> None:
+    visit.workspace.edit(
+        lambda experiment: replace(experiment, methods=tuple(n for n in METHODS if n in names))
+    )
+
+
+def _act(visit: Visit, payload: dict[str, Any]) -> None:
+    action = visit.workspace.stop if payload.get("action") == "stop" else visit.workspace.start
+    action(str(payload.get("method")), "score" if payload.get("step") == "score" else "fit")

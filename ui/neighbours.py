@@ -1,0 +1,134 @@
+"""Part 4, Neighbours: the datastore before and after feature regularisation."""
+
+from functools import partial
+from typing import Any
+
+import gradio as gr
+
+from fewshot_core.explain.maps import Panel
+from fewshot_core.explain.neighbours import Neighbour
+from fewshot_core.workbench.mapping import held_out_points
+from fewshot_core.workbench.view import View
+
+from . import markup
+from .figures import MAX_LINES, choices_figure, classes_in_play, map_figure
+from .markup import escape
+from .visits import Visit
+from .wiring import Lazy, Updates, Wiring, display
+
+_SIDES = {"before": "Before feature regularisation", "after": "After feature regularisation"}
+_GUIDE = (
+    "One dot is one example, and hollow marks are held-out test examples. The star is your text, with lines to its "
+    "true nearest neighbours, found in the full space and not on the map. Click a point to make it the query."
+)
+
+
+class NeighboursPanel:
+    def __init__(self) -> None:
+        self._status = display("map-status")
+        self._titles, self._maps, self._lists = {}, {}, {}
+        with gr.Row():
+            for side in _SIDES:
+                with gr.Column(min_width=300):
+                    self._titles[side] = display(f"title-{side}")
+                    self._maps[side] = gr.Plot(show_label=False, elem_id=f"map-{side}", elem_classes="map")
+                    self._lists[side] = display(f"neighbours-{side}")
+        with gr.Row():
+            with gr.Column(min_width=300):
+                self._choices_title = display("choices-title")
+            with gr.Column(min_width=300):
+                self._choices = gr.Plot(show_label=False, elem_id="choices")
+        self.fields: list[Any] = []
+        by_side = [part[side] for part in (self._titles, self._maps, self._lists) for side in _SIDES]
+        self.displays = [self._status, *by_side, self._choices_title, self._choices]
+
+    def fill(self, visit: Visit) -> Updates:
+        return {}
+
+    def draw(self, visit: Visit, view: View) -> Updates:
+        if visit.part != "neighbours":
+            return {}  # Plotly cannot size a hidden figure
+        found = view.neighbourhood
+        drawn: Updates = {self._status: _status(view)}
+        for side in _SIDES:
+            panel: Panel | None = getattr(view.map, side, None)
+            neighbours = getattr(found, side, ())
+            drawn[self._titles[side]] = _title(side, panel, view)
+            drawn[self._maps[side]] = Lazy((panel, found), partial(_map, view, panel, neighbours))
+            drawn[self._lists[side]] = _listing(view, neighbours)
+        choices = found.choices if found else None
+        drawn[self._choices_title] = _explain_choices(view) if choices else ""
+        drawn[self._choices] = Lazy(choices, lambda: choices_figure(choices) if choices else None)
+        return drawn
+
+    def connect(self, wiring: Wiring) -> None:
+        """Clicks on points reach the query bar through the page's script."""
+
+
+def _status(view: View) -> str:
+    card = next((card for card in view.cards if card.has_datastore), None)
+    if card is None:
+        return markup.message("The maps show KNN-C's datastore. Tick KNN-C under Compare.", "info")
+    if card.fit.state == "running":
+        return markup.progress(card.fit)
+    if card.fit.state != "done":
+        return markup.message("The maps appear once KNN-C is fitted. See its card under Compare.", "info")
+    if view.mapping.state == "failed":
+        return markup.message(view.mapping.message, "warning") + markup.hint(_GUIDE)
+    is_interim = view.mapping.state == "running"
+    return markup.hint(_GUIDE + " UMAP is on its way, which takes a minute the first time." * is_interim)
+
+
+def _title(side: str, panel: Panel | None, view: View) -> str:
+    if panel is None or view.map is None:
+        return markup.heading(_SIDES[side])
+    if panel.purity is not None:
+        purity = f"Held-out purity {panel.purity:.0%}: the share of test examples' neighbours that have their label."
+    elif held_out_points(view.experiment):
+        purity = "Placing the test examples…"
+    else:
+        purity = (
+            "FR is trained on these examples, so they always look separated. Add test examples to judge it."
+        )
+    is_off = side == "after" and not view.uses_fr
+    chip = f'<span class="chip">{view.map.projection}</span>'
+    return f"<h2>{escape(_SIDES[side])} {chip}</h2>" + markup.hint(
+        "FR is off for this fit." if is_off else purity
+    )
+
+
+def _map(view: View, panel: Panel | None, neighbours: tuple[Neighbour, ...]) -> Any:
+    if panel is None:
+        return None
+    experiment, found = view.experiment, view.neighbourhood
+    in_play = classes_in_play(experiment.classes, (*found.before, *found.after) if found else ())
+    held_out, query = held_out_points(experiment), found.row if found else None
+    return map_figure(panel, experiment.train, held_out, experiment.classes, in_play, query, neighbours)
+
+
+def _listing(view: View, neighbours: tuple[Neighbour, ...]) -> str:
+    if not neighbours:
+        return ""
+    colours = markup.class_colours(view.experiment.classes)
+    rows = [
+        [
+            markup.button(markup.clip(n.example.row.display), "pick", "link", split="mapped", index=n.index),
+            markup.label_tag(n.example.label, colours),
+            f"{n.distance:.2f}",
+            f"{n.weight:.0%}",
+        ]
+        for n in neighbours[:MAX_LINES]
+    ]
+    rest = neighbours[MAX_LINES:]
+    more = f"{len(rest)} more share {sum(n.weight for n in rest):.0%}." if rest else ""
+    return markup.table(["Neighbour", "Label", "Distance", "Weight"], rows, "texts") + markup.hint(more)
+
+
+def _explain_choices(view: View) -> str:
+    assert view.neighbourhood
+    share = view.neighbourhood.choices.get(0, 0.0)
+    return markup.heading("How many neighbours to trust") + markup.hint(
+        "Adaptive neighbour selection (ANS) weighs the language model's own answer against the votes of the "
+        f"nearest k datastore rows; with ANS off, lambda does. For this text the model gets {share:.0%}, and the "
+        "neighbours after regularisation share the rest."
+    )

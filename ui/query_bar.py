@@ -1,0 +1,117 @@
+"""The top of the page: what is open, and the text that every part answers for."""
+
+from typing import Any
+
+import gradio as gr
+
+from fewshot_core.examples.model import Row
+from fewshot_core.workbench.mapping import held_out_points
+from fewshot_core.workbench.view import View
+
+from . import markup
+from .markup import escape
+from .visits import Visit
+from .wiring import Updates, Wiring, display
+
+# The text, a pair's second text, and other columns that a template names.
+_BOXES = 5
+_TITLES = {"text": "Text to classify", "text_b": "Second text of the pair"}
+_BRAND = "<h1>Fewshot Lab</h1>"
+
+
+class QueryBar:
+    def __init__(self, is_temporary: bool) -> None:
+        self._is_temporary = is_temporary
+        self._masthead = display("masthead", f"<header>{_BRAND}</header>")
+        self.notice = display("notice")
+        with gr.Row(elem_id="query-row"):
+            self.boxes = [
+                gr.Textbox(
+                    label=_TITLES["text"],
+                    placeholder="Type here. Enter saves the text and its answers to the session.",
+                    max_lines=4,
+                    visible=number == 0,
+                    elem_id=f"query-{number}",
+                    min_width=280,
+                )
+                for number in range(_BOXES)
+            ]
+        self._message = display("query-message")
+        self.fields, self.displays = self.boxes, [self._masthead, self.notice, self._message]
+
+    def fill(self, visit: Visit) -> Updates:
+        query = visit.workspace.view().query or Row.of("")
+        names = visit.workspace.experiment.fields
+        return {
+            box: gr.update(
+                visible=True, label=_TITLES.get(names[n], names[n]), value=query.get(names[n]) or ""
+            )
+            if n < len(names)
+            else gr.update(visible=False)
+            for n, box in enumerate(self.boxes)
+        }
+
+    def draw(self, visit: Visit, view: View) -> Updates:
+        notices = [markup.message(view.notice, "warning")]
+        if view.loading.state == "running":
+            notices.append(markup.progress(view.loading, "Starting the model"))
+        elif view.loading.state == "failed":
+            retry = markup.button("Try again", "act", action="start", method="", step="fit")
+            notices.append(markup.message(view.loading.message, "error") + retry)
+        if self._is_temporary:
+            notices.append(markup.hint("Storage here is temporary: export a session to keep it."))
+        problem = markup.message(view.problems.get("query"), "error")
+        return {
+            self._masthead: _masthead(visit, view),
+            self.notice: "".join(notices),
+            self._message: problem + visit.messages.get("query", ""),
+        }
+
+    def connect(self, wiring: Wiring) -> None:
+        wiring.on([box.input for box in self.boxes], _type, self.boxes, "query", outputs=[])
+        wiring.on([box.submit for box in self.boxes], _save, self.boxes, "query", outputs=[], mode="multiple")
+        wiring.on("pick", self._pick, where="query", outputs=self.boxes)
+
+    def _pick(self, visit: Visit, payload: dict[str, Any]) -> Updates | None:
+        """A click on a point, a neighbour or a listed text makes it the query."""
+        workspace, split, index = visit.workspace, payload.get("split"), payload.get("index")
+        experiment = workspace.experiment
+        if split == "saved":
+            saved = visit.sessions.queries(workspace.journal.id) if workspace.journal.id else ()
+            rows = [query.row for query in saved]
+        else:
+            mapped = (*experiment.train, *held_out_points(experiment))
+            rows = [e.row for e in (mapped if split == "mapped" else experiment.scored or experiment.train)]
+        if not isinstance(index, int) or not 0 <= index < len(rows):
+            return None
+        workspace.ask(rows[index].as_dict())
+        return self.fill(visit)
+
+
+def _type(visit: Visit, *values: str, typing: bool = True) -> None:
+    names = visit.workspace.experiment.fields
+    visit.workspace.ask({name: value or "" for name, value in zip(names, values, strict=False)}, typing)
+
+
+def _save(visit: Visit, *values: str) -> None:
+    _type(visit, *values, typing=False)
+    if visit.workspace.save_query():
+        visit.messages["query"] = markup.hint("Saved to this session.")
+
+
+def _masthead(visit: Visit, view: View) -> str:
+    experiment, starter = view.experiment, visit.workspace.starter
+    saved = "saved" if view.is_saved else "not saved"
+    facts = [
+        f"{markup.count(len(experiment.train), 'example')} in {markup.count(len(experiment.classes), 'class', 'classes')}",
+        saved if view.session_id else "starter task",
+        *(
+            [f"{view.model.name.rstrip('/').rpartition('/')[2]} on {view.model.hardware}"]
+            if view.model
+            else []
+        ),
+    ]
+    # page.js copies this into the address, so that a reload comes back here.
+    address = f"session={view.session_id}" if view.session_id else f"task={starter.id}" if starter else ""
+    chips = "".join(f'<span class="chip">{escape(fact)}</span>' for fact in facts)
+    return f'<header data-address="{address}">{_BRAND}<div><strong>{escape(view.name)}</strong>{chips}</div></header>'

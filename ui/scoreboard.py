@@ -1,0 +1,111 @@
+"""The scoreboard and what stands behind it, as HTML."""
+
+from fewshot_core.evaluation.metrics import Score
+from fewshot_core.evaluation.verdict import verdict
+from fewshot_core.workbench.view import Card, View
+
+from . import markup
+from .cards import step_controls
+from .markup import escape
+
+_MAX_MATRIX_CLASSES = 12
+_MAX_LISTED = 30
+
+
+def scores_of(view: View) -> dict[str, Score]:
+    return {card.title: card.score for card in view.cards if card.score}
+
+
+def draw_scoreboard(view: View) -> str:
+    experiment = view.experiment
+    scored, tests = len(experiment.scored), len(experiment.test)
+    if not tests:
+        basis = "Cross-validated on your examples in 4 folds, since there are no test examples."
+    elif scored < tests:
+        basis = f"On a random {scored:,} of the {tests:,} test examples."
+    else:
+        basis = f"On {markup.count(tests, 'test example')}."
+    sentence = verdict(scores_of(view))
+    header = ["Method", "Accuracy, with its 95% interval", "Macro-F1", "Calibration error", "Fit", "Per text"]
+    return (
+        markup.heading("Scoreboard")
+        + (f'<p class="finding">{escape(sentence)}</p>' if sentence else "<p></p>")
+        + markup.table(header, map(_row, view.cards), "scores")
+        + markup.hint(basis)
+    )
+
+
+def _row(card: Card) -> list[str]:
+    name = f"<strong>{escape(card.title)}</strong><small>{escape(card.score.caption if card.score else '')}</small>"
+    if (score := card.score) is None:
+        return [name, step_controls(card, "score", "Score") or markup.hint("Not fitted yet"), "", "", "", ""]
+    low, high = score.accuracy_interval
+    interval = (
+        f'<div class="interval"><b>{score.accuracy:.1%}</b><div class="track">'
+        f'<div style="margin-left:{low:.1%};width:{high - low:.1%}"></div><i style="left:{score.accuracy:.1%}"></i>'
+        f"</div><small>{100 * low:.0f}–{high:.0%}</small></div>"
+    )
+    cut = "".join(markup.hint(note) for note in score.notes if note not in card.notes)
+    per_text = f"{1000 * score.predict_seconds / len(score.truths):,.0f} ms"
+    measures = (
+        f"{score.macro_f1:.2f}",
+        f"{score.calibration_error:.2f}",
+        f"{score.fit_seconds:.1f} s",
+        per_text,
+    )
+    return [name, interval + cut, *measures]
+
+
+def draw_disagreements(view: View) -> str:
+    scores, experiment = scores_of(view), view.experiment
+    if len(scores) < 2:
+        return markup.hint("This needs the scores of two methods.")
+    colours = markup.class_colours(experiment.classes)
+    answers = zip(*(score.predictions for score in scores.values()), strict=True)
+    rows = [
+        [
+            markup.button(markup.clip(example.row.display), "pick", "link", split="scored", index=index),
+            markup.label_tag(example.label, colours),
+            *(markup.label_tag(label, colours, "" if label == example.label else "✗") for label in labels),
+        ]
+        for index, (example, labels) in enumerate(
+            zip(experiment.scored or experiment.train, answers, strict=True)
+        )
+        if len(set(labels)) > 1
+    ]
+    if not rows:
+        return markup.hint("The methods agree on every text.")
+    shown = f" The first {_MAX_LISTED} are listed." if len(rows) > _MAX_LISTED else ""
+    intro = f"They disagree on {markup.count(len(rows), 'text')}.{shown} Click one to make it the query."
+    return markup.hint(intro) + markup.table(["Text", "True label", *scores], rows[:_MAX_LISTED], "texts")
+
+
+def draw_errors(view: View) -> str:
+    blocks = [
+        f"<section><h3>{escape(title)}</h3>{_errors(score)}</section>"
+        for title, score in scores_of(view).items()
+    ]
+    return (
+        f'<div class="matrices">{"".join(blocks)}</div>'
+        if blocks
+        else markup.hint("There are no scores yet.")
+    )
+
+
+def _errors(score: Score) -> str:
+    labels = list(score.per_class)
+    if len(labels) > _MAX_MATRIX_CLASSES:
+        mistakes = [(pair, rows) for pair, rows in score.confusion.most_common() if pair[0] != pair[1]][:10]
+        listed = [[escape(truth), escape(guess), str(rows)] for (truth, guess), rows in mistakes]
+        return markup.table(["True label", "Most often mistaken for", "Texts"], listed)
+
+    def cell(truth: str, guess: str) -> str:
+        rows = score.confusion[truth, guess]
+        share = rows / max(1, score.per_class[truth].support)
+        return f'<span class="cell" style="--share:{share:.0%}">{rows}</span>'
+
+    body = [
+        [escape(truth), *(cell(truth, guess) for guess in labels), f"{of.precision:.2f}", f"{of.recall:.2f}"]
+        for truth, of in score.per_class.items()
+    ]
+    return markup.table(["true ↓ predicted →", *labels, "Precision", "Recall"], body, "matrix")

@@ -1,0 +1,72 @@
+"""Serves the page."""
+
+import os
+import secrets
+import signal
+import sys
+import threading
+from pathlib import Path
+
+import gradio as gr
+
+from fewshot_core.errors import FewshotError
+from fewshot_core.limits import MAX_FILE_BYTES
+from fewshot_core.resources import default_database
+from fewshot_core.workbench.bench import Workbench
+from fewshot_core.workbench.policy import Policy
+
+from .page import build_page
+
+_QUEUE_SIZE = 256
+
+
+def launch(
+    host: str | None = None,
+    port: int | None = None,
+    db: Path | None = None,
+    model: str | None = None,
+    open_browser: bool = False,
+) -> None:
+    """Blocks until the process is interrupted."""
+    host = host or os.environ.get("GRADIO_SERVER_NAME") or "127.0.0.1"
+    bench = Workbench(db or default_database(), Policy.for_host(host, model))
+    is_temporary = bool(os.environ.get("SPACE_ID")) and not (db or os.environ.get("FEWSHOT_DB"))
+    page = build_page(bench, is_temporary).queue(max_size=_QUEUE_SIZE, default_concurrency_limit=None)
+    password = os.environ.get("FEWSHOT_PASSWORD", "").encode()
+    try:
+        page.launch(
+            server_name=host,
+            server_port=port,
+            inbrowser=open_browser,
+            share=False,
+            prevent_thread_lock=True,
+            quiet=True,
+            auth=(lambda _, typed: secrets.compare_digest(typed.encode(), password)) if password else None,
+            auth_message="Type any name, and the password that the host gave you.",
+            theme=gr.themes.Default(primary_hue="indigo", neutral_hue="slate"),
+            css_paths=Path(__file__).with_name("page.css"),
+            footer_links=[],
+            run_history=False,  # it would leave typed text in the browser's storage
+            enable_monitoring=False,
+            ssr_mode=False,
+            max_file_size=MAX_FILE_BYTES,
+            max_threads=128,
+            blocked_paths=[str(bench.database.path), f"{bench.database.path}-journal", str(bench.fits.root)],
+        )
+    except OSError as error:
+        raise FewshotError(
+            f"Cannot listen on {host}:{port or 7860}. Stop the program that uses that port, or choose "
+            "another with --port."
+        ) from error
+    print(f"Fewshot Lab is at {page.local_url} (Ctrl+C stops it)", file=sys.stderr, flush=True)
+    bench.warm_up()
+    _wait_for_interrupt()
+    bench.close()
+
+
+def _wait_for_interrupt() -> None:
+    interrupted = threading.Event()
+    for name in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(name, lambda *_: interrupted.set())
+    while not interrupted.wait(0.5):  # Windows delivers signals only between waits
+        pass
