@@ -12,7 +12,7 @@ from huggingface_hub import errors
 from huggingface_hub.utils import tqdm
 
 from ..errors import FewshotError, ModelError
-from ..progress import current_monitor, report
+from ..progress import current_monitor
 
 _WEIGHTS = ("model.safetensors", "pytorch_model.bin")
 _VOCABULARIES = ("tokenizer.json", "vocab.*", "*.model")
@@ -49,7 +49,7 @@ def find_model(
         return files
     except FewshotError:
         raise
-    except (OSError, ValueError) as error:
+    except (OSError, ValueError, RuntimeError) as error:  # a failed Xet transfer is a RuntimeError
         raise ModelError(_explain(model, error)) from error
     except Exception as error:
         # The HTTP client's own errors share no base class with the Hub's.
@@ -88,31 +88,46 @@ def _holds(folder: Path, patterns: tuple[str, ...]) -> bool:
 
 
 def _download(model: str, commit: str) -> None:
-    class Bar(tqdm):
-        """Passes the download's progress on to whoever watches this computation."""
+    class Bar(_SilentBar):
+        """Passes the weights' progress on to whoever watches this computation."""
+
+        furthest = 0.0  # one download may have two bars, for bytes received and bytes written
 
         def __init__(self, *args: Any, **options: Any) -> None:
             self.received, self.size = options.get("initial") or 0, options.get("total") or 0
-            super().__init__(*args, **{**options, "disable": True})
+            super().__init__(*args, **options)
 
         def update(self, n: float | None = 1) -> None:
             self.received += n or 0
-            monitor.progress(f"Downloading {model}", min(1.0, self.received / max(self.size, 1)))
+            if self.size:
+                Bar.furthest = max(Bar.furthest, min(1.0, self.received / self.size))
+            monitor.progress(f"Downloading {model}", Bar.furthest)
+
+    def fetch(patterns: list[str]) -> None:
+        hub.snapshot_download(
+            model,
+            revision=commit,
+            allow_patterns=patterns,
+            ignore_patterns=_OTHER_RUNTIMES,
+            tqdm_class=_SilentBar,
+        )
 
     monitor = current_monitor()
     monitor.progress(f"Downloading {model}", 0.0)
-    hub.snapshot_download(
-        model, revision=commit, allow_patterns=_SMALL_FILES, ignore_patterns=_OTHER_RUNTIMES, tqdm_class=Bar
-    )
+    fetch(_SMALL_FILES)
     # The weights come last, so that finding them in the cache means that the model is whole.
     for name in _WEIGHTS:
         try:
             hub.hf_hub_download(model, name, revision=commit, tqdm_class=Bar)
         except errors.RemoteEntryNotFoundError:
             continue
-        report(1.0)
         return
-    hub.snapshot_download(model, revision=commit, allow_patterns=["model-*.safetensors"])
+    fetch(["model-*.safetensors"])
+
+
+class _SilentBar(tqdm):
+    def __init__(self, *args: Any, **options: Any) -> None:
+        super().__init__(*args, **{**options, "disable": True})
 
 
 def _explain(model: str, error: Exception) -> str:

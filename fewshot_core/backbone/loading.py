@@ -56,9 +56,10 @@ def loading_quietly(name: str) -> Iterator[None]:
             yield
         except ModelError:
             raise
-        except (OSError, ValueError, RuntimeError, SafetensorError) as error:
+        except (OSError, ValueError, KeyError, RuntimeError, SafetensorError) as error:
+            reason = str(error).partition("\n")[0]
             raise ModelError(
-                f'The files of "{name}" could not be loaded ({str(error).splitlines()[0][:200]}). Delete '
+                f'The files of "{name}" could not be loaded ({reason[:200]}). Delete '
                 "them and download or save the model again, or choose another."
             ) from error
         finally:

@@ -12,6 +12,7 @@ from .download import find_model
 from .loading import loading_quietly
 
 _BATCH = 16
+_MAX_TOKENS = 512
 
 
 def encode_sentences(texts: Sequence[str], model: str) -> np.ndarray:
@@ -32,4 +33,8 @@ def _load(model: str) -> Any:
 
     folder = find_model(model).folder
     with loading_quietly(model):
-        return SentenceTransformer(str(folder), device=detect_hardware().device, trust_remote_code=False)
+        encoder = SentenceTransformer(str(folder), device=detect_hardware().device, trust_remote_code=False)
+    # Where a tokenizer states no limit, RoBERTa's 514 positions are taken for one, which is two too many.
+    if (encoder.max_seq_length or 0) > _MAX_TOKENS:
+        encoder.max_seq_length = _MAX_TOKENS
+    return encoder

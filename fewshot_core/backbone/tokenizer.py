@@ -83,5 +83,5 @@ class Tokenizer:
 
     def _spell(self, special: int) -> list[int]:
         """SentencePiece models list "</s>" among their ordinary pieces too: write it letter by letter."""
-        letters = (self._backend.token_to_id(letter) for letter in self._backend.id_to_token(special))
+        letters = (self._backend.token_to_id(letter) for letter in self._backend.id_to_token(special) or "")
         return [token for token in letters if token is not None]
