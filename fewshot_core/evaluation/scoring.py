@@ -51,14 +51,15 @@ def cross_validate(method: Method, examples: Sequence[Example], seed: int) -> Sc
     """Each fold is fitted afresh, so a held-out example is no demonstration, key or training row."""
     check_foldable(examples)
     classes = sorted({example.label for example in examples})
-    folds = np.array(assign_folds(examples, FOLDS, seed))
+    folds = assign_folds(examples, FOLDS, seed)
     probabilities = np.zeros((len(examples), len(classes)))
     parts = []
-    for fold in np.unique(folds):
-        held_out = np.flatnonzero(folds == fold)
+    for fold in sorted(set(folds)):
+        held_out = [i for i, own in enumerate(folds) if own == fold]
+        train = [example for example, own in zip(examples, folds, strict=True) if own != fold]
         with span(fold / FOLDS, (fold + 1) / FOLDS):
             with span(0.0, 0.75, "Cross-validating"):
-                fit = fit_on(clone(method), [examples[i] for i in np.flatnonzero(folds != fold)])
+                fit = fit_on(clone(method), train)
             with span(0.75, 1.0):
                 parts.append(score_on(fit, [examples[i] for i in held_out]))
         columns = [classes.index(label) for label in parts[-1].classes]

@@ -6,6 +6,7 @@ import numpy as np
 from scipy.special import softmax
 
 from ..backbone import sentence_vectors
+from ..errors import InputError
 from ..examples.model import Row
 from .base import Method, Tensors
 from .settings import SENTENCE_MODEL, Setting
@@ -67,5 +68,7 @@ class Embedding(Method):
         first = sentence_vectors([row.text for row in rows], self.sentence_model_).astype(np.float64)
         if self.examples_[0].row.text_b is None:
             return first
+        if any(row.text_b is None for row in rows):
+            raise InputError('The examples are pairs, so give every text a "text_b".', "query")
         second = sentence_vectors([row.text_b or "" for row in rows], self.sentence_model_)
         return np.hstack([first, second, np.abs(first - second)])

@@ -13,7 +13,7 @@ Inputs = Iterable[str | Mapping[str, Any] | Row]
 
 
 def as_rows(inputs: Inputs) -> list[Row]:
-    if isinstance(inputs, str | Mapping):
+    if isinstance(inputs, str | Mapping) or not isinstance(inputs, Iterable):
         raise InputError('Pass a list of texts, even for one: ["A small gem."]', "query")
     if hasattr(inputs, "columns") and hasattr(inputs, "to_dict"):
         inputs = inputs.to_dict("records")  # iterating a data frame would give its column names
@@ -22,6 +22,8 @@ def as_rows(inputs: Inputs) -> list[Row]:
 
 def as_examples(inputs: Inputs, labels: Iterable[Any]) -> tuple[tuple[Example, ...], np.ndarray]:
     """The examples, whose labels are strings, and the sorted classes in the caller's own type."""
+    if isinstance(labels, str) or not isinstance(labels, Iterable):
+        raise InputError('Pass a list of labels, one per text: ["positive", "negative"]')
     rows, given = as_rows(inputs), list(labels)
     if len(rows) != len(given):
         raise InputError(f"There are {len(rows)} texts and {len(given)} labels. Give one label per text.")

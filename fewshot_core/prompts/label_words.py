@@ -1,6 +1,6 @@
 """The words that stand for each class at the mask, checked without a model."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence, Set
 from typing import Any
 
 from ..errors import InputError
@@ -49,7 +49,9 @@ def name_some(names: Iterable[str], most: int = 5) -> str:
     return ", ".join(f'"{name}"' for name in listed[:most]) + rest
 
 
-def _clean(words: str | Sequence[str] | None) -> tuple[str, ...]:
-    listed = words if isinstance(words, list | tuple) else [] if words is None else [words]
-    spaced = (" ".join(str(word).replace("_", " ").split()) for word in listed)
+def _clean(words: object) -> tuple[str, ...]:
+    listed = list(words) if isinstance(words, Iterable) and not isinstance(words, str) else [words]
+    if isinstance(words, Set):
+        listed.sort(key=str)  # demonstrations show the first word, which must not vary between runs
+    spaced = (" ".join(str(word).replace("_", " ").split()) for word in listed if word is not None)
     return tuple(dict.fromkeys(word for word in spaced if word))

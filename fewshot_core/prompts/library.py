@@ -9,7 +9,7 @@ from functools import cache
 from ..resources import bundled
 from .label_words import LabelWords
 
-_CODE = re.compile(r"((label|class|category|cluster|topic|c) ?)?[\d\W]*", re.IGNORECASE)
+_CODE = re.compile(r"((label|class|category|cluster|topic|c)\W*\d)?[\d\W]*", re.IGNORECASE)
 
 
 @dataclass(frozen=True)

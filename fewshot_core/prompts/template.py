@@ -1,7 +1,7 @@
 """Cloze templates. They are parsed, never evaluated, so a text can never act as a placeholder."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -57,7 +57,7 @@ class Template:
 
 
 def parse_templates(sources: str | Sequence[str]) -> tuple[Template, ...]:
-    listed = [sources] if isinstance(sources, str) else list(sources)
+    listed = list(sources) if isinstance(sources, Iterable) and not isinstance(sources, str) else [sources]
     if not listed or not all(isinstance(source, str) for source in listed):
         raise InputError(f"There is no template. Pick one or write one, such as {_EXAMPLE}", "templates")
     unique = dict.fromkeys(source.strip() for source in listed)

@@ -86,6 +86,8 @@ class Calibrator:
     def __init__(self, tensors: Mapping[str, np.ndarray], targets: np.ndarray, recipe: Recipe) -> None:
         self._recipe = recipe
         self._vectors = tensors["vectors"]
+        if len(self._vectors) != len(targets):
+            raise ValueError("the datastore does not match the examples")
         self._sets = self._vectors.shape[1]
         self._offsets = self._vectors.mean(axis=0) if recipe.center else np.float32(0)
         self._fr, self._ans = (
