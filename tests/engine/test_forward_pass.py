@@ -1,0 +1,157 @@
+"""The packed forward pass, against transformers' own."""
+
+import numpy as np
+import pytest
+import torch
+from numpy.testing import assert_allclose
+
+from fewshot_core.backbone import load_backbone, loading
+from fewshot_core.backbone.batching import run_batches
+from fewshot_core.backbone.device import Hardware
+from fewshot_core.backbone.download import find_model
+from fewshot_core.backbone.packed import PackedEncoder, attend_each, attend_padded
+from fewshot_core.backbone.reference import ReferenceEncoder
+from fewshot_core.backbone.tokenizer import Prompt
+from fewshot_core.backbone.tuned import TunedModel
+from fewshot_core.errors import FewshotError
+
+from .support import LABELS, QUERIES, TEXTS, build, oracle
+
+SENTENCES = ["<mask>", "A small gem. It was <mask>.", f"Just <mask>! {' '.join(TEXTS)}"]
+DEMONSTRATIONS = ["Lovely. It was great.</s>Awful. It was terrible.</s>", "Never again. It was terrible.</s>"]
+
+
+def prompt_of(model, text, demonstrations=""):
+    tokens = model.tokens(demonstrations + text)
+    context = len(model.tokens(demonstrations)) - 1 if demonstrations else 0
+    return Prompt(tokens, tokens.index(model.tokenizer.mask_token_id), context)
+
+
+def assert_match(backbone, states, expected):
+    vectors, logits = map(np.array, zip(*expected, strict=True))
+    weights, biases = backbone.decoder(range(logits.shape[1]))
+    assert_allclose(states[:, 0], vectors, atol=1e-3, rtol=0)
+    assert_allclose(states[:, 1] @ weights.T + biases, logits, atol=1e-3, rtol=0)
+
+
+def assert_matches_transformers(name, sentences):
+    backbone, model = load_backbone(name), oracle(find_model(name).folder)
+    backbone.clear_caches()
+    prompts = [prompt_of(model, text) for text in sentences]
+    assert_match(backbone, backbone.mask_states(prompts), [model.at_mask(p.tokens) for p in prompts])
+    return backbone
+
+
+@pytest.mark.parametrize("kind", ["roberta", "bert", "modernbert"])
+def test_logits_match_transformers(tiny_models, kind):
+    longest = "the" + " the" * 507 + " <mask>"
+    backbone = assert_matches_transformers(tiny_models[kind], [*SENTENCES, longest])
+    assert isinstance(backbone.encoder, ReferenceEncoder if kind == "modernbert" else PackedEncoder)
+
+
+@pytest.mark.model
+def test_logits_match_transformers_on_real_weights(real_model):
+    assert_matches_transformers(real_model, SENTENCES)
+
+
+@pytest.mark.parametrize("kind", ["roberta", "bert"])
+def test_cached_demonstrations_match_transformers_when_they_cannot_see_the_text(tiny_models, kind):
+    backbone, model = load_backbone(tiny_models[kind]), oracle(tiny_models[kind])
+    prompts = [prompt_of(model, text, shown) for text in SENTENCES for shown in (*DEMONSTRATIONS, "")]
+    expected = []
+    for prompt in prompts:
+        hidden = torch.zeros(1, 1, len(prompt.tokens), len(prompt.tokens))
+        hidden[..., : prompt.context, prompt.context :] = -torch.inf
+        expected.append(model.at_mask(prompt.tokens, attention_mask=hidden))
+    joint = backbone.mask_states(prompts)
+    cached = backbone.mask_states(prompts, cached=True)
+    assert_match(backbone, cached, expected)
+    assert np.abs(cached - joint).max() > 0.01
+
+
+def test_a_model_that_cannot_cache_demonstrations_says_so(tiny_models):
+    method = build("icl", tiny_models["modernbert"], demo_encoding="cached").fit(TEXTS, LABELS)
+    assert method._caption() == "2 demo sets, joint"
+    assert any("cache demonstrations" in note for note in method.notes_)
+    assert method.predict_proba(QUERIES).shape == (4, 3)
+
+
+@pytest.mark.parametrize("query_lengths", [[5, 1, 9], [1, 1, 1]])
+def test_padded_attention_equals_attention_one_by_one(query_lengths):
+    generator = torch.Generator().manual_seed(0)
+    queries, keys, values = (
+        [torch.randn(length, 8, generator=generator) for length in lengths]
+        for lengths in (query_lengths, [12, 1, 9], [12, 1, 9])
+    )
+    assert_allclose(attend_padded(queries, keys, values, 2), attend_each(queries, keys, values, 2), atol=1e-5)
+
+
+@pytest.mark.parametrize(("kind", "layers"), [("roberta", 1), ("roberta", 2), ("bert", 9)])
+def test_adapter_gradients_match_transformers(tiny_models, kind, layers):
+    backbone = load_backbone(tiny_models[kind])
+    prompts = [prompt_of(oracle(tiny_models[kind]), text) for text in (*SENTENCES, SENTENCES[1])]
+    tuned, rng = TunedModel(backbone, layers, rank=4, seed=0), np.random.default_rng(0)
+    tuned.restore({name: rng.normal(0, 0.1, value.shape) for name, value in tuned.state().items()})
+    parameters = list(tuned.adapters.parameters.values())
+    assert len(parameters) == min(layers, 3) * 6 * 2
+    direction = torch.tensor(rng.normal(size=(4, 2, 32)))
+
+    expected = ReferenceEncoder(backbone.model, torch.float32, tuned.adapters).encode(prompts)
+    gradients = torch.autograd.grad((expected * direction).sum(), parameters)
+    assert_allclose(tuned.mask_states(prompts), expected.detach(), atol=1e-4)
+    for _ in ("first", "with the lower layers remembered"):
+        found = torch.autograd.grad((tuned.training_states(prompts) * direction).sum(), parameters)
+        for ours, theirs in zip(found, gradients, strict=True):
+            assert theirs.abs().max() > 0
+            assert_allclose(ours, theirs, atol=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("kind", "name", "options"),
+    [
+        ("roberta", "icl", {}),
+        ("roberta", "icl", {"demo_encoding": "cached"}),
+        ("roberta", "consprompt", {}),
+        ("modernbert", "icl", {}),
+        ("modernbert", "consprompt", {}),
+    ],
+)
+def test_bfloat16_stays_close(tiny_models, monkeypatch, kind, name, options):
+    if name == "consprompt":
+        options = {"sentence_model": tiny_models["roberta"]}
+    exact = build(name, tiny_models[kind], **options).fit(TEXTS, LABELS)
+    reduced = loading.load(tiny_models[kind], hardware=Hardware("cpu", "bfloat16"))
+    monkeypatch.setattr("fewshot_core.methods.cloze.load_backbone", lambda *_: reduced)
+    close = build(name, tiny_models[kind], **options).fit(TEXTS, LABELS)
+    assert 1e-6 < np.abs(close.predict_proba(QUERIES) - exact.predict_proba(QUERIES)).max() < 0.05
+    for curve, values in close._loss_curves().items():
+        assert_allclose(values, exact._loss_curves()[curve], rtol=0.1)
+    assert all(np.abs(value).max() > 0 for value in close.tensors_.values())
+
+
+def encoder_with_room_for(room, error, sizes):
+    def encode(prompts):
+        sizes.append(len(prompts))
+        if len(prompts) > room:
+            raise error
+        return torch.tensor([[prompt.mask] for prompt in prompts])
+
+    return encode
+
+
+@pytest.mark.parametrize(
+    "error", [torch.OutOfMemoryError(), MemoryError(), RuntimeError("MPS backend out of memory")]
+)
+def test_batches_halve_when_memory_runs_out(error):
+    prompts, sizes = [Prompt((), number) for number in range(9)], []
+    results = list(run_batches(encoder_with_room_for(2, error, sizes), prompts, [10] * 9, max_tokens=80))
+    assert sizes == [8, 4, 2, 2, 2, 2, 1]
+    assert [(index, result[0]) for index, result, _ in results] == [(n, n) for n in range(9)]
+    with pytest.raises(FewshotError, match="Memory ran out"):
+        list(run_batches(encoder_with_room_for(0, error, []), prompts, [10] * 9, max_tokens=80))
+
+
+def test_other_failures_are_not_taken_for_lack_of_memory():
+    encode = encoder_with_room_for(1, RuntimeError("shapes differ"), [])
+    with pytest.raises(RuntimeError, match="shapes differ"):
+        list(run_batches(encode, [Prompt((), 0)] * 2, [1, 1], max_tokens=80))
