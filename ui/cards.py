@@ -21,16 +21,10 @@ def draw_cards(view: View) -> str:
         c for c in view.cards if c.answer and c.answer.label and not (c.is_answering or c.is_out_of_date)
     ]
     votes = Counter(card.answer.label for card in settled if card.answer)
-    most = [label for label, count in votes.items() if count == max(votes.values())]
-    common = most[0] if len(most) == 1 else None
-    cards = "".join(
-        _card(
-            card,
-            colours,
-            dissents=card in settled and card.answer is not None and card.answer.label != common,
-        )
-        for card in view.cards
-    )
+    odd_ones = {
+        card.name for card in settled if card.answer and votes[card.answer.label] < max(votes.values())
+    }
+    cards = "".join(_card(card, colours, card.name in odd_ones) for card in view.cards)
     query = escape(view.query.text[:200] if view.query else "")
     state = f'aria-busy="{str(view.is_answering).lower()}" data-query="{query}"'
     return f'{_agreement(view, votes, colours)}<div class="cards" {state}>{cards}</div>'
@@ -72,11 +66,12 @@ def _agreement(view: View, votes: Counter[str], colours: Colours) -> str:
 def _card(card: Card, colours: Colours, dissents: bool) -> str:
     answer = card.answer
     flags = {"dissents": dissents, "answering": card.is_answering, "stale": card.is_out_of_date}
+    style = " ".join(name for name, on in flags.items() if on)
     badge = "out of date" if card.is_out_of_date else "differs" if dissents else ""
     notes = [*(answer.notes if answer else ()), *card.notes]
     return (
-        f'<article class="card {" ".join(name for name, on in flags.items() if on)}" data-method="{card.name}">'
-        f"<header><h3>{escape(card.title)}</h3>{f'<em>{badge}</em>' if badge else ''}</header>"
+        f'<article class="card {style}" data-method="{card.name}">'
+        f"<header><h3>{escape(card.title)}</h3><em>{badge}</em></header>"
         f'<p class="summary">{escape(card.summary)}</p>'
         f"{_answer(answer, colours) if answer and answer.label else _placeholder(card)}"
         f"<div>{step_controls(card, 'fit', 'Train' if card.tunes_model else 'Fit')}</div>"
@@ -95,17 +90,19 @@ def _answer(answer: Answer, colours: Colours) -> str:
     shown = list(probabilities)
     if len(shown) > TOP_CLASSES:
         shown = sorted(shown, key=lambda label: -probabilities[label])[:TOP_CLASSES]
-    bars = "".join(
-        f'<div class="bar"><span title="{escape(label)}">{escape(label)}</span><b>{probabilities[label]:.0%}</b>'
-        f'<div class="track"><div style="width:{probabilities[label]:.1%};'
-        f'background:{markup.colour_of(label, colours)}"></div></div></div>'
-        for label in shown
-    )
-    rest = len(probabilities) - len(shown)
+    bars = "".join(_bar(label, probabilities[label], colours) for label in shown)
+    if rest := len(probabilities) - len(shown):
+        bars += markup.hint("and " + markup.count(rest, "more class", "more classes"))
+    label = f'<span class="label">{markup.label_tag(answer.label, colours)}</span>'
+    time = f'<span class="time">{1000 * answer.seconds:,.0f} ms</span>'
+    return f'<div class="answer"><div class="verdict">{label}{time}</div>{bars}</div>'
+
+
+def _bar(label: str, probability: float, colours: Colours) -> str:
+    fill = f"width:{probability:.1%};background:{markup.colour_of(label, colours)}"
     return (
-        f'<div class="answer"><div class="verdict"><span class="label">{markup.label_tag(answer.label, colours)}'
-        f'</span><span class="time">{1000 * answer.seconds:,.0f} ms</span></div>{bars}'
-        f"{markup.hint('and ' + markup.count(rest, 'more class', 'more classes')) if rest else ''}</div>"
+        f'<div class="bar"><span title="{escape(label)}">{escape(label)}</span><b>{probability:.0%}</b>'
+        f'<div class="track"><div style="{fill}"></div></div></div>'
     )
 
 
@@ -128,5 +125,6 @@ def loss_curves(losses: Mapping[str, Sequence[float]]) -> str:
         legend.append(f"<span>{key}{escape(name)} <b>{values[-1]:.2f}</b></span>")
     return (
         '<figure class="losses"><svg viewBox="0 0 200 44" preserveAspectRatio="none" role="img" '
-        f'aria-label="Training losses by step">{"".join(lines)}</svg><figcaption>{"".join(legend)}</figcaption></figure>'
+        f'aria-label="Training losses by step">{"".join(lines)}</svg>'
+        f"<figcaption>{''.join(legend)}</figcaption></figure>"
     )

@@ -193,7 +193,7 @@ def _table_value(examples: Sequence[Example], like: Sequence[Example]) -> Any:
         for e in examples[:_SHOWN_ROWS]
     ]
     headers = [*texts, "label", *others]
-    widths = [f"{74 // len(texts)}%"] * len(texts) + ["22%"] * (1 + len(others))
+    widths = [f"{76 // len(texts)}%"] * len(texts) + ["24%"] * (1 + len(others))
     return gr.update(value={"headers": headers, "data": rows or [[""] * len(headers)]}, column_widths=widths)
 
 

@@ -35,7 +35,8 @@ def colour_of(label: str, colours: Colours) -> str:
 
 def label_tag(label: str, colours: Colours, detail: str = "") -> str:
     suffix = f" <b>{escape(detail)}</b>" if detail else ""
-    return f'<span class="tag"><i style="background:{colour_of(label, colours)}"></i>{escape(label)}{suffix}</span>'
+    dot = f'<i style="background:{colour_of(label, colours)}"></i>'
+    return f'<span class="tag">{dot}{escape(label)}{suffix}</span>'
 
 
 def message(text: str | None, kind: Literal["error", "warning", "info"]) -> str:
@@ -72,7 +73,8 @@ def table(header: Sequence[str], rows: Iterable[Sequence[str]], style: str = "")
     """Cells are HTML already."""
     head = "".join(f'<th scope="col">{escape(name)}</th>' for name in header)
     body = "".join("<tr>" + "".join(f"<td>{cell}</td>" for cell in row) + "</tr>" for row in rows)
-    return f'<div class="scroll"><table class="{style}"><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table></div>'
+    content = f"<thead><tr>{head}</tr></thead><tbody>{body}</tbody>"
+    return f'<div class="scroll"><table class="{style}">{content}</table></div>'
 
 
 def count(number: int, noun: str, plural: str = "") -> str:

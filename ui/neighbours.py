@@ -18,8 +18,9 @@ from .wiring import Lazy, Updates, Wiring, display
 
 _SIDES = {"before": "Before feature regularisation", "after": "After feature regularisation"}
 _GUIDE = (
-    "One dot is one example, and hollow marks are held-out test examples. The star is your text, with lines to its "
-    "true nearest neighbours, found in the full space and not on the map. Click a point to make it the query."
+    "One dot is one example, and hollow marks are held-out test examples. The star is your text, with lines "
+    "to its true nearest neighbours, found in the full space and not on the map. Click a point to make it "
+    "the query."
 )
 
 
@@ -83,7 +84,7 @@ def _title(side: str, panel: Panel | None, view: View) -> str:
     if panel is None or view.map is None:
         return markup.heading(_SIDES[side])
     if panel.purity is not None:
-        purity = f"Held-out purity {panel.purity:.0%}: the share of test examples' neighbours that have their label."
+        purity = f"Held-out purity {panel.purity:.0%}: how often a test text's neighbour has its label."
     elif held_out_points(view.experiment):
         purity = "Placing the test examples…"
     else:
@@ -128,7 +129,7 @@ def _explain_choices(view: View) -> str:
     assert view.neighbourhood
     share = view.neighbourhood.choices.get(0, 0.0)
     return markup.heading("How many neighbours to trust") + markup.hint(
-        "Adaptive neighbour selection (ANS) weighs the language model's own answer against the votes of the "
-        f"nearest k datastore rows; with ANS off, lambda does. For this text the model gets {share:.0%}, and the "
-        "neighbours after regularisation share the rest."
+        "Adaptive neighbour selection (ANS) weighs the language model's own answer against the votes of "
+        "the nearest k datastore rows; with ANS off, lambda does. For this text the model gets "
+        f"{share:.0%}, and the neighbours after regularisation share the rest."
     )

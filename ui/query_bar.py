@@ -1,5 +1,6 @@
 """The top of the page: what is open, and the text that every part answers for."""
 
+from pathlib import PurePath
 from typing import Any
 
 import gradio as gr
@@ -68,7 +69,8 @@ class QueryBar:
         }
 
     def connect(self, wiring: Wiring) -> None:
-        wiring.on([box.input for box in self.boxes], _type, self.boxes, "query", outputs=[])
+        # Not `input`, which misses text that arrives without a key press.
+        wiring.on([box.change for box in self.boxes], _type, self.boxes, "query", outputs=[])
         wiring.on([box.submit for box in self.boxes], _save, self.boxes, "query", outputs=[], mode="multiple")
         wiring.on("pick", self._pick, where="query", outputs=self.boxes)
 
@@ -102,16 +104,15 @@ def _save(visit: Visit, *values: str) -> None:
 def _masthead(visit: Visit, view: View) -> str:
     experiment, starter = view.experiment, visit.workspace.starter
     saved = "saved" if view.is_saved else "not saved"
+    classes = markup.count(len(experiment.classes), "class", "classes")
     facts = [
-        f"{markup.count(len(experiment.train), 'example')} in {markup.count(len(experiment.classes), 'class', 'classes')}",
+        f"{markup.count(len(experiment.train), 'example')} in {classes}",
         saved if view.session_id else "starter task",
-        *(
-            [f"{view.model.name.rstrip('/').rpartition('/')[2]} on {view.model.hardware}"]
-            if view.model
-            else []
-        ),
     ]
+    if view.model:
+        facts.append(f"{PurePath(view.model.name).name} on {view.model.hardware}")
     # page.js copies this into the address, so that a reload comes back here.
     address = f"session={view.session_id}" if view.session_id else f"task={starter.id}" if starter else ""
     chips = "".join(f'<span class="chip">{escape(fact)}</span>' for fact in facts)
-    return f'<header data-address="{address}">{_BRAND}<div><strong>{escape(view.name)}</strong>{chips}</div></header>'
+    about = f"<div><strong>{escape(view.name)}</strong>{chips}</div>"
+    return f'<header data-address="{address}">{_BRAND}{about}</header>'

@@ -36,14 +36,15 @@ def draw_scoreboard(view: View) -> str:
 
 
 def _row(card: Card) -> list[str]:
-    name = f"<strong>{escape(card.title)}</strong><small>{escape(card.score.caption if card.score else '')}</small>"
+    caption = card.score.caption if card.score else ""
+    name = f"<strong>{escape(card.title)}</strong><small>{escape(caption)}</small>"
     if (score := card.score) is None:
         return [name, step_controls(card, "score", "Score") or markup.hint("Not fitted yet"), "", "", "", ""]
     low, high = score.accuracy_interval
     interval = (
         f'<div class="interval"><b>{score.accuracy:.1%}</b><div class="track">'
-        f'<div style="margin-left:{low:.1%};width:{high - low:.1%}"></div><i style="left:{score.accuracy:.1%}"></i>'
-        f"</div><small>{100 * low:.0f}–{high:.0%}</small></div>"
+        f'<div style="margin-left:{low:.1%};width:{high - low:.1%}"></div>'
+        f'<i style="left:{score.accuracy:.1%}"></i></div><small>{100 * low:.0f}–{high:.0%}</small></div>'
     )
     cut = "".join(markup.hint(note) for note in score.notes if note not in card.notes)
     per_text = f"{1000 * score.predict_seconds / len(score.truths):,.0f} ms"

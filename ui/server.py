@@ -18,6 +18,8 @@ from fewshot_core.workbench.policy import Policy
 from .page import build_page
 
 _QUEUE_SIZE = 256
+# Served by Gradio itself, so that the page makes no outside request.
+_FONTS = (gr.themes.LocalFont("IBM Plex Sans", weights=(400, 600, 700)), gr.themes.Font("sans-serif"))
 
 
 def launch(
@@ -43,7 +45,7 @@ def launch(
             quiet=True,
             auth=(lambda _, typed: secrets.compare_digest(typed.encode(), password)) if password else None,
             auth_message="Type any name, and the password that the host gave you.",
-            theme=gr.themes.Default(primary_hue="indigo", neutral_hue="slate"),
+            theme=gr.themes.Default(primary_hue="indigo", neutral_hue="slate", font=_FONTS),
             css_paths=Path(__file__).with_name("page.css"),
             footer_links=[],
             run_history=False,  # it would leave typed text in the browser's storage

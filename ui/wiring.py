@@ -33,8 +33,11 @@ class Lazy:
 
 
 class Panel(Protocol):
-    fields: Sequence[Any]
-    displays: Sequence[Any]
+    @property
+    def fields(self) -> Sequence[Any]: ...
+
+    @property
+    def displays(self) -> Sequence[Any]: ...
 
     def fill(self, visit: Visit) -> Updates:
         """The input fields, as they are in the workspace."""

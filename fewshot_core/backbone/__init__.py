@@ -4,33 +4,40 @@ Importing torch takes seconds, so the rest of the engine comes in through these 
 is up before any of them is called.
 """
 
-from collections.abc import Sequence
+import os
 from typing import TYPE_CHECKING
 
-if TYPE_CHECKING:
-    import numpy as np
+from ..progress import uncharged
 
+if TYPE_CHECKING:
     from .model import Backbone
+    from .sentences import SentenceModel
 
 
 def load_backbone(model: str | None = None, revision: str | None = None) -> "Backbone":
     """The process's one copy of `model`, downloaded if need be. None means the device's default."""
-    from ..progress import uncharged
-
     with uncharged():
         from .loading import load
 
-        return load(model, revision)
+        return load(None if model is None else full_name(model), revision)
 
 
-def sentence_vectors(texts: Sequence[str], model: str) -> "np.ndarray":
-    """(texts, width), each of length 1."""
-    from .sentences import encode_sentences
+def load_sentence_model(model: str, revision: str | None = None) -> "SentenceModel":
+    with uncharged():
+        from .download import find_model
+        from .sentences import load
 
-    return encode_sentences(texts, model)
+        return load(full_name(model), find_model(full_name(model), revision))
 
 
 def default_model() -> str:
     from .device import detect_hardware
 
     return detect_hardware().default_model
+
+
+def full_name(model: str) -> str:
+    """A Hub id as it is, and a folder by a path that holds from any working directory."""
+    name = str(model).strip()
+    folder = os.path.expanduser(name)  # noqa: PTH111 (pathlib raises on names that are no paths)
+    return os.path.abspath(folder) if os.path.isdir(folder) else name  # noqa: PTH100, PTH112

@@ -1,6 +1,7 @@
 """Runs prompts through an encoder in batches of bounded size."""
 
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 
 import numpy as np
 import torch
@@ -51,3 +52,13 @@ def is_out_of_memory(error: BaseException) -> bool:
     # MPS and the CPU's allocator raise a plain RuntimeError.
     phrases = ("out of memory", "can't allocate memory")
     return isinstance(error, torch.OutOfMemoryError | MemoryError) or any(p in str(error) for p in phrases)
+
+
+@contextmanager
+def explaining_out_of_memory() -> Iterator[None]:
+    try:
+        yield
+    except (RuntimeError, MemoryError) as error:
+        if not is_out_of_memory(error):
+            raise
+        raise FewshotError(OUT_OF_MEMORY) from error

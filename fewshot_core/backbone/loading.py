@@ -13,6 +13,7 @@ from transformers.models.auto.modeling_auto import MODEL_FOR_MASKED_LM_MAPPING_N
 from ..errors import ModelError
 from ..progress import current_monitor
 from . import packed
+from .batching import explaining_out_of_memory
 from .device import Hardware, detect_hardware
 from .download import ModelFiles, find_model
 from .model import Backbone, decodes_linearly
@@ -35,7 +36,7 @@ def load(model: str | None, revision: str | None = None, hardware: Hardware | No
     key = (name, files.revision, hardware)
     if backbone := _loaded.get(key):
         return backbone
-    with loading_quietly(name):
+    with loading_quietly(name), explaining_out_of_memory():
         if key not in _loaded:
             _loaded[key] = _build(name, files, hardware)
             if len(_loaded) > _MAX_LOADED:

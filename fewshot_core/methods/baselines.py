@@ -5,9 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.special import softmax
 
-from ..backbone import sentence_vectors
+from ..backbone import load_sentence_model
 from ..errors import InputError
-from ..examples.model import Row
+from ..examples.model import Example, Row
+from ..progress import stopwatch
 from .base import Method, Tensors
 from .settings import SENTENCE_MODEL, Setting
 
@@ -44,15 +45,24 @@ class Embedding(Method):
         self,
         *,
         sentence_model: str = "sentence-transformers/all-mpnet-base-v2",
+        sentence_revision: str | None = None,
         c: float = 30.0,
         seed: int = 0,
     ) -> None:
-        self.sentence_model, self.c, self.seed = sentence_model, c, seed
+        self.sentence_model, self.sentence_revision = sentence_model, sentence_revision
+        self.c, self.seed = c, seed
+
+    def _prepare(self, examples: tuple[Example, ...], classes: np.ndarray) -> None:
+        super()._prepare(examples, classes)
+        self.encoder_ = load_sentence_model(self.sentence_model_, self.sentence_revision)
+        self.sentence_model_, self.sentence_revision_ = self.encoder_.name, self.encoder_.revision
 
     def _learn(self) -> Tensors:
         from sklearn.linear_model import LogisticRegression
 
-        features = self._features([example.row for example in self.examples_])
+        rows = [example.row for example in self.examples_]
+        self.notes_ += self._notes_for(rows, "an example")
+        features = self._features(rows)
         head = LogisticRegression(C=self.c_, class_weight="balanced", max_iter=1000).fit(
             features, self.targets_
         )
@@ -64,11 +74,23 @@ class Embedding(Method):
     def _probabilities(self, rows: Sequence[Row]) -> np.ndarray:
         return softmax(self._features(rows) @ self.tensors_["weights"].T + self.tensors_["biases"], axis=1)
 
+    def _notes_for(self, rows: Sequence[Row], subject: str) -> tuple[str, ...]:
+        if not any(self.encoder_.cuts(text) for row in rows for text in (row.text, row.text_b or "")):
+            return ()
+        return (f"Too long for the model: {subject} was cut to its first {self.encoder_.max_tokens} tokens.",)
+
+    def _estimate_seconds(self) -> tuple[float, float]:
+        sample = [example.row for example in self.examples_[:: max(1, len(self.examples_) // 8)]]
+        with stopwatch() as watch:
+            self._features(sample)
+        per_row = watch.seconds / len(sample)
+        return per_row * len(self.examples_) + 1, per_row
+
     def _features(self, rows: Sequence[Row]) -> np.ndarray:
-        first = sentence_vectors([row.text for row in rows], self.sentence_model_).astype(np.float64)
+        first = self.encoder_.encode([row.text for row in rows]).astype(np.float64)
         if self.examples_[0].row.text_b is None:
             return first
         if any(row.text_b is None for row in rows):
             raise InputError('The examples are pairs, so give every text a "text_b".', "query")
-        second = sentence_vectors([row.text_b or "" for row in rows], self.sentence_model_)
+        second = self.encoder_.encode([row.text_b or "" for row in rows])
         return np.hstack([first, second, np.abs(first - second)])

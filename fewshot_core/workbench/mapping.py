@@ -36,7 +36,9 @@ def advance_map(
         return Map.of(spaces, "PCA", pca), spaces
 
     measuring = jobs.want(("survey", key), measure, Priority.BACKGROUND)
-    rough, spaces = measuring.result or (None, None)
+    if measuring.result is None:
+        return None, measuring
+    rough, spaces = measuring.result
     if measuring.state != "done" or len(spaces[0].points) < MIN_UMAP_POINTS:
         return rough, measuring
 

@@ -6,8 +6,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from ..backbone import full_name
 from ..errors import ModelError
-from ..methods.registry import METHODS, method_named
+from ..methods.registry import method_named
 
 SUGGESTED_MODELS = (
     "FacebookAI/roberta-base",
@@ -30,10 +31,10 @@ class Policy:
         """Any address but loopback means that strangers may visit."""
         hosted = not is_loopback(host) or bool(os.environ.get("SPACE_ID") or os.environ.get("FEWSHOT_HOSTED"))
         listed = tuple(
-            name.strip() for name in os.environ.get("FEWSHOT_MODELS", "").split(",") if name.strip()
+            full_name(name) for name in os.environ.get("FEWSHOT_MODELS", "").split(",") if name.strip()
         )
         model = model or os.environ.get("FEWSHOT_MODEL") or (listed[0] if listed else None)
-        return cls(hosted, model, listed or (() if hosted else SUGGESTED_MODELS))
+        return cls(hosted, model and full_name(model), listed or (() if hosted else SUGGESTED_MODELS))
 
     def check_model(self, model: object, default: str | None) -> None:
         """`default` is the name that the device's default model turned out to have."""
@@ -43,8 +44,9 @@ class Policy:
 
     def check_other_models(self, method: str, settings: Mapping[str, Any]) -> None:
         """A visitor cannot name a sentence model, since that could be a path."""
-        defaults = method_named(method)().get_params()
-        for setting in METHODS[method]._settings:
+        kind = method_named(method)
+        defaults = kind().get_params()
+        for setting in kind._settings:
             changed = settings.get(setting.name, defaults[setting.name]) != defaults[setting.name]
             if self.hosted and setting.kind == "model" and changed:
                 raise ModelError(f"The {setting.title.lower()} cannot be changed here.", "settings")

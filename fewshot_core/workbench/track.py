@@ -97,7 +97,11 @@ class Track:
     def card(self) -> Card:
         statuses = {step: status_of(job, self._estimates[step]) for step, job in self._running.items()}
         statuses = {**self._idle, **statuses}
-        if self._planning and self._planning.state == "failed":
+        if (
+            self._planning
+            and self._planning.state != "done"
+            and (self._planning.stage or self._planning.error)
+        ):
             statuses["fit"] = status_of(self._planning)
         kind, fitting = self.kind, self._running.get("fit")
         card = Card(

@@ -230,9 +230,9 @@ class Workspace:
                 track.advance(experiment, self._is_unedited_starter)
             if track.is_current and self.journal.id is not None and self.journal.last_query:
                 self._answer_saved_queries(track)
-        if (track := self._datastore_track()) and track.fit and isinstance(track.fit.method, KNNC):
+        if (mapped := self._datastore_track()) and mapped.fit:
             self._map, self._mapping = advance_map(
-                self._bench, self._jobs, experiment, track.name, track.fit.method
+                self._bench, self._jobs, experiment, mapped.name, mapped.fit.method
             )
 
     def _advance_query(self) -> None:

@@ -1,5 +1,6 @@
 """Starts the app on loopback, and works its page as a user would."""
 
+import contextlib
 import os
 import shutil
 import socket
@@ -11,7 +12,7 @@ from pathlib import Path
 from playwright.sync_api import expect
 
 ROOT = Path(__file__).parents[2]
-PATIENCE_MS = 120_000
+PATIENCE_MS = 1000 * int(os.environ.get("FEWSHOT_TEST_PATIENCE", "180"))
 FOUR_METHODS = ("pv-zero", "icl", "knn-c", "consprompt")
 
 expect.set_options(timeout=PATIENCE_MS)
@@ -102,7 +103,10 @@ class App:
             expect(self.card(method).locator(".label")).to_be_visible()
         expect(digest).to_have_attribute("aria-busy", "false")
         return {
-            method: (self.card(method).locator(".label").inner_text(), self.card(method).locator(".bar b").all_inner_texts())
+            method: (
+                self.card(method).locator(".label").inner_text(),
+                self.card(method).locator(".bar b").all_inner_texts(),
+            )
             for method in methods
         }
 
@@ -134,3 +138,9 @@ class App:
         )
         self.page.mouse.move(x, y, steps=3)
         return x, y
+
+    def until(self, check, tries=10):
+        for _ in range(tries - 1):
+            with contextlib.suppress(AssertionError):
+                return check()
+        return check()

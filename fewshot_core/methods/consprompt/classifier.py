@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ...backbone import sentence_vectors
+from ...backbone import load_sentence_model
 from ...examples.model import Example, Row
 from ...progress import span
 from ...prompts.template import Template
@@ -59,7 +59,7 @@ class ConsPrompt(ClozeMethod):
         Setting("a", "Prompt-level weight a", "number", 0, 1000),
         Setting("tau", "Temperature tau", "number", 1e-3, 100),
         Setting("steps", "Steps", "whole", 1, 10_000, ("auto",)),
-        Setting("batch_size", "Batch size", "whole", 2, 64),
+        Setting("batch_size", "Batch size", "whole", 4, 64),
         Setting("learning_rate", "Learning rate", "number", 1e-7, 0.1),
         Setting("layers", "Tuned layers", "whole", 1, 64, ("auto",)),
         Setting("rank", "Adapter rank", "whole", 1, 64),
@@ -112,6 +112,8 @@ class ConsPrompt(ClozeMethod):
             passes = math.ceil(_EPOCHS * len(examples) / self.batch_size_)
             self.steps_ = min(max(passes, _MIN_STEPS), _MAX_STEPS)
         self.layers_ = min(math.ceil(backbone.depth / 2), 8) if self.layers == "auto" else self.layers_
+        if len(examples) == len(classes):
+            self.notes_.append("With one example per class, the batch-level loss has no positives to use.")
         self.writers_ = list(self.cloze_.writers)
         if len(self.writers_) == 1:
             added = second_template(self.templates_[0])
@@ -125,7 +127,7 @@ class ConsPrompt(ClozeMethod):
         rows = [self.rows_[i] for i in order]
         with span(0.0, 0.03, "Ranking the examples"):
             texts = [" ".join(value for _, value in row.fields) for row in rows]
-            sentences = sentence_vectors(texts, self.sentence_model_)
+            sentences = load_sentence_model(self.sentence_model_).encode(texts)
             prompts = [[writer.write(row).prompt for row in rows] for writer in self.writers_]
             lesson = Lesson(prompts, self.targets_[order], sentences, *self.cloze_.head)
         schedule = Schedule(

@@ -3,12 +3,13 @@
 import random
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice
+from itertools import chain, count, islice
 
 import numpy as np
 import torch
 from torch.nn import functional
 
+from ...backbone.batching import explaining_out_of_memory
 from ...backbone.tokenizer import Prompt
 from ...backbone.tuned import TunedModel
 from ...progress import current_monitor, report
@@ -43,6 +44,7 @@ class Schedule:
     seed: int
 
 
+@explaining_out_of_memory()
 @torch.enable_grad()
 def tune(model: TunedModel, lesson: Lesson, schedule: Schedule) -> np.ndarray:
     """Trains `model`, and returns the three losses of every step, (steps, 3)."""
@@ -75,14 +77,16 @@ def batches(targets: np.ndarray, size: int, rng: random.Random) -> Iterator[list
     often as a large one.
     """
 
-    def shuffled_forever(items: list[int]) -> Iterator[int]:
+    def pairs_forever(members: list[int]) -> Iterator[list[int]]:
         while True:
-            yield from rng.sample(items, len(items))
+            order = rng.sample(members, len(members))
+            order += order[: len(order) % 2]  # the odd one out pairs with the first
+            yield from (order[start : start + 2] for start in range(0, len(order), 2))
 
-    members = [shuffled_forever(np.flatnonzero(targets == c).tolist()) for c in range(targets.max() + 1)]
-    classes = shuffled_forever(list(range(len(members))))
+    pairs = [pairs_forever(np.flatnonzero(targets == c).tolist()) for c in range(targets.max() + 1)]
+    classes = chain.from_iterable(rng.sample(pairs, len(pairs)) for _ in count())
     while True:
-        drawn = [example for c in islice(classes, (size + 1) // 2) for example in islice(members[c], 2)]
+        drawn = [example for of_class in islice(classes, (size + 1) // 2) for example in next(of_class)]
         yield list(dict.fromkeys(drawn[:size]))
 
 

@@ -111,7 +111,8 @@ class KNNC(DemonstrationMethod):
         with span(0.0, 0.95, "Building the datastore"):
             readout = self.cloze_.read(rows)
         halves = split_halves(rows, targets.tolist(), self.seed_)
-        tensors, count = {}, len(self.templates_)
+        tensors: dict[str, np.ndarray] = {}
+        count = len(self.templates_)
         for number in range(count):
             with span(
                 0.95 + 0.05 * number / count, 0.95 + 0.05 * (number + 1) / count, "Training FR and ANS"

@@ -1,0 +1,170 @@
+"""Examples and prompts on the page: bad input, files, editing, and text that must stay text."""
+
+import re
+from pathlib import Path
+
+import pytest
+from playwright.sync_api import expect
+
+from .driver import FOUR_METHODS
+
+pytestmark = pytest.mark.browser
+
+INPUTS = Path(__file__).parents[1] / "reader" / "inputs"
+UNTUNED = FOUR_METHODS[:3]
+TRICKY = [
+    "I typed <mask> and </s> into the form",
+    "Use {text} and {mask} in the subject",
+    "<b>bold</b> & <img src=x> ${1+1} **stars**",
+    "=SUM(A1:A9) appears on my invoice",
+]
+
+
+def upload(app, path):
+    app.go("Examples")
+    app.page.locator("#file input[type=file]").set_input_files(path)
+    expect(app.masthead).to_contain_text(path.name)
+
+
+def test_bad_examples_are_explained_and_stay_in_the_box(app):
+    message, box = app.page.locator("#examples-message"), app.page.locator("#paste textarea")
+    app.paste("")
+    expect(message).to_contain_text("Paste some examples")
+    unlabelled = (INPUTS / "no_labels.txt").read_text(encoding="utf-8")
+    app.paste(unlabelled)
+    expect(message).to_contain_text("No labels were found")
+    expect(box).to_have_value(unlabelled)
+    expect(app.masthead).to_contain_text("starter task")
+
+    app.paste("text,label\nThe soup was cold,bad\nThe waiter was rude,bad")
+    expect(app.page.locator("#examples-summary")).to_contain_text("at least one more class")
+    app.paste("text,label\nThe soup was lovely,good", use="more examples")
+    expect(app.page.locator("#examples-summary .counts")).to_have_text(re.compile(r"bad 2\s*good 1"))
+    expect(app.page.locator("#examples-summary .error")).to_have_count(0)
+
+
+def test_bad_prompts_and_models_are_explained_beside_their_fields(app, tmp_path):
+    page = app.page
+    app.go("Prompt")
+    own = page.locator("#own-template input")
+    for typed, cause in [("{text} It was.", "has no {mask}"), ("{text} {mask} [MASK]", "has 2 masks")]:
+        own.fill(typed)
+        own.press("Enter")
+        expect(page.locator("#template-message")).to_contain_text(cause)
+        expect(own).to_have_value(typed)
+    own.fill("{text} Verdict: <mask>")
+    own.press("Enter")
+    expect(page.locator("#preview pre")).to_have_count(2)
+
+    app.edit_cell("label-words", 0, 1, "great")
+    expect(page.locator("#word-message")).to_contain_text('have the same label word, "great"')
+    app.edit_cell("label-words", 0, 1, "")
+    expect(page.locator("#word-message")).to_contain_text('no label word for "negative"')
+    app.edit_cell("label-words", 0, 1, "dreadful, bad")
+    expect(page.locator("#preview pre").first).to_contain_text("It was dreadful.")
+    expect(page.locator("#word-message .error")).to_have_count(0)
+
+    app.go("Compare")
+    page.get_by_role("button", name="Advanced settings").click()
+    model = page.locator("#model input")
+    model.fill(str(tmp_path / "nothing"))
+    model.press("Enter")
+    expect(page.locator("#model-message")).to_contain_text("was not found")
+    expect(model).to_have_value(str(tmp_path / "nothing"))
+    model.fill("default")
+    model.press("Enter")
+    assert len(app.answers(UNTUNED)) == 3
+
+    page.locator("#settings").get_by_role("button", name="KNN-C").click()
+    sets = page.locator("#knn-c-demo_sets input")
+    sets.fill("many")
+    sets.press("Enter")
+    expect(page.locator("#knn-c-message")).to_contain_text("a whole number from 0 to 16")
+    sets.fill("2")
+    sets.press("Enter")
+    expect(app.card("knn-c")).to_contain_text("2 demo sets, joint")
+
+
+def test_a_file_is_read_its_columns_chosen_and_its_table_edited(app):
+    counts = app.page.locator("#examples-summary .counts")
+    upload(app, INPUTS / "helpdesk_export.csv")
+    expect(counts).to_have_text(re.compile(r"account 4\s*billing 4\s*shipping 4"))
+    expect(app.page.locator("#examples-message")).to_contain_text('"status" could also be it')
+    app.page.locator("#label-column input").click()
+    app.page.get_by_role("option", name="status").click()
+    expect(counts).to_have_text(re.compile(r"closed 6\s*open 6"))
+
+    app.edit_cell("train-table", 0, 1, "urgent")
+    expect(counts).to_have_text(re.compile(r"closed 5\s*open 6\s*urgent 1"))
+    app.page.reload()
+    app.go("Examples")
+    expect(counts).to_have_text(re.compile(r"closed 5\s*open 6\s*urgent 1"))
+
+
+def test_users_text_stays_text(app):
+    page = app.page
+    upload(app, INPUTS / "text_stays_text.csv")
+    table = page.locator("#train-table")
+    table.locator('[data-row="3"]').first.hover()
+    page.mouse.wheel(0, 2000)
+    for text in TRICKY:
+        expect(table.get_by_text(text, exact=True).last).to_be_attached()
+
+    for index, text in enumerate(TRICKY, 12):
+        app.query.fill(text)
+        app.go("Prompt")
+        expect(page.locator("#preview pre")).to_contain_text(text)
+        expect(page.locator("#preview mark")).to_have_count(1)
+        app.go("Neighbours")
+        expect(page.locator("#neighbours-before tbody button").first).to_have_text(text)
+
+        def hover_shows_it(index=index, text=text):
+            app.point_at("before", index)
+            expect(page.locator("#map-before .hovertext")).to_contain_text(text, timeout=2000)
+
+        app.until(hover_shows_it)  # the points move when UMAP takes over from PCA
+    assert page.locator('img[src="x"]').count() == 0
+
+
+def test_numbered_classes_ask_for_words_while_knn_c_runs(app):
+    app.paste(
+        "text,label\n" + "\n".join(f"Order {n} was {'late' if n % 2 else 'fine'},{n % 2}" for n in range(10))
+    )
+    expect(app.masthead).to_contain_text("10 examples")
+    app.type("Order 77 was late")
+    assert app.answers(["knn-c"])["knn-c"][0] in ("0", "1")
+    expect(app.card("icl")).to_contain_text("tells the model nothing")
+    app.go("Prompt")
+    app.edit_cell("label-words", 0, 1, "fine")
+    app.edit_cell("label-words", 1, 1, "late")
+    assert len(app.answers(UNTUNED)) == 3
+
+
+def test_a_large_file_of_many_classes_stays_legible(app, tmp_path):
+    topics = [f"{a}_{b}" for a in ("card", "loan", "fee", "cash") for b in ("lost", "late", "wrong")]
+    path = tmp_path / "many.csv"
+    path.write_text(
+        "text,label\n" + "".join(f"My {t} question number {n},{t}\n" for t in topics for n in range(33))
+    )
+    upload(app, path)
+    app.page.get_by_role("button", name="Fit on 16 per class").click()
+    expect(app.page.locator("#examples-summary")).to_contain_text(f"{12 * 17} test examples")
+    expect(app.masthead).to_contain_text(f"{12 * 16} examples in 12 classes")
+    app.type("My card is late")
+    assert len(app.answers(["knn-c"])["knn-c"][1]) == 5
+    expect(app.card("knn-c")).to_contain_text("and 7 more classes")
+    app.go("Neighbours")
+    expect(app.page.locator("#map-after .legend")).to_contain_text("your text")
+    names = {trace["name"] for trace in app.traces("after") if trace["customdata"]}
+    assert "other classes" in names
+    assert 2 <= len(names) <= 6
+
+
+def test_pairs_have_two_boxes(app):
+    app.go("Examples")
+    app.page.get_by_label("Sentence-pair inference").check()
+    second = app.page.locator("#query-1 textarea")
+    second.fill("Nobody is at home.")
+    app.go("Prompt")
+    expect(app.page.locator("#preview pre")).to_contain_text("Nobody is at home.")
+    assert {len(bars) for _, bars in app.answers(UNTUNED).values()} == {3}

@@ -1,0 +1,84 @@
+"""Typing, training and sessions on the page."""
+
+import pytest
+from playwright.sync_api import expect
+
+from .driver import FOUR_METHODS
+
+pytestmark = pytest.mark.browser
+
+UNTUNED = FOUR_METHODS[:3]
+
+
+def test_a_first_visit_is_already_predicting_and_the_last_keystroke_wins(app):
+    first = app.answers()
+    expect(app.page.locator("#scoreboard .interval")).to_have_count(4)
+    text = "Slow service, cold soup, and a bill that was wrong twice."
+    app.type(text)
+    typed = app.answers()
+    app.query.fill("Something else.")
+    app.answers()
+    app.query.fill(text)
+    assert app.answers() == typed != first
+    expect(app.masthead).to_contain_text("starter task")
+
+
+def test_training_survives_a_reload_blocks_nothing_and_stops(app):
+    page, card = app.page, app.card("consprompt")
+    before = app.answers()
+    text = app.query.input_value()
+    app.query.press("Enter")
+    page.get_by_role("button", name="Advanced settings").click()
+    page.locator("#settings").get_by_role("button", name="ConsPrompt").click()
+    page.locator("#consprompt-steps input").fill("10000")
+    page.locator("#consprompt-steps input").press("Enter")
+    expect(card).to_contain_text("out of date")
+    card.get_by_role("button", name="Train (about").click()
+    expect(card.locator(".progress")).to_contain_text("Training")
+
+    page.reload()
+    expect(card.locator(".progress")).to_contain_text("Training")
+    expect(card.locator(".losses > svg polyline")).to_have_count(3)
+    app.type("Quite another text.")
+    assert app.answers(UNTUNED) != {method: before[method] for method in UNTUNED}
+    card.get_by_role("button", name="Stop").click()
+    expect(card).to_contain_text("Stopped")
+    app.query.fill(text)
+    assert app.answers(UNTUNED) == {method: before[method] for method in UNTUNED}
+
+
+def test_rename_duplicate_export_delete_and_import(app, tmp_path):
+    page = app.page
+    answers = app.answers()
+    app.query.press("Enter")
+    app.go("Sessions")
+    name = "<i>Q3</i> reviews"
+    page.locator("#session-name input").fill(name)
+    page.locator("#session-name input").press("Enter")
+    rows = page.locator("#session-list tr", has_text=name)
+    rows.get_by_role("button", name="Duplicate").click()
+    expect(app.masthead).to_contain_text(f"{name} (copy)")
+    expect(rows).to_have_count(2)
+
+    rows.last.get_by_role("button", name="Export").click()
+    with page.expect_download() as download:
+        page.locator("#export a").first.click()
+    download.value.save_as(tmp_path / "exported.zip")
+    page.on("dialog", lambda dialog: dialog.accept())
+    for left in (1, 0):
+        rows.first.get_by_role("button", name="Delete").click()
+        expect(rows).to_have_count(left)
+    expect(app.masthead).to_contain_text("starter task")
+
+    page.locator("#import input[type=file]").set_input_files(tmp_path / "exported.zip")
+    expect(app.masthead).to_contain_text(name)
+    assert app.answers() == answers
+
+
+def test_every_part_fits_a_phone(open_app, tiny_server):
+    app = open_app(tiny_server.url, viewport={"width": 390, "height": 800}, color_scheme="dark")
+    app.answers()
+    for part in ("Examples", "Prompt", "Compare", "Neighbours", "Sessions"):
+        app.go(part)
+        expect(app.page.get_by_role("tab", name=part)).to_have_attribute("aria-selected", "true")
+        assert app.page.evaluate("document.documentElement.scrollWidth") <= 390, part

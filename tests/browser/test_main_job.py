@@ -1,0 +1,110 @@
+"""The whole job, on real weights: paste, prompt, compare, look at neighbours, restart, reopen."""
+
+import re
+
+import pytest
+from playwright.sync_api import expect
+
+from fewshot_core.workbench.starters import starters
+
+from .driver import FOUR_METHODS, Server
+
+pytestmark = [pytest.mark.browser, pytest.mark.model]
+
+NAMES = {"positive": "praise", "negative": "complaint"}
+TEXT = "Wonderful food and lovely staff, we will be back."
+
+
+def pasted(examples):
+    return "\n".join(f"{NAMES[example.label]}: {example.row.text}" for example in examples)
+
+
+def scoreboard(app):
+    expect(app.page.locator("#scoreboard .interval")).to_have_count(4)
+    return app.page.locator("#scoreboard tbody").inner_text()
+
+
+def test_paste_compare_explore_restart_and_reopen(open_app, real_model, database):
+    reviews = starters()["reviews"].experiment
+    server = Server(database, real_model).start()
+    try:
+        app = open_app(server.url)
+        page = app.page
+        app.paste(pasted(reviews.train))
+        expect(page.locator("#examples-summary .counts")).to_have_text(
+            re.compile(r"complaint 16\s*praise 16")
+        )
+        app.paste(pasted(reviews.test[:8]), use="test examples")
+        expect(page.locator("#examples-summary")).to_contain_text("8 test examples")
+
+        app.go("Prompt")
+        page.locator("#templates").get_by_label("{text} All in all, it was {mask}.").check()
+        expect(page.locator("#preview pre")).to_have_count(2)
+        page.locator("#templates").get_by_label("{text} It was {mask}.").uncheck()
+        expect(page.locator("#preview pre")).to_have_count(1)
+        expect(page.locator("#preview pre")).to_contain_text("All in all, it was great.")
+
+        app.go("Compare")
+        app.type(TEXT)
+        before_training = app.answers(FOUR_METHODS[:3])
+        app.card("consprompt").get_by_role("button", name="Train").click()
+        expect(app.card("consprompt").locator(".losses > svg polyline")).to_have_count(3)
+        answers = app.answers()
+        assert {label for label, _ in answers.values()} == {"praise"}
+        assert {method: answers[method] for method in before_training} == before_training
+        scores = scoreboard(app)
+        app.query.press("Enter")
+        expect(page.locator("#query-message")).to_contain_text("Saved")
+
+        app.go("Neighbours")
+        for side in ("before", "after"):
+            expect(page.locator(f"#title-{side} .chip")).to_have_text("UMAP", timeout=300_000)
+            expect(page.locator(f"#title-{side}")).to_contain_text("Held-out purity")
+            expect(page.locator(f"#map-{side} .scatterlayer .point")).to_have_count(32 + 8 + 1)
+            assert_lines_reach_the_listed_neighbours(app, side, reviews.train)
+        positions = [trace["x"] for trace in app.traces("after") if trace["customdata"]]
+
+        page.mouse.click(*app.point_at("before", 5))
+        expect(app.query).to_have_value(reviews.train[5].row.text)
+        nearest = page.locator("#neighbours-before tbody tr").first
+        expect(nearest).to_contain_text(reviews.train[5].row.text)
+        expect(nearest).to_contain_text("0.00")
+        assert [trace["x"] for trace in app.traces("after") if trace["customdata"]] == positions
+
+        page.close()
+        server.stop()
+        fits = {path: path.stat().st_mtime_ns for path in database.parent.glob("*.fits/*/*")}
+        server.start()
+
+        app = open_app(server.url)
+        app.go("Sessions")
+        app.page.locator("#session-list tr", has_text="Pasted examples").get_by_role(
+            "button", name="Open"
+        ).click()
+        expect(app.query).to_have_value(TEXT)
+        expect(app.page.locator("#history tr", has_text=TEXT).locator(".tag")).to_have_count(4)
+        assert app.answers() == answers
+        assert scoreboard(app) == scores
+        app.go("Neighbours")
+        expect(app.page.locator("#map-after .scatterlayer .point")).to_have_count(32 + 8 + 1)
+        assert [trace["x"] for trace in app.traces("after") if trace["customdata"]] == positions
+        assert len(fits) >= 8
+        assert {path: path.stat().st_mtime_ns for path in fits} == fits, "something was fitted again"
+    finally:
+        server.stop()
+
+
+def assert_lines_reach_the_listed_neighbours(app, side, train):
+    traces = app.traces(side)
+    star = next((t["x"][0], t["y"][0]) for t in traces if t["symbol"] == "star")
+    example_at = {
+        (x, y): index
+        for t in traces
+        if t["customdata"]
+        for x, y, index in zip(t["x"], t["y"], t["customdata"], strict=True)
+    }
+    lines = [t for t in traces if t["mode"] == "lines"]
+    listed = app.page.locator(f"#neighbours-{side} tbody button").all_inner_texts()
+    assert len(listed) >= 2
+    assert {(t["x"][0], t["y"][0]) for t in lines} == {star}
+    assert [train[example_at[t["x"][1], t["y"][1]]].row.text for t in lines] == listed
