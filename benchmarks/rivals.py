@@ -1,0 +1,95 @@
+"""What Fewshot Lab's forward pass is measured against. Each gives label-word logits for the same prompts."""
+
+import os
+import tempfile
+import warnings
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+import transformers
+from torch.nn.utils.rnn import pad_sequence
+
+from fewshot_core.backbone.download import find_model
+from fewshot_core.backbone.tokenizer import Prompt, Tokens
+
+BATCH = 16
+
+
+def padded_batches(prompts: Sequence[Prompt], size: int, padding: int) -> Iterator[tuple[torch.Tensor, ...]]:
+    for start in range(0, len(prompts), size):
+        batch = prompts[start : start + size]
+        tokens = pad_sequence(
+            [torch.tensor(p.tokens) for p in batch], batch_first=True, padding_value=padding
+        )
+        yield tokens, (tokens != padding).long(), torch.tensor([p.mask for p in batch])
+
+
+class PlainLoop:
+    """AutoModelForMaskedLM in float32, on padded batches of 16."""
+
+    def __init__(self, model: str, device: str) -> None:
+        folder = find_model(model).folder
+        self.model = transformers.AutoModelForMaskedLM.from_pretrained(folder, dtype=torch.float32).to(device)
+
+    @torch.inference_mode()
+    def logits(self, prompts: Sequence[Prompt], words: Tokens) -> np.ndarray:
+        device, rows = self.model.device, []
+        for tokens, real, masks in padded_batches(prompts, BATCH, self.model.config.pad_token_id):
+            logits = self.model(input_ids=tokens.to(device), attention_mask=real.to(device)).logits
+            rows.append(logits[range(len(masks)), masks][:, list(words)].cpu())
+        return torch.cat(rows).numpy()
+
+
+class _MaskHead(torch.nn.Module):
+    def __init__(self, model: Any) -> None:
+        super().__init__()
+        self.model = model
+
+    def forward(self, tokens: torch.Tensor, real: torch.Tensor, masks: torch.Tensor) -> torch.Tensor:
+        states = self.model.base_model(input_ids=tokens, attention_mask=real).last_hidden_state
+        at_masks = states.gather(1, masks[:, None, None].expand(-1, 1, states.shape[-1]))[:, 0]
+        head = self.model.lm_head
+        return head.layer_norm(torch.nn.functional.gelu(head.dense(at_masks)))
+
+
+class OnnxRuntime:
+    """A RoBERTa model in float32, given every help: the head at the mask alone, and batches of like length."""
+
+    def __init__(self, model: str) -> None:
+        import onnxruntime
+
+        source = transformers.AutoModelForMaskedLM.from_pretrained(
+            find_model(model).folder, dtype=torch.float32, attn_implementation="eager"
+        )
+        self._decoder, self._padding = source.get_output_embeddings(), source.config.pad_token_id
+        self.version = onnxruntime.__version__
+        sample = next(padded_batches([Prompt((0, 9, 9, 9, 2), 1), Prompt((0, 9, 2), 1)], 2, self._padding))
+        axes = {"tokens": {0: "rows", 1: "length"}, "real": {0: "rows", 1: "length"}, "masks": {0: "rows"}}
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = torch.get_num_threads()
+        with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            path = os.fspath(Path(folder, "model.onnx"))
+            torch.onnx.export(
+                _MaskHead(source).eval(),
+                sample,
+                path,
+                input_names=list(axes),
+                dynamic_axes=axes,
+                dynamo=False,
+            )
+            self._session = onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
+
+    def logits(self, prompts: Sequence[Prompt], words: Tokens, batch: int) -> np.ndarray:
+        order = sorted(range(len(prompts)), key=lambda index: len(prompts[index].tokens))
+        rows = []
+        for tensors in padded_batches([prompts[index] for index in order], batch, self._padding):
+            feed = {name: t.numpy() for name, t in zip(("tokens", "real", "masks"), tensors, strict=True)}
+            rows.append(self._session.run(None, feed)[0])
+        weights, biases = (
+            p.detach()[list(words)].numpy() for p in (self._decoder.weight, self._decoder.bias)
+        )
+        return np.concatenate(rows)[np.argsort(order)] @ weights.T + biases

@@ -1,0 +1,47 @@
+"""Seeded 16-shot splits of public tasks, from a folder with TASK/train.jsonl and TASK/test.jsonl."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeVar
+
+from fewshot_core.evaluation.splits import draw_shots, sample_rows
+from fewshot_core.examples import Example, Row, read_file
+from fewshot_core.experiment import Experiment
+from fewshot_core.methods.base import Method
+
+M = TypeVar("M", bound=Method)
+
+
+@dataclass(frozen=True)
+class Task:
+    name: str
+    train: tuple[Example, ...]
+    held_out: tuple[Example, ...]
+    settings: dict[str, Any]
+
+    @property
+    def rows(self) -> list[Row]:
+        return [example.row for example in self.held_out]
+
+    def fit(self, kind: type[M], **settings: Any) -> M:
+        method = kind(**self.settings, **settings)
+        return method.fit([e.row for e in self.train], [e.label for e in self.train])
+
+    def accuracy(self, method: Method) -> float:
+        return float(method.score(self.rows, [example.label for example in self.held_out]))
+
+
+def load_task(
+    data: Path, name: str, model: str, seed: int, rows: int = 200, shots: int = 16, test: bool = False
+) -> Task:
+    """Under the app's default prompt. The held-out rows are unused training rows, unless `test` is set."""
+    train, rest = draw_shots(read_file(data / name / "train.jsonl").examples, shots, seed)
+    pool = read_file(data / name / "test.jsonl").examples if test else rest
+    prompt = Experiment(train).with_default_prompt()
+    settings = {
+        "templates": prompt.templates,
+        "label_words": prompt.label_words,
+        "model": model,
+        "seed": seed,
+    }
+    return Task(name, train, sample_rows(pool, rows, seed), settings)

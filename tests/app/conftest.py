@@ -1,0 +1,68 @@
+import time
+from dataclasses import replace
+
+import pytest
+
+from fewshot_core.store.records import Session
+from fewshot_core.workbench.bench import Workbench
+from fewshot_core.workbench.policy import Policy
+from fewshot_core.workbench.starters import starters
+from fewshot_core.workbench.workspace import Workspace
+
+
+@pytest.fixture
+def open_bench(database, tiny_model):
+    """Each call is a server started on the same database. The browser tests cover the real UMAP."""
+    benches = []
+
+    def start(path=database, **policy):
+        benches.append(Workbench(path, Policy(model=tiny_model, **policy)))
+        benches[-1].umap.project = lambda points, seed: points[:, :2]
+        return benches[-1]
+
+    yield start
+    for bench in benches:
+        bench.close()
+
+
+@pytest.fixture
+def bench(open_bench):
+    return open_bench()
+
+
+@pytest.fixture
+def experiment(tiny_model):
+    reviews = starters()["reviews"].experiment
+    settings = {"consprompt": {"steps": 4, "sentence_model": tiny_model}}
+    return replace(reviews, train=reviews.train[:10], test=reviews.test[:6], settings=settings)
+
+
+@pytest.fixture
+def workspace(bench, experiment):
+    return Workspace(bench, bench.sessions(), Session("Reviews", experiment))
+
+
+def wait_for(condition):
+    deadline = time.monotonic() + 120
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "gave up waiting"
+        time.sleep(0.01)
+    return value
+
+
+def settled(workspace):
+    return wait_for(lambda: None if (view := workspace.view()).is_busy else view)
+
+
+def cards(view):
+    return {card.name: card for card in view.cards}
+
+
+def trained(workspace):
+    settled(workspace)
+    workspace.start("consprompt", "fit")
+    return settled(workspace)
+
+
+def answers(view):
+    return {card.name: card.answer.probabilities for card in view.cards if card.answer}

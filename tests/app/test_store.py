@@ -1,0 +1,188 @@
+"""The session database and exported sessions."""
+
+import json
+import sqlite3
+import zipfile
+from contextlib import closing
+from dataclasses import replace
+
+import pytest
+
+from fewshot_core.errors import InputError, StoreError
+from fewshot_core.examples import Example, Row
+from fewshot_core.store import archive
+from fewshot_core.store.database import Database
+from fewshot_core.store.records import Run, SavedPrediction, Session
+from fewshot_core.store.sessions import NoSuchSession, Sessions
+from fewshot_core.workbench.workspace import Workspace
+
+from .conftest import answers, settled, trained
+
+
+def test_any_text_comes_back_as_it_went_in(bench, experiment):
+    texts = ["'); DROP TABLE sessions; --", '{"a": 1}', "007", "naïve 🙂\nsecond line"]
+    odd = replace(experiment, train=tuple(Example(Row.of({"text": t, "x y": t}), t) for t in texts))
+    sessions = bench.sessions()
+    stored = sessions.get(sessions.create(Session(texts[0], odd)))
+    assert (stored.name, stored.experiment) == (texts[0], odd)
+
+
+@pytest.mark.parametrize(
+    "attempt",
+    [
+        lambda sessions, _: sessions.get(1),
+        lambda sessions, experiment: sessions.update(1, 0, replace(experiment, seed=9)),
+        lambda sessions, _: sessions.rename(1, "Mine now"),
+        lambda sessions, _: sessions.duplicate(1),
+        lambda sessions, _: sessions.delete(1),
+        lambda sessions, _: sessions.add_query(1, Row.of("text")),
+        lambda sessions, _: sessions.queries(1),
+        lambda sessions, _: sessions.history(1),
+        lambda sessions, _: sessions.save_prediction(1, 1, "icl", SavedPrediction("key", "a", {"a": 1})),
+        lambda sessions, _: sessions.save_run(1, Run("key", "icl", "now", "", 1, 1)),
+        lambda sessions, _: sessions.link_fit(1, "icl", "key", None),
+    ],
+)
+def test_a_visitor_cannot_reach_anothers_session(bench, experiment, attempt):
+    bench.sessions("owner").create(Session("Private", experiment))
+    before = bench.sessions().get(1)
+    with pytest.raises(NoSuchSession):
+        attempt(bench.sessions("stranger"), experiment)
+    assert bench.sessions("stranger").listing() == []
+    assert bench.sessions("owner").get(1) == before
+
+
+def test_a_failed_write_changes_nothing(bench, experiment):
+    sessions = bench.sessions()
+    sessions.create(Session("Reviews", experiment))
+    unstorable = replace(experiment, seed=1, test=(Example(Row.of("text"), None),))
+    with pytest.raises(sqlite3.IntegrityError):
+        sessions.update(1, 0, unstorable)
+    assert sessions.get(1).experiment == experiment
+
+
+def test_deleting_a_session_deletes_its_fits_unless_a_copy_uses_them(bench, workspace):
+    settled(workspace)
+    workspace.close()
+    sessions = bench.sessions()
+    copy = sessions.duplicate(1)
+    sessions.delete(1)
+    assert len(list(bench.fits.root.iterdir())) == 3
+    sessions.delete(copy)
+    assert list(bench.fits.root.iterdir()) == []
+
+
+def run_sql(path, statement):
+    with closing(sqlite3.connect(path)) as connection, connection:
+        connection.execute(statement)
+
+
+def make_newer(path):
+    Database(path)
+    run_sql(path, "INSERT INTO _sqlite_migrations (migration_set, name) VALUES ('fewshot-lab', 'later')")
+
+
+def make_damaged(path):
+    Database(path)
+    content = path.read_bytes()
+    path.write_bytes(content[:100] + b"\xff" * (len(content) - 100))
+
+
+@pytest.mark.parametrize(
+    ("make", "cause"),
+    [
+        (lambda path: path.write_text("my notes " * 100), "not a SQLite database"),
+        (lambda path: run_sql(path, "CREATE TABLE invoices (id)"), "another program"),
+        (make_newer, "newer Fewshot Lab"),
+        (make_damaged, "damaged"),
+    ],
+)
+def test_a_database_that_cannot_be_used_is_explained_and_left_alone(database, make, cause):
+    make(database)
+    before = database.read_bytes()
+    with pytest.raises(StoreError, match=cause):
+        Database(database)
+    assert database.read_bytes() == before
+
+
+def test_an_edit_outlives_a_locked_database(bench, database, experiment):
+    sessions = Sessions(Database(database, busy_seconds=0.01))
+    workspace = Workspace(bench, sessions, Session("Reviews", replace(experiment, methods=())))
+    settled(workspace)
+    with closing(sqlite3.connect(database)) as other_program:
+        other_program.execute("BEGIN IMMEDIATE")
+        workspace.edit(lambda e: replace(e, train=e.train[:-1]))
+        view = workspace.view()
+    assert not view.is_saved
+    assert "locked by another program" in view.notice
+    workspace.edit(lambda e: replace(e, seed=4))
+    assert workspace.view().is_saved
+    assert sessions.get(1).experiment.train == experiment.train[:-1]
+
+
+@pytest.fixture
+def exported(bench, workspace, tmp_path):
+    workspace.ask({"text": "A small gem."})
+    workspace.save_query()
+    trained(workspace)
+    path = tmp_path / "exported.zip"
+    path.write_bytes(bench.export_session(bench.sessions(), 1))
+    return path
+
+
+def test_export_and_import_keep_everything(bench, workspace, exported, open_bench, tmp_path):
+    elsewhere = open_bench(tmp_path / "other.db")
+    session = elsewhere.sessions().get(elsewhere.import_session(elsewhere.sessions(), exported))
+    original, before = bench.sessions().get(1), workspace.view()
+    assert replace(session.experiment, namespace="") == original.experiment
+    assert (session.name, session.queries, session.runs) == (original.name, original.queries, original.runs)
+    assert set(session.fits.values()).isdisjoint(original.fits.values())
+    after = settled(Workspace(elsewhere, elsewhere.sessions(), session))
+    assert [card.score for card in after.cards] == [card.score for card in before.cards]
+    assert answers(after) == answers(before)
+    assert len(elsewhere.sessions().get(session.id).runs) == len(original.runs)
+
+
+def rewritten(path, change):
+    with zipfile.ZipFile(path) as source:
+        members = {name: source.read(name) for name in source.namelist()}
+    document = json.loads(members["session.json"])
+    change(document)
+    target = path.with_name("rewritten.zip")
+    with zipfile.ZipFile(target, "w") as result:
+        for name, content in {**members, "session.json": json.dumps(document)}.items():
+            result.writestr(name, content)
+    return target
+
+
+def test_bad_exports_are_refused(bench, exported, monkeypatch):
+    def refusal(path):
+        with pytest.raises(StoreError) as raised:
+            bench.import_session(bench.sessions(), path)
+        return str(raised.value)
+
+    assert "newer" in refusal(rewritten(exported, lambda d: d.update(format=2)))
+    assert "train" in refusal(rewritten(exported, lambda d: d.update(train=[{"label": 1}])))
+    assert "unknown method" in refusal(
+        rewritten(exported, lambda d: d["fits"].update({"../x": d["fits"]["icl"]}))
+    )
+    assert "colour" in refusal(
+        rewritten(exported, lambda d: d["setup"].update(settings={"icl": {"colour": 1}}))
+    )
+    assert "not an exported session" in refusal(bench.database.path)
+    monkeypatch.setattr(archive, "MAX_UNPACKED_BYTES", 100)
+    assert "unpacks to over" in refusal(exported)
+    assert len(bench.sessions().listing()) == 1
+
+
+def test_a_hosted_visitor_can_name_no_model_of_their_own(open_bench, exported, tmp_path):
+    hosted = open_bench(tmp_path / "hosted.db", hosted=True, other_models=())
+    with pytest.raises(InputError, match="not offered here"):
+        hosted.load_model(str(tmp_path), None)
+    with pytest.raises(InputError, match="sentence model cannot be changed"):
+        hosted.import_session(hosted.sessions("visitor"), exported)
+    with pytest.raises(InputError, match="not offered here"):
+        hosted.import_session(
+            hosted.sessions("visitor"), rewritten(exported, lambda d: d["setup"].update(model="a/b"))
+        )
+    assert not hosted.fits.root.exists()
