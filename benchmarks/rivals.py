@@ -56,7 +56,7 @@ class _MaskHead(torch.nn.Module):
 
 
 class OnnxRuntime:
-    """A RoBERTa model in float32, given every help: the head at the mask alone, and batches of like length."""
+    """RoBERTa in float32, given every help: the head at the mask alone, and batches of like length."""
 
     def __init__(self, model: str) -> None:
         import onnxruntime

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 from .errors import FewshotError
 
 if TYPE_CHECKING:
+    from .methods.blend.classifier import Blend
     from .methods.consprompt.classifier import ConsPrompt
     from .methods.icl import ICL
     from .methods.knnc.classifier import KNNC
@@ -13,7 +14,7 @@ if TYPE_CHECKING:
     from .store.classifiers import load
 
 __version__ = "0.1.0"
-__all__ = ["ICL", "KNNC", "ConsPrompt", "FewshotError", "PVZero", "load"]
+__all__ = ["ICL", "KNNC", "Blend", "ConsPrompt", "FewshotError", "PVZero", "load"]
 
 # Imported on first use, so that `fewshot --help` and `fewshot inspect` start at once.
 _HOMES = {
@@ -21,6 +22,7 @@ _HOMES = {
     "ICL": ".methods.icl",
     "KNNC": ".methods.knnc.classifier",
     "ConsPrompt": ".methods.consprompt.classifier",
+    "Blend": ".methods.blend.classifier",
     "load": ".store.classifiers",
 }
 

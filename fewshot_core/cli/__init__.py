@@ -6,7 +6,7 @@ from collections.abc import Callable
 import typer
 
 from ..errors import FewshotError
-from . import compare, inspect, predict, sessions, warm
+from . import benchmark, compare, inspect, predict, sessions, warm
 from .output import say
 
 
@@ -19,7 +19,7 @@ def build(serve: Callable[..., None]) -> typer.Typer:
         pretty_exceptions_enable=False,
         rich_markup_mode=None,
     )
-    for command in (serve, warm.warm, inspect.inspect, compare.compare, predict.predict):
+    for command in (serve, warm.warm, inspect.inspect, compare.compare, predict.predict, benchmark.benchmark):
         app.command()(command)
     app.add_typer(sessions.app, name="sessions")
     return app

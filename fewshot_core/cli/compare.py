@@ -9,10 +9,11 @@ import typer
 from ..errors import InputError, StoreError
 from ..evaluation.splits import draw_shots, sample_rows
 from ..examples import Columns, Reading, align_test, count_labels, read_file
-from ..prompts.label_words import LabelWords, name_some, split_words
+from ..prompts.label_words import name_some
 from ..resources import default_database
-from .options import AsJson, Db, LabelColumn, Model, TextBColumn, TextColumn
+from .options import AsJson, Db, LabelColumn, Model, Settings, TextBColumn, TextColumn
 from .output import plain, print_json, print_table, say, warn, watch
+from .parsing import parse_label_words, parse_method_names, parse_settings
 
 if TYPE_CHECKING:
     from ..workbench.comparison import Comparison
@@ -40,10 +41,7 @@ def compare(
     limit: Annotated[
         int | None, typer.Option(metavar="N", min=1, help="Score a sample of N test rows.")
     ] = None,
-    settings: Annotated[
-        list[str] | None,
-        typer.Option("--set", metavar="METHOD.OPTION=VALUE", help="Change a method's setting."),
-    ] = None,
+    settings: Settings = None,
     save: Annotated[Path | None, typer.Option(metavar="DIR", help="Write each fit to DIR/METHOD.")] = None,
     db: Db = None,
     text_column: TextColumn = None,
@@ -68,13 +66,15 @@ def compare(
     if limit and not test:
         warnings.append("--limit samples test rows, and there is no --test. Use --shots for fewer examples.")
 
-    names = _method_names(methods)
+    names = parse_method_names(methods)
     experiment = Experiment(examples, held_out, methods=names, seed=seed, model=model).with_default_prompt()
     experiment = replace(
         experiment,
         templates=tuple(template or experiment.templates),
-        label_words=_label_words(label_word, experiment.classes) if label_word else experiment.label_words,
-        settings=_settings(settings or [], names, experiment.classes),
+        label_words=parse_label_words(label_word, experiment.classes)
+        if label_word
+        else experiment.label_words,
+        settings=parse_settings(settings or [], names, experiment.classes),
     )
     use_case.check(experiment)
     warn(warnings)
@@ -108,62 +108,6 @@ def _read(path: Path, columns: Columns, warnings: list[str]) -> Reading:
     say(f"{path.name}: {reading.summary}")
     warnings += [f"{path.name}: {warning}" for warning in reading.warnings]
     return reading
-
-
-def _method_names(typed: str) -> tuple[str, ...]:
-    from ..methods.registry import method_named
-
-    return tuple(dict.fromkeys(method_named(name.lower())._name for name in split_words(typed) or ("",)))
-
-
-def _label_words(pairs: list[str], classes: tuple[str, ...]) -> LabelWords:
-    words: LabelWords = dict.fromkeys(classes, ())
-    spellings = {label.casefold(): label for label in classes}
-    for pair in pairs:
-        typed, equals, value = pair.rpartition("=")
-        if not equals:
-            raise InputError(
-                f'--label-word "{pair}" has no "=". Write it as CLASS=WORD, such as positive=great.'
-            )
-        if (label := spellings.get(typed.strip().casefold())) is None:
-            raise InputError(
-                f'--label-word names "{typed}", which is no class. Use {name_some(classes, 12)}.'
-            )
-        words[label] += split_words(value)
-    return words
-
-
-def _settings(
-    assignments: list[str], methods: tuple[str, ...], classes: tuple[str, ...]
-) -> dict[str, dict[str, Any]]:
-    from ..methods.registry import method_named
-    from ..methods.settings import SEED
-
-    parsed: dict[str, dict[str, Any]] = {}
-    for assignment in assignments:
-        target, equals, typed = assignment.partition("=")
-        name, dot, option = target.strip().partition(".")
-        if not (equals and dot):
-            raise InputError(f'--set "{assignment}" is not METHOD.OPTION=VALUE, such as knn-c.tau=10.')
-        method = method_named(name)
-        if name not in methods:
-            raise InputError(f'--set names "{name}", which is not being compared. Add it to --methods.')
-        declared = {
-            key: setting
-            for setting in (SEED, *method._settings)
-            for key in (setting.name, setting.alias)
-            if key
-        }
-        options = method._get_param_names()
-        value: Any
-        if option in declared:
-            option, value = declared[option].name, declared[option].parse(typed)
-        elif option in options:
-            value = _label_words(typed.split(";"), classes) if option == "label_words" else typed
-        else:
-            raise InputError(f'{name} has no setting "{option}". Its settings are {", ".join(options)}.')
-        parsed.setdefault(name, {})[option] = value
-    return parsed
 
 
 def _verdict(result: "Comparison") -> str:

@@ -17,3 +17,6 @@ Model = Annotated[
 TextColumn = Annotated[str | None, typer.Option(metavar="NAME", help="Column of texts, by name or number.")]
 TextBColumn = Annotated[str | None, typer.Option(metavar="NAME", help="Column of second texts, for pairs.")]
 LabelColumn = Annotated[str | None, typer.Option(metavar="NAME", help="Column of labels.")]
+Settings = Annotated[
+    list[str] | None, typer.Option("--set", metavar="METHOD.OPTION=VALUE", help="Change a method's setting.")
+]

@@ -23,9 +23,9 @@ class Fit:
     seconds: float
 
 
-def fit_on(method: Method, examples: Sequence[Example]) -> Fit:
+def fit_on(method: Method, examples: Sequence[Example], development: Sequence[Example] = ()) -> Fit:
     with stopwatch() as watch:
-        method.fit([example.row for example in examples], [example.label for example in examples])
+        method._fit([e.row for e in examples], [e.label for e in examples], development)
     return Fit(method, watch.seconds)
 
 

@@ -43,9 +43,14 @@ class Method(ClassifierMixin, BaseEstimator):
 
     def fit(self, X: Inputs, y: Iterable[Any]) -> Self:
         """Learn from texts `X` (strings, or mappings of fields) and their labels `y`."""
+        return self._fit(X, y)
+
+    def _fit(self, X: Inputs, y: Iterable[Any], development: Sequence[Example] = ()) -> Self:
+        """The papers' protocol has `development` examples, for choices that otherwise use held-out folds."""
         self._forget()
         try:
             self._prepare(*as_examples(X, y))
+            self.development_ = development
             self._finish(self._learn())
         except BaseException:
             self._forget()
@@ -117,6 +122,10 @@ class Method(ClassifierMixin, BaseEstimator):
         """The settings that should stand beside every result."""
         return ""
 
+    def _shares(self) -> dict[str, float]:
+        """For a method that combines sources, each one's share of the answer."""
+        return {}
+
     def _loss_curves(self) -> dict[str, tuple[float, ...]]:
         return {}
 
@@ -134,3 +143,9 @@ class Method(ClassifierMixin, BaseEstimator):
     def _forget(self) -> None:
         for name in [name for name in vars(self) if name.endswith("_")]:
             delattr(self, name)
+
+
+def under(tensors: Tensors, prefix: str) -> dict[str, np.ndarray]:
+    """The tensors named "prefix.name", by name."""
+    start = f"{prefix}."
+    return {name.removeprefix(start): value for name, value in tensors.items() if name.startswith(start)}

@@ -1,6 +1,7 @@
 """Baselines that need no prompt."""
 
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
 from scipy.special import softmax
@@ -11,6 +12,9 @@ from ..examples.model import Example, Row
 from ..progress import stopwatch
 from .base import Method, Tensors
 from .settings import SENTENCE_MODEL, Setting
+
+if TYPE_CHECKING:
+    from ..backbone.sentences import SentenceModel
 
 
 class Majority(Method):
@@ -28,10 +32,7 @@ class Majority(Method):
 
 
 class Embedding(Method):
-    """Logistic regression on sentence vectors, with classes weighted equally.
-
-    A pair (u, v) is represented as [u, v, |u - v|], as in Sentence-BERT.
-    """
+    """Logistic regression on sentence vectors, with classes weighted equally."""
 
     _name = "embedding"
     _title = "Embedding"
@@ -87,10 +88,15 @@ class Embedding(Method):
         return per_row * len(self.examples_) + 1, per_row
 
     def _features(self, rows: Sequence[Row]) -> np.ndarray:
-        first = self.encoder_.encode([row.text for row in rows]).astype(np.float64)
-        if self.examples_[0].row.text_b is None:
-            return first
-        if any(row.text_b is None for row in rows):
-            raise InputError('The examples are pairs, so give every text a "text_b".', "query")
-        second = self.encoder_.encode([row.text_b or "" for row in rows])
-        return np.hstack([first, second, np.abs(first - second)])
+        return sentence_features(self.encoder_, rows, self.examples_[0].row.text_b is not None)
+
+
+def sentence_features(encoder: "SentenceModel", rows: Sequence[Row], is_pair: bool) -> np.ndarray:
+    """(rows, width). A pair (u, v) is [u, v, |u - v|], as in Sentence-BERT."""
+    first = encoder.encode([row.text for row in rows]).astype(np.float64)
+    if not is_pair:
+        return first
+    if any(row.text_b is None for row in rows):
+        raise InputError('The examples are pairs, so give every text a "text_b".', "query")
+    second = encoder.encode([row.text_b or "" for row in rows])
+    return np.hstack([first, second, np.abs(first - second)])

@@ -88,10 +88,7 @@ class Cloze:
 
     def read(self, rows: Sequence[Row]) -> Readout:
         prompts = [item.prompt for item in self.write(rows)]
-        return self.readout(self.backbone.mask_states(prompts, self.cached))
-
-    def readout(self, states: np.ndarray) -> Readout:
-        """From the states of the prompts that `write` gave."""
+        states = self.backbone.mask_states(prompts, self.cached)
         states = states.reshape(-1, len(self.writers), max(1, self.sets), *states.shape[1:])
         weights, biases = self.head
         probabilities = label_word_probabilities(states[..., 1, :], weights, biases[:, None])
@@ -117,10 +114,7 @@ class ClozeMethod(Method):
     def _prepare(self, examples: tuple[Example, ...], classes: np.ndarray) -> None:
         super()._prepare(examples, classes)
         pair = examples[0].row.text_b is not None
-        given = self.templates
-        templates = parse_templates(
-            likeliest_kind(self.class_names_, pair).templates[0] if given is None else given
-        )
+        templates = parse_templates(self._choose_templates(pair))
         for template in templates:
             for example in examples:
                 template.check_fields(example.row)
@@ -141,6 +135,11 @@ class ClozeMethod(Method):
     def _fixed_order(self) -> list[int]:
         """An order for training, so that the order of the caller's rows changes nothing."""
         return sorted(range(len(self.rows_)), key=lambda i: (self.rows_[i], self.targets_[i]))
+
+    def _choose_templates(self, pair: bool) -> str | Sequence[str]:
+        return (
+            likeliest_kind(self.class_names_, pair).templates[0] if self.templates is None else self.templates
+        )
 
     def _choose_words(self, pair: bool) -> LabelWords | None:
         if self.label_words is not None:

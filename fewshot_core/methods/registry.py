@@ -3,10 +3,12 @@
 from ..errors import InputError
 from .base import Method
 from .baselines import Embedding, Majority
+from .blend.classifier import Blend
 from .consprompt.classifier import ConsPrompt
 from .icl import ICL, CalibratedICL
 from .knnc.classifier import KNNC
 from .pv_zero import PVZero
+from .tuning.baselines import FineTune, PromptFT
 
 METHODS: dict[str, type[Method]] = {
     method._name: method
@@ -16,8 +18,11 @@ METHODS: dict[str, type[Method]] = {
         CalibratedICL,
         KNNC,
         ConsPrompt,
+        Blend,
         Majority,
         Embedding,
+        FineTune,
+        PromptFT,
     )
 }
 DEFAULT_METHODS = ("pv-zero", "icl", "knn-c", "consprompt")

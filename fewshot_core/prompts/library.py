@@ -40,11 +40,13 @@ def likeliest_kind(classes: Sequence[str], pair: bool) -> TaskKind:
 def default_label_words(classes: Sequence[str], pair: bool) -> LabelWords:
     """The library's words, else the class names. A name such as 0 or LABEL_1 says nothing, and gets none."""
     known = likeliest_kind(classes, pair).label_words
-    names = {label: _spelled_out(label) for label in classes}
-    return {
-        label: () if _CODE.fullmatch(name) else (known.get(name.lower(), name),)
-        for label, name in names.items()
-    }
+    names = {label: meaning_of(label) for label in classes}
+    return {label: (known.get(name.lower(), name),) if name else () for label, name in names.items()}
+
+
+def meaning_of(label: str) -> str:
+    """A class name as plain words, or "" for a mere code."""
+    return "" if _CODE.fullmatch(name := _spelled_out(label)) else name
 
 
 def _spelled_out(label: str) -> str:

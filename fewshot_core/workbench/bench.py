@@ -142,7 +142,7 @@ class Workbench:
 
     def check_settings(self, method: str, settings: Mapping[str, Any]) -> None:
         self._check_model(settings.get("model"))
-        self.policy.check_other_models(method, settings)
+        self.policy.check_settings(method, settings)
 
     def _check_model(self, model: object) -> None:
         if self.policy.hosted:

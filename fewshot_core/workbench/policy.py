@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ..backbone import full_name
-from ..errors import ModelError
+from ..errors import InputError, ModelError
 from ..methods.registry import method_named
 
 SUGGESTED_MODELS = (
@@ -42,8 +42,12 @@ class Policy:
         if self.hosted and model is not None and model not in allowed:
             raise ModelError(f"That model is not offered here. Choose {' or '.join(allowed)}.")
 
-    def check_other_models(self, method: str, settings: Mapping[str, Any]) -> None:
-        """A visitor cannot name a sentence model, since that could be a path."""
+    def check_settings(self, method: str, settings: Mapping[str, Any]) -> None:
+        """A visitor can neither copy the whole model nor name a sentence model, which could be a path."""
+        if self.hosted and settings.get("preset") == "paper":
+            raise InputError(
+                "The paper preset takes more memory than is offered here. Use quick.", "settings"
+            )
         kind = method_named(method)
         defaults = kind().get_params()
         for setting in kind._settings:

@@ -25,7 +25,7 @@ def reopened(bench, session_id=1):
 
 
 def forbid_fitting(monkeypatch):
-    monkeypatch.setattr(Method, "fit", lambda *_: pytest.fail("a method was fitted again"))
+    monkeypatch.setattr(Method, "_fit", lambda *_: pytest.fail("a method was fitted again"))
 
 
 def test_cheap_methods_refit_by_themselves_and_tuned_ones_go_out_of_date(workspace):

@@ -12,7 +12,7 @@ from torch import tensor
 
 from fewshot_core.methods.consprompt.losses import contrastive_loss, info_nce, joint_loss
 from fewshot_core.methods.consprompt.sampling import Samples, choose_samples
-from fewshot_core.methods.consprompt.training import batches
+from fewshot_core.methods.tuning.loop import batches
 from fewshot_core.progress import Stopped, monitoring
 
 from .support import LABELS, QUERIES, TEMPLATE, TEXTS, WORDS, Recorder, build, oracle

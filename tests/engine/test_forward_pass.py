@@ -12,7 +12,7 @@ from fewshot_core.backbone.download import find_model
 from fewshot_core.backbone.packed import PackedEncoder, attend_each, attend_padded
 from fewshot_core.backbone.reference import ReferenceEncoder
 from fewshot_core.backbone.tokenizer import Prompt
-from fewshot_core.backbone.tuned import TunedModel
+from fewshot_core.backbone.tuned import AdaptedModel
 from fewshot_core.errors import FewshotError
 
 from .support import LABELS, QUERIES, TEXTS, build, oracle
@@ -90,7 +90,7 @@ def test_padded_attention_equals_attention_one_by_one(query_lengths):
 def test_adapter_gradients_match_transformers(tiny_models, kind, layers):
     backbone = load_backbone(tiny_models[kind])
     prompts = [prompt_of(oracle(tiny_models[kind]), text) for text in (*SENTENCES, SENTENCES[1])]
-    tuned, rng = TunedModel(backbone, layers, rank=4, seed=0), np.random.default_rng(0)
+    tuned, rng = AdaptedModel(backbone, layers, rank=4, seed=0), np.random.default_rng(0)
     tuned.restore({name: rng.normal(0, 0.1, value.shape) for name, value in tuned.state().items()})
     parameters = list(tuned.adapters.parameters.values())
     assert len(parameters) == min(layers, 3) * 6 * 2

@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 
 from ...progress import span
+from ..base import under
 from .datastore import Datastore, Found
 from .equations import ANS_CHOICES, K_MAX, aggregate, interpolate, regularise
 from .training import Halves, Parameters, choice_weights, padded_inputs, train_ans, train_fr
@@ -151,9 +152,3 @@ class Calibrator:
     def _describe(self, found: Found, weights: Tensor, choices: dict[int, float]) -> Retrieval:
         examples = found.rows.numpy() // self._sets
         return Retrieval(examples, found.squared_distances.sqrt().numpy(), weights.numpy(), choices)
-
-
-def under(tensors: Mapping[str, np.ndarray], prefix: str) -> dict[str, np.ndarray]:
-    """The tensors named "prefix.name", by name."""
-    start = f"{prefix}."
-    return {name.removeprefix(start): value for name, value in tensors.items() if name.startswith(start)}

@@ -6,10 +6,11 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from ...evaluation.splits import assign_folds
 from ...examples.model import Example, Row
 from ...progress import span
-from ..base import Tensors
-from ..cloze import GivenWords, Templates
+from ..base import Tensors, under
+from ..cloze import GivenWords, Readout, Templates
 from ..icl import DEMO_ENCODING, DEMO_SETS, DemonstrationMethod
 from ..settings import Setting
 
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
 
 # FR and ANS need two classes with two examples in each half.
 MIN_EXAMPLES_TO_TRAIN = 4
+_EVEN_MIX = 0.5
 
 
 class KNNC(DemonstrationMethod):
@@ -29,6 +31,7 @@ class KNNC(DemonstrationMethod):
     Parameters
     ----------
     k, lam : without ANS, the number of neighbours and the language model's weight (equation 5).
+        "auto" chooses that weight on held-out examples.
     tau : the temperature of the neighbours' weights (equation 4).
     use_fr, use_ans, use_lm : feature regularisation, adaptive neighbour selection, the language model.
     center : subtract the examples' mean vector under each demonstration set. Not in the paper.
@@ -53,12 +56,12 @@ class KNNC(DemonstrationMethod):
         Setting("center", "Centre the mask vectors", "switch"),
         Setting("tau", "Temperature tau", "number", 1e-3, 1e4),
         Setting("k", "Neighbours k, without ANS", "whole", 1, 256),
-        Setting("lam", "Lambda, without ANS", "number", 0, 1, alias="lambda"),
+        Setting("lam", "Lambda, without ANS", "number", 0, 1, ("auto",), alias="lambda"),
     )
 
     k_: int
     tau_: float
-    lam_: float
+    lam_: float | str
     use_fr_: bool
     use_ans_: bool
     use_lm_: bool
@@ -76,7 +79,7 @@ class KNNC(DemonstrationMethod):
         demo_encoding: str = "joint",
         k: int = 8,
         tau: float = 5.0,
-        lam: float = 0.5,
+        lam: float | str = "auto",
         use_fr: bool = True,
         use_ans: bool = True,
         use_lm: bool = True,
@@ -111,7 +114,9 @@ class KNNC(DemonstrationMethod):
         with span(0.0, 0.95, "Building the datastore"):
             readout = self.cloze_.read(rows)
         halves = split_halves(rows, targets.tolist(), self.seed_)
-        tensors: dict[str, np.ndarray] = {}
+        if self.lam_ == "auto" and self.use_lm_ and not self.use_ans_:
+            self.lam_ = self._choose_lambda(readout, order)
+        tensors = {"icl_answers": readout.probabilities.mean(axis=(1, 2))[np.argsort(order)]}
         count = len(self.templates_)
         for number in range(count):
             with span(
@@ -124,8 +129,25 @@ class KNNC(DemonstrationMethod):
         self.notes_ += self._notes_for(rows, "an example")
         return tensors
 
+    def _choose_lambda(self, readout: Readout, order: list[int]) -> float:
+        from .interpolation import choose_lambda, in_folds, on_development
+
+        examples, targets = [self.examples_[i] for i in order], self.targets_[order]
+        rows, recipe = [self.rows_[i] for i in order], self._recipe()
+        with span(0.95, 0.95, "Choosing lambda"):
+            if development := [e for e in self.development_ if e.label in self.class_names_]:
+                held_out = self.cloze_.read([example.row for example in development])
+                truths = np.array([self.class_names_.index(example.label) for example in development])
+                return choose_lambda(
+                    *on_development(readout, rows, targets, held_out, recipe, self.seed_), truths
+                )
+            if np.bincount(targets).min() < MIN_EXAMPLES_TO_TRAIN:
+                return _EVEN_MIX
+            folds = np.array(assign_folds(examples, MIN_EXAMPLES_TO_TRAIN, self.seed_))
+            return choose_lambda(*in_folds(readout, rows, targets, folds, recipe, self.seed_), targets)
+
     def _adopt(self, tensors: Tensors) -> None:
-        from .calibrator import Calibrator, under
+        from .calibrator import Calibrator
 
         self.calibrators_ = [
             Calibrator(under(tensors, f"template{number}"), self.targets_, self._recipe())
@@ -147,6 +169,6 @@ class KNNC(DemonstrationMethod):
     def _recipe(self) -> "Recipe":
         from .calibrator import Recipe
 
-        lam = self.lam_ if self.use_lm_ else 0.0
+        lam = 0.0 if isinstance(self.lam_, str) or not self.use_lm_ else self.lam_
         switches = self.use_fr_, self.use_ans_, self.use_lm_, self.center_
         return Recipe(len(self.classes_), self.k_, self.tau_, lam, *switches)

@@ -1,0 +1,130 @@
+"""Which runs make up the protocol. A cell is one method on one split under one template."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import product
+from typing import Any
+
+from ...errors import InputError
+from ...examples.model import Example
+from ...experiment import Experiment
+from ...methods.registry import method_named
+from ..splits import draw_shots, sample_rows
+from .prompts import PaperPrompt
+
+SINGLE_TASKS = ("sst2", "sst5", "cr", "mr", "subj", "trec")
+PAIR_TASKS = ("cb", "rte", "qnli", "mrpc", "qqp", "wic", "snli")
+SPLIT_SEEDS = (13, 21, 42, 87, 100)
+_TEST_SAMPLE_SEED = 13
+_FULL_TRAINING_SEEDS = 4
+# The reduced protocol's one template. A task that has none of these takes its first.
+_REDUCED_TEMPLATES = ("{text} It was {mask}.", "{text} This is {mask}.", "{text} Answer: {mask}.")
+
+# They reuse KNN-C's forward passes. "centred" is ours, and off in every other row.
+ABLATIONS: dict[str, dict[str, Any]] = {
+    "knn-c/no-ans": {"use_ans": False},
+    "knn-c/no-fr": {"use_fr": False},
+    "knn-c/no-ans-fr": {"use_ans": False, "use_fr": False},
+    "knn-c/neighbours-only": {"use_ans": False, "use_fr": False, "use_lm": False},
+    "knn-c/centred": {"center": True},
+}
+
+
+@dataclass(frozen=True)
+class Protocol:
+    variants: Sequence[str]  # methods and ablations
+    shots: Sequence[int] = (16,)
+    full: bool = False
+    splits: int | None = None
+    limit: int | None = None
+    source: str | None = None  # whose templates, where not each method's own paper's
+    settings: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Cell:
+    task: str
+    variant: str
+    shots: int
+    split_seed: int
+    source: str
+    experiment: Experiment
+    development: tuple[Example, ...]
+
+    @property
+    def method(self) -> str:
+        return self.variant.partition("/")[0]
+
+
+def cells(
+    protocol: Protocol,
+    task: str,
+    pool: Sequence[Example],
+    test: Sequence[Example],
+    prompts: Sequence[PaperPrompt],
+) -> Iterator[Cell]:
+    """Cells that share forward passes come one after another."""
+    is_pair = pool[0].row.text_b is not None
+    splits = protocol.splits or (len(SPLIT_SEEDS) if protocol.full else 1 if is_pair else 3)
+    limit = protocol.limit or (None if protocol.full else 200 if is_pair else 300)
+    scored = sample_rows(test, limit, _TEST_SAMPLE_SEED)
+    for shots, seed in product(protocol.shots, SPLIT_SEEDS[:splits]):
+        train, rest = draw_shots(pool, shots, seed)  # first, so that a small class fills the training split
+        splits_of = train, draw_shots(rest, shots, seed)[0], scored
+        for prompt in prompts or [None]:
+            for variant in protocol.variants:
+                if prompt in _prompts_for(protocol, variant, prompts, is_pair):
+                    yield from _runs(protocol, task, variant, shots, seed, prompt, splits_of)
+
+
+def _prompts_for(
+    protocol: Protocol, variant: str, prompts: Sequence[PaperPrompt], is_pair: bool
+) -> Sequence[PaperPrompt | None]:
+    kind = method_named(variant.partition("/")[0])
+    if not prompts:
+        return [None]
+    from_lm_bff = kind._tunes_model and (is_pair or protocol.full)
+    source = protocol.source or ("lm-bff" if from_lm_bff else "perfect")
+    offered = [prompt for prompt in prompts if prompt.source == source]
+    if protocol.source and not offered:
+        return []
+    offered = offered or list(prompts)
+    if protocol.full and "templates" in kind._get_param_names():
+        return offered
+    return [next((prompt for prompt in offered if prompt.template in _REDUCED_TEMPLATES), offered[0])]
+
+
+def _runs(
+    protocol: Protocol,
+    task: str,
+    variant: str,
+    shots: int,
+    seed: int,
+    prompt: PaperPrompt | None,
+    splits: tuple[Sequence[Example], ...],
+) -> Iterator[Cell]:
+    name = variant.partition("/")[0]
+    if name != variant and variant not in ABLATIONS:
+        raise InputError(
+            f'There is no ablation "{variant}". Choose among {", ".join(ABLATIONS)}.', "settings"
+        )
+    accepted = method_named(name)._get_param_names()
+    as_published = {
+        "demo_sets": "all" if protocol.full else 4,
+        "center": False,
+        "preset": "paper" if protocol.full else "quick",
+    }
+    own = {key: value for key, value in as_published.items() if key in accepted}
+    own |= {**protocol.settings.get(name, {}), **ABLATIONS.get(variant, {})}
+    prepare = prompt.prepare if prompt and "templates" in accepted else lambda example: example
+    train, development, test = (tuple(map(prepare, split)) for split in splits)
+    for repeat in range(_FULL_TRAINING_SEEDS if protocol.full and name == "knn-c" else 1):
+        experiment = Experiment(
+            train, test, settings={name: own}, seed=seed + 1000 * repeat
+        ).with_default_prompt()
+        if prompt:
+            words = {label: (word,) for label, word in prompt.label_words.items()}
+            experiment = replace(experiment, templates=(prompt.template,), label_words=words)
+        yield Cell(
+            task, variant, shots, seed, prompt.source if prompt else "library", experiment, development
+        )

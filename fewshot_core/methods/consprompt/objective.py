@@ -1,0 +1,83 @@
+"""ConsPrompt's loss for one batch."""
+
+import random
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from torch import Tensor
+
+from ...backbone.tokenizer import Prompt
+from ...backbone.tuned import TunedModel
+from ..tuning.loop import Head, Objective
+from .losses import contrastive_loss, joint_loss
+from .sampling import Samples, choose_samples
+
+
+@dataclass(frozen=True)
+class Contrast:
+    sentences: np.ndarray  # (examples, width), of length 1
+    numbers: np.ndarray  # (examples,) each one's place among all the user's examples
+    sampling: str
+    filter_ratio: float
+    t: float
+    a: float
+    tau: float
+    seed: int
+
+
+class ContrastiveObjective(Objective):
+    def __init__(
+        self,
+        model: TunedModel,
+        head: Head,
+        prompts: Sequence[Sequence[Prompt]],
+        targets: np.ndarray,
+        contrast: Contrast,
+    ) -> None:
+        """A template that was added for the prompt level comes last, and is never the anchors'."""
+        super().__init__(model, head, prompts, targets)
+        self._contrast = contrast
+        self._rng = random.Random(contrast.seed)
+        self._last_samples: dict[int, list[int]] = {}
+
+    def __call__(self, batch: list[int], template: int) -> tuple[Tensor, dict[str, Tensor]]:
+        contrast, size = self._contrast, len(batch)
+        other = self._rng.choice([number for number in range(len(self.prompts)) if number != template])
+        views = (template, other) if contrast.a else (template,)
+        states = self.model.training_states([self.prompts[view][i] for view in views for i in batch])
+        anchors = states[:size, 0]
+
+        in_batch = self._sample(batch, allowed=~np.eye(size, dtype=bool))
+        terms = {
+            "cross-entropy": self.cross_entropy(states[:size], batch, template),
+            "batch-level": contrastive_loss(anchors, anchors, in_batch, contrast.tau),
+            "prompt-level": states.new_zeros(()),
+        }
+        if contrast.a:
+            in_other_template = self._sample(batch, allowed=np.ones((size, size), dtype=bool))
+            terms["prompt-level"] = contrastive_loss(
+                anchors, states[size:, 0], in_other_template, contrast.tau
+            )
+        self._remember(contrast.numbers[batch], in_batch)
+        cross_entropy, batch_level, prompt_level = terms.values()
+        return joint_loss(cross_entropy, batch_level, prompt_level, contrast.t, contrast.a), terms
+
+    def record(self) -> dict[str, np.ndarray]:
+        """Rows of [anchor, positive, negatives...] from each anchor's last batch, padded with -1."""
+        width = max(map(len, self._last_samples.values()))
+        return {"samples": np.array([row + [-1] * (width - len(row)) for row in self._last_samples.values()])}
+
+    def _sample(self, batch: list[int], allowed: np.ndarray) -> Samples:
+        contrast, targets = self._contrast, self.targets[batch]
+        similarity = contrast.sentences[batch] @ contrast.sentences[batch].T
+        same_label = targets[:, None] == targets
+        return choose_samples(similarity, same_label, allowed, contrast.sampling, contrast.filter_ratio)
+
+    def _remember(self, numbers: np.ndarray, samples: Samples) -> None:
+        for anchor, positive, negatives in zip(numbers, samples.positives, samples.negatives, strict=True):
+            self._last_samples[anchor] = [
+                anchor,
+                numbers[positive] if positive >= 0 else -1,
+                *numbers[negatives],
+            ]

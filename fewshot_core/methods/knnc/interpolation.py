@@ -1,0 +1,54 @@
+"""Chooses equation 5's lambda, on examples that the neighbours have not seen."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from ...examples.model import Row
+from ..cloze import Readout
+from .calibrator import Calibrator, Recipe, train
+from .training import split_halves
+
+_LAMBDAS = np.linspace(0, 1, 11).round(1)
+
+
+def choose_lambda(knn: np.ndarray, language_model: np.ndarray, truths: np.ndarray) -> float:
+    """The most accurate, and of those the likeliest. (rows, classes), (rows, classes), (rows,)"""
+
+    def merit(lam: float) -> tuple[int, float]:
+        mixed = (1 - lam) * knn + lam * language_model
+        return (mixed.argmax(axis=1) == truths).sum(), np.log(mixed[range(len(truths)), truths] + 1e-9).sum()
+
+    return float(max(_LAMBDAS, key=merit))
+
+
+def on_development(
+    stored: Readout, rows: Sequence[Row], targets: np.ndarray, held_out: Readout, recipe: Recipe, seed: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """The answers of the neighbours alone and of the language model alone, for `held_out`."""
+    halves, recipe = split_halves(rows, targets.tolist(), seed), replace(recipe, lam=0.0)
+    recipe = replace(recipe, use_fr=recipe.use_fr and bool(halves.second))
+    answers = []
+    for template in range(stored.vectors.shape[1]):
+        vectors = stored.vectors[:, template]
+        learned = train(vectors, stored.probabilities[:, template], targets, halves, recipe, seed)
+        calibrator = Calibrator({"vectors": vectors, **learned}, targets, recipe)
+        answers.append(
+            calibrator.probabilities(held_out.vectors[:, template], held_out.probabilities[:, template])
+        )
+    return np.mean(answers, axis=0), held_out.probabilities.mean(axis=(1, 2))
+
+
+def in_folds(
+    readout: Readout, rows: Sequence[Row], targets: np.ndarray, folds: np.ndarray, recipe: Recipe, seed: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """The same for every example, each answered from the other folds. No forward pass is needed."""
+    knn = np.zeros((len(rows), recipe.classes))
+    for fold in np.unique(folds):
+        kept, left_out = np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)
+        stored, held_out = (Readout(readout.vectors[i], readout.probabilities[i]) for i in (kept, left_out))
+        knn[left_out] = on_development(
+            stored, [rows[i] for i in kept], targets[kept], held_out, recipe, seed
+        )[0]
+    return knn, readout.probabilities.mean(axis=(1, 2))

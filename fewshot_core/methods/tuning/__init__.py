@@ -1,0 +1,1 @@
+"""What the methods that tune the model share."""
