@@ -33,6 +33,7 @@ class Experiment:
     model: str | None = None
     revision: str | None = None
     limit: int | None = None  # how many of the test examples are scored
+    prompt_was_chosen: bool = False  # on these examples, which makes cross-validated scores optimistic
     namespace: str = ""  # keeps an imported session's fits from standing in for anyone else's
 
     @cached_property
@@ -60,6 +61,7 @@ class Experiment:
             self,
             templates=(likeliest_kind(self.classes, self.is_pair).templates[0],),
             label_words=default_label_words(self.classes, self.is_pair),
+            prompt_was_chosen=False,
         )
 
     def with_examples(self, train: tuple[Example, ...]) -> "Experiment":

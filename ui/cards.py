@@ -1,6 +1,6 @@
 """One card per method, as HTML."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 
 from fewshot_core.progress import describe_duration
@@ -27,7 +27,8 @@ def draw_cards(view: View) -> str:
     cards = "".join(_card(card, colours, card.name in odd_ones) for card in view.cards)
     query = escape(view.query.text[:200] if view.query else "")
     state = f'aria-busy="{str(view.is_answering).lower()}" data-query="{query}"'
-    return f'{_agreement(view, votes, colours)}<div class="cards" {state}>{cards}</div>'
+    top = f'<div class="top">{_agreement(view, votes, colours)}{_teach(settled)}</div>'
+    return f'{top}<div class="cards" {state}>{cards}</div>'
 
 
 def step_controls(card: Card, step: Step, verb: str) -> str:
@@ -63,12 +64,25 @@ def _agreement(view: View, votes: Counter[str], colours: Colours) -> str:
     return f'<p class="agreement">{text}</p>'
 
 
+def _teach(settled: Sequence[Card]) -> str:
+    """Buttons that make the query an example, for the classes that the methods find likeliest."""
+    totals: dict[str, float] = defaultdict(float)
+    for answer in (card.answer for card in settled if card.answer):
+        for label, probability in answer.probabilities.items():
+            totals[label] += probability
+    likeliest = sorted(sorted(totals, key=lambda label: -totals[label])[:TOP_CLASSES])
+    buttons = " ".join(markup.button(markup.clip(label, 24), "apply", label=label) for label in likeliest)
+    return f'<p class="teach">Add it to the examples as {buttons}</p>' if buttons else ""
+
+
 def _card(card: Card, colours: Colours, dissents: bool) -> str:
     answer = card.answer
     flags = {"dissents": dissents, "answering": card.is_answering, "stale": card.is_out_of_date}
     style = " ".join(name for name, on in flags.items() if on)
     badge = "out of date" if card.is_out_of_date else "differs" if dissents else ""
     notes = [*(answer.notes if answer else ()), *card.notes]
+    if trusted := sorted(card.shares.items(), key=lambda item: -item[1]):
+        notes.append("Trusts " + ", ".join(f"{source} {share:.0%}" for source, share in trusted) + ".")
     return (
         f'<article class="card {style}" data-method="{card.name}">'
         f"<header><h3>{escape(card.title)}</h3><em>{badge}</em></header>"

@@ -1,6 +1,7 @@
 """Part 3, Compare: the cards and the scoreboard."""
 
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import gradio as gr
@@ -8,9 +9,10 @@ import gradio as gr
 from fewshot_core.methods.registry import DEFAULT_METHODS, METHODS
 from fewshot_core.workbench.view import View
 
+from .advice import apply
 from .cards import draw_cards
-from .scoreboard import draw_disagreements, draw_errors, draw_scoreboard, scores_of
-from .visits import Visit
+from .scoreboard import draw_disagreements, draw_errors, draw_routing, draw_scoreboard, scores_of
+from .visits import THRESHOLD, Visit
 from .wiring import Lazy, Updates, Wiring, display
 
 
@@ -29,8 +31,13 @@ class ComparePanel:
             self._disagreements = display("disagreements")
         with gr.Accordion("Errors by class", open=False):
             self._errors = display("errors")
+        with gr.Accordion("Confidence threshold", open=False):
+            self._threshold = gr.Slider(
+                0, 0.99, value=THRESHOLD, step=0.01, label="Threshold", elem_id="threshold"
+            )
+            self._routing = display("routing")
         self.fields = [self._methods]
-        self.displays = [self._cards, self._scoreboard, self._disagreements, self._errors]
+        self.displays = [self._cards, self._scoreboard, self._disagreements, self._errors, self._routing]
 
     def fill(self, visit: Visit) -> Updates:
         return {self._methods: list(visit.workspace.experiment.methods)}
@@ -42,11 +49,14 @@ class ComparePanel:
             self._scoreboard: draw_scoreboard(view),
             self._disagreements: Lazy(scored, lambda: draw_disagreements(view)),
             self._errors: Lazy(scored, lambda: draw_errors(view)),
+            self._routing: Lazy((scored, visit.threshold), lambda: draw_routing(view, visit.threshold)),
         }
 
     def connect(self, wiring: Wiring) -> None:
         wiring.on([self._methods.input], _tick, [self._methods], outputs=[])
-        wiring.on("act", _act, outputs=[], mode="multiple")
+        wiring.on([self._threshold.change], _set_threshold, [self._threshold], outputs=[])
+        wiring.on("act", _act, where="query", outputs=[], mode="multiple")
+        wiring.on("apply", partial(apply, wiring), where="query", mode="multiple")
 
 
 def _tick(visit: Visit, names: list[str]) -> None:
@@ -55,6 +65,14 @@ def _tick(visit: Visit, names: list[str]) -> None:
     )
 
 
+def _set_threshold(visit: Visit, threshold: float) -> None:
+    visit.threshold = threshold
+
+
 def _act(visit: Visit, payload: dict[str, Any]) -> None:
-    action = visit.workspace.stop if payload.get("action") == "stop" else visit.workspace.start
-    action(str(payload.get("method")), "score" if payload.get("step") == "score" else "fit")
+    workspace, action = visit.workspace, payload.get("action")
+    if action in ("study", "cancel"):
+        (workspace.study if action == "study" else workspace.cancel_study)(str(payload.get("study")))
+    else:
+        control = workspace.stop if action == "stop" else workspace.start
+        control(str(payload.get("method")), "score" if payload.get("step") == "score" else "fit")

@@ -3,19 +3,23 @@
 import html
 import textwrap
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from itertools import cycle
 
 import plotly.graph_objects as go
 
 from fewshot_core.examples.model import Example, Row
 from fewshot_core.explain.maps import Panel
 from fewshot_core.explain.neighbours import Neighbour
+from fewshot_core.methods.registry import METHODS
+from fewshot_core.workbench.advice import Series
 
 from .markup import PALETTE, UNKNOWN_COLOUR, class_colours, clip, colour_of
 
 MAX_LINES = 8
 _INK = "#7C8798"
 _ACCENT = "#6366F1"
+_DASHES = ("dot", "dash", "solid", "dashdot")
 _SYMBOLS = ("circle", "square", "diamond", "triangle-up", "cross")
 
 
@@ -131,3 +135,32 @@ def _layout(height: int) -> go.Layout:
         hoverlabel={"bgcolor": "#1E293B", "font": {"color": "white"}, "align": "left"},
         modebar={"bgcolor": "rgba(0,0,0,0)", "color": _INK, "remove": ["select2d", "lasso2d", "toImage"]},
     )
+
+
+def templates_figure(series: Series) -> go.Figure:
+    """Accuracy by template: the flatter a method's line, the less the template matters to it."""
+    figure = _series_figure(series, lambda template: "<br>".join(map(literal, textwrap.wrap(template, 18))))
+    return figure.update_xaxes(tickangle=0)
+
+
+def curve_figure(series: Series) -> go.Figure:
+    return _series_figure(series, str).update_xaxes(title="examples per class")
+
+
+def _series_figure(series: Series, name_point: Callable[[str], str]) -> go.Figure:
+    """Methods differ by dash and mark, since colours belong to the classes."""
+    figure = go.Figure(layout=_layout(340))
+    for (name, accuracy), dash, symbol in zip(series.accuracy.items(), cycle(_DASHES), cycle(_SYMBOLS)):
+        figure.add_scatter(
+            x=[name_point(point) for point in accuracy],
+            y=list(accuracy.values()),
+            name=METHODS[name]._title,
+            mode="lines+markers",
+            line={"color": _ACCENT, "dash": dash, "width": 1.5},
+            marker={"symbol": symbol, "size": 10},
+        )
+    figure.update_layout(legend={"y": 1, "yanchor": "bottom"}, margin={"t": 40})
+    figure.update_yaxes(
+        title="accuracy", tickformat=".0%", gridcolor="rgba(128,128,128,0.2)", automargin=True
+    )
+    return figure.update_xaxes(type="category", showgrid=False, automargin=True)

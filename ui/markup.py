@@ -53,7 +53,11 @@ def heading(text: str) -> str:
 
 
 def button(
-    text: str, event: Literal["act", "manage", "pick"], style: str = "", confirm: str = "", **payload: object
+    text: str,
+    event: Literal["act", "apply", "manage", "pick"],
+    style: str = "",
+    confirm: str = "",
+    **payload: object,
 ) -> str:
     """page.js sends `payload` to the handlers of `event`."""
     ask = f' data-confirm="{escape(confirm)}"' if confirm else ""

@@ -7,6 +7,7 @@ import gradio as gr
 
 from fewshot_core.explain.maps import Panel
 from fewshot_core.explain.neighbours import Neighbour
+from fewshot_core.explain.training import icl_mistakes, sampled_for
 from fewshot_core.workbench.mapping import held_out_points
 from fewshot_core.workbench.view import View
 
@@ -16,7 +17,8 @@ from .markup import escape
 from .visits import Visit
 from .wiring import Lazy, Updates, Wiring, display
 
-_SIDES = {"before": "Before feature regularisation", "after": "After feature regularisation"}
+SIDES = {"before": "Before feature regularisation", "after": "After feature regularisation"}
+_MAX_LISTED = 30
 _GUIDE = (
     "One dot is one example, and hollow marks are held-out test examples. The star is your text, with lines "
     "to its true nearest neighbours, found in the full space and not on the map. Click a point to make it "
@@ -29,7 +31,7 @@ class NeighboursPanel:
         self._status = display("map-status")
         self._titles, self._maps, self._lists = {}, {}, {}
         with gr.Row():
-            for side in _SIDES:
+            for side in SIDES:
                 with gr.Column(min_width=300):
                     self._titles[side] = display(f"title-{side}")
                     self._maps[side] = gr.Plot(show_label=False, elem_id=f"map-{side}", elem_classes="map")
@@ -39,9 +41,20 @@ class NeighboursPanel:
                 self._choices_title = display("choices-title")
             with gr.Column(min_width=300):
                 self._choices = gr.Plot(show_label=False, elem_id="choices")
+        with gr.Accordion("Training examples that ICL gets wrong", open=False):
+            self._mistakes = display("icl-mistakes")
+        with gr.Accordion("What ConsPrompt contrasted an example with", open=False):
+            self._samples = display("samples")
         self.fields: list[Any] = []
-        by_side = [part[side] for part in (self._titles, self._maps, self._lists) for side in _SIDES]
-        self.displays = [self._status, *by_side, self._choices_title, self._choices]
+        by_side = [part[side] for part in (self._titles, self._maps, self._lists) for side in SIDES]
+        self.displays = [
+            self._status,
+            *by_side,
+            self._choices_title,
+            self._choices,
+            self._mistakes,
+            self._samples,
+        ]
 
     def fill(self, visit: Visit) -> Updates:
         return {}
@@ -51,15 +64,17 @@ class NeighboursPanel:
             return {}  # Plotly cannot size a hidden figure
         found = view.neighbourhood
         drawn: Updates = {self._status: _status(view)}
-        for side in _SIDES:
+        for side in SIDES:
             panel: Panel | None = getattr(view.map, side, None)
             neighbours = getattr(found, side, ())
-            drawn[self._titles[side]] = _title(side, panel, view)
-            drawn[self._maps[side]] = Lazy((panel, found), partial(_map, view, panel, neighbours))
+            drawn[self._titles[side]] = draw_title(side, panel, view)
+            drawn[self._maps[side]] = Lazy((panel, found), partial(draw_map, view, panel, neighbours))
             drawn[self._lists[side]] = _listing(view, neighbours)
         choices = found.choices if found else None
         drawn[self._choices_title] = _explain_choices(view) if choices else ""
         drawn[self._choices] = Lazy(choices, lambda: choices_figure(choices) if choices else None)
+        drawn[self._mistakes] = _icl_mistakes(visit, view)
+        drawn[self._samples] = _samples(visit, view)
         return drawn
 
     def connect(self, wiring: Wiring) -> None:
@@ -80,9 +95,9 @@ def _status(view: View) -> str:
     return markup.hint(_GUIDE + " UMAP is on its way, which takes a minute the first time." * is_interim)
 
 
-def _title(side: str, panel: Panel | None, view: View) -> str:
+def draw_title(side: str, panel: Panel | None, view: View) -> str:
     if panel is None or view.map is None:
-        return markup.heading(_SIDES[side])
+        return markup.heading(SIDES[side])
     if panel.purity is not None:
         purity = f"Held-out purity {panel.purity:.0%}: how often a test text's neighbour has its label."
     elif held_out_points(view.experiment):
@@ -93,12 +108,12 @@ def _title(side: str, panel: Panel | None, view: View) -> str:
         )
     is_off = side == "after" and not view.uses_fr
     chip = f'<span class="chip">{view.map.projection}</span>'
-    return f"<h2>{escape(_SIDES[side])} {chip}</h2>" + markup.hint(
+    return f"<h2>{escape(SIDES[side])} {chip}</h2>" + markup.hint(
         "FR is off for this fit." if is_off else purity
     )
 
 
-def _map(view: View, panel: Panel | None, neighbours: tuple[Neighbour, ...]) -> Any:
+def draw_map(view: View, panel: Panel | None, neighbours: tuple[Neighbour, ...]) -> Any:
     if panel is None:
         return None
     experiment, found = view.experiment, view.neighbourhood
@@ -113,7 +128,7 @@ def _listing(view: View, neighbours: tuple[Neighbour, ...]) -> str:
     colours = markup.class_colours(view.experiment.classes)
     rows = [
         [
-            markup.button(markup.clip(n.example.row.display), "pick", "link", split="mapped", index=n.index),
+            _link(view, n.index),
             markup.label_tag(n.example.label, colours),
             f"{n.distance:.2f}",
             f"{n.weight:.0%}",
@@ -133,3 +148,48 @@ def _explain_choices(view: View) -> str:
         "the nearest k datastore rows; with ANS off, lambda does. For this text the model gets "
         f"{share:.0%}, and the neighbours after regularisation share the rest."
     )
+
+
+def _icl_mistakes(visit: Visit, view: View) -> str:
+    fit = visit.workspace.current_fit("knn-c")
+    if fit is None or (mistakes := icl_mistakes(fit.method)) is None:
+        return markup.hint("This needs KNN-C to be fitted, with label words.")
+    colours = markup.class_colours(view.experiment.classes)
+    rows = [
+        [
+            _link(view, m.index),
+            markup.label_tag(m.example.label, colours),
+            markup.label_tag(m.likeliest, colours),
+        ]
+        for m in mistakes[:_MAX_LISTED]
+    ]
+    about = (
+        f"ICL mislabels {len(mistakes):,} of your {len(view.experiment.train):,} examples. The more it does, "
+        "the more there is for the neighbours to correct."
+    )
+    return markup.hint(about) + (markup.table(["Text", "Label", "ICL says"], rows, "texts") if rows else "")
+
+
+def _samples(visit: Visit, view: View) -> str:
+    fit = visit.workspace.current_fit("consprompt")
+    if not (fit and view.query and (sampled := sampled_for(fit.method, view.query))):
+        return markup.hint("Train ConsPrompt, then click a training example on a map.")
+    colours, train = markup.class_colours(view.experiment.classes), view.experiment.train
+    roles = [
+        (sampled.positive, "positive: pulled closer"),
+        *((n, "negative: pushed away") for n in sampled.negatives),
+    ]
+    rows = [
+        [_link(view, n), markup.label_tag(train[n].label, colours), role]
+        for n, role in roles
+        if n is not None
+    ]
+    about = (
+        "From this example's last batch. At the prompt level its positive is itself, under another template."
+    )
+    return markup.hint(about) + markup.table(["Text", "Label", "Role"], rows, "texts")
+
+
+def _link(view: View, index: int) -> str:
+    text = markup.clip(view.experiment.train[index].row.display)
+    return markup.button(text, "pick", "link", split="mapped", index=index)

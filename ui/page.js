@@ -2,6 +2,7 @@
 // event name that it finds quoted here.
 const send = {
   act: (payload) => trigger('act', payload),
+  apply: (payload) => trigger('apply', payload),
   manage: (payload) => trigger('manage', payload),
   pick: (payload) => trigger('pick', payload),
 };

@@ -11,6 +11,8 @@ from fewshot_core.workbench.bench import Workbench
 from fewshot_core.workbench.starters import Starter, starters
 
 from . import markup
+from .advice import curve_advice, label_advice, template_advice, word_advice
+from .api import add_endpoint
 from .compare import ComparePanel
 from .examples import ExamplesPanel
 from .neighbours import NeighboursPanel
@@ -18,6 +20,7 @@ from .prompt import PromptPanel
 from .query_bar import QueryBar
 from .sessions import SessionsPanel
 from .settings import SettingsPanel
+from .takeaway import TakeawayPanel
 from .visits import Visit, Visits, is_resume_code, new_resume_code
 from .wiring import Panel, Updates, Wiring
 
@@ -33,11 +36,11 @@ def build_page(bench: Workbench, is_temporary: bool = False) -> gr.Blocks:
         panels: list[Panel] = [query_bar]
         with gr.Tabs(selected="compare", elem_id="parts"):
             with gr.Tab("Examples", id="examples") as examples:
-                panels.append(ExamplesPanel())
+                panels += [ExamplesPanel(), label_advice()]
             with gr.Tab("Prompt", id="prompt") as prompt:
-                panels.append(PromptPanel(query_bar))
+                panels += [PromptPanel(query_bar), word_advice(), template_advice()]
             with gr.Tab("Compare", id="compare") as compare:
-                panels += [ComparePanel(), SettingsPanel(bench.policy)]
+                panels += [ComparePanel(), curve_advice(), TakeawayPanel(), SettingsPanel(bench.policy)]
             with gr.Tab("Neighbours", id="neighbours") as neighbours:
                 panels.append(NeighboursPanel())
             with gr.Tab("Sessions", id="sessions") as sessions:
@@ -60,6 +63,7 @@ def build_page(bench: Workbench, is_temporary: bool = False) -> gr.Blocks:
         outputs = [wiring.nudge, *wiring.fields]
         page.load(arrive, [identity], outputs, show_progress="hidden", api_visibility="private")
         page.unload(visits.leave)
+        add_endpoint(visits)
     return page
 
 

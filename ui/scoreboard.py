@@ -21,6 +21,10 @@ def draw_scoreboard(view: View) -> str:
     scored, tests = len(experiment.scored), len(experiment.test)
     if not tests:
         basis = "Cross-validated on your examples in 4 folds, since there are no test examples."
+        basis += (
+            " These scores are optimistic: the prompt was chosen on the same examples."
+            * experiment.prompt_was_chosen
+        )
     elif scored < tests:
         basis = f"On a random {scored:,} of the {tests:,} test examples."
     else:
@@ -57,15 +61,21 @@ def _row(card: Card) -> list[str]:
     return [name, interval + cut, *measures]
 
 
-def draw_disagreements(view: View) -> str:
+def draw_disagreements(view: View, clickable: bool = True) -> str:
     scores, experiment = scores_of(view), view.experiment
     if len(scores) < 2:
         return markup.hint("This needs the scores of two methods.")
     colours = markup.class_colours(experiment.classes)
+
+    def text(shown: str, index: int) -> str:
+        return (
+            markup.button(shown, "pick", "link", split="scored", index=index) if clickable else escape(shown)
+        )
+
     answers = zip(*(score.predictions for score in scores.values()), strict=True)
     rows = [
         [
-            markup.button(markup.clip(example.row.display), "pick", "link", split="scored", index=index),
+            text(markup.clip(example.row.display), index),
             markup.label_tag(example.label, colours),
             *(markup.label_tag(label, colours, "" if label == example.label else "✗") for label in labels),
         ]
@@ -77,8 +87,20 @@ def draw_disagreements(view: View) -> str:
     if not rows:
         return markup.hint("The methods agree on every text.")
     shown = f" The first {_MAX_LISTED} are listed." if len(rows) > _MAX_LISTED else ""
-    intro = f"They disagree on {markup.count(len(rows), 'text')}.{shown} Click one to make it the query."
+    intro = f"They disagree on {markup.count(len(rows), 'text')}.{shown}"
+    intro += " Click one to make it the query." * clickable
     return markup.hint(intro) + markup.table(["Text", "True label", *scores], rows[:_MAX_LISTED], "texts")
+
+
+def draw_routing(view: View, threshold: float) -> str:
+    rows = []
+    for title, score in scores_of(view).items():
+        coverage, accuracy = score.routed(threshold)
+        outcome = "none are" if accuracy is None else f"{coverage:.0%} are"
+        outcome += " routed" + ("." if accuracy is None else f", {accuracy:.0%} of them correctly.")
+        rows.append([f"<strong>{escape(title)}</strong>", f"At {threshold:g}, {outcome}"])
+    about = "Route a text when the method is at least this sure, and leave the rest to a person."
+    return markup.hint(about) + markup.table(["Method", "On the scoreboard's texts"], rows)
 
 
 def draw_errors(view: View) -> str:

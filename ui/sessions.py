@@ -1,7 +1,5 @@
 """Part 5, Sessions: reopen, rename, duplicate, delete, export, import, and past runs."""
 
-import re
-import tempfile
 from collections import defaultdict
 from pathlib import Path
 from typing import Any
@@ -16,6 +14,7 @@ from fewshot_core.workbench.starters import starters
 from fewshot_core.workbench.view import View
 
 from . import markup
+from .downloads import offer
 from .markup import escape
 from .visits import Visit, is_resume_code
 from .wiring import Lazy, Updates, Wiring, display
@@ -72,7 +71,10 @@ class SessionsPanel:
         if not isinstance(session_id, int):
             return None
         if action == "export":
-            return {self._download: gr.update(value=self._export(visit, session_id), visible=True)}
+            content = visit.bench.export_session(visit.sessions, session_id)
+            return {
+                self._download: offer(self._download, visit.sessions.get(session_id).name, ".zip", content)
+            }
         if action == "delete":
             visit.sessions.delete(session_id)
             if session_id != visit.workspace.journal.id:
@@ -85,13 +87,6 @@ class SessionsPanel:
                 )
             )
         return self._wiring.fill(visit)
-
-    def _export(self, visit: Visit, session_id: int) -> str:
-        name = re.sub(r"\W+", "-", visit.sessions.get(session_id).name).strip("-")[:60] or "session"
-        with tempfile.TemporaryDirectory() as folder:
-            path = Path(folder, f"{name}.zip")
-            path.write_bytes(visit.bench.export_session(visit.sessions, session_id))
-            return str(self._download.move_resource_to_block_cache(path))
 
     def _take_import(self, visit: Visit, path: str) -> Updates:
         visit.open(visit.sessions.get(visit.bench.import_session(visit.sessions, Path(path))))

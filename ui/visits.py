@@ -17,6 +17,7 @@ from fewshot_core.workbench.bench import Workbench
 from fewshot_core.workbench.starters import Starter
 from fewshot_core.workbench.workspace import Workspace
 
+THRESHOLD = 0.9
 _MAX_VISITS = 100
 LOST = "The server has restarted since this page was opened. Reload the page: your session is saved."
 
@@ -47,6 +48,7 @@ class Visit:
     workspace: Workspace
     resume_code: str
     part: str = "compare"
+    threshold: float = THRESHOLD
     upload: Upload | None = None
     messages: dict[str, str] = field(default_factory=dict)  # HTML about the last action, by where it shows
     shown: dict[Any, Any] = field(default_factory=dict)  # what each live component was last sent
@@ -57,6 +59,7 @@ class Visit:
         earlier, self.workspace = self.workspace, Workspace(self.bench, self.sessions, source)
         earlier.close()
         self.messages.clear()
+        self.shown.clear()
         self.upload = None
 
 

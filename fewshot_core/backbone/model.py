@@ -94,6 +94,11 @@ class Backbone:
         biases = weights.new_zeros(len(tokens)) if output.bias is None else output.bias[list(tokens)]
         return weights.cpu().numpy(), biases.cpu().numpy()
 
+    def log_probabilities(self, prompts: Sequence[Prompt]) -> np.ndarray:
+        """(prompts, vocabulary) at the mask."""
+        transformed = torch.tensor(self.mask_states(prompts)[:, 1], device=self.model.device)
+        return self.model.get_output_embeddings()(transformed).log_softmax(dim=-1).cpu().numpy()
+
     def clear_caches(self) -> None:
         self._states.clear()
         self._contexts.clear()

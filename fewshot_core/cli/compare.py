@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from ..errors import InputError, StoreError
+from ..errors import InputError
 from ..evaluation.splits import draw_shots, sample_rows
 from ..examples import Columns, Reading, align_test, count_labels, read_file
 from ..prompts.label_words import name_some
@@ -82,17 +82,13 @@ def compare(
     say("Label words: " + name_some((f"{c}={','.join(w)}" for c, w in experiment.label_words.items()), 12))
 
     bench = Workbench(db or default_database())
-    result = use_case.compare(bench, experiment, watch)
+    result = use_case.compare(bench, experiment, train.name, watch)
     later = [f"{name} did not run. {reason}" for name, reason in result.skipped.items()]
     later += [f"{name}: {note}" for name, score in result.scores.items() for note in score.notes]
-    session_id = None
-    try:
-        session_id = use_case.save(bench, result, train.name)
-    except StoreError as error:
-        later.append(f"The run was not kept as a session. {error}")
+    later += filter(None, [result.journal.notice or bench.storage_problem])
     warn(later)
     if as_json:
-        print_json({**_as_json(result), "session": session_id, "warnings": warnings + later})
+        print_json({**_as_json(result), "session": result.journal.id, "warnings": warnings + later})
     else:
         _print_scoreboard(result)
     if save:

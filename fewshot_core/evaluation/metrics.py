@@ -79,6 +79,11 @@ class Score:
     def macro_f1(self) -> float:
         return fmean(score.f1 for score in self.per_class.values())
 
+    def routed(self, threshold: float) -> tuple[float, float | None]:
+        """The share of rows answered with at least this confidence, and the accuracy on them."""
+        sure = np.max(self.probabilities, axis=1) >= threshold
+        return float(sure.mean()), float(self.correct[sure].mean()) if sure.any() else None
+
     @cached_property
     def calibration_error(self) -> float:
         """The mean gap between confidence and accuracy, over ten equal bins of confidence."""

@@ -22,8 +22,9 @@ from ..evaluation.metrics import Score
 from ..examples.model import Example, Row
 from ..experiment import Experiment
 from ..limits import MAX_EXAMPLES, MAX_TEXT_CHARACTERS
+from ..methods.base import Method
 from ..methods.registry import METHODS
-from .classifiers import MANIFEST, TENSORS, read_manifest
+from .classifiers import MANIFEST, TENSORS, as_files, read_manifest
 from .files import write_whole
 from .fits import FitStore
 from .records import Run, SavedPrediction, SavedQuery, Session, experiment_from_json, setup_to_json
@@ -64,6 +65,7 @@ class _Setup(_Checked):
     model: _Text | None
     revision: _Text | None
     limit: Annotated[int, Field(gt=0)] | None
+    prompt_was_chosen: bool
 
 
 class _Query(_Checked):
@@ -125,6 +127,15 @@ def pack(session: Session, fits: FitStore) -> bytes:
         for method in document["fits"]:
             for name in (MANIFEST, TENSORS):
                 archive.write(fits.folder(session.fits[method]) / name, f"{method}/{name}")
+    return content.getvalue()
+
+
+def pack_classifier(method: Method) -> bytes:
+    """A zip of the folder that `save` writes."""
+    content = io.BytesIO()
+    with zipfile.ZipFile(content, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, part in as_files(method).items():
+            archive.writestr(f"{method._name}/{name}", part)
     return content.getvalue()
 
 

@@ -22,6 +22,10 @@ MANIFEST, TENSORS = "classifier.json", "tensors.safetensors"
 
 
 def save(method: Method, folder: str | PathLike[str]) -> None:
+    write_whole({Path(folder, name): content for name, content in as_files(method).items()})
+
+
+def as_files(method: Method) -> dict[str, bytes]:
     tensors = safetensors.numpy.save({name: np.ascontiguousarray(t) for name, t in method.tensors_.items()})
     # Columns that no template reads stay out: they may be private, and the folder is made to be shared.
     manifest = {
@@ -37,9 +41,7 @@ def save(method: Method, folder: str | PathLike[str]) -> None:
         ],
         "tensors_sha256": hashlib.sha256(tensors).hexdigest(),
     }
-    write_whole(
-        {Path(folder, TENSORS): tensors, Path(folder, MANIFEST): json.dumps(manifest, indent=1).encode()}
-    )
+    return {TENSORS: tensors, MANIFEST: json.dumps(manifest, indent=1).encode()}
 
 
 def load(folder: str | PathLike[str]) -> Method:

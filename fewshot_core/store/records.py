@@ -69,6 +69,7 @@ def setup_to_json(experiment: Experiment) -> dict[str, Any]:
         "model": experiment.model,
         "revision": experiment.revision,
         "limit": experiment.limit,
+        "prompt_was_chosen": experiment.prompt_was_chosen,
         "namespace": experiment.namespace,
     }
 
@@ -82,5 +83,8 @@ def experiment_from_json(
         templates=tuple(setup["templates"]),
         label_words={label: tuple(words) for label, words in setup["label_words"].items()},
         methods=tuple(setup["methods"]),
-        **{name: setup[name] for name in ("settings", "seed", "model", "revision", "limit", "namespace")},
+        **{
+            name: setup[name]
+            for name in ("settings", "seed", "model", "revision", "limit", "prompt_was_chosen", "namespace")
+        },
     )

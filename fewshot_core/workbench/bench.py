@@ -9,7 +9,7 @@ import numpy as np
 
 from ..backbone import default_model, load_backbone
 from ..cache import ByteCache
-from ..errors import StoreError
+from ..errors import InputError, StoreError
 from ..evaluation.metrics import Score
 from ..evaluation.scoring import FOLDS, Fit, cross_validate, fit_on, score_on
 from ..experiment import Experiment
@@ -133,6 +133,13 @@ class Workbench:
             self.fits.save_result(key, fit_key, content)
         except StoreError as error:
             self.storage_problem = str(error)
+
+    def session_fit(self, sessions: Sessions, session_id: int, name: str) -> Fit:
+        fits = sessions.get(session_id).fits
+        if name not in fits or (fit := self.stored_fit(fits[name])) is None:
+            fitted = ", ".join(fits) or "none"
+            raise InputError(f'Session {session_id} has no fitted "{name}". Fit it there, or use: {fitted}.')
+        return fit
 
     def export_session(self, sessions: Sessions, session_id: int) -> bytes:
         return archive.pack(sessions.get(session_id), self.fits)

@@ -12,7 +12,7 @@ from ..methods.registry import method_named
 from ..progress import span
 from ..store.records import Session
 from .bench import LoadedModel, Plan, Workbench, pinned
-from .journal import run_of
+from .journal import Journal
 
 # Given a title and the seconds expected, watches the work inside its block.
 Watch = Callable[[str, float], AbstractContextManager[object]]
@@ -22,6 +22,7 @@ Watch = Callable[[str, float], AbstractContextManager[object]]
 class Comparison:
     experiment: Experiment
     model: LoadedModel | None
+    journal: Journal
     fits: dict[str, Fit] = field(default_factory=dict)
     scores: dict[str, Score] = field(default_factory=dict)
     skipped: dict[str, str] = field(default_factory=dict)  # why a method could not run
@@ -36,32 +37,29 @@ def check(experiment: Experiment) -> None:
         check_foldable(experiment.train)
 
 
-def compare(bench: Workbench, experiment: Experiment, watch: Watch) -> Comparison:
-    """Fit and score every method afresh."""
+def compare(bench: Workbench, experiment: Experiment, title: str, watch: Watch) -> Comparison:
+    """Fit and score every method afresh, in a new session that the page can open."""
     check(experiment)
     model = None
     if any("model" in experiment.parameters(name) for name in experiment.methods):
         with watch("Model", 0):
             model = bench.load_model(experiment.model, experiment.revision)
         experiment = pinned(experiment, model)
-    comparison = Comparison(experiment, model)
-    for name, plan in _plans(bench, experiment, comparison.skipped).items():
+    journal = Journal(bench.sessions(), Session(title, experiment))
+    comparison = Comparison(experiment, model, journal)
+    plans = _plans(bench, experiment, comparison.skipped)
+    journal.save(experiment)
+    for name, plan in plans.items():
         scoring = plan.score_seconds(experiment)
         share = plan.fit_seconds / max(plan.fit_seconds + scoring, 1e-9)
         with watch(method_named(name)._title, plan.fit_seconds + scoring):
             with span(0.0, share, "Fitting"):
                 comparison.fits[name] = bench.fit(experiment, name, afresh=True)
+            journal.link(name, experiment.fit_key(name), None)
             with span(share, 1.0):
                 comparison.scores[name] = bench.score(experiment, name, comparison.fits[name])
+        journal.record(experiment, name, comparison.scores[name])
     return comparison
-
-
-def save(bench: Workbench, comparison: Comparison, name: str) -> int:
-    """Keep the comparison as a session, which the page can open."""
-    experiment = comparison.experiment
-    runs = tuple(run_of(experiment, method, score) for method, score in comparison.scores.items())
-    fits = {method: experiment.fit_key(method) for method in comparison.fits}
-    return bench.sessions().create(Session(name, experiment, runs=runs, fits=fits))
 
 
 def _plans(bench: Workbench, experiment: Experiment, skipped: dict[str, str]) -> Mapping[str, Plan]:

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from ..errors import InputError
 from ..evaluation.splits import draw_shots
-from ..examples import Example, align_test
+from ..examples import Example, Row, align_test
 from ..experiment import Experiment
 from ..limits import MAX_EXAMPLES
 
@@ -59,3 +59,22 @@ def hold_out_the_rest(experiment: Experiment) -> Experiment:
     return replace(
         experiment, train=train, test=experiment.test + rest, limit=experiment.limit or PAGE_TEST_ROWS
     )
+
+
+def with_label(experiment: Experiment, row: Row, label: str) -> Experiment:
+    """`row` as a training example of `label`: relabelled if it is one already, and else added.
+
+    It leaves the test examples, since it would no longer be held out.
+    """
+
+    def is_it(example: Example) -> bool:
+        return example.row.display == row.display
+
+    train = tuple(
+        replace(example, label=label) if is_it(example) else example for example in experiment.train
+    )
+    if not any(map(is_it, train)):
+        blank = {name: "" for example in train[:1] for name, _ in example.row.fields}
+        train += (Example(Row.of(blank | row.as_dict()), label),)
+    test = tuple(example for example in experiment.test if not is_it(example))
+    return replace(experiment.with_examples(train), test=test)

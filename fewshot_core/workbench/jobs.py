@@ -36,7 +36,7 @@ class Job(Monitor):
     def __init__(self, scheduler: "Scheduler", key: Hashable, priority: Priority, group: Hashable) -> None:
         self.key, self.priority, self.group = key, priority, group
         self.state: Literal["running", "done", "failed", "stopped"] = "running"
-        self.result: Any = None  # a job may set this early, to share what it has so far
+        self.result: Any = None
         self.error: FewshotError | None = None
         self.stage, self.fraction = "", 0.0
         self.loss_steps: list[Mapping[str, float]] = []
@@ -92,6 +92,16 @@ class Scheduler:
                     self._running[job].start()
             job.holders[holder] = on_end
             return job
+
+    def run_now(self, work: Callable[[Job], Any], group: Hashable) -> Any:
+        """Wait for `work`, which goes ahead of all fitting."""
+        ended = threading.Event()
+        job = self.hold(object(), work, Priority.LIVE, group, ended, ended.set)
+        while job.state == "running":
+            ended.wait(1)
+        if job.state != "done":
+            raise job.error or FewshotError("The server is shutting down. Try again when it is back.")
+        return job.result
 
     def find(self, key: Hashable) -> Job | None:
         with self._changed:

@@ -12,7 +12,7 @@ from ..store.records import Run, Session
 from ..store.sessions import ChangedElsewhere, NoSuchSession, Sessions, clean_name
 
 
-def run_of(experiment: Experiment, method: str, score: Score) -> Run:
+def _run_of(experiment: Experiment, method: str, score: Score) -> Run:
     words = [", ".join(experiment.label_words.get(label, ())) for label in experiment.classes]
     rows = f"{len(experiment.scored):,} test" if experiment.scored else "cross-validated"
     parts = [
@@ -88,7 +88,7 @@ class Journal:
         if self.id is not None and (experiment.run_key, method) not in self._runs:
             self._runs.add((experiment.run_key, method))
             with self._writing():
-                self.sessions.save_run(self.id, run_of(experiment, method, score))
+                self.sessions.save_run(self.id, _run_of(experiment, method, score))
 
     def _begin(self, experiment: Experiment) -> None:
         session = Session(self.name, experiment, fits=self.fits)

@@ -29,16 +29,20 @@ def advance_map(
     if stored.state != "done" or stored.result:
         return (Map.from_json(stored.result) if stored.result else None), stored
 
-    def measure(job: Job) -> tuple[Map, tuple[Space, Space]]:
-        spaces = survey(method, ())
-        job.result = Map.of(spaces, "PCA", pca), spaces
-        spaces = survey(method, held_out_points(experiment))
+    def measure(held_out: tuple[Example, ...]) -> tuple[Map, tuple[Space, Space]]:
+        spaces = survey(method, held_out)
         return Map.of(spaces, "PCA", pca), spaces
 
-    measuring = jobs.want(("survey", key), measure, Priority.BACKGROUND)
-    if measuring.result is None:
+    # The examples' own vectors are in the fit. Held-out ones need the model, and so wait their turn.
+    sketching = jobs.want(("sketch", key), lambda _: measure(()), Priority.ASIDE)
+    measuring = sketching
+    if experiment.scored:
+        measuring = jobs.want(
+            ("survey", key), lambda _: measure(held_out_points(experiment)), Priority.BACKGROUND
+        )
+    if not (measured := measuring.result or sketching.result):
         return None, measuring
-    rough, spaces = measuring.result
+    rough, spaces = measured
     if measuring.state != "done" or len(spaces[0].points) < MIN_UMAP_POINTS:
         return rough, measuring
 

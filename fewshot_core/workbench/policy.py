@@ -2,6 +2,7 @@
 
 import ipaddress
 import os
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -10,6 +11,7 @@ from ..backbone import full_name
 from ..errors import InputError, ModelError
 from ..methods.registry import method_named
 
+_REVISION = re.compile(r"(folder-)?[0-9a-f]+")
 SUGGESTED_MODELS = (
     "FacebookAI/roberta-base",
     "FacebookAI/roberta-large",
@@ -48,6 +50,9 @@ class Policy:
             raise InputError(
                 "The paper preset takes more memory than is offered here. Use quick.", "settings"
             )
+        revisions = (value for name, value in settings.items() if name.endswith("revision"))
+        if self.hosted and not all(value is None or _REVISION.fullmatch(str(value)) for value in revisions):
+            raise ModelError("That is not a model's revision. Choose the model again.")
         kind = method_named(method)
         defaults = kind().get_params()
         for setting in kind._settings:

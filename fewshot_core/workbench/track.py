@@ -111,7 +111,12 @@ class Track:
         if self.fit:
             method = self.fit.method
             card = replace(
-                card, caption=method._caption(), notes=tuple(method.notes_), losses=method._loss_curves()
+                card,
+                caption=method._caption(),
+                notes=tuple(method.notes_),
+                losses=method._loss_curves(),
+                shares=method._shares(),
+                settings=method._resolved_settings(),
             )
         if fitting and card.fit.state == "running":
             steps = list(fitting.loss_steps)

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Any, Literal
 
 from ..errors import Field
 from ..evaluation.metrics import Score
@@ -53,6 +53,8 @@ class Card:
     is_out_of_date: bool = False  # `answer` is from an earlier fit
     caption: str = ""
     notes: tuple[str, ...] = ()
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    shares: Mapping[str, float] = field(default_factory=dict)
     losses: Mapping[str, tuple[float, ...]] = field(default_factory=dict)
 
 
@@ -73,6 +75,16 @@ class Preview:
 
 
 @dataclass(frozen=True)
+class Finding:
+    """A study's state. `result` is of the type that the study gives."""
+
+    number: int
+    status: Status
+    result: Any
+    is_out_of_date: bool
+
+
+@dataclass(frozen=True)
 class View:
     name: str
     session_id: int | None
@@ -87,6 +99,7 @@ class View:
     mapping: Status
     uses_fr: bool
     neighbourhood: Neighbourhood | None
+    findings: Mapping[str, Finding]
     notice: str
     is_saved: bool
     records_version: int  # grows whenever something is saved

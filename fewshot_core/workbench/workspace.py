@@ -26,6 +26,7 @@ from .jobs import Holdings, Job, Priority
 from .journal import Journal
 from .mapping import advance_map
 from .starters import Starter
+from .studies import Studies, Study
 from .track import Track, status_of
 from .view import Answer, Preview, Step, View
 
@@ -45,6 +46,7 @@ class Workspace:
         self._lock = threading.RLock()
         self._jobs = Holdings(bench.scheduler, sessions.owner or "local", self._advance)
         self._tracks = {name: Track(name, bench, self._jobs, self.journal) for name in METHODS}
+        self._studies = Studies(bench, self._jobs)
         self._answered = threading.Event()
         self._closed = False
         self._query = (
@@ -117,6 +119,18 @@ class Workspace:
                 self._tracks[method].stop(step)
             self._advance()
 
+    def study(self, name: str, study: Study | None = None) -> None:
+        with self._lock:
+            if problem := self.experiment.problems.get("examples"):
+                raise InputError(problem)
+            self._studies.request(name, self.experiment, study)
+            self._advance()
+
+    def cancel_study(self, name: str) -> None:
+        with self._lock:
+            self._studies.cancel(name)
+            self._advance()
+
     def wait_for_answer(self, seconds: float) -> None:
         self._answered.wait(seconds)
         self._answered.clear()
@@ -167,6 +181,7 @@ class Workspace:
                 mapping=status_of(self._mapping),
                 uses_fr=bool(mapped and mapped.fit and mapped.fit.method.use_fr_),
                 neighbourhood=neighbourhood if query and mapped and mapped.fit_key == fit_key else None,
+                findings=self._studies.findings(self.experiment),
                 notice=self.journal.notice or self._bench.storage_problem,
                 is_saved=not self.journal.has_failed,
                 records_version=self.journal.writes,
@@ -202,6 +217,7 @@ class Workspace:
             if self._advance_model():
                 self._advance_methods()
                 self._advance_query()
+            self._studies.advance(self.experiment)
             self._jobs.end_round()
 
     def _advance_model(self) -> bool:
@@ -281,4 +297,4 @@ class Workspace:
                     journal.sessions.save_prediction(session_id, query.id, track.name, prediction)
                     journal.writes += 1
 
-        self._jobs.want(("queries", session_id, fit_key, journal.last_query), work, Priority.LIVE)
+        self._jobs.want(("queries", session_id, fit_key, journal.last_query), work, Priority.FIT)

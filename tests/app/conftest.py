@@ -1,3 +1,5 @@
+import json
+import sys
 import time
 from dataclasses import replace
 
@@ -8,6 +10,7 @@ from fewshot_core.workbench.bench import Workbench
 from fewshot_core.workbench.policy import Policy
 from fewshot_core.workbench.starters import starters
 from fewshot_core.workbench.workspace import Workspace
+from ui.console import main
 
 
 @pytest.fixture
@@ -40,6 +43,21 @@ def experiment(tiny_model):
 @pytest.fixture
 def workspace(bench, experiment):
     return Workspace(bench, bench.sessions(), Session("Reviews", experiment))
+
+
+@pytest.fixture
+def fewshot(monkeypatch, capsys):
+    """Runs a command, checks its exit code, and returns its output (parsed, for --json) and its errors."""
+
+    def run(*arguments, code=0):
+        monkeypatch.setattr(sys, "argv", ["fewshot", *map(str, arguments)])
+        with pytest.raises(SystemExit) as raised:
+            main()
+        out, err = capsys.readouterr()
+        assert raised.value.code == code, err
+        return json.loads(out) if "--json" in arguments and code == 0 else out, err
+
+    return run
 
 
 def wait_for(condition):

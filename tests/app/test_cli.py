@@ -11,27 +11,11 @@ import numpy as np
 import pytest
 
 from fewshot_core.workbench import starters as starter_tasks
-from ui.console import main
 
 ROOT = Path(__file__).parents[2]
 INPUTS = ROOT / "tests" / "reader" / "inputs"
 EXPECTED = json.loads((INPUTS / "expected.json").read_text(encoding="utf-8"))
 CLEAN = INPUTS / "clean.csv"
-
-
-@pytest.fixture
-def fewshot(monkeypatch, capsys):
-    """Runs a command, checks its exit code, and returns its output (parsed, for --json) and its errors."""
-
-    def run(*arguments, code=0):
-        monkeypatch.setattr(sys, "argv", ["fewshot", *map(str, arguments)])
-        with pytest.raises(SystemExit) as raised:
-            main()
-        out, err = capsys.readouterr()
-        assert raised.value.code == code, err
-        return json.loads(out) if "--json" in arguments and code == 0 else out, err
-
-    return run
 
 
 @pytest.fixture

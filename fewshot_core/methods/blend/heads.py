@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import log_softmax
 
-RIDGE = 0.5
+RIDGE = 0.2
 # How firmly the sources' weights are drawn towards each other, and towards zero, in examples' worth of loss.
-EVENNESS = 2.0
-SHRINKAGE = 0.2
+EVENNESS = 6.0
+SHRINKAGE = 0.3
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,66 @@
+"""Help with the prompt and the data."""
+
+from dataclasses import replace
+
+import pytest
+
+from fewshot_core.examples import Row, count_labels
+from fewshot_core.workbench import advice, intake, studies
+from fewshot_core.workbench.starters import starters
+
+from ..conftest import require_model
+from .conftest import settled
+
+
+def test_templates_are_ranked_without_the_test_examples(experiment):
+    trials = advice.template_trials(experiment)
+    assert {trial.method for trial in trials} == {"pv-zero", "icl", "knn-c"}
+    assert len({trial.point for trial in trials}) == 5
+    assert all(t.experiment.test == () and t.experiment.templates == (t.point,) for t in trials)
+
+
+@pytest.mark.parametrize(("has_test", "points"), [(True, [2, 4, 8, 16]), (False, [2, 4, 8, 12])])
+def test_a_learning_curve_is_scored_on_rows_that_no_point_trains_on(has_test, points):
+    reviews = replace(starters()["reviews"].experiment, methods=("knn-c",))
+    trials = advice.curve_trials(reviews if has_test else replace(reviews, test=()))
+    assert [set(count_labels(t.experiment.train).values()) for t in trials] == [{shots} for shots in points]
+    assert len({trial.experiment.test for trial in trials}) == 1
+    assert all(set(trial.experiment.train).isdisjoint(trial.experiment.test) for trial in trials)
+
+
+def test_a_long_study_shows_its_estimate_and_waits(workspace, monkeypatch):
+    monkeypatch.setattr(studies, "CONFIRM_SECONDS", 0)
+    settled(workspace)
+    workspace.study("curve")
+    status = settled(workspace).findings["curve"].status
+    assert (status.state, status.seconds > 0) == ("waiting", True)
+    workspace.study("curve")
+    assert list(settled(workspace).findings["curve"].result.accuracy["icl"]) == ["2", "4", "5"]
+    workspace.edit(lambda experiment: replace(experiment, seed=1))
+    assert workspace.view().findings["curve"].is_out_of_date
+
+
+def test_a_text_that_becomes_an_example_stops_being_a_test_example(experiment):
+    moved = intake.with_label(experiment, experiment.test[0].row, "positive")
+    assert (moved.train[-1].row, moved.train[-1].label) == (experiment.test[0].row, "positive")
+    assert moved.test == experiment.test[1:]
+    relabelled = intake.with_label(moved, Row.of(moved.train[-1].row.text), "negative")
+    assert [example.label for example in relabelled.train[10:]] == ["negative"]
+
+
+@pytest.mark.model
+def test_suggested_words_suit_their_class(bench, real_model):
+    reviews = replace(starters()["reviews"].experiment, model=real_model, label_words={})
+    suggested = advice.suggest_label_words(bench, reviews)
+    assert set(suggested["positive"]) & {"great", "wonderful", "amazing", "perfect", "beautiful", "fantastic"}
+    assert set(suggested["negative"]) & {"awful", "terrible", "horrible", "disappointing", "disgusting"}
+
+
+@pytest.mark.model
+def test_a_flipped_label_is_among_the_most_doubtful(real_model):
+    tickets = starters()["tickets"].experiment
+    wrong = next(label for label in tickets.classes if label != tickets.train[0].label)
+    settings = {"blend": {"sentence_model": require_model("sentence-transformers/all-MiniLM-L6-v2")}}
+    train = (replace(tickets.train[0], label=wrong), *tickets.train[1:])
+    doubts = advice.doubtful_labels(replace(tickets, train=train, model=real_model, settings=settings))
+    assert (0, tickets.train[0].label) in [(doubt.index, doubt.likeliest) for doubt in doubts[:5]]

@@ -1,0 +1,129 @@
+"""The papers' protocol, on a small model-written data folder."""
+
+import json
+
+import pytest
+
+from fewshot_core.evaluation.papers.prompts import read_prompts
+from fewshot_core.evaluation.papers.protocol import ABLATIONS, Protocol, cells
+from fewshot_core.evaluation.papers.results import Result, published
+from fewshot_core.examples import Example, Row, count_labels
+from fewshot_core.methods.base import Method
+
+WORDS = {"negative": "terrible", "positive": "great"}
+STRIP = (
+    "All trailing punctuation is stripped from {text_b}. The pair separator goes immediately before {mask}."
+)
+DROP = "Last CHARACTER of {text} is dropped whatever it is; first letter of {text_b} is lower-cased."
+TEMPLATES = {
+    "sst2": {
+        "perfect": [
+            {"template": t, "label_words": WORDS} for t in ("{text} A {mask} one.", "{text} It was {mask}.")
+        ]
+    },
+    "rte": {
+        "perfect": [{"template": "{text_b}? {mask}, {text}", "label_words": WORDS, "notes": STRIP}],
+        "lm-bff": [{"template": "{text}? {mask}, {text_b}", "label_words": WORDS, "notes": DROP}],
+    },
+}
+
+
+def rows(split, count, **fields):
+    return [
+        Example(Row.of({"text": f"A {split} text {n}.", **fields}), list(WORDS)[n % 2]) for n in range(count)
+    ]
+
+
+@pytest.fixture
+def data(tmp_path):
+    (tmp_path / "sst2").mkdir()
+    (tmp_path / "templates.json").write_text(json.dumps(TEMPLATES))
+    for split in ("train", "test"):
+        lines = [json.dumps({"text": e.row.text, "label": e.label}) for e in rows(split, 20)]
+        (tmp_path / "sst2" / f"{split}.jsonl").write_text("\n".join(lines))
+    return tmp_path
+
+
+def test_the_reduced_protocol_is_three_splits_of_one_template(data):
+    planned = list(
+        cells(Protocol(["knn-c"]), "sst2", rows("train", 100), rows("test", 400), read_prompts(data)["sst2"])
+    )
+    assert [cell.split_seed for cell in planned] == [13, 21, 42]
+    assert len({cell.experiment.train for cell in planned}) == 3
+    for cell in planned:
+        assert cell.experiment.templates == ("{text} It was {mask}.",)
+        assert cell.experiment.settings == {"knn-c": {"demo_sets": 4, "center": False}}
+        assert (len(cell.experiment.train), len(cell.development), len(cell.experiment.test)) == (32, 32, 300)
+        assert set(cell.development).isdisjoint(cell.experiment.train)
+
+
+def test_the_full_protocol_is_every_template_split_and_seed(data):
+    protocol = Protocol(["icl", "knn-c", "fine-tune"], full=True)
+    planned = list(cells(protocol, "sst2", rows("train", 100), rows("test", 400), read_prompts(data)["sst2"]))
+    assert [sum(cell.variant == name for cell in planned) for name in protocol.variants] == [10, 40, 5]
+    assert {len(cell.experiment.test) for cell in planned} == {400}
+
+
+def test_pairs_are_prepared_as_the_notes_say_and_a_small_class_fills_training_first(data):
+    pool = [
+        e for n, e in enumerate(rows("train", 100, text_b="It is so?!")) if n < 36 or e.label == "negative"
+    ]
+    by_knnc, by_tuning = cells(
+        Protocol(["knn-c", "consprompt"]), "rte", pool, pool[:1], read_prompts(data)["rte"]
+    )
+    assert by_knnc.experiment.templates == ("{text_b}? {sep}{mask}, {text}",)
+    assert by_knnc.experiment.test[0].row.as_dict() == {"text": "A train text 0.", "text_b": "It is so"}
+    assert by_tuning.experiment.test[0].row.as_dict() == {"text": "A train text 0", "text_b": "it is so?!"}
+    assert count_labels(by_knnc.experiment.train) == {"negative": 16, "positive": 16}
+    assert count_labels(by_knnc.development) == {"negative": 16, "positive": 2}
+
+
+def test_a_run_resumes_after_a_kill_and_fits_on_no_test_row(fewshot, data, tiny_model, monkeypatch):
+    fitted, fit = [], Method._fit
+
+    def watched(self, texts, labels, development=()):
+        fitted.append([row.text for row in (*texts, *(example.row for example in development))])
+        return fit(self, texts, labels, development)
+
+    monkeypatch.setattr(Method, "_fit", watched)
+    results = data / "results.jsonl"
+    command = [
+        "benchmark",
+        "--data",
+        data,
+        "--tasks",
+        "sst2",
+        "--methods",
+        "icl,knn-c",
+        "--ablations",
+        "--json",
+    ]
+    command += ["--shots", "4", "--splits", "2", "--model", tiny_model, "--results", results]
+    first = fewshot(*command)[0]["results"]
+    assert [row["variant"] for row in first] == ["icl", "knn-c", *ABLATIONS]
+    scores = [json.loads(line)["accuracy"] for line in results.read_text().splitlines()][1::7]
+    assert (first[1]["runs"], first[1]["worst"]) == (2, min(scores))
+    assert first[1]["mean"] == pytest.approx(sum(scores) / 2)
+    assert {text.split()[1] for texts in fitted for text in texts} == {"train"}
+
+    results.write_text(results.read_text()[:-20])
+    fitted.clear()
+    assert fewshot(*command)[0]["results"] == first
+    assert len(fitted) == 1
+
+
+@pytest.mark.parametrize(
+    ("variant", "source", "settings", "figure"),
+    [
+        ("pv-zero", "lm-bff", {}, 0.836),
+        ("pv-zero", "perfect", {}, 0.634),
+        ("knn-c", "perfect", {"demo_sets": 4}, 0.917),
+        ("knn-c", "perfect", {"demo_sets": 16}, 0.926),
+        ("consprompt", "perfect", {"sampling": "label"}, 0.931),
+        ("knn-c/centred", "perfect", {}, None),
+        ("icl", "perfect", {"model": "FacebookAI/roberta-base"}, None),
+    ],
+)
+def test_the_published_figure_is_for_the_same_setting(variant, source, settings, figure):
+    settings = {"model": "FacebookAI/roberta-large", **settings}
+    assert published(Result("", "sst2", variant, 16, 13, source, 1, 0, 0, 0, 0, "", settings)) == figure

@@ -1,0 +1,66 @@
+"""The wheel, used from outside the checkout."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+import zipfile
+from pathlib import Path
+
+ROOT = Path(__file__).parents[1]
+SOURCES = ("pyproject.toml", "requirements.txt", "README.md", "fewshot_core", "ui", "data")
+
+SCRIPT = """
+import sys, fewshot_core
+from fewshot_core.ui.console import main
+from fewshot_core.ui.page import build_page
+from fewshot_core.resources import bundled, default_database
+from fewshot_core.workbench.bench import Workbench
+from fewshot_core.workbench.starters import starters
+assert fewshot_core.__file__.startswith(sys.path[1]) and str(bundled("tasks")).startswith(sys.path[1])
+assert len(starters()) == 4
+build_page(Workbench(default_database()))
+assert "torch" not in sys.modules, "the page must be up before torch is imported"
+main()
+"""
+
+
+def test_the_wheel_holds_one_whole_package_that_works_by_itself(tmp_path, tiny_model):
+    source, site = tmp_path / "source", tmp_path / "site"
+    source.mkdir()
+    for name in SOURCES:
+        (shutil.copytree if (ROOT / name).is_dir() else shutil.copy)(ROOT / name, source / name)
+    build = "from setuptools.build_meta import build_wheel; build_wheel('..')"
+    subprocess.run([sys.executable, "-c", build], cwd=source, check=True, capture_output=True)
+    with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
+        wheel.extractall(site)
+        shipped = {name for name in wheel.namelist() if ".dist-info/" not in name}
+    expected = {
+        path.relative_to(ROOT).as_posix()
+        if folder == "fewshot_core"
+        else f"fewshot_core/{path.relative_to(ROOT).as_posix()}"
+        for folder in SOURCES[3:]
+        for path in (ROOT / folder).rglob("*.*")
+        if "__pycache__" not in path.parts
+    }
+    assert shipped == expected
+
+    examples = ROOT / "tests" / "reader" / "inputs" / "clean.csv"
+    command = [
+        sys.executable,
+        "-c",
+        SCRIPT,
+        "compare",
+        examples,
+        "--methods",
+        "knn-c",
+        "--model",
+        tiny_model,
+        "--json",
+    ]
+    run = subprocess.run(
+        command, cwd=tmp_path, env={**os.environ, "PYTHONPATH": str(site)}, capture_output=True, text=True
+    )
+    assert run.returncode == 0, run.stderr
+    assert len(json.loads(run.stdout)["methods"]["knn-c"]["predictions"]) == 12

@@ -1,0 +1,194 @@
+"""Help with the prompt and the data, each folded into the part where it is needed."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+import gradio as gr
+
+from fewshot_core.errors import InputError
+from fewshot_core.explain.training import Doubt
+from fewshot_core.methods.registry import METHODS
+from fewshot_core.progress import describe_duration
+from fewshot_core.workbench import intake
+from fewshot_core.workbench.advice import Series
+from fewshot_core.workbench.view import Finding, View
+
+from . import markup
+from .figures import curve_figure, templates_figure
+from .markup import escape
+from .visits import Visit
+from .wiring import Lazy, Updates, Wiring, display
+
+_MAX_LISTED = 30
+
+
+def study_controls(name: str, finding: Finding | None, verb: str) -> str:
+    def button(text: str, action: str = "study", style: str = "primary") -> str:
+        return markup.button(text, "act", style, action=action, study=name)
+
+    if finding is None:
+        return button(verb) if verb else ""
+    status = finding.status
+    if status.state in ("running", "pending"):
+        return f'<div class="working">{markup.progress(status)}{button("Stop", "cancel", "")}</div>'
+    if status.state == "waiting":
+        ask = markup.message(f"This takes about {describe_duration(status.seconds)}.", "warning")
+        return f"{ask}{button('Go ahead')} {button('Cancel', 'cancel', '')}"
+    if status.state != "done":
+        return markup.message(status.message or "Stopped.", "error") + button("Try again")
+    return (
+        markup.hint("From before your latest edit.") + button(verb, style="")
+        if finding.is_out_of_date and verb
+        else ""
+    )
+
+
+class AdvicePanel:
+    """One study: what it is for, its button, and its result as a table and perhaps a figure."""
+
+    def __init__(
+        self,
+        name: str,
+        title: str,
+        about: str,
+        verb: str,
+        table: Callable[[Any, View], str] | None,
+        figure: Callable[[Any], Any] | None = None,
+    ) -> None:
+        self._name, self._about, self._verb, self._table, self._figure = name, about, verb, table, figure
+        with gr.Accordion(title, open=False):
+            self._controls = display(f"{name}-controls")
+            self._plot = gr.Plot(show_label=False, visible=False, elem_id=f"{name}-plot")
+            self._result = display(f"{name}-result")
+        self.fields: list[Any] = []
+        self.displays = [self._controls, self._plot, self._result]
+
+    def fill(self, visit: Visit) -> Updates:
+        return {}
+
+    def draw(self, visit: Visit, view: View) -> Updates:
+        finding = view.findings.get(self._name)
+        result = finding.result if finding else None
+        shown = finding and finding.number, result is None
+
+        def plot() -> Any:
+            return (
+                gr.update(value=self._figure(result), visible=True)
+                if self._figure and result
+                else gr.update(visible=False)
+            )
+
+        return {
+            self._controls: markup.hint(self._about) + study_controls(self._name, finding, self._verb),
+            self._plot: Lazy(shown, plot),
+            self._result: self._table(result, view) if self._table and result is not None else "",
+        }
+
+    def connect(self, wiring: Wiring) -> None:
+        """Its buttons arrive through the page's script."""
+
+
+def word_advice() -> AdvicePanel:
+    about = "The words that the model finds most typical of each class, under your first template."
+    return AdvicePanel("words", "Suggest label words", about, "Suggest words", _words)
+
+
+def template_advice() -> AdvicePanel:
+    about = (
+        "Cross-validates each of the library's templates on your examples, with the ticked methods that "
+        "need no training. Test examples play no part."
+    )
+    return AdvicePanel(
+        "templates", "Rank the templates", about, "Rank templates", _templates, templates_figure
+    )
+
+
+def label_advice() -> AdvicePanel:
+    about = "Lists the examples that Blend, fitted on all the others, would label differently."
+    return AdvicePanel("doubts", "Labels that look wrong", about, "Check the labels", _doubts)
+
+
+def curve_advice() -> AdvicePanel:
+    about = "Accuracy with 2, 4, 8 and 16 examples per class. If it still climbs, more labels would pay."
+    return AdvicePanel("curve", "Learning curve", about, "Draw the curve", _curve, curve_figure)
+
+
+def _words(suggested: dict[str, tuple[str, ...]], view: View) -> str:
+    colours = markup.class_colours(view.experiment.classes)
+    rows = [
+        [
+            markup.label_tag(label, colours),
+            " ".join(markup.button(word, "apply", label=label, word=word) for word in words)
+            or "No word stands out.",
+        ]
+        for label, words in suggested.items()
+    ]
+    return markup.table(["Class", "Click a word to use it"], rows)
+
+
+def _templates(series: Series, view: View) -> str:
+    by_method = series.accuracy.values()
+    templates = sorted(next(iter(by_method)), key=lambda template: -sum(own[template] for own in by_method))
+    rows = [
+        [
+            f"<code>{escape(template)}</code>",
+            *(f"{own[template]:.0%}" for own in by_method),
+            "in use"
+            if view.experiment.templates == (template,)
+            else markup.button("Use", "apply", template=template),
+        ]
+        for template in templates
+    ]
+    caution = (
+        f"On {series.rows} examples. The winner's score is optimistic, since it was chosen for that score."
+    )
+    header = ["Template, best first", *(METHODS[name]._title for name in series.accuracy), ""]
+    return markup.table(header, rows) + markup.hint(caution)
+
+
+def _doubts(doubts: tuple[Doubt, ...], view: View) -> str:
+    colours, train = markup.class_colours(view.experiment.classes), view.experiment.train
+    standing = [doubt for doubt in doubts if train[doubt.index : doubt.index + 1] == (doubt.example,)]
+    rows = [
+        [
+            escape(markup.clip(doubt.example.row.display)),
+            markup.label_tag(doubt.example.label, colours, f"{doubt.own_probability:.0%}"),
+            markup.button(
+                f"Change to {markup.clip(doubt.likeliest, 24)}",
+                "apply",
+                index=doubt.index,
+                label=doubt.likeliest,
+            ),
+        ]
+        for doubt in standing[:_MAX_LISTED]
+    ]
+    if not rows:
+        return markup.hint("No label looks wrong.")
+    caution = "A hard example looks like a wrong one, so read each before you change it."
+    return markup.table(["Text", "Its label, and how likely", ""], rows, "texts") + markup.hint(caution)
+
+
+def _curve(series: Series, view: View) -> str:
+    return markup.hint(f"One draw of examples per point, scored on {series.rows} held-out texts.")
+
+
+def apply(wiring: Wiring, visit: Visit, payload: dict[str, Any]) -> Updates:
+    """Take up a suggested template or word, or give an example or the query a label."""
+    workspace = visit.workspace
+    experiment, label, index = workspace.experiment, payload.get("label"), payload.get("index")
+    if "template" in payload:
+        workspace.edit(lambda e: replace(e, templates=(str(payload["template"]),), prompt_was_chosen=True))
+    elif not isinstance(label, str) or label not in experiment.classes:
+        raise InputError("That class is no longer among the examples. Choose another.")
+    elif "word" in payload:
+        words = {**experiment.label_words, label: (str(payload["word"]),)}
+        workspace.edit(lambda e: replace(e, label_words=words, prompt_was_chosen=True))
+    else:
+        is_example = isinstance(index, int) and 0 <= index < len(experiment.train)
+        if row := experiment.train[payload["index"]].row if is_example else workspace.view().query:
+            workspace.edit(lambda e: intake.with_label(e, row, label))
+            visit.messages["query"] = markup.hint(
+                f'"{markup.clip(row.display, 60)}" is now an example of {label}.'
+            )
+    return wiring.fill(visit)

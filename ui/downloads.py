@@ -1,0 +1,17 @@
+"""Hands a file to the browser."""
+
+import re
+import tempfile
+from pathlib import Path
+from typing import Any
+
+import gradio as gr
+
+
+def offer(component: gr.File, name: str, suffix: str, content: bytes) -> Any:
+    """An update that shows `content` for download. It lives in Gradio's cache, which is cleared hourly."""
+    stem = re.sub(r"\W+", "-", name).strip("-")[:60] or "fewshot-lab"
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, stem + suffix)
+        path.write_bytes(content)
+        return gr.update(value=component.move_resource_to_block_cache(path), visible=True)

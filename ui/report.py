@@ -1,0 +1,66 @@
+"""One HTML file that opens offline: the verdict, the scoreboard, both maps, the errors and the settings."""
+
+import json
+from dataclasses import replace
+from datetime import UTC, datetime
+from importlib.metadata import version
+from pathlib import Path
+
+from fewshot_core import __version__
+from fewshot_core.errors import InputError
+from fewshot_core.examples import count_labels
+from fewshot_core.workbench.view import View
+
+from . import markup
+from .markup import escape
+from .neighbours import SIDES, draw_map, draw_title
+from .scoreboard import draw_disagreements, draw_errors, draw_scoreboard, scores_of
+
+# The variables that page.css takes from Gradio.
+_STYLE = """
+body { --body-text-color: #1e293b; --border-color-primary: #e2e8f0; --font-mono: monospace;
+  font-family: system-ui, sans-serif; max-width: 1100px; margin: 24px auto; padding: 0 16px; }
+body.fl h2 { margin-top: 28px; }
+.maps { display: grid; grid-template-columns: repeat(auto-fit, minmax(300px, 1fr)); gap: 16px; }
+"""
+
+
+def report(view: View) -> str:
+    if not scores_of(view):
+        raise InputError("There are no scores to report yet. Wait for the scoreboard, or press Score there.")
+    scored = replace(view, cards=tuple(card for card in view.cards if card.score))
+    colours = markup.class_colours(view.experiment.classes)
+    counts = count_labels(view.experiment.train)
+    sections = [
+        f"<h1>{escape(view.name)}</h1>",
+        markup.hint(f"Fewshot Lab report, {datetime.now(UTC):%Y-%m-%d}. Examples per class:"),
+        " ".join(markup.label_tag(label, colours, str(count)) for label, count in counts.items()),
+        f'<div id="scoreboard">{draw_scoreboard(scored)}</div>',
+        f'<div class="maps">{_maps(view)}</div>',
+        f'{markup.heading("Errors by class")}<div id="errors">{draw_errors(scored)}</div>',
+        markup.heading("Where the methods disagree") + draw_disagreements(scored, clickable=False),
+        markup.heading("Settings and versions") + _settings(scored),
+    ]
+    style = Path(__file__).with_name("page.css").read_text(encoding="utf-8") + _STYLE
+    head = f'<meta charset="utf-8"><title>{escape(view.name)}</title><style>{style}</style>'
+    body = f'<body class="gradio-container fl">{"".join(sections)}</body>'
+    return f'<!doctype html><html lang="en"><head>{head}</head>{body}</html>'
+
+
+def _maps(view: View) -> str:
+    if view.map is None:
+        return ""
+    plain, parts = replace(view, neighbourhood=None), []
+    for side in SIDES:
+        panel = getattr(view.map, side)
+        figure = draw_map(plain, panel, ()).to_html(full_html=False, include_plotlyjs=not parts)
+        parts.append(f"<div>{draw_title(side, panel, view)}{figure}</div>")
+    return "".join(parts)
+
+
+def _settings(view: View) -> str:
+    packages = [f"{name} {version(name)}" for name in ("torch", "transformers", "faiss-cpu", "umap-learn")]
+    rows = [(card.title, json.dumps(card.settings, ensure_ascii=False)) for card in view.cards]
+    rows += [("Hardware", view.model.hardware if view.model else "")]
+    rows += [("Versions", ", ".join([f"fewshot-lab {__version__}", *packages]))]
+    return markup.table(["", ""], ([escape(name), escape(value)] for name, value in rows))
