@@ -50,7 +50,7 @@ def report(view: View) -> str:
 def _maps(view: View) -> str:
     if view.map is None:
         return ""
-    plain, parts = replace(view, neighbourhood=None), []
+    plain, parts = replace(view, neighbourhood=None), list[str]()
     for side in SIDES:
         panel = getattr(view.map, side)
         figure = draw_map(plain, panel, ()).to_html(full_html=False, include_plotlyjs=not parts)

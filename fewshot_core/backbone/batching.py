@@ -10,7 +10,7 @@ from ..errors import FewshotError
 from ..progress import report, stopwatch
 from .tokenizer import Prompt
 
-CPU_BATCH_TOKENS = 1536
+CPU_BATCH_TOKENS = 1024
 GPU_BATCH_TOKENS = 32768
 
 

@@ -15,7 +15,7 @@ class Kernel:
         self.dtype = dtype
         self._bias = None if bias is None else bias.detach().to(dtype)
         self._weight = weight.detach().to(dtype)
-        self._packed = weight.device.type == "cpu" and _onednn_works(dtype)
+        self._packed = weight.device.type == "cpu" and _onednn_is_faster() and _onednn_works(dtype)
         if self._packed:
             # Laid out once for oneDNN; the default product repacks the weights at every call.
             self._weight = torch.ops.mkldnn._reorder_linear_weight(self._weight.contiguous(), 256)
@@ -29,6 +29,14 @@ class Kernel:
             )
         y = functional.linear(x, self._weight, self._bias)
         return functional.gelu(y) if gelu else y
+
+
+def _onednn_is_faster() -> bool:
+    """The default product makes poor use of AVX-512 on AMD processors; with AVX2 alone it is the faster one.
+
+    This is a rule and not a race, so that one seed gives one result from run to run.
+    """
+    return torch.backends.cpu.get_cpu_capability() == "AVX512"
 
 
 @cache

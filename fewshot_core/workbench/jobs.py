@@ -192,21 +192,19 @@ class Holdings:
     def __init__(self, scheduler: Scheduler, group: Hashable, on_end: Callable[[], None]) -> None:
         self._scheduler, self._group, self._on_end = scheduler, group, on_end
         self._held: dict[Hashable, Job] = {}
-        self._wanted: set[Hashable] = set()
-
-    @property
-    def busy(self) -> bool:
-        return any(job.state == "running" for job in self._held.values())
+        self._wanted: dict[Hashable, bool] = {}
+        # As of the last round, since a job that has ended since then may lead to others.
+        self.busy = False
 
     def want(
         self, key: Hashable, work: Callable[[Job], Any], priority: Priority, group: Hashable = None
     ) -> Job:
         """The job for `key`. One that failed or was stopped is not run again until it is dropped."""
-        self._wanted.add(key)
         if key not in self._held:
             self._held[key] = self._scheduler.hold(
                 key, work, priority, group or self._group, self, self._on_end
             )
+        self._wanted.setdefault(key, self._held[key].state == "running")
         return self._held[key]
 
     def holds(self, key: Hashable) -> bool:
@@ -217,6 +215,6 @@ class Holdings:
             self._scheduler.release(job, self, keep_running)
 
     def end_round(self) -> None:
-        for key in set(self._held) - self._wanted:
+        for key in self._held.keys() - self._wanted.keys():
             self.drop(key)
-        self._wanted = set()
+        self.busy, self._wanted = any(self._wanted.values()), {}

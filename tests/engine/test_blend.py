@@ -59,8 +59,8 @@ def test_blend_needs_no_forward_pass_beyond_icls_and_pv_zeros(tiny_model, backbo
 
 def test_lambda_is_the_most_accurate_and_then_the_likeliest():
     truths = np.array([0, 1])
-    knn, language_model = np.array([[0.9, 0.1], [0.9, 0.1]]), np.array([[0.4, 0.6], [0.2, 0.8]])
-    # Both rows are right for 4/7 < lambda < 0.8. The likelihood is 0.55 * 0.59 at 0.7, 0.6 * 0.52 at 0.6.
+    knn, language_model = np.array([[0.9, 0.1], [0.9, 0.1]]), np.array([[0.35, 0.65], [0.2, 0.8]])
+    # Both rows are right for 4/7 < lambda < 8/11. Likelihoods: 0.515 * 0.59 at 0.7, 0.57 * 0.52 at 0.6.
     assert choose_lambda(knn, language_model, truths) == 0.7
 
 

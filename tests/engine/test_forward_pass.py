@@ -5,7 +5,7 @@ import pytest
 import torch
 from numpy.testing import assert_allclose
 
-from fewshot_core.backbone import load_backbone, loading
+from fewshot_core.backbone import linear, load_backbone, loading
 from fewshot_core.backbone.batching import run_batches
 from fewshot_core.backbone.device import Hardware
 from fewshot_core.backbone.download import find_model
@@ -155,3 +155,13 @@ def test_other_failures_are_not_taken_for_lack_of_memory():
     encode = encoder_with_room_for(1, RuntimeError("shapes differ"), [])
     with pytest.raises(RuntimeError, match="shapes differ"):
         list(run_batches(encode, [Prompt((), 0)] * 2, [1, 1], max_tokens=80))
+
+
+@pytest.mark.parametrize("onednn", [False, True])
+def test_both_kernels_compute_a_linear_layer_and_its_gradient(onednn, monkeypatch):
+    monkeypatch.setattr(linear, "_onednn_is_faster", lambda: onednn)
+    module, x = torch.nn.Linear(48, 80), torch.linspace(-2, 2, 7 * 48).reshape(7, 48).requires_grad_()
+    layer, expected = linear.FrozenLinear("layer", module, torch.float32), torch.nn.functional.gelu(module(x))
+    assert_allclose(layer(x.detach(), gelu=True), expected.detach(), atol=1e-5)
+    gradients = [torch.autograd.grad(y.square().sum(), x)[0] for y in (layer(x, gelu=True), expected)]
+    assert_allclose(*gradients, atol=1e-4)

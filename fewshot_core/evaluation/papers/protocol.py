@@ -71,7 +71,7 @@ def cells(
     for shots, seed in product(protocol.shots, SPLIT_SEEDS[:splits]):
         train, rest = draw_shots(pool, shots, seed)  # first, so that a small class fills the training split
         splits_of = train, draw_shots(rest, shots, seed)[0], scored
-        for prompt in prompts or [None]:
+        for prompt in (*prompts, None):
             for variant in protocol.variants:
                 if prompt in _prompts_for(protocol, variant, prompts, is_pair):
                     yield from _runs(protocol, task, variant, shots, seed, prompt, splits_of)

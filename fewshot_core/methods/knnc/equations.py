@@ -46,5 +46,5 @@ def aggregate(choice_weights: Tensor, distributions: Tensor) -> Tensor:
 
 
 def regularise(vectors: Tensor, fr: Mapping[str, Tensor]) -> Tensor:
-    """Equation 8. (..., hidden) -> (..., 32)"""
+    """Equation 8. (..., hidden) -> (..., width)"""
     return functional.relu(functional.linear(vectors, fr["weight"], fr["bias"]))

@@ -49,6 +49,6 @@ def in_folds(
         kept, left_out = np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)
         stored, held_out = (Readout(readout.vectors[i], readout.probabilities[i]) for i in (kept, left_out))
         knn[left_out] = on_development(
-            stored, [rows[i] for i in kept], targets[kept], held_out, recipe, seed
+            stored, [rows[i] for i in kept.tolist()], targets[kept], held_out, recipe, seed
         )[0]
     return knn, readout.probabilities.mean(axis=(1, 2))

@@ -14,6 +14,7 @@ from .datastore import Datastore, Found
 from .equations import ANS_CHOICES, K_MAX, aggregate, regularise, selection_inputs, selection_logits
 
 WIDTH = 32
+FR_WIDTH_PER_CLASS = 4  # 32 dimensions crowd dozens of classes; the paper has at most 6
 LEARNING_RATE = 1e-3
 BATCH = 64
 EPOCHS = 30
@@ -60,7 +61,8 @@ def train_fr(
 
     With only the nearest k, a query that has no right neighbour would give no gradient.
     """
-    fr = dict(zip(("weight", "bias"), _layer(keys.shape[1], WIDTH, generator), strict=True))
+    width = max(WIDTH, FR_WIDTH_PER_CLASS * (int(key_labels.max()) + 1))
+    fr = dict(zip(("weight", "bias"), _layer(keys.shape[1], width, generator), strict=True))
     log_votes = -torch.bincount(key_labels)[key_labels].log()
 
     def loss(batch: Tensor) -> Tensor:

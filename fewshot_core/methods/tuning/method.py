@@ -37,7 +37,7 @@ class TunedMethod(ClozeMethod):
     """
 
     _tunes_model = True
-    _settings = TUNING_SETTINGS
+    _settings: ClassVar[tuple[Setting, ...]] = TUNING_SETTINGS
     _loss_names: ClassVar[tuple[str, ...]] = ("cross-entropy",)
     _quick_rate: ClassVar[float] = 5e-4
     _head_reads: ClassVar[int] = 1
