@@ -52,16 +52,19 @@ class ExamplesPanel:
                 self._file = gr.File(
                     label="Or drop a file: CSV, xlsx, JSON, text", height=130, elem_id="file"
                 )
+            with gr.Column(scale=3, min_width=300):
                 self._message = display("examples-message")
                 with gr.Row(visible=False) as self._columns_row:
                     self._columns = [
                         gr.Dropdown(label=title, min_width=110, elem_id=f"{title.split()[0].lower()}-column")
                         for title in ("Text column", "Second text", "Label column")
                     ]
-            with gr.Column(scale=3, min_width=300):
                 self._summary = display("examples-summary")
                 self._split = gr.Button(f"Fit on {intake.SHOTS} per class, test on the rest", visible=False)
-                self._train = _table("Examples. Double-click a cell to edit it.", "train-table")
+                self._train = _table(
+                    "Examples. Double-click a cell to edit it; right-click to add or delete a row.",
+                    "train-table",
+                )
                 with gr.Accordion("Test examples (optional)", open=False):
                     self._test = _table("Test examples", "test-table")
         self.fields = [self._starter, self._train, self._test, self._columns_row, *self._columns, self._file]

@@ -92,15 +92,9 @@ def map_figure(
         )
     if query and star is not None:
         marker = {"symbol": "star", "size": 22, "color": _ACCENT, "line": {"color": "white", "width": 1.5}}
-        hover = _hover(query, "your text")
+        # No hover of its own, so that the points beneath it can still be read and clicked.
         figure.add_scatter(
-            x=[star[0]],
-            y=[star[1]],
-            mode="markers",
-            name="your text",
-            marker=marker,
-            hovertext=hover,
-            hoverinfo="text",
+            x=[star[0]], y=[star[1]], mode="markers", name="your text", marker=marker, hoverinfo="skip"
         )
     return figure.update_xaxes(visible=False).update_yaxes(visible=False)
 
@@ -161,6 +155,9 @@ def _series_figure(series: Series, name_point: Callable[[str], str]) -> go.Figur
         )
     figure.update_layout(legend={"y": 1, "yanchor": "bottom"}, margin={"t": 40})
     figure.update_yaxes(
-        title="accuracy", tickformat=".0%", gridcolor="rgba(128,128,128,0.2)", automargin=True
+        title={"text": "accuracy", "standoff": 12},
+        tickformat=".0%",
+        gridcolor="rgba(128,128,128,0.2)",
+        automargin=True,
     )
     return figure.update_xaxes(type="category", showgrid=False, automargin=True)

@@ -66,7 +66,7 @@ def button(
 
 
 def progress(status: Status, idle_text: str = "Waiting its turn") -> str:
-    left = f", about {describe_duration(status.seconds)} left" if status.seconds >= 1 else ""
+    left = f", <span>about {describe_duration(status.seconds)} left</span>" if status.seconds >= 1 else ""
     return (
         f'<div class="progress"><span>{escape(status.message or idle_text)}{left}</span>'
         f'<div class="track"><div style="width:{status.fraction:.0%}"></div></div></div>'

@@ -51,7 +51,7 @@ def build_page(bench: Workbench, is_temporary: bool = False) -> gr.Blocks:
         for panel in panels:
             panel.connect(wiring)
         for tab in (examples, prompt, compare, neighbours, sessions):
-            wiring.on([tab.select], partial(_show, str(tab.id)), outputs=[])
+            wiring.on([tab.select], partial(_show, str(tab.id)), outputs=[], patient=True)
 
         def arrive(request: gr.Request, stored: str) -> Updates:
             code = stored if is_resume_code(stored) else new_resume_code()

@@ -19,7 +19,7 @@ from .page import build_page
 
 _QUEUE_SIZE = 256
 # Served by Gradio itself, so that the page makes no outside request.
-_FONTS = (gr.themes.LocalFont("IBM Plex Sans", weights=(400, 600, 700)), gr.themes.Font("sans-serif"))
+_FONTS = (gr.themes.LocalFont("IBM Plex Sans", weights=(400, 700)), gr.themes.Font("sans-serif"))
 
 
 def launch(

@@ -117,7 +117,7 @@ def _draw_list(visit: Visit, view: View) -> str:
             "There are no sessions yet. One begins at your first edit or saved query, and saves itself."
         )
     methods = [name for name in METHODS if any(name in item.accuracy for item in listing)]
-    header = ["Session", *(METHODS[name]._title for name in methods), ""]
+    header = ["Session", *(METHODS[name]._title for name in methods)]
     rows = [_listing_row(item, methods, item.id == view.session_id) for item in listing]
     return markup.heading("Sessions") + markup.table(header, rows, "sessions")
 
@@ -139,9 +139,9 @@ def _listing_row(item: Listing, methods: list[str], is_open: bool) -> list[str]:
         button("Delete", confirm=f'Delete "{item.name}"? This cannot be undone.'),
     ]
     return [
-        f"<strong>{escape(item.name)}</strong><small>{escape(' · '.join(facts))}</small>",
-        *(f"{item.accuracy[name]:.1%}" if name in item.accuracy else "–" for name in methods),
+        f"<strong>{escape(item.name)}</strong><small>{escape(' · '.join(facts))}</small>"
         f'<div class="actions">{"".join(actions)}</div>',
+        *(f"{item.accuracy[name]:.1%}" if name in item.accuracy else "–" for name in methods),
     ]
 
 

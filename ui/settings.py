@@ -42,8 +42,7 @@ class SettingsPanel:
                 offered = [s for s in method._settings if not (policy.hosted and s.kind == "model")]
                 if offered:
                     with gr.Accordion(method._title, open=False):
-                        with gr.Row():
-                            self._controls[name] = {setting: _control(setting, name) for setting in offered}
+                        self._controls[name] = _controls(offered, name)
                         self._messages[name] = display(f"{name}-message")
         controls = [control for group in self._controls.values() for control in group.values()]
         self.fields, self.displays = (
@@ -78,6 +77,16 @@ class SettingsPanel:
         for name, group in self._controls.items():
             controls = list(group.values())
             wiring.on(_commits(controls), partial(_set_method, name, list(group)), controls, name, outputs=[])
+
+
+def _controls(settings: list[Setting], method: str) -> dict[Setting, Any]:
+    """Switches get a row of their own, since Gradio squeezes them beside text boxes."""
+    controls = {}
+    for switches in (False, True):
+        if in_row := [setting for setting in settings if (setting.kind == "switch") == switches]:
+            with gr.Row():
+                controls |= {setting: _control(setting, method) for setting in in_row}
+    return controls
 
 
 def _control(setting: Setting, method: str) -> Any:

@@ -67,7 +67,7 @@ class Visits:
     def __init__(self, bench: Workbench) -> None:
         self.bench = bench
         self._visits: OrderedDict[str | None, Visit] = OrderedDict()
-        self._lock = threading.Lock()
+        self._lock = threading.Condition()
 
     def sessions_of(self, resume_code: str) -> Sessions:
         """When hosted, the code is all that proves whose sessions these are, so only its digest is stored."""
@@ -80,14 +80,16 @@ class Visits:
         with self._lock:
             ended = [self._visits.pop(request.session_hash, None)]
             self._visits[request.session_hash] = visit
+            self._lock.notify_all()
             if len(self._visits) > _MAX_VISITS:
                 ended.append(self._visits.popitem(last=False)[1])
         for earlier in filter(None, ended):
             earlier.workspace.close()
         return visit
 
-    def find(self, request: gr.Request) -> Visit | None:
+    def find(self, request: gr.Request, wait_seconds: float = 0) -> Visit | None:
         with self._lock:
+            self._lock.wait_for(lambda: request.session_hash in self._visits, wait_seconds)
             if (visit := self._visits.get(request.session_hash)) is not None:
                 self._visits.move_to_end(request.session_hash)
                 visit.workspace.resume()

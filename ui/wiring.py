@@ -22,6 +22,7 @@ Updates = dict[Any, Any]
 
 _BUSY_SECONDS, _IDLE_SECONDS = 0.7, 5.0
 _FOLLOW_SECONDS = 3.0
+_ARRIVAL_SECONDS = 5.0
 
 
 @dataclass(frozen=True)
@@ -73,17 +74,19 @@ class Wiring:
         where: str = "",
         outputs: Sequence[Any] | None = None,
         mode: Literal["once", "multiple", "always_last"] = "always_last",
+        patient: bool = False,
     ) -> None:
         """Call `handler(visit, *inputs)`, or `handler(visit, payload)` for a named event of page.js.
 
-        An error shows as the message `where`, and no field is touched.
+        An error shows as the message `where`, and no field is touched. An event that comes before the
+        page has arrived is dropped, unless it is `patient`.
         """
         from_script = isinstance(triggers, str)
         listen = getattr(self._script, triggers) if isinstance(triggers, str) else partial(gr.on, triggers)
 
         def run(request: gr.Request, event: gr.EventData, *values: Any) -> Updates:
-            if (visit := self.visits.find(request)) is None:
-                raise gr.Error(LOST, print_exception=False)
+            if (visit := self.visits.find(request, _ARRIVAL_SECONDS * patient)) is None:
+                return {self.nudge: gr.skip()}  # the page is still arriving, or the refresher will explain
             visit.messages.pop(where, None)
             try:
                 updates = handler(visit, *([event._data] if from_script else values))

@@ -57,8 +57,10 @@ class Job(Monitor):
         self.loss_steps.append(values)
 
     def seconds_left(self, estimate: float) -> float:
-        """From the `estimate` at first, and more and more from the pace so far."""
-        trust = min(1.0, 4 * self.fraction) if estimate else 1.0
+        """From the `estimate` at first, and more and more from the pace so far. 0 means unknown."""
+        if not estimate:
+            return 0.0
+        trust = min(1.0, 4 * self.fraction)
         total = trust * self.worked / max(self.fraction, 1e-3) + (1 - trust) * estimate
         return total * (1 - self.fraction)
 

@@ -91,7 +91,10 @@ class Studies:
             n: r for n, r in self._requests.items() if r.experiment.classes == experiment.classes
         }
         for request in self._requests.values():
-            self._advance(request)
+            if request.experiment.revision is None:  # asked for while the model was still loading
+                request.experiment = experiment
+            if request.experiment.revision is not None:
+                self._advance(request)
 
     def findings(self, experiment: Experiment) -> dict[str, Finding]:
         return {

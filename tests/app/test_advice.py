@@ -64,3 +64,13 @@ def test_a_flipped_label_is_among_the_most_doubtful(real_model):
     train = (replace(tickets.train[0], label=wrong), *tickets.train[1:])
     doubts = advice.doubtful_labels(replace(tickets, train=train, model=real_model, settings=settings))
     assert (0, tickets.train[0].label) in [(doubt.index, doubt.likeliest) for doubt in doubts[:5]]
+
+
+def test_a_study_asked_for_before_the_model_is_loaded_uses_that_model(workspace, tiny_model, monkeypatch):
+    monkeypatch.setitem(studies.STUDIES, "probe", studies.Study(lambda *_: 0, lambda _, e: e.model))
+    settled(workspace)
+    with workspace._lock:  # so that the model cannot arrive in between
+        workspace.edit(lambda experiment: replace(experiment, model=None, revision=None))
+        workspace.study("probe")
+    finding = settled(workspace).findings["probe"]
+    assert (finding.result, finding.is_out_of_date) == (tiny_model, False)

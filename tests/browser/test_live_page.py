@@ -11,6 +11,7 @@ UNTUNED = FOUR_METHODS[:3]
 
 
 def test_a_first_visit_is_already_predicting_and_the_last_keystroke_wins(app):
+    expect(app.page.locator(".toast-body")).to_have_count(0, timeout=100)
     first = app.answers()
     expect(app.page.locator("#scoreboard .interval")).to_have_count(4)
     text = "Slow service, cold soup, and a bill that was wrong twice."

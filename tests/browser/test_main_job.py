@@ -64,7 +64,9 @@ def test_paste_compare_explore_restart_and_reopen(open_app, real_model, database
             assert_lines_reach_the_listed_neighbours(app, side, reviews.train)
         positions = [trace["x"] for trace in app.traces("after") if trace["customdata"]]
 
-        page.mouse.click(*app.point_at("before", 5))
+        point = app.point_at("before", 5)
+        expect(page.locator("#map-before .hovertext")).to_contain_text(reviews.train[5].row.text[:30])
+        page.mouse.click(*point)
         expect(app.query).to_have_value(reviews.train[5].row.text)
         nearest = page.locator("#neighbours-before tbody tr").first
         expect(nearest).to_contain_text(reviews.train[5].row.text)
