@@ -16,7 +16,7 @@ from .view import Card, Status, Step
 
 # Longer work waits for the user, who is shown the estimate.
 AUTOMATIC_SECONDS = 240
-MAX_TRAININGS_PER_VISITOR = 2
+MAX_TRAININGS_PER_VISITOR = 2  # the starter tasks count as one more visitor
 
 
 def status_of(job: Job | None, estimate: float = 0.0) -> Status:
@@ -97,12 +97,9 @@ class Track:
     def card(self) -> Card:
         statuses = {step: status_of(job, self._estimates[step]) for step, job in self._running.items()}
         statuses = {**self._idle, **statuses}
-        if (
-            self._planning
-            and self._planning.state != "done"
-            and (self._planning.stage or self._planning.error)
-        ):
-            statuses["fit"] = status_of(self._planning)
+        planning = self._planning
+        if planning and planning.state != "done" and (planning.stage or planning.error):
+            statuses["fit"] = status_of(planning)  # a download, or a refusal
         kind, fitting = self.kind, self._running.get("fit")
         card = Card(
             self.name, kind._title, kind._summary, kind._tunes_model, self.has_datastore, score=self._score
@@ -138,21 +135,18 @@ class Track:
             )
             return
         trains = tunes and not plan.is_fitted
-        group = ("training", journal.sessions.owner) if trains else None
+        group = ("training", "starters" if is_starter else journal.sessions.owner) if trains else None
         is_new = not self._jobs.holds(key) and not bench.scheduler.find(key)
         if trains and is_new and bench.scheduler.count(group) >= MAX_TRAININGS_PER_VISITOR:
-            message = "Two of your trainings are running. Wait for one to end, then try again."
+            message = "Two trainings are running already. Wait for one to end, then try again."
             self._idle["fit"] = Status("waiting", message, seconds=plan.fit_seconds)
             return
         afresh = self._damaged == str(key)
+        urgency = Priority.BACKGROUND if trains else Priority.FIT
         job = self._running["fit"] = self._jobs.want(
             key,
             lambda _: bench.fit(experiment, name, kept=is_starter, afresh=afresh),
-            Priority.ASIDE
-            if self._estimates["fit"] == 0
-            else Priority.BACKGROUND
-            if trains
-            else Priority.FIT,
+            urgency if self._estimates["fit"] else Priority.ASIDE,
             group,
         )
         if job.state == "done":
