@@ -16,6 +16,7 @@ from fewshot_core.workbench.bench import Workbench
 from fewshot_core.workbench.policy import Policy
 
 from .page import build_page
+from .zerogpu import zerogpu_lender
 
 _QUEUE_SIZE = 256
 # Served by Gradio itself, so that the page makes no outside request.
@@ -31,7 +32,7 @@ def launch(
 ) -> None:
     """Blocks until the process is interrupted."""
     host = host or os.environ.get("GRADIO_SERVER_NAME") or "127.0.0.1"
-    bench = Workbench(db or default_database(), Policy.for_host(host, model))
+    bench = Workbench(db or default_database(), Policy.for_host(host, model), zerogpu_lender())
     is_temporary = bool(os.environ.get("SPACE_ID")) and not (db or os.environ.get("FEWSHOT_DB"))
     page = build_page(bench, is_temporary).queue(max_size=_QUEUE_SIZE, default_concurrency_limit=None)
     password = os.environ.get("FEWSHOT_PASSWORD", "").encode()

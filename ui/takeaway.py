@@ -65,7 +65,7 @@ class TakeawayPanel:
         def file() -> object:
             if result is None:
                 return gr.update(visible=False)
-            return offer(self._labelled, "labelled", ".csv", result.as_csv().encode("utf-8-sig"))
+            return offer(self._labelled, "labelled", ".csv", result.csv.encode("utf-8-sig"))
 
         return {
             self._progress: study_controls("labelling", finding, "") + "".join(said),

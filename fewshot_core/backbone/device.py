@@ -10,6 +10,8 @@ from ..errors import InputError
 
 _PRECISIONS = {"float32": torch.float32, "bfloat16": torch.bfloat16, "float16": torch.float16}
 
+_is_gpu_worker = False
+
 
 @dataclass(frozen=True)
 class Hardware:
@@ -37,12 +39,18 @@ def detect_hardware() -> Hardware:
     """CUDA, then MPS, then the CPU, unless FEWSHOT_DEVICE or FEWSHOT_PRECISION says otherwise."""
     present = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available(), "cpu": True}
     devices = [name for name, found in present.items() if found]
-    if os.environ.get("SPACES_ZERO_GPU"):
+    if os.environ.get("SPACES_ZERO_GPU") and not _is_gpu_worker:
         devices = ["cpu"]  # ZeroGPU reports a GPU that exists only inside special calls
     if (cores := os.environ.get("CPU_CORES", "")).isdigit():
         torch.set_num_threads(max(1, int(cores)))  # on a Space, the core count is the host's
     device = _from_environment("FEWSHOT_DEVICE", devices, devices[0])
     return Hardware(device, _from_environment("FEWSHOT_PRECISION", list(_PRECISIONS), _fastest(device)))
+
+
+def claim_lent_gpu() -> None:
+    global _is_gpu_worker
+    _is_gpu_worker = True
+    detect_hardware.cache_clear()
 
 
 def _fastest(device: str) -> str:

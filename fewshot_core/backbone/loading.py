@@ -1,5 +1,6 @@
 """Loads each model once per process."""
 
+import os
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -14,7 +15,7 @@ from ..errors import ModelError
 from ..progress import current_monitor
 from . import packed
 from .batching import explaining_out_of_memory
-from .device import Hardware, detect_hardware
+from .device import Hardware, claim_lent_gpu, detect_hardware
 from .download import ModelFiles, find_model
 from .model import Backbone, decodes_linearly
 from .tokenizer import Tokenizer
@@ -25,6 +26,10 @@ _MAX_LOADED = 3
 
 _loaded: dict[tuple[str, str, Hardware], Backbone] = {}
 _loading = threading.RLock()
+if hasattr(os, "register_at_fork"):  # a worker forked in mid-load would inherit a lock that nobody releases
+    os.register_at_fork(
+        before=_loading.acquire, after_in_parent=_loading.release, after_in_child=_loading.release
+    )
 
 
 def load(model: str | None, revision: str | None = None, hardware: Hardware | None = None) -> Backbone:
@@ -42,6 +47,15 @@ def load(model: str | None, revision: str | None = None, hardware: Hardware | No
             if len(_loaded) > _MAX_LOADED:
                 del _loaded[next(iter(_loaded))]
         return _loaded[key]
+
+
+def begin_in_gpu_worker() -> None:
+    """Forget the parent's models: they are on its CPU, and its threads may have held their locks."""
+    from . import sentences
+
+    claim_lent_gpu()
+    _loaded.clear()
+    sentences.load.cache_clear()
 
 
 @contextmanager

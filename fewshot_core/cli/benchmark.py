@@ -9,7 +9,7 @@ import typer
 from ..errors import InputError
 from ..prompts.label_words import split_words
 from .options import AsJson, Model, Settings
-from .output import print_json, print_table, say, watch
+from .output import print_json, print_table, say, warn, watch
 from .parsing import parse_settings
 
 
@@ -24,6 +24,7 @@ def benchmark(
     model: Model = None,
     ablations: Annotated[bool, typer.Option("--ablations", help="Add KNN-C's ablations.")] = False,
     full: Annotated[bool, typer.Option("--full", help="The whole published protocol. Needs a GPU.")] = False,
+    hub: Annotated[bool, typer.Option("--hub", help="Fetch the tasks that DIR lacks from the Hub.")] = False,
     shots: Annotated[
         str, typer.Option(metavar="N,N", help="Examples per class; several make a sweep.")
     ] = "16",
@@ -41,6 +42,7 @@ def benchmark(
     as_json: AsJson = False,
 ) -> None:
     """Run the papers' protocol, and show our figures beside theirs."""
+    from ..evaluation.papers.hub import fetch_task
     from ..evaluation.papers.protocol import ABLATIONS, PAIR_TASKS, SINGLE_TASKS, Protocol
     from ..evaluation.papers.results import ResultsFile, summarise
     from ..workbench.reproduction import reproduce
@@ -52,6 +54,10 @@ def benchmark(
     changed = parse_settings(settings or [], tuple(variant.partition("/")[0] for variant in variants), ())
     protocol = Protocol(variants, tuple(map(int, sweep)), full, splits, limit, prompts, changed)
     names = split_words(tasks) if tasks else (*SINGLE_TASKS, *PAIR_TASKS)
+    for name in names if hub else ():
+        fetch_task(name, data)
+    if not (data / "templates.json").exists():
+        warn([f"{data} has no templates.json, so the library's prompts are used, and not the papers'."])
     say(f"Finished cells are kept in {results}; the same command resumes from there.")
     summaries = summarise(reproduce(protocol, data, names, model, ResultsFile(results), watch))
     if as_json:

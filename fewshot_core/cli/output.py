@@ -73,7 +73,13 @@ def watch(title: str, estimate: float = 0.0) -> Iterator[Monitor]:
         TaskProgressColumn(),
         TimeRemainingColumn(),
     )
-    with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as progress:
+    with Progress(
+        *columns,
+        console=console,
+        transient=True,
+        disable=not console.is_terminal,
+        redirect_stdout=sys.stdout.isatty(),  # or rows meant for a file would go to the terminal
+    ) as progress:
         bar = _Bar(title, progress)
         with monitoring(bar):
             yield bar

@@ -1,5 +1,6 @@
 """fewshot predict"""
 
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Annotated
 
@@ -8,7 +9,7 @@ import typer
 from ..errors import InputError
 from ..examples import Columns
 from ..examples.unlabelled import read_texts
-from ..store.files import write_whole
+from ..store.files import growing_file
 from .options import AsJson, LabelColumn, TextBColumn, TextColumn
 from .output import plain, print_json, say, warn, watch
 
@@ -33,14 +34,19 @@ def predict(
     with watch("Classifier"):
         method = load(folder)
     texts = read_texts(file, Columns(text_column, text_b_column, label_column), method.class_names_)
-    with watch(method._title, len(texts.rows) * method._estimate_seconds()[1]):
-        labelled = label_texts(method, texts)
+    estimate = len(texts.rows) * method._estimate_seconds()[1]
+    destination = (
+        growing_file(output) if output else nullcontext((lambda _: None) if as_json else _print_rows)
+    )
+    with destination as write, watch(method._title, estimate):
+        labelled = label_texts(method, texts, write)
     warn(labelled.warnings)
     if output:
-        write_whole({output: labelled.as_csv().encode("utf-8-sig")})  # the mark makes Excel read it as UTF-8
         say(f"Wrote {len(texts.rows):,} rows to {output}.")
     if as_json:
         answers = {"predictions": labelled.predictions, "probabilities": labelled.probabilities.tolist()}
         print_json({"classes": method.class_names_, **answers, "warnings": labelled.warnings})
-    elif not output:
-        print(plain(labelled.as_csv().replace("\r\n", "\n")), end="")
+
+
+def _print_rows(csv: str) -> None:
+    print(plain(csv.replace("\r\n", "\n")), end="", flush=True)

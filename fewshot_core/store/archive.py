@@ -11,7 +11,6 @@ import zipfile
 import zlib
 from collections.abc import Callable
 from dataclasses import asdict
-from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -25,7 +24,6 @@ from ..limits import MAX_EXAMPLES, MAX_TEXT_CHARACTERS
 from ..methods.base import Method
 from ..methods.registry import METHODS
 from .classifiers import MANIFEST, TENSORS, as_files, read_manifest
-from .files import write_whole
 from .fits import FitStore
 from .records import Run, SavedPrediction, SavedQuery, Session, experiment_from_json, setup_to_json
 
@@ -156,7 +154,7 @@ def unpack(path: Path, fits: FitStore, check: SettingsCheck) -> Session:
     keys = {}
     for method, fit in document.fits.items():
         keys[method] = experiment.fit_key(method) if fit.current else secrets.token_hex(16)
-        fits.add(keys[method], method, fit.seconds, partial(_write, files[method][1]))
+        fits.add(keys[method], method, fit.seconds, files[method][1])
         if fit.current and fit.score and _scores_these(fit.score, experiment):
             fits.save_result(experiment.score_key(method), keys[method], fit.score.as_json())
     queries = tuple(SavedQuery(0, q.created_at, Row.of(q.fields), q.predictions) for q in document.queries)
@@ -207,10 +205,6 @@ def _scores_these(score: Score, experiment: Experiment) -> bool:
         len(score.classes)
     }
     return shape_fits and score.truths == truths and tuple(score.classes) == experiment.classes
-
-
-def _write(files: dict[str, bytes], folder: Path) -> None:
-    write_whole({folder / name: content for name, content in files.items()})
 
 
 def _refusal(reason: str) -> StoreError:

@@ -47,15 +47,9 @@ def as_files(method: Method) -> dict[str, bytes]:
 def load(folder: str | PathLike[str]) -> Method:
     """The fitted classifier that `save` wrote to `folder`. Its model is downloaded if need be."""
     try:
-        manifest = read_manifest(Path(folder, MANIFEST).read_bytes())
-        tensors = Path(folder, TENSORS).read_bytes()
-        if hashlib.sha256(tensors).hexdigest() != manifest["tensors_sha256"]:
-            raise ValueError(f"{TENSORS} is not the file that was saved")
-        method = method_named(manifest["method"])(**manifest["settings"])
-        examples = tuple(Example(Row.of(item["fields"]), item["label"]) for item in manifest["examples"])
-        method._prepare(examples, np.array(manifest["classes"]))
-        method.notes_ = [str(note) for note in manifest["notes"]]
-        method._finish(safetensors.numpy.load(tensors))
+        files = {MANIFEST: Path(folder, MANIFEST).read_bytes()}
+        read_manifest(files[MANIFEST])  # a newer format may have other files
+        return from_files({**files, TENSORS: Path(folder, TENSORS).read_bytes()})
     except FewshotError:
         raise
     except OSError as error:
@@ -67,6 +61,17 @@ def load(folder: str | PathLike[str]) -> Method:
         raise StoreError(
             f'The classifier in "{folder}" is damaged ({error!r:.120}). Copy or save it again.'
         ) from error
+
+
+def from_files(files: dict[str, bytes]) -> Method:
+    manifest = read_manifest(files[MANIFEST])
+    if hashlib.sha256(files[TENSORS]).hexdigest() != manifest["tensors_sha256"]:
+        raise ValueError(f"{TENSORS} is not the file that was saved")
+    method = method_named(manifest["method"])(**manifest["settings"])
+    examples = tuple(Example(Row.of(item["fields"]), item["label"]) for item in manifest["examples"])
+    method._prepare(examples, np.array(manifest["classes"]))
+    method.notes_ = [str(note) for note in manifest["notes"]]
+    method._finish(safetensors.numpy.load(files[TENSORS]))
     return method
 
 

@@ -3,7 +3,7 @@
 import sqlite3
 import threading
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
@@ -31,9 +31,11 @@ def timestamp(ago: timedelta = timedelta()) -> str:
 class Database:
     """The journal stays in SQLite's default DELETE mode, which also works on a network mount."""
 
-    def __init__(self, path: Path, busy_seconds: float = 10) -> None:
+    def __init__(self, path: Path, busy_seconds: float = 10, max_bytes: int | None = None) -> None:
+        """`max_bytes` bounds this file and the fits beside it together."""
         self.path = path.expanduser().absolute()
-        self._busy_seconds = busy_seconds
+        self.fits_folder = self.path.with_name(self.path.name + ".fits")
+        self._busy_seconds, self._max_bytes = busy_seconds, max_bytes
         self._lock = threading.RLock()
         try:
             self.path.parent.mkdir(parents=True, exist_ok=True)
@@ -55,6 +57,23 @@ class Database:
         """All or nothing, and on disk when the block ends. IMMEDIATE waits for other writers up front."""
         with self._transaction("BEGIN IMMEDIATE") as db:
             yield db
+
+    def check_room(self, db: sqlite_utils.Database, more_bytes: int = 0) -> None:
+        """Called last in a write that adds users' data, so that a refusal undoes it."""
+        if self._max_bytes is None:
+            return
+        pages, free, size = (
+            db.execute(f"PRAGMA {name}").fetchone()[0]
+            for name in ("page_count", "freelist_count", "page_size")
+        )
+        used = (pages - free) * size + more_bytes
+        for path in self.fits_folder.glob("*/*"):
+            with suppress(OSError):  # swept meanwhile
+                used += path.stat().st_size
+        if used > self._max_bytes:
+            raise StoreError(
+                "This server's storage is full. Delete a session you no longer need, or tell its host."
+            )
 
     @contextmanager
     def _transaction(self, begin: str) -> Iterator[sqlite_utils.Database]:

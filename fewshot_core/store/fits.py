@@ -5,7 +5,7 @@ Each fit is a saved classifier in a folder beside the database. Sessions with eq
 
 import json
 import shutil
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from datetime import timedelta
 from pathlib import Path
 from typing import Any
@@ -13,6 +13,7 @@ from typing import Any
 from ..evaluation.scoring import Fit
 from . import classifiers
 from .database import Database, timestamp
+from .files import write_whole
 
 # A fit is written a moment before a session claims it.
 _GRACE = timedelta(minutes=10)
@@ -23,7 +24,7 @@ _UNCLAIMED = """NOT kept AND NOT EXISTS (
 class FitStore:
     def __init__(self, database: Database) -> None:
         self._database = database
-        self.root = database.path.with_name(database.path.name + ".fits")
+        self.root = database.fits_folder
 
     def folder(self, key: str) -> Path:
         return self.root / key
@@ -40,12 +41,13 @@ class FitStore:
 
     def save(self, key: str, fit: Fit, kept: bool = False) -> None:
         """A `kept` fit, as of a starter task, stays when no session uses it."""
-        self.add(key, fit.method._name, fit.seconds, fit.method.save, kept)
+        self.add(key, fit.method._name, fit.seconds, classifiers.as_files(fit.method), kept)
 
-    def add(
-        self, key: str, method: str, seconds: float, write: Callable[[Path], None], kept: bool = False
-    ) -> None:
-        write(self.folder(key))  # first, so that no row ever names a folder that is not whole
+    def add(self, key: str, method: str, seconds: float, files: dict[str, bytes], kept: bool = False) -> None:
+        with self._database.reading() as db:
+            self._database.check_room(db, sum(map(len, files.values())))
+        # The files first, so that no row ever names a folder that is not whole.
+        write_whole({self.folder(key) / name: content for name, content in files.items()})
         with self._database.writing() as db:
             db.execute(
                 """INSERT INTO fits VALUES (?, ?, ?, ?, ?) ON CONFLICT (key) DO UPDATE

@@ -61,6 +61,7 @@ class Sessions:
                 {"session_id": session_id, "method": method, "fit_key": key}
                 for method, key in session.fits.items()
             )
+            self._database.check_room(db)
         return int(session_id)
 
     def update(
@@ -77,6 +78,7 @@ class Sessions:
             if examples_changed:
                 db.table("examples").delete_where("session_id = ?", [session_id])
                 _write_examples(db, session_id, experiment)
+            self._database.check_room(db)
         return version + 1
 
     def get(self, session_id: int) -> Session:
@@ -134,6 +136,7 @@ class Sessions:
             self._row(db, session_id)
             _write_query(db, session_id, row, timestamp())
             db.table("sessions").update(session_id, {"updated_at": timestamp()})
+            self._database.check_room(db)
 
     def queries(self, session_id: int) -> tuple[SavedQuery, ...]:
         with self._database.reading() as db:

@@ -9,9 +9,9 @@ _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 _NUMBER = re.compile(r"[-+]?\d+([.,]\d+)?")
 
 
-def as_csv(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+def as_csv(rows: Iterable[Sequence[str]]) -> str:
     content = io.StringIO()
-    csv.writer(content).writerows([_inert(cell) for cell in row] for row in (header, *rows))
+    csv.writer(content).writerows([_inert(cell) for cell in row] for row in rows)
     return content.getvalue()
 
 

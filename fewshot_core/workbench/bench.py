@@ -21,6 +21,7 @@ from ..store import archive
 from ..store.database import Database
 from ..store.fits import FitStore
 from ..store.sessions import Sessions
+from .borrowed_gpu import Lender, train_through
 from .jobs import Priority, Scheduler
 from .policy import Policy
 
@@ -52,13 +53,14 @@ class Plan:
 
 
 class Workbench:
-    def __init__(self, database: Path, policy: Policy | None = None) -> None:
+    def __init__(self, database: Path, policy: Policy | None = None, lender: Lender | None = None) -> None:
         self.policy = policy or Policy()
-        self.database = Database(database)
+        self.database = Database(database, max_bytes=self.policy.max_stored_bytes)
         self.fits = FitStore(self.database)
         self.scheduler = Scheduler()
         self.umap = UmapClient()
         self.storage_problem = ""
+        self._lender = lender
         self._in_memory: ByteCache[Fit] = ByteCache(_FITS_IN_MEMORY_BYTES)
 
     def warm_up(self) -> None:
@@ -103,7 +105,7 @@ class Workbench:
         fit = None if afresh else self.stored_fit(key)
         is_new = fit is None
         if fit is None:
-            fit = fit_on(experiment.build(name), experiment.train)
+            fit = self._new_fit(experiment, name)
             checkpoint()  # a Stop during the last step still stops
             self._remember(key, fit)
         try:
@@ -150,6 +152,13 @@ class Workbench:
     def check_settings(self, method: str, settings: Mapping[str, Any]) -> None:
         self._check_model(settings.get("model"))
         self.policy.check_settings(method, settings)
+
+    def _new_fit(self, experiment: Experiment, name: str) -> Fit:
+        method = experiment.build(name)
+        # Other fits are short and frequent, and leave forward passes that live answers reuse.
+        if self._lender and method._tunes_model:
+            return train_through(self._lender, experiment, name, self.plan(experiment, name).fit_seconds)
+        return fit_on(method, experiment.train)
 
     def _check_model(self, model: object) -> None:
         if self.policy.hosted:

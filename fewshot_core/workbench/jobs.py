@@ -9,6 +9,7 @@ import logging
 import threading
 import time
 from collections.abc import Callable, Hashable, Mapping
+from contextvars import copy_context
 from enum import IntEnum
 from typing import Any, Literal
 
@@ -90,7 +91,11 @@ class Scheduler:
                     job.state = "failed"
                     job.error = FewshotError("The server's queue is full. Try again in a minute.")
                 else:
-                    self._running[job] = threading.Thread(target=self._run, args=(job, work), daemon=True)
+                    # With the caller's context, from which ZeroGPU learns whose quota to charge.
+                    arguments = self._run, job, work
+                    self._running[job] = threading.Thread(
+                        target=copy_context().run, args=arguments, daemon=True
+                    )
                     self._running[job].start()
             job.holders[holder] = on_end
             return job

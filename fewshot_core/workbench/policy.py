@@ -11,6 +11,7 @@ from ..backbone import full_name
 from ..errors import InputError, ModelError
 from ..methods.registry import method_named
 
+_STORAGE_MEGABYTES = 10_000
 _REVISION = re.compile(r"(folder-)?[0-9a-f]+")
 SUGGESTED_MODELS = (
     "FacebookAI/roberta-base",
@@ -27,6 +28,7 @@ class Policy:
     hosted: bool = False
     model: str | None = None  # None is the device's default
     other_models: tuple[str, ...] = SUGGESTED_MODELS
+    max_stored_bytes: int | None = None
 
     @classmethod
     def for_host(cls, host: str, model: str | None = None) -> "Policy":
@@ -36,7 +38,8 @@ class Policy:
             full_name(name) for name in os.environ.get("FEWSHOT_MODELS", "").split(",") if name.strip()
         )
         model = model or os.environ.get("FEWSHOT_MODEL") or (listed[0] if listed else None)
-        return cls(hosted, model and full_name(model), listed or (() if hosted else SUGGESTED_MODELS))
+        others = listed or (() if hosted else SUGGESTED_MODELS)
+        return cls(hosted, model and full_name(model), others, _storage_limit() if hosted else None)
 
     def check_model(self, model: object, default: str | None) -> None:
         """`default` is the name that the device's default model turned out to have."""
@@ -59,6 +62,13 @@ class Policy:
             changed = settings.get(setting.name, defaults[setting.name]) != defaults[setting.name]
             if self.hosted and setting.kind == "model" and changed:
                 raise ModelError(f"The {setting.title.lower()} cannot be changed here.", "settings")
+
+
+def _storage_limit() -> int:
+    megabytes = os.environ.get("FEWSHOT_STORAGE_MB") or str(_STORAGE_MEGABYTES)
+    if not megabytes.isdecimal() or not int(megabytes):
+        raise InputError(f'FEWSHOT_STORAGE_MB is "{megabytes}". Unset it, or use a whole number from 1 up.')
+    return int(megabytes) * 10**6
 
 
 def is_loopback(host: str) -> bool:

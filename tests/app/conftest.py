@@ -18,8 +18,8 @@ def open_bench(database, tiny_model):
     """Each call is a server started on the same database. The browser tests cover the real UMAP."""
     benches = []
 
-    def start(path=database, **policy):
-        benches.append(Workbench(path, Policy(model=tiny_model, **policy)))
+    def start(path=database, lender=None, **policy):
+        benches.append(Workbench(path, Policy(model=tiny_model, **policy), lender))
         benches[-1].umap.project = lambda points, seed: points[:, :2]
         return benches[-1]
 

@@ -1,13 +1,15 @@
 """The papers' protocol, on a small model-written data folder."""
 
 import json
+from dataclasses import replace
 
 import pytest
 
+from fewshot_core.evaluation.papers.hub import SOURCES, fetch_task
 from fewshot_core.evaluation.papers.prompts import read_prompts
-from fewshot_core.evaluation.papers.protocol import ABLATIONS, Protocol, cells
+from fewshot_core.evaluation.papers.protocol import ABLATIONS, PAIR_TASKS, SINGLE_TASKS, Protocol, cells
 from fewshot_core.evaluation.papers.results import Result, published
-from fewshot_core.examples import Example, Row, count_labels
+from fewshot_core.examples import Example, Row, count_labels, read_file
 from fewshot_core.methods.base import Method
 
 WORDS = {"negative": "terrible", "positive": "great"}
@@ -127,3 +129,33 @@ def test_a_run_resumes_after_a_kill_and_fits_on_no_test_row(fewshot, data, tiny_
 def test_the_published_figure_is_for_the_same_setting(variant, source, settings, figure):
     settings = {"model": "FacebookAI/roberta-large", **settings}
     assert published(Result("", "sst2", variant, 16, 13, source, 1, 0, 0, 0, 0, "", settings)) == figure
+
+
+def test_hub_tasks_are_fetched_once_into_the_folder(fewshot, tmp_path, tiny_model, monkeypatch):
+    """`datasets` reads a local folder here, with the columns of the Hub's SNLI."""
+    import datasets
+
+    monkeypatch.setattr(datasets.config, "HF_DATASETS_CACHE", tmp_path / "cache")
+    monkeypatch.setattr(datasets.config, "HF_UPDATE_DOWNLOAD_COUNTS", False)
+    source, data = tmp_path / "source", tmp_path / "data"
+    source.mkdir()
+    for split, numbers in (("train", range(12)), ("test", range(10, 16))):
+        lines = ({"premise": f"It is {n}.", "hypothesis": "It is so.", "label": n % 4 - 1} for n in numbers)
+        (source / f"{split}.jsonl").write_text("\n".join(map(json.dumps, lines)))
+    monkeypatch.setitem(SOURCES, "snli", replace(SOURCES["snli"], path=str(source)))
+
+    fetch_task("snli", data)
+    train, test = (read_file(data / "snli" / f"{split}.jsonl").examples for split in ("train", "test"))
+    assert test[0] == Example(Row.of({"text": "It is 10.", "text_b": "It is so."}), "neutral")
+    assert [e.label for e in test[1:]] == ["contradiction", "entailment", "neutral", "contradiction"]
+    assert sorted(e.row.text for e in train) == [f"It is {n}." for n in (1, 2, 3, 5, 6, 7, 9)]
+
+    for path in source.iterdir():
+        path.unlink()
+    command = ["benchmark", "--hub", "--tasks", "snli", "--methods", "majority", "--json", "--data"]
+    assert "Could not load" in fewshot(*command, tmp_path / "empty", code=2)[1]
+    assert 'knows no task "poems"' in fewshot(*command, data, "--tasks", "poems", code=2)[1]
+    out, err = fewshot(*command, data, "--model", tiny_model, "--results", tmp_path / "results.jsonl")
+    assert [(row["task"], row["runs"]) for row in out["results"]] == [("snli", 1)]
+    assert "the library's prompts are used" in err
+    assert set(SOURCES) == {*SINGLE_TASKS, *PAIR_TASKS}

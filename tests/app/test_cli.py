@@ -10,6 +10,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from fewshot_core.errors import FewshotError
+from fewshot_core.methods.base import Method
 from fewshot_core.workbench import starters as starter_tasks
 
 ROOT = Path(__file__).parents[2]
@@ -165,3 +167,28 @@ def test_warm_fits_the_starter_tasks(fewshot, tiny_model, experiment, database, 
     out, _ = fewshot("warm", "--model", tiny_model)
     assert out.startswith("Review sentiment: PV-Zero")
     assert len(list(database.parent.glob("*.fits/*/classifier.json"))) == 4
+
+
+def test_an_interrupted_predict_keeps_its_rows_and_the_earlier_output(
+    compare, fewshot, tmp_path, monkeypatch
+):
+    compare("--methods", "majority", "--save", tmp_path)
+    texts, output = tmp_path / "texts.csv", tmp_path / "out.csv"
+    texts.write_text("text\n" + "".join(f"Where is parcel {n} now\n" for n in range(150)))
+    command = ("predict", tmp_path / "majority", texts, "--output", output)
+    fewshot(*command)
+    whole = output.read_bytes()
+    assert len(whole.splitlines()) == 151
+    assert not (tmp_path / "out.csv.partial").exists()
+
+    predict = Method.predict_proba
+
+    def fails_in_the_second_batch(self, rows):
+        if "parcel 64 " in rows[0].text:
+            raise FewshotError("Memory ran out.")
+        return predict(self, rows)
+
+    monkeypatch.setattr(Method, "predict_proba", fails_in_the_second_batch)
+    fewshot(*command, code=2)
+    assert output.read_bytes() == whole
+    assert (tmp_path / "out.csv.partial").read_bytes().splitlines() == whole.splitlines()[:65]

@@ -14,6 +14,7 @@ from fewshot_core.store import archive
 from fewshot_core.store.database import Database
 from fewshot_core.store.records import Run, SavedPrediction, Session
 from fewshot_core.store.sessions import NoSuchSession, Sessions
+from fewshot_core.workbench.policy import Policy
 from fewshot_core.workbench.workspace import Workspace
 
 from .conftest import answers, settled, trained
@@ -186,3 +187,33 @@ def test_a_hosted_visitor_can_name_no_model_of_their_own(open_bench, exported, t
             hosted.sessions("visitor"), rewritten(exported, lambda d: d["setup"].update(model="a/b"))
         )
     assert not hosted.fits.root.exists()
+
+
+def test_a_hosted_store_stops_growing_at_its_limit_and_a_deletion_makes_room(open_bench, experiment):
+    bench = open_bench(max_stored_bytes=400_000)
+    sessions = bench.sessions("visitor")
+    large = Session("Large", replace(experiment, test=experiment.test * 300))
+    first = sessions.create(large)
+    with pytest.raises(StoreError, match="storage is full"):
+        sessions.create(large)
+    with pytest.raises(StoreError, match="storage is full"):
+        sessions.update(first, 0, replace(experiment, test=experiment.test * 900))
+    with pytest.raises(StoreError, match="storage is full"):
+        bench.fits.add("abc", "majority", 0.0, {"tensors": bytes(300_000)})
+    assert [sessions.get(row.id).experiment for row in sessions.listing()] == [large.experiment]
+    assert not bench.fits.folder("abc").exists()
+
+    sessions.delete(first)
+    bench.fits.add("abc", "majority", 0.0, {"tensors": bytes(300_000)})
+    with pytest.raises(StoreError, match="storage is full"):
+        sessions.create(large)
+
+
+def test_only_a_hosted_server_limits_its_storage(monkeypatch):
+    monkeypatch.setenv("FEWSHOT_STORAGE_MB", "7")
+    assert Policy.for_host("127.0.0.1").max_stored_bytes is None
+    monkeypatch.setenv("FEWSHOT_HOSTED", "1")
+    assert Policy.for_host("127.0.0.1").max_stored_bytes == 7_000_000
+    monkeypatch.setenv("FEWSHOT_STORAGE_MB", "7 GB")
+    with pytest.raises(InputError, match="whole number"):
+        Policy.for_host("127.0.0.1")

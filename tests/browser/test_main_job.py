@@ -1,12 +1,14 @@
-"""The whole job, on real weights: paste, prompt, compare, look at neighbours, restart, reopen."""
+"""The whole job, on real weights and laid out as a Space: paste, compare, explore, restart, reopen."""
 
 import re
+import subprocess
 
 import pytest
 from playwright.sync_api import expect
 
 from fewshot_core.workbench.starters import starters
 
+from . import space
 from .driver import FOUR_METHODS, Server
 
 pytestmark = [pytest.mark.browser, pytest.mark.model]
@@ -24,9 +26,14 @@ def scoreboard(app):
     return app.page.locator("#scoreboard tbody").inner_text()
 
 
-def test_paste_compare_explore_restart_and_reopen(open_app, real_model, database):
+def test_paste_compare_explore_restart_and_reopen(open_app, real_model, database, tmp_path):
     reviews = starters()["reviews"].experiment
-    server = Server(database, real_model).start()
+    python, folder = space.lay_out(tmp_path)
+    for absent in ("pytest", "fewshot_core"):
+        assert subprocess.run(
+            [python, "-c", f"import {absent}"], cwd=tmp_path, capture_output=True
+        ).returncode
+    server = Server(database, real_model, python, folder, **space.VARIABLES).start()
     try:
         app = open_app(server.url)
         page = app.page
@@ -73,12 +80,12 @@ def test_paste_compare_explore_restart_and_reopen(open_app, real_model, database
         expect(nearest).to_contain_text("0.00")
         assert [trace["x"] for trace in app.traces("after") if trace["customdata"]] == positions
 
-        page.close()
+        page.goto("about:blank")
         server.stop()
         fits = {path: path.stat().st_mtime_ns for path in database.parent.glob("*.fits/*/*")}
         server.start()
 
-        app = open_app(server.url)
+        app.visit(server.url)
         app.go("Sessions")
         app.page.locator("#session-list tr", has_text="Pasted examples").get_by_role(
             "button", name="Open"

@@ -36,6 +36,8 @@ class PaperPrompt:
 def read_prompts(data: Path) -> dict[str, list[PaperPrompt]]:
     """By task."""
     path = data / "templates.json"
+    if not path.exists():
+        return {}
     try:
         listed = json.loads(path.read_text(encoding="utf-8"))
         return {
@@ -44,7 +46,7 @@ def read_prompts(data: Path) -> dict[str, list[PaperPrompt]]:
         }
     except (OSError, ValueError, TypeError, AttributeError) as error:
         raise InputError(
-            f"{path} is missing or malformed ({error}). It maps each task to lists of "
+            f"{path} is malformed ({error}). It maps each task to lists of "
             '{"template", "label_words"} under "perfect" and "lm-bff".'
         ) from error
 

@@ -88,7 +88,8 @@ def summarise(results: Iterable[Result]) -> list[Summary]:
 def published(result: Result) -> float | None:
     """The papers' figure for the nearest setting, as a fraction. Theirs are roberta-large's at 16 shots."""
     tables, settings = _published_tables(), result.settings
-    if result.shots != 16 or not str(settings.get("model")).endswith("roberta-large"):
+    is_large = str(settings.get("model")).endswith("roberta-large")
+    if result.shots != 16 or not is_large or result.source == "library":
         return None
     if result.variant == "consprompt":
         table = tables["by_sampling"][settings["sampling"]]

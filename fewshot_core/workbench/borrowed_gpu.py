@@ -1,0 +1,138 @@
+"""Training on a GPU that exists only inside a call into another process, as on ZeroGPU.
+
+Only plain data crosses the boundary: an order goes out, and progress and a saved classifier's files come
+back. The shared model, the database, FAISS and UMAP stay behind.
+"""
+
+import logging
+import os
+import queue
+import threading
+from collections.abc import Callable, Generator, Mapping
+from contextlib import closing
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+from ..evaluation.scoring import Fit, fit_on
+from ..examples.model import Example
+from ..experiment import Experiment
+from ..methods.registry import method_named
+from ..progress import Monitor, Stopped, checkpoint, current_monitor, monitoring
+from ..store import classifiers
+
+ON_THE_CPU = "No GPU could be borrowed, perhaps because the day's quota is spent, so this ran on the CPU."
+
+_log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Order:
+    method: str
+    settings: dict[str, Any]
+    examples: tuple[Example, ...]
+    cpu_seconds: float
+
+
+@dataclass(frozen=True)
+class Progress:
+    stage: str
+    fraction: float
+
+
+@dataclass(frozen=True)
+class Losses:
+    values: dict[str, float]
+
+
+@dataclass(frozen=True)
+class Trained:
+    files: dict[str, bytes]
+    seconds: float
+
+
+News = Progress | Losses | Trained
+Lender = Callable[[Order], Generator[News, None, None]]
+
+
+def seconds_to_book(order: Order) -> int:
+    """Generous for loading and training, yet within an anonymous visitor's two minutes a day."""
+    return round(min(60, 25 + order.cpu_seconds / 10))
+
+
+def train_through(lender: Lender, experiment: Experiment, name: str, cpu_seconds: float) -> Fit:
+    """`lender` runs `fill` in its own process. Where it will not, the CPU does the work."""
+    order, monitor = (
+        Order(name, experiment.parameters(name), experiment.train, cpu_seconds),
+        current_monitor(),
+    )
+    monitor.progress("Borrowing a GPU", 0.0)
+    trained = None
+    try:
+        with closing(lender(order)) as stream:
+            for news in stream:
+                checkpoint()
+                if isinstance(news, Progress):
+                    monitor.progress(news.stage, news.fraction)
+                elif isinstance(news, Losses):
+                    monitor.losses(news.values)
+                else:
+                    trained = news
+    except Stopped:
+        raise
+    except Exception as error:  # quota, queue and worker failures share no class of their own
+        _log.warning("Training on a borrowed GPU failed: %r", error)
+    if trained:
+        return Fit(classifiers.from_files(trained.files), trained.seconds)
+    fit = fit_on(experiment.build(name), experiment.train)
+    fit.method.notes_.append(ON_THE_CPU)
+    return fit
+
+
+def fill(order: Order) -> Generator[News, None, None]:
+    """Runs in the lender's process. Closing the generator stops the training."""
+    _enter_process(os.getpid())
+    relay = _Relay()
+
+    def train() -> None:
+        try:
+            with monitoring(relay):
+                fit = fit_on(method_named(order.method)(**order.settings), order.examples)
+            relay.news.put(Trained(classifiers.as_files(fit.method), fit.seconds))
+        except Exception as error:
+            relay.news.put(error)
+
+    thread = threading.Thread(target=train, daemon=True)
+    thread.start()
+    try:
+        while not isinstance(news := relay.news.get(), Exception):
+            yield news
+            if isinstance(news, Trained):
+                return
+        raise news
+    finally:
+        relay.is_stopped = True
+        thread.join()
+
+
+@cache
+def _enter_process(_pid: int) -> None:
+    from ..backbone.loading import begin_in_gpu_worker
+
+    begin_in_gpu_worker()
+
+
+class _Relay(Monitor):
+    def __init__(self) -> None:
+        self.news: queue.SimpleQueue[News | Exception] = queue.SimpleQueue()
+        self.is_stopped = False
+
+    def checkpoint(self) -> None:
+        if self.is_stopped:
+            raise Stopped
+
+    def progress(self, stage: str, fraction: float) -> None:
+        self.news.put(Progress(stage, fraction))
+
+    def losses(self, values: Mapping[str, float]) -> None:
+        self.news.put(Losses(dict(values)))
