@@ -17,6 +17,7 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 import torch
@@ -34,7 +35,7 @@ from .rivals import OnnxRuntime, PlainLoop
 from .tasks import Task, load_task
 
 SEED = 13
-PARTS = ("throughput", "live", "fitting", "scaling", "memory")
+PARTS = ("throughput", "live", "fitting", "scaling", "memory", "precision")
 
 
 def show(measure: str, figure: str) -> None:
@@ -158,6 +159,19 @@ class Benchmark:
         rows = [numbered(row, n) for n in range(10) for row in task.rows[:8]]
         small, large = self.best(partial(knnc.predict, rows[:8]), partial(knnc.predict, rows), repeats=1)
         show("KNN-C prediction, 80 rows against 8", f"{large / small:.1f}x the time")
+
+    def precision(self) -> None:
+        """Where the processor has no bfloat16 it is emulated, which is slow but rounds the same way."""
+        task, own = replace(self.sst2, held_out=self.sst2.held_out[:100]), self.backbone.hardware
+        reduced, answers = "bfloat16" if own.precision == "float32" else own.precision, []
+        for precision in ("float32", reduced):
+            with patch.dict(os.environ, FEWSHOT_PRECISION=precision):
+                detect_hardware.cache_clear()
+                methods = task.fit(PVZero), task.fit(ICL, demo_sets=1), task.fit(KNNC, demo_sets=1)
+                answers.append(np.stack([method.predict(task.rows) for method in methods]))
+        detect_hardware.cache_clear()
+        changed = "PV-Zero {}, ICL {}, KNN-C {}".format(*(answers[0] != answers[1]).sum(axis=1))
+        show(f"Predictions of {len(task.rows)} that {reduced} changes, sst2, 1 set", changed)
 
     def memory(self) -> None:
         four = ["--shots", "4", "--limit", "4", "--set", "consprompt.steps=5"]

@@ -26,6 +26,11 @@ def new_resume_code() -> str:
     return secrets.token_hex(16)
 
 
+def owner_of(resume_code: str) -> str:
+    """The code is all that proves whose a session is, so only its digest is stored."""
+    return hashlib.sha256(resume_code.encode()).hexdigest()
+
+
 def is_resume_code(code: object) -> bool:
     return isinstance(code, str) and re.fullmatch(r"[0-9a-f]{32}", code) is not None
 
@@ -70,9 +75,7 @@ class Visits:
         self._lock = threading.Condition()
 
     def sessions_of(self, resume_code: str) -> Sessions:
-        """When hosted, the code is all that proves whose sessions these are, so only its digest is stored."""
-        owner = hashlib.sha256(resume_code.encode()).hexdigest() if self.bench.policy.hosted else None
-        return self.bench.sessions(owner)
+        return self.bench.sessions(owner_of(resume_code) if self.bench.policy.hosted else None)
 
     def begin(self, request: gr.Request, resume_code: str, source: Session | Starter) -> Visit:
         sessions = self.sessions_of(resume_code)

@@ -14,14 +14,19 @@ from ..progress import span
 from .comparison import Watch
 
 
-def reproduce(
-    protocol: Protocol, data: Path, tasks: Sequence[str], model: str | None, file: ResultsFile, watch: Watch
-) -> list[Result]:
-    """Every cell's result. Those already in `file` are not run again."""
+def plan_cells(protocol: Protocol, data: Path, tasks: Sequence[str]) -> list[Cell]:
     prompts, planned = read_prompts(data), list[Cell]()
     for task in tasks:
         pool, test = (read_file(data / task / name).examples for name in ("train.jsonl", "test.jsonl"))
         planned += cells(protocol, task, pool, test, prompts.get(task, []))
+    return planned
+
+
+def reproduce(
+    protocol: Protocol, data: Path, tasks: Sequence[str], model: str | None, file: ResultsFile, watch: Watch
+) -> list[Result]:
+    """Every cell's result. Those already in `file` are not run again."""
+    planned = plan_cells(protocol, data, tasks)
     with watch("Model", 0):
         backbone = load_backbone(model)
     results = []

@@ -1,0 +1,139 @@
+"""Ten visitors type, each on a task of their own, while another trains. Hosted mode, on loopback. Linux only.
+
+python -m benchmarks.load
+
+Latency runs from a visitor's last key until PV-Zero, ICL and KNN-C have all answered that text.
+"""
+
+import argparse
+import asyncio
+import html
+import random
+import re
+import tempfile
+import time
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from fewshot_core.evaluation.splits import draw_shots
+from fewshot_core.experiment import Experiment
+from fewshot_core.store.database import Database
+from fewshot_core.store.records import Session
+from fewshot_core.store.sessions import Sessions
+from fewshot_core.workbench.starters import starters
+from tests.browser.driver import Server
+from ui.visits import new_resume_code, owner_of
+
+from .visitor import Visitor
+
+SHOTS = 4  # an answer's cost depends on the demonstration sets, not on the shots
+WORD_SECONDS, THINKING_SECONDS = 0.25, (10, 30)
+UNTUNED = ("pv-zero", "icl", "knn-c")
+
+
+class Typist(Visitor):
+    """Its classes carry its number, so that an answer meant for another is known at once."""
+
+    def __init__(self, server: Server, number: int, trains: bool = False) -> None:
+        singles = [s.experiment for s in starters().values() if not s.experiment.is_pair]
+        task = singles[number % len(singles)]
+        names = {label: f"{label}-{number}" for label in task.classes}
+        drawn = draw_shots(task.train, SHOTS, number)[0]
+        train = tuple(replace(example, label=names[example.label]) for example in drawn)
+        words = {names[label]: word for label, word in task.label_words.items()}
+        experiment = Experiment(train, train[:1], task.templates, words, methods=UNTUNED, seed=number)
+        if trains:
+            experiment = replace(
+                experiment, methods=("consprompt",), settings={"consprompt": {"steps": 10_000}}
+            )
+        code = new_resume_code()
+        sessions = Sessions(Database(server.database), owner_of(code))
+        super().__init__(server.url, code, sessions.create(Session(f"Visitor {number}", experiment)))
+        self._classes, self._texts = set(names.values()), [example.row.text for example in task.test]
+        self._rng = random.Random(number)
+
+    async def keep_typing(self, seconds: float, thinking: tuple[float, float]) -> list[float]:
+        latencies, end = [], time.monotonic() + seconds
+        await asyncio.sleep(self._rng.uniform(0, thinking[1]))
+        while time.monotonic() < end:
+            words = f"{self._rng.choice(self._texts)} {self._rng.randrange(10**4)}".split()
+            for count in range(1, len(words) + 1):
+                await asyncio.sleep(WORD_SECONDS)
+                started = time.monotonic()
+                await self.type(text := " ".join(words[:count]))
+            await self.refresh_until("cards", f'aria-busy="false" data-query="{html.escape(text[:200])}"')
+            latencies.append(time.monotonic() - started)
+            self.check_answers()
+            await asyncio.sleep(min(self._rng.uniform(*thinking), max(0.0, end - time.monotonic())))
+        return latencies
+
+    def loss_curves(self) -> list[str]:
+        return re.findall(r'points="([^"]*)"', self.shown["cards"])
+
+    def check_answers(self) -> None:
+        cards = self.shown["cards"]
+        labels = set(re.findall(r'<div class="bar"><span title="([^"]*)"', cards))
+        if labels != self._classes or cards.count('class="verdict"') != len(UNTUNED):
+            raise RuntimeError(f"Expected {len(UNTUNED)} answers among {self._classes}, but got: {cards}")
+
+
+async def watch_memory(server: Server, seconds: float) -> list[str]:
+    """The server's resident gigabytes at the start, and after each fifth of the time."""
+    found = []
+    for pause in (0, *[seconds / 5] * 5):
+        await asyncio.sleep(pause)
+        kilobytes = Path(f"/proc/{server.process.pid}/status").read_text().split("VmRSS:")[1].split()[0]
+        found.append(f"{int(kilobytes) * 1024 / 1e9:.2f}")
+    return found
+
+
+def show(title: str, latencies: list[float]) -> None:
+    median, worst = np.percentile(latencies, [50, 95])
+    print(f"| {title} | {len(latencies)} | {median:.1f} s | {worst:.1f} s |", flush=True)
+
+
+async def measure(server: Server, visitors: int, seconds: float) -> None:
+    typists, trainer = [Typist(server, n) for n in range(visitors)], Typist(server, visitors, trains=True)
+    for typist in typists:
+        await typist.arrive()
+        await typist.go("neighbours")
+        await typist.refresh_until("title-after", ">UMAP<", pause=1)  # the last of a visit's first jobs
+        await typist.go("compare")
+    print("| Load | Texts | Median | 95th percentile |\n|---|---|---|---|")
+    alone = [latency for typist in typists[:3] for latency in await typist.keep_typing(seconds / 12, (0, 0))]
+    show("One visitor at a time", alone)
+
+    await trainer.arrive()
+    await trainer.refresh_until("cards", "Train (", pause=1)
+    await trainer.press(action="start", method="consprompt", step="fit")
+    await trainer.refresh_until("cards", "Training losses", pause=1)
+    before = trainer.loss_curves()
+    typing = asyncio.gather(*(typist.keep_typing(seconds, THINKING_SECONDS) for typist in typists))
+    memory, crowded = await asyncio.gather(watch_memory(server, seconds), typing)
+    show(f"{visitors} visitors, and one training", [latency for own in crowded for latency in own])
+    await trainer.refresh_until("cards", ">Stop<")
+    if trainer.loss_curves() == before:
+        raise RuntimeError("The training took no step while the others typed.")
+    print(f"\nNo error, and no answer crossed. Memory over the run: {', '.join(memory)} GB.")
+    for visitor in (*typists, trainer):
+        await visitor.leave()
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--model", default="FacebookAI/roberta-base")
+    parser.add_argument("--visitors", type=int, default=10)
+    parser.add_argument("--seconds", type=float, default=300)
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as folder:
+        server = Server(Path(folder, "sessions.db"), options.model, FEWSHOT_HOSTED="1").start()
+        try:
+            asyncio.run(measure(server, options.visitors, options.seconds))
+        finally:
+            server.stop()
+
+
+if __name__ == "__main__":
+    main()

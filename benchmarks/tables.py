@@ -1,0 +1,58 @@
+"""Rewrites the tables of docs/results.md from the results files in benchmarks/results/.
+
+python -m benchmarks.tables
+
+A table stands between `<!-- NAME: TASK TASK ... -->` and `<!-- end -->`, and shows NAME.jsonl on those tasks.
+"""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from statistics import fmean
+
+from fewshot_core.evaluation.papers.results import Result, ResultsFile, Summary, summarise
+
+RESULTS = Path(__file__).with_name("results")
+PAGE = Path(__file__).parents[1] / "docs" / "results.md"
+OURS = ("knn-c/centred", "blend")
+_TABLE = re.compile(r"(<!-- (\w+): ([\w ]+) -->\n).*?(<!-- end -->)", re.DOTALL)
+
+
+def table(results: Sequence[Result], tasks: Sequence[str]) -> str:
+    """Published figures are in brackets. A method that lacks one of the tasks has no means."""
+    results = [result for result in results if result.task in tasks]
+    found = {(summary.variant, summary.task): summary for summary in summarise(results)}
+    rows = [["", *tasks, "mean", "calibration error"], ["---"] * (len(tasks) + 3)]
+    for variant in sorted(dict.fromkeys(result.variant for result in results), key=lambda v: v in OURS):
+        summaries = [found.get((variant, task)) for task in tasks]
+        means = ["", ""]
+        if len(whole := [summary for summary in summaries if summary]) == len(tasks):
+            theirs = [summary.published for summary in whole if summary.published is not None]
+            error = fmean(result.calibration_error for result in results if result.variant == variant)
+            ours = f"**{100 * fmean(summary.mean for summary in whole):.1f}**"
+            means = [ours + _published(fmean(theirs) if len(theirs) == len(tasks) else None), f"{error:.3f}"]
+        rows.append([f"`{variant}`" + " (ours)" * (variant in OURS), *map(_cell, summaries), *means])
+    return "".join(f"| {' | '.join(row)} |\n" for row in rows)
+
+
+def _cell(summary: Summary | None) -> str:
+    if summary is None:
+        return ""
+    spread = "" if summary.deviation is None else f" ± {100 * summary.deviation:.1f}"
+    return f"{100 * summary.mean:.1f}{spread}{_published(summary.published)}"
+
+
+def _published(share: float | None) -> str:
+    return "" if share is None else f" ({100 * share:.1f})"
+
+
+def with_tables(page: str) -> str:
+    def fill(found: re.Match[str]) -> str:
+        results = list(ResultsFile(RESULTS / f"{found[2]}.jsonl").results.values())
+        return f"{found[1]}\n{table(results, found[3].split())}\n{found[4]}"
+
+    return _TABLE.sub(fill, page)
+
+
+if __name__ == "__main__":
+    PAGE.write_text(with_tables(PAGE.read_text(encoding="utf-8")), encoding="utf-8")

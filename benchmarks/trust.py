@@ -1,0 +1,67 @@
+"""Two checks on the scoreboard and the advice. Neither reads a test row.
+
+python -m benchmarks.trust --data DIR
+
+With shuffled labels, cross-validation must find nothing. Flipped labels must rank among the most doubtful.
+"""
+
+import argparse
+import random
+from dataclasses import replace
+from pathlib import Path
+
+from fewshot_core.evaluation.scoring import cross_validate, fit_on
+from fewshot_core.experiment import Experiment
+from fewshot_core.explain.training import doubts
+from fewshot_core.methods.registry import METHODS
+from fewshot_core.workbench.advice import for_doubts
+
+from .tasks import load_task
+
+FLIPPED_SHARE, INSPECTED_SHARE = 0.10, 0.15
+SEEDS = (13, 21, 42, 87, 100)
+
+
+def shuffled(data: Path, model: str) -> None:
+    train = load_task(data, "cr", model, SEEDS[0]).train
+    labels = random.Random(SEEDS[0]).sample([example.label for example in train], len(train))
+    train = tuple(replace(example, label=label) for example, label in zip(train, labels, strict=True))
+    experiment = Experiment(train, model=model).with_default_prompt()
+    print(f"| Method | Accuracy on {len(train)} shuffled labels of cr | 95% interval |\n|---|---|---|")
+    for name in METHODS:
+        score = cross_validate(experiment.build(name), train, experiment.seed)
+        low, high = score.accuracy_interval
+        print(f"| `{name}` | {score.accuracy:.0%} | {low:.0%} to {high:.0%} |", flush=True)
+
+
+def flipped(data: Path, model: str) -> None:
+    for seed in SEEDS:
+        train, rng = list(load_task(data, "snips", model, seed).train), random.Random(seed)
+        classes = sorted({example.label for example in train})
+        wrong = set(rng.sample(range(len(train)), round(FLIPPED_SHARE * len(train))))
+        for index in sorted(wrong):
+            others = [label for label in classes if label != train[index].label]
+            train[index] = replace(train[index], label=rng.choice(others))
+        experiment = for_doubts(Experiment(tuple(train), model=model).with_default_prompt())
+        blend = fit_on(experiment.build("blend"), train).method
+        inspected = doubts(blend, blend.tensors_["left_out"])[: int(INSPECTED_SHARE * len(train))]
+        found = sum(doubt.index in wrong for doubt in inspected)
+        print(
+            f"snips, split {seed}: {found} of {len(wrong)} flipped are in the top {len(inspected)}",
+            flush=True,
+        )
+
+
+def main() -> None:
+    checks = {"flipped": flipped, "shuffled": shuffled}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--data", type=Path, required=True, help="holds cr/ and snips/")
+    parser.add_argument("--model", default="FacebookAI/roberta-base")
+    parser.add_argument("--checks", nargs="+", choices=checks, default=checks)
+    options = parser.parse_args()
+    for name in options.checks:
+        checks[name](options.data, options.model)
+
+
+if __name__ == "__main__":
+    main()
