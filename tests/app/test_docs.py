@@ -50,7 +50,7 @@ def test_every_setting_and_variable_is_documented():
         for top in ("fewshot_core", "ui")
         for path in (ROOT / top).rglob("*.py")
     )
-    names |= {name for source in sources for name in re.findall(r"FEWSHOT_[A-Z]+", source)}
+    names |= {name for source in sources for name in re.findall(r"FEWSHOT_[A-Z_]+", source)}
     assert [name for name in names if f"`{name}`" not in USAGE] == []
 
 
