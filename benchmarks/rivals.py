@@ -3,7 +3,7 @@
 import os
 import tempfile
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +16,7 @@ from fewshot_core.backbone.download import find_model
 from fewshot_core.backbone.tokenizer import Prompt, Tokens
 
 BATCH = 16
+_AXES = {"tokens": {0: "rows", 1: "length"}, "real": {0: "rows", 1: "length"}, "masks": {0: "rows"}}
 
 
 def padded_batches(prompts: Sequence[Prompt], size: int, padding: int) -> Iterator[tuple[torch.Tensor, ...]]:
@@ -55,41 +56,51 @@ class _MaskHead(torch.nn.Module):
         return head.layer_norm(torch.nn.functional.gelu(head.dense(at_masks)))
 
 
-class OnnxRuntime:
-    """RoBERTa in float32, given every help: the head at the mask alone, and batches of like length."""
+Run = Callable[[dict[str, np.ndarray]], np.ndarray]
 
-    def __init__(self, model: str) -> None:
-        import onnxruntime
 
-        source = transformers.AutoModelForMaskedLM.from_pretrained(
-            find_model(model).folder, dtype=torch.float32, attn_implementation="eager"
-        )
+class Peer:
+    """RoBERTa on another runtime, given every help: the head at the mask alone, and batches of like length."""
+
+    def __init__(self, name: str, run: Run, source: Any) -> None:
+        self.name, self._run = name, run
         self._decoder, self._padding = source.get_output_embeddings(), source.config.pad_token_id
-        self.version = onnxruntime.__version__
-        sample = next(padded_batches([Prompt((0, 9, 9, 9, 2), 1), Prompt((0, 9, 2), 1)], 2, self._padding))
-        axes = {"tokens": {0: "rows", 1: "length"}, "real": {0: "rows", 1: "length"}, "masks": {0: "rows"}}
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = torch.get_num_threads()
-        with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings():
-            warnings.simplefilter("ignore")
-            path = os.fspath(Path(folder, "model.onnx"))
-            torch.onnx.export(
-                _MaskHead(source).eval(),
-                sample,
-                path,
-                input_names=list(axes),
-                dynamic_axes=axes,
-                dynamo=False,
-            )
-            self._session = onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
 
     def logits(self, prompts: Sequence[Prompt], words: Tokens, batch: int) -> np.ndarray:
         order = sorted(range(len(prompts)), key=lambda index: len(prompts[index].tokens))
         rows = []
         for tensors in padded_batches([prompts[index] for index in order], batch, self._padding):
-            feed = {name: t.numpy() for name, t in zip(("tokens", "real", "masks"), tensors, strict=True)}
-            rows.append(self._session.run(None, feed)[0])
+            rows.append(self._run({name: t.numpy() for name, t in zip(_AXES, tensors, strict=True)}))
         weights, biases = (
             p.detach()[list(words)].numpy() for p in (self._decoder.weight, self._decoder.bias)
         )
         return np.concatenate(rows)[np.argsort(order)] @ weights.T + biases
+
+
+def load_peers(model: str, precision: str) -> list[Peer]:
+    """ONNX Runtime, which has only float32 on a CPU, and OpenVINO at our own precision."""
+    import onnxruntime
+    import openvino
+
+    source = transformers.AutoModelForMaskedLM.from_pretrained(
+        find_model(model).folder, dtype=torch.float32, attn_implementation="eager"
+    )
+    prompts = [Prompt((0, 9, 9, 9, 2), 1), Prompt((0, 9, 2), 1)]
+    sample = next(padded_batches(prompts, 2, source.config.pad_token_id))
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = threads = torch.get_num_threads()
+    hint = "bf16" if precision == "bfloat16" else "f32"
+    with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        path = os.fspath(Path(folder, "model.onnx"))
+        torch.onnx.export(
+            _MaskHead(source).eval(), sample, path, input_names=list(_AXES), dynamic_axes=_AXES, dynamo=False
+        )
+        session = onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
+        compiled = openvino.Core().compile_model(
+            path, "CPU", {"INFERENCE_PRECISION_HINT": hint, "INFERENCE_NUM_THREADS": threads}
+        )
+    return [
+        Peer(f"ONNX Runtime {onnxruntime.__version__}", lambda feed: session.run(None, feed)[0], source),
+        Peer(f"OpenVINO {openvino.__version__.split('-')[0]}", lambda feed: compiled(feed)[0], source),
+    ]

@@ -1,5 +1,6 @@
-"""Fewshot Lab against the plain transformers loop, ONNX Runtime and the bare matrix-product rate.
+"""Fewshot Lab against the plain transformers loop, peer runtimes and the bare matrix-product rate.
 
+    pip install ".[speed]"
     python -m benchmarks.speed --data DIR
 
 Run it on an idle machine. Times are the best of `--repeats` runs, each from empty caches.
@@ -31,7 +32,7 @@ from fewshot_core.evaluation.scoring import fit_on
 from fewshot_core.examples import Row
 from fewshot_core.methods.cloze import ClozeMethod
 
-from .rivals import OnnxRuntime, PlainLoop
+from .rivals import Peer, PlainLoop, load_peers
 from .tasks import Task, load_task
 
 SEED = 13
@@ -64,26 +65,28 @@ class Benchmark:
     def throughput(self) -> None:
         bare = self.bare_rate()
         show("Bare matrix product", f"{bare / 1e9:.0f} GFLOP/s")
-        peer = OnnxRuntime(self.backbone.name)
+        peers = load_peers(self.backbone.name, self.backbone.hardware.precision)
         for task in (self.sst2, load_task(self.data, "trec", self.backbone.name, SEED, test=True)):
             rows = task.rows[: self.texts]
             joint, cached = (task.fit(ICL, demo_sets=16, demo_encoding=way) for way in ("joint", "cached"))
             prompts = prompts_of(joint, rows)
-            plain, ours, *peers = self.best(
+            plain, ours, *others = self.best(
                 partial(self.plain.logits, prompts, self.words),
                 partial(joint.predict_proba, rows),
-                *(partial(peer.logits, prompts, self.words, batch) for batch in (1, 8)),
+                *(partial(peer.logits, prompts, self.words, batch) for peer in peers for batch in (1, 8)),
             )
+            theirs = np.reshape(others, (len(peers), -1)).min(axis=1)
             name, count = f"{task.name}, 16 sets", len(rows)
             products = 24 * self.backbone.width**2 * (self.backbone.depth - 5 / 6)  # the last layer: K and V
             share = products * sum(len(prompt.tokens) for prompt in prompts) / ours / bare
             show(f"{name}: plain loop", f"{count / plain:.2f} texts/s")
-            show(f"{name}: ONNX Runtime {peer.version}", f"{count / min(peers):.2f} texts/s")
-            against = f"{plain / ours:.1f}x plain, {min(peers) / ours:.2f}x ONNX Runtime"
+            for peer, seconds in zip(peers, theirs, strict=True):
+                show(f"{name}: {peer.name}", f"{count / seconds:.2f} texts/s")
+            against = f"{plain / ours:.1f}x plain, {theirs.min() / ours:.2f}x the faster peer"
             show(f"{name}: joint", f"{count / ours:.2f} texts/s: {against}, {share:.0%} of the bare rate")
             steady = self.steady_seconds(cached, task.rows[: 2 * count], task.rows[-1:]) / 2
             show(f"{name}: cached", f"{count / steady:.2f} texts/s: {plain / steady:.1f}x plain")
-        self.agreement(prompts[:16], peer)
+        self.agreement(prompts[:16], peers)
 
     def steady_seconds(self, method: ICL, rows: Sequence[Row], other: Sequence[Row]) -> float:
         """With the demonstrations already encoded, as they are from the second text on."""
@@ -96,12 +99,13 @@ class Benchmark:
             times.append(time.perf_counter() - started)
         return min(times)
 
-    def agreement(self, prompts: list[Prompt], peer: OnnxRuntime) -> None:
+    def agreement(self, prompts: list[Prompt], peers: list[Peer]) -> None:
         weights, biases = self.backbone.decoder(self.words)
         expected = self.plain.logits(prompts, self.words)
         ours = self.backbone.mask_states(prompts)[:, 1] @ weights.T + biases
-        gaps = [np.abs(logits - expected).max() for logits in (ours, peer.logits(prompts, self.words, 8))]
-        show("Largest logit gap from the plain loop", "joint {:.0e}, ONNX Runtime {:.0e}".format(*gaps))
+        found = {"joint": ours, **{peer.name: peer.logits(prompts, self.words, 8) for peer in peers}}
+        gaps = (f"{name} {np.abs(logits - expected).max():.0e}" for name, logits in found.items())
+        show("Largest logit gap from the plain loop", ", ".join(gaps))
 
     def bare_rate(self) -> float:
         hardware, width = self.backbone.hardware, self.backbone.width
@@ -162,7 +166,7 @@ class Benchmark:
 
     def precision(self) -> None:
         """Where the processor has no bfloat16 it is emulated, which is slow but rounds the same way."""
-        task, own = replace(self.sst2, held_out=self.sst2.held_out[:100]), self.backbone.hardware
+        task, own = self.sst2, self.backbone.hardware
         reduced, answers = "bfloat16" if own.precision == "float32" else own.precision, []
         for precision in ("float32", reduced):
             with patch.dict(os.environ, FEWSHOT_PRECISION=precision):
