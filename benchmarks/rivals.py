@@ -60,7 +60,7 @@ Run = Callable[[dict[str, np.ndarray]], np.ndarray]
 
 
 class Peer:
-    """RoBERTa on another runtime, given every help: the head at the mask alone, and batches of like length."""
+    """Another runtime, given every help: the head at the mask alone, and batches of like length."""
 
     def __init__(self, name: str, run: Run, source: Any) -> None:
         self.name, self._run = name, run

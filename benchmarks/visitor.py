@@ -19,7 +19,9 @@ class Visitor:
 
     async def arrive(self) -> None:
         config = (await self._client.get("config")).json()
-        self._names = {c["id"]: c["props"].get("elem_id") or c["props"].get("id") for c in config["components"]}
+        self._names = {
+            c["id"]: c["props"].get("elem_id") or c["props"].get("id") for c in config["components"]
+        }
         self._events = config["dependencies"]
         await self._send(self._event("load"), [self._resume_code])
 

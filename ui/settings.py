@@ -81,7 +81,7 @@ class SettingsPanel:
 
 def _controls(settings: list[Setting], method: str) -> dict[Setting, Any]:
     """Switches get a row of their own, since Gradio squeezes them beside text boxes."""
-    controls = {}
+    controls: dict[Setting, Any] = {}
     for switches in (False, True):
         if in_row := [setting for setting in settings if (setting.kind == "switch") == switches]:
             with gr.Row():

@@ -44,7 +44,7 @@ class FineTune(TunedMethod):
     _name = "fine-tune"
     _title = "Fine-tune"
     _summary = "Tunes the model with a new head, the usual way, with no prompt."
-    _quick_rate = 2e-3  # a new head has far to go
+    _quick_rate = 7e-4  # a new head has far to go, but at 2e-3 a long training collapses to one class
     _head_reads = 0
     _always_tunes_head = True
 
