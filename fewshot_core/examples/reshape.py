@@ -1,14 +1,18 @@
-"""Tables that have a column per class, in place of a label column."""
+"""Tables that have a column or a sheet per class, in place of a label column."""
 
 import json
+import re
+from collections.abc import Mapping
 from dataclasses import replace
 
 from fewshot_core.examples import clues
-from fewshot_core.examples.columns import available
-from fewshot_core.examples.table import Record, Table, labelled_table, listed, quoted
+from fewshot_core.examples.columns import available, choose_columns
+from fewshot_core.examples.json_shapes import SPLIT_NAMES
+from fewshot_core.examples.table import Record, Table, check_size, labelled_table, listed, quoted
 
 _ON = {"1", "1.0", "true", "x"}
 _OFF = {"0", "0.0", "false", ""}
+_NO_CLASS = re.compile(r"(sheet|tabelle|feuil|hoja|foglio|blad|planilha) ?\d*|notes?|read ?me|data|examples")
 
 
 def with_label_column(table: Table) -> Table:
@@ -16,6 +20,30 @@ def with_label_column(table: Table) -> Table:
     if any(clues.label_weight(name) >= 6 for name in table.header):
         return table
     return _from_flags(table) or _from_text_columns(table) or table
+
+
+def from_class_sheets(sheets: Mapping[str, Table]) -> Table | None:
+    """Sheets of one shape, none with labels, each named after its class."""
+    headers = {table.header for table in sheets.values()}
+    if len(sheets) < 2 or len(headers) > 1:
+        return None
+    for title, table in sheets.items():
+        if _NO_CLASS.fullmatch(title.casefold()) or title.casefold() in SPLIT_NAMES:
+            return None
+        table = with_label_column(table)
+        if choose_columns(table).label is not None or any(map(clues.label_weight, table.header)):
+            return None
+    header = (*headers.pop(), "label")
+    records = tuple(
+        Record(record.place, (*record.cells, title)) for title, t in sheets.items() for record in t.records
+    )
+    check_size(len(records), len(header))
+    names = listed([quoted(title) for title in sheets])
+    warnings = (
+        *dict.fromkeys(warning for table in sheets.values() for warning in table.warnings),
+        f"There is no label column, so the sheet names {names} were taken as the classes.",
+    )
+    return Table("a workbook with a sheet per class", header, records, "row", warnings)
 
 
 def _from_flags(table: Table) -> Table | None:

@@ -1,8 +1,10 @@
 """Excel workbooks (.xlsx)."""
 
 import io
+import re
 import warnings
 import zipfile
+from bisect import bisect_left, bisect_right
 from collections.abc import Collection
 from dataclasses import replace
 from typing import Any
@@ -12,6 +14,7 @@ from fewshot_core.examples import clues
 from fewshot_core.examples.columns import available, choose_columns
 from fewshot_core.examples.decoding import SAVE_AS
 from fewshot_core.examples.grid import tabulate
+from fewshot_core.examples.reshape import from_class_sheets
 from fewshot_core.examples.table import (
     MAX_CELLS,
     Record,
@@ -26,6 +29,7 @@ from fewshot_core.limits import MAX_FILE_BYTES
 
 MAX_UNPACKED_BYTES = 2 * MAX_FILE_BYTES
 
+_MERGED_DOWN = re.compile(rb"""<(?:\w+:)?mergeCell ref=["']([A-Z]{1,3})(\d{1,7}):[A-Z]{1,3}(\d{1,7})""")
 _OTHER_ARCHIVES = {
     "word/document.xml": "a Word document",
     "ppt/presentation.xml": "a PowerPoint presentation",
@@ -53,6 +57,8 @@ def read_workbook(data: bytes, wanted: Collection[str]) -> Table:
     }
     if not tables:
         raise InputError("The workbook has no visible sheet with values in it. Add the examples and save it.")
+    if joined := from_class_sheets(tables):
+        return joined
     best = max(tables, key=lambda title: _promise(title, tables[title], wanted))
     if others := [quoted(title) for title in tables if title != best]:
         warning = (
@@ -99,7 +105,26 @@ def _read_sheets(data: bytes) -> dict[str, list[Record]]:
                     rows = sheets.setdefault(sheet.title, [])
                     rows.append(Record(number, cells))
                     check_size(len(rows), len(cells))
+            with sheet._get_source() as source:  # a read-only sheet does not list its merged cells
+                _fill_merged(sheets.get(sheet.title, []), source.read())
         return sheets
+
+
+def _fill_merged(rows: list[Record], xml: bytes) -> None:
+    """A cell merged downwards, such as one label beside its texts, counts on each row that has a value."""
+    from openpyxl.utils import column_index_from_string
+
+    numbers, filled = [row.place for row in rows], 0
+    for letters, top, bottom in _MERGED_DOWN.findall(xml):
+        column, first = column_index_from_string(letters.decode()) - 1, bisect_left(numbers, int(top))
+        if numbers[first : first + 1] != [int(top)] or column >= len(rows[first].cells):
+            continue
+        for index in range(first + 1, bisect_right(numbers, int(bottom))):
+            cells = [*rows[index].cells, *[""] * (column + 1 - len(rows[index].cells))]
+            cells[column] = rows[first].cells[column]
+            rows[index] = Record(numbers[index], tuple(cells))
+            if (filled := filled + len(cells)) > 10 * MAX_CELLS:
+                raise too_many_cells()
 
 
 def _cells(values: tuple[Any, ...]) -> tuple[str, ...]:

@@ -15,13 +15,15 @@ def read_pairs(source, **options):
     return pairs(read_examples(source, **options))
 
 
-def workbook(**sheets):
+def workbook(merged=(), **sheets):
     book = Workbook()
     book.remove(book.active)
     for title, rows in sheets.items():
         sheet = book.create_sheet(title)
         for row in rows:
             sheet.append(row)
+        for cell_range in merged:
+            sheet.merge_cells(cell_range)
         for cells in sheet.iter_rows():
             for cell in cells:
                 if cell.data_type == "f":  # a text that begins with "=" is still a text

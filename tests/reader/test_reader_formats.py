@@ -158,6 +158,29 @@ def test_workbook_takes_the_sheet_with_examples_and_names_its_rows():
     assert "row 6" in reading.warnings[1]
 
 
+@pytest.mark.parametrize("label_first", [True, False])
+def test_a_merged_label_counts_beside_each_of_its_texts(label_first):
+    rows = [["label", "text"], ["up", GOOD], [None, "Fine"], [], ["down", BAD], [None, "Poor"], [None, "Hm"]]
+    merged = ["A2:A4", "A5:A6"] if label_first else ["B2:B4", "B5:B6"]
+    reading = read_examples(workbook(merged, Data=[row if label_first else row[::-1] for row in rows]))
+    assert pairs(reading) == [(GOOD, "up"), ("Fine", "up"), (BAD, "down"), ("Poor", "down")]
+    assert "row 7" in reading.warnings[0]
+
+
+@pytest.mark.parametrize("header", [[], [["text"]]])
+def test_a_sheet_per_class(header):
+    other = "It does what the box says it does."
+    reading = read_examples(workbook(praise=[*header, [GOOD], [other]], complaint=[*header, [BAD]]))
+    assert pairs(reading) == [(GOOD, "praise"), (other, "praise"), (BAD, "complaint")]
+    assert "sheet names" in reading.warnings[0]
+
+
+@pytest.mark.parametrize("names", [("Sheet1", "Sheet2"), ("train", "test"), ("Notes", "Reviews")])
+def test_ordinary_sheet_names_are_no_classes(names):
+    with pytest.raises(InputError, match="No labels"):
+        read_examples(workbook(**{name: [["text"], [GOOD], [BAD]] for name in names}))
+
+
 @pytest.mark.parametrize(
     ("source", "message"),
     [
