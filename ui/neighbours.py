@@ -92,7 +92,7 @@ def _status(view: View) -> str:
     if view.mapping.state == "failed":
         return markup.message(view.mapping.message, "warning") + markup.hint(_GUIDE)
     is_interim = view.mapping.state == "running"
-    return markup.hint(_GUIDE + " UMAP is on its way, which takes a minute the first time." * is_interim)
+    return markup.hint(_GUIDE + " UMAP is on its way, which takes minutes the first time." * is_interim)
 
 
 def draw_title(side: str, panel: Panel | None, view: View) -> str:

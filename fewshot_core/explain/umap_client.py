@@ -1,4 +1,4 @@
-"""Runs UMAP in a process of its own, where its minute of compiling holds nothing up."""
+"""Runs UMAP in a process of its own, where its minutes of compiling hold nothing up."""
 
 import json
 import os

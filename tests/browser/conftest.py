@@ -1,6 +1,7 @@
 import pytest
 from playwright.sync_api import Error, sync_playwright
 
+from . import space
 from .driver import App, Server, launch_chromium
 
 
@@ -35,10 +36,15 @@ def open_app(browser):
 
 
 @pytest.fixture(scope="package")
-def tiny_server(tiny_model, tmp_path_factory):
-    server = Server(
-        tmp_path_factory.mktemp("server") / "sessions.db", tiny_model, OMP_NUM_THREADS="1"
-    ).start()
+def layout(tmp_path_factory):
+    """One for every server, because UMAP compiles for two minutes in each new environment."""
+    return space.lay_out(tmp_path_factory.mktemp("space"))
+
+
+@pytest.fixture(scope="package")
+def tiny_server(tiny_model, layout, tmp_path_factory):
+    database = tmp_path_factory.mktemp("server") / "sessions.db"
+    server = Server(database, tiny_model, *layout, OMP_NUM_THREADS="1").start()
     yield server
     server.stop()
 

@@ -13,8 +13,8 @@ PRIVATE = "text,label\nMy secret plan works,good\nMy secret plan failed,bad"
 
 
 @pytest.fixture
-def space(database, tiny_model):
-    server = Server(database, tiny_model, SPACE_ID="someone/fewshot-lab", CPU_CORES="1").start()
+def space(database, tiny_model, layout):
+    server = Server(database, tiny_model, *layout, SPACE_ID="someone/fewshot-lab", CPU_CORES="1").start()
     yield server
     server.stop()
 

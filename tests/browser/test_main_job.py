@@ -26,9 +26,9 @@ def scoreboard(app):
     return app.page.locator("#scoreboard tbody").inner_text()
 
 
-def test_paste_compare_explore_restart_and_reopen(open_app, real_model, database, tmp_path):
+def test_paste_compare_explore_restart_and_reopen(open_app, real_model, database, layout, tmp_path):
     reviews = starters()["reviews"].experiment
-    python, folder = space.lay_out(tmp_path)
+    python, folder = layout
     for absent in ("pytest", "fewshot_core"):
         assert subprocess.run(
             [python, "-c", f"import {absent}"], cwd=tmp_path, capture_output=True
