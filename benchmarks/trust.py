@@ -8,6 +8,7 @@ With shuffled labels, cross-validation must find nothing. Flipped labels must ra
 import argparse
 import random
 from dataclasses import replace
+from itertools import cycle
 from pathlib import Path
 
 from fewshot_core.evaluation.scoring import cross_validate, fit_on
@@ -24,8 +25,10 @@ SEEDS = (13, 21, 42, 87, 100)
 
 def shuffled(data: Path, model: str) -> None:
     train = load_task(data, "cr", model, SEEDS[0]).train
-    labels = random.Random(SEEDS[0]).sample([example.label for example in train], len(train))
-    train = tuple(replace(example, label=label) for example, label in zip(train, labels, strict=True))
+    classes = sorted({example.label for example in train})
+    # Dealt evenly within each true class: a free shuffle of so few can agree with the truth by luck.
+    order = sorted(random.Random(SEEDS[0]).sample(train, len(train)), key=lambda example: example.label)
+    train = tuple(replace(example, label=label) for example, label in zip(order, cycle(classes)))
     experiment = Experiment(train, model=model).with_default_prompt()
     print(f"| Method | Accuracy on {len(train)} shuffled labels of cr | 95% interval |\n|---|---|---|")
     for name in METHODS:

@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 import typer
 
+from benchmarks.tables import PAGE, with_tables
 from fewshot_core import cli
 from fewshot_core.backbone.device import Hardware
 from fewshot_core.methods.registry import METHODS
@@ -77,6 +78,12 @@ def test_every_equation_is_where_the_table_says():
         assert all(re.search(rf"(def|class) {name}\b", source) for name in re.findall(r"`(\w+)`", names)), (
             path
         )
+
+
+def test_the_tables_show_the_committed_results():
+    page = PAGE.read_text(encoding="utf-8")
+    assert with_tables(page) == page
+    assert "| `knn-c/no-fr` |" in with_tables("<!-- large: trec -->\n<!-- end -->")
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
