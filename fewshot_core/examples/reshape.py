@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
 from fewshot_core.examples import clues
@@ -38,10 +38,9 @@ def from_class_sheets(sheets: Mapping[str, Table]) -> Table | None:
         Record(record.place, (*record.cells, title)) for title, t in sheets.items() for record in t.records
     )
     check_size(len(records), len(header))
-    names = listed([quoted(title) for title in sheets])
     warnings = (
         *dict.fromkeys(warning for table in sheets.values() for warning in table.warnings),
-        f"There is no label column, so the sheet names {names} were taken as the classes.",
+        _warning("sheet", sheets),
     )
     return Table("a workbook with a sheet per class", header, records, "row", warnings)
 
@@ -72,7 +71,7 @@ def _from_flags(table: Table) -> Table | None:
         table,
         header=(*(table.header[index] for index in kept), "label"),
         records=records,
-        warnings=(*table.warnings, _warning(table, flags)),
+        warnings=(*table.warnings, _warning("column", map(table.name, flags))),
     )
 
 
@@ -94,9 +93,9 @@ def _from_text_columns(table: Table) -> Table | None:
         if record.cells[index]
     )
     melted = labelled_table(f"{table.format} with a column per class", items, table.unit)
-    return replace(melted, warnings=(*table.warnings, _warning(table, indices)))
+    return replace(melted, warnings=(*table.warnings, _warning("column", map(table.name, indices))))
 
 
-def _warning(table: Table, indices: list[int]) -> str:
-    names = listed([quoted(table.header[index]) for index in indices])
-    return f"There is no label column, so the column names {names} were taken as the classes."
+def _warning(kind: str, classes: Iterable[str]) -> str:
+    names = listed([quoted(name) for name in classes])
+    return f"There is no label column, so the {kind} names {names} were taken as the classes."
