@@ -36,6 +36,11 @@ def default_model() -> str:
     return detect_hardware().default_model
 
 
+def on_zerogpu() -> bool:
+    """Read as the `spaces` package reads it."""
+    return os.environ.get("SPACES_ZERO_GPU", "").lower() in ("1", "t", "true")
+
+
 def full_name(model: str) -> str:
     """A Hub id as it is, and a folder by a path that holds from any working directory."""
     name = str(model).strip()

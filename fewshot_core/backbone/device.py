@@ -7,6 +7,7 @@ from functools import cache
 import torch
 
 from ..errors import InputError
+from . import on_zerogpu
 
 _PRECISIONS = {"float32": torch.float32, "bfloat16": torch.bfloat16, "float16": torch.float16}
 
@@ -39,7 +40,7 @@ def detect_hardware() -> Hardware:
     """CUDA, then MPS, then the CPU, unless FEWSHOT_DEVICE or FEWSHOT_PRECISION says otherwise."""
     present = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available(), "cpu": True}
     devices = [name for name, found in present.items() if found]
-    if os.environ.get("SPACES_ZERO_GPU") and not _is_gpu_worker:
+    if on_zerogpu() and not _is_gpu_worker:
         devices = ["cpu"]  # ZeroGPU reports a GPU that exists only inside special calls
     if (cores := os.environ.get("CPU_CORES", "")).isdigit():
         torch.set_num_threads(max(1, int(cores)))  # on a Space, the core count is the host's

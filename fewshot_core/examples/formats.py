@@ -54,14 +54,16 @@ def load_bytes(path: Path) -> bytes:
         raise InputError(f"{shown} cannot be opened: {reason}. Check its name and permissions.") from None
 
 
-def read_table(source: str | bytes, name: str = "", wanted: Collection[str] = ()) -> Table:
+def read_table(
+    source: str | bytes, name: str = "", wanted: Collection[str] = (), labelled: bool = True
+) -> Table:
     """`name` only breaks ties. `wanted` holds the column names that the user asked for, casefolded."""
     check_bytes(len(source))
     if isinstance(source, str):
         check_bytes(len(source.encode("utf-8", "replace")))
         return _read_text(source, name, wanted)
     if is_archive(source):
-        return read_workbook(source, wanted)
+        return read_workbook(source, wanted, labelled)
     decoded = decode(source)
     table = _read_text(decoded.text, name, wanted)
     return replace(table, warnings=decoded.warnings + table.warnings)

@@ -24,25 +24,32 @@ def with_label_column(table: Table) -> Table:
 
 def from_class_sheets(sheets: Mapping[str, Table]) -> Table | None:
     """Sheets of one shape, none with labels, each named after its class."""
-    headers = {table.header for table in sheets.values()}
-    if len(sheets) < 2 or len(headers) > 1:
-        return None
     for title, table in sheets.items():
         if _NO_CLASS.fullmatch(title.casefold()) or title.casefold() in SPLIT_NAMES:
             return None
         table = with_label_column(table)
         if choose_columns(table).label is not None or any(map(clues.label_weight, table.header)):
             return None
-    header = (*headers.pop(), "label")
+    return _joined(sheets, "a workbook with a sheet per class", "label", _warning("sheet", sheets))
+
+
+def from_like_sheets(sheets: Mapping[str, Table]) -> Table | None:
+    """Sheets of one shape whose texts are all to be labelled, such as one a month."""
+    warning = f'The sheets have the same columns, so all {len(sheets)} were read. See the column "sheet".'
+    return _joined(sheets, "a workbook", "sheet", warning)
+
+
+def _joined(sheets: Mapping[str, Table], format: str, title_column: str, warning: str) -> Table | None:
+    headers = {table.header for table in sheets.values()}
+    if len(sheets) < 2 or len(headers) > 1:
+        return None
+    header = (*headers.pop(), title_column)
     records = tuple(
         Record(record.place, (*record.cells, title)) for title, t in sheets.items() for record in t.records
     )
     check_size(len(records), len(header))
-    warnings = (
-        *dict.fromkeys(warning for table in sheets.values() for warning in table.warnings),
-        _warning("sheet", sheets),
-    )
-    return Table("a workbook with a sheet per class", header, records, "row", warnings)
+    earlier = dict.fromkeys(warning for table in sheets.values() for warning in table.warnings)
+    return Table(format, header, records, "row", (*earlier, warning))
 
 
 def _from_flags(table: Table) -> Table | None:

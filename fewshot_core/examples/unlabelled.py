@@ -24,7 +24,7 @@ class Texts:
 
 def read_texts(path: Path, columns: Columns, classes: Collection[str]) -> Texts:
     content = load_bytes(path)
-    table = read_table(content, path.name, columns.names)
+    table = read_table(content, path.name, columns.names, labelled=False)
     if columns == Columns() and not is_archive(content) and _splits_sentences(table, classes):
         table = read_lines(decode(content).text)
     choice = choose_columns(table, columns)

@@ -14,7 +14,7 @@ from fewshot_core.examples import clues
 from fewshot_core.examples.columns import available, choose_columns
 from fewshot_core.examples.decoding import SAVE_AS
 from fewshot_core.examples.grid import tabulate
-from fewshot_core.examples.reshape import from_class_sheets
+from fewshot_core.examples.reshape import from_class_sheets, from_like_sheets
 from fewshot_core.examples.table import (
     MAX_CELLS,
     Record,
@@ -43,7 +43,7 @@ def is_archive(data: bytes) -> bool:
     return data.startswith((b"PK\x03\x04", b"PK\x05\x06"))
 
 
-def read_workbook(data: bytes, wanted: Collection[str]) -> Table:
+def read_workbook(data: bytes, wanted: Collection[str], labelled: bool) -> Table:
     try:
         _check_archive(data)
         sheets = _read_sheets(data)
@@ -57,7 +57,7 @@ def read_workbook(data: bytes, wanted: Collection[str]) -> Table:
     }
     if not tables:
         raise InputError("The workbook has no visible sheet with values in it. Add the examples and save it.")
-    if joined := from_class_sheets(tables):
+    if joined := (from_class_sheets if labelled else from_like_sheets)(tables):
         return joined
     best = max(tables, key=lambda title: _promise(title, tables[title], wanted))
     if others := [quoted(title) for title in tables if title != best]:

@@ -159,6 +159,7 @@ def test_a_model_saved_without_its_head_is_refused(copy, tiny_model):
         (False, True, "", ("mps", "FacebookAI/roberta-large")),
         (False, False, "", ("cpu", "FacebookAI/roberta-base")),
         (True, False, "true", ("cpu", "FacebookAI/roberta-base")),
+        (True, False, "false", ("cuda", "FacebookAI/roberta-large")),
     ],
 )
 def test_the_device_sets_the_default_model(monkeypatch, cuda, mps, zero_gpu, expected):

@@ -5,7 +5,8 @@ import json
 import pytest
 
 from fewshot_core.errors import InputError
-from fewshot_core.examples import read_examples
+from fewshot_core.examples import Columns, read_examples
+from fewshot_core.examples.unlabelled import read_texts
 from tests.reader.support import pairs, read_pairs, workbook
 
 GOOD, BAD = "I love it, really", "Not for me"
@@ -173,6 +174,18 @@ def test_a_sheet_per_class(header):
     reading = read_examples(workbook(praise=[*header, [GOOD], [other]], complaint=[*header, [BAD]]))
     assert pairs(reading) == [(GOOD, "praise"), (other, "praise"), (BAD, "complaint")]
     assert "sheet names" in reading.warnings[0]
+
+
+@pytest.mark.parametrize("header", [[], [["text"]]])
+@pytest.mark.parametrize("names", [("January", "February"), ("Sheet1", "Sheet2")])
+def test_sheets_to_be_labelled_are_all_read_and_are_no_classes(tmp_path, names, header):
+    path = tmp_path / "inbox.xlsx"
+    path.write_bytes(workbook(**{names[0]: [*header, [GOOD]], names[1]: [*header, [BAD]]}))
+    texts = read_texts(path, Columns(), ["praise", "complaint"])
+    assert [row.text for row in texts.rows] == [GOOD, BAD]
+    assert texts.table.header[-1] == "sheet"
+    assert texts.table.column(-1) == list(names)
+    assert not any("class" in warning or "label" in warning for warning in texts.warnings)
 
 
 @pytest.mark.parametrize("names", [("Sheet1", "Sheet2"), ("train", "test"), ("Notes", "Reviews")])
