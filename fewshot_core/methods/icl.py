@@ -25,7 +25,7 @@ class DemonstrationMethod(ClozeMethod):
         super()._prepare(examples, classes)
         cloze = self.cloze_
         if isinstance(wanted := self.demo_sets_, str):
-            wanted = MAX_DEMO_SETS if wanted == "all" or cloze.backbone.hardware.is_gpu else CPU_DEMO_SETS
+            wanted = MAX_DEMO_SETS if wanted == "all" or cloze.backbone.hardware.is_gpu else self._cpu_sets()
         if wanted and self.label_words_:
             shown = [Example(row, example.label) for row, example in zip(self.rows_, examples, strict=True)]
             cloze.demonstrations = Demonstrations(shown, wanted, self.seed_)
@@ -39,6 +39,10 @@ class DemonstrationMethod(ClozeMethod):
             self.demo_encoding_ = "joint"
             self.notes_.append("Only BERT and RoBERTa models can cache demonstrations, so they are joint.")
         self.demo_sets_, cloze.cached = cloze.sets, self.demo_encoding_ == "cached"
+
+    def _cpu_sets(self) -> int:
+        """What "auto" means on a CPU."""
+        return CPU_DEMO_SETS
 
     def _demonstrations_fit(self) -> bool:
         """Judged before a long example, though not so long that it would crowd out any demonstration."""

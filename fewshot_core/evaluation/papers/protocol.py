@@ -114,7 +114,8 @@ def _runs(
         "center": False,
         "preset": "paper" if protocol.full else "quick",
     }
-    own = {key: value for key, value in as_published.items() if key in accepted}
+    # Blend is in neither paper, and runs with its own defaults.
+    own = {key: value for key, value in as_published.items() if key in accepted and name != "blend"}
     own |= {**protocol.settings.get(name, {}), **ABLATIONS.get(variant, {})}
     prepare = prompt.prepare if prompt and "templates" in accepted else lambda example: example
     train, development, test = (tuple(map(prepare, split)) for split in splits)

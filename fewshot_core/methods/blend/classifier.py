@@ -14,12 +14,18 @@ from ...prompts.library import meaning_of
 from ..base import Tensors, under
 from ..baselines import sentence_features
 from ..cloze import GivenWords, Templates
-from ..icl import DEMO_ENCODING, DEMO_SETS, DemonstrationMethod
+from ..icl import CPU_DEMO_SETS, DEMO_ENCODING, DEMO_SETS, DemonstrationMethod
 from ..settings import SENTENCE_MODEL
-from .heads import Head, centring_head, fit_trust, ridge_head
+from .combining import Profiles, fit_profiles, fit_trust
+from .heads import Head, centring_head, ridge_head
+from .spelling import spelling_features
 
 # Sources of class scores, which are only centred. The others are vectors, which get a ridge head.
 _SCORES = ("label words", "label words after demonstrations", "class names")
+# The sources' weights relative to the others', where the examples do not say otherwise.
+_USUAL_TRUST = {"mask vectors after demonstrations": 4.0, "mask vectors": 2.0, "sentence vectors": 2.0}
+# On a CPU, "auto" takes fewer sets as the classes make each longer: about this many demonstrations in all.
+_CPU_DEMONSTRATIONS = 12
 # A text is far when it is less like any example than this share of the loneliest examples' likeness.
 _FAR_SHARE, _LONELY_QUANTILE = 0.7, 0.1
 
@@ -33,7 +39,8 @@ class Blend(DemonstrationMethod):
     ----------
     sentence_model, sentence_revision : the sentence-transformers model.
 
-    The others are as for `ICL`, whose forward passes it shares.
+    The others are as for `ICL`, whose forward passes it shares. On a CPU, `demo_sets="auto"` is 4 for up to
+    three classes and falls to 1 for seven.
 
     Attributes
     ----------
@@ -73,6 +80,9 @@ class Blend(DemonstrationMethod):
         self.plain_cloze_ = copy(self.cloze_)
         self.plain_cloze_.demonstrations = None
 
+    def _cpu_sets(self) -> int:
+        return max(1, min(CPU_DEMO_SETS, _CPU_DEMONSTRATIONS // len(self.classes_)))
+
     def _sources(self, rows: Sequence[Row]) -> dict[str, np.ndarray]:
         """(rows, width) each."""
         sources, share = {}, 1 / (2 + 4 * self.cloze_.sets)
@@ -89,6 +99,8 @@ class Blend(DemonstrationMethod):
             if self.label_words_ and not is_pair:
                 names = [meaning_of(label) or words[0] for label, words in self.label_words_.items()]
                 sources["class names"] = sources["sentence vectors"] @ self.encoder_.encode(names).T
+        if not is_pair:
+            sources["spelling"] = spelling_features([row.text for row in rows])
         return {name: values.astype(np.float64) for name, values in sources.items()}
 
     def _learn(self) -> Tensors:
@@ -99,8 +111,10 @@ class Blend(DemonstrationMethod):
             for name, values in sources.items()
         }
         left_out = np.stack([scores for _, scores in fitted.values()])
-        trust = fit_trust(left_out, self.targets_)
-        tensors = {"left_out": softmax(np.tensordot(trust, left_out, 1), axis=1)}
+        trust = fit_trust(left_out, self.targets_, np.array([_USUAL_TRUST.get(name, 1) for name in fitted]))
+        profiles, logits = fit_profiles(np.tensordot(trust, left_out, 1), self.targets_)
+        tensors = {"left_out": softmax(logits, axis=1)}
+        tensors |= {f"profiles.{part}": value for part, value in asdict(profiles).items()}
         for (name, (head, _)), weight in zip(fitted.items(), trust, strict=True):
             tensors[f"trust.{name}"] = np.array([weight])
             tensors |= {f"{name}.{part}": value for part, value in asdict(head).items() if value is not None}
@@ -112,6 +126,8 @@ class Blend(DemonstrationMethod):
         weights = {name: float(weight[0]) for name, weight in sorted(under(tensors, "trust").items())}
         self.heads_ = {name: (weight, Head(**under(tensors, name))) for name, weight in weights.items()}
         self.trust_ = {name: weight / max(sum(weights.values()), 1e-9) for name, weight in weights.items()}
+        saved = under(tensors, "profiles")
+        self.profiles_ = Profiles(**saved) if saved else Profiles.plain(len(self.classes_))
         sentences = tensors["sentences"]
         sample = range(0, len(sentences), max(1, len(sentences) // 500))
         likeness = [np.partition(sentences @ sentences[i], -2)[-2] for i in sample]  # the nearest but itself
@@ -119,9 +135,8 @@ class Blend(DemonstrationMethod):
 
     def _probabilities(self, rows: Sequence[Row]) -> np.ndarray:
         sources = self._sources(rows)
-        return softmax(
-            sum(weight * head.scores(sources[name]) for name, (weight, head) in self.heads_.items()), 1
-        )
+        scores = [weight * head.scores(sources[name]) for name, (weight, head) in self.heads_.items()]
+        return softmax(self.profiles_.logits(np.sum(scores, axis=0)), axis=1)
 
     def _fields(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys(("text", *super()._fields())))
