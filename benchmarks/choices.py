@@ -1,4 +1,4 @@
-"""The measurements behind the defaults, on training rows that were not drawn. No test row is read.
+"""The measurements behind KNN-C's defaults, on training rows that were not drawn. No test row is read.
 
 python -m benchmarks.choices --data DIR
 """
@@ -7,7 +7,7 @@ import argparse
 from pathlib import Path
 from typing import Any
 
-from fewshot_core import ICL, KNNC, Blend, PVZero
+from fewshot_core import ICL, KNNC, PVZero
 from fewshot_core.methods.base import Method
 
 from .tasks import load_task
@@ -22,7 +22,6 @@ VARIANTS: dict[str, tuple[type[Method], dict[str, Any]]] = {
     "KNN-C without FR": (KNNC, {"use_fr": False}),
     "KNN-C without ANS, lambda 0.5": (KNNC, {"use_ans": False, "lam": 0.5}),
     "KNN-C, cached": (KNNC, {"demo_encoding": "cached"}),
-    "Blend": (Blend, {}),
 }
 
 

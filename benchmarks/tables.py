@@ -3,6 +3,7 @@
 python -m benchmarks.tables
 
 A table stands between `<!-- NAME: TASK TASK ... -->` and `<!-- end -->`, and shows NAME.jsonl on those tasks.
+It has a row for each method that has run on them all.
 """
 
 import re
@@ -19,25 +20,24 @@ _TABLE = re.compile(r"(<!-- (\w+): ([\w ]+) -->\n).*?(<!-- end -->)", re.DOTALL)
 
 
 def table(results: Sequence[Result], tasks: Sequence[str]) -> str:
-    """Published figures are in brackets. A method that lacks one of the tasks has no means."""
+    """Published figures are in brackets."""
     results = [result for result in results if result.task in tasks]
     found = {(summary.variant, summary.task): summary for summary in summarise(results)}
     rows = [["", *tasks, "mean", "calibration error"], ["---"] * (len(tasks) + 3)]
     for variant in sorted(dict.fromkeys(result.variant for result in results), key=lambda v: v in OURS):
-        summaries = [found.get((variant, task)) for task in tasks]
-        means = ["", ""]
-        if len(whole := [summary for summary in summaries if summary]) == len(tasks):
-            theirs = [summary.published for summary in whole if summary.published is not None]
-            error = fmean(result.calibration_error for result in results if result.variant == variant)
-            ours = f"**{100 * fmean(summary.mean for summary in whole):.1f}**"
-            means = [ours + _published(fmean(theirs) if len(theirs) == len(tasks) else None), f"{error:.3f}"]
-        rows.append([f"`{variant}`" + " (ours)" * (variant in OURS), *map(_cell, summaries), *means])
+        summaries = [found[variant, task] for task in tasks if (variant, task) in found]
+        if len(summaries) < len(tasks):
+            continue
+        theirs = [summary.published for summary in summaries if summary.published is not None]
+        mean = f"**{100 * fmean(summary.mean for summary in summaries):.1f}**"
+        mean += _published(fmean(theirs) if len(theirs) == len(tasks) else None)
+        error = fmean(result.calibration_error for result in results if result.variant == variant)
+        name = f"`{variant}`" + " (ours)" * (variant in OURS)
+        rows.append([name, *map(_cell, summaries), mean, f"{error:.3f}"])
     return "".join(f"| {' | '.join(row)} |\n" for row in rows)
 
 
-def _cell(summary: Summary | None) -> str:
-    if summary is None:
-        return ""
+def _cell(summary: Summary) -> str:
     spread = "" if summary.deviation is None else f" ± {100 * summary.deviation:.1f}"
     return f"{100 * summary.mean:.1f}{spread}{_published(summary.published)}"
 
