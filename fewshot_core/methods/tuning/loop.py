@@ -77,7 +77,9 @@ def tune(objective: Objective, schedule: Schedule, check: Callable[[], float] | 
     parameters = [
         p for p in (*objective.model.parameters.values(), head.weights, head.biases) if p.requires_grad
     ]
-    optimiser = torch.optim.AdamW(parameters, lr=schedule.learning_rate)
+    # A CPU's default update is ten times slower, which counts when all the weights are tuned.
+    fused = True if head.weights.is_cpu else None
+    optimiser = torch.optim.AdamW(parameters, lr=schedule.learning_rate, fused=fused)
     drawn = batches(objective.targets, schedule.batch_size, random.Random(schedule.seed))
     history, best, best_weights = [], -np.inf, list[Tensor]()
     for step, batch in enumerate(islice(drawn, schedule.steps)):
