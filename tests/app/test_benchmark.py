@@ -73,11 +73,19 @@ def test_pairs_are_prepared_as_the_notes_say_and_a_small_class_fills_training_fi
     by_knnc, by_tuning = cells(
         Protocol(["knn-c", "consprompt"]), "rte", pool, pool[:1], read_prompts(data)["rte"]
     )
-    assert by_knnc.experiment.templates == ("{text_b}? {sep}{mask}, {text}",)
     assert by_knnc.experiment.test[0].row.as_dict() == {"text": "A train text 0.", "text_b": "It is so"}
     assert by_tuning.experiment.test[0].row.as_dict() == {"text": "A train text 0", "text_b": "it is so?!"}
     assert count_labels(by_knnc.experiment.train) == {"negative": 16, "positive": 16}
     assert count_labels(by_knnc.development) == {"negative": 16, "positive": 2}
+
+
+@pytest.mark.parametrize(
+    ("method", "separator"), [("pv-zero", "{sep}"), ("icl", ""), ("icl-cc", ""), ("knn-c", ""), ("blend", "")]
+)
+def test_a_pair_separator_never_stands_inside_a_demonstration(data, method, separator):
+    pool = rows("train", 40, text_b="It is so.")
+    (cell,) = cells(Protocol([method]), "rte", pool, pool[:1], read_prompts(data)["rte"])
+    assert cell.experiment.templates == ("{text_b}? " + separator + "{mask}, {text}",)
 
 
 def test_a_run_resumes_after_a_kill_and_fits_on_no_test_row(fewshot, data, tiny_model, monkeypatch):

@@ -32,6 +32,12 @@ class PaperPrompt:
                 fields[name] = edit(fields[name])
         return replace(example, row=Row.of(fields))
 
+    def template_for(self, has_demonstrations: bool) -> str:
+        """In KNN-C's equation 3 a separator ends an example. A second one would cut the example in two."""
+        if _SEPARATOR_NOTE in self.notes and not has_demonstrations:
+            return self.template.replace("{mask}", "{sep}{mask}")
+        return self.template
+
 
 def read_prompts(data: Path) -> dict[str, list[PaperPrompt]]:
     """By task."""
@@ -52,6 +58,4 @@ def read_prompts(data: Path) -> dict[str, list[PaperPrompt]]:
 
 
 def _prompt(source: str, template: str, label_words: dict[str, str], notes: str = "") -> PaperPrompt:
-    if _SEPARATOR_NOTE in notes:
-        template = template.replace("{mask}", "{sep}{mask}")
     return PaperPrompt(source, template, label_words, notes)

@@ -125,7 +125,8 @@ def _runs(
         ).with_default_prompt()
         if prompt:
             words = {label: (word,) for label, word in prompt.label_words.items()}
-            experiment = replace(experiment, templates=(prompt.template,), label_words=words)
+            template = prompt.template_for(has_demonstrations="demo_sets" in accepted)
+            experiment = replace(experiment, templates=(template,), label_words=words)
         yield Cell(
             task, variant, shots, seed, prompt.source if prompt else "library", experiment, development
         )
