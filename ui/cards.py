@@ -81,7 +81,8 @@ def _card(card: Card, colours: Colours, dissents: bool) -> str:
     style = " ".join(name for name, on in flags.items() if on)
     badge = "out of date" if card.is_out_of_date else "differs" if dissents else ""
     notes = [*(answer.notes if answer else ()), *card.notes]
-    if trusted := sorted(card.shares.items(), key=lambda item: -item[1]):
+    shares = sorted(card.shares.items(), key=lambda item: -item[1])
+    if trusted := [(source, share) for source, share in shares if round(share, 2)]:
         notes.append("Trusts " + ", ".join(f"{source} {share:.0%}" for source, share in trusted) + ".")
     return (
         f'<article class="card {style}" data-method="{card.name}">'

@@ -7,6 +7,7 @@ import pytest
 from fewshot_core.examples import Row, count_labels
 from fewshot_core.workbench import advice, intake, studies
 from fewshot_core.workbench.starters import starters
+from ui.cards import draw_cards
 
 from ..conftest import require_model
 from .conftest import settled
@@ -38,6 +39,12 @@ def test_a_long_study_shows_its_estimate_and_waits(workspace, monkeypatch):
     assert list(settled(workspace).findings["curve"].result.accuracy["icl"]) == ["2", "4", "5"]
     workspace.edit(lambda experiment: replace(experiment, seed=1))
     assert workspace.view().findings["curve"].is_out_of_date
+
+
+def test_a_card_names_the_sources_it_trusts_and_no_others(workspace):
+    view = settled(workspace)
+    card = replace(view.cards[0], shares={"class names": 0.25, "spelling": 0.004, "label words": 0.746})
+    assert "Trusts label words 75%, class names 25%." in draw_cards(replace(view, cards=(card,)))
 
 
 def test_a_text_that_becomes_an_example_stops_being_a_test_example(experiment):

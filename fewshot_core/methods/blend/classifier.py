@@ -49,7 +49,7 @@ class Blend(DemonstrationMethod):
 
     _name = "blend"
     _title = "Blend"
-    _summary = "Combines the prompt, mask vectors and sentence vectors, as far as each fits your examples."
+    _summary = "Weighs the prompt and several kinds of vector by how they do on your examples."
     _needs_label_words = False
     _settings = (DEMO_SETS, DEMO_ENCODING, SENTENCE_MODEL)
 
