@@ -47,7 +47,7 @@ def read_prompts(data: Path) -> dict[str, list[PaperPrompt]]:
     try:
         listed = json.loads(path.read_text(encoding="utf-8"))
         return {
-            task: [_prompt(source, **entry) for source, entries in sources.items() for entry in entries]
+            task: [PaperPrompt(source, **entry) for source, entries in sources.items() for entry in entries]
             for task, sources in listed.items()
         }
     except (OSError, ValueError, TypeError, AttributeError) as error:
@@ -55,7 +55,3 @@ def read_prompts(data: Path) -> dict[str, list[PaperPrompt]]:
             f"{path} is malformed ({error}). It maps each task to lists of "
             '{"template", "label_words"} under "perfect" and "lm-bff".'
         ) from error
-
-
-def _prompt(source: str, template: str, label_words: dict[str, str], notes: str = "") -> PaperPrompt:
-    return PaperPrompt(source, template, label_words, notes)
