@@ -3,20 +3,24 @@
     pip install setfit
     python -m benchmarks.peers --data DIR
 
-Run it on an idle machine. Both fits are timed with their models loaded and nothing cached.
+Run it on an idle machine. Both fits are timed with their models loaded and nothing cached. SetFit has no
+setting for bfloat16, so autocast gives it Blend's precision; FEWSHOT_PRECISION=float32 runs it as it ships.
 """
 
 import argparse
 import sys
 import tempfile
 import time
+from collections.abc import Iterable
 from contextlib import redirect_stdout
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+import torch
 
 from fewshot_core.backbone import load_backbone, load_sentence_model, sentences
+from fewshot_core.backbone.device import detect_hardware
 from fewshot_core.cli.output import watch
 from fewshot_core.evaluation.papers.protocol import Protocol
 from fewshot_core.evaluation.papers.results import ResultsFile
@@ -35,6 +39,8 @@ def setfit(experiment: Experiment, iterations: int) -> tuple[float, float]:
     from setfit import SetFitModel, Trainer, TrainingArguments
 
     rows = [{"text": e.row.text, "label": experiment.classes.index(e.label)} for e in experiment.train]
+    hardware = detect_hardware()
+    is_reduced = hardware.precision != "float32"
     with tempfile.TemporaryDirectory() as folder, redirect_stdout(sys.stderr):
         model = SetFitModel.from_pretrained(SENTENCE_MODEL)
         arguments = TrainingArguments(
@@ -42,7 +48,8 @@ def setfit(experiment: Experiment, iterations: int) -> tuple[float, float]:
         )
         trainer = Trainer(model, arguments, train_dataset=Dataset.from_list(rows))
         started = time.perf_counter()
-        trainer.train()
+        with torch.autocast(hardware.device, hardware.dtype, enabled=is_reduced, cache_enabled=False):
+            trainer.train()
         seconds = time.perf_counter() - started
     guesses = model.predict([example.row.text for example in experiment.test], as_numpy=True)
     truths = [experiment.classes.index(example.label) for example in experiment.test]
@@ -61,24 +68,28 @@ def main() -> None:
     parser.add_argument("--data", type=Path, required=True)
     parser.add_argument("--tasks", nargs="+", default=["sst2", "cr", "trec", "snips"])
     parser.add_argument("--model", default="FacebookAI/roberta-base")
-    parser.add_argument("--iterations", type=int, default=5, help="SetFit's num_iterations")
+    parser.add_argument(
+        "--iterations", type=int, nargs="+", default=[1, 2, 5], help="SetFit's num_iterations"
+    )
     parser.add_argument("--results", type=Path, default=RESULTS / "base.jsonl", help="has Blend's accuracy")
     options = parser.parse_args()
-    protocol, rows = Protocol(["blend"], splits=1, limit=200), []
-    print("| Task | Blend | SetFit | Blend's fit | SetFit's fit |\n" + "|---" * 5 + "|")
-    for task in options.tasks:
-        (blend,) = reproduce(
-            protocol, options.data, [task], options.model, ResultsFile(options.results), watch
-        )
-        experiment = replace(plan_cells(protocol, options.data, [task])[0].experiment, model=options.model)
-        accuracy, seconds = setfit(experiment, options.iterations)
-        rows.append((100 * blend.accuracy, 100 * accuracy, blend_seconds(experiment), seconds))
-        show(task, *rows[-1])
-    show("mean", *np.mean(rows, axis=0))
+    protocol = Protocol(["blend"], splits=1, limit=200)
+    asked = protocol, options.data, options.tasks
+    blends = reproduce(*asked, options.model, ResultsFile(options.results), watch)
+    experiments = [replace(cell.experiment, model=options.model) for cell in plan_cells(*asked)]
+    print(f"| {detect_hardware()} | {' | '.join(options.tasks)} | mean |")
+    print("|---" * (len(experiments) + 2) + "|")
+    show("Blend", zip((blend.accuracy for blend in blends), map(blend_seconds, experiments), strict=True))
+    for iterations in options.iterations:
+        show(f"SetFit, `num_iterations={iterations}`", (setfit(each, iterations) for each in experiments))
 
 
-def show(task: str, ours: float, theirs: float, our_seconds: float, their_seconds: float) -> None:
-    print(f"| {task} | {ours:.1f} | {theirs:.1f} | {our_seconds:.0f} s | {their_seconds:.0f} s |", flush=True)
+def show(name: str, by_task: Iterable[tuple[float, float]]) -> None:
+    runs = list(by_task)
+    cells = (
+        f"{100 * accuracy:.1f} in {seconds:.1f} s" for accuracy, seconds in (*runs, np.mean(runs, axis=0))
+    )
+    print(f"| {name} | {' | '.join(cells)} |", flush=True)
 
 
 if __name__ == "__main__":
