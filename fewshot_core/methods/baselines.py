@@ -76,9 +76,7 @@ class Embedding(Method):
         return softmax(self._features(rows) @ self.tensors_["weights"].T + self.tensors_["biases"], axis=1)
 
     def _notes_for(self, rows: Sequence[Row], subject: str) -> tuple[str, ...]:
-        if not any(self.encoder_.cuts(text) for row in rows for text in (row.text, row.text_b or "")):
-            return ()
-        return (f"Too long for the model: {subject} was cut to its first {self.encoder_.max_tokens} tokens.",)
+        return sentence_notes(self.encoder_, rows, subject)
 
     def _estimate_seconds(self) -> tuple[float, float]:
         sample = [example.row for example in self.examples_[:: max(1, len(self.examples_) // 8)]]
@@ -100,3 +98,9 @@ def sentence_features(encoder: "SentenceModel", rows: Sequence[Row], is_pair: bo
         raise InputError('The examples are pairs, so give every text a "text_b".', "query")
     second = encoder.encode([row.text_b or "" for row in rows])
     return np.hstack([first, second, np.abs(first - second)])
+
+
+def sentence_notes(encoder: "SentenceModel", rows: Sequence[Row], subject: str) -> tuple[str, ...]:
+    if not any(encoder.cuts(text) for row in rows for text in (row.text, row.text_b or "")):
+        return ()
+    return (f"Too long for the sentence model: {subject} was cut to its first {encoder.max_tokens} tokens.",)

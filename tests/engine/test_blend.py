@@ -8,13 +8,14 @@ from sklearn.kernel_ridge import KernelRidge
 
 from fewshot_core import load
 from fewshot_core.evaluation.scoring import fit_on
+from fewshot_core.examples.model import Row
 from fewshot_core.methods.blend import heads
 from fewshot_core.methods.blend.combining import PROFILE_PRIOR, fit_profiles, fit_trust
 from fewshot_core.methods.blend.heads import RIDGE, balance, centring_head, ridge_head
 from fewshot_core.methods.blend.spelling import spelling_features
 from fewshot_core.methods.knnc.interpolation import choose_lambda
 
-from .support import LABELS, QUERIES, TEXTS, build, examples
+from .support import LABELS, LONG_TEXT, QUERIES, TEXTS, build, examples
 
 
 def level(scores):
@@ -181,6 +182,29 @@ def test_blend_needs_no_forward_pass_beyond_icls_and_pv_zeros(tiny_model, backbo
     assert backbone.tokens_encoded == before
     assert len(blend.trust_) == 7
     assert sum(blend.trust_.values()) == pytest.approx(1)
+
+
+def test_a_text_is_far_when_it_is_much_less_like_the_examples_than_they_are_like_each_other(
+    tiny_model, monkeypatch
+):
+    blend = build("blend", tiny_model).fit(TEXTS, LABELS)
+    axes = np.eye(len(TEXTS) + 2)
+    # Any two examples have a cosine of 0.5, and each text has the cosine that it spells with them all.
+    blend._finish({**blend.tensors_, "sentences": unit(axes[0] + axes[1:-1])})
+    monkeypatch.setattr(blend.encoder_, "encode", lambda texts: [axes[0] * float(texts[0]) * 2**0.5])
+    assert blend._notes_for([Row.of("0.36")], "it") == ()
+    assert blend._notes_for([Row.of("0.34")], "it") == ("Take care: it is far from every example.",)
+
+
+@pytest.mark.parametrize("name", ["blend", "embedding"])
+def test_a_cut_by_the_sentence_model_is_reported(tiny_model, name):
+    method = build(name, tiny_model).fit([*TEXTS, LONG_TEXT], [*LABELS, "neutral"])
+    cut = (
+        "Too long for the sentence model: {} was cut to its first " + f"{method.encoder_.max_tokens} tokens."
+    )
+    assert cut.format("an example") in method.notes_
+    assert cut.format("it") in method._notes_for([Row.of(LONG_TEXT)], "it")
+    assert cut.format("it") not in method._notes_for([Row.of(TEXTS[0])], "it")
 
 
 def test_lambda_is_the_most_accurate_and_then_the_likeliest():

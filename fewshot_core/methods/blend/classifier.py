@@ -12,7 +12,7 @@ from ...examples.model import Example, Row
 from ...progress import span
 from ...prompts.library import meaning_of
 from ..base import Tensors, under
-from ..baselines import sentence_features
+from ..baselines import sentence_features, sentence_notes
 from ..cloze import GivenWords, Templates
 from ..icl import CPU_DEMO_SETS, DEMO_ENCODING, DEMO_SETS, DemonstrationMethod
 from ..settings import SENTENCE_MODEL
@@ -104,8 +104,9 @@ class Blend(DemonstrationMethod):
         return {name: values.astype(np.float64) for name, values in sources.items()}
 
     def _learn(self) -> Tensors:
+        rows = [example.row for example in self.examples_]
         with span(0.0, 1.0, "Reading the examples"):
-            sources = self._sources([example.row for example in self.examples_])
+            sources = self._sources(rows)
         fitted = {
             name: (centring_head if name in _SCORES else ridge_head)(values, self.targets_)
             for name, values in sources.items()
@@ -118,8 +119,8 @@ class Blend(DemonstrationMethod):
         for (name, (head, _)), weight in zip(fitted.items(), trust, strict=True):
             tensors[f"trust.{name}"] = np.array([weight])
             tensors |= {f"{name}.{part}": value for part, value in asdict(head).items() if value is not None}
-        tensors["sentences"] = self.encoder_.encode([example.row.text for example in self.examples_])
-        self.notes_ += super()._notes_for(self.rows_, "an example")
+        tensors["sentences"] = self.encoder_.encode([row.text for row in rows])
+        self.notes_ += self._cuts(rows, "an example")
         return tensors
 
     def _adopt(self, tensors: Tensors) -> None:
@@ -142,11 +143,16 @@ class Blend(DemonstrationMethod):
         return tuple(dict.fromkeys(("text", *super()._fields())))
 
     def _notes_for(self, rows: Sequence[Row], subject: str) -> tuple[str, ...]:
-        nearest = (max(self.tensors_["sentences"] @ self.encoder_.encode([row.text])[0]) for row in rows)
-        far = (f"Take care: {subject} is far from every example.",) * any(
-            n < self.far_below_ for n in nearest
+        far = (f"Take care: {subject} is far from every example.",) if any(map(self._is_far, rows)) else ()
+        return (*self._cuts(rows, subject), *far)
+
+    def _cuts(self, rows: Sequence[Row], subject: str) -> tuple[str, ...]:
+        return (*super()._notes_for(rows, subject), *sentence_notes(self.encoder_, rows, subject))
+
+    def _is_far(self, row: Row) -> bool:
+        return bool(
+            (self.tensors_["sentences"] @ self.encoder_.encode([row.text])[0]).max() < self.far_below_
         )
-        return (*super()._notes_for(rows, subject), *far)
 
     def _estimate_seconds(self) -> tuple[float, float]:
         # The sentence model costs about as much as one prompt without demonstrations.
