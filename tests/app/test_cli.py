@@ -143,6 +143,27 @@ def test_predict_keeps_every_row_and_column_and_writes_no_formula(compare, fewsh
     assert "holds no saved classifier" in fewshot("predict", tmp_path, texts, code=2)[1]
 
 
+def test_a_labelled_file_can_be_labelled_again_without_a_clash_of_names(compare, fewshot, tmp_path):
+    compare("--methods", "majority", "--save", tmp_path)
+    texts = tmp_path / "texts.csv"
+    texts.write_text("text,Confidence\nWhere is my parcel,high\n")
+    for _ in range(2):
+        fewshot("predict", tmp_path / "majority", texts, "--output", texts)
+    header = texts.read_text(encoding="utf-8-sig").splitlines()[0]
+    assert header == "text,Confidence,prediction_2,confidence_2,prediction_3,confidence_3"
+
+
+def test_predict_says_once_which_rows_were_cut(compare, fewshot, tmp_path):
+    compare("--methods", "pv-zero", "--save", tmp_path)
+    rows = ["Where is my parcel"] * 70
+    rows[1], rows[68] = "late again " * 600, "wrong bill " * 700
+    texts = tmp_path / "texts.csv"
+    texts.write_text("\n".join(["text", *rows]))
+    (warning,) = fewshot("predict", tmp_path / "pv-zero", texts, "--json")[0]["warnings"]
+    assert warning.startswith("Too long for the model")
+    assert warning.endswith("See lines 3 and 70.")
+
+
 def test_a_run_is_a_session_that_can_be_shown_exported_deleted_and_imported(compare, fewshot, tmp_path):
     result, _ = compare("--methods", "icl,knn-c", "--json")
     (listed,) = fewshot("sessions", "list", "--json")[0]["sessions"]
