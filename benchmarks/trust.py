@@ -1,8 +1,9 @@
-"""Two checks on the scoreboard and the advice. Neither reads a test row.
+"""Checks on the scoreboard and the advice. None reads a test row.
 
 python -m benchmarks.trust --data DIR
 
 With shuffled labels, cross-validation must find nothing. Flipped labels must rank among the most doubtful.
+Blend must call other tasks' texts far, and not its own task's.
 """
 
 import argparse
@@ -10,10 +11,12 @@ import random
 from dataclasses import replace
 from itertools import cycle
 from pathlib import Path
+from statistics import fmean
 
 from fewshot_core.evaluation.scoring import cross_validate, fit_on
 from fewshot_core.experiment import Experiment
 from fewshot_core.explain.training import doubts
+from fewshot_core.methods.blend.classifier import Blend
 from fewshot_core.methods.registry import METHODS
 from fewshot_core.workbench.advice import for_doubts
 
@@ -21,6 +24,7 @@ from .tasks import load_task
 
 FLIPPED_SHARE, INSPECTED_SHARE = 0.10, 0.15
 SEEDS = (13, 21, 42, 87, 100)
+UNRELATED_TASKS = ("sst2", "cr", "trec", "snips")
 
 
 def shuffled(data: Path, model: str) -> None:
@@ -55,10 +59,19 @@ def flipped(data: Path, model: str) -> None:
         )
 
 
+def far(data: Path, model: str) -> None:
+    tasks = [load_task(data, name, model, SEEDS[0], rows=100) for name in UNRELATED_TASKS]
+    print(f"| Fitted on | {' | '.join(UNRELATED_TASKS)} |\n{'|---' * (len(tasks) + 1)}|")
+    for task in tasks:
+        blend = task.fit(Blend, demo_sets=0)
+        shares = (fmean(map(blend._is_far, other.rows)) for other in tasks)
+        print(f"| {task.name} | {' | '.join(f'{share:.0%}' for share in shares)} |", flush=True)
+
+
 def main() -> None:
-    checks = {"flipped": flipped, "shuffled": shuffled}
+    checks = {"flipped": flipped, "shuffled": shuffled, "far": far}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", type=Path, required=True, help="holds cr/ and snips/")
+    parser.add_argument("--data", type=Path, required=True)
     parser.add_argument("--model", default="FacebookAI/roberta-base")
     parser.add_argument("--checks", nargs="+", choices=checks, default=checks)
     options = parser.parse_args()
