@@ -73,7 +73,7 @@ def main() -> None:
     )
     parser.add_argument("--results", type=Path, default=RESULTS / "base.jsonl", help="has Blend's accuracy")
     options = parser.parse_args()
-    protocol = Protocol(["blend"], splits=1, limit=200)
+    protocol = Protocol(["blend"], splits=1)
     asked = protocol, options.data, options.tasks
     blends = reproduce(*asked, options.model, ResultsFile(options.results), watch)
     experiments = [replace(cell.experiment, model=options.model) for cell in plan_cells(*asked)]
