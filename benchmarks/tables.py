@@ -24,7 +24,8 @@ def table(results: Sequence[Result], tasks: Sequence[str]) -> str:
     results = [result for result in results if result.task in tasks]
     found = {(summary.variant, summary.task): summary for summary in summarise(results)}
     rows = [["", *tasks, "mean", "calibration error"], ["---"] * (len(tasks) + 3)]
-    for variant in sorted(dict.fromkeys(result.variant for result in results), key=lambda v: v in OURS):
+    others = dict.fromkeys(result.variant for result in results if result.variant not in OURS)
+    for variant in (*others, *OURS):
         summaries = [found[variant, task] for task in tasks if (variant, task) in found]
         if len(summaries) < len(tasks):
             continue
