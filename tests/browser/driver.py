@@ -78,7 +78,16 @@ class App:
         return self
 
     def go(self, part):
-        self.page.get_by_role("tab", name=part).click()
+        self._reveal(self.page.get_by_role("tab", name=part))
+
+    def unfold(self, title):
+        self._reveal(self.page.locator("button.label-wrap", has_text=title))
+
+    def _reveal(self, heading):
+        """A frame after Gradio first shows a part, it resets that part's fields and folds. A person is
+        never that quick, but a test is."""
+        heading.click()
+        self.page.evaluate("async () => { for (const _ of [1, 2]) await new Promise(requestAnimationFrame) }")
 
     def paste(self, text, use="a new session"):
         self.go("Examples")

@@ -28,14 +28,14 @@ def test_a_suggested_word_and_a_ranked_template_can_be_taken_up(app):
     app.paste((INPUTS / "clean.csv").read_text(encoding="utf-8"))
     expect(app.masthead).to_contain_text("12 examples")
     app.go("Prompt")
-    page.get_by_role("button", name="Suggest label words").click()
+    app.unfold("Suggest label words")
     page.get_by_role("button", name="Suggest words").click()
     suggestion = page.locator("#words-result tr", has_text="billing").get_by_role("button").first
     word = suggestion.inner_text()
     suggestion.click()
     expect(page.locator("#preview pre")).to_contain_text(f"This is about {word}.")
 
-    page.get_by_role("button", name="Rank the templates").click()
+    app.unfold("Rank the templates")
     page.get_by_role("button", name="Rank templates").click()
     expect(page.locator("#templates-plot .scatterlayer .trace")).to_have_count(3)
     row = page.locator("#templates-result tr", has=page.get_by_role("button", name="Use")).first
@@ -56,11 +56,11 @@ def test_the_classifier_a_labelled_file_the_endpoint_and_the_report(app, tiny_se
     page, text = app.page, app.query.input_value()
     label, shown = app.answers()["knn-c"]
     expect(page.locator("#scoreboard .interval")).to_have_count(4)
-    page.get_by_role("button", name="Confidence threshold").click()
+    app.unfold("Confidence threshold")
     page.locator("#threshold input[type=number]").fill("0.5")
     expect(page.locator("#routing tr", has_text="KNN-C")).to_contain_text("At 0.5, 100% are routed")
 
-    page.get_by_role("button", name="Take it with you").click()
+    app.unfold("Take it with you")
     page.get_by_role("button", name="Save the classifier").click()
     with zipfile.ZipFile(downloaded(app, "#download", tmp_path / "saved.zip")) as archive:
         archive.extractall(tmp_path)

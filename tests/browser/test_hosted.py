@@ -48,14 +48,14 @@ def test_visitors_see_only_their_own_sessions(open_app, space, tmp_path):
     expect(owner.masthead).to_contain_text("2 examples in 2 classes")
     for app in (owner, stranger):
         app.go("Sessions")
-        app.page.get_by_role("button", name="Continue in another browser").click()
+        app.unfold("Continue in another browser")
     code = stranger.page.locator("#resume-code input")
     code.fill(owner.page.locator("#resume-code input").input_value())
     code.press("Enter")
     expect(stranger.masthead).to_contain_text("2 examples in 2 classes")
 
     owner.go("Compare")
-    owner.page.get_by_role("button", name="Advanced settings").click()
+    owner.unfold("Advanced settings")
     owner.page.locator("#model input").fill(str(tmp_path))
     owner.page.locator("#model input").press("Enter")
     expect(owner.page.locator("#model-message")).to_contain_text("not offered here")

@@ -65,7 +65,7 @@ def test_bad_prompts_and_models_are_explained_beside_their_fields(app, tmp_path)
     expect(page.locator("#word-message .error")).to_have_count(0)
 
     app.go("Compare")
-    page.get_by_role("button", name="Advanced settings").click()
+    app.unfold("Advanced settings")
     model = page.locator("#model input")
     model.fill(str(tmp_path / "nothing"))
     model.press("Enter")
@@ -75,7 +75,7 @@ def test_bad_prompts_and_models_are_explained_beside_their_fields(app, tmp_path)
     model.press("Enter")
     assert len(app.answers(UNTUNED)) == 3
 
-    page.locator("#settings").get_by_role("button", name="KNN-C").click()
+    app.unfold("KNN-C")
     sets = page.locator("#knn-c-demo_sets input")
     sets.fill("many")
     sets.press("Enter")
