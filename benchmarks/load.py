@@ -17,8 +17,8 @@ from pathlib import Path
 
 import numpy as np
 
-from fewshot_core.evaluation.splits import draw_shots
-from fewshot_core.experiment import Experiment
+from fewshot_core.core.splits import draw_shots
+from fewshot_core.evaluation.experiment import Experiment
 from fewshot_core.store.database import Database
 from fewshot_core.store.records import Session
 from fewshot_core.store.sessions import Sessions

@@ -19,13 +19,13 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from fewshot_core.backbone import load_backbone, load_sentence_model, sentences
-from fewshot_core.backbone.device import detect_hardware
 from fewshot_core.cli.output import watch
+from fewshot_core.evaluation.experiment import Experiment
 from fewshot_core.evaluation.papers.protocol import Protocol
 from fewshot_core.evaluation.papers.results import ResultsFile
 from fewshot_core.evaluation.scoring import fit_on
-from fewshot_core.experiment import Experiment
+from fewshot_core.runtime import load_backbone, load_sentence_model, sentences
+from fewshot_core.runtime.device import detect_hardware
 from fewshot_core.workbench.reproduction import plan_cells, reproduce
 
 from .tables import RESULTS

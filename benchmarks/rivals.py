@@ -12,8 +12,8 @@ import torch
 import transformers
 from torch.nn.utils.rnn import pad_sequence
 
-from fewshot_core.backbone.download import find_model
-from fewshot_core.backbone.tokenizer import Prompt, Tokens
+from fewshot_core.prompts.tokenizer import Prompt, Tokens
+from fewshot_core.runtime.download import find_model
 
 BATCH = 16
 _AXES = {"tokens": {0: "rows", 1: "length"}, "real": {0: "rows", 1: "length"}, "masks": {0: "rows"}}

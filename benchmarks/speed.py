@@ -24,13 +24,13 @@ import numpy as np
 import torch
 
 from fewshot_core import ICL, KNNC, ConsPrompt, PVZero
-from fewshot_core.backbone import load_backbone
-from fewshot_core.backbone.device import detect_hardware
-from fewshot_core.backbone.linear import Kernel
-from fewshot_core.backbone.tokenizer import Prompt
 from fewshot_core.evaluation.scoring import fit_on
-from fewshot_core.examples import Row
 from fewshot_core.methods.cloze import ClozeMethod
+from fewshot_core.prompts.tokenizer import Prompt
+from fewshot_core.readers import Row
+from fewshot_core.runtime import load_backbone
+from fewshot_core.runtime.device import detect_hardware
+from fewshot_core.runtime.linear import Kernel
 
 from .rivals import Peer, PlainLoop, load_peers
 from .tasks import Task, load_task

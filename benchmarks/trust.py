@@ -13,8 +13,8 @@ from itertools import cycle
 from pathlib import Path
 from statistics import fmean
 
+from fewshot_core.evaluation.experiment import Experiment
 from fewshot_core.evaluation.scoring import cross_validate, fit_on
-from fewshot_core.experiment import Experiment
 from fewshot_core.explain.training import doubts
 from fewshot_core.methods.blend.classifier import Blend
 from fewshot_core.methods.registry import METHODS

@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from .errors import FewshotError
+from .core.errors import FewshotError
 
 if TYPE_CHECKING:
     from .methods.blend.classifier import Blend
@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from .methods.icl import ICL
     from .methods.knnc.classifier import KNNC
     from .methods.pv_zero import PVZero
-    from .store.classifiers import load
+    from .methods.saving import load
 
 __version__ = "0.1.0"
 __all__ = ["ICL", "KNNC", "Blend", "ConsPrompt", "FewshotError", "PVZero", "load"]
@@ -23,7 +23,7 @@ _HOMES = {
     "KNNC": ".methods.knnc.classifier",
     "ConsPrompt": ".methods.consprompt.classifier",
     "Blend": ".methods.blend.classifier",
-    "load": ".store.classifiers",
+    "load": ".methods.saving",
 }
 
 

@@ -25,8 +25,8 @@ def tiny_model(tmp_path_factory):
 
 
 def require_model(name):
-    from fewshot_core.backbone.download import find_model
-    from fewshot_core.errors import ModelError
+    from fewshot_core.core.errors import ModelError
+    from fewshot_core.runtime.download import find_model
 
     try:
         find_model(name)

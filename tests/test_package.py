@@ -15,7 +15,7 @@ SCRIPT = """
 import sys, fewshot_core
 from fewshot_core.ui.console import main
 from fewshot_core.ui.page import build_page
-from fewshot_core.resources import bundled, default_database
+from fewshot_core.core.resources import bundled, default_database
 from fewshot_core.workbench.bench import Workbench
 from fewshot_core.workbench.starters import starters
 assert fewshot_core.__file__.startswith(sys.path[1]) and str(bundled("tasks")).startswith(sys.path[1])

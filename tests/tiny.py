@@ -6,7 +6,7 @@ import torch
 import transformers
 from tokenizers import Tokenizer, decoders, models, pre_tokenizers, processors, trainers
 
-from fewshot_core.resources import bundled
+from fewshot_core.core.resources import bundled
 
 SPECIAL = {
     "bos_token": "<s>",

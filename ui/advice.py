@@ -6,10 +6,10 @@ from typing import Any
 
 import gradio as gr
 
-from fewshot_core.errors import InputError
+from fewshot_core.core.errors import InputError
+from fewshot_core.core.progress import describe_duration
 from fewshot_core.explain.training import Doubt
 from fewshot_core.methods.registry import METHODS
-from fewshot_core.progress import describe_duration
 from fewshot_core.workbench import intake
 from fewshot_core.workbench.advice import Series
 from fewshot_core.workbench.view import Finding, View

@@ -4,7 +4,7 @@ from typing import Any
 
 import gradio as gr
 
-from fewshot_core.errors import FewshotError
+from fewshot_core.core.errors import FewshotError
 from fewshot_core.methods.inputs import as_rows
 
 from .markup import escape

@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 
-from fewshot_core.progress import describe_duration
+from fewshot_core.core.progress import describe_duration
 from fewshot_core.workbench.view import Answer, Card, Status, Step, View
 
 from . import markup

@@ -8,10 +8,10 @@ from typing import Any
 
 import gradio as gr
 
-from fewshot_core.errors import InputError
-from fewshot_core.examples import Columns, Example, align_test, count_labels, from_table, read_examples
-from fewshot_core.examples.columns import available
-from fewshot_core.examples.formats import load_bytes, read_table
+from fewshot_core.core.errors import InputError
+from fewshot_core.readers import Columns, Example, align_test, count_labels, from_table, read_examples
+from fewshot_core.readers.columns import available
+from fewshot_core.readers.formats import load_bytes, read_table
 from fewshot_core.store.records import Session
 from fewshot_core.workbench import intake
 from fewshot_core.workbench.starters import starters

@@ -8,7 +8,7 @@ from itertools import cycle
 
 import plotly.graph_objects as go
 
-from fewshot_core.examples.model import Example, Row
+from fewshot_core.core.rows import Example, Row
 from fewshot_core.explain.maps import Panel
 from fewshot_core.explain.neighbours import Neighbour
 from fewshot_core.methods.registry import METHODS

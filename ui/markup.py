@@ -5,7 +5,7 @@ import json
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Literal
 
-from fewshot_core.progress import describe_duration
+from fewshot_core.core.progress import describe_duration
 from fewshot_core.workbench.view import Status
 
 # Okabe and Ito's colours, with their yellow and black replaced by two that show on light and on dark.

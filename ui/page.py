@@ -5,7 +5,7 @@ from pathlib import Path
 
 import gradio as gr
 
-from fewshot_core.errors import FewshotError
+from fewshot_core.core.errors import FewshotError
 from fewshot_core.store.records import Session
 from fewshot_core.workbench.bench import Workbench
 from fewshot_core.workbench.starters import Starter, starters

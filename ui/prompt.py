@@ -5,8 +5,8 @@ from typing import Any
 
 import gradio as gr
 
-from fewshot_core.errors import InputError
-from fewshot_core.experiment import Experiment
+from fewshot_core.core.errors import InputError
+from fewshot_core.evaluation.experiment import Experiment
 from fewshot_core.prompts.label_words import split_words
 from fewshot_core.prompts.library import likeliest_kind, task_kinds
 from fewshot_core.prompts.template import parse_templates

@@ -5,7 +5,7 @@ from typing import Any
 
 import gradio as gr
 
-from fewshot_core.examples.model import Row
+from fewshot_core.core.rows import Row
 from fewshot_core.workbench.mapping import held_out_points
 from fewshot_core.workbench.view import View
 

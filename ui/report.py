@@ -7,8 +7,8 @@ from importlib.metadata import version
 from pathlib import Path
 
 from fewshot_core import __version__
-from fewshot_core.errors import InputError
-from fewshot_core.examples import count_labels
+from fewshot_core.core.errors import InputError
+from fewshot_core.readers import count_labels
 from fewshot_core.workbench.view import View
 
 from . import markup

@@ -9,9 +9,9 @@ from pathlib import Path
 
 import gradio as gr
 
-from fewshot_core.errors import FewshotError
-from fewshot_core.limits import MAX_FILE_BYTES
-from fewshot_core.resources import default_database
+from fewshot_core.core.errors import FewshotError
+from fewshot_core.core.limits import MAX_FILE_BYTES
+from fewshot_core.core.resources import default_database
 from fewshot_core.workbench.bench import Workbench
 from fewshot_core.workbench.policy import Policy
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import gradio as gr
 
-from fewshot_core.errors import InputError, StoreError
+from fewshot_core.core.errors import InputError, StoreError
 from fewshot_core.methods.registry import METHODS
 from fewshot_core.store.records import Listing, Run, SavedQuery
 from fewshot_core.store.sessions import NoSuchSession

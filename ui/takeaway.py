@@ -4,11 +4,11 @@ from pathlib import Path
 
 import gradio as gr
 
-from fewshot_core.errors import InputError
+from fewshot_core.core.errors import InputError
 from fewshot_core.evaluation.scoring import Fit
-from fewshot_core.examples import Columns
-from fewshot_core.examples.unlabelled import read_texts
 from fewshot_core.methods.registry import METHODS
+from fewshot_core.readers import Columns
+from fewshot_core.readers.unlabelled import read_texts
 from fewshot_core.store.archive import pack_classifier
 from fewshot_core.workbench.labelling import Labelled
 from fewshot_core.workbench.studies import labelling

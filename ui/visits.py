@@ -10,7 +10,7 @@ from typing import Any
 
 import gradio as gr
 
-from fewshot_core.experiment import Experiment
+from fewshot_core.evaluation.experiment import Experiment
 from fewshot_core.store.records import Session
 from fewshot_core.store.sessions import Sessions
 from fewshot_core.workbench.bench import Workbench

@@ -12,7 +12,7 @@ from typing import Any, Literal, Protocol
 
 import gradio as gr
 
-from fewshot_core.errors import FewshotError
+from fewshot_core.core.errors import FewshotError
 from fewshot_core.workbench.view import View
 
 from . import markup

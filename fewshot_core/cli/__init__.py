@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 import typer
 
-from ..errors import FewshotError
+from ..core.errors import FewshotError
 from . import benchmark, compare, inspect, predict, sessions, warm
 from .output import say
 

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from ..errors import InputError
+from ..core.errors import InputError
 from ..prompts.label_words import split_words
 from .options import AsJson, Model, Settings
 from .output import print_json, print_table, say, warn, watch

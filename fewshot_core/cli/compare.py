@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from ..errors import InputError
-from ..evaluation.splits import draw_shots, sample_rows
-from ..examples import Columns, Reading, align_test, count_labels, read_file
+from ..core.errors import InputError
+from ..core.resources import default_database
+from ..core.splits import draw_shots, sample_rows
 from ..prompts.label_words import name_some
-from ..resources import default_database
+from ..readers import Columns, Reading, align_test, count_labels, read_file
 from .options import AsJson, Db, LabelColumn, Model, Settings, TextBColumn, TextColumn
 from .output import plain, print_json, print_table, say, warn, watch
 from .parsing import parse_label_words, parse_method_names, parse_settings
@@ -50,7 +50,7 @@ def compare(
     as_json: AsJson = False,
 ) -> None:
     """Fit and score several methods on the same examples, and keep the run as a session."""
-    from ..experiment import Experiment
+    from ..evaluation.experiment import Experiment
     from ..workbench import comparison as use_case
     from ..workbench.bench import Workbench
 

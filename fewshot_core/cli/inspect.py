@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from ..examples import Columns, count_labels, read_file
+from ..readers import Columns, count_labels, read_file
 from .options import AsJson, LabelColumn, TextBColumn, TextColumn
 from .output import plain, print_json, print_table, warn
 

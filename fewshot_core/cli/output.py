@@ -14,7 +14,7 @@ from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, T
 from rich.table import Table
 from rich.text import Text
 
-from ..progress import Monitor, describe_duration, monitoring
+from ..core.progress import Monitor, describe_duration, monitoring
 
 _LOG_EVERY_SECONDS = 15
 _CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")

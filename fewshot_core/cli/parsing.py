@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ..errors import InputError
+from ..core.errors import InputError
 from ..prompts.label_words import LabelWords, name_some, split_words
 
 

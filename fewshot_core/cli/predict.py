@@ -6,10 +6,10 @@ from typing import Annotated
 
 import typer
 
-from ..errors import InputError
-from ..examples import Columns
-from ..examples.unlabelled import read_texts
-from ..store.files import growing_file
+from ..core.errors import InputError
+from ..core.files import growing_file
+from ..readers import Columns
+from ..readers.unlabelled import read_texts
 from .options import AsJson, LabelColumn, TextBColumn, TextColumn
 from .output import plain, print_json, say, warn, watch
 
@@ -26,7 +26,7 @@ def predict(
     as_json: AsJson = False,
 ) -> None:
     """Label a file with a saved classifier, keeping the file's other columns."""
-    from ..store.classifiers import load
+    from ..methods.saving import load
     from ..workbench.labelling import label_texts
 
     if output and output.suffix.lower() in (".xlsx", ".json", ".jsonl", ".tsv"):

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from ..resources import default_database
-from ..store.files import write_whole
+from ..core.files import write_whole
+from ..core.resources import default_database
 from .options import AsJson, Db
 from .output import plain, print_json, print_table
 

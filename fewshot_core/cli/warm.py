@@ -2,8 +2,8 @@
 
 import time
 
-from ..errors import FewshotError
-from ..resources import default_database
+from ..core.errors import FewshotError
+from ..core.resources import default_database
 from .options import Db, Model
 from .output import plain, watch
 

@@ -7,12 +7,12 @@ from dataclasses import dataclass
 import numpy as np
 from sklearn.base import clone
 
-from ..errors import InputError
-from ..examples.model import Example
+from ..core.errors import InputError
+from ..core.progress import span, stopwatch
+from ..core.rows import Example
+from ..core.splits import assign_folds
 from ..methods.base import Method
-from ..progress import span, stopwatch
 from .metrics import Score
-from .splits import assign_folds
 
 FOLDS = 4
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ..examples.model import Example, Row
+from ..core.rows import Example, Row
 from ..methods.knnc.classifier import KNNC
 
 if TYPE_CHECKING:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..examples.model import Example, Row
+from ..core.rows import Example, Row
 from ..methods.base import Method
 
 

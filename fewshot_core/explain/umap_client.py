@@ -10,8 +10,8 @@ from pathlib import Path
 import numpy as np
 from platformdirs import user_cache_path
 
-from ..errors import FewshotError
-from ..progress import checkpoint
+from ..core.errors import FewshotError
+from ..core.progress import checkpoint
 
 # With fewer points UMAP has no neighbourhoods to keep.
 MIN_UMAP_POINTS = 6

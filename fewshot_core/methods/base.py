@@ -8,8 +8,8 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import NotFittedError
 
-from ..examples.model import Example, Row
-from ..progress import span
+from ..core.progress import span
+from ..core.rows import Example, Row
 from .inputs import Inputs, as_examples, as_rows
 from .settings import SEED, Setting
 
@@ -75,7 +75,7 @@ class Method(ClassifierMixin, BaseEstimator):
 
     def save(self, folder: str | PathLike[str]) -> None:
         """Write a folder of JSON and safetensors, which `fewshot_core.load` reads."""
-        from ..store.classifiers import save  # that module needs the registry, and so this one
+        from .saving import save  # that module needs the registry, and so this one
 
         self._require_fit()
         save(self, folder)

@@ -6,15 +6,15 @@ from typing import TYPE_CHECKING
 import numpy as np
 from scipy.special import softmax
 
-from ..backbone import load_sentence_model
-from ..errors import InputError
-from ..examples.model import Example, Row
-from ..progress import stopwatch
+from ..core.errors import InputError
+from ..core.progress import stopwatch
+from ..core.rows import Example, Row
+from ..runtime import load_sentence_model
 from .base import Method, Tensors
 from .settings import SENTENCE_MODEL, Setting
 
 if TYPE_CHECKING:
-    from ..backbone.sentences import SentenceModel
+    from ..runtime.sentences import SentenceModel
 
 
 class Majority(Method):

@@ -9,20 +9,20 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from scipy.special import softmax
 
-from ..backbone import load_backbone
-from ..errors import InputError
-from ..examples import language_hint
-from ..examples.model import Example, Row
+from ..core.errors import InputError
+from ..core.rows import Example, Row
 from ..prompts.demonstrations import Demonstrations
 from ..prompts.label_words import LabelWords, check_label_words, name_some
 from ..prompts.library import default_label_words, likeliest_kind
 from ..prompts.template import Template, parse_templates
 from ..prompts.verbalizer import Verbalizer
 from ..prompts.writer import PromptWriter, Written, budget_notes
+from ..readers import language_hint
+from ..runtime import load_backbone
 from .base import Method
 
 if TYPE_CHECKING:
-    from ..backbone.model import Backbone
+    from ..runtime.model import Backbone
 
 Templates = str | Sequence[str] | None
 GivenWords = Mapping[Any, str | Sequence[str]] | None

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..examples.model import Example, Row
+from ..core.rows import Example, Row
 from ..prompts.demonstrations import MAX_DEMO_SETS, Demonstrations
 from .base import Tensors
 from .cloze import ClozeMethod, GivenWords, Templates

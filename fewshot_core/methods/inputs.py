@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from ..errors import InputError
-from ..examples.model import Example, Row, count_labels
-from ..limits import MAX_CLASSES, MAX_EXAMPLES, MAX_TEXT_CHARACTERS
+from ..core.errors import InputError
+from ..core.limits import MAX_CLASSES, MAX_EXAMPLES, MAX_TEXT_CHARACTERS
+from ..core.rows import Example, Row, count_labels
 
 Inputs = Iterable[str | Mapping[str, Any] | Row]
 

@@ -1,6 +1,6 @@
 """Every method, by name. The page, the command line, the store and the conformance tests all read this."""
 
-from ..errors import InputError
+from ..core.errors import InputError
 from .base import Method
 from .baselines import Embedding, Majority
 from .blend.classifier import Blend

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from numbers import Integral, Real
 from typing import Any, Literal
 
-from ..errors import InputError
+from ..core.errors import InputError
 
 _TRUTHS = {
     "true": True,

@@ -4,7 +4,7 @@ import hashlib
 from collections import defaultdict
 from collections.abc import Sequence
 
-from ..examples.model import Example, Row
+from ..core.rows import Example, Row
 
 MAX_DEMO_SETS = 16
 

@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Mapping, Sequence, Set
 from typing import Any
 
-from ..errors import InputError
-from ..limits import MAX_LABEL_WORD_CHARACTERS
+from ..core.errors import InputError
+from ..core.limits import MAX_LABEL_WORD_CHARACTERS
 
 LabelWords = dict[str, tuple[str, ...]]
 

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 
-from ..resources import bundled
+from ..core.resources import bundled
 from .label_words import LabelWords
 
 _CODE = re.compile(r"((label|class|category|cluster|topic|c)\W*\d)?[\d\W]*", re.IGNORECASE)

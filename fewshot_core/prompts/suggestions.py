@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..backbone.tokenizer import Tokenizer
+from .tokenizer import Tokenizer
 
 SUGGESTIONS = 6
 

@@ -5,9 +5,9 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from ..errors import InputError
-from ..examples.model import Row
-from ..limits import MAX_TEMPLATE_CHARACTERS, MAX_TEMPLATES
+from ..core.errors import InputError
+from ..core.limits import MAX_TEMPLATE_CHARACTERS, MAX_TEMPLATES
+from ..core.rows import Row
 
 _SYNTAX = re.compile(r"\{\{|\}\}|\[MASK\]|<mask>|\{[^{}]*\}|[{}]")
 _EXAMPLE = '"{text} It was {mask}."'

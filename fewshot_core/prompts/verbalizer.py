@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..backbone.tokenizer import Tokenizer, Tokens
-from ..errors import InputError
+from ..core.errors import InputError
 from .label_words import LabelWords
+from .tokenizer import Tokenizer, Tokens
 
 
 @dataclass(frozen=True)

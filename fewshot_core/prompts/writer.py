@@ -5,11 +5,11 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import chain
 
-from ..backbone.tokenizer import Prompt, Tokenizer, Tokens
-from ..errors import InputError
-from ..examples.model import Example, Row
+from ..core.errors import InputError
+from ..core.rows import Example, Row
 from .label_words import LabelWords
 from .template import Template
+from .tokenizer import Prompt, Tokenizer, Tokens
 
 # A demonstration cut shorter than this no longer shows why it has its label.
 MIN_DEMO_TOKENS = 12

@@ -16,14 +16,14 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
 
-from ..errors import StoreError
+from ..core.errors import StoreError
+from ..core.limits import MAX_EXAMPLES, MAX_TEXT_CHARACTERS
+from ..core.rows import Example, Row
+from ..evaluation.experiment import Experiment
 from ..evaluation.metrics import Score
-from ..examples.model import Example, Row
-from ..experiment import Experiment
-from ..limits import MAX_EXAMPLES, MAX_TEXT_CHARACTERS
 from ..methods.base import Method
 from ..methods.registry import METHODS
-from .classifiers import MANIFEST, TENSORS, as_files, read_manifest
+from ..methods.saving import MANIFEST, TENSORS, as_files, read_manifest
 from .fits import FitStore
 from .records import Run, SavedPrediction, SavedQuery, Session, experiment_from_json, setup_to_json
 

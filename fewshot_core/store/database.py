@@ -9,7 +9,7 @@ from pathlib import Path
 
 import sqlite_utils
 
-from ..errors import StoreError
+from ..core.errors import StoreError
 from .migrations import migrations
 
 _ELSEWHERE = "or choose another file with --db or FEWSHOT_DB. Nothing was changed."

@@ -10,10 +10,10 @@ from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
+from ..core.files import write_whole
 from ..evaluation.scoring import Fit
-from . import classifiers
+from ..methods import saving as classifiers
 from .database import Database, timestamp
-from .files import write_whole
 
 # A fit is written a moment before a session claims it.
 _GRACE = timedelta(minutes=10)

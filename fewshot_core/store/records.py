@@ -3,8 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from ..examples.model import Example, Row
-from ..experiment import Experiment
+from ..core.rows import Example, Row
+from ..evaluation.experiment import Experiment
 
 
 @dataclass(frozen=True)

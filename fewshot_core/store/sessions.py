@@ -7,9 +7,9 @@ from typing import Any
 
 import sqlite_utils
 
-from ..errors import InputError
-from ..examples.model import Example, Row
-from ..experiment import Experiment
+from ..core.errors import InputError
+from ..core.rows import Example, Row
+from ..evaluation.experiment import Experiment
 from .database import Database, timestamp
 from .fits import FitStore
 from .records import Listing, Run, SavedPrediction, SavedQuery, Session, experiment_from_json, setup_to_json

@@ -5,14 +5,14 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..errors import InputError
+from ..core.errors import InputError
+from ..core.progress import span
+from ..core.rows import count_labels
+from ..core.splits import assign_folds, draw_shots, sample_rows
+from ..evaluation.experiment import Experiment
 from ..evaluation.scoring import FOLDS, check_foldable, cross_validate, fit_on, score_on
-from ..evaluation.splits import assign_folds, draw_shots, sample_rows
-from ..examples.model import count_labels
-from ..experiment import Experiment
 from ..explain.training import Doubt, doubts, mistaken
 from ..methods.registry import method_named
-from ..progress import span
 from ..prompts.library import likeliest_kind
 from ..prompts.suggestions import suggest_words
 from .bench import Workbench

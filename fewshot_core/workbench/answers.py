@@ -2,13 +2,13 @@
 
 from itertools import pairwise
 
-from ..backbone import load_backbone
-from ..errors import InputError
+from ..core.errors import InputError
+from ..core.progress import stopwatch
+from ..core.rows import Row
+from ..evaluation.experiment import Experiment
 from ..evaluation.scoring import Fit
-from ..examples.model import Row
-from ..experiment import Experiment
 from ..methods.icl import ICL
-from ..progress import stopwatch
+from ..runtime import load_backbone
 from .view import Answer, Preview, PromptText
 
 

@@ -7,16 +7,16 @@ from typing import Any
 
 import numpy as np
 
-from ..backbone import default_model, load_backbone
-from ..cache import ByteCache
-from ..errors import InputError, StoreError
+from ..core.cache import ByteCache
+from ..core.errors import InputError, StoreError
+from ..core.progress import checkpoint
+from ..evaluation.experiment import Experiment
 from ..evaluation.metrics import Score
 from ..evaluation.scoring import FOLDS, Fit, cross_validate, fit_on, score_on
-from ..experiment import Experiment
 from ..explain.umap_client import UmapClient
 from ..methods.base import Method
 from ..methods.inputs import as_examples
-from ..progress import checkpoint
+from ..runtime import default_model, load_backbone
 from ..store import archive
 from ..store.database import Database
 from ..store.fits import FitStore

@@ -14,12 +14,12 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
+from ..core.progress import Monitor, Stopped, checkpoint, current_monitor, monitoring
+from ..core.rows import Example
+from ..evaluation.experiment import Experiment
 from ..evaluation.scoring import Fit, fit_on
-from ..examples.model import Example
-from ..experiment import Experiment
+from ..methods import saving as classifiers
 from ..methods.registry import method_named
-from ..progress import Monitor, Stopped, checkpoint, current_monitor, monitoring
-from ..store import classifiers
 
 ON_THE_CPU = "No GPU could be borrowed, perhaps because the day's quota is spent, so this ran on the CPU."
 
@@ -117,7 +117,7 @@ def fill(order: Order) -> Generator[News, None, None]:
 
 @cache
 def _enter_process(_pid: int) -> None:
-    from ..backbone.loading import begin_in_gpu_worker
+    from ..runtime.loading import begin_in_gpu_worker
 
     begin_in_gpu_worker()
 

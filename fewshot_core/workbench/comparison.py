@@ -4,12 +4,12 @@ from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 
-from ..errors import FewshotError, InputError
+from ..core.errors import FewshotError, InputError
+from ..core.progress import span
+from ..evaluation.experiment import Experiment
 from ..evaluation.metrics import Score
 from ..evaluation.scoring import Fit, check_foldable
-from ..experiment import Experiment
 from ..methods.registry import method_named
-from ..progress import span
 from ..store.records import Session
 from .bench import LoadedModel, Plan, Workbench, pinned
 from .journal import Journal

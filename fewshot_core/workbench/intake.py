@@ -2,11 +2,11 @@
 
 from dataclasses import replace
 
-from ..errors import InputError
-from ..evaluation.splits import draw_shots
-from ..examples import Example, Row, align_test
-from ..experiment import Experiment
-from ..limits import MAX_EXAMPLES
+from ..core.errors import InputError
+from ..core.limits import MAX_EXAMPLES
+from ..core.splits import draw_shots
+from ..evaluation.experiment import Experiment
+from ..readers import Example, Row, align_test
 
 SHOTS = 16
 # The page scores a sample of a large test set, until told otherwise.

@@ -13,8 +13,8 @@ from contextvars import copy_context
 from enum import IntEnum
 from typing import Any, Literal
 
-from ..errors import FewshotError
-from ..progress import Monitor, Stopped, monitoring
+from ..core.errors import FewshotError
+from ..core.progress import Monitor, Stopped, monitoring
 
 MAX_JOBS = 200
 _TURN_SECONDS = 3.0

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from ..errors import FewshotError
+from ..core.errors import FewshotError
+from ..core.rows import Row
+from ..evaluation.experiment import Experiment
 from ..evaluation.metrics import Score
-from ..examples.model import Row
-from ..experiment import Experiment
 from ..store.database import timestamp
 from ..store.records import Run, Session
 from ..store.sessions import ChangedElsewhere, NoSuchSession, Sessions, clean_name

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..examples.table import places
-from ..examples.unlabelled import Texts
+from ..core.progress import span
 from ..methods.base import Method
-from ..progress import span
+from ..readers.table import places
+from ..readers.unlabelled import Texts
 from ..store.spreadsheet import as_csv
 
 _ROWS_AT_ONCE = 64

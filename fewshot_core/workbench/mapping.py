@@ -1,8 +1,8 @@
 """Makes the maps of a datastore: PCA at once, and UMAP when its process has them."""
 
-from ..evaluation.splits import sample_rows
-from ..examples.model import Example
-from ..experiment import Experiment
+from ..core.rows import Example
+from ..core.splits import sample_rows
+from ..evaluation.experiment import Experiment
 from ..explain.maps import Map, pca
 from ..explain.neighbours import Space, survey
 from ..explain.umap_client import MIN_UMAP_POINTS

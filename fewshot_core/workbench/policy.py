@@ -7,9 +7,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from ..backbone import full_name
-from ..errors import InputError, ModelError
+from ..core.errors import InputError, ModelError
 from ..methods.registry import method_named
+from ..runtime import full_name
 
 _STORAGE_MEGABYTES = 10_000
 _REVISION = re.compile(r"(folder-)?[0-9a-f]+")

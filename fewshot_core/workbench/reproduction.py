@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from ..backbone import load_backbone
+from ..core.progress import span
 from ..evaluation.papers.prompts import read_prompts
 from ..evaluation.papers.protocol import Cell, Protocol, cells
 from ..evaluation.papers.results import Result, ResultsFile
 from ..evaluation.scoring import fit_on, score_on
-from ..examples import read_file
-from ..progress import span
+from ..readers import read_file
+from ..runtime import load_backbone
 from .comparison import Watch
 
 

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
-from ..examples.model import Example, Row
-from ..experiment import Experiment
-from ..resources import bundled
+from ..core.resources import bundled
+from ..core.rows import Example, Row
+from ..evaluation.experiment import Experiment
 
 
 @dataclass(frozen=True)

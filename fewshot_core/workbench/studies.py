@@ -4,9 +4,9 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
+from ..evaluation.experiment import Experiment
 from ..evaluation.scoring import Fit
-from ..examples.unlabelled import Texts
-from ..experiment import Experiment
+from ..readers.unlabelled import Texts
 from . import advice
 from .bench import Workbench
 from .jobs import Holdings, Job, Priority

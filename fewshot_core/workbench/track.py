@@ -3,10 +3,10 @@
 from collections.abc import Hashable
 from dataclasses import replace
 
-from ..errors import FewshotError
+from ..core.errors import FewshotError
+from ..evaluation.experiment import Experiment
 from ..evaluation.metrics import Score
 from ..evaluation.scoring import Fit, check_foldable
-from ..experiment import Experiment
 from ..methods.knnc.classifier import KNNC
 from ..methods.registry import method_named
 from .bench import Plan, Workbench

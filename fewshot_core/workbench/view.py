@@ -4,10 +4,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from ..errors import Field
+from ..core.errors import Field
+from ..core.rows import Row
+from ..evaluation.experiment import Experiment
 from ..evaluation.metrics import Score
-from ..examples.model import Row
-from ..experiment import Experiment
 from ..explain.maps import Map
 from ..explain.neighbours import Neighbourhood
 from .bench import LoadedModel

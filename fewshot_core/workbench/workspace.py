@@ -9,10 +9,10 @@ import time
 from collections.abc import Callable
 from dataclasses import replace
 
-from ..errors import Field, InputError
+from ..core.errors import Field, InputError
+from ..core.rows import Row
+from ..evaluation.experiment import Experiment
 from ..evaluation.scoring import Fit
-from ..examples.model import Row
-from ..experiment import Experiment
 from ..explain.maps import Map
 from ..explain.neighbours import Neighbourhood, find_neighbours
 from ..methods.inputs import as_rows

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from fewshot_core.examples import Row, count_labels
+from fewshot_core.readers import Row, count_labels
 from fewshot_core.workbench import advice, intake, studies
 from fewshot_core.workbench.starters import starters
 from ui.cards import draw_cards

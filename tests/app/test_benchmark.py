@@ -9,8 +9,8 @@ from fewshot_core.evaluation.papers.hub import SOURCES, fetch_task
 from fewshot_core.evaluation.papers.prompts import read_prompts
 from fewshot_core.evaluation.papers.protocol import ABLATIONS, PAIR_TASKS, SINGLE_TASKS, Protocol, cells
 from fewshot_core.evaluation.papers.results import Result, published
-from fewshot_core.examples import Example, Row, count_labels, read_file
 from fewshot_core.methods.base import Method
+from fewshot_core.readers import Example, Row, count_labels, read_file
 
 WORDS = {"negative": "terrible", "positive": "great"}
 STRIP = (

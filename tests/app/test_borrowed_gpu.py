@@ -12,8 +12,8 @@ from types import SimpleNamespace
 import pytest
 from numpy.testing import assert_allclose
 
-from fewshot_core.backbone import load_backbone
 from fewshot_core.evaluation.scoring import fit_on
+from fewshot_core.runtime import load_backbone
 from fewshot_core.store.records import Session
 from fewshot_core.workbench.borrowed_gpu import ON_THE_CPU
 from fewshot_core.workbench.workspace import Workspace

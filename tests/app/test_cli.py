@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from fewshot_core.errors import FewshotError
+from fewshot_core.core.errors import FewshotError
 from fewshot_core.methods.base import Method
 from fewshot_core.workbench import starters as starter_tasks
 

@@ -13,9 +13,9 @@ from pathlib import Path
 
 import pytest
 
-from fewshot_core.errors import StoreError
-from fewshot_core.examples import Example, Row
-from fewshot_core.experiment import Experiment
+from fewshot_core.core.errors import StoreError
+from fewshot_core.evaluation.experiment import Experiment
+from fewshot_core.readers import Example, Row
 from fewshot_core.store.database import Database
 from fewshot_core.store.records import Session
 from fewshot_core.store.sessions import Sessions

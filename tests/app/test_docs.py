@@ -11,8 +11,8 @@ import typer
 
 from benchmarks.tables import PAGE, with_tables
 from fewshot_core import cli
-from fewshot_core.backbone.device import Hardware
 from fewshot_core.methods.registry import METHODS
+from fewshot_core.runtime.device import Hardware
 from ui.console import serve
 
 ROOT = Path(__file__).parents[2]

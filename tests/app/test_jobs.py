@@ -5,7 +5,7 @@ import time
 
 import pytest
 
-from fewshot_core.progress import checkpoint
+from fewshot_core.core.progress import checkpoint
 from fewshot_core.workbench import jobs
 from fewshot_core.workbench.jobs import Priority, Scheduler
 

@@ -8,8 +8,8 @@ from dataclasses import replace
 
 import pytest
 
-from fewshot_core.errors import InputError, StoreError
-from fewshot_core.examples import Example, Row
+from fewshot_core.core.errors import InputError, StoreError
+from fewshot_core.readers import Example, Row
 from fewshot_core.store import archive
 from fewshot_core.store.database import Database
 from fewshot_core.store.records import Run, SavedPrediction, Session

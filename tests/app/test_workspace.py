@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import pytest
 
-from fewshot_core.backbone import load_backbone
-from fewshot_core.examples import Example, Row
 from fewshot_core.methods.base import Method
+from fewshot_core.readers import Example, Row
+from fewshot_core.runtime import load_backbone
 from fewshot_core.store.records import Session
 from fewshot_core.workbench import intake, track
 from fewshot_core.workbench.starters import starters

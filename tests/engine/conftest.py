@@ -1,6 +1,6 @@
 import pytest
 
-from fewshot_core.backbone import load_backbone
+from fewshot_core.runtime import load_backbone
 
 from ..tiny import save_tiny_model
 

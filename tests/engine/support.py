@@ -6,9 +6,9 @@ from functools import cache
 import torch
 import transformers
 
-from fewshot_core.examples.model import Example, Row
+from fewshot_core.core.progress import Monitor, Stopped
+from fewshot_core.core.rows import Example, Row
 from fewshot_core.methods.registry import METHODS
-from fewshot_core.progress import Monitor, Stopped
 
 TEMPLATE = "{text} It was {mask}."
 # Each is one token in the tiny vocabulary.

@@ -7,8 +7,8 @@ from scipy.special import softmax
 from sklearn.kernel_ridge import KernelRidge
 
 from fewshot_core import load
+from fewshot_core.core.rows import Row
 from fewshot_core.evaluation.scoring import fit_on
-from fewshot_core.examples.model import Row
 from fewshot_core.methods.blend import heads
 from fewshot_core.methods.blend.combining import PROFILE_PRIOR, fit_profiles, fit_trust
 from fewshot_core.methods.blend.heads import RIDGE, balance, centring_head, ridge_head

@@ -11,9 +11,9 @@ from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import StratifiedKFold, cross_val_score
 
 from fewshot_core import load
-from fewshot_core.errors import InputError
+from fewshot_core.core.errors import InputError
+from fewshot_core.core.progress import monitoring
 from fewshot_core.methods.registry import METHODS
-from fewshot_core.progress import monitoring
 
 from .support import LABELS, LONG_TEXT, QUERIES, TEXTS, WORDS, Recorder, build
 

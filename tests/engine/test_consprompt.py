@@ -10,10 +10,10 @@ import pytest
 from numpy.testing import assert_allclose
 from torch import tensor
 
+from fewshot_core.core.progress import Stopped, monitoring
 from fewshot_core.methods.consprompt.losses import contrastive_loss, info_nce, joint_loss
 from fewshot_core.methods.consprompt.sampling import Samples, choose_samples
 from fewshot_core.methods.tuning.loop import batches
-from fewshot_core.progress import Stopped, monitoring
 
 from .support import LABELS, QUERIES, TEMPLATE, TEXTS, WORDS, Recorder, build, oracle
 

@@ -9,10 +9,10 @@ from hypothesis import strategies as st
 from scipy.stats import binomtest
 from sklearn import metrics
 
-from fewshot_core.errors import InputError
+from fewshot_core.core.errors import InputError
+from fewshot_core.core.splits import assign_folds, draw_shots, sample_rows
 from fewshot_core.evaluation.metrics import Score
 from fewshot_core.evaluation.scoring import cross_validate, fit_on, score_on
-from fewshot_core.evaluation.splits import assign_folds, draw_shots, sample_rows
 from fewshot_core.evaluation.verdict import mcnemar, verdict
 from fewshot_core.methods.baselines import Majority
 

@@ -5,15 +5,15 @@ import pytest
 import torch
 from numpy.testing import assert_allclose
 
-from fewshot_core.backbone import linear, load_backbone, loading
-from fewshot_core.backbone.batching import run_batches
-from fewshot_core.backbone.device import Hardware
-from fewshot_core.backbone.download import find_model
-from fewshot_core.backbone.packed import PackedEncoder, attend_each, attend_padded
-from fewshot_core.backbone.reference import ReferenceEncoder
-from fewshot_core.backbone.tokenizer import Prompt
-from fewshot_core.backbone.tuned import AdaptedModel
-from fewshot_core.errors import FewshotError
+from fewshot_core.core.errors import FewshotError
+from fewshot_core.prompts.tokenizer import Prompt
+from fewshot_core.runtime import linear, load_backbone, loading
+from fewshot_core.runtime.batching import run_batches
+from fewshot_core.runtime.device import Hardware
+from fewshot_core.runtime.download import find_model
+from fewshot_core.runtime.packed import PackedEncoder, attend_each, attend_padded
+from fewshot_core.runtime.reference import ReferenceEncoder
+from fewshot_core.runtime.tuned import AdaptedModel
 
 from .support import LABELS, QUERIES, TEXTS, build, oracle
 

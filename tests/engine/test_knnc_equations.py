@@ -8,7 +8,7 @@ import torch
 from numpy.testing import assert_allclose
 from torch import tensor
 
-from fewshot_core.examples.model import Row
+from fewshot_core.core.rows import Row
 from fewshot_core.methods.knnc import datastore, equations
 from fewshot_core.methods.knnc.datastore import Datastore
 from fewshot_core.methods.knnc.training import choice_weights

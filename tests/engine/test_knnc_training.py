@@ -9,12 +9,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
-from fewshot_core.examples.model import Row
+from fewshot_core.core.progress import Stopped, monitoring
+from fewshot_core.core.rows import Row
 from fewshot_core.explain.neighbours import find_neighbours, survey
 from fewshot_core.methods.knnc import calibrator, training
 from fewshot_core.methods.knnc.datastore import Datastore
 from fewshot_core.methods.knnc.training import Halves, split_halves
-from fewshot_core.progress import Stopped, monitoring
 
 from .support import LABELS, QUERIES, TEMPLATE, TEXTS, Recorder, build, examples
 

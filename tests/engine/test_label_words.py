@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from fewshot_core import PVZero
-from fewshot_core.errors import InputError
+from fewshot_core.core.errors import InputError
 from fewshot_core.prompts.label_words import check_label_words, split_words
 from fewshot_core.prompts.library import default_label_words, likeliest_kind, task_kinds
 from fewshot_core.prompts.template import parse_templates

@@ -11,10 +11,10 @@ import torch
 import transformers
 from huggingface_hub import errors
 
-from fewshot_core.backbone import load_backbone
-from fewshot_core.backbone.device import detect_hardware
-from fewshot_core.errors import InputError, ModelError
-from fewshot_core.progress import monitoring
+from fewshot_core.core.errors import InputError, ModelError
+from fewshot_core.core.progress import monitoring
+from fewshot_core.runtime import load_backbone
+from fewshot_core.runtime.device import detect_hardware
 
 from .support import Recorder
 
@@ -56,7 +56,7 @@ def hub(copy, tmp_path, monkeypatch):
     fake = FakeHub(copy, tmp_path)
     for name in ("try_to_load_from_cache", "hf_hub_download", "snapshot_download"):
         monkeypatch.setattr(huggingface_hub, name, getattr(fake, name))
-    monkeypatch.setattr("fewshot_core.backbone.loading._loaded", {})
+    monkeypatch.setattr("fewshot_core.runtime.loading._loaded", {})
     return fake
 
 

@@ -5,10 +5,10 @@ from numpy.testing import assert_allclose
 from transformers import AutoTokenizer
 
 from fewshot_core import ICL, KNNC, PVZero
-from fewshot_core.backbone import load_backbone, loading
-from fewshot_core.backbone.download import find_model
-from fewshot_core.errors import InputError
-from fewshot_core.examples.model import Row
+from fewshot_core.core.errors import InputError
+from fewshot_core.core.rows import Row
+from fewshot_core.runtime import load_backbone, loading
+from fewshot_core.runtime.download import find_model
 
 from ..conftest import require_model
 from .support import TEMPLATE

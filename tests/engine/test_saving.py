@@ -10,7 +10,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from fewshot_core import KNNC, load
-from fewshot_core.errors import ModelError, StoreError
+from fewshot_core.core.errors import ModelError, StoreError
 
 from .support import LABELS, QUERIES, TEXTS, build
 

@@ -6,9 +6,9 @@ from types import SimpleNamespace
 import pytest
 from numpy.testing import assert_allclose
 
-from fewshot_core import progress
-from fewshot_core.cache import ByteCache
-from fewshot_core.progress import Monitor, checkpoint, monitoring, report, span, stopwatch
+from fewshot_core.core import progress
+from fewshot_core.core.cache import ByteCache
+from fewshot_core.core.progress import Monitor, checkpoint, monitoring, report, span, stopwatch
 
 from .support import LABELS, QUERIES, TEXTS, Recorder, build
 

@@ -4,13 +4,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from fewshot_core.backbone import load_backbone
-from fewshot_core.errors import InputError
+from fewshot_core.core.errors import InputError
+from fewshot_core.core.rows import Row
 from fewshot_core.evaluation.scoring import fit_on, score_on
-from fewshot_core.examples.model import Row
 from fewshot_core.prompts.demonstrations import Demonstrations
 from fewshot_core.prompts.template import Template, parse_templates
 from fewshot_core.prompts.writer import PromptWriter, budget_notes
+from fewshot_core.runtime import load_backbone
 
 from .support import LABELS, LONG_TEXT, TEMPLATE, TEXTS, build, examples
 

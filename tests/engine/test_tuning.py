@@ -7,10 +7,10 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from fewshot_core import load
 from fewshot_core.evaluation.scoring import fit_on
-from fewshot_core.examples import Row
 from fewshot_core.explain.training import sampled_for
 from fewshot_core.methods.tuning import loop
 from fewshot_core.methods.tuning.method import TunedMethod
+from fewshot_core.readers import Row
 
 from .support import LABELS, QUERIES, TEXTS, build, examples, oracle
 

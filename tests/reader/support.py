@@ -4,7 +4,7 @@ import io
 
 from openpyxl import Workbook
 
-from fewshot_core.examples import read_examples
+from fewshot_core.readers import read_examples
 
 
 def pairs(reading):

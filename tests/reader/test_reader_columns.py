@@ -2,8 +2,8 @@
 
 import pytest
 
-from fewshot_core.errors import InputError
-from fewshot_core.examples import Columns, align_test, from_table, language_hint, read_examples
+from fewshot_core.core.errors import InputError
+from fewshot_core.readers import Columns, align_test, from_table, language_hint, read_examples
 from tests.reader.support import pairs, read_pairs
 
 TICKETS = """\

@@ -7,10 +7,10 @@ import zipfile
 
 import pytest
 
-from fewshot_core.errors import InputError
-from fewshot_core.examples import from_table, read_examples, read_file
-from fewshot_core.examples.workbook import MAX_UNPACKED_BYTES
-from fewshot_core.limits import MAX_CLASSES, MAX_EXAMPLES, MAX_FILE_BYTES, MAX_TEXT_CHARACTERS
+from fewshot_core.core.errors import InputError
+from fewshot_core.core.limits import MAX_CLASSES, MAX_EXAMPLES, MAX_FILE_BYTES, MAX_TEXT_CHARACTERS
+from fewshot_core.readers import from_table, read_examples, read_file
+from fewshot_core.readers.workbook import MAX_UNPACKED_BYTES
 from tests.reader.support import workbook
 
 
@@ -72,5 +72,5 @@ def test_paths_that_cannot_be_read(tmp_path):
 
 def test_importing_the_reader_loads_no_heavy_library():
     heavy = "{'torch', 'pandas', 'numpy', 'gradio', 'openpyxl'}"
-    script = f"import sys, fewshot_core.examples; assert not {heavy} & set(sys.modules)"
+    script = f"import sys, fewshot_core.readers; assert not {heavy} & set(sys.modules)"
     subprocess.run([sys.executable, "-c", script], check=True)

@@ -10,8 +10,8 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from fewshot_core.errors import InputError
-from fewshot_core.examples import read_examples
+from fewshot_core.core.errors import InputError
+from fewshot_core.readers import read_examples
 from tests.reader.support import read_pairs, workbook
 
 EFFORT = int(os.environ.get("FEWSHOT_FUZZ_EFFORT", "1"))

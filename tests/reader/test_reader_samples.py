@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from fewshot_core.errors import InputError
-from fewshot_core.examples import language_hint, read_file
+from fewshot_core.core.errors import InputError
+from fewshot_core.readers import language_hint, read_file
 from tests.reader.support import pairs
 
 INPUTS = Path(__file__).parent / "inputs"

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from ...errors import InputError
-from ...store.files import write_whole
+from ...core.errors import InputError
+from ...core.files import write_whole
 
 # Plenty for 16-shot splits. SNLI's and QQP's training sets are far over the reader's limit.
 _TRAINING_ROWS, _SAMPLE_SEED = 10_000, 13

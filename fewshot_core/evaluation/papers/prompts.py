@@ -7,8 +7,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from ...errors import InputError
-from ...examples.model import Example, Row
+from ...core.errors import InputError
+from ...core.rows import Example, Row
 
 _EDITS: dict[str, Callable[[str], str]] = {
     r"All trailing punctuation is stripped from \{(\w+)\}": lambda text: text.rstrip(string.punctuation),

@@ -5,11 +5,11 @@ from dataclasses import dataclass, field, replace
 from itertools import product
 from typing import Any
 
-from ...errors import InputError
-from ...examples.model import Example
-from ...experiment import Experiment
+from ...core.errors import InputError
+from ...core.rows import Example
+from ...core.splits import draw_shots, sample_rows
 from ...methods.registry import method_named
-from ..splits import draw_shots, sample_rows
+from ..experiment import Experiment
 from .prompts import PaperPrompt
 
 SINGLE_TASKS = ("sst2", "sst5", "cr", "mr", "subj", "trec")

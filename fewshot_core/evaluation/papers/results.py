@@ -11,8 +11,8 @@ from pathlib import Path
 from statistics import fmean, stdev
 from typing import Any
 
-from ...errors import StoreError
-from ...resources import bundled
+from ...core.errors import StoreError
+from ...core.resources import bundled
 
 
 @dataclass(frozen=True)

@@ -7,10 +7,10 @@ from dataclasses import asdict
 import numpy as np
 from scipy.special import softmax
 
-from ...backbone import load_sentence_model
-from ...examples.model import Example, Row
-from ...progress import span
+from ...core.progress import span
+from ...core.rows import Example, Row
 from ...prompts.library import meaning_of
+from ...runtime import load_sentence_model
 from ..base import Tensors, under
 from ..baselines import sentence_features, sentence_notes
 from ..cloze import GivenWords, Templates

@@ -4,16 +4,16 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ...backbone import load_sentence_model
-from ...examples.model import Example
+from ...core.rows import Example
 from ...prompts.template import Template
 from ...prompts.writer import PromptWriter
+from ...runtime import load_sentence_model
 from ..cloze import GivenWords, Templates
 from ..settings import SENTENCE_MODEL, Setting
 from ..tuning.method import TUNING_SETTINGS, TunedMethod
 
 if TYPE_CHECKING:
-    from ...backbone.tuned import TunedModel
+    from ...runtime.tuned import TunedModel
     from ..tuning.loop import Head, Objective
 
 

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 from torch import Tensor
 
-from ...backbone.tokenizer import Prompt
-from ...backbone.tuned import TunedModel
+from ...prompts.tokenizer import Prompt
+from ...runtime.tuned import TunedModel
 from ..tuning.loop import Head, Objective
 from .losses import contrastive_loss, joint_loss
 from .sampling import Samples, choose_samples

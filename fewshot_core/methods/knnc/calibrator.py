@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ...progress import span
+from ...core.progress import span
 from ..base import under
 from .datastore import Datastore, Found
 from .equations import ANS_CHOICES, K_MAX, aggregate, interpolate, regularise

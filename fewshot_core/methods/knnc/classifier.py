@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ...evaluation.splits import assign_folds
-from ...examples.model import Example, Row
-from ...progress import span
+from ...core.progress import span
+from ...core.rows import Example, Row
+from ...core.splits import assign_folds
 from ..base import Tensors, under
 from ..cloze import GivenWords, Readout, Templates
 from ..icl import DEMO_ENCODING, DEMO_SETS, DemonstrationMethod

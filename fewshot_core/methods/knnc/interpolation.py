@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ...examples.model import Row
+from ...core.rows import Row
 from ..cloze import Readout
 from .calibrator import Calibrator, Recipe, train
 from .training import split_halves

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from ...progress import checkpoint, report
+from ...core.progress import checkpoint, report
 from .datastore import Datastore, Found
 from .equations import ANS_CHOICES, K_MAX, aggregate, regularise, selection_inputs, selection_logits
 

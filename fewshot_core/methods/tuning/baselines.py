@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ...backbone.tokenizer import Prompt
-from ...examples.model import Row
+from ...core.rows import Row
+from ...prompts.tokenizer import Prompt
 from ..cloze import GivenWords, Templates
 from .method import TunedMethod
 

@@ -10,10 +10,10 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from ...backbone.batching import explaining_out_of_memory
-from ...backbone.tokenizer import Prompt
-from ...backbone.tuned import TunedModel
-from ...progress import current_monitor, report, span
+from ...core.progress import current_monitor, report, span
+from ...prompts.tokenizer import Prompt
+from ...runtime.batching import explaining_out_of_memory
+from ...runtime.tuned import TunedModel
 
 CHECK_EVERY = 100
 _WARM_UP_SHARE = 0.1

@@ -6,16 +6,16 @@ from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 
-from ...backbone.tokenizer import Prompt
-from ...evaluation.splits import assign_folds
-from ...examples.model import Example, Row
-from ...progress import span
+from ...core.progress import span
+from ...core.rows import Example, Row
+from ...core.splits import assign_folds
+from ...prompts.tokenizer import Prompt
 from ..base import Tensors
 from ..cloze import ClozeMethod, label_word_probabilities
 from ..settings import Setting
 
 if TYPE_CHECKING:
-    from ...backbone.tuned import TunedModel
+    from ...runtime.tuned import TunedModel
     from .loop import Head, Objective
 
 TUNING_SETTINGS = (
@@ -140,7 +140,7 @@ class TunedMethod(ClozeMethod):
         return dict(zip(self._loss_names, map(tuple, self.tensors_["losses"].T.tolist()), strict=True))
 
     def _untrained_model(self) -> "TunedModel":
-        from ...backbone.tuned import AdaptedModel, CopiedModel
+        from ...runtime.tuned import AdaptedModel, CopiedModel
 
         if self.preset_ == "paper":
             return CopiedModel(self.cloze_.backbone)

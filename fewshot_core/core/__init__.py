@@ -1,0 +1,1 @@
+"""Plain values and small helpers. Nothing here is heavy to import."""

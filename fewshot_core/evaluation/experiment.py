@@ -1,0 +1,161 @@
+"""Everything that a comparison depends on, as one immutable value."""
+
+import hashlib
+import json
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+from ..core.errors import Field, InputError
+from ..core.rows import Example, count_labels
+from ..core.splits import sample_rows
+from ..methods.base import Method
+from ..methods.inputs import check_examples
+from ..methods.registry import DEFAULT_METHODS, method_named
+from ..methods.settings import SEED
+from ..prompts.label_words import check_label_words
+from ..prompts.library import default_label_words, likeliest_kind
+from ..prompts.template import parse_templates
+
+
+@dataclass(frozen=True)
+class Experiment:
+    """It may be unfinished or wrong, so that what a user typed can be kept: see `problems`."""
+
+    train: tuple[Example, ...] = ()
+    test: tuple[Example, ...] = ()
+    templates: tuple[str, ...] = ()
+    label_words: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    methods: tuple[str, ...] = DEFAULT_METHODS
+    settings: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)  # only those the user changed
+    seed: int = 0
+    model: str | None = None
+    revision: str | None = None
+    limit: int | None = None  # how many of the test examples are scored
+    prompt_was_chosen: bool = False  # on these examples, which makes cross-validated scores optimistic
+    namespace: str = ""  # keeps an imported session's fits from standing in for anyone else's
+
+    @cached_property
+    def classes(self) -> tuple[str, ...]:
+        return tuple(count_labels(self.train))
+
+    @property
+    def is_pair(self) -> bool:
+        return bool(self.train) and self.train[0].row.text_b is not None
+
+    @cached_property
+    def scored(self) -> tuple[Example, ...]:
+        return sample_rows(self.test, self.limit, self.seed)
+
+    @cached_property
+    def fields(self) -> tuple[str, ...]:
+        """The fields that a query needs."""
+        named = [] if "templates" in self.problems else [t.fields for t in parse_templates(self.templates)]
+        pair = ["text_b"] if self.is_pair else []
+        return tuple(dict.fromkeys(["text", *pair, *(name for names in named for name in names)]))
+
+    def with_default_prompt(self) -> "Experiment":
+        """A template and label words that suit the classes."""
+        return replace(
+            self,
+            templates=(likeliest_kind(self.classes, self.is_pair).templates[0],),
+            label_words=default_label_words(self.classes, self.is_pair),
+            prompt_was_chosen=False,
+        )
+
+    def with_examples(self, train: tuple[Example, ...]) -> "Experiment":
+        """Other examples. Classes keep their label words, and new classes get default ones."""
+        changed = replace(self, train=train)
+        if changed.is_pair != self.is_pair or not set(changed.classes) & set(self.classes):
+            return changed.with_default_prompt()
+        defaults = default_label_words(changed.classes, changed.is_pair)
+        return replace(changed, label_words={**defaults, **self.label_words})
+
+    @cached_property
+    def problems(self) -> dict[Field, str]:
+        """What is wrong with each field, as far as can be told without a model."""
+        checks: list[Callable[[], object]] = [
+            lambda: check_examples(self.train),
+            self._check_templates,
+            lambda: check_label_words(self.label_words, self.classes),
+            self._check_settings,
+        ]
+        found: dict[Field, str] = {}
+        for check in checks:
+            try:
+                check()
+            except InputError as error:
+                found.setdefault(error.field, str(error))
+        return found
+
+    @cached_property
+    def lacks_words(self) -> bool:
+        """Whether classes such as 0 and 1 still wait for label words. Some methods do without."""
+        defaults = default_label_words(self.classes, self.is_pair)
+        return not all(defaults.values()) and all(self.label_words.get(c) == defaults[c] for c in defaults)
+
+    def build(self, name: str) -> Method:
+        return method_named(name)().set_params(**self.parameters(name))
+
+    # The keys below name stored results. Changing how they are made needs a migration.
+
+    def fit_key(self, name: str) -> str:
+        return _digest(self.namespace, name, self.parameters(name), self._train_digest)
+
+    def score_key(self, name: str) -> str:
+        return _digest("score", self.fit_key(name), self._test_digest)
+
+    def map_key(self, name: str) -> str:
+        return _digest("map", self.fit_key(name), self._test_digest)
+
+    @cached_property
+    def run_key(self) -> str:
+        return _digest(self._shared, self.settings, self._train_digest, self._test_digest)
+
+    @cached_property
+    def _shared(self) -> dict[str, Any]:
+        words = {label: list(self.label_words.get(label, ())) for label in self.classes}
+        return {
+            "templates": list(self.templates),
+            "label_words": None if self.lacks_words else words,
+            "model": self.model,
+            "revision": self.revision,
+            "seed": self.seed,
+        }
+
+    @cached_property
+    def _train_digest(self) -> str:
+        return _digest_examples(self.train)
+
+    @cached_property
+    def _test_digest(self) -> str:
+        return _digest_examples(self.scored)
+
+    def parameters(self, name: str) -> dict[str, Any]:
+        accepted = method_named(name)._get_param_names()
+        own = self.settings.get(name, {})
+        shared = {key: value for key, value in self._shared.items() if key in accepted}
+        if "model" in own:
+            shared["revision"] = None  # it belongs to the experiment's model
+        return {**shared, **own}
+
+    def _check_templates(self) -> None:
+        for template in parse_templates(self.templates):
+            for example in (*self.train, *self.test):
+                template.check_fields(example.row)
+
+    def _check_settings(self) -> None:
+        SEED.check(self.seed)
+        for name, values in self.settings.items():
+            for setting in method_named(name)._settings:
+                if setting.name in values:
+                    setting.check(values[setting.name])
+
+
+def _digest(*values: Any) -> str:
+    return hashlib.sha256(json.dumps(values, sort_keys=True).encode()).hexdigest()[:32]
+
+
+def _digest_examples(examples: Iterable[Example]) -> str:
+    return _digest([(example.row.fields, example.label) for example in examples])

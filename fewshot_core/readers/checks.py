@@ -1,0 +1,94 @@
+"""Warnings about a set of examples, and about a test set beside its training set."""
+
+import re
+import unicodedata
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+
+from fewshot_core.core.rows import Example, Row
+from fewshot_core.readers.labels import label_key
+from fewshot_core.readers.table import counted, listed, places, quoted
+
+_GARBLED = re.compile("\ufffd|Ã[\xa0-\xbf]|â€|â‚¬")  # lost bytes, and UTF-8 that was read as Windows-1252
+
+
+def review(examples: Sequence[Example], numbers: Sequence[int], unit: str) -> list[str]:
+    """`numbers` holds the line or row that each example came from."""
+    labels_by_text: defaultdict[tuple[str, str], dict[str, int]] = defaultdict(dict)
+    repeats = []
+    for example, number in zip(examples, numbers, strict=True):
+        labels = labels_by_text[_text_key(example.row)]
+        if example.label in labels:
+            repeats.append(number)
+        labels.setdefault(example.label, number)
+    conflicts = [places(unit, list(labels.values())) for labels in labels_by_text.values() if len(labels) > 1]
+    garbled = [
+        n for example, n in zip(examples, numbers, strict=True) if _GARBLED.search(example.row.display)
+    ]
+
+    warnings = []
+    if repeats:
+        warnings.append(
+            f"Kept {counted(len(repeats), 'repeat')} of an earlier example: {places(unit, repeats)}."
+        )
+    if conflicts:
+        shown = "; ".join(conflicts[:5]) + ("; and more" if len(conflicts) > 5 else "")
+        warnings.append(f"Found {counted(len(conflicts), 'text')} under more than one label: {shown}.")
+    if garbled:
+        warnings.append(
+            f"Some characters look garbled on {places(unit, garbled)}. "
+            "Export the data again as UTF-8 if they matter."
+        )
+    return warnings + _lone_labels(examples, numbers, unit)
+
+
+def _lone_labels(examples: Sequence[Example], numbers: Sequence[int], unit: str) -> list[str]:
+    """A label that occurs once among larger classes is often a typo, or a piece of a text."""
+    counts = Counter(example.label for example in examples)
+    lone = [
+        f"{quoted(example.label)} ({unit} {number})"
+        for example, number in zip(examples, numbers, strict=True)
+        if counts[example.label] == 1
+    ]
+    if len(lone) == len(examples) > 2:
+        return ["Every label occurs only once. Check that the labels were read as you meant."]
+    if not lone or (max(counts.values()) < 3 and 2 * len(lone) >= len(counts)):
+        return []
+    return [f"Only one example has the label {listed(lone)}. Check that this is meant."]
+
+
+def align_test(
+    train: Sequence[Example], test: Sequence[Example]
+) -> tuple[tuple[Example, ...], tuple[str, ...]]:
+    """Every test example, its label spelled as in training, and warnings about what would skew a score."""
+    classes = {example.label for example in train}
+    spellings = {label_key(label): label for label in sorted(classes)}
+    respelled = {
+        label: label if label in classes else spellings.get(label_key(label), label)
+        for label in {example.label for example in test}
+    }
+    aligned = tuple(Example(example.row, respelled[example.label]) for example in test)
+    training_texts = {_text_key(example.row) for example in train}
+    seen = [number for number, example in enumerate(test, 1) if _text_key(example.row) in training_texts]
+    unknown = Counter(example.label for example in aligned if example.label not in classes)
+
+    warnings = []
+    if seen:
+        warnings.append(
+            f"The training examples also contain {counted(len(seen), 'test text')} "
+            f"(test {places('example', seen)}), so the scores may be too high."
+        )
+    if unknown:
+        warnings.append(
+            f"No training example has the test label {listed([quoted(label) for label in sorted(unknown)])}, "
+            f"so {counted(unknown.total(), 'test example')} cannot be predicted correctly."
+        )
+    return aligned, tuple(warnings)
+
+
+def _text_key(row: Row) -> tuple[str, str]:
+    return _folded(row.text), _folded(row.text_b or "")
+
+
+def _folded(text: str) -> str:
+    return " ".join(unicodedata.normalize("NFC", text).casefold().split())

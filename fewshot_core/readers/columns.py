@@ -1,0 +1,202 @@
+"""Which columns hold the text and the label: the user's choice, or else the likeliest."""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from fewshot_core.core.errors import InputError
+from fewshot_core.readers import clues
+from fewshot_core.readers.table import Table, listed, quoted
+
+_PAIRS = (
+    ("text", "text b"),
+    ("text", "text pair"),
+    ("text", "text 2"),
+    ("premise", "hypothesis"),
+    ("text", "hypothesis"),
+    ("question", "sentence"),
+    ("question", "passage"),
+    ("query", "passage"),
+    ("query", "document"),
+    ("claim", "evidence"),
+    ("1 string", "2 string"),
+    ("s 1", "s 2"),
+    ("q 1", "q 2"),
+    ("sent 1", "sent 2"),
+)
+_PAIR_MARKS = {"1": "2", "a": "b", "left": "right", "first": "second"}
+_DATE = re.compile(r"\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}\b.*")
+
+
+@dataclass(frozen=True, slots=True)
+class Columns:
+    """Columns by header name (in any case) or 1-based number. None: guess. `text_b=""`: not a pair."""
+
+    text: str | None = None
+    text_b: str | None = None
+    label: str | None = None
+
+    @property
+    def names(self) -> frozenset[str]:
+        given = (self.text, self.text_b, self.label)
+        return frozenset(name.strip().casefold() for name in given if name and not name.strip().isdecimal())
+
+
+@dataclass(frozen=True, slots=True)
+class Choice:
+    """Column positions; None where no column fits."""
+
+    text: int | None
+    text_b: int | None
+    label: int | None
+    warnings: tuple[str, ...] = ()
+
+
+def available(table: Table) -> list[int]:
+    """Every column that has a name or a value."""
+    return [
+        index
+        for index, name in enumerate(table.header)
+        if name or any(record.cells[index] for record in table.records)
+    ]
+
+
+def choose_columns(table: Table, wishes: Columns = Columns()) -> Choice:
+    text, text_b, label = (_find(table, wish) for wish in (wishes.text, wishes.text_b, wishes.label))
+    given = [index for index in (text, text_b, label) if index is not None]
+    if len(set(given)) < len(given):
+        raise InputError("One column was chosen twice. Choose different columns for the text and the label.")
+    if not table.has_columns:
+        return Choice(0, None, 1)
+
+    sample = clues.spread(table.records)
+    values = {
+        index: [record.cells[index] for record in sample if record.cells[index]]
+        for index in available(table)
+        if index not in given
+    }
+    if wishes.text_b is None and (pair := _find_pair(table, list(values), text)):
+        text, text_b = pair
+    texts = _ranked({i: _text_score(table.header[i], values[i]) for i in values if i not in (text, text_b)})
+    rival_texts = []
+    if text is None and texts:
+        text = texts[0]
+        rival_texts = [i for i in texts[1:] if _could_be_text(table.header[i], values[i])]
+
+    only_other = len(values) + len(given) - (text_b is not None) == 2
+    labels = _ranked(
+        {
+            index: _label_score(table.header[index], values[index], only_other)
+            for index in values
+            if index not in (text, text_b)
+        }
+    )
+    warnings = []
+    if label is None and labels:
+        label = labels[0]
+        rivals = [i for i in labels[1:] if len(set(values[i])) > 1 and clues.repetition(values[i]) > 0]
+        if rivals or not (only_other or clues.label_weight(table.header[label])):
+            warnings.append(_doubt(table, "label", label, rivals))
+    if text is not None and text in texts:
+        rivals = [index for index in rival_texts if index != label]
+        evident = only_other or clues.text_weight(table.header[text]) or _could_be_text("text", values[text])
+        if rivals or not evident:
+            warnings.append(_doubt(table, "text", text, rivals))
+    return Choice(text, text_b, label, tuple(warnings))
+
+
+def _find(table: Table, wish: str | None) -> int | None:
+    if wish is None or not (key := " ".join(wish.split()).casefold()):
+        return None
+    indices = available(table)
+    for index in indices:
+        if table.name(index).casefold() == key:
+            return index
+    if not table.has_columns:
+        raise InputError(
+            f"There is no column {quoted(wish)}: this input is {table.format}, which has no columns to "
+            "choose among. Leave the choice of columns empty."
+        )
+    for index in indices:
+        if key == str(index + 1):
+            return index
+    names = listed([quoted(table.name(index)) for index in indices], 30)
+    raise InputError(f"There is no column {quoted(wish)}. Choose by name or number among {names}.")
+
+
+def _find_pair(table: Table, free: Sequence[int], text: int | None) -> tuple[int, int] | None:
+    """Two columns whose names say that they belong together."""
+    filled = [index for index in free if any(record.cells[index] for record in table.records)]
+    by_name = {_plain_name(table.header[index]): index for index in filled}
+    firsts = filled if text is None else [text]
+    plain_text = by_name.get("text")
+    for first in firsts if plain_text is None or text is not None else [plain_text]:
+        name = _plain_name(table.header[first])
+        partners = [second for known, second in _PAIRS if known == name]
+        words = name.split()
+        if any(clues.text_weight(word) >= 3 for word in words) and not clues.is_bookkeeping(name):
+            partners.append(" ".join(_PAIR_MARKS.get(word, word) for word in words))
+        for partner in partners:
+            if partner != name and partner in by_name:
+                return first, by_name[partner]
+    return None
+
+
+def _plain_name(name: str) -> str:
+    return " ".join(clues.name_words(name.rpartition(".")[2]))
+
+
+def _text_score(name: str, values: Sequence[str]) -> float | None:
+    if not values:
+        # An empty "text" column beats one of user names, so that the refusal names it; prose beats both.
+        return 4.5 if clues.text_weight(name) >= 3 else None
+    prose = clues.share([clues.is_prose(value) for value in values])
+    length = math.log2(1 + clues.mean_words(values)) + min(sum(map(len, values)) / len(values), 50) / 100
+    against = clues.label_weight(name) / 2 + 2 * clues.is_bookkeeping(name) + 3 * clues.repetition(values)
+    return clues.text_weight(name) + length * prose + 3 * prose - against
+
+
+def _could_be_text(name: str, values: Sequence[str]) -> bool:
+    prose = [value for value in values if clues.is_prose(value)]
+    enough_words = 2 if clues.text_weight(name) else 3
+    return clues.mean_words(prose) >= enough_words and clues.repetition(prose) < 0.5
+
+
+def _label_score(name: str, values: Sequence[str], only_other: bool) -> float | None:
+    """None for a column that cannot be the label unless the user says so."""
+    weight = clues.label_weight(name)
+    if not values:
+        # An empty "label" column means that there are no labels, not that "status" holds them.
+        return weight - 5 if weight >= 6 else None
+    repetition = clues.repetition(values)
+    short = clues.share([clues.looks_like_label(value) for value in values])
+    several = sum(count > 1 for count in Counter(values).values()) > 1
+    if weight >= 6 or (weight and (short > 0.5 or repetition > 0.3)):
+        return weight + 2 * repetition * several + short
+    if clues.is_bookkeeping(name) and not any(map(clues.label_weight, clues.name_words(name))):
+        return None
+    if clues.share([_DATE.fullmatch(value) for value in values]) > 0.5 or clues.text_weight(name) >= 3:
+        return None
+    if repetition >= 0.2 and (short > 0.5 or repetition >= 0.5):
+        return 2 * repetition * several + short
+    is_row_number = (
+        all(map(clues.is_numeric, values)) and not repetition and (len(values) > 5 or not only_other)
+    )
+    few_examples_per_class = not name and short > 0.7 and not is_row_number
+    return -clues.mean_words(values) if few_examples_per_class else None
+
+
+def _ranked(scores: dict[int, float | None]) -> list[int]:
+    known = {index: score for index, score in scores.items() if score is not None}
+    return sorted(known, key=lambda index: -known[index])
+
+
+def _doubt(table: Table, role: str, taken: int, rivals: Sequence[int]) -> str:
+    others = listed([quoted(table.name(index)) for index in rivals])
+    reason = f"{others} could also be it" if rivals else "no column is named as one"
+    return (
+        f"Took {quoted(table.name(taken))} as the {role}, but {reason}. "
+        f"Choose the {role} column if this is wrong."
+    )

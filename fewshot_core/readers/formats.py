@@ -1,0 +1,187 @@
+"""The first stage of reading: bytes or text become a table. Nothing here needs the input to have labels."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from fewshot_core.core.errors import InputError
+from fewshot_core.core.limits import MAX_CLASSES, MAX_FILE_BYTES
+from fewshot_core.readers import clues, typed
+from fewshot_core.readers.decoding import SAVE_AS, decode
+from fewshot_core.readers.delimited import DELIMITERS, header_fit, read_delimited, sample_rows
+from fewshot_core.readers.grid import build_table, find_header
+from fewshot_core.readers.headings import is_heading, read_headings
+from fewshot_core.readers.json_shapes import read_json
+from fewshot_core.readers.json_syntax import parse_json
+from fewshot_core.readers.markdown import read_markdown
+from fewshot_core.readers.quoting import Dialect, sniff_dialect
+from fewshot_core.readers.table import (
+    MAX_CELLS,
+    Record,
+    Table,
+    check_bytes,
+    check_size,
+    clean,
+    too_many_rows,
+)
+from fewshot_core.readers.workbook import is_archive, read_workbook
+
+_SAMPLE_CHARACTERS = 300_000
+_SAMPLE_LINES = 500
+_SEPARATOR_LINE = re.compile(r'"?sep=([^\w\s"]|\t)"?[,;\t]*(?=\n)', re.IGNORECASE)
+_QUOTED_NAMES = re.compile(r'"[\w.]+"( "[\w.]+")+\n')  # the header that R's write.table writes
+_FENCED = re.compile(r"^```[\w-]* *$", re.MULTILINE)
+_MARKUP = re.compile(r"\s*+<(\?xml|!doctype html|html[\s>]|table[\s>])", re.IGNORECASE)
+
+
+def load_bytes(path: Path) -> bytes:
+    shown = clean(str(path))
+    try:
+        if path.is_dir():
+            raise InputError(f"{shown} is a folder. Choose a file inside it.")
+        check_bytes(path.stat().st_size)
+        with path.open("rb") as file:
+            return file.read(MAX_FILE_BYTES + 1)  # a pipe has no size to check
+    except FileNotFoundError:
+        raise InputError(f"There is no file {shown}. Check the name and the folder.") from None
+    except InputError:
+        raise
+    except (OSError, ValueError) as error:
+        reason = getattr(error, "strerror", None) or error
+        raise InputError(f"{shown} cannot be opened: {reason}. Check its name and permissions.") from None
+
+
+def read_table(
+    source: str | bytes, name: str = "", wanted: Collection[str] = (), labelled: bool = True
+) -> Table:
+    """`name` only breaks ties. `wanted` holds the column names that the user asked for, casefolded."""
+    check_bytes(len(source))
+    if isinstance(source, str):
+        check_bytes(len(source.encode("utf-8", "replace")))
+        return _read_text(source, name, wanted)
+    if is_archive(source):
+        return read_workbook(source, wanted, labelled)
+    decoded = decode(source)
+    table = _read_text(decoded.text, name, wanted)
+    return replace(table, warnings=decoded.warnings + table.warnings)
+
+
+def read_lines(text: str) -> Table:
+    """One text per line, whatever the lines look like."""
+    return _one_text_per_line(_normalised(text), ())
+
+
+def _read_text(text: str, name: str, wanted: Collection[str]) -> Table:
+    text = _normalised(text)
+    if not text.strip():
+        raise InputError("There is nothing to read. Paste some examples, or choose a file that has some.")
+    if _MARKUP.match(text):
+        raise InputError(f"This is a web page or XML, which cannot be read. {SAVE_AS}")
+    if values := parse_json(text, name):
+        return read_json(values, wanted)
+    if declared := _SEPARATOR_LINE.match(text):
+        text = text[declared.end() :]
+        return read_delimited(text, sniff_dialect(text[:_SAMPLE_CHARACTERS], declared[1]), wanted)
+
+    if _QUOTED_NAMES.match(text):
+        return read_delimited(text, sniff_dialect(text[:_SAMPLE_CHARACTERS], " "), wanted)
+
+    start = _whole_lines(text, _SAMPLE_CHARACTERS)
+    start_lines = typed.numbered_lines(start)[:_SAMPLE_LINES]
+    if read_markdown(start_lines, wanted):
+        return read_markdown(typed.numbered_lines(text), wanted) or _one_text_per_line(text, wanted)
+
+    dialects = [sniff_dialect(start, delimiter) for delimiter in DELIMITERS if delimiter in start]
+    samples = {dialect: sample_rows(start, dialect) for dialect in dialects}
+    fits = {dialect: header_fit(rows, wanted) for dialect, rows in samples.items()}
+    if any(fits.values()):
+        return read_delimited(text, max(fits, key=fits.__getitem__), wanted)
+    for read in (typed.read_fasttext, typed.read_field_blocks):
+        if read(start_lines) and (table := read(typed.numbered_lines(text))):
+            return table
+    return _read_headerless(text, start_lines, samples, name, wanted)
+
+
+def _read_headerless(
+    text: str,
+    start_lines: typed.Lines,
+    samples: dict[Dialect, list[Record]],
+    name: str,
+    wanted: Collection[str],
+) -> Table:
+    """Nothing declares the format, so take the reading whose labels look most like labels."""
+    lines = typed.numbered_lines(text)
+    if not any("\n" in cell for rows in samples.values() for row in rows for cell in row.cells):
+        check_size(len(lines) - 2 * MAX_CLASSES, 1)  # no quoted line breaks, so a line is a row or a heading
+    body = lines[1:] if len(lines) > 1 and is_heading(lines[0][1]) else lines
+    if typed.is_list([line for _, line in start_lines if not is_heading(line)]):
+        body = [(number, typed.without_list_mark(line)) for number, line in body]
+        text = "\n".join(map(typed.without_list_mark, text.split("\n")))
+
+    readings: list[tuple[float, Callable[[], Table]]] = [
+        (_columns_fit(rows, dialect, name), partial(read_delimited, text, dialect, wanted))
+        for dialect, rows in samples.items()
+    ]
+    if not any(fit > 1.4 for fit, _ in readings):
+        check_size(len(lines) // 4, 1)
+        sample = [(number, _both_ends(line)) for number, line in clues.spread(body, _SAMPLE_LINES)]
+        readings += [
+            (typed.form_fit(form, sample), partial(typed.read_form, form, body)) for form in typed.FORMS
+        ]
+        if grouped := read_headings(lines):
+            readings.append((grouped[0], lambda: grouped[1]))
+    fit, read = max(readings, key=lambda reading: reading[0])
+    return read() if fit > 0 else _one_text_per_line(text, wanted)
+
+
+def _columns_fit(rows: Sequence[Record], dialect: Dialect, name: str) -> float:
+    """On the scale of `label_fit`; just above 0 for a regular table in which no column holds labels."""
+    if not rows:
+        return 0
+    width, count = Counter(len(row.cells) for row in rows).most_common(1)[0]
+    regular = width > 1 and count >= 0.9 * len(rows)
+    positions = range(min(width, 50)) if regular else (0, -1)
+    fit = max(
+        typed.label_fit([row.cells[at] if len(row.cells) > max(at, 1) else "" for row in rows])
+        for at in positions
+    )
+    expected = dialect.delimiter == "\t" or name.lower().endswith(".csv")
+    if fit:
+        return fit + (0.05 if expected else -0.01)
+    return 0.1 if regular and (expected or find_header(rows) is not None) else 0
+
+
+def _one_text_per_line(text: str, wanted: Collection[str]) -> Table:
+    lines = typed.numbered_lines(text)
+    check_size(len(lines), 1)
+    first = typed.unquoted(lines[0][1]) if lines else ""
+    if (" " not in first and clues.text_weight(first)) or first.casefold() in wanted:
+        # A CSV file of one column: its quotes count, and its commas separate nothing.
+        return read_delimited(text, Dialect("\x1f"), {first.casefold()})
+    rows = [Record(number, (clean(line),)) for number, line in lines]
+    return build_table("one text per line", rows, None, "line")
+
+
+def _normalised(text: str) -> str:
+    text = text.lstrip("\ufeff").replace("\n\ufeff", "\n").replace("\0", "").removesuffix("\x1a")
+    text = text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
+    if text.count("\n") > MAX_CELLS:
+        raise too_many_rows()
+    trimmed = text.strip()
+    if trimmed.startswith("```") and trimmed.endswith("```"):
+        return _FENCED.sub("", text)
+    return text
+
+
+def _whole_lines(text: str, characters: int) -> str:
+    if len(text) <= characters:
+        return text
+    return text[: text.rfind("\n", 0, characters) + 1] or text[:characters]
+
+
+def _both_ends(line: str) -> str:
+    """A label is at one end of its line, so the middle of a long one tells nothing."""
+    return line if len(line) < 400 else line[:200] + line[-200:]

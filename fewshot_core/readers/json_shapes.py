@@ -1,0 +1,221 @@
+"""The shapes that a table takes in JSON: records, columns, classes, and any of them under a key."""
+
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import replace
+from typing import Any
+
+from fewshot_core.core.errors import InputError
+from fewshot_core.readers import clues
+from fewshot_core.readers.grid import build_table, tabulate, unique_names
+from fewshot_core.readers.json_records import MAX_DEPTH, cell, flatten, objects
+from fewshot_core.readers.json_syntax import too_deep
+from fewshot_core.readers.table import Record, Table, check_size, labelled_table, listed, quoted
+
+SPLIT_NAMES = {"train", "training", "test", "testing", "dev", "val", "valid", "validation", "eval"}
+_GROUP_NAMES = {"examples", "texts", "samples", "utterances", "patterns"}
+_WRAPPER_NAMES = SPLIT_NAMES | {"data", "rows", "records", "items", "results", "examples", "dataset", "tasks"}
+
+
+def read_json(values: Sequence[tuple[int, Any]], wanted: Collection[str]) -> Table:
+    if len(values) > 1:
+        return _from_items("JSON Lines", values, "line", wanted)
+    return _from_value(values[0][1], wanted, 0)
+
+
+def _from_value(value: Any, wanted: Collection[str], depth: int) -> Table:
+    if depth > MAX_DEPTH:
+        raise too_deep()
+    if isinstance(value, list):
+        return _from_list(value, wanted)
+    if _is_one_record(value):
+        return _from_list([value], wanted)
+    if isinstance(value.get("columns"), list) and isinstance(value.get("data"), list):  # pandas "split"
+        rows = [_row(place, item) for place, item in enumerate([value["columns"], *value["data"]])]
+        return build_table("JSON", rows, 0, "record", wanted)
+    for shape in (_from_mappings, _from_lists, _from_class_records):
+        if table := shape(value):
+            return table
+    nested = {key: item for key, item in value.items() if isinstance(item, list | dict) and item}
+    if nested:
+        return _from_nested(nested, wanted, depth)
+    labels = [cell(label) for label in value.values()]
+    if clues.mean_words(labels) > clues.mean_words(list(value)):
+        return _from_list([list(item) for item in value.items()], wanted)
+    items = zip(range(1, len(labels) + 1), value, labels, strict=True)
+    return labelled_table("JSON that maps texts to labels", items, "record")
+
+
+def _is_one_record(value: dict[str, Any]) -> bool:
+    texts = [key for key, item in value.items() if isinstance(item, str) and clues.text_weight(key) >= 3]
+    holds_rows = any(isinstance(item, list | dict) and _size(item) > 3 for item in value.values())
+    annotated = isinstance(value.get("data"), dict) and isinstance(value.get("annotations"), list)
+    named = any(" " not in key for key in texts) and not any(map(objects, value.values()))
+    return annotated or (
+        named and not holds_rows and ("text" in value or any(map(clues.label_weight, value)))
+    )
+
+
+def _from_list(items: list[Any], wanted: Collection[str] = ()) -> Table:
+    check_size(len(items), 1)
+    return _from_items("JSON", list(enumerate(items, 1)), "record", wanted)
+
+
+def _from_items(format: str, items: Sequence[tuple[int, Any]], unit: str, wanted: Collection[str]) -> Table:
+    items = [(place, item) for place, item in items if item not in (None, {}, [])]
+    if not any(isinstance(item, dict) for _, item in items):
+        return tabulate(format, [_row(place, item) for place, item in items], unit, wanted)
+    flat: list[tuple[int, dict[str, str]]] = []
+    names: dict[str, None] = {}
+    spellings: dict[str, str] = {}
+    for place, item in items:
+        if not isinstance(item, dict):
+            raise InputError(
+                f"{unit.capitalize()} {place} is not a JSON object like the others. "
+                'Write it as {"text": ..., "label": ...}, or remove it.'
+            )
+        for record in _ungrouped(item):
+            cells = flatten(record)
+            if len({key.casefold() for key in cells}) == len(cells):  # "Label" here, "label" there
+                cells = {spellings.setdefault(key.casefold(), key): value for key, value in cells.items()}
+            flat.append((place, cells))
+            names.update(dict.fromkeys(cells))
+            check_size(len(flat), len(names))
+    records = tuple(Record(place, tuple(cells.get(name, "") for name in names)) for place, cells in flat)
+    return Table(format, unique_names(list(names)), records, unit)
+
+
+def _row(place: int, item: Any) -> Record:
+    values = item if isinstance(item, list) else [item]
+    check_size(1, len(values))
+    # spaCy's training data: ["text", {"cats": {...}}]
+    plain = [flatten(v).get("label", v) if isinstance(v, dict) else v for v in values]
+    return Record(place, tuple(map(cell, plain)))
+
+
+def _ungrouped(record: dict[str, Any]) -> Iterable[dict[str, Any]]:
+    """{"intent": "a", "examples": ["x", "y"]} is one record for each text."""
+    strings = [key for key, value in record.items() if isinstance(value, str)]
+    own_text = max(map(clues.text_weight, strings), default=0)
+    for key, value in record.items():
+        if not isinstance(value, list) or not value or key == "messages":
+            continue
+        plural_of_text = key.endswith("s") and clues.text_weight(key) >= 3
+        if (key in _GROUP_NAMES and "text" not in strings) or (plural_of_text and not own_text):
+            check_size(len(value), 1)
+            shared = {name: item for name, item in record.items() if not isinstance(item, list | dict)}
+            return (shared | (item if isinstance(item, dict) else {key: item}) for item in value)
+    return [record]
+
+
+def _from_mappings(value: dict[str, Any]) -> Table | None:
+    """pandas' "columns" and "index" orientations, records by id, and classes with a list inside."""
+    inner = list(value.values())
+    if not inner or not all(isinstance(item, dict) and item for item in inner):
+        return None
+    check_size(len(inner), 1)
+    if all(key.lstrip("-").isdecimal() for item in inner for key in item) or (
+        _names_columns(value) and not any(_names_columns(item) for item in inner)
+    ):
+        keys = dict.fromkeys(key for item in inner for key in item)
+        check_size(len(keys), len(value))
+        return _from_list([{name: column.get(key) for name, column in value.items()} for key in keys])
+    if _WRAPPER_NAMES & set(map(str.casefold, value)) or len(inner) < 2:
+        return None
+    if all(any(map(clues.label_weight, item)) for item in inner):
+        return _from_list(inner)
+    if all(list(_ungrouped(item)) != [item] for item in inner):
+        return _from_list([item | {"label": name} for name, item in value.items()])
+    return _from_list(inner) if all(item.keys() == inner[0].keys() for item in inner) else None
+
+
+def _names_columns(value: Iterable[str]) -> bool:
+    names = [name for name in value if " " not in name]
+    return any(map(clues.text_weight, names)) and any(map(clues.label_weight, names))
+
+
+def _from_lists(value: dict[str, Any]) -> Table | None:
+    """Lists of plain values are either the columns of a table or the texts of each class."""
+    lists = {key: item for key, item in value.items() if isinstance(item, list)}
+    if not lists or any(isinstance(item, dict) and _size(item) > 20 for item in value.values()):
+        return None
+    nested = [key for key, item in lists.items() if any(isinstance(entry, list | dict) for entry in item)]
+    if any(not clues.label_weight(key) or objects(lists[key]) for key in nested):
+        return None
+    length = max(map(len, lists.values()))
+    check_size(length, 1)
+    columns = {key: item for key, item in lists.items() if len(item) == length}
+    samples = {key: [cell(entry) for entry in clues.spread(item)] for key, item in lists.items()}
+    label_lists = [
+        key
+        for key in lists
+        if clues.label_weight(key) >= 6 and all(len(entry) <= 80 for entry in samples[key])
+    ]
+    named_columns = bool(label_lists) and _names_columns(lists)
+    if named_columns and not (_names_columns(columns) and set(label_lists) & set(columns)):
+        sizes = listed([f"{quoted(key)} has {len(item):,}" for key, item in lists.items()])
+        raise InputError(f"The JSON lists differ in length: {sizes}. Give each text exactly one label.")
+    if (
+        named_columns
+        or any(key.casefold() in ("text", "texts") for key in lists if len(lists) == 1)
+        or (len(lists) == 1 and set(map(str.casefold, lists)) <= _WRAPPER_NAMES)
+        or (len(columns) == len(lists) > 1 and any(map(_is_label_or_number_list, samples.values())))
+    ):
+        check_size(length, len(columns))
+        return _from_list(
+            [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+        )
+    if len(lists) == 1 and any(isinstance(item, dict) for item in value.values()):
+        return None
+    texts = ((cell(text), name) for name, item in lists.items() for text in item)
+    items = ((place, text, name) for place, (text, name) in enumerate(texts, 1))
+    table = labelled_table("JSON grouped by class", items, "record")
+    return _noting_unread(table, [key for key in value if key not in lists], "as they hold no list of texts")
+
+
+def _is_label_or_number_list(values: Sequence[str]) -> bool:
+    repeated = clues.repetition(values) >= 0.5 and all(map(clues.looks_like_label, values))
+    return bool(values) and (repeated or all(map(clues.is_numeric, values)))
+
+
+def _from_class_records(value: dict[str, Any]) -> Table | None:
+    """{"billing": [{"text": ...}], "shipping": [{"text": ...}]}"""
+    if _WRAPPER_NAMES & set(map(str.casefold, value)) or len(value) < 2:
+        return None
+    if not all(isinstance(item, list) and len(objects(item)) == len(item) for item in value.values()):
+        return None
+    check_size(sum(map(len, value.values())), 1)
+    records = [(name, record) for name, item in value.items() for record in item]
+    if any(clues.label_weight(key) >= 6 for _, record in records[:100] for key in record):
+        same_keys = len({tuple(record) for _, record in records}) == 1
+        return _from_list([record for _, record in records]) if same_keys else None
+    return _from_list([record | {"label": name} for name, record in records])
+
+
+def _from_nested(nested: dict[str, Any], wanted: Collection[str], depth: int) -> Table:
+    """The training split, or else the key that holds the most."""
+    sizes = {key: _size(item) for key, item in nested.items()}
+    key = max(sizes, key=lambda key: (key.casefold() in ("train", "training"), key == "data", sizes[key]))
+    table = _from_value(nested[key], wanted, depth + 1)
+    others = [
+        other
+        for other, item in nested.items()
+        if other != key and (other.casefold() in SPLIT_NAMES or any(map(_names_columns, objects(item)[:1])))
+    ]
+    return _noting_unread(table, others, f"and only {quoted(key)} was")
+
+
+def _noting_unread(table: Table, keys: Sequence[str], reason: str) -> Table:
+    if not keys:
+        return table
+    warning = f"The JSON keys {listed([quoted(key) for key in keys])} were not read, {reason}."
+    return replace(table, warnings=(*table.warnings, warning))
+
+
+def _size(value: Any, depth: int = 0) -> int:
+    """The number of plain values inside, estimated from the first few items at each level."""
+    if not isinstance(value, list | dict) or not value or depth > 4:
+        return 1
+    first = [
+        item for item, _ in zip(value.values() if isinstance(value, dict) else value, range(8), strict=False)
+    ]
+    return sum(_size(item, depth + 1) for item in first) * len(value) // len(first)

@@ -1,0 +1,123 @@
+"""The second stage of reading: a table and a choice of columns become labelled examples."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from fewshot_core.core.errors import InputError
+from fewshot_core.core.limits import MAX_CLASSES, MAX_EXAMPLES, MAX_LABEL_WORD_CHARACTERS, MAX_TEXT_CHARACTERS
+from fewshot_core.core.rows import Example, Row
+from fewshot_core.readers.checks import review
+from fewshot_core.readers.columns import Choice, Columns, available
+from fewshot_core.readers.labels import joined_labels, label_key, merge_spellings, several_labels, unpack
+from fewshot_core.readers.table import Record, Table, counted, places, quoted, too_many_rows
+
+_RESERVED_FIELDS = ("text", "text_b", "label")
+
+
+@dataclass(frozen=True, slots=True)
+class Reading:
+    """What was understood of one input."""
+
+    examples: tuple[Example, ...]
+    warnings: tuple[str, ...]
+    columns: tuple[str, ...]  # the names to choose among; empty for a format without columns
+    chosen: Columns  # given back to the reader, this yields the same examples
+    summary: str
+
+
+def label_table(table: Table, choice: Choice) -> Reading:
+    assert choice.text is not None and choice.label is not None
+    fields = field_columns(table, choice)
+    texts = [index for index in (choice.text, choice.text_b) if index is not None]
+    labels = _single_labels(table, choice.label)
+
+    kept: list[Record] = []
+    no_text, no_label = [], []
+    for record in table.records:
+        if not all(record.cells[index] for index in texts):
+            no_text.append(record.place)
+        elif not labels[record.cells[choice.label]]:
+            no_label.append(record.place)
+        else:
+            kept.append(record)
+    spelled = [labels[record.cells[choice.label]] for record in kept]
+    classes, merge_warnings = merge_spellings(spelled)
+    _check_limits(table, kept, texts, len(set(classes.values())))
+    examples = tuple(
+        Example(Row.of({name: record.cells[index] for name, index in fields.items()}), classes[label])
+        for record, label in zip(kept, spelled, strict=True)
+    )
+
+    missing = {"no text" if len(texts) == 1 else "a text of the pair missing": no_text, "no label": no_label}
+    warnings = (
+        *table.warnings,
+        *choice.warnings,
+        *(
+            f"Left out {counted(len(numbers), 'row')} with {lack}: {places(table.unit, numbers)}."
+            for lack, numbers in missing.items()
+            if numbers
+        ),
+        *merge_warnings,
+        *review(examples, [record.place for record in kept], table.unit),
+    )
+    summary = f"Read {counted(len(examples), 'example')} from {table.format}"
+    if not table.has_columns:
+        return Reading(examples, warnings, (), Columns(), f"{summary}.")
+    names = [table.name(index) for index in texts]
+    chosen = Columns(names[0], names[1] if len(names) > 1 else "", table.name(choice.label))
+    summary += (
+        f", with {' and '.join(map(quoted, names))} as the {'text' if len(names) == 1 else 'pair of texts'}"
+        f" and {quoted(table.name(choice.label))} as the label."
+    )
+    return Reading(examples, warnings, tuple(map(table.name, available(table))), chosen, summary)
+
+
+def field_columns(table: Table, choice: Choice) -> dict[str, int]:
+    """The column behind each field of a `Row`."""
+    roles = {"text": choice.text, "text_b": choice.text_b}
+    others = {
+        name: index
+        for index, name in enumerate(table.header)
+        if name and name not in _RESERVED_FIELDS and index not in (choice.text, choice.text_b, choice.label)
+    }
+    return others | {name: index for name, index in roles.items() if index is not None}
+
+
+def _single_labels(table: Table, column: int) -> dict[str, str]:
+    """The one label, or "", that each distinct cell of the column holds."""
+    first_places: dict[str, int] = {}
+    for record in table.records:
+        first_places.setdefault(record.cells[column], record.place)
+    unpacked = {cell: unpack(cell) for cell in first_places}
+    classes = {label_key(labels[0]) for labels in unpacked.values() if len(labels) == 1}
+    for cell, labels in unpacked.items():
+        where = f"{table.unit} {first_places[cell]}"
+        if any(label.startswith(("{", "[")) and "," in label for label in labels):
+            raise InputError(
+                f"The label on {where} is a structure ({quoted(cell)}), such as a marked span, and not a "
+                "class name. Export one class for each text, or choose another label column."
+            )
+        if len(labels) == 1 and len(labels[0]) > MAX_LABEL_WORD_CHARACTERS:
+            raise InputError(
+                f"The label on {where} ({quoted(cell)}) is longer than the limit of "
+                f"{MAX_LABEL_WORD_CHARACTERS} characters. Shorten it, or choose another label column."
+            )
+        if len(parts := joined_labels(labels[0], classes) if len(labels) == 1 else labels) > 1:
+            raise several_labels(where, parts)
+    return {cell: labels[0] if labels else "" for cell, labels in unpacked.items()}
+
+
+def _check_limits(table: Table, records: Sequence[Record], texts: Sequence[int], classes: int) -> None:
+    if len(records) > MAX_EXAMPLES:
+        raise too_many_rows()
+    if classes > MAX_CLASSES:
+        raise InputError(
+            f"There are {classes:,} different labels, and the limit is {MAX_CLASSES} classes. "
+            "Check that the right column is the label, or merge rare classes."
+        )
+    for record in records:
+        if (length := max(len(record.cells[index]) for index in texts)) > MAX_TEXT_CHARACTERS:
+            raise InputError(
+                f"The text on {table.unit} {record.place} has {length:,} characters, and the limit is "
+                f"{MAX_TEXT_CHARACTERS:,}. Shorten it, or close its quote mark if it swallowed other rows."
+            )

@@ -1,0 +1,63 @@
+"""The ways in: pasted text, a file, or the page's editable table."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from fewshot_core.core.errors import InputError
+from fewshot_core.readers.columns import Choice, Columns, available, choose_columns
+from fewshot_core.readers.formats import load_bytes, read_table
+from fewshot_core.readers.labelling import Reading, label_table
+from fewshot_core.readers.reshape import with_label_column
+from fewshot_core.readers.table import Record, Table, check_bytes, check_size, clean, listed, quoted
+
+_GUESS = Columns()
+_FORMS = (
+    'Write one example a line as "label: text" or "text, label"; or put a heading such as "# billing" above '
+    'each class; or use CSV, TSV, xlsx, JSON or a Markdown table with the columns "text" and "label".'
+)
+
+
+def read_examples(source: str | bytes, *, name: str = "", columns: Columns = _GUESS) -> Reading:
+    """Labelled examples from pasted text or a file's bytes. Content decides the format; `name` is a hint."""
+    table = read_table(source, name, columns.names)
+    if not table.records:
+        raise InputError(f"No examples were found in {table.format}. {_FORMS}")
+    reshaped = with_label_column(table)
+    if not columns.label or (reshaped.has_columns and columns.label.casefold() == "label"):
+        table = reshaped
+    choice = choose_columns(table, columns)
+    if choice.text is None or choice.label is None:
+        names = [quoted(table.name(index)) for index in available(table)]
+        choose = (
+            f"If one of the columns {listed(names, 30)} holds them, choose it. " if len(names) > 1 else ""
+        )
+        raise InputError(f"No {'texts' if choice.text is None else 'labels'} were found. {choose}{_FORMS}")
+    reading = label_table(table, choice)
+    if not reading.examples:
+        lack, column = ("labels", choice.label) if any(table.column(choice.text)) else ("texts", choice.text)
+        where = f" in the column {quoted(table.name(column))}" if table.has_columns else ""
+        raise InputError(f"No {lack} were found{where}: no row has both a text and a label. {_FORMS}")
+    return reading
+
+
+def read_file(path: Path, columns: Columns = _GUESS) -> Reading:
+    return read_examples(load_bytes(path), name=path.name, columns=columns)
+
+
+def from_table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> Reading:
+    """Examples from columns named exactly "text", "label" and, for pairs, "text_b". May hold none."""
+    names = tuple(map(clean, header))
+    if "text" not in names or "label" not in names:
+        raise InputError(
+            'The table needs the columns "text" and "label". Give two of its columns those names.'
+        )
+    check_size(len(rows), len(names))
+    padding = ("",) * len(names)
+    cleaned = (
+        Record(number, (*map(clean, row), *padding)[: len(names)]) for number, row in enumerate(rows, 1)
+    )
+    table = Table("the table", names, tuple(record for record in cleaned if any(record.cells)), "row")
+    check_bytes(sum(len(cell) for record in table.records for cell in record.cells))
+    is_pair = "text_b" in names and any(table.column(names.index("text_b")))
+    choice = Choice(names.index("text"), names.index("text_b") if is_pair else None, names.index("label"))
+    return label_table(table, choice)

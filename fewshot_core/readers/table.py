@@ -1,0 +1,120 @@
+"""The table that every format is read into, before any column is taken as text or label."""
+
+import math
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from datetime import datetime, time
+
+from fewshot_core.core.errors import InputError
+from fewshot_core.core.limits import MAX_EXAMPLES, MAX_FILE_BYTES
+
+MAX_COLUMNS = 1_000
+MAX_CELLS = 5_000_000
+MAX_TEXT_PIECES = 20_000  # a text without quotes is split at each of its commas
+MAX_ROWS = MAX_EXAMPLES + 1_000  # room for titles, headers and rows that are left out
+
+_SURROGATE = re.compile("[\ud800-\udfff]")
+
+
+@dataclass(frozen=True, slots=True)
+class Record:
+    """One row, and its 1-based place in the source."""
+
+    place: int
+    cells: tuple[str, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Table:
+    """Records of clean strings, each as wide as `header`, in which an unnamed column is ""."""
+
+    format: str
+    header: tuple[str, ...]
+    records: tuple[Record, ...]
+    unit: str = "line"  # what `Record.place` counts
+    warnings: tuple[str, ...] = ()
+    has_columns: bool = True  # False where the layout itself says which part is the label
+
+    def column(self, index: int) -> list[str]:
+        return [record.cells[index] for record in self.records]
+
+    def name(self, index: int) -> str:
+        return self.header[index] or f"column {index + 1}"
+
+
+def labelled_table(format: str, items: Iterable[tuple[int, str, str]], unit: str = "line") -> Table:
+    """The table of a format without columns, from (place, text, label)."""
+    records = []
+    for place, text, label in items:
+        records.append(Record(place, (clean(text), clean(label))))
+        check_size(len(records), 2)
+    return Table(format, ("text", "label"), tuple(records), unit, has_columns=False)
+
+
+def clean(value: object) -> str:
+    """A cell as a trimmed string that any database or JSON encoder accepts."""
+    if not isinstance(value, str):
+        value = _spell(value)
+    if not value.isascii():
+        value = _SURROGATE.sub("\ufffd", value).strip("\ufeff")
+    return value.replace("\0", "").replace("\r\n", "\n").replace("\r", "\n").strip()
+
+
+def _spell(value: object) -> str:
+    if value is None or (isinstance(value, float) and math.isnan(value)):
+        return ""
+    if isinstance(value, bool):
+        return str(value).lower()
+    if isinstance(value, float) and value.is_integer():
+        return str(int(value))
+    if isinstance(value, datetime) and value.time() == time():
+        return value.date().isoformat()
+    return str(value)
+
+
+def check_bytes(size: int) -> None:
+    if size > MAX_FILE_BYTES:
+        raise InputError(
+            f"The input is larger than the limit of {MAX_FILE_BYTES // 2**20} MB. "
+            "Keep a sample of the rows, or only the text and label columns."
+        )
+
+
+def check_size(rows: int, columns: int) -> None:
+    if rows > MAX_ROWS:
+        raise too_many_rows()
+    if columns > MAX_COLUMNS or rows * columns > MAX_CELLS:
+        raise too_many_cells()
+
+
+def too_many_rows() -> InputError:
+    return InputError(f"There are more than {MAX_EXAMPLES:,} rows, which is the limit. Keep a sample.")
+
+
+def too_many_cells() -> InputError:
+    return InputError(
+        f"The table is past the limit of {MAX_COLUMNS:,} columns or {MAX_CELLS:,} cells. "
+        "Keep only the text and label columns."
+    )
+
+
+def quoted(value: str, width: int = 40) -> str:
+    """A user's string, shortened to fit in a message."""
+    shown = " ".join(clean(value[: 4 * width]).split())
+    return f'"{shown}"' if len(shown) <= width else f'"{shown[: width - 1]}…"'
+
+
+def listed(items: Sequence[str], most: int = 5) -> str:
+    """'a, b and c', or 'a, b and 7 more'."""
+    shown = list(items) if len(items) <= most else [*items[:most], f"{len(items) - most:,} more"]
+    return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
+
+
+def places(unit: str, numbers: Sequence[int]) -> str:
+    """'line 4', or 'lines 4, 9 and 12'."""
+    return f"{unit}{'s' * (len(numbers) > 1)} {listed([str(number) for number in numbers])}"
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"

@@ -1,0 +1,48 @@
+"""The only code that touches a transformer.
+
+Importing torch takes seconds, so the rest of the engine comes in through these functions, and the page
+is up before any of them is called.
+"""
+
+import os
+from typing import TYPE_CHECKING
+
+from ..core.progress import uncharged
+
+if TYPE_CHECKING:
+    from .model import Backbone
+    from .sentences import SentenceModel
+
+
+def load_backbone(model: str | None = None, revision: str | None = None) -> "Backbone":
+    """The process's one copy of `model`, downloaded if need be. None means the device's default."""
+    with uncharged():
+        from .loading import load
+
+        return load(None if model is None else full_name(model), revision)
+
+
+def load_sentence_model(model: str, revision: str | None = None) -> "SentenceModel":
+    with uncharged():
+        from .download import find_model
+        from .sentences import load
+
+        return load(full_name(model), find_model(full_name(model), revision))
+
+
+def default_model() -> str:
+    from .device import detect_hardware
+
+    return detect_hardware().default_model
+
+
+def on_zerogpu() -> bool:
+    """Read as the `spaces` package reads it."""
+    return os.environ.get("SPACES_ZERO_GPU", "").lower() in ("1", "t", "true")
+
+
+def full_name(model: str) -> str:
+    """A Hub id as it is, and a folder by a path that holds from any working directory."""
+    name = str(model).strip()
+    folder = os.path.expanduser(name)  # noqa: PTH111 (pathlib raises on names that are no paths)
+    return os.path.abspath(folder) if os.path.isdir(folder) else name  # noqa: PTH100, PTH112

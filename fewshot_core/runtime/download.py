@@ -1,0 +1,147 @@
+"""Finds a model's files: in a folder, in the Hub's cache, or by downloading them."""
+
+import hashlib
+import json
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import huggingface_hub as hub
+from huggingface_hub import errors
+from huggingface_hub.utils import tqdm
+
+from ..core.errors import FewshotError, ModelError
+from ..core.progress import current_monitor
+
+_WEIGHTS = ("model.safetensors", "pytorch_model.bin")
+_VOCABULARIES = ("tokenizer.json", "vocab.*", "*.model")
+_SMALL_FILES = ["*.json", "vocab.txt", "merges.txt", "*.model", "*/model.safetensors"]
+_OTHER_RUNTIMES = ["onnx/*", "openvino/*", "coreml/*"]
+_SUGGESTION = "Use a Hub id such as FacebookAI/roberta-base, or a folder with a saved model."
+
+
+@dataclass(frozen=True)
+class ModelFiles:
+    folder: Path
+    revision: str  # a Hub commit, or a fingerprint of a folder's weights
+
+
+def find_model(
+    model: str, revision: str | None = None, check_config: Callable[[dict[str, Any]], None] = lambda _: None
+) -> ModelFiles:
+    """`check_config` may refuse the model before its weights are downloaded."""
+    if not model.strip():
+        raise ModelError(f"No model is named. {_SUGGESTION}")
+    try:
+        if (folder := Path(model).expanduser()).is_dir():
+            return _in_folder(folder, revision, check_config)
+        cached = hub.try_to_load_from_cache(model, "config.json", revision=revision)
+        config = Path(
+            cached
+            if isinstance(cached, str)
+            else hub.hf_hub_download(model, "config.json", revision=revision)
+        )
+        check_config(json.loads(config.read_text(encoding="utf-8")))
+        files = ModelFiles(config.parent, config.parent.name)
+        if not (_holds(files.folder, _WEIGHTS) and _holds(files.folder, _VOCABULARIES)):
+            _download(model, files.revision)
+        return files
+    except FewshotError:
+        raise
+    except (OSError, ValueError, RuntimeError) as error:  # a failed Xet transfer is a RuntimeError
+        raise ModelError(_explain(model, error)) from error
+    except Exception as error:
+        # The HTTP client's own errors share no base class with the Hub's.
+        if type(error).__module__.startswith("http"):
+            raise ModelError(_explain(model, error)) from error
+        raise
+
+
+def _in_folder(
+    folder: Path, revision: str | None, check_config: Callable[[dict[str, Any]], None]
+) -> ModelFiles:
+    weights = sorted([*folder.glob("*.safetensors"), *folder.glob("pytorch_model*.bin")])
+    if not (weights and (folder / "config.json").is_file() and _holds(folder, _VOCABULARIES)):
+        raise ModelError(
+            f'The folder "{folder}" lacks a config.json, weights or a tokenizer. Save both the model and '
+            "its tokenizer there with save_pretrained."
+        )
+    check_config(json.loads((folder / "config.json").read_text(encoding="utf-8")))
+    fingerprint = hashlib.sha256()
+    for path in weights:
+        with path.open("rb") as file:
+            for offset in range(0, path.stat().st_size, 2**22):
+                file.seek(offset)
+                fingerprint.update(file.read(2**16))
+    found = f"folder-{fingerprint.hexdigest()[:16]}"
+    if revision not in (None, found):
+        raise ModelError(
+            f'The weights in "{folder}" are not the ones that this was fitted on. Restore them, or choose '
+            "the model again and refit."
+        )
+    return ModelFiles(folder, found)
+
+
+def _holds(folder: Path, patterns: tuple[str, ...]) -> bool:
+    return any(any(folder.glob(pattern)) for pattern in patterns)
+
+
+def _download(model: str, commit: str) -> None:
+    class Bar(_SilentBar):
+        """Passes the weights' progress on to whoever watches this computation."""
+
+        furthest = 0.0  # one download may have two bars, for bytes received and bytes written
+
+        def __init__(self, *args: Any, **options: Any) -> None:
+            self.received, self.size = options.get("initial") or 0, options.get("total") or 0
+            super().__init__(*args, **options)
+
+        def update(self, n: float | None = 1) -> None:
+            self.received += n or 0
+            if self.size:
+                Bar.furthest = max(Bar.furthest, min(1.0, self.received / self.size))
+            monitor.progress(f"Downloading {model}", Bar.furthest)
+
+    def fetch(patterns: list[str]) -> None:
+        hub.snapshot_download(
+            model,
+            revision=commit,
+            allow_patterns=patterns,
+            ignore_patterns=_OTHER_RUNTIMES,
+            tqdm_class=_SilentBar,
+        )
+
+    monitor = current_monitor()
+    monitor.progress(f"Downloading {model}", 0.0)
+    fetch(_SMALL_FILES)
+    # The weights come last, so that finding them in the cache means that the model is whole.
+    for name in _WEIGHTS:
+        try:
+            hub.hf_hub_download(model, name, revision=commit, tqdm_class=Bar)
+        except errors.RemoteEntryNotFoundError:
+            continue
+        return
+    fetch(["model-*.safetensors"])
+
+
+class _SilentBar(tqdm):
+    def __init__(self, *args: Any, **options: Any) -> None:
+        super().__init__(*args, **{**options, "disable": True})
+
+
+def _explain(model: str, error: Exception) -> str:
+    cause = error.__cause__ if isinstance(error, errors.LocalEntryNotFoundError) else error
+    status = getattr(getattr(cause, "response", None), "status_code", None)
+    if isinstance(error, errors.HFValidationError) or status in (401, 403, 404):
+        return (
+            f'The model "{model}" was not found. Check its spelling. {_SUGGESTION} For a private model, '
+            "set HF_TOKEN."
+        )
+    if isinstance(error, json.JSONDecodeError):
+        return f'The config.json of "{model}" is damaged. Download or save the model again.'
+    return (
+        f'Could not download "{model}" ({type(error).__name__}). Check its spelling, your connection to '
+        "huggingface.co and your free disk space, then try again. Offline, copy the model to a folder "
+        "and name that folder as the model."
+    )
