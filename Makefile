@@ -1,17 +1,22 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test lint setup
+.PHONY: run test test-quick lint setup
 
 run: .venv/installed
 	$(BIN)/fewshot serve --open
 
 test: setup
-	$(BIN)/python -m pytest $(ARGS)
+	$(BIN)/python -m pytest -n auto --maxprocesses 4 --dist worksteal $(ARGS)
+
+# Needs no download and no browser.
+test-quick: .venv/installed
+	$(BIN)/python -m pytest -n auto --maxprocesses 4 --dist worksteal -m "not (model or browser or slow)" $(ARGS)
 
 lint: .venv/installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
+	$(BIN)/lint-imports --no-cache
 	$(BIN)/mypy
 
 # The browser tests use a Chromium on PATH, or else Playwright's own.

@@ -24,7 +24,7 @@ from fewshot_core.store.records import Session
 from fewshot_core.store.sessions import Sessions
 from fewshot_core.workbench.starters import starters
 from tests.browser.driver import Server
-from ui.visits import new_resume_code, owner_of
+from ui.visits import owner_of, resume_codes
 
 from .visitor import Visitor
 
@@ -48,7 +48,7 @@ class Typist(Visitor):
             experiment = replace(
                 experiment, methods=("consprompt",), settings={"consprompt": {"steps": 10_000}}
             )
-        code = new_resume_code()
+        (code,) = resume_codes("")
         sessions = Sessions(Database(server.database), owner_of(code))
         super().__init__(server.url, code, sessions.create(Session(f"Visitor {number}", experiment)))
         self._classes, self._texts = set(names.values()), [example.row.text for example in task.test]

@@ -24,8 +24,9 @@ from fewshot_core.evaluation.experiment import Experiment
 from fewshot_core.evaluation.papers.protocol import Protocol
 from fewshot_core.evaluation.papers.results import ResultsFile
 from fewshot_core.evaluation.scoring import fit_on
-from fewshot_core.runtime import load_backbone, load_sentence_model, sentences
+from fewshot_core.runtime import load_backbone, load_sentence_model
 from fewshot_core.runtime.device import detect_hardware
+from fewshot_core.runtime.owner import OWNER
 from fewshot_core.workbench.reproduction import plan_cells, reproduce
 
 from .tables import RESULTS
@@ -57,8 +58,8 @@ def setfit(experiment: Experiment, iterations: int) -> tuple[float, float]:
 
 
 def blend_seconds(experiment: Experiment) -> float:
-    load_backbone(experiment.model).clear_caches()
-    sentences.load.cache_clear()
+    OWNER.forget_models()
+    load_backbone(experiment.model)
     load_sentence_model(SENTENCE_MODEL)
     return fit_on(experiment.build("blend"), experiment.train).seconds
 

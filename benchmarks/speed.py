@@ -25,7 +25,7 @@ import torch
 
 from fewshot_core import ICL, KNNC, ConsPrompt, PVZero
 from fewshot_core.evaluation.scoring import fit_on
-from fewshot_core.methods.cloze import ClozeMethod
+from fewshot_core.methods.base import Method
 from fewshot_core.prompts.tokenizer import Prompt
 from fewshot_core.readers import Row
 from fewshot_core.runtime import load_backbone
@@ -203,8 +203,8 @@ class Benchmark:
         return peak * 1024 / 1e9
 
 
-def prompts_of(method: ClozeMethod, rows: Sequence[Row]) -> list[Prompt]:
-    return [item.prompt for item in method.cloze_.write(rows)]
+def prompts_of(method: Method, rows: Sequence[Row]) -> list[Prompt]:
+    return [item.prompt for item in method.plan_.cloze.write(rows)]
 
 
 def main() -> None:

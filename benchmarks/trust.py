@@ -17,7 +17,8 @@ from fewshot_core.evaluation.experiment import Experiment
 from fewshot_core.evaluation.scoring import cross_validate, fit_on
 from fewshot_core.explain.training import doubts
 from fewshot_core.methods.blend.classifier import Blend
-from fewshot_core.methods.registry import METHODS
+from fewshot_core.methods.capabilities import ChecksLabels
+from fewshot_core.methods.registry import methods
 from fewshot_core.workbench.advice import for_doubts
 
 from .tasks import load_task
@@ -35,7 +36,7 @@ def shuffled(data: Path, model: str) -> None:
     train = tuple(replace(example, label=label) for example, label in zip(order, cycle(classes)))
     experiment = Experiment(train, model=model).with_default_prompt()
     print(f"| Method | Accuracy on {len(train)} shuffled labels of cr | 95% interval |\n|---|---|---|")
-    for name in METHODS:
+    for name in methods():
         score = cross_validate(experiment.build(name), train, experiment.seed)
         low, high = score.accuracy_interval
         print(f"| `{name}` | {score.accuracy:.0%} | {low:.0%} to {high:.0%} |", flush=True)
@@ -49,9 +50,10 @@ def flipped(data: Path, model: str) -> None:
         for index in sorted(wrong):
             others = [label for label in classes if label != train[index].label]
             train[index] = replace(train[index], label=rng.choice(others))
-        experiment = for_doubts(Experiment(tuple(train), model=model).with_default_prompt())
-        blend = fit_on(experiment.build("blend"), train).method
-        inspected = doubts(blend, blend.tensors_["left_out"])[: int(INSPECTED_SHARE * len(train))]
+        experiment, name = for_doubts(Experiment(tuple(train), model=model).with_default_prompt())
+        checker = fit_on(experiment.build(name), train).method
+        assert isinstance(checker, ChecksLabels)
+        inspected = doubts(checker, checker.left_out_answers())[: int(INSPECTED_SHARE * len(train))]
         found = sum(doubt.index in wrong for doubt in inspected)
         print(
             f"snips, split {seed}: {found} of {len(wrong)} flipped are in the top {len(inspected)}",
@@ -64,7 +66,7 @@ def far(data: Path, model: str) -> None:
     print(f"| Fitted on | {' | '.join(UNRELATED_TASKS)} |\n{'|---' * (len(tasks) + 1)}|")
     for task in tasks:
         blend = task.fit(Blend, demo_sets=0)
-        shares = (fmean(map(blend._is_far, other.rows)) for other in tasks)
+        shares = (fmean(map(blend.is_far, other.rows)) for other in tasks)
         print(f"| {task.name} | {' | '.join(f'{share:.0%}' for share in shares)} |", flush=True)
 
 

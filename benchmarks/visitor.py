@@ -23,13 +23,13 @@ class Visitor:
             c["id"]: c["props"].get("elem_id") or c["props"].get("id") for c in config["components"]
         }
         self._events = config["dependencies"]
-        await self._send(self._event("load"), [self._resume_code])
+        await self._send(self._event("load"), [self._resume_code, ""])
 
     async def leave(self) -> None:
         await self._client.aclose()
 
     async def go(self, part: str) -> None:
-        await self._send(self._event("select", part), [])
+        await self._send(self._event("look"), [], {"part": part})
 
     async def type(self, text: str) -> None:
         event = self._event("change", "query-0")

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from .methods.icl import ICL
     from .methods.knnc.classifier import KNNC
     from .methods.pv_zero import PVZero
-    from .methods.saving import load
+    from .methods.registry import load
 
 __version__ = "0.1.0"
 __all__ = ["ICL", "KNNC", "Blend", "ConsPrompt", "FewshotError", "PVZero", "load"]
@@ -23,7 +23,7 @@ _HOMES = {
     "KNNC": ".methods.knnc.classifier",
     "ConsPrompt": ".methods.consprompt.classifier",
     "Blend": ".methods.blend.classifier",
-    "load": ".methods.saving",
+    "load": ".methods.registry",
 }
 
 

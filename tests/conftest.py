@@ -2,9 +2,11 @@ import os
 
 import pytest
 
-# Tests compare numbers, so they pin the precision; those about other precisions ask for them by name.
-os.environ["FEWSHOT_DEVICE"] = "cpu"
+# Tests run on the device that they find. They compare numbers, so they pin the precision; those about
+# other precisions ask for them by name.
 os.environ["FEWSHOT_PRECISION"] = "float32"
+if "PYTEST_XDIST_WORKER" in os.environ:  # the workers fill the cores already
+    os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", MKL_NUM_THREADS="1")
 
 REAL_MODEL = "distilbert/distilroberta-base"
 

@@ -8,6 +8,8 @@ import sys
 import zipfile
 from pathlib import Path
 
+import pytest
+
 ROOT = Path(__file__).parents[1]
 SOURCES = ("pyproject.toml", "requirements.txt", "README.md", "fewshot_core", "ui", "data")
 
@@ -26,6 +28,7 @@ main()
 """
 
 
+@pytest.mark.slow
 def test_the_wheel_holds_one_whole_package_that_works_by_itself(tmp_path, tiny_model):
     source, site = tmp_path / "source", tmp_path / "site"
     source.mkdir()

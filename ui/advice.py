@@ -9,8 +9,8 @@ import gradio as gr
 from fewshot_core.core.errors import InputError
 from fewshot_core.core.progress import describe_duration
 from fewshot_core.explain.training import Doubt
-from fewshot_core.methods.registry import METHODS
-from fewshot_core.workbench import intake
+from fewshot_core.methods.registry import title_of
+from fewshot_core.workbench import intake, sheet
 from fewshot_core.workbench.advice import Series
 from fewshot_core.workbench.view import Finding, View
 
@@ -34,14 +34,12 @@ def study_controls(name: str, finding: Finding | None, verb: str) -> str:
         return f'<div class="working">{markup.progress(status)}{button("Stop", "cancel", "")}</div>'
     if status.state == "waiting":
         ask = markup.message(f"This takes about {describe_duration(status.seconds)}.", "warning")
-        return f"{ask}{button('Go ahead')} {button('Cancel', 'cancel', '')}"
+        return f"{ask}{button('Go ahead', 'confirm')} {button('Cancel', 'cancel', '')}"
     if status.state != "done":
         return markup.message(status.message or "Stopped.", "error") + button("Try again")
-    return (
-        markup.hint("From before your latest edit.") + button(verb, style="")
-        if finding.is_out_of_date and verb
-        else ""
-    )
+    return markup.message(
+        "Out of date: from before your latest edit.", "warning"
+    ) * finding.is_out_of_date + button(verb, style="") * bool(verb)
 
 
 class AdvicePanel:
@@ -96,7 +94,7 @@ def word_advice() -> AdvicePanel:
 
 def template_advice() -> AdvicePanel:
     about = (
-        "Cross-validates each of the library's templates on your examples, with the ticked methods that "
+        "Cross-validates each template that is listed above on your examples, with the ticked methods that "
         "need no training. Test examples play no part."
     )
     return AdvicePanel(
@@ -143,13 +141,13 @@ def _templates(series: Series, view: View) -> str:
     caution = (
         f"On {series.rows} examples. The winner's score is optimistic, since it was chosen for that score."
     )
-    header = ["Template, best first", *(METHODS[name]._title for name in series.accuracy), ""]
+    header = ["Template, best first", *(title_of(name) for name in series.accuracy), ""]
     return markup.table(header, rows) + markup.hint(caution)
 
 
 def _doubts(doubts: tuple[Doubt, ...], view: View) -> str:
-    colours, train = markup.class_colours(view.experiment.classes), view.experiment.train
-    standing = [doubt for doubt in doubts if train[doubt.index : doubt.index + 1] == (doubt.example,)]
+    colours, train = markup.class_colours(view.experiment.classes), {e.id: e for e in view.experiment.train}
+    standing = [doubt for doubt in doubts if train.get(doubt.example.id) == doubt.example]
     rows = [
         [
             escape(markup.clip(doubt.example.row.display)),
@@ -157,15 +155,16 @@ def _doubts(doubts: tuple[Doubt, ...], view: View) -> str:
             markup.button(
                 f"Change to {markup.clip(doubt.likeliest, 24)}",
                 "apply",
-                index=doubt.index,
+                id=doubt.example.id,
                 label=doubt.likeliest,
             ),
         ]
         for doubt in standing[:_MAX_LISTED]
     ]
     if not rows:
-        return markup.hint("No label looks wrong.")
+        return "" if view.findings["doubts"].is_out_of_date else markup.hint("No label looks wrong.")
     caution = "A hard example looks like a wrong one, so read each before you change it."
+    caution += f" The first {_MAX_LISTED} of {len(standing):,} are listed." * (len(standing) > _MAX_LISTED)
     return markup.table(["Text", "Its label, and how likely", ""], rows, "texts") + markup.hint(caution)
 
 
@@ -176,19 +175,22 @@ def _curve(series: Series, view: View) -> str:
 def apply(wiring: Wiring, visit: Visit, payload: dict[str, Any]) -> Updates:
     """Take up a suggested template or word, or give an example or the query a label."""
     workspace = visit.workspace
-    experiment, label, index = workspace.experiment, payload.get("label"), payload.get("index")
+    experiment, label = workspace.experiment, payload.get("label") or payload.get("value")
     if "template" in payload:
-        workspace.edit(lambda e: replace(e, templates=(str(payload["template"]),), prompt_was_chosen=True))
+        workspace.edit(
+            lambda e: replace(e, templates=(str(payload["template"]),), prompt_was_chosen=True),
+            "using a template",
+        )
     elif not isinstance(label, str) or label not in experiment.classes:
         raise InputError("That class is no longer among the examples. Choose another.")
     elif "word" in payload:
         words = {**experiment.label_words, label: (str(payload["word"]),)}
-        workspace.edit(lambda e: replace(e, label_words=words, prompt_was_chosen=True))
-    else:
-        is_example = isinstance(index, int) and 0 <= index < len(experiment.train)
-        if row := experiment.train[payload["index"]].row if is_example else workspace.view().query:
-            workspace.edit(lambda e: intake.with_label(e, row, label))
-            visit.messages["query"] = markup.hint(
-                f'"{markup.clip(row.display, 60)}" is now an example of {label}.'
-            )
+        workspace.edit(lambda e: replace(e, label_words=words, prompt_was_chosen=True), "using a word")
+    elif "id" in payload:
+        workspace.edit(lambda e: sheet.set_cell(e, payload["id"], "label", label), "changing a label")
+    elif row := workspace.view().query:
+        workspace.edit(lambda e: intake.with_label(e, row, label), "adding an example")
+        visit.messages["query"] = markup.hint(
+            f'"{markup.clip(row.display, 60)}" is now an example of {label}.'
+        )
     return wiring.fill(visit)

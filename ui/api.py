@@ -4,11 +4,15 @@ from typing import Any
 
 import gradio as gr
 
-from fewshot_core.core.errors import FewshotError
-from fewshot_core.methods.inputs import as_rows
+from fewshot_core.core.errors import FewshotError, InputError
+from fewshot_core.workbench.answers import answer_from_session
 
-from .markup import escape
 from .visits import Visits
+
+_OUT_OF_DATE = (
+    "This answer is out of date: the session has changed since the method was fitted. Open the session, and "
+    "tick or train the method."
+)
 
 
 def add_endpoint(visits: Visits) -> None:
@@ -24,17 +28,24 @@ def add_endpoint(visits: Visits) -> None:
             text_b: the second text, for pairs.
             resume_code: the owner's resume code, on a hosted server.
         """
-        bench, sessions = visits.bench, visits.sessions_of(str(resume_code))
         try:
-            fitted = bench.session_fit(sessions, int(session), str(method)).method
-            rows = as_rows([{"text": text, "text_b": text_b or None}])
-            probabilities = bench.scheduler.run_now(lambda _: fitted.predict_proba(rows)[0], sessions.owner)
+            if not (isinstance(session, int | str | float) and str(session).removesuffix(".0").isdecimal()):
+                raise InputError("The session must be a whole number: the one in the page's address.")
+            found, is_out_of_date = answer_from_session(
+                visits.bench,
+                visits.sessions_of(str(resume_code)),
+                int(str(session).removesuffix(".0")[:19]),
+                str(method),
+                {"text": text, "text_b": text_b or None},
+            )
         except FewshotError as error:
-            raise gr.Error(escape(error), print_exception=False) from error
+            raise gr.Error(str(error), print_exception=False) from error  # for a program; no page shows it
         return {
-            "label": fitted.class_names_[probabilities.argmax()],
-            "probabilities": dict(zip(fitted.class_names_, probabilities.tolist(), strict=True)),
-            "warnings": list(fitted._notes_for(rows, "this text")),
+            "label": found.label,
+            "probabilities": dict(found.probabilities),
+            "warnings": [_OUT_OF_DATE] * is_out_of_date + list(found.notes),
+            "fit": found.fit_key,
+            "out_of_date": is_out_of_date,
         }
 
     gr.api(predict, api_name="predict", concurrency_limit=8)

@@ -21,9 +21,9 @@ def draw_cards(view: View) -> str:
         c for c in view.cards if c.answer and c.answer.label and not (c.is_answering or c.is_out_of_date)
     ]
     votes = Counter(card.answer.label for card in settled if card.answer)
-    odd_ones = {
-        card.name for card in settled if card.answer and votes[card.answer.label] < max(votes.values())
-    }
+    leaders = [label for label, count in votes.items() if count == max(votes.values())]
+    # In a tie there is no majority, so every card differs from some other.
+    odd_ones = {card.name for card in settled if card.answer and [card.answer.label] != leaders}
     cards = "".join(_card(card, colours, card.name in odd_ones) for card in view.cards)
     query = escape(view.query.text[:200] if view.query else "")
     state = f'aria-busy="{str(view.is_answering).lower()}" data-query="{query}"'
@@ -72,6 +72,8 @@ def _teach(settled: Sequence[Card]) -> str:
             totals[label] += probability
     likeliest = sorted(sorted(totals, key=lambda label: -totals[label])[:TOP_CLASSES])
     buttons = " ".join(markup.button(markup.clip(label, 24), "apply", label=label) for label in likeliest)
+    if others := {label: label for label in sorted(totals) if label not in likeliest}:
+        buttons += " " + markup.choice("or as", {"": "another class"} | others, "", "apply")
     return f'<p class="teach">Add it to the examples as {buttons}</p>' if buttons else ""
 
 
@@ -81,6 +83,10 @@ def _card(card: Card, colours: Colours, dissents: bool) -> str:
     style = " ".join(name for name, on in flags.items() if on)
     badge = "out of date" if card.is_out_of_date else "differs" if dissents else ""
     notes = [*(answer.notes if answer else ()), *card.notes]
+    again = ""
+    if card.is_unstamped and not card.is_out_of_date:
+        notes.append("Fitted by an earlier release, which recorded neither its version nor its precision.")
+        again = markup.button("Fit again", "act", action="start", method=card.name, step="fit")
     shares = sorted(card.shares.items(), key=lambda item: -item[1])
     if trusted := [(source, share) for source, share in shares if round(share, 2)]:
         notes.append("Trusts " + ", ".join(f"{source} {share:.0%}" for source, share in trusted) + ".")
@@ -91,7 +97,7 @@ def _card(card: Card, colours: Colours, dissents: bool) -> str:
         f"{_answer(answer, colours) if answer and answer.label else _placeholder(card)}"
         f"<div>{step_controls(card, 'fit', 'Train' if card.tunes_model else 'Fit')}</div>"
         f"<div>{loss_curves(card.losses)}</div>"
-        f"<footer>{''.join(markup.hint(note) for note in [card.caption, *notes] if note)}</footer>"
+        f"<footer>{''.join(markup.hint(note) for note in [card.caption, *notes] if note)}{again}</footer>"
         "</article>"
     )
 

@@ -10,8 +10,8 @@ import plotly.graph_objects as go
 
 from fewshot_core.core.rows import Example, Row
 from fewshot_core.explain.maps import Panel
-from fewshot_core.explain.neighbours import Neighbour
-from fewshot_core.methods.registry import METHODS
+from fewshot_core.methods.capabilities import Neighbour
+from fewshot_core.methods.registry import title_of
 from fewshot_core.workbench.advice import Series
 
 from .markup import PALETTE, UNKNOWN_COLOUR, class_colours, clip, colour_of
@@ -148,7 +148,7 @@ def _series_figure(series: Series, name_point: Callable[[str], str]) -> go.Figur
         figure.add_scatter(
             x=[name_point(point) for point in accuracy],
             y=list(accuracy.values()),
-            name=METHODS[name]._title,
+            name=literal(title_of(name)),
             mode="lines+markers",
             line={"color": _ACCENT, "dash": dash, "width": 1.5},
             marker={"symbol": symbol, "size": 10},

@@ -1,9 +1,10 @@
 """Small pieces of HTML. Every function here takes plain text, and escapes it, unless it says otherwise."""
 
-import html
 import json
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Literal
+from typing import Literal, TypeVar
+
+import markupsafe
 
 from fewshot_core.core.progress import describe_duration
 from fewshot_core.workbench.view import Status
@@ -14,11 +15,13 @@ UNKNOWN_COLOUR = "#8A93A3"
 _INERT = str.maketrans({"{": "&#123;", "}": "&#125;", "$": "&#36;", "@": "&#64;", "`": "&#96;"})
 
 Colours = Mapping[str, str]
+Event = Literal["act", "apply", "edit", "look", "manage", "pick", "reread"]
+T = TypeVar("T")
 
 
 def escape(text: object) -> str:
     """Safe in an element and in an attribute, and inert in Gradio's templates."""
-    return html.escape(str(text)).translate(_INERT)
+    return str(markupsafe.escape(str(text))).translate(_INERT)
 
 
 def clip(text: str, width: int = 240) -> str:
@@ -53,16 +56,56 @@ def heading(text: str) -> str:
 
 
 def button(
-    text: str,
-    event: Literal["act", "apply", "manage", "pick"],
-    style: str = "",
-    confirm: str = "",
-    **payload: object,
+    text: str, event: Event, style: str = "", confirm: str = "", title: str = "", **payload: object
 ) -> str:
-    """page.js sends `payload` to the handlers of `event`."""
+    """page.js sends `payload` to the handlers of `event`. `title` names a button that shows a symbol."""
     ask = f' data-confirm="{escape(confirm)}"' if confirm else ""
-    data = f'data-event="{event}" data-payload="{escape(json.dumps(payload))}"'
-    return f'<button type="button" class="action {style}" {data}{ask}>{escape(text)}</button>'
+    name = f' aria-label="{escape(title)}" title="{escape(title)}"' if title else ""
+    return f'<button type="button" class="action {style}" {_sends(event, payload)}{ask}{name}>{escape(text)}</button>'
+
+
+def choice(title: str, options: Mapping[str, str], chosen: str, event: Event, **payload: object) -> str:
+    """`options` are titles by value. The chosen value joins `payload`."""
+    listed = "".join(
+        f'<option value="{escape(value)}"{" selected" * (value == chosen)}>{escape(clip(text, 60))}</option>'
+        for value, text in options.items()
+    )
+    box = f'<select aria-label="{escape(title)}" value="{escape(chosen)}" {_sends(event, payload)}>{listed}</select>'
+    return f'<label class="choice">{escape(title)} {box}</label>'
+
+
+def cell(value: str, title: str, is_long: bool = False, **edit: object) -> str:
+    """A box whose text editing.js sends with `edit`, once it is typed."""
+    attributes = (
+        f'value="{escape(value)}" aria-label="{escape(title)}" data-edit="{escape(json.dumps(edit))}"'
+    )
+    return (
+        f'<textarea rows="1" {attributes}>{escape(value)}</textarea>' if is_long else f"<input {attributes}>"
+    )
+
+
+def paged(items: Sequence[T], page: int, name: str, size: int) -> tuple[Sequence[T], str]:
+    """One page of `items`, where -1 is the last, and the buttons that lead to the others."""
+    last = max(0, len(items) - 1) // size
+    page = last if page < 0 else min(page, last)
+    start, end = page * size, min(len(items), (page + 1) * size)
+
+    def go(text: str, title: str, to: int) -> str:
+        return button(text, "look", title=f"{title} page", table=name, page=min(max(to, 0), last))
+
+    place = f"<span>{start + 1:,}–{end:,} of {len(items):,}</span>"
+    pager = (
+        go("«", "First", 0)
+        + go("‹", "Previous", page - 1)
+        + place
+        + go("›", "Next", page + 1)
+        + go("»", "Last", last)
+    )
+    return items[start:end], f'<div class="pager">{pager if last else ""}</div>'
+
+
+def _sends(event: Event, payload: Mapping[str, object]) -> str:
+    return f'data-event="{event}" data-payload="{escape(json.dumps(payload))}"'
 
 
 def progress(status: Status, idle_text: str = "Waiting its turn") -> str:

@@ -5,9 +5,10 @@ from typing import Any
 
 import gradio as gr
 
+from fewshot_core.core.keys import digest
 from fewshot_core.explain.maps import Panel
-from fewshot_core.explain.neighbours import Neighbour
-from fewshot_core.explain.training import icl_mistakes, sampled_for
+from fewshot_core.explain.training import doubts, mistaken
+from fewshot_core.methods.capabilities import HasContrasts, HasNeighbours, Neighbour
 from fewshot_core.workbench.mapping import held_out_points
 from fewshot_core.workbench.view import View
 
@@ -68,7 +69,7 @@ class NeighboursPanel:
             panel: Panel | None = getattr(view.map, side, None)
             neighbours = getattr(found, side, ())
             drawn[self._titles[side]] = draw_title(side, panel, view)
-            drawn[self._maps[side]] = Lazy((panel, found), partial(draw_map, view, panel, neighbours))
+            drawn[self._maps[side]] = Lazy((panel, found), partial(_zoomed_map, visit, view, side))
             drawn[self._lists[side]] = _listing(view, neighbours)
         choices = found.choices if found else None
         drawn[self._choices_title] = _explain_choices(view) if choices else ""
@@ -92,7 +93,7 @@ def _status(view: View) -> str:
     if view.mapping.state == "failed":
         return markup.message(view.mapping.message, "warning") + markup.hint(_GUIDE)
     is_interim = view.mapping.state == "running"
-    return markup.hint(_GUIDE + " UMAP is on its way, which takes minutes the first time." * is_interim)
+    return markup.hint(_GUIDE + " UMAP is on its way." * is_interim)
 
 
 def draw_title(side: str, panel: Panel | None, view: View) -> str:
@@ -102,6 +103,8 @@ def draw_title(side: str, panel: Panel | None, view: View) -> str:
         purity = f"Held-out purity {panel.purity:.0%}: how often a test text's neighbour has its label."
     elif held_out_points(view.experiment):
         purity = "Placing the test examples…"
+    elif side == "before":
+        purity = "The examples as the model itself places them. Add test examples to measure purity."
     else:
         purity = (
             "FR is trained on these examples, so they always look separated. Add test examples to judge it."
@@ -120,6 +123,29 @@ def draw_map(view: View, panel: Panel | None, neighbours: tuple[Neighbour, ...])
     in_play = classes_in_play(experiment.classes, (*found.before, *found.after) if found else ())
     held_out, query = held_out_points(experiment), found.row if found else None
     return map_figure(panel, experiment.train, held_out, experiment.classes, in_play, query, neighbours)
+
+
+def _zoomed_map(visit: Visit, view: View, side: str) -> Any:
+    """A new text draws the map again, as the user had zoomed it."""
+    panel = getattr(view.map, side, None)
+    if (figure := draw_map(view, panel, getattr(view.neighbourhood, side, ()))) and panel:
+        figure.layout.meta = key = f"{side} {digest(panel.positions)}"
+        match visit.zooms.get(side):
+            case (
+                zoomed,
+                [[float() | int(), float() | int()] as x, [float() | int(), float() | int()] as y],
+            ) if zoomed == key:
+                figure.update_xaxes(range=x).update_yaxes(range=y)
+    return figure
+
+
+def _able(visit: Visit, view: View, capability: type) -> Any:
+    """The first ticked method with this capability that is fitted and current."""
+    fits = filter(None, (visit.workspace.current_fit(card.name) for card in view.cards))
+    return next(
+        (fit.method for fit, key in fits if isinstance(fit.method, capability) and key in view.fits.values()),
+        None,
+    )
 
 
 def _listing(view: View, neighbours: tuple[Neighbour, ...]) -> str:
@@ -151,9 +177,10 @@ def _explain_choices(view: View) -> str:
 
 
 def _icl_mistakes(visit: Visit, view: View) -> str:
-    fit = visit.workspace.current_fit("knn-c")
-    if fit is None or (mistakes := icl_mistakes(fit.method)) is None:
+    method = _able(visit, view, HasNeighbours)
+    if method is None or (answers := method.uncorrected_answers()) is None:
         return markup.hint("This needs KNN-C to be fitted, with label words.")
+    mistakes = mistaken(doubts(method, answers))
     colours = markup.class_colours(view.experiment.classes)
     rows = [
         [
@@ -166,27 +193,25 @@ def _icl_mistakes(visit: Visit, view: View) -> str:
     about = (
         f"ICL mislabels {len(mistakes):,} of your {len(view.experiment.train):,} examples. The more it does, "
         "the more there is for the neighbours to correct."
-    )
+    ) + f" The first {_MAX_LISTED} are listed." * (len(mistakes) > _MAX_LISTED)
     return markup.hint(about) + (markup.table(["Text", "Label", "ICL says"], rows, "texts") if rows else "")
 
 
 def _samples(visit: Visit, view: View) -> str:
-    fit = visit.workspace.current_fit("consprompt")
-    if not (fit and view.query and (sampled := sampled_for(fit.method, view.query))):
+    method = _able(visit, view, HasContrasts)
+    if not (method and view.query and (sampled := method.contrasts(view.query))):
         return markup.hint("Train ConsPrompt, then click a training example on a map.")
     colours, train = markup.class_colours(view.experiment.classes), view.experiment.train
     roles = [
-        (sampled.positive, "positive: pulled closer"),
-        *((n, "negative: pushed away") for n in sampled.negatives),
+        (sampled[0], "pulled towards"),
+        *((n, "pushed from") for n in sampled[1]),
     ]
     rows = [
         [_link(view, n), markup.label_tag(train[n].label, colours), role]
         for n, role in roles
         if n is not None
     ]
-    about = (
-        "From this example's last batch. At the prompt level its positive is itself, under another template."
-    )
+    about = "From this example's last batch. At the prompt level it is pulled towards itself, under another template."
     return markup.hint(about) + markup.table(["Text", "Label", "Role"], rows, "texts")
 
 

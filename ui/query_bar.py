@@ -1,5 +1,6 @@
 """The top of the page: what is open, and the text that every part answers for."""
 
+import json
 from pathlib import PurePath
 from typing import Any
 
@@ -53,7 +54,9 @@ class QueryBar:
         }
 
     def draw(self, visit: Visit, view: View) -> Updates:
-        notices = [markup.message(view.notice, "warning")]
+        notices = [visit.messages.get("arrival", ""), markup.message(view.notice, "warning")]
+        if view.is_behind and view.session_id:
+            notices.append(markup.button("Open it as it is now", "manage", action="open", id=view.session_id))
         if view.loading.state == "running":
             notices.append(markup.progress(view.loading, "Starting the model"))
         elif view.loading.state == "failed":
@@ -80,11 +83,15 @@ class QueryBar:
         experiment = workspace.experiment
         if split == "saved":
             saved = visit.sessions.queries(workspace.journal.id) if workspace.journal.id else ()
-            rows = [query.row for query in saved]
+            rows = {query.id: query.row for query in saved}
         else:
             mapped = (*experiment.train, *held_out_points(experiment))
-            rows = [e.row for e in (mapped if split == "mapped" else experiment.scored or experiment.train)]
-        if not isinstance(index, int) or not 0 <= index < len(rows):
+            rows = dict(
+                enumerate(
+                    e.row for e in (mapped if split == "mapped" else experiment.scored or experiment.train)
+                )
+            )
+        if not isinstance(index, int) or index not in rows:
             return None
         workspace.ask(rows[index].as_dict())
         return self.fill(visit)
@@ -102,17 +109,33 @@ def _save(visit: Visit, *values: str) -> None:
 
 
 def _masthead(visit: Visit, view: View) -> str:
-    experiment, starter = view.experiment, visit.workspace.starter
-    saved = "saved" if view.is_saved else "not saved"
+    experiment, workspace = view.experiment, visit.workspace
     classes = markup.count(len(experiment.classes), "class", "classes")
-    facts = [
-        f"{markup.count(len(experiment.train), 'example')} in {classes}",
-        saved if view.session_id else "starter task",
-    ]
-    if view.model:
-        facts.append(f"{PurePath(view.model.name).name} on {view.model.hardware}")
-    # page.js copies this into the address, so that a reload comes back here.
-    address = f"session={view.session_id}" if view.session_id else f"task={starter.id}" if starter else ""
-    chips = "".join(f'<span class="chip">{escape(fact)}</span>' for fact in facts)
-    about = f"<div><strong>{escape(view.name)}</strong>{chips}</div>"
-    return f'<header data-address="{address}">{_BRAND}{about}</header>'
+    saved = "not saved" if not view.is_saved else "changed elsewhere" if view.is_behind else "saved"
+    if visit.refused_settings and saved == "saved":
+        saved = "a setting is not saved"
+    # The style sheet shows one of the last three, as editing.js knows better whether edits are arriving.
+    chips = {
+        "": f"{markup.count(len(experiment.train), 'example')} in {classes}",
+        "model": f"{PurePath(view.model.name).name} on {view.model.hardware}" if view.model else "",
+        "if-settled": "starter task"
+        if workspace.starter and not view.session_id and view.is_saved
+        else saved,
+        "if-waiting": "edit pending",
+        "if-lost": "no connection: changes are not being saved",
+    }
+    shown = "".join(
+        f'<span class="chip {style}">{escape(text)}</span>' for style, text in chips.items() if text
+    )
+    undo = markup.button(f"Undo {view.undoable}", "edit", op="undo") if view.undoable else ""
+    state = {
+        "address": visit.address,
+        "visit": visit.token,
+        "arrival": f"{visit.token[:8]}-{visit.arrivals}",
+        "opened": id(workspace),
+        "part": visit.part,
+        "taken": visit.drawn_after,
+        "refused": json.dumps(visit.refused_edits[-20:]),
+    }
+    data = " ".join(f'data-{name}="{escape(value)}"' for name, value in state.items())
+    return f"<header {data}>{_BRAND}<div><strong>{escape(view.name)}</strong>{shown}{undo}</div></header>"

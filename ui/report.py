@@ -33,9 +33,11 @@ def report(view: View) -> str:
     counts = count_labels(view.experiment.train)
     sections = [
         f"<h1>{escape(view.name)}</h1>",
-        markup.hint(f"Fewshot Lab report, {datetime.now(UTC):%Y-%m-%d}. Examples per class:"),
+        markup.hint(
+            f"Fewshot Lab report, {datetime.now(UTC):%Y-%m-%d}. Inputs {view.experiment.run_key[:6]}. Examples per class:"
+        ),
         " ".join(markup.label_tag(label, colours, str(count)) for label, count in counts.items()),
-        f'<div id="scoreboard">{draw_scoreboard(scored)}</div>',
+        f'<div id="scoreboard">{draw_scoreboard(view, is_live=False)}</div>',
         f'<div class="maps">{_maps(view)}</div>',
         f'{markup.heading("Errors by class")}<div id="errors">{draw_errors(scored)}</div>',
         markup.heading("Where the methods disagree") + draw_disagreements(scored, clickable=False),
@@ -60,7 +62,10 @@ def _maps(view: View) -> str:
 
 def _settings(view: View) -> str:
     packages = [f"{name} {version(name)}" for name in ("torch", "transformers", "faiss-cpu", "umap-learn")]
-    rows = [(card.title, json.dumps(card.settings, ensure_ascii=False)) for card in view.cards]
+    rows = [
+        (card.title, f"{json.dumps(card.settings, ensure_ascii=False)}, fit {card.fit_key}")
+        for card in view.cards
+    ]
     rows += [("Hardware", view.model.hardware if view.model else "")]
     rows += [("Versions", ", ".join([f"fewshot-lab {__version__}", *packages]))]
     return markup.table(["", ""], ([escape(name), escape(value)] for name, value in rows))

@@ -9,14 +9,14 @@ from .cards import step_controls
 from .markup import escape
 
 _MAX_MATRIX_CLASSES = 12
-_MAX_LISTED = 30
+_MAX_LISTED, _MAX_MISTAKES = 30, 10
 
 
 def scores_of(view: View) -> dict[str, Score]:
     return {card.title: card.score for card in view.cards if card.score}
 
 
-def draw_scoreboard(view: View) -> str:
+def draw_scoreboard(view: View, is_live: bool = True) -> str:
     experiment = view.experiment
     scored, tests = len(experiment.scored), len(experiment.test)
     if not tests:
@@ -29,21 +29,22 @@ def draw_scoreboard(view: View) -> str:
         basis = f"On a random {scored:,} of the {tests:,} test examples."
     else:
         basis = f"On {markup.count(tests, 'test example')}."
-    sentence = verdict(scores_of(view))
+    sentence = verdict(scores_of(view), [card.title for card in view.cards if not card.score])
     header = ["Method", "Accuracy, with its 95% interval", "Macro-F1", "Calibration error", "Fit", "Per text"]
     return (
         markup.heading("Scoreboard")
         + (f'<p class="finding">{escape(sentence)}</p>' if sentence else "<p></p>")
-        + markup.table(header, map(_row, view.cards), "scores")
+        + markup.table(header, (_row(card, is_live) for card in view.cards), "scores")
         + markup.hint(basis)
     )
 
 
-def _row(card: Card) -> list[str]:
+def _row(card: Card, is_live: bool) -> list[str]:
     caption = card.score.caption if card.score else ""
     name = f"<strong>{escape(card.title)}</strong><small>{escape(caption)}</small>"
     if (score := card.score) is None:
-        return [name, step_controls(card, "score", "Score") or markup.hint("Not fitted yet"), "", "", "", ""]
+        waiting = step_controls(card, "score", "Score") or markup.hint("Not fitted yet")
+        return [name, waiting if is_live else markup.hint("Not scored"), "", "", "", ""]
     low, high = score.accuracy_interval
     interval = (
         f'<div class="interval"><b>{score.accuracy:.1%}</b><div class="track">'
@@ -55,7 +56,7 @@ def _row(card: Card) -> list[str]:
     measures = (
         f"{score.macro_f1:.2f}",
         f"{score.calibration_error:.2f}",
-        f"{score.fit_seconds:.1f} s",
+        f"{score.fit_seconds:.1f} s" + f"<small>for all {score.folds} folds</small>" * bool(score.folds),
         per_text,
     )
     return [name, interval + cut, *measures]
@@ -118,9 +119,14 @@ def draw_errors(view: View) -> str:
 def _errors(score: Score) -> str:
     labels = list(score.per_class)
     if len(labels) > _MAX_MATRIX_CLASSES:
-        mistakes = [(pair, rows) for pair, rows in score.confusion.most_common() if pair[0] != pair[1]][:10]
-        listed = [[escape(truth), escape(guess), str(rows)] for (truth, guess), rows in mistakes]
-        return markup.table(["True label", "Most often mistaken for", "Texts"], listed)
+        mistakes = [(pair, rows) for pair, rows in score.confusion.most_common() if pair[0] != pair[1]]
+        listed = [
+            [escape(truth), escape(guess), str(rows)] for (truth, guess), rows in mistakes[:_MAX_MISTAKES]
+        ]
+        rest = f"The commonest {_MAX_MISTAKES} of {len(mistakes):,} kinds of mistake." * (
+            len(mistakes) > _MAX_MISTAKES
+        )
+        return markup.hint(rest) + markup.table(["True label", "Most often mistaken for", "Texts"], listed)
 
     def cell(truth: str, guess: str) -> str:
         rows = score.confusion[truth, guess]

@@ -1,33 +1,33 @@
 """Part 5, Sessions: reopen, rename, duplicate, delete, export, import, and past runs."""
 
-from collections import defaultdict
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import gradio as gr
 
 from fewshot_core.core.errors import InputError, StoreError
-from fewshot_core.methods.registry import METHODS
-from fewshot_core.store.records import Listing, Run, SavedQuery
+from fewshot_core.methods.registry import title_of
+from fewshot_core.store.database import timestamp
+from fewshot_core.store.records import Listing
 from fewshot_core.store.sessions import NoSuchSession
 from fewshot_core.workbench.starters import starters
 from fewshot_core.workbench.view import View
 
 from . import markup
 from .downloads import offer
+from .history import draw_queries, draw_runs, in_order, when
 from .markup import escape
 from .visits import Visit, is_resume_code
 from .wiring import Lazy, Updates, Wiring, display
-
-_MAX_LISTED = 50
 
 
 class SessionsPanel:
     def __init__(self, hosted: bool, identity: gr.BrowserState) -> None:
         self._identity = identity
-        self._list = display("session-list")
         self._message = display("session-message")
         self._download = gr.File(label="Exported session", visible=False, interactive=False, elem_id="export")
+        self._list = display("session-list")
         with gr.Row(equal_height=True):
             self._name = gr.Textbox(
                 label="Name of the open session", max_lines=1, submit_btn="Rename", elem_id="session-name"
@@ -42,21 +42,26 @@ class SessionsPanel:
                 submit_btn="Use this code",
                 elem_id="resume-code",
             )
+            self._earlier = display("earlier-codes")
         self.fields = [self._name, self._download, self._import, self._code, identity]
-        self.displays = [self._list, self._message, self._history]
+        self.displays = [self._list, self._message, self._history, self._earlier]
 
     def fill(self, visit: Visit) -> Updates:
-        name = visit.workspace.journal.name
-        return {self._name: name, self._code: visit.resume_code, self._identity: visit.resume_code}
+        name, codes = visit.workspace.journal.wanted.name, visit.resume_codes
+        return {self._name: name, self._code: codes[0], self._identity: " ".join(codes)}
 
     def draw(self, visit: Visit, view: View) -> Updates:
         if visit.part != "sessions":
             return {}
-        saved = view.session_id, view.records_version, visit.nudges
+        saved = view.session_id, view.records_version, view.is_behind, visit.nudges
         return {
             self._list: Lazy(saved, lambda: _draw_list(visit, view)),
             self._history: Lazy(saved, lambda: _draw_history(visit, view)),
-            self._message: visit.messages.get("session", ""),
+            self._earlier: Lazy(saved, lambda: self._draw_earlier_codes(visit)),
+            # The list may be long, so page.js scrolls to what a button in it has caused.
+            self._message: f'<div data-reveal="{id(said)}">{said}</div>'
+            if (said := visit.messages.get("session"))
+            else "",
         }
 
     def connect(self, wiring: Wiring) -> None:
@@ -72,9 +77,16 @@ class SessionsPanel:
             return None
         if action == "export":
             content = visit.bench.export_session(visit.sessions, session_id)
-            return {
-                self._download: offer(self._download, visit.sessions.get(session_id).name, ".zip", content)
-            }
+            name = visit.sessions.get(session_id).name
+            visit.messages["session"] = markup.message(
+                f'"{name}" as of {when(timestamp())} is ready below.', "info"
+            )
+            return {self._download: offer(self._download, name, ".zip", content)}
+        if action == "forget":
+            visit.workspace.delete_query(session_id)
+            return None
+        if action == "switch":
+            return self._switch(visit, visit.resume_codes[session_id % len(visit.resume_codes)])
         if action == "delete":
             visit.sessions.delete(session_id)
             if session_id != visit.workspace.journal.id:
@@ -94,13 +106,35 @@ class SessionsPanel:
 
     def _resume(self, visit: Visit, typed: str) -> Updates:
         code = typed.strip()
-        if not is_resume_code(code) or not (sessions := self._wiring.visits.sessions_of(code)).listing():
+        if not is_resume_code(code) or not self._wiring.visits.sessions_of(code).listing():
             raise InputError(
                 "No sessions have that resume code. Copy it again from the other browser.", "session"
             )
-        visit.resume_code, visit.sessions = code, sessions
-        visit.open(sessions.get(sessions.listing()[0].id))
+        return self._switch(visit, code)
+
+    def _switch(self, visit: Visit, code: str) -> Updates:
+        """The browser keeps every earlier code that has sessions."""
+        sessions_of = self._wiring.visits.sessions_of
+        earlier = [known for known in visit.resume_codes if known != code and sessions_of(known).listing()]
+        visit.resume_codes, visit.sessions = [code, *earlier], sessions_of(code)
+        listing = visit.sessions.listing()
+        visit.open(visit.sessions.get(listing[0].id) if listing else next(iter(starters().values())))
+        if earlier:
+            kept = 'Your earlier sessions are kept. Go back to them under "Continue in another browser".'
+            visit.messages["session"] = markup.message(kept, "info")
         return self._wiring.fill(visit)
+
+    def _draw_earlier_codes(self, visit: Visit) -> str:
+        buttons = []
+        for number, code in list(enumerate(visit.resume_codes))[1:]:
+            with suppress(StoreError):
+                names = ", ".join(item.name for item in self._wiring.visits.sessions_of(code).listing())
+                buttons.append(
+                    markup.button(
+                        f"Go back to: {markup.clip(names, 40)}", "manage", action="switch", id=number
+                    )
+                )
+        return f'<div class="actions">{"".join(buttons)}</div>'
 
 
 def _rename(visit: Visit, name: str) -> None:
@@ -116,8 +150,8 @@ def _draw_list(visit: Visit, view: View) -> str:
         return markup.hint(
             "There are no sessions yet. One begins at your first edit or saved query, and saves itself."
         )
-    methods = [name for name in METHODS if any(name in item.accuracy for item in listing)]
-    header = ["Session", *(METHODS[name]._title for name in methods)]
+    methods = in_order(name for item in listing for name in item.accuracy)
+    header = ["Session", *map(title_of, methods)]
     rows = [_listing_row(item, methods, item.id == view.session_id) for item in listing]
     return markup.heading("Sessions") + markup.table(header, rows, "sessions")
 
@@ -130,7 +164,7 @@ def _listing_row(item: Listing, methods: list[str], is_open: bool) -> list[str]:
         markup.count(item.examples, "example"),
         markup.count(item.classes, "class", "classes"),
         markup.count(item.queries, "query", "queries"),
-        _when(item.updated_at),
+        when(item.updated_at),
     ]
     actions = [
         '<span class="chip open">open now</span>' if is_open else button("Open", "primary"),
@@ -150,49 +184,4 @@ def _draw_history(visit: Visit, view: View) -> str:
         queries, runs = visit.sessions.history(view.session_id) if view.session_id else ((), ())
     except (NoSuchSession, StoreError):
         return ""  # the list above shows which
-    return _runs(runs) + _queries(queries, view)
-
-
-def _runs(runs: tuple[Run, ...]) -> str:
-    if not runs:
-        return ""
-    grouped: dict[str, dict[str, Run]] = defaultdict(dict)
-    for run in runs:
-        grouped[run.run_key][run.method] = run
-    methods = [name for name in METHODS if any(run.method == name for run in runs)]
-    rows = []
-    for group in list(reversed(grouped.values()))[:_MAX_LISTED]:
-        first = next(iter(group.values()))
-        accuracies = (f"{group[name].accuracy:.1%}" if name in group else "–" for name in methods)
-        rows.append(
-            [f"{escape(first.description)}<small>{escape(_when(first.created_at))}</small>", *accuracies]
-        )
-    header = ["Prompt and settings", *(METHODS[name]._title for name in methods)]
-    return markup.heading("Runs of this session") + markup.table(header, rows, "texts")
-
-
-def _queries(queries: tuple[SavedQuery, ...], view: View) -> str:
-    if not queries:
-        return ""
-    colours = markup.class_colours(view.experiment.classes)
-    methods = [name for name in METHODS if any(name in query.predictions for query in queries)]
-
-    def cell(query: SavedQuery, method: str) -> str:
-        saved = query.predictions.get(method)
-        return (
-            markup.label_tag(saved.label, colours, f"{saved.probabilities.get(saved.label, 0):.0%}")
-            if saved
-            else "–"
-        )
-
-    rows = [
-        [markup.button(markup.clip(query.row.display), "pick", "link", split="saved", index=index)]
-        + [cell(query, method) for method in methods]
-        for index, query in reversed(list(enumerate(queries))[-_MAX_LISTED:])
-    ]
-    header = ["Text", *(METHODS[name]._title for name in methods)]
-    return markup.heading("Saved queries") + markup.table(header, rows, "texts")
-
-
-def _when(timestamp: str) -> str:
-    return timestamp[:16].replace("T", " ") + " UTC"
+    return draw_runs(runs, view, visit.pages) + draw_queries(queries, view, visit.pages)

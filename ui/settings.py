@@ -6,7 +6,8 @@ from typing import Any
 
 import gradio as gr
 
-from fewshot_core.methods.registry import METHODS
+from fewshot_core.core.errors import InputError
+from fewshot_core.methods.registry import methods
 from fewshot_core.methods.settings import SEED, Setting
 from fewshot_core.workbench.policy import Policy
 from fewshot_core.workbench.view import View
@@ -38,10 +39,12 @@ class SettingsPanel:
                 )
                 self._seed, self._limit = _control(SEED, "all"), _control(_LIMIT, "all")
             self._messages["model"] = display("model-message")
-            for name, method in METHODS.items():
-                offered = [s for s in method._settings if not (policy.hosted and s.kind == "model")]
+            for name, method in methods().items():
+                offered = [
+                    s for s in method.description.settings if not (policy.hosted and s.kind == "model")
+                ]
                 if offered:
-                    with gr.Accordion(method._title, open=False):
+                    with gr.Accordion(method.description.title, open=False):
                         self._controls[name] = _controls(offered, name)
                         self._messages[name] = display(f"{name}-message")
         controls = [control for group in self._controls.values() for control in group.values()]
@@ -52,13 +55,15 @@ class SettingsPanel:
 
     def fill(self, visit: Visit) -> Updates:
         experiment = visit.workspace.experiment
+        while visit.refused_settings:  # their values leave the page
+            visit.messages.pop(visit.refused_settings.pop(), None)
         updates: Updates = {
             self._model: experiment.model or _AUTOMATIC,
             self._seed: str(experiment.seed),
             self._limit: str(experiment.limit or "all"),
         }
         for name, controls in self._controls.items():
-            values = {**METHODS[name]().get_params(), **experiment.settings.get(name, {})}
+            values = {**methods()[name].defaults(), **experiment.settings.get(name, {})}
             for setting, control in controls.items():
                 value = values[setting.name]
                 updates[control] = bool(value) if setting.kind == "switch" else str(value)
@@ -111,20 +116,34 @@ def _choose_model(visit: Visit, typed: str | None) -> None:
     model = (typed or _AUTOMATIC).strip()
     if model != visit.workspace.experiment.model:
         chosen = None if model == _AUTOMATIC else model
-        visit.workspace.edit(lambda experiment: replace(experiment, model=chosen, revision=None))
+        visit.workspace.edit(
+            lambda experiment: replace(experiment, model=chosen, revision=None), "choosing a model"
+        )
 
 
-def _set_general(visit: Visit, typed_seed: str, typed_limit: str) -> None:
-    seed, limit = SEED.parse(typed_seed), _LIMIT.parse(typed_limit)
-    visit.workspace.edit(
-        lambda experiment: replace(experiment, seed=seed, limit=None if limit == "all" else limit)
-    )
+def _parsed(visit: Visit, where: str, settings: list[Setting], typed: tuple[object, ...]) -> dict[str, Any]:
+    """The values that can be taken. One that cannot is explained, and holds no other back."""
+    values, refusals = {}, []
+    for setting, value in zip(settings, typed, strict=True):
+        try:
+            values[setting.name] = setting.parse(str(value))
+        except InputError as error:
+            refusals.append(markup.message(f"{error} Until then it stays as it was.", "error"))
+    visit.messages[where] = "".join(refusals)
+    (visit.refused_settings.add if refusals else visit.refused_settings.discard)(where)
+    return values
+
+
+def _set_general(visit: Visit, *typed: object) -> None:
+    values = _parsed(visit, "model", [SEED, _LIMIT], typed)
+    if values.get("limit") == "all":
+        values["limit"] = None
+    visit.workspace.edit(lambda experiment: replace(experiment, **values), "changing a setting")
 
 
 def _set_method(name: str, settings: list[Setting], visit: Visit, *typed: object) -> None:
-    defaults = METHODS[name]().get_params()
-    values = {setting.name: setting.parse(str(value)) for setting, value in zip(settings, typed, strict=True)}
-    earlier = visit.workspace.experiment.settings
-    own = {key: value for key, value in {**earlier.get(name, {}), **values}.items() if value != defaults[key]}
+    defaults, earlier = methods()[name].defaults(), visit.workspace.experiment.settings
+    values = {**earlier.get(name, {}), **_parsed(visit, name, settings, typed)}
+    own = {key: value for key, value in values.items() if value != defaults[key]}
     changed = {method: chosen for method, chosen in {**earlier, name: own}.items() if chosen}
-    visit.workspace.edit(lambda experiment: replace(experiment, settings=changed))
+    visit.workspace.edit(lambda experiment: replace(experiment, settings=changed), "changing a setting")

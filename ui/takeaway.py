@@ -1,24 +1,24 @@
 """Things to leave with: a classifier, a labelled file and a report."""
 
-from pathlib import Path
+from pathlib import Path, PurePath
 
 import gradio as gr
 
 from fewshot_core.core.errors import InputError
 from fewshot_core.evaluation.scoring import Fit
-from fewshot_core.methods.registry import METHODS
+from fewshot_core.methods.registry import methods, title_of
 from fewshot_core.readers import Columns
 from fewshot_core.readers.unlabelled import read_texts
 from fewshot_core.store.archive import pack_classifier
 from fewshot_core.workbench.labelling import Labelled
 from fewshot_core.workbench.studies import labelling
-from fewshot_core.workbench.view import View
+from fewshot_core.workbench.view import Finding, View
 
 from . import markup
 from .advice import study_controls
 from .downloads import offer
 from .report import report
-from .visits import Visit
+from .visits import Download, Visit
 from .wiring import Lazy, Updates, Wiring, display
 
 
@@ -29,7 +29,7 @@ class TakeawayPanel:
         ):
             with gr.Row():
                 with gr.Column(min_width=280):
-                    choices = [(method._title, name) for name, method in METHODS.items()]
+                    choices = [(title_of(name), name) for name in methods()]
                     self._method = gr.Dropdown(
                         choices, value="knn-c", label="Method", elem_id="takeaway-method"
                     )
@@ -50,27 +50,54 @@ class TakeawayPanel:
                         label="Labelled", visible=False, interactive=False, elem_id="labelled"
                     )
             self._message = display("takeaway-message")
-        self.fields = [self._download, self._file]
-        self.displays = [self._progress, self._labelled, self._message]
+        self.fields = [self._file]
+        self.displays = [self._progress, self._labelled, self._download, self._message]
 
     def fill(self, visit: Visit) -> Updates:
-        return {self._download: gr.update(visible=False)}
+        return {}
 
     def draw(self, visit: Visit, view: View) -> Updates:
-        finding = view.findings.get("labelling")
-        result: Labelled | None = finding.result if finding else None
-        said = [markup.hint(f"Labelled {markup.count(len(result.predictions), 'row')}.")] if result else []
-        said += [markup.message(warning, "warning") for warning in (result.warnings if result else ())]
-
-        def file() -> object:
-            if result is None:
-                return gr.update(visible=False)
-            return offer(self._labelled, "labelled", ".csv", result.csv.encode("utf-8-sig"))
-
+        download = visit.download
+        is_current = download is None or download.is_current(view)
+        stale = "Out of date: this download is from before your latest change. Make it again."
+        about = markup.message(None if is_current else stale, "warning") + (
+            download.about if download else ""
+        )
         return {
-            self._progress: study_controls("labelling", finding, "") + "".join(said),
-            self._labelled: Lazy((finding and finding.number, result is None), file),
-            self._message: visit.messages.get("takeaway", ""),
+            **self._draw_labelled(view.findings.get("labelling")),
+            self._download: Lazy(
+                (download, is_current),
+                lambda: (
+                    download.update | {"label": _label("Download", is_current)}
+                    if download
+                    else gr.update(visible=False)
+                ),
+            ),
+            self._message: visit.messages.get("takeaway", "") + about,
+        }
+
+    def _draw_labelled(self, finding: Finding | None) -> Updates:
+        controls = study_controls("labelling", finding, "")
+        if not (finding and finding.fit and finding.result):
+            return {self._progress: controls, self._labelled: Lazy(None, lambda: gr.update(visible=False))}
+        result: Labelled = finding.result
+        name, key = finding.fit
+        rows = markup.count(len(result.predictions), "row")
+        said = markup.hint(f"Labelled {rows} of {finding.subject} with {title_of(name)}, fit {_short(key)}.")
+        stem, label = (
+            f"{PurePath(finding.subject).stem[:30]}-{name}-{_short(key)}",
+            _label("Labelled", not finding.is_out_of_date),
+        )
+        return {
+            self._progress: controls
+            + said
+            + "".join(markup.message(text, "warning") for text in result.warnings),
+            self._labelled: Lazy(
+                (finding.number, label),
+                lambda: (
+                    offer(self._labelled, stem, ".csv", result.csv.encode("utf-8-sig")) | {"label": label}
+                ),
+            ),
         }
 
     def connect(self, wiring: Wiring) -> None:
@@ -78,32 +105,52 @@ class TakeawayPanel:
         wiring.on([self._report.click], self._make_report, [], "takeaway", self.fields)
         wiring.on([self._file.upload], self._label, [self._method, self._file], "takeaway", self.fields)
 
-    def _classifier(self, visit: Visit, name: str) -> Updates:
-        method = _fitted(visit, name).method
-        fields = method._fields()
+    def _classifier(self, visit: Visit, name: str) -> None:
+        fit, key = _fitted(visit, name)
+        fields = fit.method.plan_.fields
         example = (
             '"A text."' if fields == ("text",) else "{" + ", ".join(f'"{f}": "..."' for f in fields) + "}"
         )
         code = f'from fewshot_core import load\nclassifier = load("{name}")\nclassifier.predict([{example}])'
         about = markup.hint("Unzip it, and use it on any machine with Fewshot Lab. It holds your examples.")
-        visit.messages["takeaway"] = f"{about}<pre>{markup.escape(code)}</pre>"
-        return {self._download: offer(self._download, name, ".zip", pack_classifier(method))}
+        visit.download = Download(
+            offer(self._download, f"{name}-{_short(key)}", ".zip", pack_classifier(fit.method)),
+            f"{about}<pre>{markup.escape(code)}</pre>",
+            lambda view: view.experiment.is_source_of(name, key),
+        )
 
-    def _make_report(self, visit: Visit) -> Updates:
+    def _make_report(self, visit: Visit) -> None:
         view = visit.workspace.view()
-        return {self._download: offer(self._download, view.name, ".html", report(view).encode())}
+        stem, made_from = f"{view.name[:50]}-{_short(view.experiment.run_key)}", _reported(view)
+        update = offer(self._download, stem, ".html", report(view).encode())
+        visit.download = Download(update, "", lambda now: _reported(now) == made_from)
 
     def _label(self, visit: Visit, name: str, path: str) -> Updates:
-        fit = _fitted(visit, name)
-        visit.workspace.study(
-            "labelling", labelling(fit, read_texts(Path(path), Columns(), fit.method.class_names_))
-        )
+        visit.workspace.cancel_study(
+            "labelling"
+        )  # so that a refusal never stands beside the last file's result
+        try:
+            fit, key = _fitted(visit, name)
+            texts = read_texts(Path(path), Columns(), fit.method.class_names_)
+            visit.workspace.study("labelling", labelling(fit, key, texts, Path(path).name))
+        except InputError as error:
+            visit.messages["takeaway"] = markup.message(f"{Path(path).name}: {error}", "error")
         return {self._file: None}
 
 
-def _fitted(visit: Visit, name: str) -> Fit:
-    if (fit := visit.workspace.current_fit(name)) is None:
-        raise InputError(
-            f"{METHODS[name]._title} is not fitted on the present examples. Tick it above and fit it."
-        )
-    return fit
+def _reported(view: View) -> object:
+    return view.experiment.run_key, [(card.name, card.score and card.fit_key) for card in view.cards]
+
+
+def _short(key: str) -> str:
+    return key[:6]
+
+
+def _label(title: str, is_current: bool) -> str:
+    return title if is_current else f"{title} (out of date)"
+
+
+def _fitted(visit: Visit, name: str) -> tuple[Fit, str]:
+    if (found := visit.workspace.current_fit(name)) is None:
+        raise InputError(f"{title_of(name)} is not fitted on the present examples. Tick it above and fit it.")
+    return found

@@ -5,25 +5,29 @@ import re
 import secrets
 import threading
 from collections import OrderedDict
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 import gradio as gr
 
-from fewshot_core.evaluation.experiment import Experiment
 from fewshot_core.store.records import Session
 from fewshot_core.store.sessions import Sessions
 from fewshot_core.workbench.bench import Workbench
 from fewshot_core.workbench.starters import Starter
+from fewshot_core.workbench.view import View
 from fewshot_core.workbench.workspace import Workspace
 
 THRESHOLD = 0.9
 _MAX_VISITS = 100
-LOST = "The server has restarted since this page was opened. Reload the page: your session is saved."
+_MAX_CODES = 20
 
 
-def new_resume_code() -> str:
-    return secrets.token_hex(16)
+def resume_codes(stored: object) -> list[str]:
+    """The code that a browser is using, then those that it used before. A new browser gets one."""
+    return [code for code in str(stored).split() if is_resume_code(code)][:_MAX_CODES] or [
+        secrets.token_hex(16)
+    ]
 
 
 def owner_of(resume_code: str) -> str:
@@ -37,35 +41,77 @@ def is_resume_code(code: object) -> bool:
 
 @dataclass(frozen=True)
 class Upload:
-    """The last pasted text or file, kept so that it can be read again with other columns."""
+    """Pasted text or a file with columns of its own, kept so that it can be read again with others."""
 
     source: str | bytes
     name: str
     use: str
-    before: Experiment
-    is_applied: bool = False
+    columns: Sequence[str] = ()
+    chosen: dict[str, str] = field(default_factory=dict)
+    ids: range = range(0)  # the rows that it has added
 
 
-@dataclass
+@dataclass(frozen=True)
+class Download:
+    update: Any
+    about: str  # HTML
+    is_current: Callable[[View], bool]
+
+
+@dataclass(eq=False)
 class Visit:
     bench: Workbench
     sessions: Sessions
     workspace: Workspace
-    resume_code: str
+    resume_codes: list[str]
+    token: str = field(default_factory=lambda: secrets.token_hex(16))  # by which a reloaded page finds it
     part: str = "compare"
     threshold: float = THRESHOLD
+    library: str | None = None
     upload: Upload | None = None
+    download: Download | None = None
     messages: dict[str, str] = field(default_factory=dict)  # HTML about the last action, by where it shows
+    refused_settings: set[str] = field(default_factory=set)  # groups that show a value which was not taken
+    pages: dict[str, int] = field(default_factory=dict)  # by table
+    searches: dict[str, str] = field(default_factory=dict)
+    zooms: dict[str, Any] = field(default_factory=dict)  # by map
     shown: dict[Any, Any] = field(default_factory=dict)  # what each live component was last sent
     nudges: int = 0
+    arrivals: int = 0
+    taken: int = 0  # the number of the last edit from the page's outbox
+    drawn_after: int = 0  # the same, as of the view being drawn
+    refused_edits: list[int] = field(default_factory=list)
+    lock: threading.Lock = field(default_factory=threading.Lock)
+    _addresses: set[str] = field(default_factory=set)
+
+    @property
+    def address(self) -> str:
+        """What the page's address says of the open session."""
+        number, starter = self.workspace.journal.id, self.workspace.starter
+        self._addresses.add(
+            address := f"session={number}" if number else f"task={starter.id}" if starter else ""
+        )
+        return address
+
+    @property
+    def addresses(self) -> set[str]:
+        """All that it has had: a starter task becomes a session, and a session may become a copy."""
+        return {self.address, *self._addresses}
 
     def open(self, source: Session | Starter) -> None:
         # The new one first, so that jobs which both need keep running.
         earlier, self.workspace = self.workspace, Workspace(self.bench, self.sessions, source)
         earlier.close()
-        self.messages.clear()
-        self.shown.clear()
-        self.upload = None
+        for held in (
+            self.messages,
+            self.shown,
+            self.pages,
+            self.searches,
+            self.refused_settings,
+            self._addresses,
+        ):
+            held.clear()
+        self.upload = self.download = self.library = None
 
 
 class Visits:
@@ -77,9 +123,9 @@ class Visits:
     def sessions_of(self, resume_code: str) -> Sessions:
         return self.bench.sessions(owner_of(resume_code) if self.bench.policy.hosted else None)
 
-    def begin(self, request: gr.Request, resume_code: str, source: Session | Starter) -> Visit:
-        sessions = self.sessions_of(resume_code)
-        visit = Visit(self.bench, sessions, Workspace(self.bench, sessions, source), resume_code)
+    def begin(self, request: gr.Request, codes: list[str], source: Session | Starter) -> Visit:
+        sessions = self.sessions_of(codes[0])
+        visit = Visit(self.bench, sessions, Workspace(self.bench, sessions, source), codes)
         with self._lock:
             ended = [self._visits.pop(request.session_hash, None)]
             self._visits[request.session_hash] = visit
@@ -90,15 +136,28 @@ class Visits:
             earlier.workspace.close()
         return visit
 
+    def resume(self, request: gr.Request, token: object, address: Mapping[str, str]) -> Visit | None:
+        """The visit that this page had before it was reloaded or cut off."""
+        asked = {f"{name}={value}" for name, value in address.items()}
+        with self._lock:
+            for page, visit in list(self._visits.items()):
+                if visit.token == token and asked & visit.addresses:
+                    self._visits[request.session_hash] = self._visits.pop(page)
+                    self._lock.notify_all()
+                    visit.shown.clear()
+                    visit.refused_settings.clear()
+                    visit.arrivals += 1
+                    return visit
+        return None
+
     def find(self, request: gr.Request, wait_seconds: float = 0) -> Visit | None:
         with self._lock:
             self._lock.wait_for(lambda: request.session_hash in self._visits, wait_seconds)
             if (visit := self._visits.get(request.session_hash)) is not None:
                 self._visits.move_to_end(request.session_hash)
-                visit.workspace.resume()
             return visit
 
     def leave(self, request: gr.Request) -> None:
         """The visit is kept, since a laptop that slept looks the same as a tab that was closed."""
         if (visit := self._visits.get(request.session_hash)) is not None:
-            visit.workspace.close()
+            visit.workspace.leave()

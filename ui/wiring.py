@@ -16,13 +16,14 @@ from fewshot_core.core.errors import FewshotError
 from fewshot_core.workbench.view import View
 
 from . import markup
-from .visits import LOST, Visit, Visits
+from .visits import Visit, Visits
 
 Updates = dict[Any, Any]
 
 _BUSY_SECONDS, _IDLE_SECONDS = 0.7, 5.0
 _FOLLOW_SECONDS = 3.0
-_ARRIVAL_SECONDS = 5.0
+_LOST = "<p data-lost></p>"  # editing.js then joins again
+_ARRIVAL_SECONDS = 2.0
 
 
 @dataclass(frozen=True)
@@ -74,19 +75,19 @@ class Wiring:
         where: str = "",
         outputs: Sequence[Any] | None = None,
         mode: Literal["once", "multiple", "always_last"] = "always_last",
-        patient: bool = False,
+        preprocess: bool = True,
     ) -> None:
         """Call `handler(visit, *inputs)`, or `handler(visit, payload)` for a named event of page.js.
 
-        An error shows as the message `where`, and no field is touched. An event that comes before the
-        page has arrived is dropped, unless it is `patient`.
+        An error shows as the message `where`, and no field is touched.
         """
         from_script = isinstance(triggers, str)
         listen = getattr(self._script, triggers) if isinstance(triggers, str) else partial(gr.on, triggers)
 
         def run(request: gr.Request, event: gr.EventData, *values: Any) -> Updates:
-            if (visit := self.visits.find(request, _ARRIVAL_SECONDS * patient)) is None:
-                return {self.nudge: gr.skip()}  # the page is still arriving, or the refresher will explain
+            if (visit := self.visits.find(request)) is None:
+                # Its values are those of a page that is still arriving, or that the server has forgotten.
+                return {self.nudge: time.monotonic()}
             visit.messages.pop(where, None)
             try:
                 updates = handler(visit, *([event._data] if from_script else values))
@@ -99,6 +100,7 @@ class Wiring:
             inputs=list(inputs),
             outputs=[self.nudge, *(self.fields if outputs is None else outputs)],
             trigger_mode=mode,
+            preprocess=preprocess,
             show_progress="hidden",
             api_visibility="private",
         )
@@ -111,13 +113,15 @@ class Wiring:
         return {self.nudge: (id(visit), visit.nudges)}
 
     def _refresh(self, request: gr.Request) -> Iterator[Updates]:
-        if (visit := self.visits.find(request)) is None:
-            yield {self._notice: markup.message(LOST, "error"), self._timer: gr.Timer(active=False)}
+        if (visit := self.visits.find(request, _ARRIVAL_SECONDS)) is None:
+            yield {self._notice: _LOST}
             return
+        visit.workspace.sync()
         # While answers are coming, stay and send each as it arrives.
         deadline = time.monotonic() + _FOLLOW_SECONDS
         while True:
-            view = visit.workspace.view()
+            with visit.lock:
+                visit.drawn_after, view = visit.taken, visit.workspace.view()
             is_last = not view.is_answering or time.monotonic() > deadline
             if (changes := self._changes(visit, view)) or is_last:
                 yield changes or {self._timer: gr.skip()}

@@ -1,12 +1,13 @@
 """The `fewshot` command. Commands import the engine only when they run, so `--help` is instant."""
 
+import os
 import sys
 from collections.abc import Callable
 
 import typer
 
 from ..core.errors import FewshotError
-from . import benchmark, compare, inspect, predict, sessions, warm
+from . import benchmark, compare, inspect, methods, predict, sessions, warm
 from .output import say
 
 
@@ -19,7 +20,15 @@ def build(serve: Callable[..., None]) -> typer.Typer:
         pretty_exceptions_enable=False,
         rich_markup_mode=None,
     )
-    for command in (serve, warm.warm, inspect.inspect, compare.compare, predict.predict, benchmark.benchmark):
+    for command in (
+        serve,
+        warm.warm,
+        inspect.inspect,
+        methods.methods,
+        compare.compare,
+        predict.predict,
+        benchmark.benchmark,
+    ):
         app.command()(command)
     app.add_typer(sessions.app, name="sessions")
     return app
@@ -28,9 +37,17 @@ def build(serve: Callable[..., None]) -> typer.Typer:
 def run(app: Callable[[], object]) -> None:
     """Bad input exits with 2 and a message, never a traceback."""
     if hasattr(sys.stdout, "reconfigure"):
-        sys.stdout.reconfigure(errors="backslashreplace")  # a console that is not UTF-8
+        # A file or a pipe gets UTF-8, and a console what it can show.
+        sys.stdout.reconfigure(encoding=None if sys.stdout.isatty() else "utf-8", errors="backslashreplace")
     try:
-        app()
+        try:
+            app()
+        finally:
+            sys.stdout.flush()
     except FewshotError as error:
         say(f"Error: {error}")
+        sys.exit(2)
+    except OSError as error:
+        say(f"Error: Could not write the output ({error.strerror}). Check the free space and permissions.")
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python would try again at exit
         sys.exit(2)

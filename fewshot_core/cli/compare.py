@@ -85,7 +85,7 @@ def compare(
     result = use_case.compare(bench, experiment, train.name, watch)
     later = [f"{name} did not run. {reason}" for name, reason in result.skipped.items()]
     later += [f"{name}: {note}" for name, score in result.scores.items() for note in score.notes]
-    later += filter(None, [result.journal.notice or bench.storage_problem])
+    later += filter(None, [result.journal.notice])
     warn(later)
     if as_json:
         print_json({**_as_json(result), "session": result.journal.id, "warnings": warnings + later})
@@ -109,7 +109,8 @@ def _read(path: Path, columns: Columns, warnings: list[str]) -> Reading:
 def _verdict(result: "Comparison") -> str:
     from ..evaluation.verdict import verdict
 
-    return verdict({result.fits[name].method._title: score for name, score in result.scores.items()})
+    scores = {result.fits[name].method.description.title: score for name, score in result.scores.items()}
+    return verdict(scores, list(result.skipped))
 
 
 def _as_json(result: "Comparison") -> dict[str, Any]:
@@ -122,7 +123,7 @@ def _as_json(result: "Comparison") -> dict[str, Any]:
             "calibration_error": score.calibration_error,
             "fit_seconds": score.fit_seconds,
             "predict_seconds": score.predict_seconds,
-            "settings": result.fits[name].method._resolved_settings(),
+            "settings": result.fits[name].method.plan_.settings,
             "predictions": score.predictions,
             "probabilities": score.probabilities,
         }
@@ -152,7 +153,7 @@ def _print_scoreboard(result: "Comparison") -> None:
                 f"{score.accuracy:.1%}",
                 "{:.0%} to {:.0%}".format(*score.accuracy_interval),
                 f"{score.macro_f1:.3f}",
-                f"{score.fit_seconds:.1f} s",
+                f"{score.fit_seconds:.1f} s" + f" for {score.folds} folds" * bool(score.folds),
                 f"{1000 * score.predict_seconds / len(score.truths):.0f} ms",
                 score.caption,
             )

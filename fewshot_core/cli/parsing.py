@@ -9,7 +9,9 @@ from ..prompts.label_words import LabelWords, name_some, split_words
 def parse_method_names(typed: str) -> tuple[str, ...]:
     from ..methods.registry import method_named
 
-    return tuple(dict.fromkeys(method_named(name.lower())._name for name in split_words(typed) or ("",)))
+    return tuple(
+        dict.fromkeys(method_named(name.lower()).description.name for name in split_words(typed) or ("",))
+    )
 
 
 def parse_label_words(pairs: list[str], classes: tuple[str, ...]) -> LabelWords:
@@ -46,11 +48,11 @@ def parse_settings(
             raise InputError(f'--set names "{name}", which is not being compared. Add it to --methods.')
         declared = {
             key: setting
-            for setting in (SEED, *method._settings)
+            for setting in (SEED, *method.description.settings)
             for key in (setting.name, setting.alias)
             if key
         }
-        options = method._get_param_names()
+        options = list(method.defaults())
         value: Any
         if option in declared:
             option, value = declared[option].name, declared[option].parse(typed)

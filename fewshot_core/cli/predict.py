@@ -26,7 +26,7 @@ def predict(
     as_json: AsJson = False,
 ) -> None:
     """Label a file with a saved classifier, keeping the file's other columns."""
-    from ..methods.saving import load
+    from ..methods.registry import load
     from ..workbench.labelling import label_texts
 
     if output and output.suffix.lower() in (".xlsx", ".json", ".jsonl", ".tsv"):
@@ -34,11 +34,11 @@ def predict(
     with watch("Classifier"):
         method = load(folder)
     texts = read_texts(file, Columns(text_column, text_b_column, label_column), method.class_names_)
-    estimate = len(texts.rows) * method._estimate_seconds()[1]
+    estimate = len(texts.rows) * method.cost(method.plan_).row
     destination = (
         growing_file(output) if output else nullcontext((lambda _: None) if as_json else _print_rows)
     )
-    with destination as write, watch(method._title, estimate):
+    with destination as write, watch(method.description.title, estimate):
         labelled = label_texts(method, texts, write)
     warn(labelled.warnings)
     if output:

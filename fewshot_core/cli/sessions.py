@@ -66,11 +66,22 @@ def show(session_id: SessionId, db: Db = None, as_json: AsJson = False) -> None:
     print(plain(f"Model: {experiment.model} at {experiment.revision}, seed {experiment.seed}"))
     print(plain(f"Templates: {' | '.join(experiment.templates)}\n"))
     runs = [
-        (run.method, f"{run.accuracy:.1%}", f"{run.macro_f1:.3f}", run.description) for run in session.runs
+        (
+            run.method,
+            f"{run.accuracy:.1%}",
+            f"{run.macro_f1:.3f}",
+            "yes" if run.run_key == experiment.run_key else "",
+            run.description,
+        )
+        for run in session.runs
     ]
-    print_table(["method", "accuracy", "macro-F1", "run"], runs)
+    print_table(["method", "accuracy", "macro-F1", "current", "run"], runs)
     for query in session.queries:
-        answers = ", ".join(f"{method}: {saved.label}" for method, saved in query.predictions.items())
+        answers = ", ".join(
+            f"{method}: {saved.label}"
+            + " (out of date)" * (not saved.is_current(method, experiment, session.fits))
+            for method, saved in query.predictions.items()
+        )
         print(plain(f"\n{query.row.display}\n  {answers}"))
 
 

@@ -1,9 +1,11 @@
 """A least-recently-used cache that is bounded in bytes and safe to share between threads."""
 
 import threading
-from collections import OrderedDict
 from collections.abc import Hashable
+from operator import itemgetter
 from typing import Generic, TypeVar
+
+from cachetools import LRUCache
 
 V = TypeVar("V")
 
@@ -12,29 +14,18 @@ _ENTRY_OVERHEAD_BYTES = 300
 
 class ByteCache(Generic[V]):
     def __init__(self, max_bytes: int) -> None:
-        self.max_bytes = max_bytes
-        self.used_bytes = 0
-        self._entries: OrderedDict[Hashable, tuple[V, int]] = OrderedDict()
+        self._entries: LRUCache[Hashable, tuple[V, int]] = LRUCache(max_bytes, itemgetter(1))
         self._lock = threading.Lock()
 
     def get(self, key: Hashable) -> V | None:
         with self._lock:
-            if key not in self._entries:
-                return None
-            self._entries.move_to_end(key)
-            return self._entries[key][0]
+            return self._entries.get(key, (None, 0))[0]
 
     def put(self, key: Hashable, value: V, size: int) -> None:
-        """Store `value`. The newest entry always stays, even when it alone is over the bound."""
+        """The newest entry always stays, even when it alone is over the bound."""
         with self._lock:
-            if key in self._entries:
-                self.used_bytes -= self._entries.pop(key)[1]
-            self._entries[key] = (value, size + _ENTRY_OVERHEAD_BYTES)
-            self.used_bytes += size + _ENTRY_OVERHEAD_BYTES
-            while self.used_bytes > self.max_bytes and len(self._entries) > 1:
-                self.used_bytes -= self._entries.popitem(last=False)[1][1]
+            self._entries[key] = value, min(size + _ENTRY_OVERHEAD_BYTES, int(self._entries.maxsize))
 
     def clear(self) -> None:
         with self._lock:
             self._entries.clear()
-            self.used_bytes = 0

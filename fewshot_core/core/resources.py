@@ -1,9 +1,15 @@
-"""Where the bundled data and the user's own data live."""
+"""What the surroundings give: bundled data, the user's data folder and environment variables."""
 
 import os
 from pathlib import Path
 
 from platformdirs import user_data_path
+
+from .errors import InputError
+
+TRUTHS = dict.fromkeys(("true", "t", "yes", "on", "1"), True) | dict.fromkeys(
+    ("false", "f", "no", "off", "0"), False
+)
 
 
 def bundled(name: str) -> Path:
@@ -15,3 +21,11 @@ def bundled(name: str) -> Path:
 
 def default_database() -> Path:
     return Path(os.environ.get("FEWSHOT_DB") or user_data_path("fewshot-lab", False) / "sessions.db")
+
+
+def flag(variable: str) -> bool:
+    """An environment variable that is on or off. Unset is off."""
+    value = os.environ.get(variable, "")
+    if (truth := TRUTHS.get(value.strip().lower() or "0")) is None:
+        raise InputError(f'{variable} is "{value}". Unset it, or use 1 or 0.', "settings")
+    return truth

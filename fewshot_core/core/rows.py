@@ -2,7 +2,13 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Literal
+
+Split = Literal["train", "test"]
+
+_UNUSED = " (unused)"
+_ROLES = ("text", "text_b", "label")
 
 
 @dataclass(frozen=True, slots=True, order=True)
@@ -33,7 +39,7 @@ class Row:
 
     def only(self, names: Iterable[str]) -> "Row":
         wanted = set(names)
-        return Row(tuple(field for field in self.fields if field[0] in wanted))
+        return Row(tuple(pair for pair in self.fields if pair[0] in wanted))
 
     def as_dict(self) -> dict[str, str]:
         return dict(self.fields)
@@ -43,6 +49,28 @@ class Row:
 class Example:
     row: Row
     label: str
+    id: int = field(default=0, compare=False, repr=False)  # within a session, through every edit; 0 is none
+
+
+@dataclass(frozen=True, slots=True)
+class Line:
+    """A row of a session's table. It may still lack a text or a label."""
+
+    split: Split
+    example: Example
+
+    @property
+    def is_finished(self) -> bool:
+        return bool(self.example.label and self.example.row.text) and self.example.row.text_b != ""
+
+
+def field_of(column: str) -> str:
+    """The field for a column that plays no role, though it may be named like one."""
+    return column + _UNUSED if column in _ROLES else column
+
+
+def column_of(name: str) -> str:
+    return column if (column := name.removesuffix(_UNUSED)) in _ROLES else name
 
 
 def count_labels(examples: Iterable[Example]) -> dict[str, int]:

@@ -1,20 +1,20 @@
 """Everything that a comparison depends on, as one immutable value."""
 
-import hashlib
-import json
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
 from ..core.errors import Field, InputError
-from ..core.rows import Example, count_labels
+from ..core.keys import digest
+from ..core.rows import Example, Line, count_labels
 from ..core.splits import sample_rows
 from ..methods.base import Method
+from ..methods.contract import Plan
 from ..methods.inputs import check_examples
-from ..methods.registry import DEFAULT_METHODS, method_named
+from ..methods.registry import DEFAULT_METHODS, method_named, methods
 from ..methods.settings import SEED
-from ..prompts.label_words import check_label_words
+from ..prompts.label_words import as_meant, check_label_words
 from ..prompts.library import default_label_words, likeliest_kind
 from ..prompts.template import parse_templates
 
@@ -35,6 +35,12 @@ class Experiment:
     limit: int | None = None  # how many of the test examples are scored
     prompt_was_chosen: bool = False  # on these examples, which makes cross-validated scores optimistic
     namespace: str = ""  # keeps an imported session's fits from standing in for anyone else's
+    # The rest is the user's work too, but no result depends on it.
+    columns: tuple[str, str, str] = ("text", "text_b", "label")  # what the source table calls these three
+    unfinished: tuple[Line, ...] = ()
+    own_templates: tuple[str, ...] = ()  # in use or not
+    offshoots: Mapping[str, str] = field(default_factory=dict)  # the class that a typed-over class came from
+    last_id: int = field(default=0, compare=False)
 
     @cached_property
     def classes(self) -> tuple[str, ...]:
@@ -65,12 +71,17 @@ class Experiment:
         )
 
     def with_examples(self, train: tuple[Example, ...]) -> "Experiment":
-        """Other examples. Classes keep their label words, and new classes get default ones."""
+        """Other examples. Classes keep their label words, and templates stay if the user chose them."""
         changed = replace(self, train=train)
-        if changed.is_pair != self.is_pair or not set(changed.classes) & set(self.classes):
-            return changed.with_default_prompt()
-        defaults = default_label_words(changed.classes, changed.is_pair)
-        return replace(changed, label_words={**defaults, **self.label_words})
+        if not train or (changed.classes, changed.is_pair) == (self.classes, self.is_pair):
+            return changed
+        default = changed.with_default_prompt()
+        reads_pairs = any("{text_b}" in template for template in self.templates)
+        is_unsuited = changed.is_pair != self.is_pair and changed.is_pair != reads_pairs
+        is_new_task = not set(changed.classes) & set(self.classes)
+        was_default = self.templates in ((), self.with_default_prompt().templates)
+        templates = default.templates if is_unsuited or (is_new_task and was_default) else self.templates
+        return replace(changed, templates=templates, label_words={**default.label_words, **self.label_words})
 
     @cached_property
     def problems(self) -> dict[Field, str]:
@@ -78,7 +89,7 @@ class Experiment:
         checks: list[Callable[[], object]] = [
             lambda: check_examples(self.train),
             self._check_templates,
-            lambda: check_label_words(self.label_words, self.classes),
+            lambda: check_label_words(as_meant(self.label_words), self.classes),
             self._check_settings,
         ]
         found: dict[Field, str] = {}
@@ -98,20 +109,22 @@ class Experiment:
     def build(self, name: str) -> Method:
         return method_named(name)().set_params(**self.parameters(name))
 
-    # The keys below name stored results. Changing how they are made needs a migration.
+    def input_key(self, name: str) -> str:
+        """What the user asked of a method. A fit's key starts with this, and ends with `fit_stamp`."""
+        return digest(self.namespace, name, self.parameters(name), self.train_digest)
 
-    def fit_key(self, name: str) -> str:
-        return _digest(self.namespace, name, self.parameters(name), self._train_digest)
+    def is_source_of(self, name: str, fit_key: str) -> bool:
+        return name in methods() and fit_key.startswith(self.input_key(name))
 
-    def score_key(self, name: str) -> str:
-        return _digest("score", self.fit_key(name), self._test_digest)
+    def score_key(self, fit_key: str) -> str:
+        return digest("score", fit_key, self.test_digest)
 
-    def map_key(self, name: str) -> str:
-        return _digest("map", self.fit_key(name), self._test_digest)
+    def map_key(self, fit_key: str) -> str:
+        return digest("map", fit_key, self.test_digest)
 
     @cached_property
     def run_key(self) -> str:
-        return _digest(self._shared, self.settings, self._train_digest, self._test_digest)
+        return digest(self._shared, self.settings, self.train_digest, self.test_digest)
 
     @cached_property
     def _shared(self) -> dict[str, Any]:
@@ -125,15 +138,15 @@ class Experiment:
         }
 
     @cached_property
-    def _train_digest(self) -> str:
+    def train_digest(self) -> str:
         return _digest_examples(self.train)
 
     @cached_property
-    def _test_digest(self) -> str:
+    def test_digest(self) -> str:
         return _digest_examples(self.scored)
 
     def parameters(self, name: str) -> dict[str, Any]:
-        accepted = method_named(name)._get_param_names()
+        accepted = method_named(name).defaults()
         own = self.settings.get(name, {})
         shared = {key: value for key, value in self._shared.items() if key in accepted}
         if "model" in own:
@@ -147,15 +160,19 @@ class Experiment:
 
     def _check_settings(self) -> None:
         SEED.check(self.seed)
-        for name, values in self.settings.items():
-            for setting in method_named(name)._settings:
-                if setting.name in values:
-                    setting.check(values[setting.name])
+        for name in self.settings.keys() & methods().keys():
+            for setting in method_named(name).description.settings:
+                if setting.name in self.settings[name]:
+                    setting.check(self.settings[name][setting.name])
 
 
-def _digest(*values: Any) -> str:
-    return hashlib.sha256(json.dumps(values, sort_keys=True).encode()).hexdigest()[:32]
+def fit_stamp(method: Method, plan: Plan) -> str:
+    """What else changes a fit: the algorithm's version, the precision and every default as resolved.
+
+    Fits of format 1 have none.
+    """
+    return digest(method.origin(plan), plan.settings)[:16]
 
 
 def _digest_examples(examples: Iterable[Example]) -> str:
-    return _digest([(example.row.fields, example.label) for example in examples])
+    return digest([(example.row.fields, example.label) for example in examples])

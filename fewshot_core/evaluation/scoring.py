@@ -12,6 +12,7 @@ from ..core.progress import span, stopwatch
 from ..core.rows import Example
 from ..core.splits import assign_folds
 from ..methods.base import Method
+from ..methods.contract import Task
 from .metrics import Score
 
 FOLDS = 4
@@ -25,7 +26,7 @@ class Fit:
 
 def fit_on(method: Method, examples: Sequence[Example], development: Sequence[Example] = ()) -> Fit:
     with stopwatch() as watch:
-        method._fit([e.row for e in examples], [e.label for e in examples], development)
+        method.carry_out(method.plan(Task.of(examples, development)))
     return Fit(method, watch.seconds)
 
 
@@ -33,7 +34,7 @@ def score_on(fit: Fit, test: Sequence[Example]) -> Score:
     method, rows = fit.method, [example.row for example in test]
     with span(0.0, 1.0, "Scoring"), stopwatch() as watch:
         probabilities = method.predict_proba(rows)
-    notes = [*method.notes_, *method._notes_for(rows, "a test text")]
+    notes = [*method.notes_, *method.notes_for(rows, "a test text")]
     truths = [example.label for example in test]
     return Score(
         method.class_names_,
@@ -42,7 +43,7 @@ def score_on(fit: Fit, test: Sequence[Example]) -> Score:
         fit.seconds,
         watch.seconds,
         0,
-        method._caption(),
+        method.plan_.caption,
         notes,
     )
 

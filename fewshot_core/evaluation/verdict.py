@@ -1,6 +1,6 @@
 """One sentence on which method is best, and how sure that is."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from scipy.special import bdtr
 
@@ -15,14 +15,16 @@ def mcnemar(first: Score, second: Score) -> float:
     return min(1.0, 2 * float(bdtr(min(wins, losses), int(wins + losses), 0.5)))
 
 
-def verdict(scores: Mapping[str, Score]) -> str:
-    """`scores` are by title. The leader must beat every other method to be called the best."""
+def verdict(scores: Mapping[str, Score], unscored: Sequence[str] = ()) -> str:
+    """Methods are by title. The leader must beat every other method to be called the best."""
+    missing = f" Not scored, and so not compared: {', '.join(unscored)}." if unscored and scores else ""
     if len(scores) < 2:
-        return ""
+        return missing.strip()
     leader, *others = sorted(scores, key=lambda title: -scores[title].accuracy)
     best = scores[leader]
     rows = f"{len(best.truths):,} {'cross-validated' if best.folds else 'test'} examples"
     if close := [title for title in others if mcnemar(best, scores[title]) >= _SIGNIFICANCE]:
         *most, last = [leader, *close]
-        return f"Too close to call between {', '.join(most)} and {last} with {rows}."
-    return f"{leader} is the most accurate on {rows}, by more than chance would explain."
+        return f"Too close to call between {', '.join(most)} and {last} with {rows}.{missing}"
+    among = f" of the {len(scores)} scored so far" if unscored else ""
+    return f"{leader} is the most accurate{among} on {rows}, by more than chance would explain.{missing}"

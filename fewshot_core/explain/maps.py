@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from .neighbours import Neighbour, Space
+from ..methods.capabilities import Neighbour, Space
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""Runs UMAP in a process of its own, where its minutes of compiling hold nothing up."""
+"""Runs UMAP in a process of its own, since its compiler's settings are global and it is unsafe in threads."""
 
 import json
 import os
@@ -8,7 +8,6 @@ import threading
 from pathlib import Path
 
 import numpy as np
-from platformdirs import user_cache_path
 
 from ..core.errors import FewshotError
 from ..core.progress import checkpoint
@@ -48,13 +47,12 @@ class UmapClient:
 
 
 def _start() -> "subprocess.Popen[bytes]":
-    cache = {"NUMBA_CACHE_DIR": str(user_cache_path("fewshot-lab", False) / "numba")}
     one_thread = dict.fromkeys(("NUMBA_NUM_THREADS", "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
     return subprocess.Popen(
         [sys.executable, "-P", str(Path(__file__).with_name("umap_worker.py"))],
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         stderr=subprocess.DEVNULL,
-        env={**cache, **os.environ, **one_thread},
+        env={**os.environ, **one_thread},
         creationflags=getattr(subprocess, "BELOW_NORMAL_PRIORITY_CLASS", 0),
     )

@@ -3,21 +3,44 @@
 import json
 import os
 import sys
+from functools import cache
+from typing import Any
 
 import numpy as np
 
 
-def project(points: np.ndarray, seed: int) -> np.ndarray:
-    from umap import UMAP
+@cache
+def _umap() -> Any:
+    """Importing UMAP compiles for minutes, nearly all of it kernels that small maps never call.
 
-    reducer = UMAP(
+    So it is imported as plain Python, and only the layout's inner loop is compiled.
+    """
+    os.environ["NUMBA_DISABLE_JIT"] = "1"
+    import numba
+    from umap import UMAP, layouts
+
+    numba.config.DISABLE_JIT = False
+    layouts.clip, layouts.rdist = numba.njit(layouts.clip), numba.njit(layouts.rdist)
+    layouts.tau_rand_int = numba.njit("i4(i8[:])")(layouts.tau_rand_int)
+    epoch = numba.njit(layouts._optimize_layout_euclidean_single_epoch)
+    layouts._nb_optimize_layout_euclidean_single_epoch = epoch
+    return UMAP
+
+
+def project(points: np.ndarray, seed: int) -> np.ndarray:
+    from sklearn.decomposition import PCA
+    from sklearn.metrics import pairwise_distances
+
+    start = PCA(2, random_state=seed).fit_transform(points)
+    reducer = _umap()(
         n_neighbors=min(15, len(points) - 1),
         min_dist=0.5,
-        init="pca",
+        metric="precomputed",
+        init=start + np.random.default_rng(seed).normal(0, 1e-4, start.shape),  # copies must not coincide
         random_state=seed,
         compatibility_layout=True,
     )
-    positions = reducer.fit_transform(points)
+    positions = reducer.fit_transform(pairwise_distances(points))
     if not np.isfinite(positions).all():
         raise ValueError("some points were left unconnected")
     return positions

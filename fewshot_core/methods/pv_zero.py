@@ -1,9 +1,18 @@
 """PV-Zero: the prompt and the label words alone."""
 
-from .cloze import ClozeMethod, GivenWords, Templates
+from collections.abc import Sequence
+
+import numpy as np
+
+from ..core.rows import Row
+from .base import Method, parameters
+from .capabilities import NeedsLabelWords
+from .contract import Description, Plan
+from .planning import PromptParameters, with_prompt
 
 
-class PVZero(ClozeMethod):
+@parameters
+class PVZero(PromptParameters, NeedsLabelWords, Method):
     """Softmax over the label words at the mask (KNN-C equations 1 and 2). Examples only name the classes.
 
     Parameters
@@ -18,18 +27,12 @@ class PVZero(ClozeMethod):
     >>> PVZero("{text} It was {mask}.", {"good": "great", "bad": "terrible"}).fit(texts, labels)
     """
 
-    _name = "pv-zero"
-    _title = "PV-Zero"
-    _summary = "Asks the model to fill in the mask, and never looks at your examples."
+    description = Description(
+        "pv-zero", "PV-Zero", "Asks the model to fill in the mask, and never looks at your examples."
+    )
 
-    def __init__(
-        self,
-        templates: Templates = None,
-        label_words: GivenWords = None,
-        *,
-        model: str | None = None,
-        revision: str | None = None,
-        seed: int = 0,
-    ) -> None:
-        self.templates, self.label_words = templates, label_words
-        self.model, self.revision, self.seed = model, revision, seed
+    def resolve(self, plan: Plan) -> Plan:
+        return with_prompt(plan)
+
+    def answer(self, rows: Sequence[Row]) -> np.ndarray:
+        return self.plan_.cloze.read(rows).probabilities.mean(axis=(1, 2))

@@ -1,6 +1,15 @@
-"""Every method, by name. The page, the command line, the store and the conformance tests all read this."""
+"""Every method, by name. The page, the command line, the store and the conformance checks all read this."""
 
-from ..core.errors import InputError
+import logging
+import re
+from functools import cache
+from importlib.metadata import entry_points
+from os import PathLike
+from pathlib import Path
+
+from safetensors import SafetensorError
+
+from ..core.errors import FewshotError, InputError, StoreError
 from .base import Method
 from .baselines import Embedding, Majority
 from .blend.classifier import Blend
@@ -8,27 +17,62 @@ from .consprompt.classifier import ConsPrompt
 from .icl import ICL, CalibratedICL
 from .knnc.classifier import KNNC
 from .pv_zero import PVZero
+from .saving import MANIFEST, TENSORS, Saved
 from .tuning.baselines import FineTune, PromptFT
 
-METHODS: dict[str, type[Method]] = {
-    method._name: method
-    for method in (
-        PVZero,
-        ICL,
-        CalibratedICL,
-        KNNC,
-        ConsPrompt,
-        Blend,
-        Majority,
-        Embedding,
-        FineTune,
-        PromptFT,
-    )
-}
+ENTRY_POINTS = "fewshot_lab.methods"
 DEFAULT_METHODS = ("pv-zero", "icl", "knn-c", "consprompt")
+_OWN = (PVZero, ICL, CalibratedICL, KNNC, ConsPrompt, Blend, Majority, Embedding, FineTune, PromptFT)
+
+
+@cache
+def methods() -> dict[str, type[Method]]:
+    """Ours, then other packages'. One of those that is broken is left out, with a warning."""
+    found: dict[str, type[Method]] = {kind.description.name: kind for kind in _OWN}
+    for entry in sorted(entry_points(group=ENTRY_POINTS), key=lambda entry: entry.name):
+        try:
+            kind = entry.load()
+            if not isinstance(kind(), Method):
+                raise TypeError("it is no subclass of Method")
+            if (name := kind.description.name) in found or not re.fullmatch(r"[a-z0-9-]+", name):
+                raise ValueError(f'its name, "{name}", must be new and of lower-case letters, digits and "-"')
+            found[name] = kind
+        except Exception as error:  # importing another package can raise anything
+            logging.getLogger(__name__).warning("The method %s was left out: %r", entry.value, error)
+    return found
 
 
 def method_named(name: str) -> type[Method]:
-    if name not in METHODS:
-        raise InputError(f'There is no method "{name}". Choose among {", ".join(METHODS)}.', "settings")
-    return METHODS[name]
+    if name not in methods():
+        raise InputError(
+            f'There is no method "{name}". Choose among {", ".join(methods())}, or install the package '
+            "that adds it.",
+            "settings",
+        )
+    return methods()[name]
+
+
+def title_of(name: str) -> str:
+    """A stored result may be of a method whose package is gone."""
+    return methods()[name].description.title if name in methods() else name
+
+
+def restore(saved: Saved) -> Method:
+    return method_named(saved.method)(**saved.settings).restore(saved)
+
+
+def load(folder: str | PathLike[str]) -> Method:
+    """The fitted classifier that `save` wrote to `folder`. Its model is downloaded if need be."""
+    try:
+        return restore(Saved.read(Path(folder)))
+    except FewshotError:
+        raise
+    except OSError as error:
+        raise StoreError(
+            f'"{folder}" holds no saved classifier ({error.strerror}). Name the folder that has {MANIFEST} '
+            f"and {TENSORS} in it."
+        ) from error
+    except (ValueError, LookupError, TypeError, AttributeError, RuntimeError, SafetensorError) as error:
+        raise StoreError(
+            f'The classifier in "{folder}" is damaged ({error!r:.120}). Copy or save it again.'
+        ) from error

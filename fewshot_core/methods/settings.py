@@ -6,17 +6,7 @@ from numbers import Integral, Real
 from typing import Any, Literal
 
 from ..core.errors import InputError
-
-_TRUTHS = {
-    "true": True,
-    "yes": True,
-    "on": True,
-    "1": True,
-    "false": False,
-    "no": False,
-    "off": False,
-    "0": False,
-}
+from ..core.resources import TRUTHS
 
 
 @dataclass(frozen=True)
@@ -46,7 +36,7 @@ class Setting:
     def parse(self, typed: str) -> Any:
         typed = typed.strip()
         if self.kind == "switch":
-            return self.check(_TRUTHS.get(typed.lower(), typed))
+            return self.check(TRUTHS.get(typed.lower(), typed))
         try:
             number = float(typed)
         except ValueError:

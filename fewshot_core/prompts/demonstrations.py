@@ -33,6 +33,11 @@ class Demonstrations:
         shown = (self._stand_in(number, demo) if demo.row == row else demo for demo in self.sets[number])
         return tuple(demo for demo in shown if demo is not None)
 
+    def shown_in(self, number: int) -> set[Row]:
+        """The rows that some prompt of set `number` shows: its own, and their stand-ins."""
+        stand_ins = (self._stand_in(number, demo) for demo in self.sets[number])
+        return {demo.row for demo in (*self.sets[number], *stand_ins) if demo}
+
     def _draw(self, members: list[Example], count: int) -> list[Example]:
         drawn: list[Example] = []
         unused: list[Example] = []

@@ -1,5 +1,6 @@
 """The words that stand for each class at the mask, checked without a model."""
 
+import re
 from collections.abc import Iterable, Mapping, Sequence, Set
 from typing import Any
 
@@ -8,16 +9,33 @@ from ..core.limits import MAX_LABEL_WORD_CHARACTERS
 
 LabelWords = dict[str, tuple[str, ...]]
 
+# How RoBERTa's and SentencePiece's vocabularies print the space before a word.
+_SPACE_MARK = re.compile("(?<!\\S)[Ġ▁](?=\\S)")
+_SPECIAL_TOKEN = re.compile(r"</?(mask|s|pad|unk)>|\[(mask|cls|sep|pad|unk)]|\{mask}", re.IGNORECASE)
+
 
 def split_words(typed: str) -> tuple[str, ...]:
     """Several words for one class are typed with commas between them."""
     return tuple(word.strip() for word in typed.split(",") if word.strip())
 
 
-def check_label_words(given: Mapping[Any, str | Sequence[str]], classes: Sequence[str]) -> LabelWords:
-    """Clean words for every class, in the order of `classes`. Words for other classes are ignored."""
+def as_meant(given: Mapping[Any, str | Sequence[str]]) -> dict[Any, tuple[str, ...]]:
+    """Words as a user gave them, without a vocabulary's marks. Saved words are read as they stand."""
     if not isinstance(given, Mapping):
         raise InputError('Give label words as a mapping, such as {"positive": "great"}.', "label_words")
+    meant = {label: tuple(_SPACE_MARK.sub("", word) for word in _clean(given[label])) for label in given}
+    for label, words in meant.items():
+        if special := _SPECIAL_TOKEN.search(" ".join(words)):
+            raise InputError(
+                f'{special[0]} is a placeholder, and cannot be the label word of "{label}". Give the word '
+                'that should fill the mask, such as "great".',
+                "label_words",
+            )
+    return meant
+
+
+def check_label_words(given: Mapping[Any, str | Sequence[str]], classes: Sequence[str]) -> LabelWords:
+    """Clean words for every class, in the order of `classes`. Words for other classes are ignored."""
     by_name = {str(label): _clean(words) for label, words in given.items()}
     if missing := [label for label in classes if not by_name.get(label)]:
         raise InputError(

@@ -49,6 +49,16 @@ class Tokenizer:
         """A label word as it would stand inside a sentence: after a space, which is not itself scored."""
         return self._without_space(self.encode(" " + word))
 
+    def pieces(self, word: str) -> tuple[str, ...]:
+        """A label word's tokens as text. Those that hold only some bytes of a character stand together."""
+        pieces, waiting = list[str](), list[int]()
+        for token in self.encode_word(word):
+            waiting.append(token)
+            if not (piece := self.decode(tuple(waiting))).endswith("\ufffd"):
+                pieces.append(piece + (f" ({len(waiting)} tokens)" if len(waiting) > 1 else ""))
+                waiting.clear()
+        return (*pieces, self.decode(tuple(waiting))) if waiting else tuple(pieces)
+
     def encode_continuation(self, text: str) -> Tokens:
         """Text that goes on from other tokens, to which SentencePiece would add a space of its own."""
         return self.encode(text) if text[:1].isspace() else self._without_space(self.encode(text))

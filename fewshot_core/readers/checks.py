@@ -67,7 +67,7 @@ def align_test(
         label: label if label in classes else spellings.get(label_key(label), label)
         for label in {example.label for example in test}
     }
-    aligned = tuple(Example(example.row, respelled[example.label]) for example in test)
+    aligned = tuple(Example(example.row, respelled[example.label], example.id) for example in test)
     training_texts = {_text_key(example.row) for example in train}
     seen = [number for number, example in enumerate(test, 1) if _text_key(example.row) in training_texts]
     unknown = Counter(example.label for example in aligned if example.label not in classes)

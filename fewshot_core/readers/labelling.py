@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from fewshot_core.core.errors import InputError
 from fewshot_core.core.limits import MAX_CLASSES, MAX_EXAMPLES, MAX_LABEL_WORD_CHARACTERS, MAX_TEXT_CHARACTERS
-from fewshot_core.core.rows import Example, Row
+from fewshot_core.core.rows import Example, Row, field_of
 from fewshot_core.readers.checks import review
 from fewshot_core.readers.columns import Choice, Columns, available
 from fewshot_core.readers.labels import joined_labels, label_key, merge_spellings, several_labels, unpack
@@ -23,6 +23,7 @@ class Reading:
     columns: tuple[str, ...]  # the names to choose among; empty for a format without columns
     chosen: Columns  # given back to the reader, this yields the same examples
     summary: str
+    rows: tuple[Example, ...] = ()  # the whole table: those left out too, and every column
 
 
 def label_table(table: Table, choice: Choice) -> Reading:
@@ -60,16 +61,25 @@ def label_table(table: Table, choice: Choice) -> Reading:
         *merge_warnings,
         *review(examples, [record.place for record in kept], table.unit),
     )
+    spare = [i for i in available(table) if table.has_columns and i not in (*fields.values(), choice.label)]
+    every = {field_of(table.name(index)): index for index in spare} | fields
+    rows = examples
+    if spare or len(kept) < len(table.records):
+        spellings = (labels[record.cells[choice.label]] for record in table.records)
+        rows = tuple(
+            Example(Row.of({name: record.cells[i] for name, i in every.items()}), classes.get(label, label))
+            for record, label in zip(table.records, spellings, strict=True)
+        )
     summary = f"Read {counted(len(examples), 'example')} from {table.format}"
     if not table.has_columns:
-        return Reading(examples, warnings, (), Columns(), f"{summary}.")
+        return Reading(examples, warnings, (), Columns(), f"{summary}.", rows)
     names = [table.name(index) for index in texts]
     chosen = Columns(names[0], names[1] if len(names) > 1 else "", table.name(choice.label))
     summary += (
         f", with {' and '.join(map(quoted, names))} as the {'text' if len(names) == 1 else 'pair of texts'}"
         f" and {quoted(table.name(choice.label))} as the label."
     )
-    return Reading(examples, warnings, tuple(map(table.name, available(table))), chosen, summary)
+    return Reading(examples, warnings, tuple(map(table.name, available(table))), chosen, summary, rows)
 
 
 def field_columns(table: Table, choice: Choice) -> dict[str, int]:

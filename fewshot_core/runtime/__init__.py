@@ -1,4 +1,4 @@
-"""The only code that touches a transformer.
+"""The only code that knows a device or a transformer.
 
 Importing torch takes seconds, so the rest of the engine comes in through these functions, and the page
 is up before any of them is called.
@@ -8,6 +8,8 @@ import os
 from typing import TYPE_CHECKING
 
 from ..core.progress import uncharged
+from ..core.resources import flag
+from .owner import OWNER
 
 if TYPE_CHECKING:
     from .model import Backbone
@@ -16,18 +18,17 @@ if TYPE_CHECKING:
 
 def load_backbone(model: str | None = None, revision: str | None = None) -> "Backbone":
     """The process's one copy of `model`, downloaded if need be. None means the device's default."""
-    with uncharged():
+    with uncharged(), OWNER.stepped_out():
         from .loading import load
 
         return load(None if model is None else full_name(model), revision)
 
 
 def load_sentence_model(model: str, revision: str | None = None) -> "SentenceModel":
-    with uncharged():
-        from .download import find_model
+    with uncharged(), OWNER.stepped_out():
         from .sentences import load
 
-        return load(full_name(model), find_model(full_name(model), revision))
+        return load(full_name(model), revision)
 
 
 def default_model() -> str:
@@ -37,8 +38,7 @@ def default_model() -> str:
 
 
 def on_zerogpu() -> bool:
-    """Read as the `spaces` package reads it."""
-    return os.environ.get("SPACES_ZERO_GPU", "").lower() in ("1", "t", "true")
+    return flag("SPACES_ZERO_GPU")
 
 
 def full_name(model: str) -> str:

@@ -9,6 +9,7 @@ import torch
 from ..core.errors import FewshotError
 from ..core.progress import report, stopwatch
 from ..prompts.tokenizer import Prompt
+from .owner import OWNER
 
 CPU_BATCH_TOKENS = 1024
 GPU_BATCH_TOKENS = 32768
@@ -30,7 +31,7 @@ def run_batches(
         while end < len(prompts) and size + lengths[end] <= max_tokens:
             end, size = end + 1, size + lengths[end]
         try:
-            with stopwatch() as watch, torch.no_grad():
+            with OWNER.section(), stopwatch() as watch, torch.no_grad():
                 results = encode(list(prompts[start:end])).cpu().numpy()
         except (RuntimeError, MemoryError) as error:
             if not is_out_of_memory(error):

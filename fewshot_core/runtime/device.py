@@ -8,6 +8,7 @@ import torch
 
 from ..core.errors import InputError
 from . import on_zerogpu
+from .owner import OWNER
 
 _PRECISIONS = {"float32": torch.float32, "bfloat16": torch.bfloat16, "float16": torch.float16}
 
@@ -22,6 +23,11 @@ class Hardware:
     @property
     def dtype(self) -> torch.dtype:
         return _PRECISIONS[self.precision]
+
+    @property
+    def training_dtype(self) -> torch.dtype:
+        """Gradients underflow in float16."""
+        return torch.float32 if self.dtype == torch.float16 else self.dtype
 
     @property
     def is_gpu(self) -> bool:
@@ -49,9 +55,11 @@ def detect_hardware() -> Hardware:
 
 
 def claim_lent_gpu() -> None:
+    """In a forked worker. The parent's models are on its CPU, and its threads may have held their locks."""
     global _is_gpu_worker
     _is_gpu_worker = True
     detect_hardware.cache_clear()
+    OWNER.forget_models()
 
 
 def _fastest(device: str) -> str:

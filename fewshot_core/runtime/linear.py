@@ -7,6 +7,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from .protocols import Delta
+
 
 class Kernel:
     """x @ weight.T + bias, optionally followed by GELU, without gradients."""
@@ -15,14 +17,14 @@ class Kernel:
         self.dtype = dtype
         self._bias = None if bias is None else bias.detach().to(dtype)
         self._weight = weight.detach().to(dtype)
-        self._packed = weight.device.type == "cpu" and _onednn_is_faster() and _onednn_works(dtype)
-        if self._packed:
+        self.is_packed = weight.device.type == "cpu" and _onednn_is_faster() and _onednn_works(dtype)
+        if self.is_packed:
             # Laid out once for oneDNN; the default product repacks the weights at every call.
             self._weight = torch.ops.mkldnn._reorder_linear_weight(self._weight.contiguous(), 256)
 
     def __call__(self, x: Tensor, gelu: bool = False) -> Tensor:
         x = x.to(self.dtype)
-        if self._packed:
+        if self.is_packed:
             activation, algorithm = ("gelu", "none") if gelu else ("none", "")
             return torch.ops.mkldnn._linear_pointwise(
                 x.contiguous(), self._weight, self._bias, activation, [], algorithm
@@ -65,12 +67,13 @@ class FrozenLinear:
     def transposed(self) -> Kernel:
         return Kernel(self._module.weight.T, None, self.kernel.dtype)
 
-    def __call__(self, x: Tensor, change: Tensor | None = None, gelu: bool = False) -> Tensor:
-        """`change` is an adapter's output, added before the activation."""
-        if change is None and not x.requires_grad:
+    def __call__(self, x: Tensor, delta: Delta | None = None, gelu: bool = False) -> Tensor:
+        """A delta adjusts the output before the activation."""
+        is_adjusted = delta is not None and delta.touches(self.name)
+        if not (is_adjusted or x.requires_grad):
             return self.kernel(x, gelu)
         y = _ThroughFrozen.apply(x, self)
-        y = y if change is None else y + change
+        y = delta.adjust(self.name, x, y) if delta and is_adjusted else y
         return functional.gelu(y) if gelu else y
 
 

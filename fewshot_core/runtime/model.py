@@ -1,6 +1,7 @@
 """The shared backbone: one frozen masked language model that serves every method."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,8 @@ from ..prompts.tokenizer import Prompt, Tokenizer, Tokens
 from . import packed
 from .batching import CPU_BATCH_TOKENS, GPU_BATCH_TOKENS, run_batches
 from .device import Hardware
+from .owner import OWNER
+from .protocols import Encoder
 from .reference import ReferenceEncoder
 
 _STATE_CACHE_BYTES = 128 * 2**20
@@ -23,13 +26,13 @@ _ENGLISH_VOCABULARIES = (50265, 30522, 28996, 50368)
 
 
 class Backbone:
+    @OWNER.section()
     def __init__(
         self, name: str, revision: str, model: Any, tokenizer: Tokenizer, hardware: Hardware
     ) -> None:
         self.name, self.revision, self.tokenizer, self.hardware = name, revision, tokenizer, hardware
         self.model = model.eval().requires_grad_(False).to(hardware.device)
-        encoder = packed.PackedEncoder if packed.supports(model.config) else ReferenceEncoder
-        self.encoder = encoder(self.model, hardware.dtype)
+        self.encoder = self._encoder_in(hardware.dtype)
         self.batch_tokens = GPU_BATCH_TOKENS if hardware.is_gpu else CPU_BATCH_TOKENS
         self.tokens_encoded = 0
         self._states: ByteCache[tuple[np.ndarray, float]] = ByteCache(_STATE_CACHE_BYTES)
@@ -37,6 +40,11 @@ class Backbone:
         # A guess from the model's size, which real batches soon outweigh.
         products = 24 * self.depth * self.width**2
         self._timed_tokens, self._timed_seconds = 500.0, 500 * products / (5e12 if hardware.is_gpu else 1e11)
+
+    @cached_property
+    def training_encoder(self) -> Encoder:
+        dtype = self.hardware.training_dtype
+        return self.encoder if dtype == self.hardware.dtype else self._encoder_in(dtype)
 
     @property
     def width(self) -> int:
@@ -87,6 +95,7 @@ class Backbone:
             self._timed_seconds += seconds
         return np.stack([states[key] for key in keys])
 
+    @OWNER.section()
     def decoder(self, tokens: Tokens) -> tuple[np.ndarray, np.ndarray]:
         """The output weights (tokens, hidden) and biases (tokens,) of some tokens alone."""
         output = self.model.get_output_embeddings()
@@ -94,6 +103,7 @@ class Backbone:
         biases = weights.new_zeros(len(tokens)) if output.bias is None else output.bias[list(tokens)]
         return weights.cpu().numpy(), biases.cpu().numpy()
 
+    @OWNER.section()
     def log_probabilities(self, prompts: Sequence[Prompt]) -> np.ndarray:
         """(prompts, vocabulary) at the mask."""
         transformed = torch.tensor(self.mask_states(prompts)[:, 1], device=self.model.device)
@@ -102,6 +112,11 @@ class Backbone:
     def clear_caches(self) -> None:
         self._states.clear()
         self._contexts.clear()
+
+    def _encoder_in(self, dtype: torch.dtype) -> Encoder:
+        return (packed.PackedEncoder if packed.supports(self.model.config) else ReferenceEncoder)(
+            self.model, dtype
+        )
 
     def _encode_after_contexts(self, prompts: list[Prompt]) -> Tensor:
         assert isinstance(self.encoder, packed.PackedEncoder)
@@ -114,6 +129,7 @@ class Backbone:
         return self.encoder.encode(prompts, [contexts[prompt.tokens[: prompt.context]] for prompt in prompts])
 
 
+@OWNER.section()
 def decodes_linearly(backbone: Backbone) -> bool:
     """Whether logits follow from `mask_states` and `decoder` as they do from the model itself."""
     tokenizer = backbone.tokenizer

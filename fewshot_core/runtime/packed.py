@@ -14,10 +14,10 @@ from torch import Tensor
 from torch.nn import functional
 from torch.nn.utils.rnn import pad_sequence
 
-from ..core.progress import checkpoint, current_monitor
+from ..core.progress import checkpoint
 from ..prompts.tokenizer import Prompt, Tokens
-from .adapters import Adapters
 from .linear import FrozenLinear
+from .protocols import Delta
 
 # The keys and values of some demonstrations: (layers, 2, tokens, hidden).
 Context = Tensor
@@ -54,12 +54,15 @@ class PackedEncoder:
             self._first_position = model.config.pad_token_id + 1
         self._device = model.device
 
-    def encode(self, prompts: Sequence[Prompt], contexts: Sequence[Context | None] | None = None) -> Tensor:
-        """(prompts, 2, hidden): each mask's last-layer vector, and that vector as the head transforms it.
-
-        A prompt with a context is read from the end of its demonstrations, which it attends to.
-        """
-        return self.finish(self.start(prompts, 0, contexts), 0)
+    def encode(
+        self,
+        prompts: Sequence[Prompt],
+        contexts: Sequence[Context | None] | None = None,
+        *,
+        delta: Delta | None = None,
+    ) -> Tensor:
+        """A prompt with a context is read from the end of its demonstrations, which it attends to."""
+        return self.finish(self.start(prompts, 0, contexts), 0, delta)
 
     def start(
         self, prompts: Sequence[Prompt], layers: int, contexts: Sequence[Context | None] | None = None
@@ -73,14 +76,14 @@ class PackedEncoder:
             states = self._blocks[number](states, lengths, _at_layer(contexts, number))[0]
         return Batch(states, lengths, masks, contexts)
 
-    def finish(self, batch: Batch, first_layer: int, adapters: Adapters | None = None) -> Tensor:
+    def finish(self, batch: Batch, first_layer: int, delta: Delta | None = None) -> Tensor:
         starts = torch.tensor([0, *batch.lengths[:-1]]).cumsum(0)
         mask_rows = (starts + torch.tensor(batch.masks)).to(self._device)
         states = batch.states
         for number in range(first_layer, len(self._blocks)):
             rows = mask_rows if number == len(self._blocks) - 1 else None
             contexts = _at_layer(batch.contexts, number)
-            states = self._blocks[number](states, batch.lengths, contexts, rows, adapters)[0]
+            states = self._blocks[number](states, batch.lengths, contexts, rows, delta)[0]
         dense, norm = self._head
         return torch.stack([states, norm(functional.gelu(dense(states)))], dim=1)
 
@@ -122,17 +125,17 @@ class _Block:
         lengths: list[int],
         contexts: list[Tensor | None] | None,
         rows: Tensor | None = None,
-        adapters: Adapters | None = None,
+        delta: Delta | None = None,
     ) -> tuple[Tensor, Tensor, Tensor]:
         """The new states (only at `rows`, one per sequence, if given), and this layer's keys and values."""
 
         def apply(linear: FrozenLinear, x: Tensor, gelu: bool = False) -> Tensor:
-            return linear(x, adapters.change(linear.name, x) if adapters else None, gelu)
+            return linear(x, delta, gelu)
 
         checkpoint()
-        if states.requires_grad:
-            monitor = current_monitor()
-            states.register_hook(lambda _: monitor.checkpoint())  # the backward pass gives way too
+        # On a GPU, hooks run on autograd's one thread for that device, where a wait would block all others.
+        if states.requires_grad and states.is_cpu:
+            states.register_hook(lambda _: checkpoint())
         reduced = states.to(self._key.kernel.dtype)
         keys, values = apply(self._key, reduced), apply(self._value, reduced)
         if rows is not None:

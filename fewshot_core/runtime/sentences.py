@@ -2,15 +2,16 @@
 
 import threading
 from collections.abc import Sequence
-from functools import lru_cache
 
 import numpy as np
 
 from ..core.cache import ByteCache
 from ..core.progress import charge, checkpoint, report, stopwatch
+from .batching import explaining_out_of_memory
 from .device import detect_hardware
-from .download import ModelFiles
+from .download import ModelFiles, find_model
 from .loading import loading_quietly
+from .owner import OWNER
 
 _BATCH = 8
 _MAX_TOKENS = 512
@@ -23,8 +24,9 @@ class SentenceModel:
         with loading_quietly(name):
             from sentence_transformers import SentenceTransformer  # takes seconds, and is seldom needed
 
-            device = detect_hardware().device
-            self._encoder = SentenceTransformer(str(files.folder), device=device, trust_remote_code=False)
+            self._encoder = SentenceTransformer(str(files.folder), device="cpu", trust_remote_code=False)
+            with OWNER.section():
+                self._encoder.to(detect_hardware().device)
         # Where a tokenizer states no limit, RoBERTa's 514 positions are taken for one: two too many.
         self.max_tokens = self._encoder.max_seq_length = min(self._encoder.max_seq_length or 0, _MAX_TOKENS)
         self._vectors: ByteCache[tuple[np.ndarray, float]] = ByteCache(_CACHE_BYTES)
@@ -39,7 +41,7 @@ class SentenceModel:
             checkpoint()
             report(start / len(missing))
             batch = missing[start : start + _BATCH]
-            with self._lock, stopwatch() as watch:
+            with OWNER.section(), explaining_out_of_memory(), self._lock, stopwatch() as watch:
                 vectors = self._encoder.encode(
                     _safe(batch), normalize_embeddings=True, show_progress_bar=False
                 )
@@ -56,9 +58,9 @@ class SentenceModel:
         return len(tokens["input_ids"][0]) > self.max_tokens
 
 
-@lru_cache(maxsize=2)
-def load(name: str, files: ModelFiles) -> SentenceModel:
-    return SentenceModel(name, files)
+def load(name: str, revision: str | None) -> SentenceModel:
+    files = find_model(name, revision)
+    return OWNER.one_copy(("sentences", name, files.revision), lambda: SentenceModel(name, files))
 
 
 def _safe(texts: Sequence[str]) -> list[str]:

@@ -10,24 +10,26 @@ import secrets
 import zipfile
 import zlib
 from collections.abc import Callable
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Annotated, Any
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
 
 from ..core.errors import StoreError
-from ..core.limits import MAX_EXAMPLES, MAX_TEXT_CHARACTERS
+from ..core.keys import KEY_LENGTH
+from ..core.limits import MAX_CLASSES, MAX_EXAMPLES, MAX_LABEL_WORD_CHARACTERS, MAX_TEXT_CHARACTERS
 from ..core.rows import Example, Row
 from ..evaluation.experiment import Experiment
 from ..evaluation.metrics import Score
 from ..methods.base import Method
-from ..methods.registry import METHODS
-from ..methods.saving import MANIFEST, TENSORS, as_files, read_manifest
+from ..methods.registry import methods
+from ..methods.saving import MANIFEST, TENSORS, read_manifest
 from .fits import FitStore
-from .records import Run, SavedPrediction, SavedQuery, Session, experiment_from_json, setup_to_json
+from .records import Run, SavedPrediction, SavedQuery, Session, experiment_from_json, parts_of, setup_to_json
+from .sessions import Sessions
 
-FORMAT = 1
+FORMAT = 2
 MAX_UNPACKED_BYTES = 512 * 2**20
 _DOCUMENT = "session.json"
 
@@ -36,8 +38,8 @@ SettingsCheck = Callable[[str, dict[str, Any]], None]
 
 
 def _known_method(name: str) -> str:
-    if name not in METHODS:
-        raise ValueError(f"unknown method {name!r:.40}")
+    if name not in methods():
+        raise ValueError(f"unknown method {name!r:.40}; install the package that adds it")
     return name
 
 
@@ -52,6 +54,7 @@ class _Checked(BaseModel):
 class _Example(_Checked):
     fields: dict[_Text, _Text]
     label: _Text
+    id: Annotated[int, Field(ge=0, lt=2**53)] = 0
 
 
 class _Setup(_Checked):
@@ -64,6 +67,11 @@ class _Setup(_Checked):
     revision: _Text | None
     limit: Annotated[int, Field(gt=0)] | None
     prompt_was_chosen: bool
+    columns: tuple[_Text, _Text, _Text] = Experiment.columns
+    own_templates: list[_Text] = []
+    offshoots: dict[_Text, _Text] = {}
+    namespace: _Text = ""
+    last_id: Annotated[int, Field(ge=0, lt=2**53)] = 0
 
 
 class _Query(_Checked):
@@ -75,14 +83,18 @@ class _Query(_Checked):
 class _Fit(_Checked):
     seconds: float
     current: bool
+    stamp: Annotated[str, Field(pattern="^([0-9a-f]{16})?$")] = ""
+    key: _Text | None = None
     score: Score | None
 
 
 class _Document(_Checked):
     name: _Text
     setup: _Setup
-    train: Annotated[list[_Example], Field(max_length=MAX_EXAMPLES)]
-    test: Annotated[list[_Example], Field(max_length=MAX_EXAMPLES)]
+    train: list[_Example]
+    test: list[_Example]
+    unfinished_train: list[_Example] = []
+    unfinished_test: list[_Example] = []
     queries: list[_Query]
     runs: list[Run]
     fits: dict[_MethodName, _Fit]
@@ -95,8 +107,10 @@ def describe(session: Session, fits: FitStore) -> dict[str, Any]:
         "format": FORMAT,
         "name": session.name,
         "setup": setup_to_json(experiment),
-        "train": [{"fields": e.row.as_dict(), "label": e.label} for e in experiment.train],
-        "test": [{"fields": e.row.as_dict(), "label": e.label} for e in experiment.test],
+        **{
+            part: [{"fields": e.row.as_dict(), "label": e.label, "id": e.id} for e in examples]
+            for part, examples in parts_of(experiment).items()
+        },
         "queries": [
             {
                 "created_at": query.created_at,
@@ -109,8 +123,10 @@ def describe(session: Session, fits: FitStore) -> dict[str, Any]:
         "fits": {
             method: {
                 "seconds": seconds,
-                "current": key == experiment.fit_key(method),
-                "score": fits.result(experiment.score_key(method)),
+                "current": (is_current := experiment.is_source_of(method, key)),
+                "key": key,
+                "stamp": key[KEY_LENGTH:],
+                "score": fits.result(experiment.score_key(key)) if is_current else None,
             }
             for method, key in session.fits.items()
             if (seconds := fits.seconds(key)) is not None
@@ -132,34 +148,64 @@ def pack_classifier(method: Method) -> bytes:
     """A zip of the folder that `save` writes."""
     content = io.BytesIO()
     with zipfile.ZipFile(content, "w", zipfile.ZIP_DEFLATED) as archive:
-        for name, part in as_files(method).items():
-            archive.writestr(f"{method._name}/{name}", part)
+        for name, part in method.saved().as_files().items():
+            archive.writestr(f"{method.description.name}/{name}", part)
     return content.getvalue()
 
 
-def unpack(path: Path, fits: FitStore, check: SettingsCheck) -> Session:
-    """The session in an exported file, ready to be created. Its fits are stored on the way."""
+def unpack(path: Path, sessions: Sessions, fits: FitStore, check: SettingsCheck) -> int:
+    """Stores the session in an exported file, with its fits, and gives its id."""
     document, files = _read(path)
-    train, test = (
-        tuple(Example(Row.of(item.fields), item.label) for item in split)
-        for split in (document.train, document.test)
+    parts = {
+        part: [Example(Row.of(item.fields), item.label, item.id) for item in getattr(document, part)]
+        for part in parts_of(Experiment())
+    }
+    _check_limits(parts)
+    experiment = experiment_from_json(
+        {**document.setup.model_dump(), "namespace": secrets.token_hex(16)}, parts
     )
-    setup = {**document.setup.model_dump(), "namespace": secrets.token_hex(16)}
-    experiment = experiment_from_json(setup, train, test)
-    for method in METHODS:
+    for method in methods():
         check(method, experiment.parameters(method))
     for method, (settings, _) in files.items():
         check(method, settings)
 
-    keys = {}
+    keys, earlier = {}, replace(experiment, namespace=document.setup.namespace)
+    renamed = {}  # saved answers name the fit that gave them
     for method, fit in document.fits.items():
-        keys[method] = experiment.fit_key(method) if fit.current else secrets.token_hex(16)
-        fits.add(keys[method], method, fit.seconds, files[method][1])
-        if fit.current and fit.score and _scores_these(fit.score, experiment):
-            fits.save_result(experiment.score_key(method), keys[method], fit.score.as_json())
-    queries = tuple(SavedQuery(0, q.created_at, Row.of(q.fields), q.predictions) for q in document.queries)
-    runs = tuple({(run.run_key, run.method): run for run in document.runs if run.method in METHODS}.values())
-    return Session(document.name, experiment, queries=queries, runs=runs, fits=keys)
+        keys[method] = (experiment.input_key(method) if fit.current else secrets.token_hex(16)) + fit.stamp
+        renamed[fit.key or earlier.input_key(method)] = keys[method] if fit.key or fit.current else ""
+    queries = []
+    for query in document.queries:
+        answers = {m: replace(p, fit_key=renamed.get(p.fit_key, "")) for m, p in query.predictions.items()}
+        queries.append(SavedQuery(0, query.created_at, Row.of(query.fields), answers))
+    runs = tuple(run for run in document.runs if run.method in methods())
+    session_id = sessions.create(
+        Session(document.name, experiment, queries=tuple(queries), runs=runs, fits=keys)
+    )
+    try:
+        for method, fit in document.fits.items():
+            fits.add(keys[method], method, fit.seconds, files[method][1])
+            if fit.current and fit.score and _scores_these(fit.score, experiment):
+                fits.save_result(experiment.score_key(keys[method]), keys[method], fit.score.as_json())
+    except StoreError:
+        sessions.delete(session_id)
+        raise
+    return session_id
+
+
+def _check_limits(parts: dict[str, list[Example]]) -> None:
+    labels = {example.label for examples in parts.values() for example in examples}
+    sizes = {
+        "examples": (max(map(len, parts.values())), MAX_EXAMPLES),
+        "classes": (len({example.label for example in parts["train"]}), MAX_CLASSES),
+        "characters in a label": (max(map(len, labels), default=0), MAX_LABEL_WORD_CHARACTERS),
+    }
+    for what, (size, limit) in sizes.items():
+        if size > limit:
+            raise StoreError(
+                f"This session has {size:,} {what}, and the limit is {limit:,}. Reduce them where it was "
+                "made, and export it again."
+            )
 
 
 def _read(path: Path) -> tuple[_Document, dict[str, tuple[dict[str, Any], dict[str, bytes]]]]:
@@ -181,7 +227,7 @@ def _read(path: Path) -> tuple[_Document, dict[str, tuple[dict[str, Any], dict[s
                     raise ValueError(f"its {method} folder holds another method")
                 files[method] = dict(manifest["settings"]), parts
             for method, values in document.setup.settings.items():
-                METHODS[method]().set_params(**values)
+                methods()[method]().set_params(**values)
     except ValidationError as error:
         first = error.errors()[0]
         raise _refusal(f"{'.'.join(map(str, first['loc']))}: {first['msg']}") from error

@@ -81,6 +81,7 @@ class Database:
             with self._lock, closing(sqlite3.connect(self.path, timeout=self._busy_seconds)) as connection:
                 db = sqlite_utils.Database(connection, execute_plugins=False)
                 connection.execute("PRAGMA foreign_keys = ON")
+                connection.execute("PRAGMA secure_delete = ON")  # deleted texts leave the file too
                 connection.execute(begin)
                 yield db
                 connection.commit()
@@ -99,7 +100,7 @@ class Database:
             applied = {row["name"] for row in rows}
         if tables and not applied:
             raise self._error(f"belongs to another program. Check the path, {_ELSEWHERE}")
-        known = {migration.name for migration in migrations._migrations}
+        known = {migration.name for migration in migrations.pending(sqlite_utils.Database(memory=True))}
         if applied - known:
             raise self._error(f"was written by a newer Fewshot Lab. Upgrade, {_ELSEWHERE}")
         return applied != known

@@ -4,21 +4,27 @@ Each fit is a saved classifier in a folder beside the database. Sessions with eq
 """
 
 import json
+import re
 import shutil
-from collections.abc import Iterable
+from collections.abc import Mapping
+from contextlib import suppress
 from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
-from ..core.files import write_whole
+import sqlite_utils
+
+from ..core.errors import StoreError
+from ..core.files import staged, write_whole, writing_in
 from ..evaluation.scoring import Fit
-from ..methods import saving as classifiers
+from ..methods.registry import load
+from ..methods.saving import settle
 from .database import Database, timestamp
 
-# A fit is written a moment before a session claims it.
+# An outdated fit stays this long, in case the edit is undone.
 _GRACE = timedelta(minutes=10)
-_UNCLAIMED = """NOT kept AND NOT EXISTS (
-    SELECT 1 FROM session_fits WHERE fit_key = fits.key OR training_key = fits.key)"""
+_KEY = re.compile("[0-9a-f]+")
+_CLAIMS = "SELECT 1 FROM session_fits WHERE {0} IN (fit_key, training_key)"
 
 
 class FitStore:
@@ -37,24 +43,33 @@ class FitStore:
 
     def load(self, key: str) -> Fit | None:
         seconds = self.seconds(key)
-        return None if seconds is None else Fit(classifiers.load(self.folder(key)), seconds)
+        return None if seconds is None else Fit(load(self.folder(key)), seconds)
 
-    def save(self, key: str, fit: Fit, kept: bool = False) -> None:
-        """A `kept` fit, as of a starter task, stays when no session uses it."""
-        self.add(key, fit.method._name, fit.seconds, classifiers.as_files(fit.method), kept)
-
-    def add(self, key: str, method: str, seconds: float, files: dict[str, bytes], kept: bool = False) -> None:
+    def is_claimed(self, key: str) -> bool:
         with self._database.reading() as db:
-            self._database.check_room(db, sum(map(len, files.values())))
-        # The files first, so that no row ever names a folder that is not whole.
-        write_whole({self.folder(key) / name: content for name, content in files.items()})
-        with self._database.writing() as db:
-            db.execute(
-                """INSERT INTO fits VALUES (?, ?, ?, ?, ?) ON CONFLICT (key) DO UPDATE
-                SET seconds = excluded.seconds, kept = kept OR excluded.kept,
-                    created_at = excluded.created_at""",
-                [key, method, seconds, kept, timestamp()],
-            )
+            return bool(db.execute(_CLAIMS.format("?"), [key]).fetchone())
+
+    def add(
+        self, key: str, method: str, seconds: float, files: Mapping[str, bytes], kept: bool = False
+    ) -> None:
+        """Only a fit that a session claims is stored, or a `kept` one, as of a starter task."""
+        # Under the database's lock, so that no other process takes the new folder for a leftover.
+        try:
+            with self._database.writing() as db, writing_in(self.root):
+                if not (kept or db.execute(_CLAIMS.format("?"), [key]).fetchone()):
+                    return
+                self._database.check_room(db, sum(map(len, files.values())))
+                # The files first, so that no row ever names a folder that is not whole.
+                write_whole({self.folder(key) / name: content for name, content in files.items()})
+                db.execute(
+                    """INSERT INTO fits VALUES (?, ?, ?, ?, ?) ON CONFLICT (key) DO UPDATE
+                    SET seconds = excluded.seconds, kept = kept OR excluded.kept,
+                        created_at = excluded.created_at""",
+                    [key, method, seconds, kept, timestamp()],
+                )
+        finally:
+            with suppress(StoreError):
+                self.sweep()
 
     def result(self, key: str) -> dict[str, Any] | None:
         with self._database.reading() as db:
@@ -68,14 +83,23 @@ class FitStore:
                 [key, json.dumps(content), fit_key],
             )
 
-    def sweep(self, released: Iterable[str] = ()) -> None:
-        """Delete the fits that no session uses: those just `released`, and any that are not new."""
-        with self._database.writing() as db:
-            keys = db.execute(
-                f"""DELETE FROM fits WHERE {_UNCLAIMED}
-                AND (created_at < ? OR key IN (SELECT value FROM json_each(?))) RETURNING key""",
-                [timestamp(_GRACE), json.dumps(list(released))],
-            ).fetchall()
-        for (key,) in keys:
-            if key.isalnum():  # a digest, and so no path
-                shutil.rmtree(self.folder(key), ignore_errors=True)
+    def sweep(self) -> None:
+        """Delete the fits that no session has used of late, and whatever a kill or a failed write left."""
+        unclaimed = f"NOT kept AND created_at < ? AND NOT EXISTS ({_CLAIMS.format('fits.key')})"
+        with self._database.reading() as db:
+            if not (db.table("fits").count_where(unclaimed, [timestamp(_GRACE)]) or self._leftovers(db)):
+                return
+        with self._database.writing() as db, writing_in(self.root):
+            db.table("fits").delete_where(unclaimed, [timestamp(_GRACE)])
+            for path in self._leftovers(db):
+                if path.is_dir():
+                    shutil.rmtree(path)
+                else:
+                    settle(path.parent)
+
+    def _leftovers(self, db: sqlite_utils.Database) -> list[Path]:
+        keys = {key for (key,) in db.execute("SELECT key FROM fits")}
+        unlisted = [
+            path for path in self.root.glob("*/") if _KEY.fullmatch(path.name) and path.name not in keys
+        ]
+        return [*self.root.glob(f"*/{staged(Path('*'))}"), *unlisted]

@@ -73,3 +73,10 @@ def create_sessions(db: Database) -> None:
     """
     for statement in statements.split(";"):
         db.execute(statement)
+
+
+@migrations()
+def number_rows_and_note_the_current_run(db: Database) -> None:
+    """Earlier rows are numbered when their session is opened. Earlier fits keep their keys, with no stamp."""
+    db.execute("ALTER TABLE examples ADD COLUMN id INTEGER NOT NULL DEFAULT 0")
+    db.execute("ALTER TABLE sessions ADD COLUMN run_key TEXT")

@@ -1,9 +1,10 @@
 """What a stored session holds, and its JSON form."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from ..core.rows import Example, Row
+from ..core.rows import Example, Line, Row
 from ..evaluation.experiment import Experiment
 
 
@@ -12,6 +13,9 @@ class SavedPrediction:
     fit_key: str
     label: str
     probabilities: dict[str, float]
+
+    def is_current(self, method: str, experiment: Experiment, fits: Mapping[str, str]) -> bool:
+        return self.fit_key == fits.get(method) and experiment.is_source_of(method, self.fit_key)
 
 
 @dataclass(frozen=True)
@@ -55,7 +59,7 @@ class Listing:
     examples: int
     classes: int
     queries: int
-    accuracy: dict[str, float]  # by method, in the latest run
+    accuracy: dict[str, float]  # by method, of the session as it stands
 
 
 def setup_to_json(experiment: Experiment) -> dict[str, Any]:
@@ -71,20 +75,36 @@ def setup_to_json(experiment: Experiment) -> dict[str, Any]:
         "limit": experiment.limit,
         "prompt_was_chosen": experiment.prompt_was_chosen,
         "namespace": experiment.namespace,
+        "columns": list(experiment.columns),
+        "own_templates": list(experiment.own_templates),
+        "offshoots": dict(experiment.offshoots),
+        "last_id": experiment.last_id,
     }
 
 
-def experiment_from_json(
-    setup: dict[str, Any], train: tuple[Example, ...], test: tuple[Example, ...]
-) -> Experiment:
+def parts_of(experiment: Experiment) -> dict[str, tuple[Example, ...]]:
+    """Every row, under the name of its part in the database and in an export."""
+    unfinished = {
+        f"unfinished_{split}": tuple(line.example for line in experiment.unfinished if line.split == split)
+        for split in ("train", "test")
+    }
+    return {"train": experiment.train, "test": experiment.test, **unfinished}
+
+
+def experiment_from_json(setup: dict[str, Any], parts: Mapping[str, Sequence[Example]]) -> Experiment:
+    """Format 1 lacks the keys and parts that have defaults here."""
+    unfinished = [Line("train", example) for example in parts.get("unfinished_train", ())]
+    unfinished += [Line("test", example) for example in parts.get("unfinished_test", ())]
+    plain = ("settings", "seed", "model", "revision", "limit", "prompt_was_chosen", "namespace")
     return Experiment(
-        train=train,
-        test=test,
-        templates=tuple(setup["templates"]),
+        train=tuple(parts.get("train", ())),
+        test=tuple(parts.get("test", ())),
+        unfinished=tuple(sorted(unfinished, key=lambda line: line.example.id)),
         label_words={label: tuple(words) for label, words in setup["label_words"].items()},
-        methods=tuple(setup["methods"]),
+        **{name: setup[name] for name in (*plain, "offshoots", "last_id") if name in setup},
         **{
-            name: setup[name]
-            for name in ("settings", "seed", "model", "revision", "limit", "prompt_was_chosen", "namespace")
-        },
+            name: tuple(setup[name])
+            for name in ("templates", "methods", "columns", "own_templates")
+            if name in setup
+        },  # type: ignore[arg-type]
     )

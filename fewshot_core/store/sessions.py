@@ -1,8 +1,8 @@
-"""Sessions in SQLite. Every operation checks who is asking."""
+"""Sessions in SQLite. Every operation checks who is asking, and every write which version they have."""
 
 import json
 from collections import defaultdict
-from dataclasses import asdict, fields, replace
+from dataclasses import asdict, astuple, fields, replace
 from typing import Any
 
 import sqlite_utils
@@ -12,7 +12,16 @@ from ..core.rows import Example, Row
 from ..evaluation.experiment import Experiment
 from .database import Database, timestamp
 from .fits import FitStore
-from .records import Listing, Run, SavedPrediction, SavedQuery, Session, experiment_from_json, setup_to_json
+from .records import (
+    Listing,
+    Run,
+    SavedPrediction,
+    SavedQuery,
+    Session,
+    experiment_from_json,
+    parts_of,
+    setup_to_json,
+)
 
 MAX_NAME_CHARACTERS = 120
 MAX_SESSIONS_PER_VISITOR = 50
@@ -37,61 +46,35 @@ class Sessions:
 
     def create(self, session: Session) -> int:
         """Store `session`, with its queries, runs and fits, under a new id."""
-        name, now = clean_name(session.name), timestamp()
+        now = timestamp()
         with self._database.writing() as db:
             mine = db.table("sessions").count_where("owner = ?", [self.owner])
             if mine >= MAX_SESSIONS_PER_VISITOR:
                 raise InputError(f"You have {mine} sessions, the most allowed here. Delete one.", "session")
-            row = {
-                "owner": self.owner or "",
-                "name": name,
-                "version": 0,
-                "created_at": now,
-                "updated_at": now,
-            }
-            setup = json.dumps(setup_to_json(session.experiment))
-            session_id: Any = db.table("sessions").insert({**row, "setup": setup}).last_pk
-            _write_examples(db, session_id, session.experiment)
-            for query in session.queries:
-                query_id = _write_query(db, session_id, query.row, query.created_at)
-                for method, prediction in query.predictions.items():
-                    _write_prediction(db, query_id, method, prediction)
-            db.table("runs").insert_all({"session_id": session_id, **asdict(run)} for run in session.runs)
-            db.table("session_fits").insert_all(
-                {"session_id": session_id, "method": method, "fit_key": key}
-                for method, key in session.fits.items()
-            )
+            row = {"owner": self.owner or "", "name": "", "version": 0, "created_at": now, "updated_at": now}
+            session_id: Any = db.table("sessions").insert({**row, "setup": "{}"}).last_pk
+            _write_changes(db, None, replace(session, id=session_id, version=0))
             self._database.check_room(db)
         return int(session_id)
 
-    def update(
-        self, session_id: int, version: int, experiment: Experiment, examples_changed: bool = True
-    ) -> int:
-        """Save an edit to `version`, and return the new version."""
+    def save(self, saved: Session, wanted: Session) -> int:
+        """Write all in which `wanted` differs from `saved`, and add its queries and runs. Gives the version."""
+        is_edit = wanted.experiment != saved.experiment
         with self._database.writing() as db:
-            if self._row(db, session_id)["version"] != version:
-                raise ChangedElsewhere
-            setup = json.dumps(setup_to_json(experiment))
-            db.table("sessions").update(
-                session_id, {"setup": setup, "version": version + 1, "updated_at": timestamp()}
-            )
-            if examples_changed:
-                db.table("examples").delete_where("session_id = ?", [session_id])
-                _write_examples(db, session_id, experiment)
-            self._database.check_room(db)
-        return version + 1
+            self._row(db, saved.id, saved.version)
+            _write_changes(db, saved, replace(wanted, id=saved.id, version=saved.version + is_edit))
+            if is_edit or wanted.queries:
+                self._database.check_room(db)
+        return saved.version + is_edit
+
+    def check(self, session_id: int, version: int) -> None:
+        with self._database.reading() as db:
+            self._row(db, session_id, version)
 
     def get(self, session_id: int) -> Session:
         with self._database.reading() as db:
             row = self._row(db, session_id)
-            splits = defaultdict(list)
-            for stored in db.table("examples").rows_where(
-                "session_id = ?", [session_id], order_by="position"
-            ):
-                splits[stored["split"]].append(Example(Row.of(json.loads(stored["fields"])), stored["label"]))
-            experiment = experiment_from_json(
-                json.loads(row["setup"]), tuple(splits["train"]), tuple(splits["test"])
-            )
+            experiment = _read_experiment(db, row)
             links = list(db.table("session_fits").rows_where("session_id = ?", [session_id]))
             fits, training = (
                 {x["method"]: x[key] for x in links if x[key]} for key in ("fit_key", "training_key")
@@ -103,7 +86,7 @@ class Sessions:
         """Latest first."""
         with self._database.reading() as db:
             rows = db.query(
-                """SELECT id, name, updated_at, json_extract(setup, '$.model') AS model,
+                """SELECT id, name, updated_at, run_key, json_extract(setup, '$.model') AS model,
                     (SELECT count(*) FROM examples WHERE session_id = s.id AND split = 'train') AS examples,
                     (SELECT count(DISTINCT label) FROM examples WHERE session_id = s.id AND split = 'train')
                         AS classes,
@@ -111,32 +94,31 @@ class Sessions:
                 FROM sessions s WHERE :owner IS NULL OR owner = :owner ORDER BY updated_at DESC, id DESC""",
                 {"owner": self.owner},
             )
-            return [
-                Listing(**row, accuracy=_latest_accuracy(_read_runs(db, row["id"]))) for row in list(rows)
-            ]
-
-    def rename(self, session_id: int, name: str) -> None:
-        with self._database.writing() as db:
-            self._row(db, session_id)
-            db.table("sessions").update(session_id, {"name": clean_name(name)})
+            listed = []
+            for row in list(rows):
+                key = row.pop("run_key") or _read_experiment(db, self._row(db, row["id"])).run_key
+                accuracy = {
+                    run.method: run.accuracy for run in _read_runs(db, row["id"]) if run.run_key == key
+                }
+                listed.append(Listing(**row, accuracy=accuracy))
+            return listed
 
     def duplicate(self, session_id: int) -> int:
         session = self.get(session_id)
-        return self.create(replace(session, name=f"{session.name} (copy)"))
+        return self.create(replace(session, name=f"{session.name} (copy)", training={}))
 
     def delete(self, session_id: int) -> None:
-        """Its fits go too, since they hold its texts, unless another session uses them."""
-        session = self.get(session_id)
-        with self._database.writing() as db:
-            db.execute("DELETE FROM sessions WHERE id = ?", [session_id])
-        FitStore(self._database).sweep([*session.fits.values(), *session.training.values()])
-
-    def add_query(self, session_id: int, row: Row) -> None:
+        """Its fits go too, outdated ones included, since they hold its texts. Those in use elsewhere stay."""
         with self._database.writing() as db:
             self._row(db, session_id)
-            _write_query(db, session_id, row, timestamp())
-            db.table("sessions").update(session_id, {"updated_at": timestamp()})
-            self._database.check_room(db)
+            db.execute("DELETE FROM sessions WHERE id = ?", [session_id])
+            db.execute("UPDATE fits SET created_at = ''")  # so that a kill before the sweep only delays it
+        FitStore(self._database).sweep()
+
+    def delete_query(self, session_id: int, version: int, query_id: int) -> None:
+        with self._database.writing() as db:
+            self._row(db, session_id, version)
+            db.table("queries").delete_where("id = ? AND session_id = ?", [query_id, session_id])
 
     def queries(self, session_id: int) -> tuple[SavedQuery, ...]:
         with self._database.reading() as db:
@@ -149,30 +131,19 @@ class Sessions:
             return _read_queries(db, session_id), _read_runs(db, session_id)
 
     def save_prediction(
-        self, session_id: int, query_id: int, method: str, prediction: SavedPrediction
+        self, session_id: int, version: int, query_id: int, method: str, prediction: SavedPrediction
     ) -> None:
         with self._database.writing() as db:
-            self._row(db, session_id)
+            self._row(db, session_id, version)
             if db.table("queries").count_where("id = ? AND session_id = ?", [query_id, session_id]):
                 _write_prediction(db, query_id, method, prediction)
 
-    def save_run(self, session_id: int, run: Run) -> None:
-        with self._database.writing() as db:
-            self._row(db, session_id)
-            db.table("runs").insert({"session_id": session_id, **asdict(run)}, ignore=True)
-
-    def link_fit(self, session_id: int, method: str, fit_key: str | None, training_key: str | None) -> None:
-        with self._database.writing() as db:
-            self._row(db, session_id)
-            db.execute(
-                "INSERT OR REPLACE INTO session_fits VALUES (?, ?, ?, ?)",
-                [session_id, method, fit_key, training_key],
-            )
-
-    def _row(self, db: sqlite_utils.Database, session_id: int) -> dict[str, Any]:
+    def _row(self, db: sqlite_utils.Database, session_id: int, version: int | None = None) -> dict[str, Any]:
         rows = list(db.table("sessions").rows_where("id = ?", [session_id])) if 0 < session_id < 2**63 else []
         if not rows or self.owner not in (None, rows[0]["owner"]):
             raise NoSuchSession(session_id)
+        if version not in (None, rows[0]["version"]):
+            raise ChangedElsewhere
         return rows[0]
 
 
@@ -182,20 +153,59 @@ def clean_name(name: str) -> str:
     return cleaned[:MAX_NAME_CHARACTERS]
 
 
-def _write_examples(db: sqlite_utils.Database, session_id: int, experiment: Experiment) -> None:
+def _write_changes(db: sqlite_utils.Database, saved: Session | None, wanted: Session) -> None:
+    """Only what differs, so that two tabs on one version never undo each other's work."""
+    session_id, experiment, row = wanted.id, wanted.experiment, dict[str, Any]()
+    if not saved or wanted.name != saved.name:
+        row["name"] = clean_name(wanted.name)
+    if not saved or experiment != saved.experiment:
+        setup = json.dumps(setup_to_json(experiment))
+        row |= {"setup": setup, "run_key": experiment.run_key, "version": wanted.version}
+        if not saved or parts_of(experiment) != parts_of(saved.experiment):
+            _write_examples(db, session_id, experiment)
+    if row or wanted.queries:
+        db.table("sessions").update(session_id, {**row, "updated_at": timestamp()})
+    for query in wanted.queries:
+        known = {"session_id": session_id, "fields": json.dumps(query.row.as_dict())}
+        if not db.table("queries").count_where("session_id = :session_id AND fields = :fields", known):
+            query_id: Any = db.table("queries").insert({**known, "created_at": query.created_at}).last_pk
+            for method, prediction in query.predictions.items():
+                _write_prediction(db, query_id, method, prediction)
     db.conn.executemany(
-        "INSERT INTO examples VALUES (?, ?, ?, ?, ?)",
+        """INSERT INTO runs VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE
+        SET accuracy = excluded.accuracy, macro_f1 = excluded.macro_f1""",
+        [(session_id, *astuple(run)) for run in wanted.runs],
+    )
+    for column, part in (("fit_key", "fits"), ("training_key", "training")):
+        before, after = getattr(saved, part, {}), getattr(wanted, part)
+        db.conn.executemany(
+            f"""INSERT INTO session_fits (session_id, method, {column}) VALUES (?, ?, ?)
+            ON CONFLICT DO UPDATE SET {column} = excluded.{column}""",
+            [
+                (session_id, name, after.get(name))
+                for name in before | after
+                if before.get(name) != after.get(name)
+            ],
+        )
+
+
+def _write_examples(db: sqlite_utils.Database, session_id: int, experiment: Experiment) -> None:
+    db.table("examples").delete_where("session_id = ?", [session_id])
+    db.conn.executemany(
+        "INSERT INTO examples VALUES (?, ?, ?, ?, ?, ?)",
         (
-            (session_id, split, position, example.label, json.dumps(example.row.as_dict()))
-            for split, examples in (("train", experiment.train), ("test", experiment.test))
+            (session_id, part, position, example.label, json.dumps(example.row.as_dict()), example.id)
+            for part, examples in parts_of(experiment).items()
             for position, example in enumerate(examples)
         ),
     )
 
 
-def _write_query(db: sqlite_utils.Database, session_id: int, row: Row, created_at: str) -> Any:
-    stored = {"session_id": session_id, "created_at": created_at, "fields": json.dumps(row.as_dict())}
-    return db.table("queries").insert(stored).last_pk
+def _read_experiment(db: sqlite_utils.Database, session: dict[str, Any]) -> Experiment:
+    parts = defaultdict(list)
+    for row in db.table("examples").rows_where("session_id = ?", [session["id"]], order_by="position"):
+        parts[row["split"]].append(Example(Row.of(json.loads(row["fields"])), row["label"], row["id"]))
+    return experiment_from_json(json.loads(session["setup"]), parts)
 
 
 def _write_prediction(
@@ -221,7 +231,3 @@ def _read_queries(db: sqlite_utils.Database, session_id: int) -> tuple[SavedQuer
 def _read_runs(db: sqlite_utils.Database, session_id: int) -> tuple[Run, ...]:
     rows = db.table("runs").rows_where("session_id = ?", [session_id], order_by="created_at, rowid")
     return tuple(Run(**{field.name: row[field.name] for field in fields(Run)}) for row in rows)
-
-
-def _latest_accuracy(runs: tuple[Run, ...]) -> dict[str, float]:
-    return {run.method: run.accuracy for run in runs if run.run_key == runs[-1].run_key}

@@ -12,9 +12,11 @@ from ..core.splits import assign_folds, draw_shots, sample_rows
 from ..evaluation.experiment import Experiment
 from ..evaluation.scoring import FOLDS, check_foldable, cross_validate, fit_on, score_on
 from ..explain.training import Doubt, doubts, mistaken
-from ..methods.registry import method_named
-from ..prompts.library import likeliest_kind
+from ..methods.capabilities import ChecksLabels, NeedsLabelWords, Tuned
+from ..methods.contract import Plan
+from ..methods.registry import method_named, methods
 from ..prompts.suggestions import suggest_words
+from .answers import prompt_plan
 from .bench import Workbench
 from .intake import SHOTS
 
@@ -37,13 +39,15 @@ class Series:
     rows: int
 
 
-def template_trials(experiment: Experiment) -> list[Trial]:
+def template_trials(experiment: Experiment, offered: Sequence[str]) -> list[Trial]:
     check_foldable(experiment.train)
-    library = likeliest_kind(experiment.classes, experiment.is_pair).templates
     few = replace(experiment, train=draw_shots(experiment.train, SHOTS, experiment.seed)[0], test=())
+    usable = [t for t in offered if "templates" not in replace(few, templates=(t,)).problems]
+    if not usable:
+        raise InputError("None of these templates suits your texts. Choose another library.", "templates")
     return [
         Trial(name, template, replace(few, templates=(template,)))
-        for template in dict.fromkeys([*experiment.templates, *library])
+        for template in usable
         for name in _untuned(experiment, "templates")
     ]
 
@@ -71,8 +75,8 @@ def estimate_trials(bench: Workbench, trials: Sequence[Trial]) -> float:
     """Methods at one point share their forward passes, so each point costs what its slowest does."""
     slowest: dict[str, float] = {}
     for trial in trials:
-        plan = bench.plan(trial.experiment, trial.method)
-        seconds = plan.score_seconds(trial.experiment) + plan.fit_seconds * bool(trial.experiment.test)
+        prospect = bench.prospect(trial.experiment, trial.method)
+        seconds = prospect.score_seconds + prospect.cost.fit * bool(trial.experiment.test)
         slowest[trial.point] = max(seconds, slowest.get(trial.point, 0.0))
     return sum(slowest.values())
 
@@ -93,40 +97,46 @@ def run_trials(trials: Sequence[Trial]) -> Series:
     return Series(accuracy, len(score.truths))
 
 
-def suggest_label_words(bench: Workbench, experiment: Experiment) -> dict[str, tuple[str, ...]]:
-    """For the first template. The present label words play no part, and may be missing."""
+def wordless_plan(experiment: Experiment) -> Plan:
+    """The first template. The present label words play no part, and may be missing."""
     placeholders = {label: (f"class {number}",) for number, label in enumerate(experiment.classes)}
     blank = replace(experiment, templates=experiment.templates[:1], label_words=placeholders)
-    cloze = bench.plan(blank, "pv-zero").method.cloze_
+    return prompt_plan(blank, demo_sets=0)
+
+
+def suggest_label_words(experiment: Experiment) -> dict[str, tuple[str, ...]]:
+    cloze = wordless_plan(experiment).cloze
     examples, means = draw_shots(experiment.train, SHOTS, experiment.seed)[0], []
     for number, label in enumerate(experiment.classes):
-        with span(number / len(placeholders), (number + 1) / len(placeholders), "Reading the examples"):
+        with span(number / cloze.classes, (number + 1) / cloze.classes, "Reading the examples"):
             written = cloze.write([example.row for example in examples if example.label == label])
             means.append(cloze.backbone.log_probabilities([item.prompt for item in written]).mean(axis=0))
     return suggest_words(np.stack(means), experiment.classes, cloze.backbone.tokenizer)
 
 
-def for_doubts(experiment: Experiment) -> Experiment:
-    """Without demonstrations, through which a wrong label would vouch for itself."""
-    own = {**experiment.settings.get("blend", {}), "demo_sets": 0}
-    return replace(experiment, settings={"blend": own})
+def for_doubts(experiment: Experiment) -> tuple[Experiment, str]:
+    """A method that checks labels, without demonstrations, through which a wrong one would vouch for itself."""
+    name, kind = next(pair for pair in methods().items() if issubclass(pair[1], ChecksLabels))
+    plain = {"demo_sets": 0} if "demo_sets" in kind.defaults() else {}
+    return replace(experiment, settings={name: {**experiment.settings.get(name, {}), **plain}}), name
 
 
 def doubtful_labels(experiment: Experiment) -> tuple[Doubt, ...]:
-    """The examples that Blend, fitted on all the others, would label differently."""
+    """The examples that a fit on all the others would label differently."""
     check_foldable(experiment.train)
-    blend = fit_on(for_doubts(experiment).build("blend"), experiment.train).method
-    return mistaken(doubts(blend, blend.tensors_["left_out"]))
+    checker = fit_on(Experiment.build(*for_doubts(experiment)), experiment.train).method
+    assert isinstance(checker, ChecksLabels)
+    return mistaken(doubts(checker, checker.left_out_answers()))
 
 
 def _untuned(experiment: Experiment, having: str) -> list[str]:
-    kinds = {name: method_named(name) for name in experiment.methods}
+    kinds = {name: method_named(name) for name in experiment.methods if name in methods()}
     names = [
         name
         for name, kind in kinds.items()
-        if not kind._tunes_model
-        and having in kind._get_param_names()
-        and not (experiment.lacks_words and getattr(kind, "_needs_label_words", False))
+        if not issubclass(kind, Tuned)
+        and having in kind.defaults()
+        and not (experiment.lacks_words and issubclass(kind, NeedsLabelWords))
     ]
     if not names:
         raise InputError(

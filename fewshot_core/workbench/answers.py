@@ -1,14 +1,22 @@
 """What is computed for the text in the query box."""
 
+from collections.abc import Mapping
 from itertools import pairwise
+from typing import Any
 
 from ..core.errors import InputError
 from ..core.progress import stopwatch
 from ..core.rows import Row
 from ..evaluation.experiment import Experiment
 from ..evaluation.scoring import Fit
-from ..methods.icl import ICL
+from ..methods.contract import Plan, Task
+from ..methods.inputs import as_rows
+from ..methods.planning import DemonstrationParameters, with_demonstrations, with_prompt
+from ..prompts.label_words import as_meant
 from ..runtime import load_backbone
+from ..runtime.owner import Claim, Priority, current_claim
+from ..store.sessions import Sessions
+from .bench import Workbench
 from .view import Answer, Preview, PromptText
 
 
@@ -20,27 +28,55 @@ def answer(fit: Fit, fit_key: str, row: Row) -> Answer:
     except InputError as error:
         return Answer(row, fit_key, {}, 0.0, (str(error),))
     by_class = dict(zip(method.class_names_, probabilities, strict=True))
-    return Answer(row, fit_key, by_class, watch.seconds, method._notes_for([row], "this text"))
+    return Answer(row, fit_key, by_class, watch.seconds, method.notes_for([row], "this text"))
 
 
-def preview(experiment: Experiment, icl: ICL | None, row: Row | None) -> Preview:
-    """How the label words tokenise and, given a prepared `icl`, the very tokens that it would be sent."""
+def answer_from_session(
+    bench: Workbench, sessions: Sessions, session_id: int, name: str, fields: Mapping[str, Any]
+) -> tuple[Answer, bool]:
+    """By the session's latest fit of the method, and whether that fit is out of date."""
+    (row,), session = as_rows([fields]), sessions.get(session_id)
+    if not row.text.strip():
+        raise InputError("The text is empty. Send the text to classify.", "query")
+    # Training may have ended after its page was closed.
+    for key in filter(None, (session.training.get(name), session.fits.get(name))):
+        if fit := bench.stored_fit(key):
+            break
+    else:
+        fitted = ", ".join(session.fits) or "none"
+        raise InputError(f'Session {session_id} has no fitted "{name}". Fit it there, or use: {fitted}.')
+    token = current_claim.set(Claim(Priority.LIVE, sessions.owner))
+    try:
+        found = answer(fit, key, row)
+    finally:
+        current_claim.reset(token)
+    if not found.label:
+        raise InputError(found.notes[0], "query")
+    is_as_made_now = fit.method.origin_ in ({}, fit.method.origin(fit.method.plan_))
+    return found, not (session.experiment.is_source_of(name, key) and is_as_made_now)
+
+
+def prompt_plan(experiment: Experiment, **changes: Any) -> Plan:
+    """The prompt alone, with demonstrations as the first ticked method that has any is set to draw them."""
+    settings = vars(DemonstrationParameters(experiment.templates, as_meant(experiment.label_words)))
+    for name in reversed(experiment.methods):
+        settings |= {k: v for k, v in experiment.settings.get(name, {}).items() if k.startswith("demo_")}
+    settings |= {"model": experiment.model, "revision": experiment.revision, "seed": experiment.seed}
+    return with_demonstrations(with_prompt(Plan(Task.of(experiment.train), settings | changes)))
+
+
+def preview(experiment: Experiment, plan: Plan | None, row: Row | None) -> Preview:
+    """How the label words tokenise and, given a `prompt_plan`, the very tokens that the model is sent."""
     tokenizer = load_backbone(experiment.model, experiment.revision).tokenizer
-    word_tokens = {
-        label: tuple(
-            tuple(tokenizer.decode((token,)) for token in tokenizer.encode_word(word.replace("_", " ")))
-            for word in experiment.label_words.get(label, ())
-        )
-        for label in experiment.classes
-    }
-    if icl is None:
+    words = as_meant({label: experiment.label_words.get(label, ()) for label in experiment.classes})
+    word_tokens = {label: tuple(map(tokenizer.pieces, own)) for label, own in words.items()}
+    if plan is None:
         return Preview(word_tokens=word_tokens)
     row = row or Row.of({name: f"[your {name}]" for name in experiment.fields})
-    written = icl.cloze_.write([row])[:: max(1, icl.cloze_.sets)]
     prompts = []
-    for prompt in (item.prompt for item in written):
+    for prompt in (item.prompt for item in plan.cloze.write([row])[:: max(1, plan.cloze.sets)]):
         cuts = (0, prompt.context, prompt.mask, prompt.mask + 1, len(prompt.tokens))
         prompts.append(PromptText(*(tokenizer.decode(prompt.tokens[a:b]) for a, b in pairwise(cuts))))
     return Preview(
-        tuple(prompts), word_tokens, icl.cloze_.sets, (*icl.notes_, *icl._notes_for([row], "this text"))
+        tuple(prompts), word_tokens, plan.cloze.sets, (*plan.notes, *plan.cuts([row], "this text"))
     )

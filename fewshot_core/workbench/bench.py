@@ -1,28 +1,28 @@
 """What every visitor shares: the store, the models, the fits in memory and the queue of jobs."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from ..core.cache import ByteCache
-from ..core.errors import InputError, StoreError
+from ..core.errors import StoreError
 from ..core.progress import checkpoint
-from ..evaluation.experiment import Experiment
+from ..evaluation.experiment import Experiment, fit_stamp
 from ..evaluation.metrics import Score
 from ..evaluation.scoring import FOLDS, Fit, cross_validate, fit_on, score_on
 from ..explain.umap_client import UmapClient
-from ..methods.base import Method
-from ..methods.inputs import as_examples
+from ..methods.capabilities import Tuned
+from ..methods.contract import Cost, Task
 from ..runtime import default_model, load_backbone
+from ..runtime.owner import Priority
 from ..store import archive
 from ..store.database import Database
 from ..store.fits import FitStore
 from ..store.sessions import Sessions
 from .borrowed_gpu import Lender, train_through
-from .jobs import Priority, Scheduler
+from .jobs import Scheduler
 from .policy import Policy
 
 _FITS_IN_MEMORY_BYTES = 256 * 2**20
@@ -36,20 +36,13 @@ class LoadedModel:
 
 
 @dataclass(frozen=True)
-class Plan:
-    """A method with its settings checked and resolved, and what fitting it would take."""
+class Prospect:
+    """The fit that a method's settings call for, and what making it would take."""
 
-    method: Method
-    fit_seconds: float
-    row_seconds: float
+    key: str
+    cost: Cost
+    score_seconds: float
     is_fitted: bool
-
-    def score_seconds(self, experiment: Experiment) -> float:
-        if experiment.scored:
-            return len(experiment.scored) * self.row_seconds
-        # A fold has fewer examples, but is tuned for as many steps.
-        fits = FOLDS if self.method._tunes_model else FOLDS - 1
-        return fits * self.fit_seconds + len(experiment.train) * self.row_seconds
 
 
 class Workbench:
@@ -59,9 +52,10 @@ class Workbench:
         self.fits = FitStore(self.database)
         self.scheduler = Scheduler()
         self.umap = UmapClient()
-        self.storage_problem = ""
         self._lender = lender
         self._in_memory: ByteCache[Fit] = ByteCache(_FITS_IN_MEMORY_BYTES)
+        with suppress(StoreError):  # a database that cannot be written can still be read
+            self.fits.sweep()
 
     def warm_up(self) -> None:
         """Start loading the default model before anyone asks for it."""
@@ -86,79 +80,72 @@ class Workbench:
         backbone = load_backbone(self.policy.model if model is None else model, revision)
         return LoadedModel(backbone.name, backbone.revision, str(backbone.hardware))
 
-    def plan(self, experiment: Experiment, name: str) -> Plan:
+    def prospect(self, experiment: Experiment, name: str, keeps_unstamped: bool = False) -> Prospect:
+        """A session of format 1 `keeps_unstamped` fits, until its user fits again."""
         self.check_settings(name, experiment.parameters(name))
-        method = experiment.build(name)
-        method._prepare(*as_examples([e.row for e in experiment.train], [e.label for e in experiment.train]))
-        key = experiment.fit_key(name)
-        is_fitted = self._in_memory.get(key) is not None or self.fits.seconds(key) is not None
-        return Plan(method, *method._estimate_seconds(), is_fitted)
+        method, key = experiment.build(name), experiment.input_key(name)
+        plan = method.plan(Task.of(experiment.train))
+        if not (keeps_unstamped and self._has_fit(key)):
+            key += fit_stamp(method, plan)
+        cost = method.cost(plan)
+        # A fold has fewer examples, but is tuned for as many steps.
+        fits = 0 if experiment.scored else FOLDS if isinstance(method, Tuned) else FOLDS - 1
+        scoring = fits * cost.fit + len(experiment.scored or experiment.train) * cost.row
+        return Prospect(key, cost, scoring, self._has_fit(key))
 
     def stored_fit(self, key: str) -> Fit | None:
         if (fit := self._in_memory.get(key)) is None and (fit := self.fits.load(key)) is not None:
             self._remember(key, fit)
         return fit
 
-    def fit(self, experiment: Experiment, name: str, kept: bool = False, afresh: bool = False) -> Fit:
-        """The stored fit for these inputs, or else a new one, which is stored."""
-        key = experiment.fit_key(name)
-        fit = None if afresh else self.stored_fit(key)
-        is_new = fit is None
-        if fit is None:
-            fit = self._new_fit(experiment, name)
+    def fit(self, experiment: Experiment, name: str, prospect: Prospect, afresh: bool = False) -> Fit:
+        """The stored fit for these inputs, or else a new one. It is stored once a session claims it."""
+        if afresh or (fit := self.stored_fit(prospect.key)) is None:
+            # Untuned fits are short and frequent, and leave forward passes that live answers reuse.
+            if self._lender and isinstance(experiment.build(name), Tuned):
+                fit = train_through(self._lender, experiment, name, prospect.cost.fit)
+            else:
+                fit = fit_on(experiment.build(name), experiment.train)
             checkpoint()  # a Stop during the last step still stops
-            self._remember(key, fit)
-        try:
-            if is_new or self.fits.seconds(key) is None:
-                self.fits.save(key, fit, kept)
-                self.fits.sweep()
-                self.storage_problem = ""
-        except StoreError as error:
-            self.storage_problem = str(error)  # the fit still answers
+            self._remember(prospect.key, fit)
+            with suppress(StoreError):  # the fit still answers, and `keep` is tried again
+                if self.fits.is_claimed(prospect.key):
+                    self.keep(prospect.key, fit, anew=True)
         return fit
 
-    def stored_score(self, experiment: Experiment, name: str) -> Score | None:
-        stored = self.fits.result(experiment.score_key(name))
+    def keep(self, key: str, fit: Fit, for_good: bool = False, anew: bool = False) -> None:
+        if anew or self.fits.seconds(key) is None:
+            self.fits.add(
+                key, fit.method.description.name, fit.seconds, fit.method.saved().as_files(), for_good
+            )
+
+    def stored_score(self, experiment: Experiment, fit_key: str) -> Score | None:
+        stored = self.fits.result(experiment.score_key(fit_key))
         return None if stored is None else Score(**stored)
 
-    def score(self, experiment: Experiment, name: str, fit: Fit) -> Score:
+    def score(self, experiment: Experiment, fit_key: str, fit: Fit) -> Score:
         """On the test examples, or by cross-validation where there are none."""
         if experiment.scored:
             score = score_on(fit, experiment.scored)
         else:
-            score = cross_validate(experiment.build(name), experiment.train, experiment.seed)
-        self.save_result(experiment.score_key(name), experiment.fit_key(name), score.as_json())
+            method = experiment.build(fit.method.description.name)
+            score = cross_validate(method, experiment.train, experiment.seed)
+        with suppress(StoreError):  # the journal tries again
+            self.fits.save_result(experiment.score_key(fit_key), fit_key, score.as_json())
         return score
-
-    def save_result(self, key: str, fit_key: str, content: dict[str, Any]) -> None:
-        try:
-            self.fits.save_result(key, fit_key, content)
-        except StoreError as error:
-            self.storage_problem = str(error)
-
-    def session_fit(self, sessions: Sessions, session_id: int, name: str) -> Fit:
-        fits = sessions.get(session_id).fits
-        if name not in fits or (fit := self.stored_fit(fits[name])) is None:
-            fitted = ", ".join(fits) or "none"
-            raise InputError(f'Session {session_id} has no fitted "{name}". Fit it there, or use: {fitted}.')
-        return fit
 
     def export_session(self, sessions: Sessions, session_id: int) -> bytes:
         return archive.pack(sessions.get(session_id), self.fits)
 
     def import_session(self, sessions: Sessions, path: Path) -> int:
-        return sessions.create(archive.unpack(path, self.fits, self.check_settings))
+        return archive.unpack(path, sessions, self.fits, self.check_settings)
 
     def check_settings(self, method: str, settings: Mapping[str, Any]) -> None:
         self._check_model(settings.get("model"))
         self.policy.check_settings(method, settings)
 
-    def _new_fit(self, experiment: Experiment, name: str) -> Fit:
-        method = experiment.build(name)
-        # Other fits are short and frequent, and leave forward passes that live answers reuse.
-        if self._lender and method._tunes_model:
-            return train_through(self._lender, experiment, name, self.plan(experiment, name).fit_seconds)
-        return fit_on(method, experiment.train)
+    def _has_fit(self, key: str) -> bool:
+        return self._in_memory.get(key) is not None or self.fits.seconds(key) is not None
 
     def _check_model(self, model: object) -> None:
         if self.policy.hosted:
@@ -166,7 +153,7 @@ class Workbench:
 
     def _remember(self, key: str, fit: Fit) -> None:
         # Indexes and adapters hold a second copy of the tensors.
-        tensors = 2 * sum(np.asarray(tensor).nbytes for tensor in fit.method.tensors_.values())
+        tensors = 2 * sum(tensor.nbytes for tensor in fit.method.tensors_.values())
         self._in_memory.put(key, fit, tensors + 1000 * len(fit.method.examples_))
 
 

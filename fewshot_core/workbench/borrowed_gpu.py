@@ -18,8 +18,8 @@ from ..core.progress import Monitor, Stopped, checkpoint, current_monitor, monit
 from ..core.rows import Example
 from ..evaluation.experiment import Experiment
 from ..evaluation.scoring import Fit, fit_on
-from ..methods import saving as classifiers
-from ..methods.registry import method_named
+from ..methods.registry import method_named, restore
+from ..methods.saving import Saved
 
 ON_THE_CPU = "No GPU could be borrowed, perhaps because the day's quota is spent, so this ran on the CPU."
 
@@ -83,7 +83,7 @@ def train_through(lender: Lender, experiment: Experiment, name: str, cpu_seconds
     except Exception as error:  # quota, queue and worker failures share no class of their own
         _log.warning("Training on a borrowed GPU failed: %r", error)
     if trained:
-        return Fit(classifiers.from_files(trained.files), trained.seconds)
+        return Fit(restore(Saved.from_files(trained.files)), trained.seconds)
     fit = fit_on(experiment.build(name), experiment.train)
     fit.method.notes_.append(ON_THE_CPU)
     return fit
@@ -98,7 +98,7 @@ def fill(order: Order) -> Generator[News, None, None]:
         try:
             with monitoring(relay):
                 fit = fit_on(method_named(order.method)(**order.settings), order.examples)
-            relay.news.put(Trained(classifiers.as_files(fit.method), fit.seconds))
+            relay.news.put(Trained(fit.method.saved().as_files(), fit.seconds))
         except Exception as error:
             relay.news.put(error)
 
@@ -117,9 +117,9 @@ def fill(order: Order) -> Generator[News, None, None]:
 
 @cache
 def _enter_process(_pid: int) -> None:
-    from ..runtime.loading import begin_in_gpu_worker
+    from ..runtime.device import claim_lent_gpu
 
-    begin_in_gpu_worker()
+    claim_lent_gpu()
 
 
 class _Relay(Monitor):

@@ -9,9 +9,9 @@ from ..core.progress import span
 from ..evaluation.experiment import Experiment
 from ..evaluation.metrics import Score
 from ..evaluation.scoring import Fit, check_foldable
-from ..methods.registry import method_named
+from ..methods.registry import title_of
 from ..store.records import Session
-from .bench import LoadedModel, Plan, Workbench, pinned
+from .bench import LoadedModel, Prospect, Workbench, pinned
 from .journal import Journal
 
 # Given a title and the seconds expected, watches the work inside its block.
@@ -45,33 +45,35 @@ def compare(bench: Workbench, experiment: Experiment, title: str, watch: Watch) 
         with watch("Model", 0):
             model = bench.load_model(experiment.model, experiment.revision)
         experiment = pinned(experiment, model)
-    journal = Journal(bench.sessions(), Session(title, experiment))
+    journal = Journal(bench, bench.sessions(), Session(title, experiment))
     comparison = Comparison(experiment, model, journal)
-    plans = _plans(bench, experiment, comparison.skipped)
-    journal.save(experiment)
-    for name, plan in plans.items():
-        scoring = plan.score_seconds(experiment)
-        share = plan.fit_seconds / max(plan.fit_seconds + scoring, 1e-9)
-        with watch(method_named(name)._title, plan.fit_seconds + scoring):
+    prospects = _prospects(bench, experiment, comparison.skipped)
+    journal.commit()
+    for name, prospect in prospects.items():
+        seconds = prospect.cost.fit + prospect.score_seconds
+        share = prospect.cost.fit / max(seconds, 1e-9)
+        with watch(title_of(name), seconds):
             with span(0.0, share, "Fitting"):
-                comparison.fits[name] = bench.fit(experiment, name, afresh=True)
-            journal.link(name, experiment.fit_key(name), None)
+                fit = comparison.fits[name] = bench.fit(experiment, name, prospect, afresh=True)
+            journal.link(name, prospect.key, fit)
+            journal.flush()
             with span(share, 1.0):
-                comparison.scores[name] = bench.score(experiment, name, comparison.fits[name])
-        journal.record(experiment, name, comparison.scores[name])
+                comparison.scores[name] = bench.score(experiment, prospect.key, fit)
+        journal.record(name, prospect.key, comparison.scores[name])
+        journal.flush()
     return comparison
 
 
-def _plans(bench: Workbench, experiment: Experiment, skipped: dict[str, str]) -> Mapping[str, Plan]:
+def _prospects(bench: Workbench, experiment: Experiment, skipped: dict[str, str]) -> Mapping[str, Prospect]:
     """Only a lack of label words skips a method. Any other mistake stops the whole run before it starts."""
-    plans = {}
+    prospects = {}
     for name in experiment.methods:
         try:
-            plans[name] = bench.plan(experiment, name)
+            prospects[name] = bench.prospect(experiment, name)
         except InputError as error:
             if not (error.field == "label_words" and experiment.lacks_words):
                 raise
             skipped[name] = str(error)
-    if not plans:
+    if not prospects:
         raise FewshotError(next(iter(skipped.values())))
-    return plans
+    return prospects

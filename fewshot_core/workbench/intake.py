@@ -1,27 +1,58 @@
 """How newly read examples enter an experiment."""
 
+from contextlib import suppress
 from dataclasses import replace
 
 from ..core.errors import InputError
-from ..core.limits import MAX_EXAMPLES
+from ..core.rows import Example, Line, Row, Split
 from ..core.splits import draw_shots
 from ..evaluation.experiment import Experiment
-from ..readers import Example, Row, align_test
+from ..readers import Columns, Reading, align_test, read_examples
+from ..readers.columns import available
+from ..readers.formats import read_table
+from . import sheet
 
 SHOTS = 16
 # The page scores a sample of a large test set, until told otherwise.
 PAGE_TEST_ROWS = 200
 
 
-def take_examples(
-    experiment: Experiment, examples: tuple[Example, ...], use: str
-) -> tuple[Experiment, tuple[str, ...]]:
-    """`use` is "new" (in place of all the examples), "more" or "test". Also gives warnings."""
-    is_pair = examples[0].row.text_b is not None
-    if use == "new":
-        fresh = replace(experiment, train=examples, test=(), limit=PAGE_TEST_ROWS, namespace="")
-        is_same_task = (fresh.classes, is_pair) == (experiment.classes, experiment.is_pair)
-        return (fresh if is_same_task and not fresh.problems else fresh.with_default_prompt()), ()
+def read_like(experiment: Experiment, source: str | bytes, name: str) -> Reading:
+    """With the columns that the session has chosen, where the source has them too."""
+    (text, text_b, label), has = (
+        experiment.columns,
+        {column.casefold() for column in column_names(source, name)},
+    )
+    if {text.casefold(), label.casefold()} <= has:
+        with suppress(InputError):
+            columns = Columns(text, text_b if experiment.is_pair else "", label)
+            return read_examples(source, name=name, columns=columns)
+    return read_examples(source, name=name)
+
+
+def column_names(source: str | bytes, name: str) -> list[str]:
+    """Even of a file whose columns cannot be guessed."""
+    try:
+        table = read_table(source, name)
+    except InputError:
+        return []
+    return [table.name(index) for index in available(table)] if table.has_columns else []
+
+
+def anew(experiment: Experiment, reading: Reading) -> Experiment:
+    """`reading` in place of all the rows. The prompt stays if the task is the same."""
+    chosen = reading.chosen
+    columns = (chosen.text or "text", chosen.text_b or "text_b", chosen.label or "label")
+    emptied = replace(experiment, train=(), test=(), unfinished=(), offshoots={}, limit=PAGE_TEST_ROWS)
+    fresh = sheet.add_rows(replace(emptied, columns=columns, namespace=""), "train", reading.rows)
+    same = replace(fresh, templates=experiment.templates, label_words=experiment.label_words)
+    is_same_task = (fresh.classes, fresh.is_pair) == (experiment.classes, experiment.is_pair)
+    return same if is_same_task and not same.problems else fresh.with_default_prompt()
+
+
+def with_more(experiment: Experiment, reading: Reading, split: Split) -> Experiment:
+    """Training rows are added to those that are there, and test rows take the place of theirs."""
+    is_pair = reading.examples[0].row.text_b is not None
     if experiment.train and is_pair != experiment.is_pair:
         kinds = ("pairs", "single texts") if is_pair else ("single texts", "pairs")
         raise InputError(
@@ -29,23 +60,12 @@ def take_examples(
                 *kinds
             )
         )
-    aligned, warnings = align_test(experiment.train, examples)
-    if use == "test":
-        return replace(experiment, test=aligned, limit=experiment.limit or PAGE_TEST_ROWS), warnings
-    if len(experiment.train) + len(aligned) > MAX_EXAMPLES:
-        raise InputError(f"That would make over {MAX_EXAMPLES:,} examples, which is the limit. Add fewer.")
-    known = {example.row.display for example in experiment.train}
-    repeats = sum(example.row.display in known for example in aligned)
-    repeated = (
-        (f"{repeats:,} of these were among the examples already, and now stand twice.",) if repeats else ()
-    )
-    grown = experiment.with_examples(experiment.train + aligned)
-    return grown, (*repeated, *align_test(grown.train, grown.test)[1])
-
-
-def with_examples_of(experiment: Experiment, source: Experiment) -> Experiment:
-    """`experiment`, with its own prompt and settings where they still apply, on the examples of `source`."""
-    return replace(experiment.with_examples(source.train), test=source.test, limit=source.limit)
+    if split == "test":
+        experiment = sheet.with_lines(
+            experiment, [line for line in sheet.lines(experiment) if line.split != split]
+        )
+    grown = sheet.add_rows(experiment, split, align_test(experiment.train, reading.rows)[0])
+    return replace(grown, limit=grown.limit or PAGE_TEST_ROWS) if split == "test" else grown
 
 
 def has_plenty(experiment: Experiment) -> bool:
@@ -55,10 +75,11 @@ def has_plenty(experiment: Experiment) -> bool:
 
 def hold_out_the_rest(experiment: Experiment) -> Experiment:
     """Keep 16 examples per class, and add the rest to the test examples."""
-    train, rest = draw_shots(experiment.train, SHOTS, experiment.seed)
-    return replace(
-        experiment, train=train, test=experiment.test + rest, limit=experiment.limit or PAGE_TEST_ROWS
-    )
+    rest = {example.id for example in draw_shots(experiment.train, SHOTS, experiment.seed)[1]}
+    moved = [
+        Line("test", line.example) if line.example.id in rest else line for line in sheet.lines(experiment)
+    ]
+    return replace(sheet.with_lines(experiment, moved), limit=experiment.limit or PAGE_TEST_ROWS)
 
 
 def with_label(experiment: Experiment, row: Row, label: str) -> Experiment:
@@ -66,15 +87,13 @@ def with_label(experiment: Experiment, row: Row, label: str) -> Experiment:
 
     It leaves the test examples, since it would no longer be held out.
     """
-
-    def is_it(example: Example) -> bool:
-        return example.row.display == row.display
-
-    train = tuple(
-        replace(example, label=label) if is_it(example) else example for example in experiment.train
-    )
-    if not any(map(is_it, train)):
-        blank = {name: "" for example in train[:1] for name, _ in example.row.fields}
-        train += (Example(Row.of(blank | row.as_dict()), label),)
-    test = tuple(example for example in experiment.test if not is_it(example))
-    return replace(experiment.with_examples(train), test=test)
+    lines = sheet.lines(experiment)
+    same = {line.example.id for line in lines if line.example.row.display == row.display}
+    kept = [
+        Line("train", replace(line.example, label=label)) if line.example.id in same else line
+        for line in lines
+    ]
+    if same:
+        return sheet.with_lines(experiment, kept)
+    blank = {name: "" for example in experiment.train[:1] for name, _ in example.row.fields}
+    return sheet.add_rows(experiment, "train", [Example(Row.of(blank | row.as_dict()), label)])

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..core.errors import InputError
+from ..core.limits import MAX_TEXT_CHARACTERS
 from ..core.progress import span
 from ..methods.base import Method
 from ..readers.table import places
@@ -26,6 +28,10 @@ class Labelled:
 def label_texts(method: Method, texts: Texts, write: Callable[[str], object] = lambda _: None) -> Labelled:
     """`write` gets the CSV piece by piece, as its rows are labelled."""
     table, count = texts.table, len(texts.rows)
+    for record, row in zip(table.records, texts.rows, strict=True):
+        if any(len(field) > MAX_TEXT_CHARACTERS for _, field in row.only(method.plan_.fields).fields):
+            where = places(table.unit, [record.place])
+            raise InputError(f"The text on {where} is over {MAX_TEXT_CHARACTERS:,} characters. Shorten it.")
     header = [table.name(index) for index in range(len(table.header))]
     pieces, noted = [as_csv([[*header, *_answer_columns(header)]])], list[tuple[int, str]]()
     write(pieces[0])
@@ -33,10 +39,12 @@ def label_texts(method: Method, texts: Texts, write: Callable[[str], object] = l
     for start in range(0, count, _ROWS_AT_ONCE):
         part = slice(start, min(start + _ROWS_AT_ONCE, count))
         with span(part.start / count, part.stop / count, "Labelling"):
-            probabilities[part] = method.predict_proba(texts.rows[part])
+            probabilities[part] = method.predict_proba(
+                [row.only(method.plan_.fields) for row in texts.rows[part]]
+            )
             # Asked now, while these rows' vectors are still in the caches.
             for record, row in zip(table.records[part], texts.rows[part], strict=True):
-                noted += [(record.place, note) for note in method._notes_for([row], "a text")]
+                noted += [(record.place, note) for note in method.notes_for([row], "a text")]
         predictions += [method.class_names_[best] for best in probabilities[part].argmax(axis=1)]
         answers = zip(table.records[part], predictions[part], probabilities[part].max(axis=1), strict=True)
         pieces.append(as_csv([*record.cells, label, f"{p:.4f}"] for record, label, p in answers))

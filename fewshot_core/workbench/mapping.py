@@ -1,14 +1,17 @@
 """Makes the maps of a datastore: PCA at once, and UMAP when its process has them."""
 
+from contextlib import suppress
+
+from ..core.errors import StoreError
 from ..core.rows import Example
 from ..core.splits import sample_rows
 from ..evaluation.experiment import Experiment
 from ..explain.maps import Map, pca
-from ..explain.neighbours import Space, survey
 from ..explain.umap_client import MIN_UMAP_POINTS
-from ..methods.knnc.classifier import KNNC
+from ..methods.capabilities import HasNeighbours, Space
+from ..runtime.owner import Priority
 from .bench import Workbench
-from .jobs import Holdings, Job, Priority
+from .jobs import Holdings, Job
 
 MAX_HELD_OUT_POINTS = 100
 
@@ -21,16 +24,16 @@ def held_out_points(experiment: Experiment) -> tuple[Example, ...]:
 
 
 def advance_map(
-    bench: Workbench, jobs: Holdings, experiment: Experiment, name: str, method: KNNC
+    bench: Workbench, jobs: Holdings, experiment: Experiment, fit_key: str, method: HasNeighbours
 ) -> tuple[Map | None, Job]:
     """The best map so far, and the job that is working on a better one."""
-    key = experiment.map_key(name)
+    key = experiment.map_key(fit_key)
     stored = jobs.want(("look up", key), lambda _: bench.fits.result(key), Priority.ASIDE)
     if stored.state != "done" or stored.result:
         return (Map.from_json(stored.result) if stored.result else None), stored
 
     def measure(held_out: tuple[Example, ...]) -> tuple[Map, tuple[Space, Space]]:
-        spaces = survey(method, held_out)
+        spaces = method.spaces(held_out)
         return Map.of(spaces, "PCA", pca), spaces
 
     # The examples' own vectors are in the fit. Held-out ones need the model, and so wait their turn.
@@ -48,7 +51,8 @@ def advance_map(
 
     def project(_: Job) -> Map:
         final = Map.of(spaces, "UMAP", lambda points: bench.umap.project(points, experiment.seed))
-        bench.save_result(key, experiment.fit_key(name), final.as_json())
+        with suppress(StoreError):  # it can be drawn again
+            bench.fits.save_result(key, fit_key, final.as_json())
         return final
 
     projecting = jobs.want(("umap", key), project, Priority.ASIDE)

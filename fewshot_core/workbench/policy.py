@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ..core.errors import InputError, ModelError
+from ..core.resources import flag
 from ..methods.registry import method_named
 from ..runtime import full_name
 
@@ -33,7 +34,7 @@ class Policy:
     @classmethod
     def for_host(cls, host: str, model: str | None = None) -> "Policy":
         """Any address but loopback means that strangers may visit."""
-        hosted = not is_loopback(host) or bool(os.environ.get("SPACE_ID") or os.environ.get("FEWSHOT_HOSTED"))
+        hosted = flag("FEWSHOT_HOSTED") or not is_loopback(host) or bool(os.environ.get("SPACE_ID"))
         listed = tuple(
             full_name(name) for name in os.environ.get("FEWSHOT_MODELS", "").split(",") if name.strip()
         )
@@ -57,8 +58,8 @@ class Policy:
         if self.hosted and not all(value is None or _REVISION.fullmatch(str(value)) for value in revisions):
             raise ModelError("That is not a model's revision. Choose the model again.")
         kind = method_named(method)
-        defaults = kind().get_params()
-        for setting in kind._settings:
+        defaults = kind.defaults()
+        for setting in kind.description.settings:
             changed = settings.get(setting.name, defaults[setting.name]) != defaults[setting.name]
             if self.hosted and setting.kind == "model" and changed:
                 raise ModelError(f"The {setting.title.lower()} cannot be changed here.", "settings")

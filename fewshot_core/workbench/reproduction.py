@@ -32,17 +32,20 @@ def reproduce(
     results = []
     for number, cell in enumerate(planned, 1):
         experiment = replace(cell.experiment, model=backbone.name, revision=backbone.revision)
-        key = f"{cell.variant}:{experiment.score_key(cell.method)}"
+        method = experiment.build(cell.method)
+        # Precision is left out, so that one results file can be resumed on another machine.
+        key = f"{cell.variant}:{experiment.score_key(experiment.input_key(cell.method))}"
+        key += f":{method.description.version}" if method.description.version > 1 else ""
         if key not in file.results:
             with watch(f"{number}/{len(planned)} {cell.task}, {cell.variant}, split {cell.split_seed}", 0):
                 with span(0.0, 0.3):
-                    fit = fit_on(experiment.build(cell.method), experiment.train, cell.development)
+                    fit = fit_on(method, experiment.train, cell.development)
                 with span(0.3, 1.0):
                     score = score_on(fit, experiment.test)
             described = cell.task, cell.variant, cell.shots, cell.split_seed, cell.source, len(score.truths)
             measured = score.accuracy, score.macro_f1, score.calibration_error
             seconds = round(score.fit_seconds + score.predict_seconds, 1)
-            settings = fit.method._resolved_settings()
+            settings = dict(method.plan_.settings)
             file.add(Result(key, *described, *measured, seconds, str(backbone.hardware), settings))
         results.append(file.results[key])
     return results

@@ -1,15 +1,16 @@
-"""Work that runs only when it is asked for, and is kept only while the page is open."""
+"""Work that runs only when it is asked for, and is kept only while its tab lives."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 from ..evaluation.experiment import Experiment
 from ..evaluation.scoring import Fit
 from ..readers.unlabelled import Texts
+from ..runtime.owner import Priority
 from . import advice
 from .bench import Workbench
-from .jobs import Holdings, Job, Priority
+from .jobs import Holdings, Job
 from .labelling import label_texts
 from .track import status_of
 from .view import Finding, Status
@@ -21,35 +22,40 @@ CONFIRM_SECONDS = 60
 @dataclass(frozen=True)
 class Study:
     estimate: Callable[[Workbench, Experiment], float]
-    run: Callable[[Workbench, Experiment], Any]
+    run: Callable[[Experiment], Any]
+    subject: str = ""  # what it was made from, where that is not the whole experiment
+    fit: tuple[str, str] | None = None  # the method and key of the one fit that it rests on
 
 
 def _of_trials(plan: Callable[[Experiment], list[advice.Trial]]) -> Study:
     return Study(
-        lambda bench, e: advice.estimate_trials(bench, plan(e)), lambda _, e: advice.run_trials(plan(e))
+        lambda bench, e: advice.estimate_trials(bench, plan(e)), lambda e: advice.run_trials(plan(e))
     )
 
 
-def _reading_time(bench: Workbench, experiment: Experiment) -> float:
-    unprompted = replace(experiment, settings={"knn-c": {"demo_sets": 0}}).with_default_prompt()
-    return bench.plan(unprompted, "knn-c").fit_seconds
+def _reading_time(_: Workbench, experiment: Experiment) -> float:
+    plan = advice.wordless_plan(experiment)
+    return plan.cloze.seconds_per_row(plan.rows) * len(plan.rows)
 
 
 STUDIES = {
     "words": Study(_reading_time, advice.suggest_label_words),
-    "templates": _of_trials(advice.template_trials),
     "curve": _of_trials(advice.curve_trials),
-    "doubts": Study(
-        lambda bench, e: bench.plan(advice.for_doubts(e), "blend").fit_seconds,
-        lambda _, e: advice.doubtful_labels(e),
-    ),
+    "doubts": Study(lambda bench, e: bench.prospect(*advice.for_doubts(e)).cost.fit, advice.doubtful_labels),
 }
 
 
-def labelling(fit: Fit, texts: Texts) -> Study:
+def ranking(templates: Sequence[str]) -> Study:
+    return _of_trials(lambda experiment: advice.template_trials(experiment, templates))
+
+
+def labelling(fit: Fit, fit_key: str, texts: Texts, source: str) -> Study:
+    method = fit.method
     return Study(
-        lambda *_: len(texts.rows) * fit.method._estimate_seconds()[1],
-        lambda *_: label_texts(fit.method, texts),
+        lambda *_: len(texts.rows) * method.cost(method.plan_).row,
+        lambda _: label_texts(method, texts),
+        source,
+        (method.description.name, fit_key),
     )
 
 
@@ -70,26 +76,23 @@ class Studies:
         self._count = 0
 
     def request(self, name: str, experiment: Experiment, study: Study | None = None) -> None:
-        """Start the study, or confirm it if it is waiting."""
+        """Start `study`, or else the one of that name, or the last one again."""
         earlier = self._requests.get(name)
-        if (
-            earlier
-            and not study
-            and self._status(earlier).state == "waiting"
-            and earlier.experiment == experiment
-        ):
-            earlier.is_confirmed = True
-        elif study := study or STUDIES.get(name) or (earlier.study if earlier else None):
+        if study := study or STUDIES.get(name) or (earlier.study if earlier else None):
             self._count += 1
             self._requests[name] = _Request(study, experiment, self._count)
+
+    def confirm(self, name: str) -> None:
+        if name in self._requests:
+            self._requests[name].is_confirmed = True
 
     def cancel(self, name: str) -> None:
         self._requests.pop(name, None)
 
+    def clear(self) -> None:
+        self._requests.clear()
+
     def advance(self, experiment: Experiment) -> None:
-        self._requests = {
-            n: r for n, r in self._requests.items() if r.experiment.classes == experiment.classes
-        }
         for request in self._requests.values():
             if request.experiment.revision is None:  # asked for while the model was still loading
                 request.experiment = experiment
@@ -102,7 +105,11 @@ class Studies:
                 request.number,
                 self._status(request),
                 request.running.result if request.running else None,
-                is_out_of_date=request.experiment.run_key != experiment.run_key,
+                is_out_of_date=not experiment.is_source_of(*request.study.fit)
+                if request.study.fit
+                else request.experiment.run_key != experiment.run_key,
+                subject=request.study.subject,
+                fit=request.study.fit,
             )
             for name, request in self._requests.items()
         }
@@ -120,7 +127,7 @@ class Studies:
         request.estimating = estimating
         if estimating.state == "done" and (request.is_confirmed or estimating.result <= CONFIRM_SECONDS):
             request.running = self._jobs.want(
-                key, lambda _: study.run(bench, experiment), Priority.BACKGROUND, key[0]
+                key, lambda _: study.run(experiment), Priority.BACKGROUND, key[0]
             )
 
     def _status(self, request: _Request) -> Status:

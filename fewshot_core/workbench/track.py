@@ -1,16 +1,19 @@
 """One method's way through a workspace: plan, fit, score."""
 
 from collections.abc import Hashable
+from contextlib import suppress
 from dataclasses import replace
 
-from ..core.errors import FewshotError
+from ..core.errors import FewshotError, StoreError
+from ..core.keys import KEY_LENGTH
 from ..evaluation.experiment import Experiment
 from ..evaluation.metrics import Score
 from ..evaluation.scoring import Fit, check_foldable
-from ..methods.knnc.classifier import KNNC
+from ..methods.capabilities import HasLossCurves, HasNeighbours, HasSources, Tuned
 from ..methods.registry import method_named
-from .bench import Plan, Workbench
-from .jobs import Holdings, Job, Priority
+from ..runtime.owner import Priority
+from .bench import Prospect, Workbench
+from .jobs import Holdings, Job
 from .journal import Journal
 from .view import Card, Status, Step
 
@@ -33,11 +36,10 @@ def status_of(job: Job | None, estimate: float = 0.0) -> Status:
 
 class Track:
     def __init__(self, name: str, bench: Workbench, jobs: Holdings, journal: Journal) -> None:
-        self.name, self.kind = name, method_named(name)
-        self.has_datastore = issubclass(self.kind, KNNC)
+        self.name, self._kind = name, method_named(name)
         self.fit: Fit | None = None  # the latest, which may be out of date
-        self.fit_key: str | None = None
-        self.is_current = False
+        self.fit_key, self.is_current = "", False
+        self._is_tuned = issubclass(self._kind, Tuned)
         self._bench, self._jobs, self._journal = bench, jobs, journal
         self._planning: Job | None = None
         self._running: dict[Step, Job] = {}
@@ -45,8 +47,10 @@ class Track:
         self._keys: dict[Step, Hashable] = {}
         self._estimates: dict[Step, float] = {}
         self._requested: set[Hashable] = set()
+        self._stopped: set[Hashable] = set()
         self._score: Score | None = None
-        self._damaged: str | None = None
+        self._damaged: Hashable = None
+        self._renews = False  # the user wants a fit of format 1 made again
 
     @property
     def errors(self) -> list[FewshotError]:
@@ -60,39 +64,48 @@ class Track:
 
     def advance(self, experiment: Experiment, is_starter: bool) -> None:
         self.halt()
-        name, bench, key = self.name, self._bench, experiment.fit_key(self.name)
+        name, bench, key = self.name, self._bench, experiment.input_key(self.name)
+        earlier = self._journal.wanted.fits.get(name)
+        unstamped = earlier == key and not self._renews
         self._planning = self._jobs.want(
-            ("plan", key), lambda _: bench.plan(experiment, name), Priority.ASIDE
+            ("plan", key, experiment.test_digest, unstamped, self._renews),
+            lambda _: bench.prospect(experiment, name, unstamped),
+            Priority.ASIDE,
         )
-        if self._planning.state == "done":
+        if is_planned := self._planning.state == "done":
             self._advance_fit(experiment, self._planning.result, is_starter)
-        if self.is_current:
+        if is_planned and self.is_current:
             self._advance_score(experiment, self._planning.result)
-        elif self.fit is None and (earlier := self._journal.fits.get(name)) not in (None, key):
-            opening = self._jobs.want(
-                ("open", earlier), lambda _: bench.stored_fit(str(earlier)), Priority.ASIDE
-            )
-            self.fit, self.fit_key = opening.result, earlier
+        elif self.fit is None and earlier and self._planning.state != "running":
+            opening = self._jobs.want(("open", earlier), lambda _: bench.stored_fit(earlier), Priority.ASIDE)
+            if not (is_planned and self._planning.result.key == earlier):
+                self.fit, self.fit_key = opening.result, earlier
 
     def start(self, step: Step) -> None:
         if self._planning and self._planning.state == "failed":
             self._jobs.drop(self._planning.key)
-        if step not in self._keys:
-            return
-        if status_of(job := self._running.get(step)).state in ("failed", "stopped"):
-            if job and job.error and step == "fit":
-                self._damaged = str(self._keys[step])  # so a stored fit that will not load is made again
-            self._jobs.drop(self._keys[step])
-        self._requested.add(self._keys[step])
+        if step == "fit" and self.is_current and len(self.fit_key) == KEY_LENGTH:
+            self._renews = True
+        elif (key := self._keys.get(step)) is not None:
+            if status_of(job := self._running.get(step)).state in ("failed", "stopped"):
+                if job and job.error and step == "fit":
+                    self._damaged = key  # so a stored fit that will not load is made again
+                self._jobs.drop(key)
+            self._stopped.discard(key)
+            self._requested.add(key)
 
     def stop(self, step: Step) -> None:
+        """For this tab. The job itself goes on while another tab wants it."""
         if (job := self._running.get(step)) and job.state == "running":
-            self._bench.scheduler.stop(job)
+            self._stopped.add(self._keys[step])
+            self._renews = False
 
     def leave(self) -> None:
-        """The page is gone. Training goes on, and is found again by its key."""
-        if self.kind._tunes_model and "fit" in self._running:
-            self._jobs.drop(self._keys["fit"], keep_running=True)
+        """The page is gone. Long work goes on, and is found again by its key."""
+        for step in self._running:
+            if self._is_tuned or self._estimates[step] > AUTOMATIC_SECONDS:
+                self._jobs.drop(self._keys[step], keep_running=True)
+        self.halt()
 
     def card(self) -> Card:
         statuses = {step: status_of(job, self._estimates[step]) for step, job in self._running.items()}
@@ -100,20 +113,27 @@ class Track:
         planning = self._planning
         if planning and planning.state != "done" and (planning.stage or planning.error):
             statuses["fit"] = status_of(planning)  # a download, or a refusal
-        kind, fitting = self.kind, self._running.get("fit")
+        about, fitting = self._kind.description, self._running.get("fit")
         card = Card(
-            self.name, kind._title, kind._summary, kind._tunes_model, self.has_datastore, score=self._score
+            self.name, about.title, about.summary, self._is_tuned, issubclass(self._kind, HasNeighbours)
         )
-        card = replace(card, fit=statuses.get("fit", Status()), scoring=statuses.get("score", Status()))
+        card = replace(
+            card,
+            fit=statuses.get("fit", Status()),
+            scoring=statuses.get("score", Status()),
+            score=self._score,
+        )
         if self.fit:
             method = self.fit.method
             card = replace(
                 card,
-                caption=method._caption(),
+                fit_key=self.fit_key,
+                is_unstamped=len(self.fit_key) == KEY_LENGTH,
+                caption=method.plan_.caption,
                 notes=tuple(method.notes_),
-                losses=method._loss_curves(),
-                shares=method._shares(),
-                settings=method._resolved_settings(),
+                losses=method.loss_curves() if isinstance(method, HasLossCurves) else {},
+                shares=method.shares() if isinstance(method, HasSources) else {},
+                settings=method.plan_.settings,
             )
         if fitting and card.fit.state == "running":
             steps = list(fitting.loss_steps)
@@ -122,66 +142,79 @@ class Track:
             )
         return replace(card, is_out_of_date=self.fit is not None and not self.is_current)
 
-    def _advance_fit(self, experiment: Experiment, plan: Plan, is_starter: bool) -> None:
-        name, bench, journal, tunes = self.name, self._bench, self._journal, self.kind._tunes_model
-        fit_key = experiment.fit_key(name)
-        key = self._keys["fit"] = ("fit", fit_key)
-        self._estimates["fit"] = 0.0 if plan.is_fitted else plan.fit_seconds
-        automatic = is_starter or plan.is_fitted or (not tunes and plan.fit_seconds <= AUTOMATIC_SECONDS)
-        if not self._may_run(key, automatic):
-            was_cut_short = journal.training.get(name) == fit_key
-            self._idle["fit"] = Status(
-                "interrupted" if was_cut_short else "waiting", seconds=plan.fit_seconds
-            )
+    def _advance_fit(self, experiment: Experiment, prospect: Prospect, is_starter: bool) -> None:
+        name, bench, journal, seconds = self.name, self._bench, self._journal, prospect.cost.fit
+        key = self._keys["fit"] = ("fit", prospect.key)
+        is_fitted = prospect.is_fitted or (self.fit is not None and self.fit_key == prospect.key)
+        self._estimates["fit"] = 0.0 if is_fitted else seconds
+        automatic = (
+            is_starter or is_fitted or self._renews or (not self._is_tuned and seconds <= AUTOMATIC_SECONDS)
+        )
+        if not self._may_run("fit", automatic):
+            if key in self._stopped:
+                journal.note_training(name, None)
+            elif journal.wanted.training.get(name) == prospect.key:
+                self._idle["fit"] = Status("interrupted", seconds=seconds)
             return
-        trains = tunes and not plan.is_fitted
+        trains = self._is_tuned and not is_fitted
         group = ("training", "starters" if is_starter else journal.sessions.owner) if trains else None
         is_new = not self._jobs.holds(key) and not bench.scheduler.find(key)
         if trains and is_new and bench.scheduler.count(group) >= MAX_TRAININGS_PER_VISITOR:
             message = "Two trainings are running already. Wait for one to end, then try again."
-            self._idle["fit"] = Status("waiting", message, seconds=plan.fit_seconds)
+            self._idle["fit"] = Status("waiting", message, seconds=seconds)
             return
-        afresh = self._damaged == str(key)
-        urgency = Priority.BACKGROUND if trains else Priority.FIT
-        job = self._running["fit"] = self._jobs.want(
-            key,
-            lambda _: bench.fit(experiment, name, kept=is_starter, afresh=afresh),
-            urgency if self._estimates["fit"] else Priority.ASIDE,
-            group,
-        )
-        if job.state == "done":
-            self.fit, self.fit_key, self.is_current, self._damaged = job.result, fit_key, True, None
-        is_training = trains and status_of(job).state == "running"
-        journal.link(
-            name, fit_key if self.is_current else journal.fits.get(name), fit_key if is_training else None
-        )
+        afresh, in_hand = self._damaged == key, self.fit if self.fit_key == prospect.key else None
 
-    def _advance_score(self, experiment: Experiment, plan: Plan) -> None:
-        name, bench, fit = self.name, self._bench, self.fit
+        def work(_: Job) -> Fit:
+            fit = in_hand or bench.fit(experiment, name, prospect, afresh)
+            if is_starter:
+                with suppress(StoreError):  # it holds nothing of the user's
+                    bench.keep(prospect.key, fit, for_good=True, anew=afresh)
+            return fit
+
+        urgency = (
+            Priority.BACKGROUND if trains else Priority.FIT if self._estimates["fit"] else Priority.ASIDE
+        )
+        job = self._running["fit"] = self._jobs.want(key, work, urgency, group)
+        state = job.state
+        if state == "done":
+            self.fit, self.fit_key, self.is_current = job.result, prospect.key, True
+            self._damaged, self._renews = None, False
+            journal.link(name, prospect.key, job.result)
+        is_long = self._is_tuned or seconds > AUTOMATIC_SECONDS
+        # A claim that was made for a fit stays until that is linked, so that no sweep comes between.
+        if state != "running" or (is_long and not is_fitted):
+            journal.note_training(name, prospect.key if state == "running" else None)
+
+    def _advance_score(self, experiment: Experiment, prospect: Prospect) -> None:
+        bench, fit, fit_key = self._bench, self.fit, self.fit_key
         assert fit is not None
-        score_key = experiment.score_key(name)
+        score_key = experiment.score_key(fit_key)
         key = self._keys["score"] = ("score", score_key)
-        estimate = self._estimates["score"] = plan.score_seconds(experiment)
+        estimate = self._estimates["score"] = prospect.score_seconds
 
         def look_up(_: Job) -> Score | None:
             if not experiment.scored:
                 check_foldable(experiment.train)
-            return bench.stored_score(experiment, name)
+            return bench.stored_score(experiment, fit_key)
 
         job = self._jobs.want(("look up", score_key), look_up, Priority.ASIDE)
         if job.state == "done" and job.result is None:
-            retrains = self.kind._tunes_model and not experiment.scored
-            if not self._may_run(key, estimate <= AUTOMATIC_SECONDS and not retrains):
-                self._idle["score"] = Status("waiting", seconds=estimate)
+            retrains = self._is_tuned and not experiment.scored
+            if not self._may_run("score", estimate <= AUTOMATIC_SECONDS and not retrains):
                 return
-            job = self._jobs.want(key, lambda _: bench.score(experiment, name, fit), Priority.BACKGROUND)
+            job = self._jobs.want(key, lambda _: bench.score(experiment, fit_key, fit), Priority.BACKGROUND)
         self._running["score"] = job
         if job.state == "done":
             self._score = job.result
-            self._journal.record(experiment, name, job.result)
+            self._journal.record(self.name, fit_key, job.result)
 
-    def _may_run(self, key: Hashable, automatic: bool) -> bool:
+    def _may_run(self, step: Step, automatic: bool) -> bool:
+        key, seconds = self._keys[step], self._estimates[step]
         is_under_way = self._jobs.holds(key) or self._bench.scheduler.find(key) is not None
         is_requested = key in self._requested
         self._requested.discard(key)
-        return automatic or is_requested or is_under_way
+        if key not in self._stopped and (automatic or is_requested or is_under_way):
+            return True
+        self._idle[step] = Status("stopped" if key in self._stopped else "waiting", seconds=seconds)
+        return False

@@ -9,7 +9,7 @@ from ..core.rows import Row
 from ..evaluation.experiment import Experiment
 from ..evaluation.metrics import Score
 from ..explain.maps import Map
-from ..explain.neighbours import Neighbourhood
+from ..methods.capabilities import Neighbourhood
 from .bench import LoadedModel
 
 Step = Literal["fit", "score"]
@@ -51,6 +51,8 @@ class Card:
     answer: Answer | None = None
     is_answering: bool = False  # `answer` is for an earlier text
     is_out_of_date: bool = False  # `answer` is from an earlier fit
+    fit_key: str = ""
+    is_unstamped: bool = False  # the fit is of format 1, which recorded no version or precision
     caption: str = ""
     notes: tuple[str, ...] = ()
     settings: Mapping[str, Any] = field(default_factory=dict)
@@ -82,6 +84,8 @@ class Finding:
     status: Status
     result: Any
     is_out_of_date: bool
+    subject: str = ""
+    fit: tuple[str, str] | None = None
 
 
 @dataclass(frozen=True)
@@ -102,6 +106,9 @@ class View:
     findings: Mapping[str, Finding]
     notice: str
     is_saved: bool
+    is_behind: bool  # the session was changed or deleted in another tab
+    undoable: str  # the latest edit, in words
+    fits: Mapping[str, str]  # each method's latest fit, ticked or not
     records_version: int  # grows whenever something is saved
     is_busy: bool
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 
 from fewshot_core.readers import Row, count_labels
-from fewshot_core.workbench import advice, intake, studies
+from fewshot_core.workbench import advice, intake, sheet, studies
 from fewshot_core.workbench.starters import starters
 from ui.cards import draw_cards
 
@@ -14,9 +14,9 @@ from .conftest import settled
 
 
 def test_templates_are_ranked_without_the_test_examples(experiment):
-    trials = advice.template_trials(experiment)
+    trials = advice.template_trials(experiment, starters()["reviews"].templates)
     assert {trial.method for trial in trials} == {"pv-zero", "icl", "knn-c"}
-    assert len({trial.point for trial in trials}) == 5
+    assert len({trial.point for trial in trials}) == len(starters()["reviews"].templates)
     assert all(t.experiment.test == () and t.experiment.templates == (t.point,) for t in trials)
 
 
@@ -35,7 +35,7 @@ def test_a_long_study_shows_its_estimate_and_waits(workspace, monkeypatch):
     workspace.study("curve")
     status = settled(workspace).findings["curve"].status
     assert (status.state, status.seconds > 0) == ("waiting", True)
-    workspace.study("curve")
+    workspace.confirm_study("curve")
     assert list(settled(workspace).findings["curve"].result.accuracy["icl"]) == ["2", "4", "5"]
     workspace.edit(lambda experiment: replace(experiment, seed=1))
     assert workspace.view().findings["curve"].is_out_of_date
@@ -48,7 +48,7 @@ def test_a_card_names_the_sources_it_trusts_and_no_others(workspace):
 
 
 def test_a_text_that_becomes_an_example_stops_being_a_test_example(experiment):
-    moved = intake.with_label(experiment, experiment.test[0].row, "positive")
+    moved = intake.with_label(sheet.settled(experiment), experiment.test[0].row, "positive")
     assert (moved.train[-1].row, moved.train[-1].label) == (experiment.test[0].row, "positive")
     assert moved.test == experiment.test[1:]
     relabelled = intake.with_label(moved, Row.of(moved.train[-1].row.text), "negative")
@@ -56,9 +56,9 @@ def test_a_text_that_becomes_an_example_stops_being_a_test_example(experiment):
 
 
 @pytest.mark.model
-def test_suggested_words_suit_their_class(bench, real_model):
+def test_suggested_words_suit_their_class(real_model):
     reviews = replace(starters()["reviews"].experiment, model=real_model, label_words={})
-    suggested = advice.suggest_label_words(bench, reviews)
+    suggested = advice.suggest_label_words(reviews)
     assert set(suggested["positive"]) & {"great", "wonderful", "amazing", "perfect", "beautiful", "fantastic"}
     assert set(suggested["negative"]) & {"awful", "terrible", "horrible", "disappointing", "disgusting"}
 
@@ -74,7 +74,7 @@ def test_a_flipped_label_is_among_the_most_doubtful(real_model):
 
 
 def test_a_study_asked_for_before_the_model_is_loaded_uses_that_model(workspace, tiny_model, monkeypatch):
-    monkeypatch.setitem(studies.STUDIES, "probe", studies.Study(lambda *_: 0, lambda _, e: e.model))
+    monkeypatch.setitem(studies.STUDIES, "probe", studies.Study(lambda *_: 0, lambda e: e.model))
     settled(workspace)
     with workspace._lock:  # so that the model cannot arrive in between
         workspace.edit(lambda experiment: replace(experiment, model=None, revision=None))

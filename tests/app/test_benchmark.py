@@ -89,13 +89,13 @@ def test_a_pair_separator_never_stands_inside_a_demonstration(data, method, sepa
 
 
 def test_a_run_resumes_after_a_kill_and_fits_on_no_test_row(fewshot, data, tiny_model, monkeypatch):
-    fitted, fit = [], Method._fit
+    fitted, carry_out = [], Method.carry_out
 
-    def watched(self, texts, labels, development=()):
-        fitted.append([row.text for row in (*texts, *(example.row for example in development))])
-        return fit(self, texts, labels, development)
+    def watched(self, plan):
+        fitted.append([example.row.text for example in (*plan.task.examples, *plan.task.development)])
+        return carry_out(self, plan)
 
-    monkeypatch.setattr(Method, "_fit", watched)
+    monkeypatch.setattr(Method, "carry_out", watched)
     results = data / "results.jsonl"
     command = [
         "benchmark",

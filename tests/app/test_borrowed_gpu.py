@@ -100,7 +100,7 @@ def test_training_crosses_the_boundary_and_gives_the_local_result(platform, open
     assert [len(curve) for curve in card.losses.values()] == [4, 4, 4]
     local = fit_on(workspace.experiment.build("consprompt"), experiment.train).method
     rows = [example.row for example in experiment.test]
-    borrowed = workspace.current_fit("consprompt").method
+    borrowed = workspace.current_fit("consprompt")[0].method
     assert_allclose(borrowed.predict_proba(rows), local.predict_proba(rows), atol=1e-4)
 
 
@@ -112,6 +112,7 @@ def test_stop_ends_the_training_in_the_other_process(platform, open_workspace, e
     wait_for(lambda: cards(workspace.view())["consprompt"].losses)
     workspace.stop("consprompt", "fit")
     assert cards(settled(workspace))["consprompt"].fit.state == "stopped"
+    assert wait_for(lambda: platform.workers[0].exitcode is not None)
     assert platform.workers[0].exitcode == 0
     assert workspace.current_fit("consprompt") is None
 

@@ -30,10 +30,9 @@ def version_of(number):
 
 def write_forever(path, acknowledge):
     sessions = Sessions(Database(path))
-    version = sessions.get(1).version
     while True:
-        version = sessions.update(1, version, version_of(version + 1))
-        acknowledge.send(version)
+        saved = sessions.get(1)
+        acknowledge.send(sessions.save(saved, replace(saved, experiment=version_of(saved.version + 1))))
 
 
 def kill_writers(path):
@@ -56,6 +55,7 @@ def kill_writers(path):
         assert found.experiment == version_of(found.version)
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="forking is what makes fifty writers quick")
 def test_fifty_kills_during_writes_lose_nothing(database):
     # From a fresh process, since it is unsafe to fork one that has run a model.
@@ -78,5 +78,7 @@ def test_a_full_disk_is_explained_and_spoils_nothing(database, monkeypatch):
 
     monkeypatch.setattr(sqlite3, "connect", with_no_room)
     with pytest.raises(StoreError, match="full disk"):
-        sessions.update(1, 0, replace(version_of(1), test=version_of(1).train * 20))
+        sessions.save(
+            sessions.get(1), Session("Large", replace(version_of(1), test=version_of(1).train * 20))
+        )
     assert sessions.get(1).experiment == version_of(0)

@@ -11,7 +11,7 @@ import typer
 
 from benchmarks.tables import PAGE, with_tables
 from fewshot_core import cli
-from fewshot_core.methods.registry import METHODS
+from fewshot_core.methods.registry import methods
 from fewshot_core.runtime.device import Hardware
 from ui.console import serve
 
@@ -45,7 +45,7 @@ def test_every_command_and_option_is_documented():
 
 
 def test_every_setting_and_variable_is_documented():
-    names = {name for method in METHODS.values() for name in method().get_params()}
+    names = {name for method in methods().values() for name in method().get_params()}
     sources = (
         path.read_text(encoding="utf-8")
         for top in ("fewshot_core", "ui")

@@ -1,4 +1,4 @@
-"""Who goes first when several jobs want the processor."""
+"""Background jobs, and who goes first when several want the device."""
 
 import threading
 import time
@@ -6,24 +6,24 @@ import time
 import pytest
 
 from fewshot_core.core.progress import checkpoint
+from fewshot_core.runtime import owner
+from fewshot_core.runtime.owner import OWNER, Priority
 from fewshot_core.workbench import jobs
-from fewshot_core.workbench.jobs import Priority, Scheduler
+from fewshot_core.workbench.jobs import Scheduler
 
 from .conftest import wait_for
 
 
 @pytest.fixture
 def scheduler(monkeypatch):
-    # However slow the machine, no job is taken for absent and none loses patience.
-    monkeypatch.setattr(jobs, "_ABSENT_SECONDS", 1e6)
-    monkeypatch.setattr(jobs, "_PATIENCE_SECONDS", 1e6)
+    monkeypatch.setattr(owner, "PATIENCE_SECONDS", 1e6)  # however slow the machine
     scheduler = Scheduler()
     yield scheduler
     scheduler.close()
 
 
 def hold(scheduler, key, work, priority=Priority.FIT, group="one", holder="me"):
-    return scheduler.hold(key, work, priority, group, holder, lambda: None)
+    return scheduler.hold(key, OWNER.section()(work), priority, group, holder, lambda: None)
 
 
 def forever(steps):
@@ -37,22 +37,24 @@ def forever(steps):
 
 
 def test_background_work_pauses_for_a_live_query_and_then_goes_on(scheduler):
-    steps, release = [], threading.Event()
-    background = hold(scheduler, "train", forever(steps), Priority.BACKGROUND)
+    steps, entered, release = [], threading.Event(), threading.Event()
+    hold(scheduler, "train", forever(steps), Priority.BACKGROUND)
     wait_for(lambda: steps)
-    live = hold(scheduler, "query", lambda _: release.wait(), Priority.LIVE)
-    wait_for(lambda: background.waiting)
+    live = hold(scheduler, "query", lambda _: (entered.set(), release.wait()), Priority.LIVE)
+    entered.wait()
     paused_at = len(steps)
     time.sleep(0.2)
-    assert len(steps) <= paused_at + 1
+    assert len(steps) == paused_at
     release.set()
     wait_for(lambda: len(steps) > paused_at + 5)
-    assert live.state == "done"
+    wait_for(lambda: live.state == "done")
 
 
 def test_one_visitors_endless_job_leaves_turns_for_another(scheduler, monkeypatch):
-    monkeypatch.setattr(jobs, "_TURN_SECONDS", 0.05)
-    hold(scheduler, "endless", forever([]))
+    monkeypatch.setattr(owner, "TURN_SECONDS", 0.05)
+    steps = []
+    hold(scheduler, "endless", forever(steps))
+    wait_for(lambda: steps)
     behind = hold(scheduler, "same visitor", lambda _: 1)
     other = hold(scheduler, "another visitor", lambda _: 2, group="two")
     assert wait_for(lambda: other.result) == 2

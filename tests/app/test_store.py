@@ -12,12 +12,16 @@ from fewshot_core.core.errors import InputError, StoreError
 from fewshot_core.readers import Example, Row
 from fewshot_core.store import archive
 from fewshot_core.store.database import Database
-from fewshot_core.store.records import Run, SavedPrediction, Session
+from fewshot_core.store.records import SavedPrediction, Session
 from fewshot_core.store.sessions import NoSuchSession, Sessions
 from fewshot_core.workbench.policy import Policy
 from fewshot_core.workbench.workspace import Workspace
 
 from .conftest import answers, settled, trained
+
+
+def save(sessions, before, after, number=1):
+    return sessions.save(Session("Reviews", before, number), Session("Reviews", after))
 
 
 def test_any_text_comes_back_as_it_went_in(bench, experiment):
@@ -32,16 +36,14 @@ def test_any_text_comes_back_as_it_went_in(bench, experiment):
     "attempt",
     [
         lambda sessions, _: sessions.get(1),
-        lambda sessions, experiment: sessions.update(1, 0, replace(experiment, seed=9)),
-        lambda sessions, _: sessions.rename(1, "Mine now"),
+        lambda sessions, experiment: save(sessions, experiment, replace(experiment, seed=9)),
+        lambda sessions, _: sessions.check(1, 0),
         lambda sessions, _: sessions.duplicate(1),
         lambda sessions, _: sessions.delete(1),
-        lambda sessions, _: sessions.add_query(1, Row.of("text")),
+        lambda sessions, _: sessions.delete_query(1, 0, 1),
         lambda sessions, _: sessions.queries(1),
         lambda sessions, _: sessions.history(1),
-        lambda sessions, _: sessions.save_prediction(1, 1, "icl", SavedPrediction("key", "a", {"a": 1})),
-        lambda sessions, _: sessions.save_run(1, Run("key", "icl", "now", "", 1, 1)),
-        lambda sessions, _: sessions.link_fit(1, "icl", "key", None),
+        lambda sessions, _: sessions.save_prediction(1, 0, 1, "icl", SavedPrediction("key", "a", {"a": 1})),
     ],
 )
 def test_a_visitor_cannot_reach_anothers_session(bench, experiment, attempt):
@@ -58,7 +60,7 @@ def test_a_failed_write_changes_nothing(bench, experiment):
     sessions.create(Session("Reviews", experiment))
     unstorable = replace(experiment, seed=1, test=(Example(Row.of("text"), None),))
     with pytest.raises(sqlite3.IntegrityError):
-        sessions.update(1, 0, unstorable)
+        save(sessions, experiment, unstorable)
     assert sessions.get(1).experiment == experiment
 
 
@@ -136,7 +138,12 @@ def test_export_and_import_keep_everything(bench, workspace, exported, open_benc
     session = elsewhere.sessions().get(elsewhere.import_session(elsewhere.sessions(), exported))
     original, before = bench.sessions().get(1), workspace.view()
     assert replace(session.experiment, namespace="") == original.experiment
-    assert (session.name, session.queries, session.runs) == (original.name, original.queries, original.runs)
+    assert (session.name, session.runs) == (original.name, original.runs)
+    ((query,), (earlier,)) = session.queries, original.queries
+    assert (query.row, query.created_at) == (earlier.row, earlier.created_at)
+    assert query.predictions == {
+        m: replace(p, fit_key=session.fits[m]) for m, p in earlier.predictions.items()
+    }
     assert set(session.fits.values()).isdisjoint(original.fits.values())
     after = settled(Workspace(elsewhere, elsewhere.sessions(), session))
     assert [card.score for card in after.cards] == [card.score for card in before.cards]
@@ -162,7 +169,7 @@ def test_bad_exports_are_refused(bench, exported, monkeypatch):
             bench.import_session(bench.sessions(), path)
         return str(raised.value)
 
-    assert "newer" in refusal(rewritten(exported, lambda d: d.update(format=2)))
+    assert "newer" in refusal(rewritten(exported, lambda d: d.update(format=archive.FORMAT + 1)))
     assert "train" in refusal(rewritten(exported, lambda d: d.update(train=[{"label": 1}])))
     assert "unknown method" in refusal(
         rewritten(exported, lambda d: d["fits"].update({"../x": d["fits"]["icl"]}))
@@ -197,14 +204,14 @@ def test_a_hosted_store_stops_growing_at_its_limit_and_a_deletion_makes_room(ope
     with pytest.raises(StoreError, match="storage is full"):
         sessions.create(large)
     with pytest.raises(StoreError, match="storage is full"):
-        sessions.update(first, 0, replace(experiment, test=experiment.test * 900))
+        save(sessions, large.experiment, replace(experiment, test=experiment.test * 900), first)
     with pytest.raises(StoreError, match="storage is full"):
-        bench.fits.add("abc", "majority", 0.0, {"tensors": bytes(300_000)})
+        bench.fits.add("abc", "majority", 0.0, {"tensors": bytes(300_000)}, kept=True)
     assert [sessions.get(row.id).experiment for row in sessions.listing()] == [large.experiment]
     assert not bench.fits.folder("abc").exists()
 
     sessions.delete(first)
-    bench.fits.add("abc", "majority", 0.0, {"tensors": bytes(300_000)})
+    bench.fits.add("abc", "majority", 0.0, {"tensors": bytes(300_000)}, kept=True)
     with pytest.raises(StoreError, match="storage is full"):
         sessions.create(large)
 

@@ -8,7 +8,7 @@ from fewshot_core.methods.base import Method
 from fewshot_core.readers import Example, Row
 from fewshot_core.runtime import load_backbone
 from fewshot_core.store.records import Session
-from fewshot_core.workbench import intake, track
+from fewshot_core.workbench import intake, sheet, track
 from fewshot_core.workbench.starters import starters
 from fewshot_core.workbench.workspace import Workspace
 
@@ -25,7 +25,7 @@ def reopened(bench, session_id=1):
 
 
 def forbid_fitting(monkeypatch):
-    monkeypatch.setattr(Method, "_fit", lambda *_: pytest.fail("a method was fitted again"))
+    monkeypatch.setattr(Method, "carry_out", lambda *_: pytest.fail("a method was fitted again"))
 
 
 def test_cheap_methods_refit_by_themselves_and_tuned_ones_go_out_of_date(workspace):
@@ -104,7 +104,8 @@ def test_stop_stops_and_other_answers_are_unchanged(bench, workspace):
     workspace.stop("consprompt", "fit")
     after = settled(workspace)
     assert cards(after)["consprompt"].fit.state == "stopped"
-    assert bench.fits.seconds(workspace.experiment.fit_key("consprompt")) is None
+    assert "consprompt" not in bench.sessions().get(1).fits
+    assert len(list(bench.fits.root.iterdir())) == 3
     for name in ("pv-zero", "icl", "knn-c"):
         assert answers(during)[name] == answers(after)[name] == pytest.approx(before[name], abs=1e-5)
 
@@ -124,7 +125,7 @@ def test_training_that_the_server_did_not_finish_shows_as_interrupted(bench, wor
 def test_only_the_last_text_is_answered_and_no_query_refits_the_map(bench, workspace, monkeypatch):
     before = settled(workspace).map
     bench.umap.project = lambda *_: pytest.fail("the map was made again")
-    monkeypatch.setattr("fewshot_core.workbench.workspace.DEBOUNCE_SECONDS", 1.0)
+    monkeypatch.setattr("fewshot_core.workbench.planner.DEBOUNCE_SECONDS", 1.0)
     asked, predict = set(), Method.predict_proba
     monkeypatch.setattr(Method, "predict_proba", lambda self, rows: asked.update(rows) or predict(self, rows))
     for text in ("h", "he", "hel", "hello"):
@@ -169,7 +170,7 @@ def test_bad_input_is_explained_and_kept(bench, workspace, change, field, cause)
     good = settled(workspace).experiment
     workspace.edit(lambda experiment: replace(experiment, **change))
     assert cause in settled(workspace).problems[field]
-    assert bench.sessions().get(1).experiment == replace(good, **change)
+    assert bench.sessions().get(1).experiment == sheet.settled(replace(good, **change))
     workspace.edit(lambda _: good)
     assert settled(workspace).problems == {}
 
@@ -189,7 +190,7 @@ def test_two_tabs_do_not_overwrite_each_other(bench, workspace):
 
 
 def test_a_damaged_fit_is_reported_and_can_be_made_again(bench, workspace, open_bench):
-    key = settled(workspace).experiment.fit_key("knn-c")
+    key = settled(workspace).fits["knn-c"]
     (bench.fits.folder(key) / "tensors.safetensors").write_bytes(b"damaged")
     again = reopened(open_bench())
     assert "damaged" in cards(settled(again))["knn-c"].fit.message
@@ -207,7 +208,7 @@ def test_every_run_is_kept_side_by_side(bench, workspace):
 
 def test_holding_out_the_rest_loses_no_example(experiment):
     many = tuple(Example(Row.of(f"text {n}"), "ab"[n % 5 == 0]) for n in range(200))
-    large, _ = intake.take_examples(experiment, many, "new")
+    large = sheet.add_rows(replace(experiment, train=(), test=()), "train", many)
     split = intake.hold_out_the_rest(large)
     assert (intake.has_plenty(large), intake.has_plenty(split)) == (True, False)
     assert sorted(example.label for example in split.train) == ["a"] * 16 + ["b"] * 16

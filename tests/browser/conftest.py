@@ -37,7 +37,6 @@ def open_app(browser):
 
 @pytest.fixture(scope="package")
 def layout(tmp_path_factory):
-    """One for every server, because UMAP compiles for two minutes in each new environment."""
     return space.lay_out(tmp_path_factory.mktemp("space"))
 
 

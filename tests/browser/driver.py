@@ -119,11 +119,27 @@ class App:
             for method in methods
         }
 
-    def edit_cell(self, table, row, column, text):
-        self.page.locator(f'#{table} [data-row="{row}"][data-col="{column}"]').last.dblclick()
-        editor = self.page.locator(f"#{table} textarea:focus, #{table} input:focus")
-        editor.fill(text)
-        editor.press("Enter")
+    def cell(self, title, table="train-table"):
+        return self.page.locator(f"#{table}").get_by_label(title, exact=True)
+
+    def edit_cell(self, title, text, table="train-table"):
+        self.cell(title, table).fill(text)
+        self.cell(title, table).press("Enter")
+        self.settle()
+
+    def set_words(self, label, words):
+        self.edit_cell(f"Label word of {label}", words, "label-words")
+
+    def settle(self):
+        """Until the server has taken every edit."""
+        expect(self.masthead).to_have_attribute("data-state", "settled")
+
+    def upload(self, path, use="a new session"):
+        self.go("Examples")
+        self.page.locator("#use").get_by_label(use).check()
+        self.page.locator("#file input[type=file]").set_input_files(path)
+        shown = path.name if use == "a new session" else f"Undo adding {path.name}"
+        expect(self.masthead).to_contain_text(shown)
 
     def traces(self, side):
         return self.page.locator(f"#map-{side} .js-plotly-plot").evaluate(

@@ -25,7 +25,7 @@ def test_visitors_see_only_their_own_sessions(open_app, space, tmp_path):
     expect(owner.page).to_have_url(re.compile("session=1"))
 
     stranger = open_app(f"{space.url}?session=1")
-    expect(stranger.page.locator("#query-message")).to_contain_text("There is no session 1")
+    expect(stranger.page.locator("#notice")).to_contain_text("There is no session 1")
     stranger.go("Sessions")
     expect(stranger.page.locator("#session-list")).to_contain_text("no sessions yet")
     for action in ("open", "export", "duplicate", "delete"):

@@ -20,12 +20,6 @@ TRICKY = [
 ]
 
 
-def upload(app, path):
-    app.go("Examples")
-    app.page.locator("#file input[type=file]").set_input_files(path)
-    expect(app.masthead).to_contain_text(path.name)
-
-
 def test_bad_examples_are_explained_and_stay_in_the_box(app):
     message, box = app.page.locator("#examples-message"), app.page.locator("#paste textarea")
     app.paste("")
@@ -56,11 +50,11 @@ def test_bad_prompts_and_models_are_explained_beside_their_fields(app, tmp_path)
     own.press("Enter")
     expect(page.locator("#preview pre")).to_have_count(2)
 
-    app.edit_cell("label-words", 0, 1, "great")
+    app.set_words("negative", "great")
     expect(page.locator("#word-message")).to_contain_text('have the same label word, "great"')
-    app.edit_cell("label-words", 0, 1, "")
+    app.set_words("negative", "")
     expect(page.locator("#word-message")).to_contain_text('no label word for "negative"')
-    app.edit_cell("label-words", 0, 1, "dreadful, bad")
+    app.set_words("negative", "dreadful, bad")
     expect(page.locator("#preview pre").first).to_contain_text("It was dreadful.")
     expect(page.locator("#word-message .error")).to_have_count(0)
 
@@ -87,14 +81,13 @@ def test_bad_prompts_and_models_are_explained_beside_their_fields(app, tmp_path)
 
 def test_a_file_is_read_its_columns_chosen_and_its_table_edited(app):
     counts = app.page.locator("#examples-summary .counts")
-    upload(app, INPUTS / "helpdesk_export.csv")
+    app.upload(INPUTS / "helpdesk_export.csv")
     expect(counts).to_have_text(re.compile(r"account 4\s*billing 4\s*shipping 4"))
     expect(app.page.locator("#examples-message")).to_contain_text('"status" could also be it')
-    app.page.locator("#label-column input").click()
-    app.page.get_by_role("option", name="status").click()
+    app.page.get_by_label("Label column").select_option("status")
     expect(counts).to_have_text(re.compile(r"closed 6\s*open 6"))
 
-    app.edit_cell("train-table", 0, 1, "urgent")
+    app.edit_cell("label of row 1", "urgent")
     expect(counts).to_have_text(re.compile(r"closed 5\s*open 6\s*urgent 1"))
     app.page.reload()
     app.go("Examples")
@@ -103,12 +96,9 @@ def test_a_file_is_read_its_columns_chosen_and_its_table_edited(app):
 
 def test_users_text_stays_text(app):
     page = app.page
-    upload(app, INPUTS / "text_stays_text.csv")
-    table = page.locator("#train-table")
-    table.locator('[data-row="3"]').first.hover()
-    page.mouse.wheel(0, 2000)
-    for text in TRICKY:
-        expect(table.get_by_text(text, exact=True).last).to_be_attached()
+    app.upload(INPUTS / "text_stays_text.csv")
+    for row, text in enumerate(TRICKY, 13):
+        expect(app.cell(f"text of row {row}")).to_have_value(text)
 
     for index, text in enumerate(TRICKY, 12):
         app.query.fill(text)
@@ -135,8 +125,8 @@ def test_numbered_classes_ask_for_words_while_knn_c_runs(app):
     assert app.answers(["knn-c"])["knn-c"][0] in ("0", "1")
     expect(app.card("icl")).to_contain_text("tells the model nothing")
     app.go("Prompt")
-    app.edit_cell("label-words", 0, 1, "fine")
-    app.edit_cell("label-words", 1, 1, "late")
+    app.set_words("0", "fine")
+    app.set_words("1", "late")
     assert len(app.answers(UNTUNED)) == 3
 
 
@@ -146,7 +136,7 @@ def test_a_large_file_of_many_classes_stays_legible(app, tmp_path):
     path.write_text(
         "text,label\n" + "".join(f"My {t} question number {n},{t}\n" for t in topics for n in range(33))
     )
-    upload(app, path)
+    app.upload(path)
     app.page.get_by_role("button", name="Fit on 16 per class").click()
     expect(app.page.locator("#examples-summary")).to_contain_text(f"{12 * 17} test examples")
     expect(app.masthead).to_contain_text(f"{12 * 16} examples in 12 classes")

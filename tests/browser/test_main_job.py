@@ -65,7 +65,7 @@ def test_paste_compare_explore_restart_and_reopen(open_app, real_model, database
 
         app.go("Neighbours")
         for side in ("before", "after"):
-            expect(page.locator(f"#title-{side} .chip")).to_have_text("UMAP", timeout=300_000)
+            expect(page.locator(f"#title-{side} .chip")).to_have_text("UMAP")
             expect(page.locator(f"#title-{side}")).to_contain_text("Held-out purity")
             expect(page.locator(f"#map-{side} .scatterlayer .point")).to_have_count(32 + 8 + 1)
             assert_lines_reach_the_listed_neighbours(app, side, reviews.train)

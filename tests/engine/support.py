@@ -8,7 +8,7 @@ import transformers
 
 from fewshot_core.core.progress import Monitor, Stopped
 from fewshot_core.core.rows import Example, Row
-from fewshot_core.methods.registry import METHODS
+from fewshot_core.methods.registry import methods
 
 TEMPLATE = "{text} It was {mask}."
 # Each is one token in the tiny vocabulary.
@@ -51,7 +51,7 @@ def examples(texts=TEXTS, labels=LABELS):
 
 def build(name, model, **settings):
     """Any registered method on `model`, with a short training."""
-    method = METHODS[name]()
+    method = methods()[name]()
     shared = {"templates": [TEMPLATE], "label_words": WORDS, "model": model, "sentence_model": model}
     quick = {**shared, "steps": 4, "demo_sets": 2}
     return method.set_params(**{k: v for k, v in quick.items() if k in method.get_params()} | settings)

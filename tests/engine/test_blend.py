@@ -160,7 +160,7 @@ def test_blend_takes_fewer_demonstration_sets_as_each_gets_longer(tiny_model, cl
 
 def test_a_blend_saved_with_linear_heads_and_no_profiles_answers_as_it_did(tiny_model, tmp_path):
     blend = build("blend", tiny_model).fit(TEXTS, LABELS)
-    vectors = blend.encoder_.encode(QUERIES)
+    vectors = blend.plan_.sentences.encode(QUERIES)
     weights, biases = np.random.default_rng(0).normal(size=(vectors.shape[1], 3)), np.array([0.1, 0, -0.3])
     head = {"centre": vectors.mean(axis=0), "scale": np.array([2.0]), "weights": weights, "biases": biases}
     blend.tensors_ = {
@@ -190,21 +190,23 @@ def test_a_text_is_far_when_it_is_much_less_like_the_examples_than_they_are_like
     blend = build("blend", tiny_model).fit(TEXTS, LABELS)
     axes = np.eye(len(TEXTS) + 2)
     # Any two examples have a cosine of 0.5, and each text has the cosine that it spells with them all.
-    blend._finish({**blend.tensors_, "sentences": unit(axes[0] + axes[1:-1])})
-    monkeypatch.setattr(blend.encoder_, "encode", lambda texts: [axes[0] * float(texts[0]) * 2**0.5])
-    assert blend._notes_for([Row.of("0.36")], "it") == ()
-    assert blend._notes_for([Row.of("0.34")], "it") == ("Take care: it is far from every example.",)
+    blend.tensors_ = {**blend.tensors_, "sentences": unit(axes[0] + axes[1:-1])}
+    blend.adopt()
+    monkeypatch.setattr(blend.plan_.sentences, "encode", lambda texts: [axes[0] * float(texts[0]) * 2**0.5])
+    assert blend.notes_for([Row.of("0.36")], "it") == ()
+    assert blend.notes_for([Row.of("0.34")], "it") == ("Take care: it is far from every example.",)
 
 
 @pytest.mark.parametrize("name", ["blend", "embedding"])
 def test_a_cut_by_the_sentence_model_is_reported(tiny_model, name):
     method = build(name, tiny_model).fit([*TEXTS, LONG_TEXT], [*LABELS, "neutral"])
     cut = (
-        "Too long for the sentence model: {} was cut to its first " + f"{method.encoder_.max_tokens} tokens."
+        "Too long for the sentence model: {} was cut to its first "
+        + f"{method.plan_.sentences.max_tokens} tokens."
     )
     assert cut.format("an example") in method.notes_
-    assert cut.format("it") in method._notes_for([Row.of(LONG_TEXT)], "it")
-    assert cut.format("it") not in method._notes_for([Row.of(TEXTS[0])], "it")
+    assert cut.format("it") in method.notes_for([Row.of(LONG_TEXT)], "it")
+    assert cut.format("it") not in method.notes_for([Row.of(TEXTS[0])], "it")
 
 
 def test_lambda_is_the_most_accurate_and_then_the_likeliest():

@@ -19,7 +19,7 @@ TEXTS, LABELS = ["Lovely.", "Awful.", "Superb."], ["positive", "negative", "posi
 def after_demonstrations(model, method, text):
     """The answer under each of the method's sets. Only the choice and order of examples are the method's."""
     answers = []
-    for demos in method.cloze_.demonstrations.sets:
+    for demos in method.plan_.cloze.demonstrations.sets:
         shown = "".join(f"{demo.row.text} It was {WORDS[demo.label]}.</s>" for demo in demos)
         answers.append(oracle(model).probabilities(f"{shown}{text} It was <mask>.", ["terrible", "great"]))
     assert len(answers) == 2

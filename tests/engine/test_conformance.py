@@ -13,14 +13,14 @@ from sklearn.model_selection import StratifiedKFold, cross_val_score
 from fewshot_core import load
 from fewshot_core.core.errors import InputError
 from fewshot_core.core.progress import monitoring
-from fewshot_core.methods.registry import METHODS
+from fewshot_core.methods.registry import methods
 
 from .support import LABELS, LONG_TEXT, QUERIES, TEXTS, WORDS, Recorder, build
 
 PAIR_TEMPLATE = "{text} {mask}, {text_b}"
 
 
-@pytest.fixture(scope="module", params=METHODS)
+@pytest.fixture(scope="module", params=methods())
 def name(request):
     return request.param
 
@@ -126,7 +126,7 @@ def test_the_shared_backbone_and_other_methods_are_unchanged(fitted, backbone, t
 
 def test_fitting_changes_no_setting(name, tiny_model, fitted):
     assert fitted.get_params() == build(name, tiny_model).get_params() == clone(fitted).get_params()
-    assert {setting.name for setting in fitted._settings} <= set(fitted.get_params())
+    assert {setting.name for setting in fitted.description.settings} <= set(fitted.get_params())
     assert is_classifier(fitted)
 
 
@@ -146,7 +146,7 @@ def test_pairs_are_read_whole(fitted, tmp_path):
     method.save(tmp_path)
     first, second = probabilities = method.predict_proba(queries)
     assert_allclose(load(tmp_path).predict_proba(queries), probabilities, atol=1e-4)
-    if method._name != "majority":
+    if method.description.name != "majority":
         assert np.abs(first - second).max() > 1e-4
         with pytest.raises(InputError, match="text_b"):
             method.predict(["Half a pair."])
@@ -209,7 +209,7 @@ def test_bad_examples_name_the_cause(name, tiny_model, texts, labels, cause):
 
 
 def test_bad_settings_are_named(fitted):
-    for setting in fitted._settings:
+    for setting in fitted.description.settings:
         for value in (-1, None, float("nan"), ""):
             with pytest.raises(InputError, match=f"setting {setting.name} cannot be .* Use ") as caught:
                 clone(fitted).set_params(**{setting.name: value}).fit(TEXTS, LABELS)

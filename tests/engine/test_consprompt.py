@@ -112,8 +112,8 @@ def test_the_first_step_has_the_losses_of_the_untuned_model(tiny_model, sampling
 def test_training_lowers_the_losses_and_learns_the_examples(tiny_models, kind):
     method = build("consprompt", tiny_models[kind], steps=40, learning_rate=0.02)
     method.set_params(sentence_model=tiny_models["roberta"]).fit(TEXTS, LABELS)
-    assert list(method._loss_curves()) == ["cross-entropy", "batch-level", "prompt-level"]
-    for curve in method._loss_curves().values():
+    assert list(method.loss_curves()) == ["cross-entropy", "batch-level", "prompt-level"]
+    for curve in method.loss_curves().values():
         assert len(curve) == 40
         assert fmean(curve[-5:]) < 0.8 * fmean(curve[:5])
     assert method.score(TEXTS, LABELS) > 0.8
@@ -136,7 +136,7 @@ def test_without_learning_it_is_pv_zero(tiny_model):
 def test_a_second_template_is_added_and_announced(tiny_model):
     one = build("consprompt", tiny_model).fit(TEXTS, LABELS)
     assert any("second template" in note for note in one.notes_)
-    assert min(one._loss_curves()["prompt-level"]) > 0
+    assert min(one.loss_curves()["prompt-level"]) > 0
 
 
 def test_batches_give_every_anchor_a_positive_and_reach_every_example():

@@ -107,7 +107,7 @@ def test_cross_validation_never_fits_on_a_held_out_row():
     class Spy(Majority):
         """Reads a text's label off the text, so that a misplaced row or column would show."""
 
-        def _probabilities(self, rows):
+        def answer(self, rows):
             assert not {row.text for row in rows} & {example.row.text for example in self.examples_}
             asked.extend(row.text for row in rows)
             return np.array([[0.01 + (name == row.text[0]) for name in self.class_names_] for row in rows])

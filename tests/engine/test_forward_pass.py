@@ -9,11 +9,12 @@ from fewshot_core.core.errors import FewshotError
 from fewshot_core.prompts.tokenizer import Prompt
 from fewshot_core.runtime import linear, load_backbone, loading
 from fewshot_core.runtime.batching import run_batches
-from fewshot_core.runtime.device import Hardware
+from fewshot_core.runtime.deltas import LowRank
+from fewshot_core.runtime.device import Hardware, detect_hardware
 from fewshot_core.runtime.download import find_model
 from fewshot_core.runtime.packed import PackedEncoder, attend_each, attend_padded
 from fewshot_core.runtime.reference import ReferenceEncoder
-from fewshot_core.runtime.tuned import AdaptedModel
+from fewshot_core.runtime.tuned import TunedModel
 
 from .support import LABELS, QUERIES, TEXTS, build, oracle
 
@@ -71,7 +72,7 @@ def test_cached_demonstrations_match_transformers_when_they_cannot_see_the_text(
 
 def test_a_model_that_cannot_cache_demonstrations_says_so(tiny_models):
     method = build("icl", tiny_models["modernbert"], demo_encoding="cached").fit(TEXTS, LABELS)
-    assert method._caption() == "2 demo sets, joint"
+    assert method.plan_.caption == "2 demo sets, joint"
     assert any("cache demonstrations" in note for note in method.notes_)
     assert method.predict_proba(QUERIES).shape == (4, 3)
 
@@ -90,20 +91,20 @@ def test_padded_attention_equals_attention_one_by_one(query_lengths):
 def test_adapter_gradients_match_transformers(tiny_models, kind, layers):
     backbone = load_backbone(tiny_models[kind])
     prompts = [prompt_of(oracle(tiny_models[kind]), text) for text in (*SENTENCES, SENTENCES[1])]
-    tuned, rng = AdaptedModel(backbone, layers, rank=4, seed=0), np.random.default_rng(0)
+    tuned, rng = TunedModel(backbone, lambda model: LowRank(model, layers, 4, 0)), np.random.default_rng(0)
     tuned.restore({name: rng.normal(0, 0.1, value.shape) for name, value in tuned.state().items()})
-    parameters = list(tuned.adapters.parameters.values())
+    parameters = list(tuned.delta.parameters.values())
     assert len(parameters) == min(layers, 3) * 6 * 2
-    direction = torch.tensor(rng.normal(size=(4, 2, 32)))
+    direction = torch.tensor(rng.normal(size=(4, 2, 32)), dtype=torch.float32, device=backbone.model.device)
 
-    expected = ReferenceEncoder(backbone.model, torch.float32, tuned.adapters).encode(prompts)
+    expected = ReferenceEncoder(backbone.model, torch.float32).encode(prompts, delta=tuned.delta)
     gradients = torch.autograd.grad((expected * direction).sum(), parameters)
-    assert_allclose(tuned.mask_states(prompts), expected.detach(), atol=1e-4)
+    assert_allclose(tuned.mask_states(prompts), expected.detach().cpu(), atol=1e-4)
     for _ in ("first", "with the lower layers remembered"):
         found = torch.autograd.grad((tuned.training_states(prompts) * direction).sum(), parameters)
         for ours, theirs in zip(found, gradients, strict=True):
             assert theirs.abs().max() > 0
-            assert_allclose(ours, theirs, atol=1e-3)
+            assert_allclose(ours.cpu(), theirs.cpu(), atol=1e-3)
 
 
 @pytest.mark.parametrize(
@@ -116,16 +117,20 @@ def test_adapter_gradients_match_transformers(tiny_models, kind, layers):
         ("modernbert", "consprompt", {}),
     ],
 )
-def test_bfloat16_stays_close(tiny_models, monkeypatch, kind, name, options):
+@pytest.mark.parametrize("precision", ["bfloat16", "float16"])
+def test_reduced_precision_stays_close(tiny_models, monkeypatch, kind, name, options, precision):
     if name == "consprompt":
         options = {"sentence_model": tiny_models["roberta"]}
     exact = build(name, tiny_models[kind], **options).fit(TEXTS, LABELS)
-    reduced = loading.load(tiny_models[kind], hardware=Hardware("cpu", "bfloat16"))
-    monkeypatch.setattr("fewshot_core.methods.cloze.load_backbone", lambda *_: reduced)
+    reduced = loading.load(tiny_models[kind], hardware=Hardware(detect_hardware().device, precision))
+    monkeypatch.setattr("fewshot_core.methods.planning.load_backbone", lambda *_: reduced)
     close = build(name, tiny_models[kind], **options).fit(TEXTS, LABELS)
-    assert 1e-6 < np.abs(close.predict_proba(QUERIES) - exact.predict_proba(QUERIES)).max() < 0.05
-    for curve, values in close._loss_curves().items():
-        assert_allclose(values, exact._loss_curves()[curve], rtol=0.1)
+    gap = np.abs(close.predict_proba(QUERIES) - exact.predict_proba(QUERIES)).max()
+    is_in_float32 = (name, precision) == ("consprompt", "float16")  # where gradients would underflow
+    assert gap < 1e-4 if is_in_float32 else 1e-6 < gap < 0.05
+    assert close.origin_["precision"] == precision
+    for curve, values in close.loss_curves().items() if name == "consprompt" else ():
+        assert_allclose(values, exact.loss_curves()[curve], rtol=0.1)
     assert all(np.abs(value).max() > 0 for value in close.tensors_.values())
 
 
@@ -159,9 +164,12 @@ def test_other_failures_are_not_taken_for_lack_of_memory():
 
 @pytest.mark.parametrize("onednn", [False, True])
 def test_both_kernels_compute_a_linear_layer_and_its_gradient(onednn, monkeypatch):
+    if onednn and not torch.backends.mkldnn.is_available():
+        pytest.skip("This build of torch has no oneDNN")
     monkeypatch.setattr(linear, "_onednn_is_faster", lambda: onednn)
     module, x = torch.nn.Linear(48, 80), torch.linspace(-2, 2, 7 * 48).reshape(7, 48).requires_grad_()
     layer, expected = linear.FrozenLinear("layer", module, torch.float32), torch.nn.functional.gelu(module(x))
     assert_allclose(layer(x.detach(), gelu=True), expected.detach(), atol=1e-5)
     gradients = [torch.autograd.grad(y.square().sum(), x)[0] for y in (layer(x, gelu=True), expected)]
     assert_allclose(*gradients, atol=1e-4)
+    assert (layer.kernel.is_packed, layer.transposed.is_packed) == (onednn, onednn)

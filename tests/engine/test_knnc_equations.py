@@ -101,7 +101,7 @@ def plain_read(method, model, text):
     """Per set, the mask vector and the language model's answer, from transformers."""
     vectors, answers = [], []
     for number in range(2):
-        demos = method.cloze_.demonstrations.for_row(number, Row.of(text))
+        demos = method.plan_.cloze.demonstrations.for_row(number, Row.of(text))
         prompt = "".join(f"{demo.row.text} It was {WORDS[demo.label]}.</s>" for demo in demos)
         vector, logits = model.at_mask(model.tokens(f"{prompt}{text} It was <mask>."))
         vectors.append(vector)

@@ -11,7 +11,6 @@ from numpy.testing import assert_allclose
 
 from fewshot_core.core.progress import Stopped, monitoring
 from fewshot_core.core.rows import Row
-from fewshot_core.explain.neighbours import find_neighbours, survey
 from fewshot_core.methods.knnc import calibrator, training
 from fewshot_core.methods.knnc.datastore import Datastore
 from fewshot_core.methods.knnc.training import Halves, split_halves
@@ -95,7 +94,9 @@ def test_no_example_is_its_own_demonstration(tiny_model, backbone):
     rows = [{"text": text, "id": str(number)} for number, text in enumerate(TEXTS * 2)]
     method = build("knn-c", tiny_model, demo_sets="all").fit(rows, LABELS * 2)
     for text, row in zip(TEXTS, rows, strict=False):
-        prompts = [backbone.tokenizer.decode(w.prompt.tokens) for w in method.cloze_.write([Row.of(row)])]
+        prompts = [
+            backbone.tokenizer.decode(w.prompt.tokens) for w in method.plan_.cloze.write([Row.of(row)])
+        ]
         assert [(prompt.count(text), prompt.count("It was")) for prompt in prompts] == [(1, 4)] * 6
 
 
@@ -129,7 +130,7 @@ def test_neighbours_and_the_language_model_add_up_to_the_answer(tiny_model, opti
     """With one prompt the shares multiply exactly."""
     method = build("knn-c", tiny_model, demo_sets=1, **options).fit(TEXTS[:-2], LABELS[:-2])
     icl = build("icl", tiny_model, demo_sets=1).fit(TEXTS[:-2], LABELS[:-2])
-    found = find_neighbours(method, Row.of(QUERIES[0]))
+    found = method.neighbourhood(Row.of(QUERIES[0]))
     votes = [sum(n.weight for n in found.after if LABELS[n.index] == label) for label in method.classes_]
     expected = votes + found.choices[0] * icl.predict_proba(QUERIES[:1])[0]
     assert_allclose(method.predict_proba(QUERIES[:1])[0], expected, atol=1e-5)
@@ -137,7 +138,7 @@ def test_neighbours_and_the_language_model_add_up_to_the_answer(tiny_model, opti
 
 def test_neighbour_weights_are_summed_per_example_over_templates_and_sets(tiny_model):
     method = build("knn-c", tiny_model, templates=[TEMPLATE, "Just {mask}! {text}"], use_lm=False)
-    found = find_neighbours(method.fit(TEXTS, LABELS), Row.of(QUERIES[0]))
+    found = method.fit(TEXTS, LABELS).neighbourhood(Row.of(QUERIES[0]))
     votes = [sum(n.weight for n in found.after if n.example.label == label) for label in method.classes_]
     assert_allclose(method.predict_proba(QUERIES[:1])[0], votes, atol=1e-5)
     for side in (found.before, found.after):
@@ -148,15 +149,15 @@ def test_neighbour_weights_are_summed_per_example_over_templates_and_sets(tiny_m
 
 def test_an_example_is_at_no_distance_from_itself_as_a_query(tiny_model):
     method = build("knn-c", tiny_model).fit(TEXTS, LABELS)
-    nearest = min(find_neighbours(method, Row.of(TEXTS[7])).before, key=lambda n: n.distance)
+    nearest = min(method.neighbourhood(Row.of(TEXTS[7])).before, key=lambda n: n.distance)
     assert (nearest.index, nearest.example.row.text) == (7, TEXTS[7])
     assert nearest.distance < 1e-3
 
 
 def test_purity_is_measured_on_held_out_examples_alone(tiny_model):
     method = build("knn-c", tiny_model, demo_sets=0, k=1).fit(TEXTS, LABELS)
-    assert [space.purity for space in survey(method, [])] == [None, None]
+    assert [space.purity for space in method.spaces([])] == [None, None]
     # Each text's one neighbour is its twin among the examples, and one of the four has another label.
-    for space in survey(method, examples(TEXTS[:4], ["positive"] * 3 + ["negative"])):
+    for space in method.spaces(examples(TEXTS[:4], ["positive"] * 3 + ["negative"])):
         assert space.purity == 0.75
         assert_allclose(space.points[18:], space.points[:4], atol=1e-4)

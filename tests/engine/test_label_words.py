@@ -5,7 +5,7 @@ import pytest
 
 from fewshot_core import PVZero
 from fewshot_core.core.errors import InputError
-from fewshot_core.prompts.label_words import check_label_words, split_words
+from fewshot_core.prompts.label_words import as_meant, check_label_words, split_words
 from fewshot_core.prompts.library import default_label_words, likeliest_kind, task_kinds
 from fewshot_core.prompts.template import parse_templates
 
@@ -35,11 +35,13 @@ def test_several_words_may_come_in_any_collection(collection):
         ({"a": "good", "b": ["bad", "good"]}, '"a" and "b" have the same label word, "good"'),
         ({"a": "good", "b": "x" * 201}, "over 200 characters"),
         (["good", "bad"], "as a mapping"),
+        ({"a": "good", "b": "<mask>"}, "<mask> is a placeholder"),
+        ({"a": "good", "b": "[MASK]"}, "is a placeholder"),
     ],
 )
 def test_bad_label_words_name_the_cause(given, cause):
     with pytest.raises(InputError, match=cause) as caught:
-        check_label_words(given, ["a", "b"])
+        check_label_words(as_meant(given), ["a", "b"])
     assert caught.value.field == "label_words"
 
 
@@ -51,6 +53,19 @@ def test_words_that_share_tokens_stay_distinct(tiny_model, words):
     assert np.ptp(method.predict_proba(QUERIES)[:, 0]) > 0.01
 
 
+@pytest.mark.parametrize("printed", ["Ġgreat", "▁great"])
+def test_a_word_as_a_vocabulary_prints_it_is_that_word(tiny_model, printed):
+    plain, marked = (
+        PVZero(TEMPLATE, {0: "terrible", 1: word}, model=tiny_model).fit(TEXTS[:12], NUMBERS)
+        for word in ("great", printed)
+    )
+    assert marked.predict_proba(QUERIES).tolist() == plain.predict_proba(QUERIES).tolist()
+
+
+def test_an_emoji_is_shown_whole_with_its_count_of_tokens(backbone):
+    assert backbone.tokenizer.pieces("🙂") == ("🙂 (4 tokens)",)
+
+
 @pytest.mark.parametrize("name", ["pv-zero", "icl", "icl-cc", "consprompt"])
 def test_classes_named_0_and_1_ask_for_words(tiny_model, name):
     with pytest.raises(InputError, match='"0", "1" tells the model nothing') as caught:
@@ -58,6 +73,7 @@ def test_classes_named_0_and_1_ask_for_words(tiny_model, name):
     assert caught.value.field == "label_words"
 
 
+@pytest.mark.filterwarnings("ignore:The classes are numbers")
 @pytest.mark.parametrize("name", ["knn-c", "majority", "embedding"])
 def test_methods_that_need_no_words_run_on_0_and_1(tiny_model, name):
     method = build(name, tiny_model)

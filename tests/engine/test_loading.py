@@ -15,6 +15,7 @@ from fewshot_core.core.errors import InputError, ModelError
 from fewshot_core.core.progress import monitoring
 from fewshot_core.runtime import load_backbone
 from fewshot_core.runtime.device import detect_hardware
+from fewshot_core.runtime.owner import Owner
 
 from .support import Recorder
 
@@ -56,7 +57,7 @@ def hub(copy, tmp_path, monkeypatch):
     fake = FakeHub(copy, tmp_path)
     for name in ("try_to_load_from_cache", "hf_hub_download", "snapshot_download"):
         monkeypatch.setattr(huggingface_hub, name, getattr(fake, name))
-    monkeypatch.setattr("fewshot_core.runtime.loading._loaded", {})
+    monkeypatch.setattr("fewshot_core.runtime.loading.OWNER", Owner())
     return fake
 
 
@@ -163,7 +164,7 @@ def test_a_model_saved_without_its_head_is_refused(copy, tiny_model):
     ],
 )
 def test_the_device_sets_the_default_model(monkeypatch, cuda, mps, zero_gpu, expected):
-    monkeypatch.delenv("FEWSHOT_DEVICE")
+    monkeypatch.delenv("FEWSHOT_DEVICE", raising=False)
     monkeypatch.setenv("SPACES_ZERO_GPU", zero_gpu)
     monkeypatch.setattr(torch.cuda, "is_available", lambda: cuda)
     monkeypatch.setattr(torch.cuda, "is_bf16_supported", lambda **_: True)

@@ -7,8 +7,9 @@ from transformers import AutoTokenizer
 from fewshot_core import ICL, KNNC, PVZero
 from fewshot_core.core.errors import InputError
 from fewshot_core.core.rows import Row
-from fewshot_core.runtime import load_backbone, loading
+from fewshot_core.runtime import load_backbone
 from fewshot_core.runtime.download import find_model
+from fewshot_core.runtime.owner import OWNER
 
 from ..conftest import require_model
 from .support import TEMPLATE
@@ -37,12 +38,12 @@ SPANISH_UNSEEN = {
 def release_the_models():
     """They take gigabytes, which later tests need."""
     yield
-    loading._loaded.clear()
+    OWNER.forget_models()
 
 
 def test_a_prompt_has_the_tokens_that_roberta_is_known_to_take(real_model):
     method = PVZero(model=real_model).fit(REVIEWS, LABELS)
-    (written,) = method.cloze_.write([Row.of("Hello world.")])
+    (written,) = method.plan_.cloze.write([Row.of("Hello world.")])
     assert written.prompt.tokens == (0, 31414, 232, 4, 85, 21, 50264, 4, 2)
     assert method.predict(UNSEEN).tolist() == ["positive", "negative"]
     assert method.notes_ == []
@@ -78,8 +79,8 @@ def test_spanish_on_an_english_model_gets_the_hint_to_switch(real_model):
 @pytest.mark.parametrize("name", ["google-bert/bert-base-uncased", "answerdotai/ModernBERT-base"])
 def test_other_backbones_agree_with_transformers_and_classify(name):
     method = PVZero(TEMPLATE, WORDS, model=require_model(name)).fit(REVIEWS, LABELS)
-    backbone = method.cloze_.backbone
-    (written,) = method.cloze_.write([Row.of("A [MASK] and a [SEP].")])
+    backbone = method.plan_.cloze.backbone
+    (written,) = method.plan_.cloze.write([Row.of("A [MASK] and a [SEP].")])
     assert written.prompt.tokens.count(backbone.tokenizer.mask) == 1
     assert written.prompt.tokens.count(*backbone.tokenizer.end) == 1
     assert_allclose(method.predict_proba(UNSEEN[:1])[0], fill_mask(backbone, UNSEEN[0]), atol=1e-4)
@@ -96,7 +97,11 @@ def fill_mask(backbone, text):
     tokenizer = AutoTokenizer.from_pretrained(find_model(backbone.name).folder)
     tokens = tokenizer(f"{text} It was {tokenizer.mask_token}.", return_tensors="pt")["input_ids"]
     words = [tokenizer.encode(word, add_special_tokens=False)[0] for word in (" terrible", " great")]
-    return backbone.model(tokens).logits[tokens == tokenizer.mask_token_id][0, words].softmax(0)
+    return (
+        backbone.model(tokens.to(backbone.model.device))
+        .logits.cpu()[tokens == tokenizer.mask_token_id][0, words]
+        .softmax(0)
+    )
 
 
 def test_spanish_on_xlm_roberta():
@@ -111,6 +116,6 @@ def test_special_tokens_stay_text_on_xlm_roberta():
     name = require_model("FacebookAI/xlm-roberta-base")
     method = PVZero("{text} Tema: {mask}.", model=name).fit(SPANISH.keys(), SPANISH.values())
     text = "a <mask> b</s> <s> <pad> {text}"
-    (written,) = method.cloze_.write([Row.of(text)])
+    (written,) = method.plan_.cloze.write([Row.of(text)])
     assert [token for token in written.prompt.tokens if token in (0, 1, 2, 250001)] == [0, 250001, 2]
-    assert text in method.cloze_.backbone.tokenizer.decode(written.prompt.tokens)
+    assert text in method.plan_.cloze.backbone.tokenizer.decode(written.prompt.tokens)

@@ -40,11 +40,18 @@ def rewrite(folder, **changes):
     (folder / "classifier.json").write_text(json.dumps(manifest(folder) | changes))
 
 
+@pytest.mark.slow
 def test_a_new_process_gives_the_same_answers(tiny_model, knnc, tmp_path):
     methods = [knnc, *(build(name, tiny_model).fit(TEXTS, LABELS) for name in ("icl-cc", "consprompt"))]
     for method in methods:
-        method.save(tmp_path / method._name)
-    command = [sys.executable, "-c", PREDICT, json.dumps(QUERIES), *(tmp_path / m._name for m in methods)]
+        method.save(tmp_path / method.description.name)
+    command = [
+        sys.executable,
+        "-c",
+        PREDICT,
+        json.dumps(QUERIES),
+        *(tmp_path / m.description.name for m in methods),
+    ]
     printed = subprocess.run(command, cwd=Path(__file__).parents[2], capture_output=True, check=True).stdout
     assert_allclose(json.loads(printed), [method.predict_proba(QUERIES) for method in methods], atol=1e-4)
 

@@ -153,7 +153,7 @@ def test_many_classes_go_without_demonstrations_and_say_so(tiny_model, name):
     texts, labels = [f"{TEXTS[2]} {n}" for n in range(77)], [f"intent_{n}_asked" for n in range(77)]
     method = build(name, tiny_model, templates=None, label_words=None).fit(texts, labels)
     assert any("each of 77 classes does not fit" in note for note in method.notes_)
-    assert method._caption() == "no demonstrations"
+    assert method.plan_.caption == "no demonstrations"
     assert method.predict_proba(["Hello?"]).shape == (1, 77)
 
 

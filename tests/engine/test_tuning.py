@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from fewshot_core import load
 from fewshot_core.evaluation.scoring import fit_on
-from fewshot_core.explain.training import sampled_for
+from fewshot_core.methods.contract import Task
 from fewshot_core.methods.tuning import loop
 from fewshot_core.methods.tuning.method import TunedMethod
 from fewshot_core.readers import Row
@@ -23,7 +23,7 @@ def test_the_paper_preset_tunes_every_layer_of_a_copy(name, tiny_model, backbone
     method = build(name, tiny_model, preset="paper", learning_rate=1e-3).fit(TEXTS, LABELS)
     for layer in range(3):
         key = f"roberta.encoder.layer.{layer}.output.dense.weight"
-        assert np.abs(method.tensors_[key] - before[key].numpy()).max() > 1e-4
+        assert np.abs(method.tensors_[key] - before[key].cpu().numpy()).max() > 1e-4
     assert all(torch.equal(value, before[key]) for key, value in backbone.model.state_dict().items())
     assert any("held out of training" in note for note in method.notes_)
     method.save(tmp_path)
@@ -32,8 +32,7 @@ def test_the_paper_preset_tunes_every_layer_of_a_copy(name, tiny_model, backbone
 
 def test_the_paper_presets_settings_are_the_papers(tiny_model):
     method = build("consprompt", tiny_model, preset="paper", steps="auto")
-    method._prepare(tuple(examples()), np.unique(LABELS))
-    settings = method._resolved_settings()
+    settings = method.plan(Task.of(examples())).settings
     assert [settings[name] for name in ("sampling", "steps", "learning_rate")] == ["sim", 1000, 1e-5]
 
 
@@ -41,7 +40,7 @@ def test_the_checkpoint_that_does_best_on_development_data_is_kept(tiny_model, m
     monkeypatch.setattr(loop, "CHECK_EVERY", 2)
     development, seen = examples(["Lovely."], ["positive"]), []
 
-    def right_only_at_the_second_check(self, model, head, rows):
+    def right_only_at_the_second_check(self, plan, model, head, rows):
         assert rows == [development[0].row]
         seen.append({name: value.copy() for name, value in model.state().items()})
         return np.eye(3)[[2 if len(seen) == 2 else 0]]
@@ -70,15 +69,15 @@ def test_fine_tune_reads_the_first_token_of_the_bare_text(tiny_model):
 @pytest.mark.parametrize("name", TUNED)
 def test_tuning_lowers_the_cross_entropy(name, tiny_model):
     method = build(name, tiny_model, steps=40, learning_rate=0.01).fit(TEXTS, LABELS)
-    curve = method._loss_curves()["cross-entropy"]
+    curve = method.loss_curves()["cross-entropy"]
     assert np.mean(curve[-5:]) < np.mean(curve[:5]) - 0.1
 
 
 def test_the_samples_that_are_shown_follow_the_labels(tiny_model):
     method = build("consprompt", tiny_model, steps=9).fit(TEXTS, LABELS)
     for index, text in enumerate(TEXTS):
-        sampled = sampled_for(method, Row.of(text))
-        assert sampled.positive != index
-        assert LABELS[sampled.positive] == LABELS[index]
-        assert_array_equal({LABELS[n] == LABELS[index] for n in sampled.negatives}, {False})
-    assert sampled_for(method, Row.of("Not an example.")) is None
+        positive, negatives = method.contrasts(Row.of(text))
+        assert positive != index
+        assert LABELS[positive] == LABELS[index]
+        assert_array_equal({LABELS[n] == LABELS[index] for n in negatives}, {False})
+    assert method.contrasts(Row.of("Not an example.")) is None

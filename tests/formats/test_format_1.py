@@ -22,7 +22,7 @@ METHODS = ["pv-zero", "icl", "knn-c", "consprompt"]
 @pytest.fixture
 def bench(tmp_path, monkeypatch):
     shutil.copytree(STORED, tmp_path / "1")
-    monkeypatch.setattr(Method, "_fit", lambda *_: 1 / 0)  # nothing may be fitted again
+    monkeypatch.setattr(Method, "carry_out", lambda *_: 1 / 0)  # nothing may be fitted again
     bench = Workbench(tmp_path / "1" / "sessions.sqlite")
     bench.umap.project = lambda points, seed: points[:, :2]
     yield bench

@@ -8,6 +8,7 @@ from typing import Any
 from ...core.errors import InputError
 from ...core.rows import Example
 from ...core.splits import draw_shots, sample_rows
+from ...methods.capabilities import Tuned
 from ...methods.registry import method_named
 from ..experiment import Experiment
 from .prompts import PaperPrompt
@@ -16,7 +17,8 @@ SINGLE_TASKS = ("sst2", "sst5", "cr", "mr", "subj", "trec")
 PAIR_TASKS = ("cb", "rte", "qnli", "mrpc", "qqp", "wic", "snli")
 SPLIT_SEEDS = (13, 21, 42, 87, 100)
 _TEST_SAMPLE_SEED = 13
-_FULL_TRAINING_SEEDS = 4
+_FULL_TRAINING_SEEDS = {"knn-c": 4}
+_IN_NEITHER_PAPER = ("blend",)  # and so run with their own defaults
 # The reduced protocol's one template. A task that has none of these takes its first.
 _REDUCED_TEMPLATES = ("{text} It was {mask}.", "{text} This is {mask}.", "{text} Answer: {mask}.")
 
@@ -83,13 +85,13 @@ def _prompts_for(
     kind = method_named(variant.partition("/")[0])
     if not prompts:
         return [None]
-    from_lm_bff = kind._tunes_model and (is_pair or protocol.full)
+    from_lm_bff = issubclass(kind, Tuned) and (is_pair or protocol.full)
     source = protocol.source or ("lm-bff" if from_lm_bff else "perfect")
     offered = [prompt for prompt in prompts if prompt.source == source]
     if protocol.source and not offered:
         return []
     offered = offered or list(prompts)
-    if protocol.full and "templates" in kind._get_param_names():
+    if protocol.full and "templates" in kind.defaults():
         return offered
     return [next((prompt for prompt in offered if prompt.template in _REDUCED_TEMPLATES), offered[0])]
 
@@ -108,18 +110,19 @@ def _runs(
         raise InputError(
             f'There is no ablation "{variant}". Choose among {", ".join(ABLATIONS)}.', "settings"
         )
-    accepted = method_named(name)._get_param_names()
+    accepted = method_named(name).defaults()
     as_published = {
         "demo_sets": "all" if protocol.full else 4,
         "center": False,
         "preset": "paper" if protocol.full else "quick",
     }
-    # Blend is in neither paper, and runs with its own defaults.
-    own = {key: value for key, value in as_published.items() if key in accepted and name != "blend"}
+    own = {
+        key: value for key, value in as_published.items() if key in accepted and name not in _IN_NEITHER_PAPER
+    }
     own |= {**protocol.settings.get(name, {}), **ABLATIONS.get(variant, {})}
     prepare = prompt.prepare if prompt and "templates" in accepted else lambda example: example
     train, development, test = (tuple(map(prepare, split)) for split in splits)
-    for repeat in range(_FULL_TRAINING_SEEDS if protocol.full and name == "knn-c" else 1):
+    for repeat in range(_FULL_TRAINING_SEEDS.get(name, 1) if protocol.full else 1):
         experiment = Experiment(
             train, test, settings={name: own}, seed=seed + 1000 * repeat
         ).with_default_prompt()

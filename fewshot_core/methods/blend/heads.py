@@ -1,8 +1,11 @@
 """Blend's closed-form heads, which turn one source into class scores. N counts examples, C classes."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
+
+from ...core.progress import checkpoint
 
 RIDGE = 0.1
 # Beyond this many examples all are fitted, but only some are keys (Nystrom's method).
@@ -67,6 +70,26 @@ def ridge_head(features: np.ndarray, targets: np.ndarray) -> tuple[Head, np.ndar
     scale = _scale(left_out - favour)
     head = Head(centre, scale, basis @ slopes, prior - mean @ slopes - favour, keys)
     return head, level(left_out - favour) * scale
+
+
+def left_out_unseen(
+    fit: Callable[[np.ndarray, np.ndarray], tuple[Head, np.ndarray]],
+    by_set: np.ndarray,
+    targets: np.ndarray,
+    unseen: np.ndarray,
+    plain: np.ndarray,
+) -> np.ndarray:
+    """Leave-one-out scores of a source read after demonstrations, where no prompt shows the one left out.
+
+    `by_set` is (N, sets, width), and `unseen` (N, sets) marks the sets that never show an example. One that
+    every set shows keeps its `plain` scores (N, C), from the same source without demonstrations.
+    """
+    scores = plain.copy()
+    for sets in np.unique(unseen[unseen.any(axis=1)], axis=0):
+        checkpoint()
+        members = (unseen == sets).all(axis=1)
+        scores[members] = fit(by_set[:, sets].mean(axis=1).astype(np.float64), targets)[1][members]
+    return scores
 
 
 def _by_turns(targets: np.ndarray) -> np.ndarray:

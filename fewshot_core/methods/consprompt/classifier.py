@@ -1,20 +1,34 @@
 """ConsPrompt as a classifier."""
 
+from dataclasses import KW_ONLY, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ...core.rows import Example
+from ...core.rows import Row
 from ...prompts.template import Template
-from ...prompts.writer import PromptWriter
 from ...runtime import load_sentence_model
-from ..cloze import GivenWords, Templates
+from ..base import parameters
+from ..capabilities import HasContrasts, NeedsLabelWords
+from ..contract import Description, Plan
+from ..planning import PromptParameters
 from ..settings import SENTENCE_MODEL, Setting
 from ..tuning.method import TUNING_SETTINGS, TunedMethod
 
 if TYPE_CHECKING:
     from ...runtime.tuned import TunedModel
     from ..tuning.loop import Head, Objective
+
+
+_SETTINGS = (
+    *TUNING_SETTINGS,
+    Setting("sampling", "Sampling", "choice", words=("auto", "label", "sim")),
+    Setting("filter_ratio", "Filter ratio", "number", 0, 1),
+    Setting("t", "Batch-level weight t", "number", 0, 1000),
+    Setting("a", "Prompt-level weight a", "number", 0, 1000),
+    Setting("tau", "Temperature tau", "number", 1e-3, 100),
+    SENTENCE_MODEL,
+)
 
 
 def second_template(source: str) -> str:
@@ -27,7 +41,8 @@ def second_template(source: str) -> str:
     return "Consider this: " + source
 
 
-class ConsPrompt(TunedMethod):
+@parameters
+class ConsPrompt(PromptParameters, NeedsLabelWords, HasContrasts, TunedMethod):
     """Prompt-based tuning with a batch-level and a prompt-level contrastive loss.
 
     "ConsPrompt: Exploiting Contrastive Samples for Few-shot Prompt Learning". The shared model stays as
@@ -46,79 +61,55 @@ class ConsPrompt(TunedMethod):
     The others are as for `PVZero`.
     """
 
-    _name = "consprompt"
-    _title = "ConsPrompt"
-    _summary = "Tunes the model on your examples, pulling like ones together and unlike ones apart."
-    _loss_names = ("cross-entropy", "batch-level", "prompt-level")
-    _views = 2
-    _settings = (
-        *TUNING_SETTINGS,
-        Setting("sampling", "Sampling", "choice", words=("auto", "label", "sim")),
-        Setting("filter_ratio", "Filter ratio", "number", 0, 1),
-        Setting("t", "Batch-level weight t", "number", 0, 1000),
-        Setting("a", "Prompt-level weight a", "number", 0, 1000),
-        Setting("tau", "Temperature tau", "number", 1e-3, 100),
-        SENTENCE_MODEL,
+    description = Description(
+        "consprompt",
+        "ConsPrompt",
+        "Tunes the model on your examples, pulling like ones together and unlike ones apart.",
+        _SETTINGS,
     )
+    loss_names = ("cross-entropy", "batch-level", "prompt-level")
+    views = 2
 
-    sampling_: str
-    filter_ratio_: float
-    t_: float
-    a_: float
-    tau_: float
-    sentence_model_: str
+    _: KW_ONLY
+    sampling: str = "auto"
+    filter_ratio: float = 0.5
+    t: float = 0.5
+    a: float = 0.5
+    tau: float = 0.07
+    sentence_model: str = "sentence-transformers/all-MiniLM-L6-v2"
 
-    def __init__(
-        self,
-        templates: Templates = None,
-        label_words: GivenWords = None,
-        *,
-        model: str | None = None,
-        revision: str | None = None,
-        seed: int = 0,
-        preset: str = "quick",
-        sampling: str = "auto",
-        filter_ratio: float = 0.5,
-        t: float = 0.5,
-        a: float = 0.5,
-        tau: float = 0.07,
-        steps: int | str = "auto",
-        batch_size: int = 8,
-        learning_rate: float | str = "auto",
-        layers: int | str = "auto",
-        rank: int = 8,
-        sentence_model: str = "sentence-transformers/all-MiniLM-L6-v2",
-    ) -> None:
-        self.templates, self.label_words = templates, label_words
-        self.model, self.revision, self.seed = model, revision, seed
-        self.sampling, self.filter_ratio, self.sentence_model = sampling, filter_ratio, sentence_model
-        self.t, self.a, self.tau = t, a, tau
-        self.preset, self.steps, self.batch_size = preset, steps, batch_size
-        self.learning_rate, self.layers, self.rank = learning_rate, layers, rank
-
-    def _prepare(self, examples: tuple[Example, ...], classes: np.ndarray) -> None:
-        super()._prepare(examples, classes)
-        if self.sampling_ == "auto":
+    def resolve(self, plan: Plan) -> Plan:
+        plan = super().resolve(plan)
+        if plan.settings["sampling"] == "auto":
             # In a small batch the most similar example is often of another class.
-            self.sampling_ = "label" if self.preset_ == "quick" else "sim"
-        if len(examples) == len(classes):
-            self.notes_.append("With one example per class, the batch-level loss has no positives to use.")
-        self.writers_ = list(self.cloze_.writers)
-        if len(self.writers_) == 1:
-            added = second_template(self.templates_[0])
-            self.writers_.append(PromptWriter(self.cloze_.backbone.tokenizer, Template.parse(added), None))
-            self.notes_.append(f'The prompt-level loss needs a second template, so "{added}" was added.')
+            plan = plan.resolving(sampling="label" if plan.settings["preset"] == "quick" else "sim")
+        if len(plan.rows) == len(plan.task.classes):
+            plan = plan.noting("With one example per class, the batch-level loss has no positives to use.")
+        for added in _added_templates(plan):
+            plan = plan.noting(
+                f'The prompt-level loss needs a second template, so "{added.source}" was added.'
+            )
+        return replace(plan, caption=f"{plan.caption}, {plan.settings['sampling']} sampling")
 
-    def _objective(self, model: "TunedModel", head: "Head", trained: list[int]) -> "Objective":
+    def contrasts(self, row: Row) -> tuple[int | None, tuple[int, ...]] | None:
+        for anchor, positive, *negatives in self.tensors_["samples"].tolist():
+            if self.examples_[anchor].row.display == row.display:
+                return positive if positive >= 0 else None, tuple(n for n in negatives if n >= 0)
+        return None
+
+    def objective(self, plan: Plan, model: "TunedModel", head: "Head", trained: list[int]) -> "Objective":
         from .objective import Contrast, ContrastiveObjective
 
-        rows = [self.rows_[i] for i in trained]
+        rows = [plan.rows[i] for i in trained]
         texts = [" ".join(value for _, value in row.fields) for row in rows]
-        sentences = load_sentence_model(self.sentence_model_).encode(texts)
-        settings = self.sampling_, self.filter_ratio_, self.t_, self.a_, self.tau_, self.seed_
-        prompts = [[writer.write(row).prompt for row in rows] for writer in self.writers_]
+        sentences = load_sentence_model(plan.settings["sentence_model"]).encode(texts)
+        views = replace(plan.cloze, templates=plan.cloze.templates + _added_templates(plan))
+        prompts = [[writer.write(row).prompt for row in rows] for writer in views.writers]
+        settings = (plan.settings[name] for name in ("sampling", "filter_ratio", "t", "a", "tau", "seed"))
         contrast = Contrast(sentences, np.array(trained), *settings)
-        return ContrastiveObjective(model, head, prompts, self.targets_[trained], contrast)
+        return ContrastiveObjective(model, head, prompts, plan.task.targets[trained], contrast)
 
-    def _caption(self) -> str:
-        return f"{super()._caption()}, {self.sampling_} sampling"
+
+def _added_templates(plan: Plan) -> tuple[Template, ...]:
+    first, *others = plan.cloze.templates
+    return () if others else (Template.parse(second_template(first.source)),)

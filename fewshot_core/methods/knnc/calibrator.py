@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from ...core.progress import span
-from ..base import under
+from ..contract import under
 from .datastore import Datastore, Found
 from .equations import ANS_CHOICES, K_MAX, aggregate, interpolate, regularise
 from .training import Halves, Parameters, choice_weights, padded_inputs, train_ans, train_fr

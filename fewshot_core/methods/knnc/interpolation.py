@@ -1,12 +1,13 @@
 """Chooses equation 5's lambda, on examples that the neighbours have not seen."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
 
+from ...core.progress import span
 from ...core.rows import Row
-from ..cloze import Readout
+from ..cloze import Cloze, Readout
 from .calibrator import Calibrator, Recipe, train
 from .training import split_halves
 
@@ -41,14 +42,27 @@ def on_development(
 
 
 def in_folds(
-    readout: Readout, rows: Sequence[Row], targets: np.ndarray, folds: np.ndarray, recipe: Recipe, seed: int
+    cloze_of: Callable[[list[int]], Cloze],
+    rows: Sequence[Row],
+    targets: np.ndarray,
+    folds: np.ndarray,
+    recipe: Recipe,
+    seed: int,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The same for every example, each answered from the other folds. No forward pass is needed."""
-    knn = np.zeros((len(rows), recipe.classes))
-    for fold in np.unique(folds):
-        kept, left_out = np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)
-        stored, held_out = (Readout(readout.vectors[i], readout.probabilities[i]) for i in (kept, left_out))
-        knn[left_out] = on_development(
-            stored, [rows[i] for i in kept.tolist()], targets[kept], held_out, recipe, seed
-        )[0]
-    return knn, readout.probabilities.mean(axis=(1, 2))
+    """The same for every example, each answered from the other folds.
+
+    `cloze_of` draws demonstrations from the examples that it is given, so no prompt shows a held-out label.
+    """
+    knn, language_model = np.zeros((2, len(rows), recipe.classes))
+    for number, fold in enumerate(numbers := np.unique(folds)):
+        kept, left_out = np.flatnonzero(folds != fold).tolist(), np.flatnonzero(folds == fold).tolist()
+        with span(number / len(numbers), (number + 1) / len(numbers)):
+            with span(0.0, 0.9):
+                read = cloze_of(kept).read([rows[i] for i in kept + left_out])
+            parts = slice(len(kept)), slice(len(kept), None)
+            stored, held_out = (Readout(read.vectors[part], read.probabilities[part]) for part in parts)
+            with span(0.9, 0.9):
+                knn[left_out], language_model[left_out] = on_development(
+                    stored, [rows[i] for i in kept], targets[kept], held_out, recipe, seed
+                )
+    return knn, language_model

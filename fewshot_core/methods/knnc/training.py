@@ -10,6 +10,7 @@ import torch
 from torch import Tensor
 
 from ...core.progress import checkpoint, report
+from ...runtime.owner import OWNER
 from .datastore import Datastore, Found
 from .equations import ANS_CHOICES, K_MAX, aggregate, regularise, selection_inputs, selection_logits
 
@@ -121,6 +122,7 @@ def _layer(inputs: int, outputs: int, generator: torch.Generator) -> tuple[Tenso
     return weight, bias
 
 
+@OWNER.section()
 @torch.enable_grad()
 def _minimise(
     loss: Callable[[Tensor], Tensor], parameters: Parameters, labels: Tensor, generator: torch.Generator

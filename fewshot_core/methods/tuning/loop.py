@@ -13,6 +13,7 @@ from torch.nn import functional
 from ...core.progress import current_monitor, report, span
 from ...prompts.tokenizer import Prompt
 from ...runtime.batching import explaining_out_of_memory
+from ...runtime.owner import OWNER
 from ...runtime.tuned import TunedModel
 
 CHECK_EVERY = 100
@@ -66,6 +67,7 @@ class Objective:
         return {}
 
 
+@OWNER.section()
 @explaining_out_of_memory()
 @torch.enable_grad()
 def tune(objective: Objective, schedule: Schedule, check: Callable[[], float] | None) -> np.ndarray:
@@ -75,7 +77,7 @@ def tune(objective: Objective, schedule: Schedule, check: Callable[[], float] | 
     """
     head = objective.head
     parameters = [
-        p for p in (*objective.model.parameters.values(), head.weights, head.biases) if p.requires_grad
+        p for p in (*objective.model.delta.parameters.values(), head.weights, head.biases) if p.requires_grad
     ]
     # A CPU's default update is ten times slower, which counts when all the weights are tuned.
     fused = True if head.weights.is_cpu else None

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import KW_ONLY, replace
 from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
@@ -10,8 +11,11 @@ from ...core.progress import span
 from ...core.rows import Example, Row
 from ...core.splits import assign_folds
 from ...prompts.tokenizer import Prompt
-from ..base import Tensors
-from ..cloze import ClozeMethod, label_word_probabilities
+from ..base import Method, parameters
+from ..capabilities import HasLossCurves, Tuned
+from ..cloze import label_word_probabilities
+from ..contract import Cost, Learned, Plan, Tensors
+from ..planning import with_prompt
 from ..settings import Setting
 
 if TYPE_CHECKING:
@@ -31,117 +35,127 @@ _PAPER_STEPS, _PAPER_RATE = 1000, 1e-5
 _DEVELOPMENT_FOLDS = 4
 
 
-class TunedMethod(ClozeMethod):
+@parameters
+class TunedMethod(Tuned, HasLossCurves, Method):
     """The preset "quick" tunes low-rank adapters on the upper layers. "paper" tunes a copy of all the
     weights, and keeps the checkpoint that does best on development examples.
     """
 
-    _tunes_model = True
-    _settings: ClassVar[tuple[Setting, ...]] = TUNING_SETTINGS
-    _loss_names: ClassVar[tuple[str, ...]] = ("cross-entropy",)
-    _quick_rate: ClassVar[float] = 5e-4
-    _head_reads: ClassVar[int] = 1
-    _always_tunes_head: ClassVar[bool] = False
-    _views: ClassVar[int] = 1  # prompts per example in a step
+    loss_names: ClassVar[tuple[str, ...]] = ("cross-entropy",)
+    quick_rate: ClassVar[float] = 5e-4
+    has_new_head: ClassVar[bool] = False  # on the last layer's vector, in place of the label words
+    views: ClassVar[int] = 1  # prompts per example in a step
 
-    steps: int | str
-    learning_rate: float | str
-    layers: int | str
-    preset_: str
-    steps_: int
-    batch_size_: int
-    learning_rate_: float
-    layers_: int
-    rank_: int
+    _: KW_ONLY
+    preset: str = "quick"
+    steps: int | str = "auto"
+    batch_size: int = 8
+    learning_rate: float | str = "auto"
+    layers: int | str = "auto"
+    rank: int = 8
 
-    def _prepare(self, examples: tuple[Example, ...], classes: np.ndarray) -> None:
-        super()._prepare(examples, classes)
-        is_quick = self.preset_ == "quick"
-        if self.steps == "auto":
-            passes = math.ceil(_QUICK_PASSES * len(examples) / self.batch_size_)
-            self.steps_ = min(max(passes, _QUICK_MIN_STEPS), _QUICK_MAX_STEPS) if is_quick else _PAPER_STEPS
-        if self.learning_rate == "auto":
-            self.learning_rate_ = self._quick_rate if is_quick else _PAPER_RATE
-        if self.layers == "auto":
-            self.layers_ = min(math.ceil(self.cloze_.backbone.depth / 2), 8)
+    def resolve(self, plan: Plan) -> Plan:
+        plan = self.prompted(plan)
+        is_quick = plan.settings["preset"] == "quick"
+        passes = math.ceil(_QUICK_PASSES * len(plan.rows) / plan.settings["batch_size"])
+        automatic = {
+            "steps": min(max(passes, _QUICK_MIN_STEPS), _QUICK_MAX_STEPS) if is_quick else _PAPER_STEPS,
+            "learning_rate": self.quick_rate if is_quick else _PAPER_RATE,
+            "layers": min(math.ceil(plan.cloze.backbone.depth / 2), 8),
+        }
+        plan = plan.resolving(
+            **{name: value for name, value in automatic.items() if plan.settings[name] == "auto"}
+        )
+        return replace(plan, caption="{preset} preset, {steps:,} steps".format_map(plan.settings))
 
-    def _prompts(self, rows: Sequence[Row]) -> list[Prompt]:
-        """By row, then by template."""
-        return [item.prompt for item in self.cloze_.write(rows)]
-
-    def _untrained_head(self) -> tuple[np.ndarray, np.ndarray]:
-        return self.cloze_.head
-
-    def _objective(self, model: "TunedModel", head: "Head", trained: list[int]) -> "Objective":
-        """`trained` numbers the examples to learn from."""
-        from .loop import Objective
-
-        prompts, count = self._prompts([self.rows_[i] for i in trained]), len(self.templates_)
-        return Objective(model, head, [prompts[t::count] for t in range(count)], self.targets_[trained])
-
-    def _learn(self) -> Tensors:
+    def learn(self, plan: Plan) -> Learned:
         from .loop import Head, Schedule, tune
 
-        trained, development = self._set_aside_development()
-        model, device = self._untrained_model(), self.cloze_.backbone.hardware.device
-        tunes_head = self._always_tunes_head or self.preset_ == "paper"
-        head = Head.of(*self._untrained_head(), self._head_reads, device, tunes_head)
+        settings, (trained, development, notes) = plan.settings, _set_aside_development(plan)
+        model, (weights, biases) = _untrained_model(plan), plan.cloze.head
+        if self.has_new_head:
+            weights = (
+                np.random.default_rng(settings["seed"]).normal(0, 0.02, weights.shape).astype(np.float32)
+            )
+        tunes_head, device = (
+            self.has_new_head or settings["preset"] == "paper",
+            plan.cloze.backbone.hardware.device,
+        )
+        head = Head.of(weights, biases, int(not self.has_new_head), device, tunes_head)
 
         def check() -> float:
-            answers = self._answer(model, head.state(), [example.row for example in development])
-            guesses = [self.class_names_[best] for best in answers.argmax(axis=1)]
+            answers = self._answer(plan, model, head.state(), [example.row for example in development])
+            guesses = [plan.task.classes[best] for best in answers.argmax(axis=1)]
             return sum(guess == example.label for guess, example in zip(guesses, development, strict=True))
 
         with span(0.0, 0.03, "Preparing"):
-            objective = self._objective(model, head, trained)
-        schedule = Schedule(self.steps_, self.batch_size_, self.learning_rate_, self.seed_)
+            objective = self.objective(plan, model, head, trained)
+        schedule = Schedule(*(settings[name] for name in ("steps", "batch_size", "learning_rate", "seed")))
         with span(0.03, 1.0, "Training"):
             losses = tune(objective, schedule, check if development else None)
-        self.notes_ += self._notes_for(self.rows_, "an example")
-        return {"losses": losses, **head.state(), **model.state(), **objective.record()}
+        tensors = {"losses": losses, **head.state(), **model.state(), **objective.record()}
+        return Learned(tensors, (*notes, *plan.cuts(plan.rows, "an example")))
 
-    def _set_aside_development(self) -> tuple[list[int], Sequence[Example]]:
-        order = self._fixed_order()
-        if self.preset_ == "quick" or self.development_:
-            return order, () if self.preset_ == "quick" else self.development_
-        if np.bincount(self.targets_).min() < _DEVELOPMENT_FOLDS:
-            self.notes_.append("There are too few examples to choose a checkpoint, so the last is kept.")
-            return order, ()
-        folds = assign_folds(self.examples_, _DEVELOPMENT_FOLDS, self.seed_)
-        trained = [i for i in order if folds[i]]
-        if len(set(self.targets_[trained])) < len(self.classes_):  # a class of nothing but copies
-            return order, ()
-        self.notes_.append("A quarter of the examples were held out of training, to choose the checkpoint.")
-        return trained, [self.examples_[i] for i in order if not folds[i]]
+    def adopt(self) -> None:
+        self.tuned_ = _untrained_model(self.plan_)
+        self.tuned_.restore(self.tensors_)
 
-    def _adopt(self, tensors: Tensors) -> None:
-        self.tuned_ = self._untrained_model()
-        self.tuned_.restore(tensors)
+    def answer(self, rows: Sequence[Row]) -> np.ndarray:
+        return self._answer(self.plan_, self.tuned_, self.tensors_, rows)
 
-    def _probabilities(self, rows: Sequence[Row]) -> np.ndarray:
-        return self._answer(self.tuned_, self.tensors_, rows)
+    def cost(self, plan: Plan) -> Cost:
+        settings, per_row = plan.settings, super().cost(plan).row
+        # In forward passes: there and back through the tuned layers, and for "paper" the weights' gradients.
+        tuned_share = min(1.0, settings["layers"] / plan.cloze.backbone.depth)
+        passes = 2.6 * tuned_share if settings["preset"] == "quick" else 5
+        per_step = settings["batch_size"] * per_row / len(plan.cloze.templates) * self.views * passes
+        return Cost(settings["steps"] * per_step + per_row * len(plan.rows) + 3, per_row)
 
-    def _answer(self, model: "TunedModel", head: Tensors, rows: Sequence[Row]) -> np.ndarray:
-        vectors = model.mask_states(self._prompts(rows))[:, self._head_reads]
-        by_template = vectors.reshape(len(rows), len(self.templates_), -1)
+    def loss_curves(self) -> dict[str, tuple[float, ...]]:
+        return dict(zip(self.loss_names, map(tuple, self.tensors_["losses"].T.tolist()), strict=True))
+
+    def prompted(self, plan: Plan) -> Plan:
+        return with_prompt(plan)
+
+    def prompts(self, plan: Plan, rows: Sequence[Row]) -> list[Prompt]:
+        """By row, then by template."""
+        return [item.prompt for item in plan.cloze.write(rows)]
+
+    def objective(self, plan: Plan, model: "TunedModel", head: "Head", trained: list[int]) -> "Objective":
+        """`trained` numbers the examples to learn from."""
+        from .loop import Objective
+
+        prompts, count = self.prompts(plan, [plan.rows[i] for i in trained]), len(plan.cloze.templates)
+        return Objective(model, head, [prompts[t::count] for t in range(count)], plan.task.targets[trained])
+
+    def _answer(self, plan: Plan, model: "TunedModel", head: Tensors, rows: Sequence[Row]) -> np.ndarray:
+        vectors = model.mask_states(self.prompts(plan, rows))[:, int(not self.has_new_head)]
+        by_template = vectors.reshape(len(rows), len(plan.cloze.templates), -1)
         return label_word_probabilities(by_template, head["head.weights"], head["head.biases"]).mean(axis=1)
 
-    def _estimate_seconds(self) -> tuple[float, float]:
-        per_row = super()._estimate_seconds()[1]
-        # In forward passes: there and back through the tuned layers, and for "paper" the weights' gradients.
-        passes = 2.6 * min(1.0, self.layers_ / self.cloze_.backbone.depth) if self.preset_ == "quick" else 5
-        per_example = per_row / len(self.templates_) * self._views * passes
-        return self.steps_ * self.batch_size_ * per_example + per_row * len(self.rows_) + 3, per_row
 
-    def _caption(self) -> str:
-        return f"{self.preset_} preset, {self.steps_:,} steps"
+def _set_aside_development(plan: Plan) -> tuple[list[int], Sequence[Example], list[str]]:
+    """The examples to train on, those that choose the checkpoint, and notes."""
+    task, order = plan.task, plan.fixed_order
+    if plan.settings["preset"] == "quick":
+        return order, (), []
+    if task.development:
+        return order, task.development, []
+    folds = assign_folds(task.examples, _DEVELOPMENT_FOLDS, plan.settings["seed"])
+    trained = [i for i in order if folds[i]]
+    # A class of nothing but copies lies in one fold.
+    if np.bincount(task.targets).min() < _DEVELOPMENT_FOLDS or len(set(task.targets[trained])) < len(
+        task.classes
+    ):
+        return order, (), ["There are too few examples to choose a checkpoint, so the last is kept."]
+    note = "A quarter of the examples were held out of training, to choose the checkpoint."
+    return trained, [task.examples[i] for i in order if not folds[i]], [note]
 
-    def _loss_curves(self) -> dict[str, tuple[float, ...]]:
-        return dict(zip(self._loss_names, map(tuple, self.tensors_["losses"].T.tolist()), strict=True))
 
-    def _untrained_model(self) -> "TunedModel":
-        from ...runtime.tuned import AdaptedModel, CopiedModel
+def _untrained_model(plan: Plan) -> "TunedModel":
+    from ...runtime import deltas, tuned
 
-        if self.preset_ == "paper":
-            return CopiedModel(self.cloze_.backbone)
-        return AdaptedModel(self.cloze_.backbone, self.layers_, self.rank_, self.seed_)
+    if plan.settings["preset"] == "paper":
+        return tuned.TunedModel(plan.cloze.backbone, deltas.WholeWeights)
+    shape = (plan.settings[name] for name in ("layers", "rank", "seed"))
+    return tuned.TunedModel(plan.cloze.backbone, lambda model: deltas.LowRank(model, *shape))

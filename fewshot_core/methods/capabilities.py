@@ -1,0 +1,94 @@
+"""What only some methods can do. A method inherits those it has, and callers test for the type."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..core.rows import Example, Row
+
+
+@dataclass(frozen=True)
+class Neighbour:
+    index: int  # among the training examples
+    example: Example
+    distance: float  # to the nearest of its datastore rows
+    weight: float  # summed over its rows, averaged over templates and sets
+
+
+@dataclass(frozen=True)
+class Neighbourhood:
+    row: Row
+    before: tuple[Neighbour, ...]  # by distance alone, in the space as the model gives it
+    after: tuple[Neighbour, ...]  # the ones behind the answer
+    choices: dict[int, float]  # the weight of each k, where 0 is the language model
+
+
+@dataclass(frozen=True)
+class Space:
+    """A datastore with one point per example: training first, then held-out."""
+
+    points: np.ndarray
+    purity: float | None  # the share of held-out examples' neighbours that have their label
+
+
+class NeedsLabelWords:
+    """Cannot run until every class has a label word."""
+
+
+class Tuned:
+    """Trains a model, and so waits for the user to ask."""
+
+
+class HasLossCurves(ABC):
+    @abstractmethod
+    def loss_curves(self) -> dict[str, tuple[float, ...]]:
+        """Each loss, by training step."""
+
+
+class HasNeighbours(ABC):
+    @property
+    @abstractmethod
+    def is_regularised(self) -> bool:
+        """Whether the second space is a learned one."""
+
+    @abstractmethod
+    def neighbourhood(self, row: Row) -> Neighbourhood: ...
+
+    @abstractmethod
+    def spaces(self, held_out: Sequence[Example]) -> tuple[Space, Space]:
+        """Before and after regularisation. That was trained on the examples, so `held_out` judges it."""
+
+    @abstractmethod
+    def uncorrected_answers(self) -> np.ndarray | None:
+        """(examples, classes): what the language model alone says of the examples, if it has a say."""
+
+
+class HasContrasts(ABC):
+    @abstractmethod
+    def contrasts(self, row: Row) -> tuple[int | None, tuple[int, ...]] | None:
+        """By number, the example that `row` was last pulled towards and those it was pushed from."""
+
+
+class HasSources(ABC):
+    @abstractmethod
+    def shares(self) -> dict[str, float]:
+        """Each source's share of the answer."""
+
+
+class ChecksLabels(ABC):
+    @abstractmethod
+    def left_out_answers(self) -> np.ndarray:
+        """(examples, classes): each example's probabilities under a fit on all the others."""
+
+
+CAPABILITIES: dict[str, type] = {
+    "needs-label-words": NeedsLabelWords,
+    "tuned": Tuned,
+    "loss-curves": HasLossCurves,
+    "neighbours": HasNeighbours,
+    "contrasts": HasContrasts,
+    "sources": HasSources,
+    "checks-labels": ChecksLabels,
+}

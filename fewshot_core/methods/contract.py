@@ -1,0 +1,149 @@
+"""The values that pass between a method and the rest of the program."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+
+from ..core.errors import InputError
+from ..core.rows import Example, Row
+from ..prompts.writer import budget_notes
+from .cloze import Cloze
+from .settings import Setting
+
+if TYPE_CHECKING:
+    from ..runtime.sentences import SentenceModel
+
+Tensors = Mapping[str, np.ndarray]
+
+
+@dataclass(frozen=True)
+class Description:
+    name: str  # lower-case letters, digits and hyphens
+    title: str
+    summary: str  # one sentence in plain words
+    settings: tuple[Setting, ...] = ()
+    version: int = 1  # raise it when the same inputs learn something else, so that stored fits are made again
+
+
+@dataclass(frozen=True)
+class Task:
+    examples: tuple[Example, ...]
+    classes: tuple[str, ...]  # in the order of the answers' columns
+    development: tuple[Example, ...] = ()  # the papers' protocol has these, in place of held-out folds
+
+    @classmethod
+    def of(cls, examples: Sequence[Example], development: Sequence[Example] = ()) -> Self:
+        return cls(tuple(examples), tuple(sorted({e.label for e in examples})), tuple(development))
+
+    @cached_property
+    def targets(self) -> np.ndarray:
+        """(examples,) each one's column."""
+        columns = {name: column for column, name in enumerate(self.classes)}
+        return np.array([columns[example.label] for example in self.examples])
+
+    @property
+    def is_pair(self) -> bool:
+        return self.examples[0].row.text_b is not None
+
+
+@dataclass(frozen=True)
+class Plan:
+    """All that is settled before anything is learned."""
+
+    task: Task
+    settings: Mapping[str, Any]  # every parameter, checked, with "auto" resolved
+    notes: tuple[str, ...] = ()
+    caption: str = ""  # the settings that should stand beside every result
+    prompting: Cloze | None = None
+    sentence_model: "SentenceModel | None" = None
+
+    def resolving(self, **settings: Any) -> Self:
+        return replace(self, settings={**self.settings, **settings})
+
+    def noting(self, *notes: str) -> Self:
+        return replace(self, notes=(*self.notes, *notes))
+
+    @property
+    def cloze(self) -> Cloze:
+        assert self.prompting, "this plan has no prompt"
+        return self.prompting
+
+    @property
+    def sentences(self) -> "SentenceModel":
+        assert self.sentence_model, "this plan has no sentence model"
+        return self.sentence_model
+
+    @property
+    def fields(self) -> tuple[str, ...]:
+        """The fields of a row that are read."""
+        if self.prompting is None:
+            return ("text", "text_b")
+        return tuple(dict.fromkeys(("text",) * bool(self.sentence_model) + self.cloze.fields))
+
+    @cached_property
+    def rows(self) -> list[Row]:
+        """The examples, with those fields alone."""
+        return [example.row.only(self.fields) for example in self.task.examples]
+
+    @property
+    def fixed_order(self) -> list[int]:
+        """An order for training, so that the order of the caller's rows changes nothing."""
+        return sorted(range(len(self.rows)), key=lambda i: (self.rows[i], self.task.targets[i]))
+
+    @property
+    def passes(self) -> int:
+        """About how many prompts one answer takes."""
+        prompts = len(self.cloze.templates) * max(1, self.cloze.sets) if self.prompting else 0
+        return prompts + 2 * bool(self.sentence_model)
+
+    @property
+    def precision(self) -> str:
+        return self.cloze.backbone.hardware.precision if self.prompting else "float32"
+
+    def cuts(self, rows: Sequence[Row], subject: str) -> tuple[str, ...]:
+        """What the models have no room for in `rows`."""
+        notes = (
+            budget_notes((w for row in rows for w in self.cloze.write([row])), subject)
+            if self.prompting
+            else ()
+        )
+        if self.sentence_model and any(
+            self.sentences.cuts(t) for r in rows for t in (r.text, r.text_b or "")
+        ):
+            limit = self.sentences.max_tokens
+            notes += (f"Too long for the sentence model: {subject} was cut to its first {limit} tokens.",)
+        return notes
+
+    def sentence_vectors(self, rows: Sequence[Row], is_pair: bool) -> np.ndarray:
+        """(rows, width). A pair (u, v) is [u, v, |u - v|], as in Sentence-BERT."""
+        first = self.sentences.encode([row.text for row in rows]).astype(np.float64)
+        if not is_pair:
+            return first
+        if any(row.text_b is None for row in rows):
+            raise InputError('The examples are pairs, so give every text a "text_b".', "query")
+        second = self.sentences.encode([row.text_b or "" for row in rows])
+        return np.hstack([first, second, np.abs(first - second)])
+
+
+@dataclass(frozen=True)
+class Learned:
+    tensors: Tensors = field(default_factory=dict)  # all that is saved, besides the plan
+    notes: tuple[str, ...] = ()
+    chosen: Mapping[str, Any] = field(default_factory=dict)  # settings that only learning could resolve
+
+
+@dataclass(frozen=True)
+class Cost:
+    """Seconds expected."""
+
+    fit: float = 0.0
+    row: float = 0.0
+
+
+def under(tensors: Tensors, prefix: str) -> dict[str, np.ndarray]:
+    """The tensors named "prefix.name", by name."""
+    start = f"{prefix}."
+    return {name.removeprefix(start): value for name, value in tensors.items() if name.startswith(start)}

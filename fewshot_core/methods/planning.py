@@ -1,0 +1,125 @@
+"""Steps that methods compose their plans from: a prompt, demonstrations and a sentence model."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import KW_ONLY, replace
+from typing import Any
+
+from ..core.errors import InputError
+from ..core.rows import Example, Row
+from ..prompts.demonstrations import MAX_DEMO_SETS, Demonstrations
+from ..prompts.label_words import LabelWords, check_label_words, name_some
+from ..prompts.library import default_label_words, likeliest_kind
+from ..prompts.template import parse_templates
+from ..prompts.verbalizer import Verbalizer
+from ..readers import language_hint
+from ..runtime import load_backbone, load_sentence_model
+from .base import parameters
+from .cloze import Cloze
+from .contract import Plan
+from .settings import Setting
+
+CPU_DEMO_SETS = 4
+DEMO_SETTINGS = (
+    Setting("demo_sets", "Demonstration sets", "whole", 0, MAX_DEMO_SETS, ("auto", "all")),
+    Setting("demo_encoding", "Demonstration encoding", "choice", words=("joint", "cached")),
+)
+
+
+@parameters
+class PromptParameters:
+    templates: str | Sequence[str] | None = None
+    label_words: Mapping[Any, str | Sequence[str]] | None = None
+    _: KW_ONLY
+    model: str | None = None
+    revision: str | None = None
+
+
+@parameters
+class DemonstrationParameters(PromptParameters):
+    _: KW_ONLY
+    demo_sets: int | str = "auto"
+    demo_encoding: str = "joint"
+
+
+def with_prompt(plan: Plan, needs_words: bool = True) -> Plan:
+    """Templates and label words as given, or else from the library."""
+    task, templates = plan.task, plan.settings["templates"]
+    templates = likeliest_kind(task.classes, task.is_pair).templates[0] if templates is None else templates
+    parse_templates(templates)  # a bad template is named before bad words
+    words = plan.settings["label_words"]
+    if words is None:
+        words = default_label_words(task.classes, task.is_pair)
+        if (nameless := [label for label, found in words.items() if not found]) and needs_words:
+            raise InputError(
+                f"A class named {name_some(nameless, 3)} tells the model nothing. Give every class a label "
+                'word that says what it means, such as "great" or "billing".',
+                "label_words",
+            )
+        words = None if nameless else words
+    plan = with_cloze(plan, templates, None if words is None else check_label_words(words, task.classes))
+    return plan.resolving(templates=[t.source for t in plan.cloze.templates], label_words=plan.cloze.words)
+
+
+def with_cloze(plan: Plan, sources: str | Sequence[str], words: LabelWords | None) -> Plan:
+    task, templates = plan.task, parse_templates(sources)
+    for template in templates:
+        for example in task.examples:
+            template.check_fields(example.row)
+    backbone = load_backbone(plan.settings["model"], plan.settings["revision"])
+    if words:
+        Verbalizer.build(backbone.tokenizer, words)  # refuses words that this model cannot tell apart
+    plan = replace(plan, prompting=Cloze(backbone, templates, len(task.classes), words))
+    if task.is_pair and "text_b" not in plan.cloze.fields:
+        plan = plan.noting("The examples are pairs, but no template has {text_b}, so it is not read.")
+    if backbone.is_english_only and language_hint([example.row.text for example in task.examples]):
+        plan = plan.noting(
+            f"These texts do not look English, and {backbone.name} knows only English. Switch to "
+            "FacebookAI/xlm-roberta-base, with a template and label words in the texts' language."
+        )
+    return plan.resolving(model=backbone.name, revision=backbone.revision)
+
+
+def with_demonstrations(plan: Plan, cpu_sets: int = CPU_DEMO_SETS) -> Plan:
+    """KNN-C equation 3. `cpu_sets` is what "auto" means on a CPU."""
+    cloze, wanted, encoding = plan.cloze, plan.settings["demo_sets"], plan.settings["demo_encoding"]
+    if isinstance(wanted, str):
+        wanted = MAX_DEMO_SETS if wanted == "all" or cloze.backbone.hardware.is_gpu else cpu_sets
+    if wanted and cloze.words:
+        cloze = demonstrating(plan, range(len(plan.rows)), wanted)
+        if not _demonstrations_fit(cloze, plan.rows):
+            cloze = plan.cloze
+            plan = plan.noting(
+                f"One demonstration for each of {cloze.classes} classes does not fit the model's "
+                f"{cloze.backbone.tokenizer.max_length} tokens, so none are used."
+            )
+    if encoding == "cached" and not cloze.backbone.can_cache_demonstrations:
+        encoding = "joint"
+        plan = plan.noting("Only BERT and RoBERTa models can cache demonstrations, so they are joint.")
+    caption = (
+        f"{cloze.sets} demo set{'s' * (cloze.sets > 1)}, {encoding}" if cloze.sets else "no demonstrations"
+    )
+    plan = replace(plan, prompting=replace(cloze, cached=encoding == "cached"), caption=caption)
+    return plan.resolving(demo_sets=cloze.sets, demo_encoding=encoding)
+
+
+def demonstrating(plan: Plan, among: Iterable[int], sets: int) -> Cloze:
+    """The plan's prompt, with demonstrations drawn from the examples numbered `among`."""
+    cloze, examples = plan.cloze, plan.task.examples
+    shown = [Example(examples[i].row.only(cloze.fields), examples[i].label) for i in among]
+    return replace(cloze, demonstrations=Demonstrations(shown, sets, plan.settings["seed"]) if sets else None)
+
+
+def with_sentence_model(plan: Plan) -> Plan:
+    model = load_sentence_model(plan.settings["sentence_model"], plan.settings["sentence_revision"])
+    return replace(plan, sentence_model=model).resolving(
+        sentence_model=model.name, sentence_revision=model.revision
+    )
+
+
+def _demonstrations_fit(cloze: Cloze, rows: Sequence[Row]) -> bool:
+    """Judged before a long example, though not so long that it would crowd out any demonstration."""
+    by_length, tokenizer = sorted(rows, key=lambda row: len(row.display)), cloze.backbone.tokenizer
+    share = tokenizer.max_length // (4 * len(cloze.fields))
+    fields = by_length[len(by_length) * 9 // 10].fields
+    probe = Row.of({name: tokenizer.shorten(value, share) for name, value in fields})
+    return not any(item.demos_dropped for item in cloze.write([probe]))

@@ -1,0 +1,28 @@
+"""The runtime's seams: what reads prompts, and what a tuned method adds to the frozen model."""
+
+from collections.abc import Sequence
+from typing import Any, Protocol
+
+from torch import Tensor
+
+from ..prompts.tokenizer import Prompt
+
+
+class Delta(Protocol):
+    parameters: dict[str, Tensor]  # all that is trained and saved
+    model: Any  # whose weights it runs on: the shared model, or a copy of its own
+    first_layer: int  # it changes nothing below this block
+
+    def touches(self, name: str) -> bool:
+        """Whether it changes the output of the linear layer with this module name."""
+
+    def adjust(self, name: str, x: Tensor, y: Tensor) -> Tensor:
+        """The new output of a layer that it touches, which turned `x` into `y`."""
+
+
+class Encoder(Protocol):
+    def encode(self, prompts: Sequence[Prompt], *, delta: Delta | None = None) -> Tensor:
+        """(prompts, 2, hidden): each mask's last-layer vector, and that vector as the head transforms it.
+
+        Logits are the second times `Backbone.decoder`.
+        """

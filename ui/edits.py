@@ -1,0 +1,78 @@
+"""Takes the edits in the page's outbox: each once, and in order."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+from fewshot_core.core.errors import InputError
+from fewshot_core.evaluation.experiment import Experiment
+from fewshot_core.prompts.label_words import split_words
+from fewshot_core.workbench import sheet
+
+from . import markup
+from .visits import Visit
+from .wiring import Updates, Wiring
+
+_Change = Callable[[Experiment], Experiment]
+
+
+def take_edits(wiring: Wiring, visit: Visit, outbox: Any) -> Updates | None:
+    """The page sends all that it has not seen taken, so an edit may come several times."""
+    before = _in_fields(visit.workspace.experiment)
+    with visit.lock:
+        for edit in outbox if isinstance(outbox, list) else ():
+            if edit["number"] <= visit.taken:
+                continue
+            where = "words" if edit.get("op") == "words" else "table"
+            visit.messages.pop(where, None)
+            visit.messages.pop("arrival", None)
+            try:
+                _take(visit, edit)
+            except InputError as error:
+                visit.messages[where] = markup.message(str(error), "error")
+                visit.refused_edits.append(edit["number"])
+            visit.taken = edit["number"]
+    return None if before == _in_fields(visit.workspace.experiment) else wiring.fill(visit)
+
+
+def _in_fields(experiment: Experiment) -> object:
+    """What Gradio's own controls show."""
+    general = experiment.methods, experiment.settings, experiment.seed, experiment.model, experiment.limit
+    return *general, experiment.templates, experiment.own_templates, experiment.fields, experiment.classes
+
+
+def _take(visit: Visit, edit: dict[str, Any]) -> None:
+    if edit.get("at") not in visit.addresses:
+        raise InputError(
+            f'An edit was meant for another session, and was not made: "{edit.get("value", "")}".'
+        )
+    if edit.get("op") == "undo":
+        visit.workspace.undo()
+    else:
+        visit.workspace.edit(*_change(edit))
+    if edit.get("op") != "words":
+        visit.upload = None  # reading it again would undo this
+    if edit.get("op") == "add":
+        visit.searches.pop(edit["split"], None)
+        visit.pages[edit["split"]] = -1
+
+
+def _change(edit: dict[str, Any]) -> tuple[_Change, str]:
+    """With its name for Undo."""
+    match edit:
+        case {"op": "cell", "id": int(row), "name": str(name), "value": str(value)}:
+            return lambda e: sheet.set_cell(e, row, name, value), "editing a cell"
+        case {"op": "delete", "id": int(row)}:
+            return lambda e: sheet.delete_rows(e, [row]), "deleting a row"
+        case {"op": "add", "split": "train" | "test" as split}:
+            return lambda e: sheet.add_blank_row(e, split), "adding a row"
+        case {"op": "rename", "label": str(label), "value": str(value)}:
+            return lambda e: sheet.rename_class(e, label, value), "renaming a class"
+        case {"op": "column", "role": str(role), "value": str(value)}:
+            return lambda e: sheet.choose_column(e, role, value), "choosing a column"
+        case {"op": "words", "label": str(label), "value": str(value)}:
+            words = {label: split_words(value)}
+            return lambda e: replace(e, label_words={**e.label_words, **words}), "changing a label word"
+        case {"op": "forget templates"}:
+            return lambda e: replace(e, own_templates=()), "removing templates"
+    raise InputError("That edit was not understood. Reload the page, and make it again.")
