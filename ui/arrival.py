@@ -13,8 +13,10 @@ from .visits import Visit, Visits, resume_codes
 from .wiring import Updates, Wiring
 
 # A duplicated tab has the same storage, but must be a visit of its own.
-_TOKEN_IF_RELOADED = """(codes) => [codes,
-    performance.getEntriesByType("navigation")[0]?.type === "reload" ? sessionStorage.getItem("fewshot-visit") : ""]"""
+_TOKEN_IF_RELOADED = """(codes) => {
+    const isReload = performance.getEntriesByType("navigation")[0]?.type === "reload";
+    return [codes, isReload ? sessionStorage.getItem("fewshot-visit") : ""];
+}"""
 _BACK = (
     "The connection is back, and the page shows what is saved. Edits in tables were kept; check any other "
     "change that you made meanwhile."

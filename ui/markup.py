@@ -61,7 +61,8 @@ def button(
     """page.js sends `payload` to the handlers of `event`. `title` names a button that shows a symbol."""
     ask = f' data-confirm="{escape(confirm)}"' if confirm else ""
     name = f' aria-label="{escape(title)}" title="{escape(title)}"' if title else ""
-    return f'<button type="button" class="action {style}" {_sends(event, payload)}{ask}{name}>{escape(text)}</button>'
+    attributes = f'class="action {style}" {_sends(event, payload)}{ask}{name}'
+    return f'<button type="button" {attributes}>{escape(text)}</button>'
 
 
 def choice(title: str, options: Mapping[str, str], chosen: str, event: Event, **payload: object) -> str:
@@ -70,8 +71,8 @@ def choice(title: str, options: Mapping[str, str], chosen: str, event: Event, **
         f'<option value="{escape(value)}"{" selected" * (value == chosen)}>{escape(clip(text, 60))}</option>'
         for value, text in options.items()
     )
-    box = f'<select aria-label="{escape(title)}" value="{escape(chosen)}" {_sends(event, payload)}>{listed}</select>'
-    return f'<label class="choice">{escape(title)} {box}</label>'
+    attributes = f'aria-label="{escape(title)}" value="{escape(chosen)}" {_sends(event, payload)}'
+    return f'<label class="choice">{escape(title)} <select {attributes}>{listed}</select></label>'
 
 
 def cell(value: str, title: str, is_long: bool = False, **edit: object) -> str:

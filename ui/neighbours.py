@@ -211,7 +211,7 @@ def _samples(visit: Visit, view: View) -> str:
         for n, role in roles
         if n is not None
     ]
-    about = "From this example's last batch. At the prompt level it is pulled towards itself, under another template."
+    about = "From this example's last batch. It is also pulled towards itself, under another template."
     return markup.hint(about) + markup.table(["Text", "Label", "Role"], rows, "texts")
 
 

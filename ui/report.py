@@ -30,12 +30,10 @@ def report(view: View) -> str:
         raise InputError("There are no scores to report yet. Wait for the scoreboard, or press Score there.")
     scored = replace(view, cards=tuple(card for card in view.cards if card.score))
     colours = markup.class_colours(view.experiment.classes)
-    counts = count_labels(view.experiment.train)
+    counts, inputs = count_labels(view.experiment.train), view.experiment.run_key[:6]
     sections = [
         f"<h1>{escape(view.name)}</h1>",
-        markup.hint(
-            f"Fewshot Lab report, {datetime.now(UTC):%Y-%m-%d}. Inputs {view.experiment.run_key[:6]}. Examples per class:"
-        ),
+        markup.hint(f"Fewshot Lab report, {datetime.now(UTC):%Y-%m-%d}. Inputs {inputs}. Examples by class:"),
         " ".join(markup.label_tag(label, colours, str(count)) for label, count in counts.items()),
         f'<div id="scoreboard">{draw_scoreboard(view, is_live=False)}</div>',
         f'<div class="maps">{_maps(view)}</div>',

@@ -9,7 +9,7 @@ from .errors import StoreError
 
 
 def staged(path: Path) -> Path:
-    """Where `path` waits until it is whole. The name is fixed, so the next write replaces what a kill left."""
+    """Where `path` waits until it is whole. Being fixed, the next write replaces what a kill left."""
     return path.with_name(f".writing-{path.name}")
 
 

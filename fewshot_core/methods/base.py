@@ -45,6 +45,7 @@ class Method(ClassifierMixin, BaseEstimator):
     classes_ : the sorted labels, which order the columns of `predict_proba`.
     notes_ : sentences about anything that the fit cut, added or fell back to.
     plan_, tensors_ : what `resolve` and `learn` gave. A setting `x`, as resolved, is also `x_`.
+    evidence_ : what was measured of this fit afterwards, as JSON. It is saved with it.
     """
 
     description: ClassVar[Description]
@@ -136,14 +137,13 @@ class Method(ClassifierMixin, BaseEstimator):
         # Columns that are not read stay out: they may be private, and the folder is made to be shared.
         examples = tuple(Example(row, e.label) for row, e in zip(plan.rows, self.examples_, strict=True))
         task, classes = Task(examples, plan.task.classes), self.classes_.tolist()
-        return Saved(
-            self.description.name, plan.settings, task, classes, self.notes_, self.tensors_, self.origin_
-        )
+        learned = self.notes_, self.tensors_, self.origin_, self.evidence_
+        return Saved(self.description.name, plan.settings, task, classes, *learned)
 
     def restore(self, saved: Saved) -> Self:
         plan = replace(self._resolved(saved.task, saved.settings), notes=tuple(saved.notes))
         self._become(plan, saved.tensors, np.array(saved.classes))
-        self.origin_ = saved.origin
+        self.origin_, self.evidence_ = saved.origin, saved.evidence
         return self
 
     def origin(self, plan: Plan) -> Mapping[str, Any]:
@@ -179,7 +179,7 @@ class Method(ClassifierMixin, BaseEstimator):
         self.__dict__.update({f"{name}_": value for name, value in plan.settings.items()})
         self.plan_, self.tensors_, self.origin_ = plan, tensors, self.origin(plan)
         self.classes_, self.class_names_, self.notes_ = classes, list(plan.task.classes), list(plan.notes)
-        self.examples_, self.targets_ = plan.task.examples, plan.task.targets
+        self.examples_, self.targets_, self.evidence_ = plan.task.examples, plan.task.targets, {}
         try:
             self.adopt()
         except BaseException:

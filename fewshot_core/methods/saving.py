@@ -4,7 +4,7 @@ import hashlib
 import json
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -30,6 +30,7 @@ class Saved:
     notes: Sequence[str]
     tensors: Tensors
     origin: Mapping[str, Any]  # the algorithm's version and the precision; format 1 recorded neither
+    evidence: Mapping[str, Any] = field(default_factory=dict)
 
     def as_files(self) -> dict[str, bytes]:
         tensors = safetensors.numpy.save({name: np.ascontiguousarray(t) for name, t in self.tensors.items()})
@@ -38,6 +39,7 @@ class Saved:
             "written_by": f"fewshot-lab {__version__}",
             "method": self.method,
             "origin": self.origin,
+            "evidence": self.evidence,
             "settings": self.settings,
             "classes": self.classes,
             "class_names": self.task.classes,
@@ -56,7 +58,7 @@ class Saved:
         task = Task(examples, tuple(map(str, manifest.get("class_names", manifest["classes"]))))
         notes, tensors = [str(note) for note in manifest["notes"]], safetensors.numpy.load(files[TENSORS])
         described = manifest["method"], manifest["settings"], task, manifest["classes"]
-        return cls(*described, notes, tensors, manifest.get("origin", {}))
+        return cls(*described, notes, tensors, manifest.get("origin", {}), manifest.get("evidence", {}))
 
     def write(self, folder: Path) -> None:
         """The new classifier counts from the moment that its tensors take their name."""

@@ -58,7 +58,7 @@ class Sessions:
         return int(session_id)
 
     def save(self, saved: Session, wanted: Session) -> int:
-        """Write all in which `wanted` differs from `saved`, and add its queries and runs. Gives the version."""
+        """Write where `wanted` differs from `saved`, and add its queries and runs. Gives the version."""
         is_edit = wanted.experiment != saved.experiment
         with self._database.writing() as db:
             self._row(db, saved.id, saved.version)

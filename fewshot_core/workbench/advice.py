@@ -115,7 +115,7 @@ def suggest_label_words(experiment: Experiment) -> dict[str, tuple[str, ...]]:
 
 
 def for_doubts(experiment: Experiment) -> tuple[Experiment, str]:
-    """A method that checks labels, without demonstrations, through which a wrong one would vouch for itself."""
+    """A method that checks labels. It gets no demonstrations, where a wrong one would vouch for itself."""
     name, kind = next(pair for pair in methods().items() if issubclass(pair[1], ChecksLabels))
     plain = {"demo_sets": 0} if "demo_sets" in kind.defaults() else {}
     return replace(experiment, settings={name: {**experiment.settings.get(name, {}), **plain}}), name
