@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from fewshot_core.core.rows import Example, Row
 from fewshot_core.readers.labels import label_key
-from fewshot_core.readers.table import counted, listed, places, quoted
+from fewshot_core.readers.table import counted, listed, names_of, noted, places, quoted
 
 _GARBLED = re.compile("\ufffd|Ã[\xa0-\xbf]|â€|â‚¬")  # lost bytes, and UTF-8 that was read as Windows-1252
 
@@ -22,9 +22,6 @@ def review(examples: Sequence[Example], numbers: Sequence[int], unit: str) -> li
             repeats.append(number)
         labels.setdefault(example.label, number)
     conflicts = [places(unit, list(labels.values())) for labels in labels_by_text.values() if len(labels) > 1]
-    garbled = [
-        n for example, n in zip(examples, numbers, strict=True) if _GARBLED.search(example.row.display)
-    ]
 
     warnings = []
     if repeats:
@@ -34,12 +31,14 @@ def review(examples: Sequence[Example], numbers: Sequence[int], unit: str) -> li
     if conflicts:
         shown = "; ".join(conflicts[:5]) + ("; and more" if len(conflicts) > 5 else "")
         warnings.append(f"Found {counted(len(conflicts), 'text')} under more than one label: {shown}.")
-    if garbled:
-        warnings.append(
-            f"Some characters look garbled on {places(unit, garbled)}. "
-            "Export the data again as UTF-8 if they matter."
-        )
+    warnings += garbled([example.row for example in examples], numbers, unit)
     return warnings + _lone_labels(examples, numbers, unit)
+
+
+def garbled(rows: Sequence[Row], numbers: Sequence[int], unit: str) -> list[str]:
+    found = [number for row, number in zip(rows, numbers, strict=True) if _GARBLED.search(row.display)]
+    warning = "Some characters look garbled on {places}. Export the data again as UTF-8 if they matter."
+    return noted(warning, unit, found)
 
 
 def _lone_labels(examples: Sequence[Example], numbers: Sequence[int], unit: str) -> list[str]:
@@ -80,7 +79,7 @@ def align_test(
         )
     if unknown:
         warnings.append(
-            f"No training example has the test label {listed([quoted(label) for label in sorted(unknown)])}, "
+            f"No training example has the test label {names_of(sorted(unknown))}, "
             f"so {counted(unknown.total(), 'test example')} cannot be predicted correctly."
         )
     return aligned, tuple(warnings)

@@ -7,6 +7,7 @@ from statistics import fmean
 from typing import TypeVar
 
 T = TypeVar("T")
+SPLIT_NAMES = {"train", "training", "test", "testing", "dev", "val", "valid", "validation", "eval"}
 
 
 def _weights(by_weight: dict[float, str]) -> dict[str, float]:
@@ -36,7 +37,7 @@ _LABEL_NAMES = _weights(
 # These words make a name describe another column ("text_id", "label_confidence") or the row itself.
 _BOOKKEEPING = re.compile(
     r"\b(id|ids|idx|index|uuid|no|nr|number|len|length|count|date|time|timestamp|created|updated|url"
-    r"|confidence|probability|prob|pred|predicted|prediction|annotator|author|split|fold)\b"
+    r"|confidence|probability|prob|pred|predicted|prediction|suggestion|annotator|author|split|fold)\b"
 )
 _NUMERIC = re.compile(r"[-+#$€£]?\d[\d.,:/ TZ+%-]*")
 _ADDRESS = re.compile(r"https?://\S+|[^\s@]+@[^\s@]+|[0-9a-fA-F-]{16,}")
@@ -58,16 +59,11 @@ def _name_weight(name: str, weights: dict[str, float]) -> float:
     words = name_words(name)
     if not 1 <= len(words) <= 3:
         return 0
-    best = max(
-        weights.get(form, 0) for word in words for form in (word, word[:-1], word[:-2]) if _stem(form, word)
-    )
+    singular = [word.removesuffix(ending) for word in words for ending in ("s", "es")]
+    best = max(weights.get(form, 0) for form in words + [form for form in singular if len(form) > 2])
     if len(words) == 1:
         return best
     return 0 if is_bookkeeping(name) or best <= 1 else min(best * 0.7, 5)
-
-
-def _stem(form: str, word: str) -> bool:
-    return word == form or (len(form) > 2 and word[len(form) :] in ("s", "es"))
 
 
 def text_weight(name: str) -> float:
@@ -97,6 +93,11 @@ def is_numeric(value: str) -> bool:
 
 def is_prose(value: str) -> bool:
     return not is_numeric(value) and not _ADDRESS.fullmatch(value) and not value.startswith(('["', '{"'))
+
+
+def could_be_text(name: str, values: Sequence[str]) -> bool:
+    prose = [value for value in values if is_prose(value)]
+    return mean_words(prose) >= (2 if text_weight(name) else 3) and repetition(prose) < 0.5
 
 
 def looks_like_label(value: str) -> bool:

@@ -8,24 +8,16 @@ from dataclasses import dataclass
 
 from fewshot_core.core.errors import InputError
 from fewshot_core.readers import clues
-from fewshot_core.readers.table import Table, listed, quoted
+from fewshot_core.readers.table import Table, names_of, quoted
 
-_PAIRS = (
-    ("text", "text b"),
-    ("text", "text pair"),
-    ("text", "text 2"),
-    ("premise", "hypothesis"),
-    ("text", "hypothesis"),
-    ("question", "sentence"),
-    ("question", "passage"),
-    ("query", "passage"),
-    ("query", "document"),
-    ("claim", "evidence"),
-    ("1 string", "2 string"),
-    ("s 1", "s 2"),
-    ("q 1", "q 2"),
-    ("sent 1", "sent 2"),
-)
+_PAIRS = {
+    "text": ("text b", "text pair", "text 2", "hypothesis"),
+    "premise": ("hypothesis",),
+    "question": ("sentence", "passage"),
+    "query": ("passage", "document"),
+    "claim": ("evidence",),
+    "1 string": ("2 string",),
+} | {f"{stem} 1": (f"{stem} 2",) for stem in ("s", "q", "sent")}
 _PAIR_MARKS = {"1": "2", "a": "b", "left": "right", "first": "second"}
 _DATE = re.compile(r"\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}\b.*")
 
@@ -56,11 +48,7 @@ class Choice:
 
 def available(table: Table) -> list[int]:
     """Every column that has a name or a value."""
-    return [
-        index
-        for index, name in enumerate(table.header)
-        if name or any(record.cells[index] for record in table.records)
-    ]
+    return [index for index, name in enumerate(table.header) if name or any(table.column(index))]
 
 
 def choose_columns(table: Table, wishes: Columns = Columns()) -> Choice:
@@ -77,32 +65,33 @@ def choose_columns(table: Table, wishes: Columns = Columns()) -> Choice:
         for index in available(table)
         if index not in given
     }
-    if wishes.text_b is None and (pair := _find_pair(table, list(values), text)):
+    answers = [i for name in table.answers or () for i in values if table.header[i] == name]
+    free = [i for i in values if i not in answers and (table.texts is None or table.header[i] in table.texts)]
+    if wishes.text_b is None and table.texts is None and (pair := _find_pair(table, free, text)):
         text, text_b = pair
-    texts = _ranked({i: _text_score(table.header[i], values[i]) for i in values if i not in (text, text_b)})
+    texts = _ranked({i: _text_score(table.header[i], values[i]) for i in free if i not in (text, text_b)})
     rival_texts = []
     if text is None and texts:
         text = texts[0]
-        rival_texts = [i for i in texts[1:] if _could_be_text(table.header[i], values[i])]
+        rival_texts = [i for i in texts[1:] if clues.could_be_text(table.header[i], values[i])]
 
     only_other = len(values) + len(given) - (text_b is not None) == 2
-    labels = _ranked(
-        {
-            index: _label_score(table.header[index], values[index], only_other)
-            for index in values
-            if index not in (text, text_b)
-        }
-    )
+    if table.answers is None:
+        others = [index for index in values if index not in (text, text_b)]
+        labels = _ranked({i: _label_score(table.header[i], values[i], only_other) for i in others})
+        rivals = [i for i in labels[1:] if len(set(values[i])) > 1 and clues.repetition(values[i]) > 0]
+    else:  # a question that was left empty, or answered in free text, comes last
+        labels = sorted(answers, key=lambda i: clues.share([*map(clues.looks_like_label, values[i])]) < 0.5)
+        rivals = labels[1:]
     warnings = []
     if label is None and labels:
         label = labels[0]
-        rivals = [i for i in labels[1:] if len(set(values[i])) > 1 and clues.repetition(values[i]) > 0]
-        if rivals or not (only_other or clues.label_weight(table.header[label])):
+        if rivals or not (only_other or answers or clues.label_weight(table.header[label])):
             warnings.append(_doubt(table, "label", label, rivals))
     if text is not None and text in texts:
         rivals = [index for index in rival_texts if index != label]
-        evident = only_other or clues.text_weight(table.header[text]) or _could_be_text("text", values[text])
-        if rivals or not evident:
+        name = table.header[text]
+        if rivals or not (only_other or clues.text_weight(name) or clues.could_be_text("text", values[text])):
             warnings.append(_doubt(table, "text", text, rivals))
     return Choice(text, text_b, label, tuple(warnings))
 
@@ -122,19 +111,19 @@ def _find(table: Table, wish: str | None) -> int | None:
     for index in indices:
         if key == str(index + 1):
             return index
-    names = listed([quoted(table.name(index)) for index in indices], 30)
+    names = names_of(map(table.name, indices), 30)
     raise InputError(f"There is no column {quoted(wish)}. Choose by name or number among {names}.")
 
 
 def _find_pair(table: Table, free: Sequence[int], text: int | None) -> tuple[int, int] | None:
     """Two columns whose names say that they belong together."""
-    filled = [index for index in free if any(record.cells[index] for record in table.records)]
+    filled = [index for index in free if any(table.column(index))]
     by_name = {_plain_name(table.header[index]): index for index in filled}
     firsts = filled if text is None else [text]
     plain_text = by_name.get("text")
     for first in firsts if plain_text is None or text is not None else [plain_text]:
         name = _plain_name(table.header[first])
-        partners = [second for known, second in _PAIRS if known == name]
+        partners = list(_PAIRS.get(name, ()))
         words = name.split()
         if any(clues.text_weight(word) >= 3 for word in words) and not clues.is_bookkeeping(name):
             partners.append(" ".join(_PAIR_MARKS.get(word, word) for word in words))
@@ -156,12 +145,6 @@ def _text_score(name: str, values: Sequence[str]) -> float | None:
     length = math.log2(1 + clues.mean_words(values)) + min(sum(map(len, values)) / len(values), 50) / 100
     against = clues.label_weight(name) / 2 + 2 * clues.is_bookkeeping(name) + 3 * clues.repetition(values)
     return clues.text_weight(name) + length * prose + 3 * prose - against
-
-
-def _could_be_text(name: str, values: Sequence[str]) -> bool:
-    prose = [value for value in values if clues.is_prose(value)]
-    enough_words = 2 if clues.text_weight(name) else 3
-    return clues.mean_words(prose) >= enough_words and clues.repetition(prose) < 0.5
 
 
 def _label_score(name: str, values: Sequence[str], only_other: bool) -> float | None:
@@ -194,8 +177,9 @@ def _ranked(scores: dict[int, float | None]) -> list[int]:
 
 
 def _doubt(table: Table, role: str, taken: int, rivals: Sequence[int]) -> str:
-    others = listed([quoted(table.name(index)) for index in rivals])
-    reason = f"{others} could also be it" if rivals else "no column is named as one"
+    reason = (
+        f"{names_of(map(table.name, rivals))} could also be it" if rivals else "no column is named as one"
+    )
     return (
         f"Took {quoted(table.name(taken))} as the {role}, but {reason}. "
         f"Choose the {role} column if this is wrong."

@@ -3,7 +3,6 @@
 import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import replace
 from itertools import islice
 
 from fewshot_core.core.errors import InputError
@@ -11,7 +10,7 @@ from fewshot_core.readers import clues
 from fewshot_core.readers.columns import choose_columns
 from fewshot_core.readers.grid import build_table, find_header, find_named_header
 from fewshot_core.readers.quoting import Dialect, Line, split_rows
-from fewshot_core.readers.table import MAX_CELLS, Record, Table, check_size, clean, places, too_many_cells
+from fewshot_core.readers.table import Record, Table, check_size, clean, noted
 
 DELIMITERS = {"\t": "tab", ",": "comma", ";": "semicolon", "|": "bar"}
 _SAMPLE_ROWS = 500
@@ -37,10 +36,7 @@ def read_delimited(text: str, dialect: Dialect, wanted: Collection[str] = ()) ->
     lines, cells = [], 0
     for line in split_rows(text, dialect):
         lines.append(line)
-        cells += len(line.cells)
-        check_size(len(lines), 1)
-        if cells > MAX_CELLS:
-            raise too_many_cells()
+        check_size(len(lines), cells=(cells := cells + len(line.cells)))
     separator = DELIMITERS.get(dialect.delimiter)
     format = f"{separator}-separated text" if separator else "delimited text"
     rows = _records(lines)
@@ -58,13 +54,9 @@ def read_delimited(text: str, dialect: Dialect, wanted: Collection[str] = ()) ->
             rows[header_at] = Record(rows[header_at].place, names)
 
     mended, warnings = _fit_rows(body, rows[start:], names, dialect)
-    if stray := [line.number for line in body if line.stray]:
-        warnings.append(
-            f"A quote mark opens a cell but does not close it on {places('line', stray)}. "
-            "It was kept as part of the text."
-        )
-    table = build_table(format, rows[:start] + mended, header_at, "line", wanted)
-    return replace(table, warnings=table.warnings + tuple(warnings))
+    stray = "A quote mark opens a cell but does not close it on {places}. It was kept as part of the text."
+    warnings += noted(stray, "line", [line.number for line in body if line.stray])
+    return build_table(format, rows[:start] + mended, header_at, "line", wanted).warned(*warnings)
 
 
 def _records(lines: Iterable[Line]) -> list[Record]:
@@ -151,14 +143,12 @@ def _fit_rows(
         fitted.append(Record(row.place, cells))
 
     separator = DELIMITERS.get(dialect.delimiter, "separator")
-    notes = {
-        f"A {separator} outside quotes was taken as part of the text on": joined
-        if any(names) or width > 2
-        else [],
-        "Cells beyond the last column were ignored on": cut,
-        "Some cells are missing, so check the text and the label on": short,
-    }
-    return fitted, [f"{note} {places('line', numbers)}." for note, numbers in notes.items() if numbers]
+    rejoined = f"A {separator} outside quotes was taken as part of the text on {{places}}."
+    return fitted, [
+        *noted(rejoined, "line", joined if any(names) or width > 2 else []),
+        *noted("Cells beyond the last column were ignored on {places}.", "line", cut),
+        *noted("Some cells are missing, so check the text and the label on {places}.", "line", short),
+    ]
 
 
 def _rejoined(line: Line, length: int, text: int | None, width: int, dialect: Dialect) -> tuple[str, ...]:

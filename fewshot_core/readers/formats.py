@@ -10,31 +10,32 @@ from pathlib import Path
 from fewshot_core.core.errors import InputError
 from fewshot_core.core.limits import MAX_CLASSES, MAX_FILE_BYTES
 from fewshot_core.readers import clues, typed
-from fewshot_core.readers.decoding import SAVE_AS, decode
+from fewshot_core.readers.archives import ZIP, read_folders, unpacked
+from fewshot_core.readers.arff import ARFF_START, read_arff
+from fewshot_core.readers.decoding import decode, unreadable
 from fewshot_core.readers.delimited import DELIMITERS, header_fit, read_delimited, sample_rows
 from fewshot_core.readers.grid import build_table, find_header
 from fewshot_core.readers.headings import is_heading, read_headings
 from fewshot_core.readers.json_shapes import read_json
 from fewshot_core.readers.json_syntax import parse_json
 from fewshot_core.readers.markdown import read_markdown
+from fewshot_core.readers.parquet import parquet_records
 from fewshot_core.readers.quoting import Dialect, sniff_dialect
-from fewshot_core.readers.table import (
-    MAX_CELLS,
-    Record,
-    Table,
-    check_bytes,
-    check_size,
-    clean,
-    too_many_rows,
-)
-from fewshot_core.readers.workbook import is_archive, read_workbook
+from fewshot_core.readers.rasa import RASA_MARKDOWN, RASA_YAML, read_rasa_markdown, read_rasa_yaml
+from fewshot_core.readers.table import MAX_CELLS, Record, Table, check_bytes, check_size, clean
+from fewshot_core.readers.workbook import read_workbook
+from fewshot_core.readers.yaml_syntax import parse_yaml
 
 _SAMPLE_CHARACTERS = 300_000
 _SAMPLE_LINES = 500
 _SEPARATOR_LINE = re.compile(r'"?sep=([^\w\s"]|\t)"?[,;\t]*(?=\n)', re.IGNORECASE)
 _QUOTED_NAMES = re.compile(r'"[\w.]+"( "[\w.]+")+\n')  # the header that R's write.table writes
 _FENCED = re.compile(r"^```[\w-]* *$", re.MULTILINE)
-_MARKUP = re.compile(r"\s*+<(\?xml|!doctype html|html[\s>]|table[\s>])", re.IGNORECASE)
+_MARKUP = re.compile(
+    r"\s*+(<(\?xml|!doctype html|html[\s>]|table[\s>]|\w+>\s*\n\s*<\w)|\{\\rtf)", re.IGNORECASE
+)
+_NESTED_YAML = re.compile(r"^ +[\w.-]+:( |$)", re.MULTILINE)  # a list per class is read as headings are
+_OTHER_SYNTAX = (".toml", ".ini", ".sql", ".conll", ".conllu")
 
 
 def load_bytes(path: Path) -> bytes:
@@ -62,11 +63,15 @@ def read_table(
     if isinstance(source, str):
         check_bytes(len(source.encode("utf-8", "replace")))
         return _read_text(source, name, wanted)
-    if is_archive(source):
+    source, name = unpacked(source, name)
+    if source.startswith(ZIP):
+        return read_folders(source, labelled) or read_workbook(source, wanted, labelled)
+    if source.startswith(b"\xd0\xcf\x11\xe0"):  # .xls
         return read_workbook(source, wanted, labelled)
-    decoded = decode(source)
-    table = _read_text(decoded.text, name, wanted)
-    return replace(table, warnings=decoded.warnings + table.warnings)
+    if source.startswith(b"PAR1\x15"):
+        return replace(read_json([(1, parquet_records(source))], wanted), format="Parquet", unit="row")
+    text, warnings = decode(source)
+    return _read_text(text, name, wanted).warned(*warnings)
 
 
 def read_lines(text: str) -> Table:
@@ -78,18 +83,15 @@ def _read_text(text: str, name: str, wanted: Collection[str]) -> Table:
     text = _normalised(text)
     if not text.strip():
         raise InputError("There is nothing to read. Paste some examples, or choose a file that has some.")
-    if _MARKUP.match(text):
-        raise InputError(f"This is a web page or XML, which cannot be read. {SAVE_AS}")
-    if values := parse_json(text, name):
-        return read_json(values, wanted)
-    if declared := _SEPARATOR_LINE.match(text):
-        text = text[declared.end() :]
-        return read_delimited(text, sniff_dialect(text[:_SAMPLE_CHARACTERS], declared[1]), wanted)
-
-    if _QUOTED_NAMES.match(text):
-        return read_delimited(text, sniff_dialect(text[:_SAMPLE_CHARACTERS], " "), wanted)
-
     start = _whole_lines(text, _SAMPLE_CHARACTERS)
+    if table := _read_structured(text, start, name.lower(), wanted):
+        return table
+    if declared := _SEPARATOR_LINE.match(text):
+        end = declared.end()
+        return read_delimited(text[end:], sniff_dialect(start[end:], declared[1]), wanted)
+    if _QUOTED_NAMES.match(text):
+        return read_delimited(text, sniff_dialect(start, " "), wanted)
+
     start_lines = typed.numbered_lines(start)[:_SAMPLE_LINES]
     if read_markdown(start_lines, wanted):
         return read_markdown(typed.numbered_lines(text), wanted) or _one_text_per_line(text, wanted)
@@ -102,7 +104,24 @@ def _read_text(text: str, name: str, wanted: Collection[str]) -> Table:
     for read in (typed.read_fasttext, typed.read_field_blocks):
         if read(start_lines) and (table := read(typed.numbered_lines(text))):
             return table
-    return _read_headerless(text, start_lines, samples, name, wanted)
+    return replace(_read_headerless(text, start_lines, samples, name, wanted), guessed=True)
+
+
+def _read_structured(text: str, start: str, name: str, wanted: Collection[str]) -> Table | None:
+    """A file with a syntax of its own is read by that syntax or refused, and never taken for lines."""
+    if _MARKUP.match(start):
+        raise unreadable("a web page, XML or rich text")
+    if name.endswith(_OTHER_SYNTAX):
+        raise unreadable(f"of the type {name.rpartition('.')[2].upper()}")
+    if ARFF_START.match(start):
+        return read_arff(typed.numbered_lines(text))
+    if values := parse_json(text, name):
+        return read_json(values, wanted)
+    if RASA_YAML.search(start) or (name.endswith((".yml", ".yaml")) and _NESTED_YAML.search(start)):
+        if isinstance(value := parse_yaml(text), dict) and "nlu" in value:
+            return read_rasa_yaml(value["nlu"])
+        return replace(read_json([(1, [value] if isinstance(value, str) else value)], wanted), format="YAML")
+    return read_rasa_markdown(typed.numbered_lines(text)) if RASA_MARKDOWN.search(start) else None
 
 
 def _read_headerless(
@@ -115,7 +134,7 @@ def _read_headerless(
     """Nothing declares the format, so take the reading whose labels look most like labels."""
     lines = typed.numbered_lines(text)
     if not any("\n" in cell for rows in samples.values() for row in rows for cell in row.cells):
-        check_size(len(lines) - 2 * MAX_CLASSES, 1)  # no quoted line breaks, so a line is a row or a heading
+        check_size(len(lines) - 2 * MAX_CLASSES)  # no quoted line breaks, so a line is a row or a heading
     body = lines[1:] if len(lines) > 1 and is_heading(lines[0][1]) else lines
     if typed.is_list([line for _, line in start_lines if not is_heading(line)]):
         body = [(number, typed.without_list_mark(line)) for number, line in body]
@@ -126,7 +145,7 @@ def _read_headerless(
         for dialect, rows in samples.items()
     ]
     if not any(fit > 1.4 for fit, _ in readings):
-        check_size(len(lines) // 4, 1)
+        check_size(len(lines) // 4)
         sample = [(number, _both_ends(line)) for number, line in clues.spread(body, _SAMPLE_LINES)]
         readings += [
             (typed.form_fit(form, sample), partial(typed.read_form, form, body)) for form in typed.FORMS
@@ -156,7 +175,7 @@ def _columns_fit(rows: Sequence[Record], dialect: Dialect, name: str) -> float:
 
 def _one_text_per_line(text: str, wanted: Collection[str]) -> Table:
     lines = typed.numbered_lines(text)
-    check_size(len(lines), 1)
+    check_size(len(lines))
     first = typed.unquoted(lines[0][1]) if lines else ""
     if (" " not in first and clues.text_weight(first)) or first.casefold() in wanted:
         # A CSV file of one column: its quotes count, and its commas separate nothing.
@@ -168,8 +187,7 @@ def _one_text_per_line(text: str, wanted: Collection[str]) -> Table:
 def _normalised(text: str) -> str:
     text = text.lstrip("\ufeff").replace("\n\ufeff", "\n").replace("\0", "").removesuffix("\x1a")
     text = text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
-    if text.count("\n") > MAX_CELLS:
-        raise too_many_rows()
+    check_size(text.count("\n"), 0, most_rows=MAX_CELLS)
     trimmed = text.strip()
     if trimmed.startswith("```") and trimmed.endswith("```"):
         return _FENCED.sub("", text)

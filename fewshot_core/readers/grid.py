@@ -5,8 +5,8 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 from statistics import median
 
-from fewshot_core.readers import clues
-from fewshot_core.readers.table import Record, Table, check_size, clean, counted, listed, places, quoted
+from fewshot_core.readers import clues, qualtrics
+from fewshot_core.readers.table import Record, Table, check_size, clean, names_of, noted, places
 
 _HEADER_DEPTH = 30
 _RULE = re.compile(r":?-{3,}:?")
@@ -25,20 +25,20 @@ def build_table(
 ) -> Table:
     """The table under row `header_at` of clean, non-empty rows."""
     names = () if header_at is None else rows[header_at].cells
-    body = rows if header_at is None else rows[header_at + 1 :]
+    survey = qualtrics.header_rows(rows)
+    body = rows if header_at is None else rows[survey or header_at + 1 :]
     body = [row for row in body if not _is_rule(row.cells)]
     width = max([len(names), *(len(row.cells) for row in body)])
     check_size(len(body), width)
-    warnings = [] if header_at is None else _header_warnings(rows, header_at, unit, wanted)
+    warnings = [] if header_at is None or survey else _header_warnings(rows, header_at, unit, wanted)
 
     header_key = _key(names)
-    repeats = [row.place for row in body if _key(row.cells) == header_key]
-    if repeats:
-        warnings.append(f"The header is repeated on {places(unit, repeats)}, and was left out there.")
-    left_out = set(repeats)
-    records = tuple(Record(row.place, _padded(row.cells, width)) for row in body if row.place not in left_out)
+    repeats = dict.fromkeys(row.place for row in body if _key(row.cells) == header_key)
+    warnings += noted("The header is repeated on {places}, and was left out there.", unit, list(repeats))
+    records = tuple(Record(row.place, _padded(row.cells, width)) for row in body if row.place not in repeats)
     header = unique_names(_padded(() if _is_numbering(names) else names, width))
-    return Table(format, header, records, unit, tuple(warnings))
+    table = Table(format, header, records, unit, tuple(warnings))
+    return qualtrics.as_survey(table) if survey else table
 
 
 def unique_names(names: Sequence[str]) -> tuple[str, ...]:
@@ -56,8 +56,7 @@ def unique_names(names: Sequence[str]) -> tuple[str, ...]:
 
 
 def find_header(rows: Sequence[Record], wanted: Collection[str] = ()) -> int | None:
-    named = find_named_header(rows, wanted)
-    if named is not None:
+    if (named := find_named_header(rows, wanted)) is not None:
         return named
     for index in _first_full_rows(rows):
         if _is_numbering(rows[index].cells) or _stands_out(rows[index], rows[index + 1 :]):
@@ -67,6 +66,8 @@ def find_header(rows: Sequence[Record], wanted: Collection[str] = ()) -> int | N
 
 def find_named_header(rows: Sequence[Record], wanted: Collection[str] = ()) -> int | None:
     """The row that holds familiar column names, such as "text" and "label"."""
+    if qualtrics.header_rows(rows):
+        return 0
     for index, row in enumerate(rows[:_HEADER_DEPTH]):
         if _names_text_and_label(row.cells) and _is_unique(row, rows):
             return index
@@ -163,14 +164,12 @@ def _header_warnings(rows: Sequence[Record], header_at: int, unit: str, wanted: 
     )
     if not familiar and not _is_numbering(names):
         warnings.append(
-            f"{places(unit, [header.place]).capitalize()} ({listed([quoted(name) for name in names])}) was "
+            f"{places(unit, [header.place]).capitalize()} ({names_of(names)}) was "
             'taken as the header. If it is an example, add a header such as "text" and "label" above it.'
         )
     # A title fills one cell; anything wider could have been an example.
     wide = [row.place for row in rows[:header_at] if sum(map(bool, row.cells)) > 1]
-    if wide:
-        warnings.append(f"Left out {counted(len(wide), 'row')} above the header: {places(unit, wide)}.")
-    return warnings
+    return warnings + noted("Left out {rows} above the header: {places}.", unit, wide)
 
 
 def _key(cells: Sequence[str]) -> tuple[str, ...]:

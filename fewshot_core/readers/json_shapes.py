@@ -1,32 +1,33 @@
 """The shapes that a table takes in JSON: records, columns, classes, and any of them under a key."""
 
-from collections.abc import Collection, Iterable, Sequence
-from dataclasses import replace
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from itertools import islice
 from typing import Any
 
 from fewshot_core.core.errors import InputError
 from fewshot_core.readers import clues
+from fewshot_core.readers.clues import SPLIT_NAMES
+from fewshot_core.readers.exports import unwrap, watson_examples
 from fewshot_core.readers.grid import build_table, tabulate, unique_names
-from fewshot_core.readers.json_records import MAX_DEPTH, cell, flatten, objects
-from fewshot_core.readers.json_syntax import too_deep
-from fewshot_core.readers.table import Record, Table, check_size, labelled_table, listed, quoted
+from fewshot_core.readers.json_syntax import cell, check_depth, objects
+from fewshot_core.readers.table import Record, Table, check_size, labelled_table, listed, names_of, quoted
 
-SPLIT_NAMES = {"train", "training", "test", "testing", "dev", "val", "valid", "validation", "eval"}
 _GROUP_NAMES = {"examples", "texts", "samples", "utterances", "patterns"}
 _WRAPPER_NAMES = SPLIT_NAMES | {"data", "rows", "records", "items", "results", "examples", "dataset", "tasks"}
 
 
 def read_json(values: Sequence[tuple[int, Any]], wanted: Collection[str]) -> Table:
+    check_depth([value for _, value in values])
     if len(values) > 1:
         return _from_items("JSON Lines", values, "line", wanted)
-    return _from_value(values[0][1], wanted, 0)
+    return _from_value(values[0][1], wanted)
 
 
-def _from_value(value: Any, wanted: Collection[str], depth: int) -> Table:
-    if depth > MAX_DEPTH:
-        raise too_deep()
+def _from_value(value: Any, wanted: Collection[str]) -> Table:
     if isinstance(value, list):
         return _from_list(value, wanted)
+    if examples := watson_examples(value):
+        return _noting_unread(_from_list(examples), [key for key in ["counterexamples"] if value.get(key)])
     if _is_one_record(value):
         return _from_list([value], wanted)
     if isinstance(value.get("columns"), list) and isinstance(value.get("data"), list):  # pandas "split"
@@ -37,8 +38,10 @@ def _from_value(value: Any, wanted: Collection[str], depth: int) -> Table:
             return table
     nested = {key: item for key, item in value.items() if isinstance(item, list | dict) and item}
     if nested:
-        return _from_nested(nested, wanted, depth)
+        return _from_nested(nested, wanted)
     labels = [cell(label) for label in value.values()]
+    if len(labels) > 2 and not clues.repetition(labels) and clues.mean_words([*value, *labels]) < 1.5:
+        raise _unknown(value)
     if clues.mean_words(labels) > clues.mean_words(list(value)):
         return _from_list([list(item) for item in value.items()], wanted)
     items = zip(range(1, len(labels) + 1), value, labels, strict=True)
@@ -56,40 +59,61 @@ def _is_one_record(value: dict[str, Any]) -> bool:
 
 
 def _from_list(items: list[Any], wanted: Collection[str] = ()) -> Table:
-    check_size(len(items), 1)
+    check_size(len(items))
     return _from_items("JSON", list(enumerate(items, 1)), "record", wanted)
 
 
 def _from_items(format: str, items: Sequence[tuple[int, Any]], unit: str, wanted: Collection[str]) -> Table:
     items = [(place, item) for place, item in items if item not in (None, {}, [])]
+    if all(isinstance(item, list) and [*map(type, item)] == [str, dict] for _, item in items):
+        items = [(place, {"text": text} | about) for place, (text, about) in items]  # as spaCy trains on
     if not any(isinstance(item, dict) for _, item in items):
         return tabulate(format, [_row(place, item) for place, item in items], unit, wanted)
-    flat: list[tuple[int, dict[str, str]]] = []
-    names: dict[str, None] = {}
-    spellings: dict[str, str] = {}
+    numbered: list[tuple[int, dict[str, Any]]] = []
     for place, item in items:
         if not isinstance(item, dict):
             raise InputError(
                 f"{unit.capitalize()} {place} is not a JSON object like the others. "
                 'Write it as {"text": ..., "label": ...}, or remove it.'
             )
-        for record in _ungrouped(item):
-            cells = flatten(record)
-            if len({key.casefold() for key in cells}) == len(cells):  # "Label" here, "label" there
-                cells = {spellings.setdefault(key.casefold(), key): value for key, value in cells.items()}
-            flat.append((place, cells))
-            names.update(dict.fromkeys(cells))
-            check_size(len(flat), len(names))
-    records = tuple(Record(place, tuple(cells.get(name, "") for name in names)) for place, cells in flat)
-    return Table(format, unique_names(list(names)), records, unit)
+        numbered += [(place, record) for record in _ungrouped(item)]
+        check_size(len(numbered))
+    records, answers = unwrap([record for _, record in numbered])
+    flat = []
+    names: dict[str, None] = {}
+    spellings: dict[str, str] = {}
+    for (place, _), record in zip(numbered, records, strict=True):
+        cells = dict(_leaves({key: _label_names(key, value) for key, value in record.items()}))
+        if len({key.casefold() for key in cells}) == len(cells):  # "Label" here, "label" there
+            cells = {spellings.setdefault(key.casefold(), key): value for key, value in cells.items()}
+        flat.append((place, cells))
+        names.update(dict.fromkeys(cells))
+        check_size(len(flat), len(names))
+    rows = tuple(Record(place, tuple(cells.get(name, "") for name in names)) for place, cells in flat)
+    return Table(format, unique_names(list(names)), rows, unit, answers=answers and unique_names(answers))
+
+
+def _leaves(record: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, str]]:
+    for key, value in record.items():
+        yield from (
+            _leaves(value, f"{prefix}{key}.") if isinstance(value, dict) else [(prefix + key, cell(value))]
+        )
+
+
+def _label_names(key: str, value: Any) -> Any:
+    """Label Studio's short {"choices": ["a"]} and doccano's [{"label": "a", "user": 1}] both mean ["a"]."""
+    if not isinstance(value, list | dict) or not clues.label_weight(key):
+        return value
+    if isinstance(value, dict):
+        return value.get("choices", value)
+    names = [item.get("label", item.get("name")) for item in objects(value) if "start_offset" not in item]
+    return names if names and None not in names else value
 
 
 def _row(place: int, item: Any) -> Record:
     values = item if isinstance(item, list) else [item]
     check_size(1, len(values))
-    # spaCy's training data: ["text", {"cats": {...}}]
-    plain = [flatten(v).get("label", v) if isinstance(v, dict) else v for v in values]
-    return Record(place, tuple(map(cell, plain)))
+    return Record(place, tuple(map(cell, values)))
 
 
 def _ungrouped(record: dict[str, Any]) -> Iterable[dict[str, Any]]:
@@ -101,7 +125,7 @@ def _ungrouped(record: dict[str, Any]) -> Iterable[dict[str, Any]]:
             continue
         plural_of_text = key.endswith("s") and clues.text_weight(key) >= 3
         if (key in _GROUP_NAMES and "text" not in strings) or (plural_of_text and not own_text):
-            check_size(len(value), 1)
+            check_size(len(value))
             shared = {name: item for name, item in record.items() if not isinstance(item, list | dict)}
             return (shared | (item if isinstance(item, dict) else {key: item}) for item in value)
     return [record]
@@ -112,7 +136,7 @@ def _from_mappings(value: dict[str, Any]) -> Table | None:
     inner = list(value.values())
     if not inner or not all(isinstance(item, dict) and item for item in inner):
         return None
-    check_size(len(inner), 1)
+    check_size(len(inner))
     if all(key.lstrip("-").isdecimal() for item in inner for key in item) or (
         _names_columns(value) and not any(_names_columns(item) for item in inner)
     ):
@@ -142,14 +166,10 @@ def _from_lists(value: dict[str, Any]) -> Table | None:
     if any(not clues.label_weight(key) or objects(lists[key]) for key in nested):
         return None
     length = max(map(len, lists.values()))
-    check_size(length, 1)
+    check_size(length)
     columns = {key: item for key, item in lists.items() if len(item) == length}
     samples = {key: [cell(entry) for entry in clues.spread(item)] for key, item in lists.items()}
-    label_lists = [
-        key
-        for key in lists
-        if clues.label_weight(key) >= 6 and all(len(entry) <= 80 for entry in samples[key])
-    ]
+    label_lists = [k for k in lists if clues.label_weight(k) >= 6 and all(len(v) <= 80 for v in samples[k])]
     named_columns = bool(label_lists) and _names_columns(lists)
     if named_columns and not (_names_columns(columns) and set(label_lists) & set(columns)):
         sizes = listed([f"{quoted(key)} has {len(item):,}" for key, item in lists.items()])
@@ -161,15 +181,13 @@ def _from_lists(value: dict[str, Any]) -> Table | None:
         or (len(columns) == len(lists) > 1 and any(map(_is_label_or_number_list, samples.values())))
     ):
         check_size(length, len(columns))
-        return _from_list(
-            [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
-        )
+        return _from_list([{key: column[row] for key, column in columns.items()} for row in range(length)])
     if len(lists) == 1 and any(isinstance(item, dict) for item in value.values()):
         return None
     texts = ((cell(text), name) for name, item in lists.items() for text in item)
     items = ((place, text, name) for place, (text, name) in enumerate(texts, 1))
     table = labelled_table("JSON grouped by class", items, "record")
-    return _noting_unread(table, [key for key in value if key not in lists], "as they hold no list of texts")
+    return _noting_unread(table, [key for key in value if key not in lists])
 
 
 def _is_label_or_number_list(values: Sequence[str]) -> bool:
@@ -183,7 +201,7 @@ def _from_class_records(value: dict[str, Any]) -> Table | None:
         return None
     if not all(isinstance(item, list) and len(objects(item)) == len(item) for item in value.values()):
         return None
-    check_size(sum(map(len, value.values())), 1)
+    check_size(sum(map(len, value.values())))
     records = [(name, record) for name, item in value.items() for record in item]
     if any(clues.label_weight(key) >= 6 for _, record in records[:100] for key in record):
         same_keys = len({tuple(record) for _, record in records}) == 1
@@ -191,31 +209,37 @@ def _from_class_records(value: dict[str, Any]) -> Table | None:
     return _from_list([record | {"label": name} for name, record in records])
 
 
-def _from_nested(nested: dict[str, Any], wanted: Collection[str], depth: int) -> Table:
-    """The training split, or else the key that holds the most."""
-    sizes = {key: _size(item) for key, item in nested.items()}
-    key = max(sizes, key=lambda key: (key.casefold() in ("train", "training"), key == "data", sizes[key]))
-    table = _from_value(nested[key], wanted, depth + 1)
-    others = [
-        other
-        for other, item in nested.items()
-        if other != key and (other.casefold() in SPLIT_NAMES or any(map(_names_columns, objects(item)[:1])))
-    ]
-    return _noting_unread(table, others, f"and only {quoted(key)} was")
+def _from_nested(nested: dict[str, Any], wanted: Collection[str]) -> Table:
+    """The training split, or else the largest of the keys whose name or records speak of examples."""
+    known = [key for key, item in nested.items() if key.casefold() in _WRAPPER_NAMES or _has_examples(item)]
+    keys = known or [key for key, item in nested.items() if _size(item) > len(item)] or list(nested)
+    if not known and len(keys) > 1:
+        raise _unknown(nested)
+    key = max(keys, key=lambda k: (k.casefold() in ("train", "training"), k == "data", _size(nested[k])))
+    others = [k for k in known if k != key and (k.casefold() in SPLIT_NAMES or _has_examples(nested[k]))]
+    return _noting_unread(_from_value(nested[key], wanted), others)
 
 
-def _noting_unread(table: Table, keys: Sequence[str], reason: str) -> Table:
-    if not keys:
-        return table
-    warning = f"The JSON keys {listed([quoted(key) for key in keys])} were not read, {reason}."
-    return replace(table, warnings=(*table.warnings, warning))
+def _has_examples(value: Any) -> bool:
+    if isinstance(value, dict):
+        return bool(watson_examples(value)) or any(map(_has_examples, value.values()))
+    return any(map(_names_columns, objects(value)[:1]))
+
+
+def _unknown(keys: Iterable[str]) -> InputError:
+    return InputError(
+        f"It is not clear where the examples are among the keys {names_of(keys, 10)}. "
+        'Keep only the part that holds them, or save them as a list of {"text": ..., "label": ...} records.'
+    )
+
+
+def _noting_unread(table: Table, keys: Sequence[str]) -> Table:
+    return table.warned(f"What is under {names_of(keys)} was not read.") if keys else table
 
 
 def _size(value: Any, depth: int = 0) -> int:
     """The number of plain values inside, estimated from the first few items at each level."""
     if not isinstance(value, list | dict) or not value or depth > 4:
         return 1
-    first = [
-        item for item, _ in zip(value.values() if isinstance(value, dict) else value, range(8), strict=False)
-    ]
+    first = list(islice(value.values() if isinstance(value, dict) else value, 8))
     return sum(_size(item, depth + 1) for item in first) * len(value) // len(first)

@@ -5,8 +5,10 @@ import re
 from typing import Any
 
 from fewshot_core.core.errors import InputError
-from fewshot_core.readers.table import MAX_CELLS, check_size, quoted
+from fewshot_core.readers.table import MAX_CELLS, check_size, clean, quoted
 
+MAX_DEPTH = 60
+_TOO_DEEP = 'The JSON is nested too deeply. Use a flat list of {"text": ..., "label": ...} records.'
 _GAP = re.compile(r"[\s,\x1e]*+")
 _START = re.compile(r"""\s*+(?:\{\s*+(?:["'}]|\w+\s*:)|\[\s*+[\[{("'\]])""")
 _COMMENTS = re.compile(r"(?:\s*+(?://[^\n]*+|/\*.*?\*/))*+", re.DOTALL)
@@ -45,10 +47,27 @@ def parse_json(text: str, name: str) -> list[tuple[int, Any]] | None:
             ) from None
 
 
-def too_deep() -> InputError:
-    return InputError(
-        'The JSON is nested too deeply. Use a flat list of {"text": ..., "label": ...} records.'
+def objects(value: Any) -> list[dict[str, Any]]:
+    return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
+
+
+def cell(value: Any) -> str:
+    """A list stays JSON, which is also how a CSV export spells it, unless it holds a single value."""
+    if isinstance(value, list) and len(value) <= 1 and not any(isinstance(v, list | dict) for v in value):
+        value = value[0] if value else None
+    return clean(
+        json.dumps(value, ensure_ascii=False, default=str) if isinstance(value, list | dict) else value
     )
+
+
+def check_depth(value: Any) -> None:
+    """Once for the whole input, so that nothing which walks it later can run out of stack."""
+    level = [value]
+    for _ in range(MAX_DEPTH):
+        inside = (one.values() if isinstance(one, dict) else one for one in level)
+        level = [item for items in inside for item in items if isinstance(item, list | dict)]
+    if level:
+        raise InputError(_TOO_DEEP)
 
 
 def _values(text: str) -> list[tuple[int, Any]]:
@@ -61,7 +80,7 @@ def _values(text: str) -> list[tuple[int, Any]]:
         try:
             value, position = decoder.raw_decode(text, gap.end())
         except RecursionError:
-            raise too_deep() from None
+            raise InputError(_TOO_DEEP) from None
         except json.JSONDecodeError as error:
             # A record that is cut short fails only on a later line, so point at its own end.
             end = text.find("\n", gap.end())
@@ -69,7 +88,7 @@ def _values(text: str) -> list[tuple[int, Any]]:
                 raise json.JSONDecodeError("The record is not complete", text, end) from None
             raise
         values.append((line, value))
-        check_size(len(values), 1)
+        check_size(len(values))
     return values
 
 

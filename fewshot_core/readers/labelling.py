@@ -8,8 +8,8 @@ from fewshot_core.core.limits import MAX_CLASSES, MAX_EXAMPLES, MAX_LABEL_WORD_C
 from fewshot_core.core.rows import Example, Row
 from fewshot_core.readers.checks import review
 from fewshot_core.readers.columns import Choice, Columns, available
-from fewshot_core.readers.labels import joined_labels, label_key, merge_spellings, several_labels, unpack
-from fewshot_core.readers.table import Record, Table, counted, places, quoted, too_many_rows
+from fewshot_core.readers.labels import joined_labels, merge_spellings, several_labels, unpack
+from fewshot_core.readers.table import Record, Table, check_size, counted, noted, quoted
 
 _RESERVED_FIELDS = ("text", "text_b", "label")
 
@@ -48,15 +48,12 @@ def label_table(table: Table, choice: Choice) -> Reading:
         for record, label in zip(kept, spelled, strict=True)
     )
 
-    missing = {"no text" if len(texts) == 1 else "a text of the pair missing": no_text, "no label": no_label}
+    lack = "no text" if len(texts) == 1 else "a text of the pair missing"
     warnings = (
         *table.warnings,
         *choice.warnings,
-        *(
-            f"Left out {counted(len(numbers), 'row')} with {lack}: {places(table.unit, numbers)}."
-            for lack, numbers in missing.items()
-            if numbers
-        ),
+        *noted(f"Left out {{rows}} with {lack}: {{places}}.", table.unit, no_text),
+        *noted("Left out {rows} with no label: {places}.", table.unit, no_label),
         *merge_warnings,
         *review(examples, [record.place for record in kept], table.unit),
     )
@@ -89,7 +86,7 @@ def _single_labels(table: Table, column: int) -> dict[str, str]:
     for record in table.records:
         first_places.setdefault(record.cells[column], record.place)
     unpacked = {cell: unpack(cell) for cell in first_places}
-    classes = {label_key(labels[0]) for labels in unpacked.values() if len(labels) == 1}
+    joined = joined_labels({labels[0] for labels in unpacked.values() if len(labels) == 1})
     for cell, labels in unpacked.items():
         where = f"{table.unit} {first_places[cell]}"
         if any(label.startswith(("{", "[")) and "," in label for label in labels):
@@ -102,14 +99,13 @@ def _single_labels(table: Table, column: int) -> dict[str, str]:
                 f"The label on {where} ({quoted(cell)}) is longer than the limit of "
                 f"{MAX_LABEL_WORD_CHARACTERS} characters. Shorten it, or choose another label column."
             )
-        if len(parts := joined_labels(labels[0], classes) if len(labels) == 1 else labels) > 1:
+        if len(parts := joined.get(labels[0], ()) if len(labels) == 1 else labels) > 1:
             raise several_labels(where, parts)
     return {cell: labels[0] if labels else "" for cell, labels in unpacked.items()}
 
 
 def _check_limits(table: Table, records: Sequence[Record], texts: Sequence[int], classes: int) -> None:
-    if len(records) > MAX_EXAMPLES:
-        raise too_many_rows()
+    check_size(len(records), most_rows=MAX_EXAMPLES)
     if classes > MAX_CLASSES:
         raise InputError(
             f"There are {classes:,} different labels, and the limit is {MAX_CLASSES} classes. "

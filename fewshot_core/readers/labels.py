@@ -7,11 +7,11 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Sequence
 
 from fewshot_core.core.errors import InputError
-from fewshot_core.readers.table import clean, listed, quoted
+from fewshot_core.readers.table import clean, listed, names_of, quoted
 
 _INVISIBLE = re.compile("[\u200b\u200e\u200f\u2060\ufeff\xad]")
 _LIST_ITEM = re.compile(r"""'([^']*)'|"([^"]*)"|([^\s,'"][^,]*)""")
-_LIST_SEPARATOR = re.compile(r"\||(?<!&amp);")
+_LIST_SEPARATOR = re.compile(r"[|#]|(?<!&amp);")
 
 
 def label_key(label: str) -> str:
@@ -22,7 +22,7 @@ def label_key(label: str) -> str:
 
 def several_labels(where: str, labels: Sequence[str]) -> InputError:
     return InputError(
-        f"There are several labels on {where} ({listed([quoted(label) for label in labels])}), and each "
+        f"There are several labels on {where} ({names_of(labels)}), and each "
         "text needs exactly one. Keep one label a row, or give the combination a name of its own."
     )
 
@@ -47,13 +47,26 @@ def _list_items(cell: str) -> list[str]:
         return ["".join(item) for item in _LIST_ITEM.findall(cell[1:-1])]
 
 
-def joined_labels(label: str, classes: Collection[str]) -> list[str]:
-    """The parts of a label such as "billing;urgent". A comma counts only if one part is a class."""
-    parts = [part.strip() for part in _LIST_SEPARATOR.split(label) if part.strip()]
-    if len(parts) > 1:
-        return parts
-    parts = [part.strip() for part in re.split("[,#]", label) if part.strip()]
-    return parts if any(label_key(part) in classes for part in parts) else [label]
+def joined_labels(labels: Collection[str]) -> dict[str, list[str]]:
+    """The parts of those labels that are several, such as "billing;urgent".
+
+    A name such as "Streets|Waste" is one class, unless a part is a class by itself or changes places.
+    """
+    classes = set(map(label_key, labels))
+    split = {label: _parts(label, _LIST_SEPARATOR) for label in labels}
+    firsts = {label_key(parts[0]) for parts in split.values() if parts}
+    joined = {}
+    for label, parts in split.items():
+        if any(key in firsts and key != label_key(parts[0]) for key in map(label_key, parts)):
+            joined[label] = parts
+        for pieces in (parts, _parts(label, re.compile(","))):
+            if len(pieces) > 1 and any(label_key(piece) in classes for piece in pieces):
+                joined[label] = pieces
+    return joined
+
+
+def _parts(label: str, separator: re.Pattern[str]) -> list[str]:
+    return [part.strip() for part in separator.split(label) if part.strip()]
 
 
 def merge_spellings(labels: Iterable[str]) -> tuple[dict[str, str], list[str]]:

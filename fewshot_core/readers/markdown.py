@@ -2,11 +2,10 @@
 
 import re
 from collections.abc import Collection
-from dataclasses import replace
 
 from fewshot_core.core.errors import InputError
 from fewshot_core.readers.grid import build_table, find_header
-from fewshot_core.readers.table import MAX_COLUMNS, Record, Table, check_size, clean, counted, places
+from fewshot_core.readers.table import MAX_COLUMNS, Record, Table, check_size, clean, noted
 from fewshot_core.readers.typed import Lines
 
 _RULE = re.compile(r"(?=.*-)(?=.*[|+])[\s|:+=-]+")
@@ -15,7 +14,7 @@ _EMPHASIS = re.compile(r"(\*\*|`)([^*`]+)\1")
 
 
 def read_markdown(lines: Lines, wanted: Collection[str]) -> Table | None:
-    rules = {number for number, line in lines if line.lstrip()[0] in "|:+-" and _is_rule(line)}
+    rules = {number for number, line in lines if line.lstrip()[0] in "|:+-" and _RULE.fullmatch(line)}
     barred = [(number, line.strip()) for number, line in lines if "|" in line and number not in rules]
     framed = bool(barred) and all(line[0] == line[-1] == "|" for _, line in barred)
     if not barred or not (barred[0][0] + 1 in rules or (framed and len(barred) > len(lines) / 2)):
@@ -36,14 +35,7 @@ def read_markdown(lines: Lines, wanted: Collection[str]) -> Table | None:
     header_at = 0 if rows[0].place + 1 in rules else find_header(rows, wanted)
     table = build_table("a Markdown table", rows, header_at, "line", wanted)
     outside = [n for n, line in lines if n > rows[0].place and "|" not in line and n not in rules]
-    if outside:
-        warning = f"Left out {counted(len(outside), 'line')} outside the table: {places('line', outside)}."
-        return replace(table, warnings=(*table.warnings, warning))
-    return table
-
-
-def _is_rule(line: str) -> bool:
-    return bool(_RULE.fullmatch(line))
+    return table.warned(*noted("Left out {rows} outside the table: {places}.", "line", outside))
 
 
 def _cells(line: str) -> tuple[str, ...]:

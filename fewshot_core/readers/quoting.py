@@ -10,7 +10,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
 
-from fewshot_core.readers.table import MAX_COLUMNS, MAX_TEXT_PIECES, too_many_cells
+from fewshot_core.readers.table import MAX_COLUMNS, check_size
+
+MAX_TEXT_PIECES = 20_000  # a text without quotes is split at each of its commas
 
 
 @dataclass(frozen=True, slots=True)
@@ -83,8 +85,7 @@ def _split_quoted(
         position = match.end()
         if not text.startswith(dialect.delimiter, position):
             break
-        if len(cells) > MAX_TEXT_PIECES + MAX_COLUMNS:
-            raise too_many_cells()
+        check_size(1, len(cells) - MAX_TEXT_PIECES)
         position += 1
     return Line(number, cells, written, quoted, stray), position
 
@@ -112,16 +113,16 @@ def sniff_dialect(text: str, delimiter: str) -> Dialect:
 
 def _evidence(lines: list[Line], dialect: Dialect) -> int:
     needs_quotes = re.compile(f"[{re.escape(dialect.delimiter + dialect.quotes)}\n]")
-    needed = sum(
-        cell != written and bool(needs_quotes.search(cell))
-        for line in lines
-        for cell, written in zip(line.cells, line.written, strict=True)
-    )
+    needed = sum(bool(needs_quotes.search(cell)) for cell in _quoted_cells(lines))
     all_quoted = len(lines) > 1 and all(line.quoted for line in lines)
     score = needed + all_quoted * len(lines) - 2 * sum(line.stray for line in lines)
     if dialect == Dialect(dialect.delimiter):
         return max(score, 0)
     return score if all_quoted or _is_regular(lines) else -1
+
+
+def _quoted_cells(lines: list[Line]) -> list[str]:
+    return [cell for line in lines for cell, raw in zip(line.cells, line.written, strict=True) if cell != raw]
 
 
 def _evenness(lines: list[Line]) -> float:
@@ -140,14 +141,8 @@ def _is_unquoted(text: str, dialect: Dialect) -> bool:
         return False
     literal = list(islice(split_rows(text, Dialect("\t", "")), 5_000))
     lines = list(islice(split_rows(text, dialect), 5_000))
-    cells = [
-        cell
-        for line in lines
-        for cell, written in zip(line.cells, line.written, strict=True)
-        if cell != written
-    ]
-    swallowing = sum("\t" in cell and "\n" in cell for cell in cells) * all(
-        len(row.cells) > 1 for row in literal
-    )
+    cells = _quoted_cells(lines)
+    all_split = all(len(row.cells) > 1 for row in literal)
+    swallowing = sum("\t" in cell and "\n" in cell for cell in cells) * all_split
     needed = sum(bool(re.search('["\t\n]', cell)) for cell in cells) - swallowing
     return _is_regular(literal) and sum(line.stray for line in lines) + swallowing > needed

@@ -8,7 +8,7 @@ from fewshot_core.readers.columns import Choice, Columns, available, choose_colu
 from fewshot_core.readers.formats import load_bytes, read_table
 from fewshot_core.readers.labelling import Reading, label_table
 from fewshot_core.readers.reshape import with_label_column
-from fewshot_core.readers.table import Record, Table, check_bytes, check_size, clean, listed, quoted
+from fewshot_core.readers.table import Record, Table, check_bytes, check_size, clean, names_of, quoted
 
 _GUESS = Columns()
 _FORMS = (
@@ -27,10 +27,8 @@ def read_examples(source: str | bytes, *, name: str = "", columns: Columns = _GU
         table = reshaped
     choice = choose_columns(table, columns)
     if choice.text is None or choice.label is None:
-        names = [quoted(table.name(index)) for index in available(table)]
-        choose = (
-            f"If one of the columns {listed(names, 30)} holds them, choose it. " if len(names) > 1 else ""
-        )
+        names = [table.name(index) for index in available(table)]
+        choose = f"If one of the columns {names_of(names, 30)} holds them, choose it. " * (len(names) > 1)
         raise InputError(f"No {'texts' if choice.text is None else 'labels'} were found. {choose}{_FORMS}")
     reading = label_table(table, choice)
     if not reading.examples:

@@ -7,8 +7,7 @@ from dataclasses import replace
 
 from fewshot_core.readers import clues
 from fewshot_core.readers.columns import available, choose_columns
-from fewshot_core.readers.json_shapes import SPLIT_NAMES
-from fewshot_core.readers.table import Record, Table, check_size, labelled_table, listed, quoted
+from fewshot_core.readers.table import Record, Table, check_size, labelled_table, names_of
 
 _ON = {"1", "1.0", "true", "x"}
 _OFF = {"0", "0.0", "false", ""}
@@ -17,7 +16,7 @@ _NO_CLASS = re.compile(r"(sheet|tabelle|feuil|hoja|foglio|blad|planilha) ?\d*|no
 
 def with_label_column(table: Table) -> Table:
     """The same examples with a label column, or the table as it is."""
-    if any(clues.label_weight(name) >= 6 for name in table.header):
+    if table.answers is not None or any(clues.label_weight(name) >= 6 for name in table.header):
         return table
     return _from_flags(table) or _from_text_columns(table) or table
 
@@ -25,7 +24,7 @@ def with_label_column(table: Table) -> Table:
 def from_class_sheets(sheets: Mapping[str, Table]) -> Table | None:
     """Sheets of one shape, none with labels, each named after its class."""
     for title, table in sheets.items():
-        if _NO_CLASS.fullmatch(title.casefold()) or title.casefold() in SPLIT_NAMES:
+        if _NO_CLASS.fullmatch(title.casefold()) or title.casefold() in clues.SPLIT_NAMES:
             return None
         table = with_label_column(table)
         if choose_columns(table).label is not None or any(map(clues.label_weight, table.header)):
@@ -74,12 +73,8 @@ def _from_flags(table: Table) -> Table | None:
         Record(record.place, (*(record.cells[index] for index in kept), json.dumps(names)))
         for record, names in zip(table.records, labels, strict=True)
     )
-    return replace(
-        table,
-        header=(*(table.header[index] for index in kept), "label"),
-        records=records,
-        warnings=(*table.warnings, _warning("column", map(table.name, flags))),
-    )
+    header = (*(table.header[index] for index in kept), "label")
+    return replace(table, header=header, records=records).warned(_warning("column", map(table.name, flags)))
 
 
 def _from_text_columns(table: Table) -> Table | None:
@@ -100,9 +95,8 @@ def _from_text_columns(table: Table) -> Table | None:
         if record.cells[index]
     )
     melted = labelled_table(f"{table.format} with a column per class", items, table.unit)
-    return replace(melted, warnings=(*table.warnings, _warning("column", map(table.name, indices))))
+    return melted.warned(*table.warnings, _warning("column", map(table.name, indices)))
 
 
 def _warning(kind: str, classes: Iterable[str]) -> str:
-    names = listed([quoted(name) for name in classes])
-    return f"There is no label column, so the {kind} names {names} were taken as the classes."
+    return f"There is no label column, so the {kind} names {names_of(classes)} were taken as the classes."

@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, time
 
 from fewshot_core.core.errors import InputError
@@ -11,7 +11,7 @@ from fewshot_core.core.limits import MAX_EXAMPLES, MAX_FILE_BYTES
 
 MAX_COLUMNS = 1_000
 MAX_CELLS = 5_000_000
-MAX_TEXT_PIECES = 20_000  # a text without quotes is split at each of its commas
+MAX_UNPACKED_BYTES = 2 * MAX_FILE_BYTES
 MAX_ROWS = MAX_EXAMPLES + 1_000  # room for titles, headers and rows that are left out
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
@@ -35,6 +35,12 @@ class Table:
     unit: str = "line"  # what `Record.place` counts
     warnings: tuple[str, ...] = ()
     has_columns: bool = True  # False where the layout itself says which part is the label
+    texts: tuple[str, ...] | None = None  # where the format says which columns can hold the text
+    answers: tuple[str, ...] | None = None  # and which the label, the likeliest first
+    guessed: bool = False  # only the look of the lines suggested this format
+
+    def warned(self, *warnings: str) -> "Table":
+        return replace(self, warnings=(*self.warnings, *warnings))
 
     def column(self, index: int) -> list[str]:
         return [record.cells[index] for record in self.records]
@@ -70,7 +76,7 @@ def _spell(value: object) -> str:
         return str(int(value))
     if isinstance(value, datetime) and value.time() == time():
         return value.date().isoformat()
-    return str(value)
+    return value.decode(errors="replace") if isinstance(value, bytes) else str(value)
 
 
 def check_bytes(size: int) -> None:
@@ -81,22 +87,22 @@ def check_bytes(size: int) -> None:
         )
 
 
-def check_size(rows: int, columns: int) -> None:
-    if rows > MAX_ROWS:
-        raise too_many_rows()
-    if columns > MAX_COLUMNS or rows * columns > MAX_CELLS:
-        raise too_many_cells()
+def check_unpacked(size: int) -> None:
+    if size > MAX_UNPACKED_BYTES:
+        raise InputError(
+            f"This file unpacks to more than the limit of {MAX_UNPACKED_BYTES // 2**20} MB. "
+            "Save only the part with the examples, or a sample of it."
+        )
 
 
-def too_many_rows() -> InputError:
-    return InputError(f"There are more than {MAX_EXAMPLES:,} rows, which is the limit. Keep a sample.")
-
-
-def too_many_cells() -> InputError:
-    return InputError(
-        f"The table is past the limit of {MAX_COLUMNS:,} columns or {MAX_CELLS:,} cells. "
-        "Keep only the text and label columns."
-    )
+def check_size(rows: int, columns: int = 1, cells: int = 0, most_rows: int = MAX_ROWS) -> None:
+    if rows > most_rows:
+        raise InputError(f"There are more than {MAX_EXAMPLES:,} rows, which is the limit. Keep a sample.")
+    if columns > MAX_COLUMNS or max(cells, rows * columns) > MAX_CELLS:
+        raise InputError(
+            f"The table is past the limit of {MAX_COLUMNS:,} columns or {MAX_CELLS:,} cells. "
+            "Keep only the text and label columns."
+        )
 
 
 def quoted(value: str, width: int = 40) -> str:
@@ -111,6 +117,10 @@ def listed(items: Sequence[str], most: int = 5) -> str:
     return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
 
 
+def names_of(names: Iterable[str], most: int = 5) -> str:
+    return listed([quoted(name) for name in names], most)
+
+
 def places(unit: str, numbers: Sequence[int]) -> str:
     """'line 4', or 'lines 4, 9 and 12'."""
     return f"{unit}{'s' * (len(numbers) > 1)} {listed([str(number) for number in numbers])}"
@@ -118,3 +128,9 @@ def places(unit: str, numbers: Sequence[int]) -> str:
 
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
+def noted(warning: str, unit: str, numbers: Sequence[int]) -> list[str]:
+    """The warning, with its {places} and the count of its {rows}; none if there is no place to name."""
+    rows = counted(len(numbers), "row")
+    return [warning.format(places=places(unit, numbers), rows=rows)] if numbers else []

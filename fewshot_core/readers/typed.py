@@ -54,6 +54,7 @@ FORMS = (
     Form("[label] text", re.compile(r"[\[(](?P<label>[^\[\]()]{1,80})[\])]:?(?P<text>.*)")),
     Form("text (label)", re.compile(r"(?P<text>.+)[\[(](?P<label>[^\[\]()]{1,80})[\])]\.?")),
     Form("text #label", re.compile(r"(?P<text>.+)\s#(?P<label>[\w-]{1,80})")),
+    Form("text@label", re.compile(r"(?P<text>.+)@(?P<label>[^@.,;:|\t]{1,80})"), penalty=0.05),
     Form('"text" label', re.compile(r'(?P<text>["“].+["”])\s+(?P<label>[^,;|]{1,80})')),
     Form('label "text"', re.compile(r'(?P<label>[^,;|]{1,80}?)\s+(?P<text>["“].+["”])')),
     _first("label  text", r"\s\s"),
@@ -67,11 +68,7 @@ FORMS = (
 
 
 def numbered_lines(text: str) -> list[tuple[int, str]]:
-    lines = []
-    for number, line in enumerate(text.split("\n"), 1):
-        if line.strip():
-            lines.append((number, line))
-    return lines
+    return [(number, line) for number, line in enumerate(text.split("\n"), 1) if line.strip()]
 
 
 def without_list_mark(line: str) -> str:
@@ -117,10 +114,8 @@ def form_fit(form: Form, lines: Lines) -> float:
         return 0
     if form.unmarked and not announced and not _stand_apart(labelled, form):
         return 0
-    texts = [text for text, _ in labelled]
-    if clues.mean_words(texts) < clues.mean_words([label for _, label in labelled]) and not clues.repetition(
-        [label for _, label in labelled]
-    ):
+    texts, labels = zip(*labelled, strict=True)
+    if clues.mean_words(texts) < clues.mean_words(labels) and not clues.repetition(labels):
         return 0
     fit = label_fit([label for _, label in parts])
     return fit and fit - 0.1 * form.unmarked - form.penalty

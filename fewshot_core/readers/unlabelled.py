@@ -6,13 +6,14 @@ from pathlib import Path
 
 from fewshot_core.core.errors import InputError
 from fewshot_core.core.rows import Row
+from fewshot_core.readers.archives import unpacked
+from fewshot_core.readers.checks import garbled
 from fewshot_core.readers.columns import Columns, choose_columns
 from fewshot_core.readers.decoding import decode
 from fewshot_core.readers.formats import load_bytes, read_lines, read_table
 from fewshot_core.readers.labelling import field_columns
 from fewshot_core.readers.labels import label_key
-from fewshot_core.readers.table import Table, places
-from fewshot_core.readers.workbook import is_archive
+from fewshot_core.readers.table import Table, noted
 
 
 @dataclass(frozen=True)
@@ -23,10 +24,11 @@ class Texts:
 
 
 def read_texts(path: Path, columns: Columns, classes: Collection[str]) -> Texts:
-    content = load_bytes(path)
-    table = read_table(content, path.name, columns.names, labelled=False)
-    if columns == Columns() and not is_archive(content) and _splits_sentences(table, classes):
-        table = read_lines(decode(content).text)
+    content, name = unpacked(load_bytes(path), path.name)
+    table = read_table(content, name, columns.names, labelled=False)
+    if columns == Columns() and table.guessed and _splits_sentences(table, classes):
+        text, about_encoding = decode(content)
+        table = read_lines(text).warned(*about_encoding)
     choice = choose_columns(table, columns)
     if choice.text is None or not table.records:
         raise InputError(
@@ -37,15 +39,15 @@ def read_texts(path: Path, columns: Columns, classes: Collection[str]) -> Texts:
         fields = {table.name(choice.label): choice.label} | fields
     rows = tuple(Row.of({name: record.cells[i] for name, i in fields.items()}) for record in table.records)
     warnings = [*table.warnings, *(w for w in choice.warnings if "as the label" not in w)]
-    if empty := [record.place for record, row in zip(table.records, rows, strict=True) if not row.text]:
-        warnings.append(f"There is no text on {places(table.unit, empty)}, so the label there means nothing.")
+    empty = [record.place for record, row in zip(table.records, rows, strict=True) if not row.text]
+    warnings += noted("There is no text on {places}, so the label there means nothing.", table.unit, empty)
+    warnings += garbled(rows, [record.place for record in table.records], table.unit)
     return Texts(rows, table, tuple(warnings))
 
 
 def _splits_sentences(table: Table, classes: Collection[str]) -> bool:
     """Lines such as "Hi, my card broke" look labelled, but "Hi" is none of the classes."""
-    is_declared = (table.has_columns and any(table.header)) or "JSON" in table.format
-    if is_declared or len(table.header) == 1 or table.format.startswith("tab-"):
+    if (table.has_columns and any(table.header)) or len(table.header) == 1 or table.format.startswith("tab-"):
         return False
     known = {label_key(label) for label in classes}
     labelled = sum(any(label_key(cell) in known for cell in record.cells) for record in table.records)

@@ -145,10 +145,11 @@ def test_encodings(encoding, text):
     assert read_pairs(f"text\tlabel\n{text}\ta\n".encode(encoding)) == [(text, "a")]
 
 
-def test_joined_files_of_two_encodings_are_read_with_a_warning():
-    reading = read_examples("text,label\ncafé crème,a\n".encode() + "thé,b\n".encode("cp1252"))
-    assert pairs(reading) == [("café crème", "a"), ("thé", "b")]
-    assert "line 3" in reading.warnings[0]
+def test_joined_files_of_two_encodings_are_read_in_one_and_the_garbled_lines_are_named():
+    source = "text,label\nthe café was closed again,a\n".encode() + "it’s a naïve fee,b\n".encode("cp1252")
+    reading = read_examples(source)
+    assert pairs(reading)[1] == ("it’s a naïve fee", "b")
+    assert "garbled on line 2" in reading.warnings[0]
 
 
 def test_workbook_takes_the_sheet_with_examples_and_names_its_rows():

@@ -10,7 +10,7 @@ import pytest
 from fewshot_core.core.errors import InputError
 from fewshot_core.core.limits import MAX_CLASSES, MAX_EXAMPLES, MAX_FILE_BYTES, MAX_TEXT_CHARACTERS
 from fewshot_core.readers import from_table, read_examples, read_file
-from fewshot_core.readers.workbook import MAX_UNPACKED_BYTES
+from fewshot_core.readers.table import MAX_UNPACKED_BYTES
 from tests.reader.support import workbook
 
 

@@ -1,0 +1,50 @@
+"""Weka's ARFF: attributes are declared first, and each line after @data is one row."""
+
+import re
+from collections.abc import Iterator
+
+from fewshot_core.core.errors import InputError
+from fewshot_core.readers import clues
+from fewshot_core.readers.grid import unique_names
+from fewshot_core.readers.table import Record, Table, check_size, clean
+from fewshot_core.readers.typed import Lines
+
+ARFF_START = re.compile(r"(?:\s*+%[^\n]*+)*+\s*+@relation\s", re.IGNORECASE)
+_TOKEN = re.compile(r"""(['"])(?P<quoted>(?:(?!\1)[^\\]|\\.)*+)\1|%.*|(?P<bare>[{}]|[^\s,{}%]+)""")
+_ESCAPES = {"n": "\n", "r": "\n", "t": "\t"}
+
+
+def read_arff(lines: Lines) -> Table:
+    declared: list[list[str]] = []  # each attribute's name and type; a nominal one's type is "{", then values
+    records = []
+    for number, line in lines:
+        values = list(_values(line))
+        if not values or line.lstrip().startswith("@"):
+            if len(values) > 2 and values[0].casefold() == "@attribute":
+                declared.append(values[1:])
+            continue
+        if line.lstrip().startswith("{"):  # a sparse row leaves out zeros, and a nominal's first value
+            given = dict(zip(values[1::2], values[2::2], strict=False))
+            values = [given.get(str(i), "".join(about[2:3]) or "0") for i, about in enumerate(declared)]
+        if values[len(declared) :][:1] not in ([], ["{"]) or len(values) < len(declared):  # "{": a weight
+            raise InputError(
+                f"Line {number} has {len(values)} values, but {len(declared)} attributes are declared. "
+                "Put quotes around each text, and write ? for a missing value."
+            )
+        records.append(Record(number, tuple(map(clean, values[: len(declared)]))))
+        check_size(len(records), len(declared))
+    header = unique_names([about[0] for about in declared])
+    kinds = {name: about[1].casefold() for name, about in zip(header, declared, strict=True)}
+    texts = tuple(name for name in header if kinds[name] == "string" and not clues.label_weight(name))
+    # By Weka's custom, the last attribute is the class.
+    answers = [name for name in header[::-1] if kinds[name] == "{" or clues.label_weight(name)]
+    answers.sort(key=clues.label_weight, reverse=True)
+    return Table("ARFF", header, tuple(records), texts=texts, answers=tuple(answers))
+
+
+def _values(line: str) -> Iterator[str]:
+    for token in _TOKEN.finditer(line):
+        if token["quoted"] is not None:
+            yield re.sub(r"\\(.)", lambda escape: _ESCAPES.get(escape[1], escape[1]), token["quoted"])
+        elif token["bare"]:
+            yield "" if token["bare"] == "?" else token["bare"]
