@@ -12,20 +12,10 @@ from fewshot_core.core.errors import InputError
 from fewshot_core.core.limits import MAX_FILE_BYTES
 from fewshot_core.readers.clues import SPLIT_NAMES
 from fewshot_core.readers.decoding import decode, unreadable
-from fewshot_core.readers.table import (
-    Record,
-    Table,
-    check_bytes,
-    check_size,
-    check_unpacked,
-    clean,
-    labelled_table,
-    names_of,
-)
+from fewshot_core.readers.table import Record, Table, check_bytes, check_size, check_unpacked, clean, names_of
 
 ZIP = (b"PK\x03\x04", b"PK\x05\x06")
-_DOCUMENTS = {"word/document.xml": "a Word document", "ppt/presentation.xml": "a PowerPoint presentation"}
-_DOCUMENTS |= {"Index/Document.iwa": "an Apple Numbers or Pages file"}
+_DOCUMENTS = {"word/document.xml": "Word", "Index/Document.iwa": "Apple Numbers or Pages"}
 _LITTER = re.compile(r"(^|/)(__MACOSX/|\.[^./]|Thumbs\.db$|desktop\.ini$|$)")
 _ONE_TEXT = re.compile(r"|\.(txt|text|md|eml|\d+)", re.IGNORECASE)
 
@@ -37,19 +27,15 @@ def refusing_damage(kind: str) -> Iterator[None]:
     except InputError:
         raise
     except Exception as error:  # each library that unpacks has exceptions of its own
-        raise InputError(
-            f"This {kind} is damaged, cut short or locked with a password. Save it again."
-        ) from error
+        raise InputError(f"This {kind} is damaged, cut short or locked. Save it again, unlocked.") from error
 
 
 @refusing_damage("archive or workbook")
 def unpacked(data: bytes, name: str) -> tuple[bytes, str]:
     """The bytes and the name of the one file inside, or else those given."""
     if data.startswith(b"\x1f\x8b"):
-        data, name = (
-            gzip.GzipFile(fileobj=io.BytesIO(data)).read(MAX_FILE_BYTES + 1),
-            name.removesuffix(".gz"),
-        )
+        with gzip.open(io.BytesIO(data)) as file:
+            data, name = file.read(MAX_FILE_BYTES + 1), name.removesuffix(".gz")
     elif data.startswith(ZIP):
         archive, names = _opened(data)
         if len(names) == 1:
@@ -63,29 +49,28 @@ def read_folders(data: bytes, labelled: bool) -> Table | None:
     """None for a zip that is a workbook."""
     archive, names = _opened(data)
     if kinds := [kind for member, kind in _DOCUMENTS.items() if member in names]:
-        raise unreadable(kinds[0])
+        raise unreadable(f"from {kinds[0]}")
     if {"[Content_Types].xml", "META-INF/manifest.xml"} & set(names):
         return None
     paths = {name: PurePosixPath(name.replace("\\", "/")) for name in names}
     folders = {name: path.parent.parts for name, path in paths.items() if _ONE_TEXT.fullmatch(path.suffix)}
-    if labelled:
-        folders = _class_folders(folders)
-    if 2 * len(folders) <= len(names) - sum(bool(_ONE_TEXT.fullmatch(p.suffix)) for p in paths.values()):
+    others = len(names) - len(folders)
+    if len(folders := _class_folders(folders) if labelled else folders) <= others:
         raise InputError(
             f"This zip archive holds {names_of(names) or 'nothing'}. Unpack it and choose one file, or "
             "give it a folder per class, with a .txt file per text."
         )
     check_size(len(folders))
-    texts = {name: decode(_member(archive, name)) for name in folders}
-    warnings = list(dict.fromkeys(warning for _, noted in texts.values() for warning in noted))
+    records, warnings = [], []
+    for place, (name, folder) in enumerate(folders.items(), 1):
+        text, noted = decode(_member(archive, name))
+        records.append(Record(place, (clean(text), clean("/".join(folder) if labelled else name))))
+        warnings += noted
     if unread := [name for name in names if name not in folders]:
         warnings.append(f"Some files in the archive were not read: {names_of(unread)}.")
-    files = [(place, name, text) for place, (name, (text, _)) in enumerate(texts.items(), 1)]
-    if labelled:
-        items = ((place, text, "/".join(folders[name])) for place, name, text in files)
-        return labelled_table("a zip archive with a folder per class", items, "file").warned(*warnings)
-    records = tuple(Record(place, (clean(name), clean(text))) for place, name, text in files)
-    return Table("a zip archive", ("file", "text"), records, "file", tuple(warnings), answers=())
+    header = ("text", "label" if labelled else "file")
+    table = Table("a zip archive", header, tuple(records), "file", has_columns=False)
+    return table.warned(*dict.fromkeys(warnings))
 
 
 def _class_folders(folders: dict[str, tuple[str, ...]]) -> dict[str, tuple[str, ...]]:
@@ -95,9 +80,8 @@ def _class_folders(folders: dict[str, tuple[str, ...]]) -> dict[str, tuple[str, 
     tops = {folder[0].casefold() for folder in classes.values()}
     if len(tops) > 1 and tops <= SPLIT_NAMES:
         return _class_folders({n: f[1:] for n, f in classes.items() if f[0].casefold().startswith("train")})
-    return (
-        _class_folders({name: folder[1:] for name, folder in classes.items()}) if len(tops) == 1 else classes
-    )
+    inner = {name: folder[1:] for name, folder in classes.items()}
+    return _class_folders(inner) if len(tops) == 1 else classes
 
 
 def _opened(data: bytes) -> tuple[zipfile.ZipFile, list[str]]:

@@ -3,13 +3,12 @@
 import re
 from collections.abc import Iterator
 
-from fewshot_core.core.errors import InputError
 from fewshot_core.readers import clues
 from fewshot_core.readers.grid import unique_names
-from fewshot_core.readers.table import Record, Table, check_size, clean
+from fewshot_core.readers.table import Record, Table, check_size, clean, wrong_width
 from fewshot_core.readers.typed import Lines
 
-ARFF_START = re.compile(r"(?:\s*+%[^\n]*+)*+\s*+@relation\s", re.IGNORECASE)
+START = re.compile(r"(?:\s*+%[^\n]*+)*+\s*+@relation\s", re.IGNORECASE)
 _TOKEN = re.compile(r"""(['"])(?P<quoted>(?:(?!\1)[^\\]|\\.)*+)\1|%.*|(?P<bare>[{}]|[^\s,{}%]+)""")
 _ESCAPES = {"n": "\n", "r": "\n", "t": "\t"}
 
@@ -27,10 +26,7 @@ def read_arff(lines: Lines) -> Table:
             given = dict(zip(values[1::2], values[2::2], strict=False))
             values = [given.get(str(i), "".join(about[2:3]) or "0") for i, about in enumerate(declared)]
         if values[len(declared) :][:1] not in ([], ["{"]) or len(values) < len(declared):  # "{": a weight
-            raise InputError(
-                f"Line {number} has {len(values)} values, but {len(declared)} attributes are declared. "
-                "Put quotes around each text, and write ? for a missing value."
-            )
+            raise wrong_width(number, len(values), len(declared), "Quote each text, and write ? for none.")
         records.append(Record(number, tuple(map(clean, values[: len(declared)]))))
         check_size(len(records), len(declared))
     header = unique_names([about[0] for about in declared])

@@ -14,7 +14,7 @@ _GARBLED = re.compile("\ufffd|Ã[\xa0-\xbf]|â€|â‚¬")  # lost bytes, and U
 
 def review(examples: Sequence[Example], numbers: Sequence[int], unit: str) -> list[str]:
     """`numbers` holds the line or row that each example came from."""
-    labels_by_text: defaultdict[tuple[str, str], dict[str, int]] = defaultdict(dict)
+    labels_by_text: defaultdict[str, dict[str, int]] = defaultdict(dict)
     repeats = []
     for example, number in zip(examples, numbers, strict=True):
         labels = labels_by_text[_text_key(example.row)]
@@ -23,11 +23,8 @@ def review(examples: Sequence[Example], numbers: Sequence[int], unit: str) -> li
         labels.setdefault(example.label, number)
     conflicts = [places(unit, list(labels.values())) for labels in labels_by_text.values() if len(labels) > 1]
 
-    warnings = []
-    if repeats:
-        warnings.append(
-            f"Kept {counted(len(repeats), 'repeat')} of an earlier example: {places(unit, repeats)}."
-        )
+    kept = counted(len(repeats), "repeat")
+    warnings = noted(f"Kept {kept} of an earlier example: {{places}}.", unit, repeats)
     if conflicts:
         shown = "; ".join(conflicts[:5]) + ("; and more" if len(conflicts) > 5 else "")
         warnings.append(f"Found {counted(len(conflicts), 'text')} under more than one label: {shown}.")
@@ -62,21 +59,15 @@ def align_test(
     """Every test example, its label spelled as in training, and warnings about what would skew a score."""
     classes = {example.label for example in train}
     spellings = {label_key(label): label for label in sorted(classes)}
-    respelled = {
-        label: label if label in classes else spellings.get(label_key(label), label)
-        for label in {example.label for example in test}
-    }
-    aligned = tuple(Example(example.row, respelled[example.label]) for example in test)
+    others = {example.label for example in test} - classes
+    respelled = {label: spellings.get(label_key(label), label) for label in others}
+    aligned = tuple(Example(example.row, respelled.get(example.label, example.label)) for example in test)
     training_texts = {_text_key(example.row) for example in train}
     seen = [number for number, example in enumerate(test, 1) if _text_key(example.row) in training_texts]
     unknown = Counter(example.label for example in aligned if example.label not in classes)
 
-    warnings = []
-    if seen:
-        warnings.append(
-            f"The training examples also contain {counted(len(seen), 'test text')} "
-            f"(test {places('example', seen)}), so the scores may be too high."
-        )
+    known = f"The training examples also contain {counted(len(seen), 'test text')}"
+    warnings = noted(known + " (test {places}), so the scores may be too high.", "example", seen)
     if unknown:
         warnings.append(
             f"No training example has the test label {names_of(sorted(unknown))}, "
@@ -85,9 +76,5 @@ def align_test(
     return aligned, tuple(warnings)
 
 
-def _text_key(row: Row) -> tuple[str, str]:
-    return _folded(row.text), _folded(row.text_b or "")
-
-
-def _folded(text: str) -> str:
-    return " ".join(unicodedata.normalize("NFC", text).casefold().split())
+def _text_key(row: Row) -> str:
+    return " ".join(unicodedata.normalize("NFC", row.display).casefold().split())

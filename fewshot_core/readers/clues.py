@@ -2,38 +2,29 @@
 
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Collection, Iterable, Sequence
 from statistics import fmean
 from typing import TypeVar
 
 T = TypeVar("T")
 SPLIT_NAMES = {"train", "training", "test", "testing", "dev", "val", "valid", "validation", "eval"}
 
-
-def _weights(by_weight: dict[float, str]) -> dict[str, float]:
-    return {name: weight for weight, names in by_weight.items() for name in names.split()}
-
-
-_TEXT_NAMES = _weights(
-    {
-        8: "text",
-        3: """sentence review message body content description comment utterance tweet document input
-            question query prompt premise example sample feedback post phrase sms abstract passage
-            transcript complaint narrative verbatim pattern texte texto testo tekst nachricht satz
-            kommentar beschreibung commentaire mensaje comentario mensagem frase текст 文本 内容 テキスト""",
-        1: "title subject headline summary email ticket request response note hypothesis data doc msg x",
-    }
-)
-_LABEL_NAMES = _weights(
-    {
-        10: "label",
-        6: """class category categories intent sentiment target gold classification polarity emotion
-            kategorie klasse categorie categoria clase classe etiqueta etiquette etichetta rotulo
-            метка класс категория 标签 类别 ラベル""",
-        3: """topic tag type kind rating star stance genre annotation output completion answer choice
-            cat y verdict outcome department queue team group theme duplicate spam truth""",
-    }
-)
+_TEXT_NAMES = {
+    8: "text",
+    3: """sentence review message body content description comment utterance tweet document input
+        question query prompt premise example sample feedback post phrase sms abstract passage
+        transcript complaint narrative verbatim pattern texte texto testo tekst nachricht satz
+        kommentar beschreibung commentaire mensaje comentario mensagem frase текст 文本 内容 テキスト""",
+    1: "title subject headline summary email ticket request response note hypothesis data doc msg x",
+}
+_LABEL_NAMES = {
+    10: "label",
+    6: """class category categories intent sentiment target gold classification polarity emotion
+        kategorie klasse categorie categoria clase classe etiqueta etiquette etichetta rotulo
+        метка класс категория 标签 类别 ラベル""",
+    3: """topic tag type kind rating star stance genre annotation output completion answer choice
+        cat y verdict outcome department queue team group theme duplicate spam truth""",
+}
 # These words make a name describe another column ("text_id", "label_confidence") or the row itself.
 _BOOKKEEPING = re.compile(
     r"\b(id|ids|idx|index|uuid|no|nr|number|len|length|count|date|time|timestamp|created|updated|url"
@@ -55,12 +46,13 @@ def is_bookkeeping(name: str) -> bool:
     return bool(_BOOKKEEPING.search(" ".join(name_words(name))))
 
 
-def _name_weight(name: str, weights: dict[str, float]) -> float:
+def _name_weight(name: str, known: dict[int, str]) -> float:
     words = name_words(name)
     if not 1 <= len(words) <= 3:
         return 0
-    singular = [word.removesuffix(ending) for word in words for ending in ("s", "es")]
-    best = max(weights.get(form, 0) for form in words + [form for form in singular if len(form) > 2])
+    singular = {word.removesuffix(ending) for word in words for ending in ("s", "es")}
+    forms = {*words, *(form for form in singular if len(form) > 2)}
+    best = max(weight * bool(forms.intersection(names.split())) for weight, names in known.items())
     if len(words) == 1:
         return best
     return 0 if is_bookkeeping(name) or best <= 1 else min(best * 0.7, 5)
@@ -74,6 +66,15 @@ def text_weight(name: str) -> float:
 def label_weight(name: str) -> float:
     """How strongly a name says 'label'; 0 for not at all."""
     return _name_weight(name, _LABEL_NAMES)
+
+
+def has_role(name: str) -> bool:
+    return bool(text_weight(name) or label_weight(name))
+
+
+def names_both(names: Collection[str]) -> bool:
+    """Whether there is a name for the text and one for the label."""
+    return any(map(text_weight, names)) and any(map(label_weight, names))
 
 
 def word_count(value: str) -> float:
@@ -110,8 +111,8 @@ def repetition(values: Sequence[str]) -> float:
     return 1 - len({value.casefold() for value in values}) / len(values) if values else 0
 
 
-def share(flags: Sequence[object]) -> float:
-    return sum(map(bool, flags)) / len(flags) if flags else 0
+def share(flags: Iterable[object]) -> float:
+    return fmean([bool(flag) for flag in flags] or [False])
 
 
 def spread(items: Sequence[T], size: int = 2_000) -> Sequence[T]:

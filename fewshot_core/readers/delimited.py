@@ -10,7 +10,7 @@ from fewshot_core.readers import clues
 from fewshot_core.readers.columns import choose_columns
 from fewshot_core.readers.grid import build_table, find_header, find_named_header
 from fewshot_core.readers.quoting import Dialect, Line, split_rows
-from fewshot_core.readers.table import Record, Table, check_size, clean, noted
+from fewshot_core.readers.table import Record, Table, check_size, clean, noted, trimmed, wrong_width
 
 DELIMITERS = {"\t": "tab", ",": "comma", ";": "semicolon", "|": "bar"}
 _SAMPLE_ROWS = 500
@@ -41,8 +41,8 @@ def read_delimited(text: str, dialect: Dialect, wanted: Collection[str] = ()) ->
     format = f"{separator}-separated text" if separator else "delimited text"
     rows = _records(lines)
     header_at = find_header(rows, wanted)
-    if header_at is None:
-        header_at = _header_over_ragged_rows(rows)
+    if header_at is None and rows and len(rows[0].cells) == 2 and find_header(_ends(rows)) == 0:
+        header_at = 0
     start = 0 if header_at is None else header_at + 1
     body = lines[start:]
     if header_at is None:
@@ -63,12 +63,9 @@ def _records(lines: Iterable[Line]) -> list[Record]:
     return [Record(line.number, tuple(map(clean, line.cells))) for line in lines]
 
 
-def _header_over_ragged_rows(rows: Sequence[Record]) -> int | None:
-    """Unquoted commas hide the columns from `find_header`; the two ends of each row still show them."""
-    if not rows or len(rows[0].cells) != 2:
-        return None
-    ends = [Record(row.place, (row.cells[0], row.cells[-1])) for row in rows]
-    return 0 if find_header(ends) == 0 else None
+def _ends(rows: Sequence[Record]) -> list[Record]:
+    """Unquoted commas hide the two columns of a table; the ends of each row still show them."""
+    return [Record(row.place, (row.cells[0], row.cells[-1])) for row in rows]
 
 
 def _has_row_names(rows: Sequence[Record], width: int) -> bool:
@@ -100,18 +97,16 @@ def _fit_rows(
     """The rows at the table's width, and warnings about those that did not have it."""
     width = len(names)
     if clues.share([len(row.cells) > width and not row.cells[-1] for row in rows]) > 0.5:
-        rows = [Record(row.place, _without_empty_tail(row.cells, width)) for row in rows]
-    if all(len(row.cells) == width for row in rows) and not any(map(_is_multiline, lines)):
-        return list(rows), []
-
+        rows = [Record(row.place, trimmed(row.cells, min(width, len(row.cells)))) for row in rows]
     regular = [row for row in rows if len(row.cells) == width]
     if width == 2 and len(regular) < max(10, len(rows) / 2):
-        ends = [Record(row.place, (row.cells[0], row.cells[-1])) for row in rows if len(row.cells) > 1]
+        ends = _ends([row for row in rows if len(row.cells) > 1])
         regular = ends if clues.repetition([row.cells[1] for row in regular]) < 0.4 else regular
     guess = choose_columns(Table("", names, tuple(regular)))
     text, label = guess.text, guess.label
     labels = set() if label is None else {row.cells[label].casefold() for row in regular} - {""}
 
+    separator = DELIMITERS.get(dialect.delimiter, "separator")
     fitted, joined, cut, short = [], [], [], []
     for line, row in zip(lines, rows, strict=True):
         cells = row.cells
@@ -134,15 +129,22 @@ def _fit_rows(
                 cells = cells[:width]
                 cut.append(line.number)
             else:
-                cells = _rejoined(line, len(cells), text, width, dialect)
-                if width > 2 and (label is None or cells[label].casefold() not in labels | {""}):
-                    raise _too_many_cells(line, width, dialect)
+                if text is not None:
+                    end = text + len(cells) - width + 1
+                    cells = (
+                        *cells[:text],
+                        clean(dialect.delimiter.join(line.written[text:end])),
+                        *cells[end:],
+                    )
+                found = label is not None and cells[label].casefold() in labels | {""}
+                if text is None or (width > 2 and not found):
+                    cure = f"Put double quotes around any text that contains a {separator}."
+                    raise wrong_width(line.number, len(line.cells), width, cure)
                 joined.append(line.number)
         elif len(cells) < width and label is not None and label < len(cells) > 1 and all(names[len(cells) :]):
             short.append(line.number)
         fitted.append(Record(row.place, cells))
 
-    separator = DELIMITERS.get(dialect.delimiter, "separator")
     rejoined = f"A {separator} outside quotes was taken as part of the text on {{places}}."
     return fitted, [
         *noted(rejoined, "line", joined if any(names) or width > 2 else []),
@@ -151,28 +153,9 @@ def _fit_rows(
     ]
 
 
-def _rejoined(line: Line, length: int, text: int | None, width: int, dialect: Dialect) -> tuple[str, ...]:
-    if text is None:
-        raise _too_many_cells(line, width, dialect)
-    end = text + length - width + 1
-    whole = dialect.delimiter.join(line.written[text:end])
-    return tuple(map(clean, [*line.cells[:text], whole, *line.cells[end:length]]))
-
-
-def _without_empty_tail(cells: tuple[str, ...], width: int) -> tuple[str, ...]:
-    end = len(cells)
-    while end > width and not cells[end - 1]:
-        end -= 1
-    return cells[:end]
-
-
-def _is_multiline(line: Line) -> bool:
-    return bool(line.quoted) and any("\n" in cell for cell in line.cells)
-
-
 def _swallows_rows(line: Line, dialect: Dialect, label: int, width: int, labels: Collection[str]) -> bool:
     """Whether the lines of a quoted cell are rows by themselves, with known labels."""
-    if not _is_multiline(line):
+    if not any("\n" in cell for cell in line.cells):
         return False
     written = dialect.delimiter.join(line.written)
     rows = [piece.split(dialect.delimiter) for piece in written.split("\n") if piece.strip()]
@@ -180,11 +163,3 @@ def _swallows_rows(line: Line, dialect: Dialect, label: int, width: int, labels:
         return False
     position = label if label < width / 2 else label - width
     return sum(cells[position].strip().casefold() in labels for cells in rows) > 1
-
-
-def _too_many_cells(line: Line, width: int, dialect: Dialect) -> InputError:
-    separator = DELIMITERS.get(dialect.delimiter, "separator")
-    return InputError(
-        f"Line {line.number} has {len(line.cells)} cells, but the table has {width} columns. "
-        f"Put double quotes around any text that contains a {separator}."
-    )

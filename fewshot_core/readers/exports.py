@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import zip_longest
 from typing import Any
 
 from fewshot_core.readers.json_syntax import cell, objects
@@ -36,18 +37,17 @@ def unwrap(records: Sequence[Fields]) -> tuple[list[Fields], tuple[str, ...] | N
 
 
 def _label_studio(record: Fields) -> Answered:
-    if not isinstance(record.get("data"), dict) or not {"annotations", "completions", "predictions"} & {
-        *record
-    }:
+    annotations = record.get("annotations", record.get("completions"))
+    if not isinstance(record.get("data"), dict) or not isinstance(annotations, list):
         return None
     answers: Fields = {}
-    for annotation in objects(record.get("annotations", record.get("completions"))):
+    for annotation in objects(annotations):
         for result in [] if annotation.get("was_cancelled") else objects(annotation.get("result")):
             value = _mapping(result.get("value"))
             for choice in _items(value.get("choices", value.get("taxonomy", value.get("rating")))):
                 path = " > ".join(map(cell, _items(choice)))
                 answers.setdefault(str(result.get("from_name", "label")), []).append(path)
-    return record["data"], answers
+    return dict(record["data"]), answers
 
 
 def _argilla(record: Fields) -> Answered:
@@ -62,21 +62,16 @@ def _argilla(record: Fields) -> Answered:
                 responses.setdefault(name, []).append(response | _mapping(value))
     elif names := [key.rpartition(".")[0] for key in record if key.endswith((".responses", ".suggestion"))]:
         fields = {key: value for key, value in record.items() if key.partition(".")[0] not in names}
-        responses = {name: _flat_responses(record, name) for name in names}
+        columns = {n: [_items(record.get(f"{n}.responses{end}")) for end in ("", ".status")] for n in names}
+        responses = {n: [{"value": v, "status": s} for v, s in zip_longest(*columns[n])] for n in names}
     else:
         return None
-    return fields, {
-        name: [
-            v for r in given if r.get("status") not in ("draft", "discarded") for v in _items(r.get("value"))
-        ]
-        for name, given in responses.items()
-    }
-
-
-def _flat_responses(record: Fields, question: str) -> list[Fields]:
-    statuses = dict(enumerate(_items(record.get(f"{question}.responses.status"))))
-    values = _items(record.get(f"{question}.responses"))
-    return [{"value": value, "status": statuses.get(index)} for index, value in enumerate(values)]
+    answers: Fields = {name: [] for name in responses}
+    for name, given in responses.items():
+        for response in given:
+            if response.get("status") not in ("draft", "discarded"):
+                answers[name] += _items(response.get("value"))
+    return fields, answers
 
 
 def _spacy(record: Fields) -> Answered:

@@ -9,31 +9,24 @@ from pathlib import Path
 
 from fewshot_core.core.errors import InputError
 from fewshot_core.core.limits import MAX_CLASSES, MAX_FILE_BYTES
-from fewshot_core.readers import clues, typed
-from fewshot_core.readers.archives import ZIP, read_folders, unpacked
-from fewshot_core.readers.arff import ARFF_START, read_arff
+from fewshot_core.readers import archives, arff, clues, markdown, parquet, rasa, typed, workbook
 from fewshot_core.readers.decoding import decode, unreadable
 from fewshot_core.readers.delimited import DELIMITERS, header_fit, read_delimited, sample_rows
 from fewshot_core.readers.grid import build_table, find_header
 from fewshot_core.readers.headings import is_heading, read_headings
 from fewshot_core.readers.json_shapes import read_json
 from fewshot_core.readers.json_syntax import parse_json
-from fewshot_core.readers.markdown import read_markdown
-from fewshot_core.readers.parquet import parquet_records
 from fewshot_core.readers.quoting import Dialect, sniff_dialect
-from fewshot_core.readers.rasa import RASA_MARKDOWN, RASA_YAML, read_rasa_markdown, read_rasa_yaml
 from fewshot_core.readers.table import MAX_CELLS, Record, Table, check_bytes, check_size, clean
-from fewshot_core.readers.workbook import read_workbook
 from fewshot_core.readers.yaml_syntax import parse_yaml
 
+_Samples = dict[Dialect, list[Record]]  # the first rows, split in each way
 _SAMPLE_CHARACTERS = 300_000
 _SAMPLE_LINES = 500
 _SEPARATOR_LINE = re.compile(r'"?sep=([^\w\s"]|\t)"?[,;\t]*(?=\n)', re.IGNORECASE)
 _QUOTED_NAMES = re.compile(r'"[\w.]+"( "[\w.]+")+\n')  # the header that R's write.table writes
 _FENCED = re.compile(r"^```[\w-]* *$", re.MULTILINE)
-_MARKUP = re.compile(
-    r"\s*+(<(\?xml|!doctype html|html[\s>]|table[\s>]|\w+>\s*\n\s*<\w)|\{\\rtf)", re.IGNORECASE
-)
+_MARKUP = re.compile(r"(?i)\s*+(<(\?xml|!doctype html|html[\s>]|table[\s>]|\w+>\s*\n\s*<\w)|\{\\rtf)")
 _NESTED_YAML = re.compile(r"^ +[\w.-]+:( |$)", re.MULTILINE)  # a list per class is read as headings are
 _OTHER_SYNTAX = (".toml", ".ini", ".sql", ".conll", ".conllu")
 
@@ -42,7 +35,7 @@ def load_bytes(path: Path) -> bytes:
     shown = clean(str(path))
     try:
         if path.is_dir():
-            raise InputError(f"{shown} is a folder. Choose a file inside it.")
+            raise InputError(f"{shown} is a folder. Choose a file inside it, or a zip archive of it.")
         check_bytes(path.stat().st_size)
         with path.open("rb") as file:
             return file.read(MAX_FILE_BYTES + 1)  # a pipe has no size to check
@@ -63,13 +56,13 @@ def read_table(
     if isinstance(source, str):
         check_bytes(len(source.encode("utf-8", "replace")))
         return _read_text(source, name, wanted)
-    source, name = unpacked(source, name)
-    if source.startswith(ZIP):
-        return read_folders(source, labelled) or read_workbook(source, wanted, labelled)
+    source, name = archives.unpacked(source, name)
+    if source.startswith(archives.ZIP):
+        return archives.read_folders(source, labelled) or workbook.read_workbook(source, wanted, labelled)
     if source.startswith(b"\xd0\xcf\x11\xe0"):  # .xls
-        return read_workbook(source, wanted, labelled)
+        return workbook.read_workbook(source, wanted, labelled)
     if source.startswith(b"PAR1\x15"):
-        return replace(read_json([(1, parquet_records(source))], wanted), format="Parquet", unit="row")
+        return replace(read_json([(1, parquet.records(source))], wanted), format="Parquet", unit="row")
     text, warnings = decode(source)
     return _read_text(text, name, wanted).warned(*warnings)
 
@@ -83,7 +76,9 @@ def _read_text(text: str, name: str, wanted: Collection[str]) -> Table:
     text = _normalised(text)
     if not text.strip():
         raise InputError("There is nothing to read. Paste some examples, or choose a file that has some.")
-    start = _whole_lines(text, _SAMPLE_CHARACTERS)
+    start = text[:_SAMPLE_CHARACTERS]
+    if start != text:
+        start = start[: start.rfind("\n") + 1] or start
     if table := _read_structured(text, start, name.lower(), wanted):
         return table
     if declared := _SEPARATOR_LINE.match(text):
@@ -93,8 +88,8 @@ def _read_text(text: str, name: str, wanted: Collection[str]) -> Table:
         return read_delimited(text, sniff_dialect(start, " "), wanted)
 
     start_lines = typed.numbered_lines(start)[:_SAMPLE_LINES]
-    if read_markdown(start_lines, wanted):
-        return read_markdown(typed.numbered_lines(text), wanted) or _one_text_per_line(text, wanted)
+    if markdown.read_markdown(start_lines, wanted):
+        return markdown.read_markdown(typed.numbered_lines(text), wanted) or _one_text_per_line(text, wanted)
 
     dialects = [sniff_dialect(start, delimiter) for delimiter in DELIMITERS if delimiter in start]
     samples = {dialect: sample_rows(start, dialect) for dialect in dialects}
@@ -104,7 +99,7 @@ def _read_text(text: str, name: str, wanted: Collection[str]) -> Table:
     for read in (typed.read_fasttext, typed.read_field_blocks):
         if read(start_lines) and (table := read(typed.numbered_lines(text))):
             return table
-    return replace(_read_headerless(text, start_lines, samples, name, wanted), guessed=True)
+    return replace(_read_headerless(text, samples, name, wanted), guessed=True)
 
 
 def _read_structured(text: str, start: str, name: str, wanted: Collection[str]) -> Table | None:
@@ -113,30 +108,24 @@ def _read_structured(text: str, start: str, name: str, wanted: Collection[str]) 
         raise unreadable("a web page, XML or rich text")
     if name.endswith(_OTHER_SYNTAX):
         raise unreadable(f"of the type {name.rpartition('.')[2].upper()}")
-    if ARFF_START.match(start):
-        return read_arff(typed.numbered_lines(text))
+    if arff.START.match(start):
+        return arff.read_arff(typed.numbered_lines(text))
     if values := parse_json(text, name):
         return read_json(values, wanted)
-    if RASA_YAML.search(start) or (name.endswith((".yml", ".yaml")) and _NESTED_YAML.search(start)):
+    if rasa.YAML.search(start) or (name.endswith((".yml", ".yaml")) and _NESTED_YAML.search(start)):
         if isinstance(value := parse_yaml(text), dict) and "nlu" in value:
-            return read_rasa_yaml(value["nlu"])
+            return rasa.read_yaml(value["nlu"])
         return replace(read_json([(1, [value] if isinstance(value, str) else value)], wanted), format="YAML")
-    return read_rasa_markdown(typed.numbered_lines(text)) if RASA_MARKDOWN.search(start) else None
+    return rasa.read_markdown(text) if rasa.MARKDOWN.search(start) else None
 
 
-def _read_headerless(
-    text: str,
-    start_lines: typed.Lines,
-    samples: dict[Dialect, list[Record]],
-    name: str,
-    wanted: Collection[str],
-) -> Table:
+def _read_headerless(text: str, samples: _Samples, name: str, wanted: Collection[str]) -> Table:
     """Nothing declares the format, so take the reading whose labels look most like labels."""
     lines = typed.numbered_lines(text)
     if not any("\n" in cell for rows in samples.values() for row in rows for cell in row.cells):
         check_size(len(lines) - 2 * MAX_CLASSES)  # no quoted line breaks, so a line is a row or a heading
     body = lines[1:] if len(lines) > 1 and is_heading(lines[0][1]) else lines
-    if typed.is_list([line for _, line in start_lines if not is_heading(line)]):
+    if typed.is_list([line for _, line in lines[:_SAMPLE_LINES] if not is_heading(line)]):
         body = [(number, typed.without_list_mark(line)) for number, line in body]
         text = "\n".join(map(typed.without_list_mark, text.split("\n")))
 
@@ -189,15 +178,7 @@ def _normalised(text: str) -> str:
     text = text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
     check_size(text.count("\n"), 0, most_rows=MAX_CELLS)
     trimmed = text.strip()
-    if trimmed.startswith("```") and trimmed.endswith("```"):
-        return _FENCED.sub("", text)
-    return text
-
-
-def _whole_lines(text: str, characters: int) -> str:
-    if len(text) <= characters:
-        return text
-    return text[: text.rfind("\n", 0, characters) + 1] or text[:characters]
+    return _FENCED.sub("", text) if trimmed.startswith("```") and trimmed.endswith("```") else text
 
 
 def _both_ends(line: str) -> str:

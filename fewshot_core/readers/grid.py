@@ -6,7 +6,7 @@ from collections.abc import Collection, Sequence
 from statistics import median
 
 from fewshot_core.readers import clues, qualtrics
-from fewshot_core.readers.table import Record, Table, check_size, clean, names_of, noted, places
+from fewshot_core.readers.table import Record, Table, check_size, clean, names_of, noted, places, trimmed
 
 _HEADER_DEPTH = 30
 _RULE = re.compile(r":?-{3,}:?")
@@ -35,8 +35,8 @@ def build_table(
     header_key = _key(names)
     repeats = dict.fromkeys(row.place for row in body if _key(row.cells) == header_key)
     warnings += noted("The header is repeated on {places}, and was left out there.", unit, list(repeats))
-    records = tuple(Record(row.place, _padded(row.cells, width)) for row in body if row.place not in repeats)
-    header = unique_names(_padded(() if _is_numbering(names) else names, width))
+    records = tuple(Record(row.place, trimmed(row.cells, width)) for row in body if row.place not in repeats)
+    header = unique_names(trimmed(() if _is_numbering(names) else names, width))
     table = Table(format, header, records, unit, tuple(warnings))
     return qualtrics.as_survey(table) if survey else table
 
@@ -59,7 +59,8 @@ def find_header(rows: Sequence[Record], wanted: Collection[str] = ()) -> int | N
     if (named := find_named_header(rows, wanted)) is not None:
         return named
     for index in _first_full_rows(rows):
-        if _is_numbering(rows[index].cells) or _stands_out(rows[index], rows[index + 1 :]):
+        row, below = rows[index], rows[index + 1 :]
+        if _is_numbering(row.cells) or (_stands_out(row, below) and _is_unique(row, below)):
             return index
     return None
 
@@ -69,29 +70,21 @@ def find_named_header(rows: Sequence[Record], wanted: Collection[str] = ()) -> i
     if qualtrics.header_rows(rows):
         return 0
     for index, row in enumerate(rows[:_HEADER_DEPTH]):
-        if _names_text_and_label(row.cells) and _is_unique(row, rows):
+        names = list(filter(_could_be_name, row.cells))
+        if (
+            clues.names_both(names)
+            and not any(map(clues.is_numeric, row.cells[:2]))
+            and _is_unique(row, rows)
+        ):
             return index
     for index in _first_full_rows(rows):
         cells = [cell for cell in rows[index].cells if cell]
         asked_for = any(cell.casefold() in wanted or cell.casefold() == "label" for cell in cells)
-        familiar = _has_known_name(cells) and all(map(_could_be_name, cells))
-        if (asked_for or familiar) and _is_unique(rows[index], rows):
+        # "review" and "review_text" are names; "great review" could as well be a text.
+        known = any(" " not in cell and clues.has_role(cell) for cell in cells)
+        if (asked_for or (known and all(map(_could_be_name, cells)))) and _is_unique(rows[index], rows):
             return index
     return None
-
-
-def _names_text_and_label(cells: Sequence[str]) -> bool:
-    names = [cell for cell in cells if _could_be_name(cell)]
-    return (
-        any(map(clues.text_weight, names))
-        and any(map(clues.label_weight, names))
-        and not any(map(clues.is_numeric, cells[:2]))
-    )
-
-
-def _has_known_name(cells: Sequence[str]) -> bool:
-    """A name such as 'review' or 'review_text'; 'great review' could as well be a text."""
-    return any(" " not in cell and (clues.text_weight(cell) or clues.label_weight(cell)) for cell in cells)
 
 
 def _could_be_name(cell: str) -> bool:
@@ -128,8 +121,6 @@ def _stands_out(row: Record, below: Sequence[Record]) -> bool:
     """Whether a row of unfamiliar names is unlike the data under it."""
     if len(below) < 2 or not all(_could_be_name(cell) for cell in row.cells if cell):
         return False
-    if not _is_unique(row, below):
-        return False
     sample = clues.spread(below, 200)
     longer, telling = [], False
     for index, name in enumerate(row.cells):
@@ -159,9 +150,7 @@ def _header_warnings(rows: Sequence[Record], header_at: int, unit: str, wanted: 
     warnings = []
     header = rows[header_at]
     names = [cell for cell in header.cells if cell]
-    familiar = any(
-        clues.text_weight(name) or clues.label_weight(name) or name.casefold() in wanted for name in names
-    )
+    familiar = any(clues.has_role(name) or name.casefold() in wanted for name in names)
     if not familiar and not _is_numbering(names):
         warnings.append(
             f"{places(unit, [header.place]).capitalize()} ({names_of(names)}) was "
@@ -173,11 +162,4 @@ def _header_warnings(rows: Sequence[Record], header_at: int, unit: str, wanted: 
 
 
 def _key(cells: Sequence[str]) -> tuple[str, ...]:
-    key = [cell[:100].casefold() for cell in cells]
-    while key and not key[-1]:
-        key.pop()
-    return tuple(key)
-
-
-def _padded(cells: tuple[str, ...], width: int) -> tuple[str, ...]:
-    return cells + ("",) * (width - len(cells))
+    return trimmed([cell[:100].casefold() for cell in cells])

@@ -6,14 +6,24 @@ from typing import Any
 
 from fewshot_core.core.errors import InputError
 from fewshot_core.readers import clues
-from fewshot_core.readers.clues import SPLIT_NAMES
 from fewshot_core.readers.exports import unwrap, watson_examples
 from fewshot_core.readers.grid import build_table, tabulate, unique_names
 from fewshot_core.readers.json_syntax import cell, check_depth, objects
 from fewshot_core.readers.table import Record, Table, check_size, labelled_table, listed, names_of, quoted
 
 _GROUP_NAMES = {"examples", "texts", "samples", "utterances", "patterns"}
-_WRAPPER_NAMES = SPLIT_NAMES | {"data", "rows", "records", "items", "results", "examples", "dataset", "tasks"}
+_WRAPPERS = {
+    *clues.SPLIT_NAMES,
+    "data",
+    "rows",
+    "records",
+    "items",
+    "results",
+    "examples",
+    "dataset",
+    "tasks",
+}
+_ABOUT = {"meta", "metadata", "info", "config", "settings"}
 
 
 def read_json(values: Sequence[tuple[int, Any]], wanted: Collection[str]) -> Table:
@@ -33,11 +43,11 @@ def _from_value(value: Any, wanted: Collection[str]) -> Table:
     if isinstance(value.get("columns"), list) and isinstance(value.get("data"), list):  # pandas "split"
         rows = [_row(place, item) for place, item in enumerate([value["columns"], *value["data"]])]
         return build_table("JSON", rows, 0, "record", wanted)
-    for shape in (_from_mappings, _from_lists, _from_class_records):
-        if table := shape(value):
-            return table
-    nested = {key: item for key, item in value.items() if isinstance(item, list | dict) and item}
-    if nested:
+    if records := _indexed_columns(value) or _keyed_records(value):
+        return _from_list(records)
+    if table := _from_lists(value):
+        return table
+    if nested := {key: item for key, item in value.items() if isinstance(item, list | dict) and item}:
         return _from_nested(nested, wanted)
     labels = [cell(label) for label in value.values()]
     if len(labels) > 2 and not clues.repetition(labels) and clues.mean_words([*value, *labels]) < 1.5:
@@ -49,13 +59,12 @@ def _from_value(value: Any, wanted: Collection[str]) -> Table:
 
 
 def _is_one_record(value: dict[str, Any]) -> bool:
+    if isinstance(value.get("data"), dict) and isinstance(value.get("annotations"), list):  # Label Studio
+        return True
     texts = [key for key, item in value.items() if isinstance(item, str) and clues.text_weight(key) >= 3]
-    holds_rows = any(isinstance(item, list | dict) and _size(item) > 3 for item in value.values())
-    annotated = isinstance(value.get("data"), dict) and isinstance(value.get("annotations"), list)
-    named = any(" " not in key for key in texts) and not any(map(objects, value.values()))
-    return annotated or (
-        named and not holds_rows and ("text" in value or any(map(clues.label_weight, value)))
-    )
+    holds_rows = any(_size(item) > 3 or objects(item) for item in value.values())
+    labelled = "text" in value or any(map(clues.label_weight, value))
+    return any(" " not in key for key in texts) and labelled and not holds_rows
 
 
 def _from_list(items: list[Any], wanted: Collection[str] = ()) -> Table:
@@ -95,9 +104,10 @@ def _from_items(format: str, items: Sequence[tuple[int, Any]], unit: str, wanted
 
 def _leaves(record: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, str]]:
     for key, value in record.items():
-        yield from (
-            _leaves(value, f"{prefix}{key}.") if isinstance(value, dict) else [(prefix + key, cell(value))]
-        )
+        if isinstance(value, dict):
+            yield from _leaves(value, f"{prefix}{key}.")
+        else:
+            yield prefix + key, cell(value)
 
 
 def _label_names(key: str, value: Any) -> Any:
@@ -116,7 +126,7 @@ def _row(place: int, item: Any) -> Record:
     return Record(place, tuple(map(cell, values)))
 
 
-def _ungrouped(record: dict[str, Any]) -> Iterable[dict[str, Any]]:
+def _ungrouped(record: dict[str, Any]) -> list[dict[str, Any]]:
     """{"intent": "a", "examples": ["x", "y"]} is one record for each text."""
     strings = [key for key, value in record.items() if isinstance(value, str)]
     own_text = max(map(clues.text_weight, strings), default=0)
@@ -127,34 +137,39 @@ def _ungrouped(record: dict[str, Any]) -> Iterable[dict[str, Any]]:
         if (key in _GROUP_NAMES and "text" not in strings) or (plural_of_text and not own_text):
             check_size(len(value))
             shared = {name: item for name, item in record.items() if not isinstance(item, list | dict)}
-            return (shared | (item if isinstance(item, dict) else {key: item}) for item in value)
+            return [shared | (item if isinstance(item, dict) else {key: item}) for item in value]
     return [record]
 
 
-def _from_mappings(value: dict[str, Any]) -> Table | None:
-    """pandas' "columns" and "index" orientations, records by id, and classes with a list inside."""
-    inner = list(value.values())
-    if not inner or not all(isinstance(item, dict) and item for item in inner):
-        return None
-    check_size(len(inner))
-    if all(key.lstrip("-").isdecimal() for item in inner for key in item) or (
-        _names_columns(value) and not any(_names_columns(item) for item in inner)
-    ):
-        keys = dict.fromkeys(key for item in inner for key in item)
+def _indexed_columns(value: dict[str, Any]) -> list[dict[str, Any]]:
+    """pandas' usual orientation: {"text": {"0": ...}, "label": {"0": ...}}"""
+    if not all(isinstance(column, dict) and column for column in value.values()):
+        return []
+    keys = dict.fromkeys(key for column in value.values() for key in column)
+    numbered = all(key.lstrip("-").isdecimal() for key in keys)
+    if numbered or (_names_columns(value) and not _names_columns(keys)):
         check_size(len(keys), len(value))
-        return _from_list([{name: column.get(key) for name, column in value.items()} for key in keys])
-    if _WRAPPER_NAMES & set(map(str.casefold, value)) or len(inner) < 2:
-        return None
-    if all(any(map(clues.label_weight, item)) for item in inner):
-        return _from_list(inner)
-    if all(list(_ungrouped(item)) != [item] for item in inner):
-        return _from_list([item | {"label": name} for name, item in value.items()])
-    return _from_list(inner) if all(item.keys() == inner[0].keys() for item in inner) else None
+        return [{name: column.get(key) for name, column in value.items()} for key in keys]
+    return []
+
+
+def _keyed_records(value: dict[str, Any]) -> list[dict[str, Any]]:
+    """A record under each id, or several under each class's name."""
+    groups = {name: _ungrouped(item) if isinstance(item, dict) else item for name, item in value.items()}
+    all_records = all(objects(group) == group for group in groups.values())
+    if len(value) < 2 or _WRAPPERS & set(map(str.casefold, value)) or not all_records:
+        return []
+    records = [record for group in groups.values() for record in group]
+    check_size(len(records))
+    by_id = any(group == [value[name]] for name, group in groups.items())
+    if not by_id and not any(clues.label_weight(key) >= 6 for record in records[:100] for key in record):
+        records = [record | {"label": name} for name, group in groups.items() for record in group]
+    alike = len({frozenset(record) for record in records}) == 1
+    return records if alike or all(map(_names_columns, records)) else []
 
 
 def _names_columns(value: Iterable[str]) -> bool:
-    names = [name for name in value if " " not in name]
-    return any(map(clues.text_weight, names)) and any(map(clues.label_weight, names))
+    return clues.names_both([name for name in value if " " not in name])
 
 
 def _from_lists(value: dict[str, Any]) -> Table | None:
@@ -174,12 +189,9 @@ def _from_lists(value: dict[str, Any]) -> Table | None:
     if named_columns and not (_names_columns(columns) and set(label_lists) & set(columns)):
         sizes = listed([f"{quoted(key)} has {len(item):,}" for key, item in lists.items()])
         raise InputError(f"The JSON lists differ in length: {sizes}. Give each text exactly one label.")
-    if (
-        named_columns
-        or any(key.casefold() in ("text", "texts") for key in lists if len(lists) == 1)
-        or (len(lists) == 1 and set(map(str.casefold, lists)) <= _WRAPPER_NAMES)
-        or (len(columns) == len(lists) > 1 and any(map(_is_label_or_number_list, samples.values())))
-    ):
+    only_texts = len(lists) == 1 and set(map(str.casefold, lists)) <= {"text", "texts", *_WRAPPERS}
+    even = len(columns) == len(lists) > 1
+    if named_columns or only_texts or (even and any(map(_is_label_or_number_list, samples.values()))):
         check_size(length, len(columns))
         return _from_list([{key: column[row] for key, column in columns.items()} for row in range(length)])
     if len(lists) == 1 and any(isinstance(item, dict) for item in value.values()):
@@ -195,28 +207,17 @@ def _is_label_or_number_list(values: Sequence[str]) -> bool:
     return bool(values) and (repeated or all(map(clues.is_numeric, values)))
 
 
-def _from_class_records(value: dict[str, Any]) -> Table | None:
-    """{"billing": [{"text": ...}], "shipping": [{"text": ...}]}"""
-    if _WRAPPER_NAMES & set(map(str.casefold, value)) or len(value) < 2:
-        return None
-    if not all(isinstance(item, list) and len(objects(item)) == len(item) for item in value.values()):
-        return None
-    check_size(sum(map(len, value.values())))
-    records = [(name, record) for name, item in value.items() for record in item]
-    if any(clues.label_weight(key) >= 6 for _, record in records[:100] for key in record):
-        same_keys = len({tuple(record) for _, record in records}) == 1
-        return _from_list([record for _, record in records]) if same_keys else None
-    return _from_list([record | {"label": name} for name, record in records])
-
-
 def _from_nested(nested: dict[str, Any], wanted: Collection[str]) -> Table:
     """The training split, or else the largest of the keys whose name or records speak of examples."""
-    known = [key for key, item in nested.items() if key.casefold() in _WRAPPER_NAMES or _has_examples(item)]
-    keys = known or [key for key, item in nested.items() if _size(item) > len(item)] or list(nested)
+    known = [key for key, item in nested.items() if key.casefold() in _WRAPPERS or _has_examples(item)]
+    rest = [key for key in nested if key.casefold() not in _ABOUT] or list(nested)
+    keys = known or [k for k in rest if objects(nested[k]) or _size(nested[k]) > len(nested[k])] or rest
     if not known and len(keys) > 1:
         raise _unknown(nested)
     key = max(keys, key=lambda k: (k.casefold() in ("train", "training"), k == "data", _size(nested[k])))
-    others = [k for k in known if k != key and (k.casefold() in SPLIT_NAMES or _has_examples(nested[k]))]
+    others = [
+        k for k in known if k != key and (k.casefold() in clues.SPLIT_NAMES or _has_examples(nested[k]))
+    ]
     return _noting_unread(_from_value(nested[key], wanted), others)
 
 

@@ -55,9 +55,8 @@ def cell(value: Any) -> str:
     """A list stays JSON, which is also how a CSV export spells it, unless it holds a single value."""
     if isinstance(value, list) and len(value) <= 1 and not any(isinstance(v, list | dict) for v in value):
         value = value[0] if value else None
-    return clean(
-        json.dumps(value, ensure_ascii=False, default=str) if isinstance(value, list | dict) else value
-    )
+    nested = isinstance(value, list | dict)
+    return clean(json.dumps(value, ensure_ascii=False, default=str) if nested else value)
 
 
 def check_depth(value: Any) -> None:

@@ -8,7 +8,7 @@ from fewshot_core.core.limits import MAX_CLASSES, MAX_EXAMPLES, MAX_LABEL_WORD_C
 from fewshot_core.core.rows import Example, Row
 from fewshot_core.readers.checks import review
 from fewshot_core.readers.columns import Choice, Columns, available
-from fewshot_core.readers.labels import joined_labels, merge_spellings, several_labels, unpack
+from fewshot_core.readers.labels import combinations, joined_labels, merge_spellings, several_labels, unpack
 from fewshot_core.readers.table import Record, Table, check_size, counted, noted, quoted
 
 _RESERVED_FIELDS = ("text", "text_b", "label")
@@ -31,15 +31,10 @@ def label_table(table: Table, choice: Choice) -> Reading:
     texts = [index for index in (choice.text, choice.text_b) if index is not None]
     labels = _single_labels(table, choice.label)
 
-    kept: list[Record] = []
-    no_text, no_label = [], []
-    for record in table.records:
-        if not all(record.cells[index] for index in texts):
-            no_text.append(record.place)
-        elif not labels[record.cells[choice.label]]:
-            no_label.append(record.place)
-        else:
-            kept.append(record)
+    with_text = [record for record in table.records if all(record.cells[index] for index in texts)]
+    kept = [record for record in with_text if labels[record.cells[choice.label]]]
+    no_text = [record.place for record in table.records if not all(record.cells[index] for index in texts)]
+    no_label = [record.place for record in with_text if not labels[record.cells[choice.label]]]
     spelled = [labels[record.cells[choice.label]] for record in kept]
     classes, merge_warnings = merge_spellings(spelled)
     _check_limits(table, kept, texts, len(set(classes.values())))
@@ -55,6 +50,7 @@ def label_table(table: Table, choice: Choice) -> Reading:
         *noted(f"Left out {{rows}} with {lack}: {{places}}.", table.unit, no_text),
         *noted("Left out {rows} with no label: {places}.", table.unit, no_label),
         *merge_warnings,
+        *combinations(sorted(set(classes.values()))),
         *review(examples, [record.place for record in kept], table.unit),
     )
     summary = f"Read {counted(len(examples), 'example')} from {table.format}"

@@ -65,6 +65,13 @@ def joined_labels(labels: Collection[str]) -> dict[str, list[str]]:
     return joined
 
 
+def combinations(classes: Collection[str]) -> list[str]:
+    """A warning if names end alike, as the labels of two questions do and the paths in a tree seldom do."""
+    ends = {name: parts[-1] for name in classes if len(parts := _parts(name, _LIST_SEPARATOR)) > 1}
+    joined = [name for name, end in ends.items() if list(ends.values()).count(end) > 1]
+    return [f"{names_of(joined)} were each taken as one class, not as several labels."] if joined else []
+
+
 def _parts(label: str, separator: re.Pattern[str]) -> list[str]:
     return [part.strip() for part in separator.split(label) if part.strip()]
 

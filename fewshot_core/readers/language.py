@@ -31,14 +31,8 @@ def language_hint(texts: Sequence[str]) -> bool:
     votes = []
     for text in spread(texts, 200):
         if words := _WORD.findall(text[:500].casefold()):
-            votes.append(_is_other_script("".join(words)) or _has_foreign_words(words, english, foreign))
+            other_script = share(letter > _LAST_LATIN for letter in "".join(words)) > 0.3
+            evidence = sum(1 if word in foreign else 0.5 * (not word.isascii()) for word in words)
+            needed = max(1, len(words) / 10)
+            votes.append(other_script or (evidence >= needed and evidence > sum(w in english for w in words)))
     return share(votes) > 0.5
-
-
-def _is_other_script(letters: str) -> bool:
-    return share([letter > _LAST_LATIN for letter in letters]) > 0.3
-
-
-def _has_foreign_words(words: Sequence[str], english: set[str], foreign: set[str]) -> bool:
-    evidence = sum(1 if word in foreign else 0.5 * (not word.isascii()) for word in words)
-    return evidence >= max(1, len(words) / 10) and evidence > sum(word in english for word in words)

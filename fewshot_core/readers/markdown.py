@@ -3,9 +3,8 @@
 import re
 from collections.abc import Collection
 
-from fewshot_core.core.errors import InputError
 from fewshot_core.readers.grid import build_table, find_header
-from fewshot_core.readers.table import MAX_COLUMNS, Record, Table, check_size, clean, noted
+from fewshot_core.readers.table import MAX_COLUMNS, Record, Table, check_size, clean, noted, wrong_width
 from fewshot_core.readers.typed import Lines
 
 _RULE = re.compile(r"(?=.*-)(?=.*[|+])[\s|:+=-]+")
@@ -19,7 +18,7 @@ def read_markdown(lines: Lines, wanted: Collection[str]) -> Table | None:
     framed = bool(barred) and all(line[0] == line[-1] == "|" for _, line in barred)
     if not barred or not (barred[0][0] + 1 in rules or (framed and len(barred) > len(lines) / 2)):
         return None
-    check_size(len(barred), 1)
+    check_size(len(barred))
     rows = [Record(number, _cells(line)) for number, line in barred]
     rows = [row for row in rows if any(row.cells)]
     if not rows:
@@ -28,10 +27,7 @@ def read_markdown(lines: Lines, wanted: Collection[str]) -> Table | None:
     width = len(rows[0].cells)
     for row in rows:
         if any(row.cells[width:]):
-            raise InputError(
-                f"Line {row.place} has {len(row.cells)} cells, but the table has {width} columns. "
-                "Write a bar inside a text as \\|."
-            )
+            raise wrong_width(row.place, len(row.cells), width, "Write a bar inside a text as \\|.")
     header_at = 0 if rows[0].place + 1 in rules else find_header(rows, wanted)
     table = build_table("a Markdown table", rows, header_at, "line", wanted)
     outside = [n for n, line in lines if n > rows[0].place and "|" not in line and n not in rules]

@@ -9,7 +9,7 @@ from fewshot_core.readers.table import MAX_UNPACKED_BYTES, check_size, check_unp
 
 
 @refusing_damage("Parquet file")
-def parquet_records(data: bytes) -> list[dict[str, Any]]:
+def records(data: bytes) -> list[dict[str, Any]]:
     from pyarrow.parquet import ParquetFile  # slow to import, and few files need it
 
     file = ParquetFile(io.BytesIO(data))
@@ -17,14 +17,14 @@ def parquet_records(data: bytes) -> list[dict[str, Any]]:
     values = sum(group.column(index).num_values for group in groups for index in range(group.num_columns))
     check_size(file.metadata.num_rows, file.metadata.num_columns, values)
     check_unpacked(stored := sum(group.total_byte_size for group in groups))
-    records, size = [], 0
+    rows, size = [], 0
     # A repeated value is stored once, so any row may be as large as all that is stored.
     for batch in file.iter_batches(MAX_UNPACKED_BYTES // (stored + 1) + 1):
         check_unpacked(size := size + batch.nbytes)
-        records += batch.to_pylist()
+        rows += batch.to_pylist()
     # Hugging Face datasets store a class as a number, and its name beside the table.
     about = json.loads((file.schema_arrow.metadata or {}).get(b"huggingface", "{}"))
     for column, feature in about.get("info", {}).get("features", {}).items():
         if isinstance(feature, dict) and (names := dict(enumerate(feature.get("names", ())))):
-            records = [record | {column: names.get(record.get(column, -1))} for record in records]
-    return records
+            rows = [row | {column: names.get(row.get(column, -1))} for row in rows]
+    return rows

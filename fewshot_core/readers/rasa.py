@@ -1,27 +1,21 @@
 """Rasa's training data, in YAML or Markdown. Only intents are classes: synonyms and the like are not."""
 
 import re
-from collections.abc import Iterator
 from typing import Any
 
 from fewshot_core.readers.json_syntax import objects
 from fewshot_core.readers.table import Table, labelled_table
-from fewshot_core.readers.typed import Lines
 
-RASA_YAML = re.compile(
-    r"^nlu: *(#.*)?\n(?=(?:.*\n){0,200}?[ -]*(intent|synonym|regex|lookup):)", re.MULTILINE
-)
-RASA_MARKDOWN = re.compile(r"^## *intent:.*\n\s*+(<!--.*\s*+)?[-*+] ", re.MULTILINE)
+YAML = re.compile(r"(?m)^nlu: *(#.*)?\n(.*\n){0,200}?[ -]*(intent|synonym|regex|lookup):")
+MARKDOWN = re.compile(r"^## *intent:.*\n\s*+(<!--.*\s*+)?[-*+] ", re.MULTILINE)
 _ITEM = re.compile(r"\s*[-*+]\s*(.+)")
 _SECTION = re.compile(r"#+ *(?i:(intent) *:)?(.*)")
 # [Paris](city), [Paris]{"entity": "city"}, or a list of such objects
 _ENTITY = re.compile(r"\[([^\[\]]+)\](?:\([^()]+\)|\{[^{}]+\}|\[\s*\{[^\[\]]+\])")
 
 
-def read_rasa_yaml(blocks: Any) -> Table:
-    texts = (
-        (text, block["intent"]) for block in objects(blocks) if "intent" in block for text in _texts(block)
-    )
+def read_yaml(blocks: Any) -> Table:
+    texts = ((text, one["intent"]) for one in objects(blocks) if "intent" in one for text in _texts(one))
     items = ((place, _ENTITY.sub(r"\1", text), intent) for place, (text, intent) in enumerate(texts, 1))
     return labelled_table("Rasa's YAML", items, "example")
 
@@ -34,16 +28,12 @@ def _texts(block: dict[str, Any]) -> list[str]:
     return [str(item.get("text", "") if isinstance(item, dict) else item) for item in examples]
 
 
-def read_rasa_markdown(lines: Lines) -> Table:
-    return labelled_table("Rasa's Markdown", _markdown_items(lines))
-
-
-def _markdown_items(lines: Lines) -> Iterator[tuple[int, str, str]]:
-    intent, in_comment = "", False
-    for number, written in lines:
-        line = re.sub(r"<!--.*?(-->|$)", "", "<!--" * in_comment + written)
-        in_comment = "<!--" in ("<!--" * in_comment + written).rpartition("-->")[2]
+def read_markdown(text: str) -> Table:
+    text = re.sub(r"(?s)<!--.*?(-->|\Z)", lambda comment: "\n" * comment[0].count("\n"), text)
+    intent, items = "", []
+    for number, line in enumerate(text.split("\n"), 1):
         if section := _SECTION.match(line):
             intent = section[2] if section[1] else ""
         elif intent and (item := _ITEM.match(line)):
-            yield number, _ENTITY.sub(r"\1", item[1]), intent
+            items.append((number, _ENTITY.sub(r"\1", item[1]), intent))
+    return labelled_table("Rasa's Markdown", items)

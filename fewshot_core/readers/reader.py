@@ -8,7 +8,16 @@ from fewshot_core.readers.columns import Choice, Columns, available, choose_colu
 from fewshot_core.readers.formats import load_bytes, read_table
 from fewshot_core.readers.labelling import Reading, label_table
 from fewshot_core.readers.reshape import with_label_column
-from fewshot_core.readers.table import Record, Table, check_bytes, check_size, clean, names_of, quoted
+from fewshot_core.readers.table import (
+    Record,
+    Table,
+    check_bytes,
+    check_size,
+    clean,
+    names_of,
+    quoted,
+    trimmed,
+)
 
 _GUESS = Columns()
 _FORMS = (
@@ -49,11 +58,8 @@ def from_table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> Readi
         raise InputError(
             'The table needs the columns "text" and "label". Give two of its columns those names.'
         )
-    check_size(len(rows), len(names))
-    padding = ("",) * len(names)
-    cleaned = (
-        Record(number, (*map(clean, row), *padding)[: len(names)]) for number, row in enumerate(rows, 1)
-    )
+    check_size(len(rows), width := len(names))
+    cleaned = (Record(at, trimmed([*map(clean, row[:width])], width)) for at, row in enumerate(rows, 1))
     table = Table("the table", names, tuple(record for record in cleaned if any(record.cells)), "row")
     check_bytes(sum(len(cell) for record in table.records for cell in record.cells))
     is_pair = "text_b" in names and any(table.column(names.index("text_b")))

@@ -4,7 +4,6 @@ import math
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from datetime import datetime, time
 
 from fewshot_core.core.errors import InputError
 from fewshot_core.core.limits import MAX_EXAMPLES, MAX_FILE_BYTES
@@ -58,6 +57,12 @@ def labelled_table(format: str, items: Iterable[tuple[int, str, str]], unit: str
     return Table(format, ("text", "label"), tuple(records), unit, has_columns=False)
 
 
+def trimmed(cells: Sequence[str], width: int = 0) -> tuple[str, ...]:
+    """Without the empty cells at the end, but at least `width` wide."""
+    end = max((index for index, cell in enumerate(cells, 1) if cell), default=0)
+    return (*cells[:end], *[""] * (width - end))
+
+
 def clean(value: object) -> str:
     """A cell as a trimmed string that any database or JSON encoder accepts."""
     if not isinstance(value, str):
@@ -74,8 +79,6 @@ def _spell(value: object) -> str:
         return str(value).lower()
     if isinstance(value, float) and value.is_integer():
         return str(int(value))
-    if isinstance(value, datetime) and value.time() == time():
-        return value.date().isoformat()
     return value.decode(errors="replace") if isinstance(value, bytes) else str(value)
 
 
@@ -103,6 +106,10 @@ def check_size(rows: int, columns: int = 1, cells: int = 0, most_rows: int = MAX
             f"The table is past the limit of {MAX_COLUMNS:,} columns or {MAX_CELLS:,} cells. "
             "Keep only the text and label columns."
         )
+
+
+def wrong_width(line: int, cells: int, width: int, cure: str) -> InputError:
+    return InputError(f"Line {line} has {cells} cells, but the table has {width} columns. {cure}")
 
 
 def quoted(value: str, width: int = 40) -> str:

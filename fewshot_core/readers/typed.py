@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from fewshot_core.readers import clues
@@ -54,7 +54,7 @@ FORMS = (
     Form("[label] text", re.compile(r"[\[(](?P<label>[^\[\]()]{1,80})[\])]:?(?P<text>.*)")),
     Form("text (label)", re.compile(r"(?P<text>.+)[\[(](?P<label>[^\[\]()]{1,80})[\])]\.?")),
     Form("text #label", re.compile(r"(?P<text>.+)\s#(?P<label>[\w-]{1,80})")),
-    Form("text@label", re.compile(r"(?P<text>.+)@(?P<label>[^@.,;:|\t]{1,80})"), penalty=0.05),
+    Form("text@label", re.compile(r"(?P<text>.*\S)@(?P<label>[^@.,;:|\t]{1,80})"), penalty=0.05),
     Form('"text" label', re.compile(r'(?P<text>["“].+["”])\s+(?P<label>[^,;|]{1,80})')),
     Form('label "text"', re.compile(r'(?P<label>[^,;|]{1,80}?)\s+(?P<text>["“].+["”])')),
     _first("label  text", r"\s\s"),
@@ -102,7 +102,8 @@ def label_fit(labels: Sequence[str]) -> float:
     if not repetition and len(found) > 5 and all(map(clues.is_numeric, found)):
         return 0
     several = len({label.casefold() for label in found}) > 1
-    return coverage + (0.5 if several else 0.1) * repetition - 0.02 * words
+    unsplit = clues.share(re.search("[;|\t]", label) for label in found)  # cut at the wrong separator?
+    return coverage + (0.5 if several else 0.1) * repetition - 0.02 * (words + 3 * unsplit)
 
 
 def form_fit(form: Form, lines: Lines) -> float:
@@ -159,20 +160,16 @@ def _stand_apart(labelled: Sequence[tuple[str, str]], form: Form) -> bool:
 def read_fasttext(lines: Lines) -> Table | None:
     sample = [line.split() for _, line in lines[:200]]
     at_an_end = [any(word.startswith("__label__") for word in words[:1] + words[-1:]) for words in sample]
-    if clues.share(at_an_end) < 0.5 or any(
-        re.match(r"\s*__label__[^\s,;]+[,;]\S", line) for _, line in lines[:1]
-    ):
+    if clues.share(at_an_end) < 0.5 or re.match(r"\s*__label__[^\s,;]+[,;]\S", lines[0][1]):
         return None
-    return labelled_table("fastText lines", _fasttext_items(lines))
-
-
-def _fasttext_items(lines: Lines) -> Iterator[tuple[int, str, str]]:
+    check_size(len(lines))
+    items = []
     for number, line in lines:
         labels = list(dict.fromkeys(label.rstrip(",") for label in _FASTTEXT_LABEL.findall(line)))
         if len(labels) > 1:
             raise several_labels(f"line {number}", labels)
-        text = _FASTTEXT_LABEL.sub("", line).strip().removeprefix(", ")
-        yield number, text, labels[0] if labels else ""
+        items.append((number, _FASTTEXT_LABEL.sub("", line).strip().removeprefix(", "), "".join(labels)))
+    return labelled_table("fastText lines", items)
 
 
 def read_field_blocks(lines: Lines) -> Table | None:

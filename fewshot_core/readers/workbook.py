@@ -9,24 +9,27 @@ from pathlib import Path
 
 from fewshot_core.core.errors import InputError
 from fewshot_core.readers import clues
-from fewshot_core.readers.columns import available, choose_columns
+from fewshot_core.readers.columns import choose_columns
 from fewshot_core.readers.grid import tabulate
-from fewshot_core.readers.reshape import from_class_sheets, from_like_sheets
+from fewshot_core.readers.reshape import taken_as_classes, with_label_column
 from fewshot_core.readers.table import MAX_CELLS, Record, Table, check_size, check_unpacked, names_of, quoted
 
 _WORKER = (sys.executable, "-P", str(Path(__file__).with_name("sheet_worker.py")))
 _SECONDS = 60
+_NO_CLASS = re.compile(r"(sheet|tabelle|feuil|hoja|foglio|blad|planilha) ?\d*|notes?|read ?me|data|examples")
 
 
 def read_workbook(data: bytes, wanted: Collection[str], labelled: bool) -> Table:
-    tables = {
-        title: tabulate(f"the sheet {quoted(title)} of a workbook", rows, "row", wanted)
-        for title, rows in _read_sheets(data).items()
-    }
+    tables = _read_sheets(data, wanted)
     if not tables:
         raise InputError("The workbook has no visible sheet with values in it. Add the examples and save it.")
-    if joined := (from_class_sheets if labelled else from_like_sheets)(tables):
-        return joined
+    if len(tables) > 1 and len({table.header for table in tables.values()}) == 1:
+        if not labelled:
+            warning = f'All {len(tables)} sheets were read, as they have the same columns. See "sheet".'
+            return _joined(tables, "a workbook", "sheet").warned(warning)
+        if all(_is_class(title, with_label_column(table)) for title, table in tables.items()):
+            joined = _joined(tables, "a workbook with a sheet per class", "label")
+            return joined.warned(taken_as_classes("sheet", tables))
     best = max(tables, key=lambda title: _promise(title, tables[title], wanted))
     others = names_of(title for title in tables if title != best)
     cure = "To use another sheet, save it as a file of its own."
@@ -34,7 +37,7 @@ def read_workbook(data: bytes, wanted: Collection[str], labelled: bool) -> Table
     return tables[best].warned(warning) if others else tables[best]
 
 
-def _read_sheets(data: bytes) -> dict[str, list[Record]]:
+def _read_sheets(data: bytes, wanted: Collection[str]) -> dict[str, Table]:
     try:
         output = subprocess.run(_WORKER, input=data, capture_output=True, timeout=_SECONDS, check=True).stdout
     except (subprocess.CalledProcessError, subprocess.TimeoutExpired) as error:
@@ -47,24 +50,36 @@ def _read_sheets(data: bytes) -> dict[str, list[Record]]:
             "This file is damaged, locked with a password, or no workbook. Save it again as .xlsx or CSV."
         ) from error
     check_unpacked(len(output) // 3)  # JSON spells a letter of two bytes with six
-    sheets = {
-        title: [Record(int(number) + 1, tuple(row)) for number, row in rows.items()]
-        for title, rows in json.loads(output).items()
-    }
-    for rows in filter(None, sheets.values()):
-        check_size(len(rows), len(rows[0].cells))
-    return {title: rows for title, rows in sheets.items() if rows}
+    tables = {}
+    for title, cells in json.loads(output).items():
+        if rows := [Record(int(number) + 1, row) for number, row in cells.items()]:
+            check_size(len(rows), len(rows[0].cells))
+            tables[title] = tabulate(f"the sheet {quoted(title)} of a workbook", rows, "row", wanted)
+    return tables
+
+
+def _is_class(title: str, table: Table) -> bool:
+    ordinary = _NO_CLASS.fullmatch(title.casefold()) or title.casefold() in clues.SPLIT_NAMES
+    has_labels = choose_columns(table).label is not None or any(map(clues.label_weight, table.header))
+    return not ordinary and not has_labels
+
+
+def _joined(tables: dict[str, Table], format: str, title_column: str) -> Table:
+    header = (*next(iter(tables.values())).header, title_column)
+    records = tuple(Record(r.place, (*r.cells, title)) for title in tables for r in tables[title].records)
+    check_size(len(records), len(header))
+    warnings = dict.fromkeys(warning for table in tables.values() for warning in table.warnings)
+    return Table(format, header, records, "row", tuple(warnings))
 
 
 def _promise(title: str, table: Table, wanted: Collection[str]) -> tuple[bool, ...]:
     """Ranks sheets, so that notes and lists of classes lose to the examples. The first wins a tie."""
     choice = choose_columns(table)
     labels = [] if choice.label is None else table.column(choice.label)
-    names = [table.header[index] for index in available(table)]
     return (
-        bool(wanted) and set(wanted) <= {name.casefold() for name in names},
+        bool(wanted) and set(wanted) <= {name.casefold() for name in table.header},
         bool(labels),
         clues.repetition(labels) > 0,
         "train" in title.casefold(),
-        any(map(clues.text_weight, names)) and any(map(clues.label_weight, names)),
+        clues.names_both(table.header),
     )

@@ -39,6 +39,7 @@ TYPED = [
     "[pos] G\n[neg] B",
     '"G" -> pos\n"B" -> neg',
     "G #pos\nB #neg",
+    "G@pos\nB@neg",
     "1. G => pos\n2. B => neg",
     "- **pos:** G\n- **neg:** B",
     "My examples:\npos: G\nneg: B",
@@ -62,6 +63,7 @@ JSON = {
     "nested": {"version": 2, "labels": ["pos", "neg"], "dataset": {"items": RECORDS}},
     "splits": {"test": RECORDS[:1] * 9, "train": RECORDS},
     "column lists": {"texts": [GOOD, BAD], "labels": ["pos", "neg"]},
+    "classes beside metadata": {"meta": {"tags": ["x", "y"]}, "classes": {c: [t] for t, c in BOTH}},
     "text to label": dict(BOTH),
     "records by class": {label: [{"text": text}] for text, label in BOTH},
     "groups": {"intents": [{"tag": label, "patterns": [text]} for text, label in BOTH]},
@@ -152,6 +154,24 @@ def test_joined_files_of_two_encodings_are_read_in_one_and_the_garbled_lines_are
     assert "garbled on line 2" in reading.warnings[0]
 
 
+@pytest.mark.parametrize("extra", ["It’s £5", "a naïve café", "“quoted” – and so…", "Señor Müller", "25°C"])
+def test_one_accent_in_an_english_windows_file(extra):
+    rows = "The parcel has not arrived and nobody answers the phone,a\nI was charged twice for this month,b\n"
+    reading = read_examples(f"text,label\n{rows}{extra},a\n".encode("cp1252"))
+    assert (pairs(reading)[-1], reading.warnings) == ((extra, "a"), ())
+
+
+def test_the_encoding_is_judged_by_the_whole_file():
+    source = "text,label\n" + "".join(f"plain text number {n},a\n" for n in range(15_000)) + "café,b"
+    assert read_pairs(source.encode())[-1] == ("café", "b")
+
+
+def test_names_that_could_be_two_labels_are_warned_of():
+    reading = read_examples("text,label\none,fee;urgent\ntwo,post;urgent")
+    assert pairs(reading) == [("one", "fee;urgent"), ("two", "post;urgent")]
+    assert "one class" in reading.warnings[0]
+
+
 def test_workbook_takes_the_sheet_with_examples_and_names_its_rows():
     rows = [["Reviews"], [], [None, "Text", "Label"], [None, GOOD, 1.0], [None, BAD, 0], [None, "Hm"]]
     reading = read_examples(workbook(Notes=[["Read me first"]], Data=rows), name="misnamed.csv")
@@ -206,6 +226,14 @@ def test_ordinary_sheet_names_are_no_classes(names):
         ("who,message,label\nann,,a\nbob,,b", 'No texts were found in the column "message"'),
         ('["just a text", "and another"]', "No labels"),
         ("text,label\nfine,a\nboth,a;b", "several labels on line 3"),
+        ("text,label\nfine,a|b\nboth,b|c", "several labels on line 2"),
+        ("thanks for that @ann\nsee you there @bob\nwell done then @ann", "No labels"),
+        ("mail it to ann@example.com\nwrite to bob@example.com", "No labels"),
+        ('{"name": "app", "version": "1.0", "license": "MIT"}', "not clear where"),
+        ('{"name": "app", "scripts": {"a": "b c"}, "needs": {"x": "1"}}', '"scripts" and "needs"'),
+        ('{"users": [{"name": "Ann Lee"}], "posts": [{"words": "hi there", "at": 1}]}', "not clear where"),
+        ("<rows>\n <row>\n  <text>Hi</text>\n </row>\n</rows>", "XML"),
+        (b"{\\rtf1\\ansi hello}", "rich text"),
         ('text,label\nfine,a\nboth,"a, b"', "several labels on line 3"),
         ("text,label\nfine,a\nboth,\"['a', 'b']\"", "several labels on line 3"),
         ("text,label\nfine,a\nbad,b\nboth,a,b", "Line 4 seems to have several labels"),

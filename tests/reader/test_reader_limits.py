@@ -1,21 +1,37 @@
 """Input at the limits is read, and input past them is refused."""
 
+import gzip
 import io
 import subprocess
 import sys
 import zipfile
 
+import pyarrow
 import pytest
+from openpyxl import Workbook
 
 from fewshot_core.core.errors import InputError
 from fewshot_core.core.limits import MAX_CLASSES, MAX_EXAMPLES, MAX_FILE_BYTES, MAX_TEXT_CHARACTERS
 from fewshot_core.readers import from_table, read_examples, read_file
 from fewshot_core.readers.table import MAX_UNPACKED_BYTES
-from tests.reader.support import workbook
+from tests.reader.support import ods, parquet, workbook, zipped
 
 
 def csv_of(rows, classes=2):
     return "text,label\n" + "".join(f"text {row},class {row % classes}\n" for row in range(rows))
+
+
+def stray_cell(place):
+    book, buffer = Workbook(), io.BytesIO()
+    for row in (["text", "label"], ["fine", "a"]):
+        book.active.append(row)
+    book.active[place] = "stray"
+    book.save(buffer)
+    return buffer.getvalue()
+
+
+def repeated_text(rows):
+    return parquet({"text": pyarrow.DictionaryArray.from_arrays([0] * rows, ["a" * 2**20])})
 
 
 def test_input_at_the_limits_is_read():
@@ -35,6 +51,17 @@ def test_input_at_the_limits_is_read():
         (lambda: "text,label\na," + "x" * 300, "label on line 2"),
         (lambda: "text,label" + ",x" * 2_000 + "\na,b", "columns"),
         (lambda: b"a" * (MAX_FILE_BYTES + 1), "50 MB"),
+        (lambda: gzip.compress(b"a" * 2**20) * 5_000, "50 MB"),
+        (lambda: zipped({"one.csv": b"a" * (MAX_FILE_BYTES + 1)}), "50 MB"),
+        (lambda: zipped({f"{n % 2}/{n}.txt": b"a" * 2**20 for n in range(101)}), "unpacks to"),
+        (lambda: parquet({"text": ["a"] * 2 * MAX_EXAMPLES}), "50,000 rows"),
+        (lambda: repeated_text(5_000), "unpacks to"),
+        (lambda: stray_cell("XFD1048576"), "5,000,000 cells"),
+        (lambda: stray_cell("BZ1048576"), "5,000,000 cells"),
+        (lambda: stray_cell("XFD3"), "1,000 columns"),
+        (lambda: ods([["a"]], row_repeats=1_000_000, cell_repeats=90), "5,000,000 cells"),
+        (lambda: "nlu:\n- intent: a\n  examples: " + "[" * 5_000, "YAML cannot be read"),
+        (lambda: "nlu:\n- intent: a\n  examples: |\n" + "    - a text\n" * 500_000, "YAML may have"),
         (lambda: "[" * 100_000, "nested too deeply"),
         (lambda: '{"a":' * 200 + "1" + "}" * 200, "nested too deeply"),
         (lambda: '{"text": "a", "label": ' + "[" * 200 + "]" * 200 + "}", "nested too deeply"),
@@ -71,6 +98,6 @@ def test_paths_that_cannot_be_read(tmp_path):
 
 
 def test_importing_the_reader_loads_no_heavy_library():
-    heavy = "{'torch', 'pandas', 'numpy', 'gradio', 'openpyxl'}"
+    heavy = "{'torch', 'pandas', 'numpy', 'gradio', 'pyarrow'}"
     script = f"import sys, fewshot_core.readers; assert not {heavy} & set(sys.modules)"
     subprocess.run([sys.executable, "-c", script], check=True)

@@ -2,6 +2,7 @@
 
 import contextlib
 import csv
+import gzip
 import io
 import json
 import os
@@ -12,7 +13,7 @@ from hypothesis import strategies as st
 
 from fewshot_core.core.errors import InputError
 from fewshot_core.readers import read_examples
-from tests.reader.support import read_pairs, workbook
+from tests.reader.support import parquet, read_pairs, workbook, zipped
 
 EFFORT = int(os.environ.get("FEWSHOT_FUZZ_EFFORT", "1"))
 
@@ -74,6 +75,16 @@ def markdown(table):
     return "| text | label |\n|---|---|\n" + lines("| {text} | {label} |")(rows)
 
 
+def arff(table):
+    def quoted(value):
+        return "'" + value.replace("\\", "\\\\").replace("'", "\\'").replace("\n", "\\n") + "'"
+
+    head = (
+        f"@relation r\n@attribute text string\n@attribute class {{{','.join(map(quoted, LABELS))}}}\n@data\n"
+    )
+    return head + "\n".join(",".join(map(quoted, row)) for row in table)
+
+
 SELF_DESCRIBING = {
     "json": lambda table: json.dumps(records(table)),
     "nested json": lambda table: json.dumps({"data": {"rows": records(table)}}, ensure_ascii=False, indent=1),
@@ -82,6 +93,8 @@ SELF_DESCRIBING = {
     "label studio": lambda table: json.dumps(
         [{"data": {"text": t}, "annotations": [{"result": [{"value": {"choices": [c]}}]}]} for t, c in table]
     ),
+    "parquet": lambda table: parquet({"text": [t for t, _ in table], "label": [c for _, c in table]}),
+    "arff": arff,
     "xlsx": lambda table: workbook(Data=[("text", "label"), *table]),
 }
 BY_CONTENT = {
@@ -163,10 +176,40 @@ def test_arbitrary_input_gives_examples_or_a_refusal(source):
     check_examples_or_refusal(source)
 
 
-WORKBOOK = workbook(Data=[("text", "label"), ("fine", "a")])
+TOOL_KEYS = """text label data annotations result value choices fields responses suggestions values
+    status cats label.responses annotation_agent answer accept options id intents examples dialog_nodes"""
+tool_values = st.recursive(
+    st.sampled_from([None, 0, 1.0, "a", "b c", "accept", "reject"]),
+    lambda inner: st.lists(inner, max_size=2) | st.dictionaries(st.sampled_from(TOOL_KEYS.split()), inner),
+    max_leaves=12,
+)
+OPENINGS = [
+    "@relation r\n@attribute text string\n@attribute ",
+    "nlu:\n- intent: a\n  examples: ",
+    "## intent:a\n- ",
+]
 
 
+@seeded(200)
+@given(
+    st.lists(tool_values, max_size=2).map(json.dumps)
+    | st.tuples(st.sampled_from(OPENINGS), fragments).map("".join)
+)
+def test_a_malformed_export_gives_examples_or_a_refusal(source):
+    check_examples_or_refusal(source)
+
+
+PACKED = {
+    "xlsx": workbook(Data=[("text", "label"), ("fine", "a")]),
+    "parquet": parquet({"text": ["fine"], "label": ["a"]}),
+    "zip": zipped({"a/1.txt": "fine", "b/2.txt": "poor"}),
+    "gzip": gzip.compress(b"text,label\nfine,a", mtime=0),
+}
+
+
+@pytest.mark.parametrize("format", PACKED)
 @seeded(30)
-@given(st.integers(0, len(WORKBOOK)), st.binary(min_size=1, max_size=4))
-def test_a_damaged_workbook_gives_examples_or_a_refusal(position, damage):
-    check_examples_or_refusal(WORKBOOK[:position] + damage + WORKBOOK[position + len(damage) :])
+@given(st.floats(0, 1), st.binary(min_size=1, max_size=4))
+def test_a_damaged_file_gives_examples_or_a_refusal(format, where, damage):
+    position = int(where * len(data := PACKED[format]))
+    check_examples_or_refusal(data[:position] + damage + data[position + len(damage) :])
