@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Iterator
+from itertools import islice
 
 from fewshot_core.readers import clues
 from fewshot_core.readers.grid import unique_names
-from fewshot_core.readers.table import Record, Table, check_size, clean, wrong_width
+from fewshot_core.readers.table import MAX_COLUMNS, Record, Table, check_size, clean, wrong_width
 from fewshot_core.readers.typed import Lines
 
 START = re.compile(r"(?:\s*+%[^\n]*+)*+\s*+@relation\s", re.IGNORECASE)
@@ -14,10 +15,11 @@ _ESCAPES = {"n": "\n", "r": "\n", "t": "\t"}
 
 
 def read_arff(lines: Lines) -> Table:
+    check_size(len(lines) - 2 * MAX_COLUMNS)
     declared: list[list[str]] = []  # each attribute's name and type; a nominal one's type is "{", then values
     records = []
     for number, line in lines:
-        values = list(_values(line))
+        values = list(islice(_values(line), 3 * MAX_COLUMNS))
         if not values or line.lstrip().startswith("@"):
             if len(values) > 2 and values[0].casefold() == "@attribute":
                 declared.append(values[1:])

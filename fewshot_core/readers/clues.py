@@ -25,6 +25,8 @@ _LABEL_NAMES = {
     3: """topic tag type kind rating star stance genre annotation output completion answer choice
         cat y verdict outcome department queue team group theme duplicate spam truth""",
 }
+_TEXT_WEIGHTS = {name: weight for weight, names in _TEXT_NAMES.items() for name in names.split()}
+_LABEL_WEIGHTS = {name: weight for weight, names in _LABEL_NAMES.items() for name in names.split()}
 # These words make a name describe another column ("text_id", "label_confidence") or the row itself.
 _BOOKKEEPING = re.compile(
     r"\b(id|ids|idx|index|uuid|no|nr|number|len|length|count|date|time|timestamp|created|updated|url"
@@ -46,13 +48,11 @@ def is_bookkeeping(name: str) -> bool:
     return bool(_BOOKKEEPING.search(" ".join(name_words(name))))
 
 
-def _name_weight(name: str, known: dict[int, str]) -> float:
-    words = name_words(name)
-    if not 1 <= len(words) <= 3:
+def _name_weight(name: str, weights: dict[str, int]) -> float:
+    if not 1 <= len(words := name_words(name)) <= 3:
         return 0
-    singular = {word.removesuffix(ending) for word in words for ending in ("s", "es")}
-    forms = {*words, *(form for form in singular if len(form) > 2)}
-    best = max(weight * bool(forms.intersection(names.split())) for weight, names in known.items())
+    singular = [word.removesuffix(ending) for word in words for ending in ("s", "es")]
+    best = max(weights.get(form, 0) for form in words + [form for form in singular if len(form) > 2])
     if len(words) == 1:
         return best
     return 0 if is_bookkeeping(name) or best <= 1 else min(best * 0.7, 5)
@@ -60,12 +60,12 @@ def _name_weight(name: str, known: dict[int, str]) -> float:
 
 def text_weight(name: str) -> float:
     """How strongly a name says 'text'; 0 for not at all, as for 'label_text' and 'question_type'."""
-    return 0 if _name_weight(name, _LABEL_NAMES) else _name_weight(name, _TEXT_NAMES)
+    return 0 if _name_weight(name, _LABEL_WEIGHTS) else _name_weight(name, _TEXT_WEIGHTS)
 
 
 def label_weight(name: str) -> float:
     """How strongly a name says 'label'; 0 for not at all."""
-    return _name_weight(name, _LABEL_NAMES)
+    return _name_weight(name, _LABEL_WEIGHTS)
 
 
 def has_role(name: str) -> bool:

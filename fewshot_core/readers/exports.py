@@ -85,10 +85,10 @@ def _prodigy(record: Fields) -> Answered:
     verdict = record.get("answer")
     if verdict not in ("accept", "reject", "ignore") or not {"accept", "label", "spans"} & {*record}:
         return None
-    # An id that is a string is the class's name already, and its option's text only a caption.
-    names = {o["id"]: o.get("text") for o in objects(record.get("options")) if isinstance(o.get("id"), int)}
-    ids = _items(record.get("accept", record.get("label")))
-    answer: Any = [names.get(one) or one if isinstance(one, int) else one for one in ids]
+    # An id that is no number is the class's name already, and its option's text only a caption.
+    names = {cell(option.get("id")): option.get("text") for option in objects(record.get("options"))}
+    ids = [cell(one) for one in _items(record.get("accept", record.get("label")))]
+    answer: Any = [names.get(one) or one if one.isdecimal() else one for one in ids]
     if verdict != "accept":
         answer = _Denied(cell(answer)) if verdict == "reject" and ids and "accept" not in record else None
     return _without(record, "answer", "accept", "options"), {"label": answer}

@@ -25,8 +25,8 @@ def build_table(
 ) -> Table:
     """The table under row `header_at` of clean, non-empty rows."""
     names = () if header_at is None else rows[header_at].cells
-    survey = qualtrics.header_rows(rows)
-    body = rows if header_at is None else rows[survey or header_at + 1 :]
+    survey = 0 if header_at is None else qualtrics.header_rows(rows[header_at:])
+    body = rows if header_at is None else rows[header_at + max(survey, 1) :]
     body = [row for row in body if not _is_rule(row.cells)]
     width = max([len(names), *(len(row.cells) for row in body)])
     check_size(len(body), width)
@@ -67,9 +67,9 @@ def find_header(rows: Sequence[Record], wanted: Collection[str] = ()) -> int | N
 
 def find_named_header(rows: Sequence[Record], wanted: Collection[str] = ()) -> int | None:
     """The row that holds familiar column names, such as "text" and "label"."""
-    if qualtrics.header_rows(rows):
-        return 0
     for index, row in enumerate(rows[:_HEADER_DEPTH]):
+        if qualtrics.header_rows(rows[index : index + 3]):
+            return index
         names = list(filter(_could_be_name, row.cells))
         if (
             clues.names_both(names)

@@ -6,17 +6,23 @@ from dataclasses import replace
 from fewshot_core.readers import clues
 from fewshot_core.readers.table import Record, Table
 
-_NOT_ASKED = """StartDate EndDate Status IPAddress Progress Duration Finished RecordedDate ResponseId
-    RecipientLastName RecipientFirstName RecipientEmail ExternalReference LocationLatitude LocationLongitude
-    DistributionChannel UserLanguage"""
+_NOT_ASKED = """startdate enddate status ipaddress progress durationinseconds finished recordeddate responseid
+    recipientlastname recipientfirstname recipientemail externalreference locationlatitude locationlongitude
+    distributionchannel userlanguage"""
 
 
 def header_rows(rows: Sequence[Record]) -> int:
-    """How many rows the header of a Qualtrics export takes; 0 for any other table."""
-    if len(rows) > 2 and any(cell.startswith('{"ImportId"') for cell in rows[2].cells):
+    """How many of the first rows are the header of a Qualtrics export; 0 for any other table."""
+    names = [set(map(_plain, row.cells)) for row in rows[:2]]
+    if any(cell.startswith('{"ImportId"') for row in rows[2:3] for cell in row.cells):
         return 3
-    titles = set(zip(rows[0].cells, rows[1].cells, strict=False)) if len(rows) > 1 else set()
-    return 2 if titles & {("StartDate", "Start Date"), ("ResponseId", "Response ID")} else 0
+    if len(names) > 1 and names[0] & names[1] & {"startdate", "responseid"}:
+        return 2
+    return int(bool(names) and {"responseid", "q1"} <= names[0])
+
+
+def _plain(name: str) -> str:
+    return "".join(clues.name_words(name))
 
 
 def as_survey(table: Table) -> Table:
@@ -25,7 +31,7 @@ def as_survey(table: Table) -> Table:
     answers: list[str] = []
     for index, name in enumerate(table.header):
         values = [value for value in table.column(index) if value]
-        if values and name.partition(" ")[0] not in _NOT_ASKED.split():
+        if values and _plain(name) not in _NOT_ASKED.split():
             (texts if clues.could_be_text(name, values) else answers).append(name)
     answers.sort(key=clues.label_weight, reverse=True)
     return replace(table, texts=tuple(texts) or None, answers=tuple(answers))

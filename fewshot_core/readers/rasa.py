@@ -34,6 +34,7 @@ def read_markdown(text: str) -> Table:
     for number, line in enumerate(text.split("\n"), 1):
         if section := _SECTION.match(line):
             intent = section[2] if section[1] else ""
-        elif intent and (item := _ITEM.match(line)):
-            items.append((number, _ENTITY.sub(r"\1", item[1]), intent))
+        elif intent and line.strip():
+            item = _ITEM.match(line)
+            items.append((number, _ENTITY.sub(r"\1", item[1]), intent) if item else (number, line, ""))
     return labelled_table("Rasa's Markdown", items)

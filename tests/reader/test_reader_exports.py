@@ -89,6 +89,12 @@ RECORDS = {
         "accept": [label],
         "answer": "accept",
     },
+    "Prodigy, numbers as text": lambda text, label: {
+        "text": text,
+        "options": [{"id": 7.0, "text": label}],
+        "accept": ["7"],
+        "answer": "accept",
+    },
     "spaCy, one category a record": lambda text, label: {"text": text, "cats": {label: True}},
 }
 
@@ -240,8 +246,10 @@ SURVEY = [
     [
         "\n".join(map("\t".join, SURVEY)).encode("utf-16"),
         workbook(Sheet0=SURVEY[:2] + SURVEY[3:]),
+        "\n".join(map("\t".join, [["Town survey"], [name.upper() for name in SURVEY[0]], *SURVEY[1:]])),
+        "\n".join(map("\t".join, SURVEY[:1] + SURVEY[3:])),
     ],
-    ids=["tsv", "xlsx"],
+    ids=["tsv", "xlsx", "under a title", "with the further headers deleted"],
 )
 def test_qualtrics_takes_only_what_was_asked(source, tmp_path):
     reading = read_examples(source)
