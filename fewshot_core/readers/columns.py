@@ -60,11 +60,8 @@ def choose_columns(table: Table, wishes: Columns = Columns()) -> Choice:
         return Choice(0, None, 1)
 
     sample = clues.spread(table.records)
-    values = {
-        index: [record.cells[index] for record in sample if record.cells[index]]
-        for index in available(table)
-        if index not in given
-    }
+    unchosen = [index for index in available(table) if index not in given]
+    values = {index: [record.cells[index] for record in sample if record.cells[index]] for index in unchosen}
     answers = [i for name in table.answers or () for i in values if table.header[i] == name]
     free = [i for i in values if i not in answers and (table.texts is None or table.header[i] in table.texts)]
     if wishes.text_b is None and table.texts is None and (pair := _find_pair(table, free, text)):
@@ -100,17 +97,15 @@ def _find(table: Table, wish: str | None) -> int | None:
     if wish is None or not (key := " ".join(wish.split()).casefold()):
         return None
     indices = available(table)
-    for index in indices:
-        if table.name(index).casefold() == key:
-            return index
+    numbers = {str(index + 1): index for index in indices if table.has_columns}
+    known = numbers | {table.name(index).casefold(): index for index in reversed(indices)}
+    if key in known:
+        return known[key]
     if not table.has_columns:
         raise InputError(
             f"There is no column {quoted(wish)}: this input is {table.format}, which has no columns to "
             "choose among. Leave the choice of columns empty."
         )
-    for index in indices:
-        if key == str(index + 1):
-            return index
     names = names_of(map(table.name, indices), 30)
     raise InputError(f"There is no column {quoted(wish)}. Choose by name or number among {names}.")
 
@@ -164,10 +159,8 @@ def _label_score(name: str, values: Sequence[str], only_other: bool) -> float | 
         return None
     if repetition >= 0.2 and (short > 0.5 or repetition >= 0.5):
         return 2 * repetition * several + short
-    is_row_number = (
-        all(map(clues.is_numeric, values)) and not repetition and (len(values) > 5 or not only_other)
-    )
-    few_examples_per_class = not name and short > 0.7 and not is_row_number
+    numbering = all(map(clues.is_numeric, values)) and not repetition and (len(values) > 5 or not only_other)
+    few_examples_per_class = not name and short > 0.7 and not numbering
     return -clues.mean_words(values) if few_examples_per_class else None
 
 
@@ -177,9 +170,8 @@ def _ranked(scores: dict[int, float | None]) -> list[int]:
 
 
 def _doubt(table: Table, role: str, taken: int, rivals: Sequence[int]) -> str:
-    reason = (
-        f"{names_of(map(table.name, rivals))} could also be it" if rivals else "no column is named as one"
-    )
+    others = names_of(map(table.name, rivals))
+    reason = f"{others} could also be it" if rivals else "no column is named as one"
     return (
         f"Took {quoted(table.name(taken))} as the {role}, but {reason}. "
         f"Choose the {role} column if this is wrong."

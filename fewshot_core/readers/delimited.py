@@ -45,13 +45,9 @@ def read_delimited(text: str, dialect: Dialect, wanted: Collection[str] = ()) ->
         header_at = 0
     start = 0 if header_at is None else header_at + 1
     body = lines[start:]
-    if header_at is None:
-        names = ("",) * _usual_width(body, dialect)
-    else:
-        names = rows[header_at].cells
-        if _has_row_names(rows[start:], len(names)):
-            names = ("", *names)
-            rows[header_at] = Record(rows[header_at].place, names)
+    names = ("",) * _usual_width(body, dialect) if header_at is None else rows[header_at].cells
+    if header_at is not None and _has_row_names(rows[start:], len(names)):
+        rows[header_at] = Record(rows[header_at].place, names := ("", *names))
 
     mended, warnings = _fit_rows(body, rows[start:], names, dialect)
     stray = "A quote mark opens a cell but does not close it on {places}. It was kept as part of the text."
@@ -131,11 +127,8 @@ def _fit_rows(
             else:
                 if text is not None:
                     end = text + len(cells) - width + 1
-                    cells = (
-                        *cells[:text],
-                        clean(dialect.delimiter.join(line.written[text:end])),
-                        *cells[end:],
-                    )
+                    whole = clean(dialect.delimiter.join(line.written[text:end]))
+                    cells = (*cells[:text], whole, *cells[end:])
                 found = label is not None and cells[label].casefold() in labels | {""}
                 if text is None or (width > 2 and not found):
                     cure = f"Put double quotes around any text that contains a {separator}."

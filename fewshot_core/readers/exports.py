@@ -26,14 +26,17 @@ def unwrap(records: Sequence[Fields]) -> tuple[list[Fields], tuple[str, ...] | N
         return list(records), None
     parts = [part or (record, {}) for part, record in zip(found, records, strict=True)]
     questions = tuple(dict.fromkeys(question for _, answers in parts for question in answers))
+    spelled = {key.casefold(): key for fields, _ in parts for key in fields}  # an answer replaces these
+    names = {q: spelled.get(q.casefold(), q) for q in questions}
+    names = names if len(names) > 1 else dict.fromkeys(names, spelled.get("label", "label"))
     given = [answer for _, answers in parts for answer in answers.values()]
     classes = {answer.name if isinstance(answer, _Denied) else cell(answer) for answer in given} - {""}
     for fields, answers in parts:
         for question, answer in answers.items():
             if isinstance(answer, _Denied):  # among several classes, "no" does not say which is right
                 answer = f"not {answer.name}" if len(classes) == 1 else None
-            fields[question if len(questions) > 1 else "label"] = answer
-    return [fields for fields, _ in parts], ("label",) if len(questions) == 1 else questions
+            fields[names[question]] = answer
+    return [fields for fields, _ in parts], tuple(names.values())
 
 
 def _label_studio(record: Fields) -> Answered:

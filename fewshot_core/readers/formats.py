@@ -136,9 +136,7 @@ def _read_headerless(text: str, samples: _Samples, name: str, wanted: Collection
     if not any(fit > 1.4 for fit, _ in readings):
         check_size(len(lines) // 4)
         sample = [(number, _both_ends(line)) for number, line in clues.spread(body, _SAMPLE_LINES)]
-        readings += [
-            (typed.form_fit(form, sample), partial(typed.read_form, form, body)) for form in typed.FORMS
-        ]
+        readings += [(typed.form_fit(f, sample), partial(typed.read_form, f, body)) for f in typed.FORMS]
         if grouped := read_headings(lines):
             readings.append((grouped[0], lambda: grouped[1]))
     fit, read = max(readings, key=lambda reading: reading[0])
@@ -152,10 +150,8 @@ def _columns_fit(rows: Sequence[Record], dialect: Dialect, name: str) -> float:
     width, count = Counter(len(row.cells) for row in rows).most_common(1)[0]
     regular = width > 1 and count >= 0.9 * len(rows)
     positions = range(min(width, 50)) if regular else (0, -1)
-    fit = max(
-        typed.label_fit([row.cells[at] if len(row.cells) > max(at, 1) else "" for row in rows])
-        for at in positions
-    )
+    columns = ([row.cells[at] if len(row.cells) > max(at, 1) else "" for row in rows] for at in positions)
+    fit = max(map(typed.label_fit, columns))
     expected = dialect.delimiter == "\t" or name.lower().endswith(".csv")
     if fit:
         return fit + (0.05 if expected else -0.01)

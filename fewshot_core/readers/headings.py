@@ -8,17 +8,14 @@ from fewshot_core.readers import clues
 from fewshot_core.readers.table import Table
 from fewshot_core.readers.typed import LIST_MARK, Lines, is_list, typed_table, unquoted, without_list_mark
 
-_MARKED_STYLES = tuple(
-    re.compile(pattern)
-    for pattern in (
-        r"#{1,6}\s+(.+?)[\s#]*",
-        r"\*\*([^*]+)\*\*:?",
-        r"\[([^\[\]]+)\]:?",
-        r"[=-]{2,}\s*([^=-].*?)\s*[=-]{2,}",
-        r"(?i:label|class|category|intent)\s*[:=]\s*(.+)",
-        r"([^:]+)[:：]",
-        r"#+([^\W\d]\S*)",
-    )
+_MARKED_STYLES = (
+    r"#{1,6}\s+(.+?)[\s#]*",
+    r"\*\*([^*]+)\*\*:?",
+    r"\[([^\[\]]+)\]:?",
+    r"[=-]{2,}\s*([^=-].*?)\s*[=-]{2,}",
+    r"(?i:label|class|category|intent)\s*[:=]\s*(.+)",
+    r"([^:]+)[:：]",
+    r"#+([^\W\d]\S*)",
 )
 _RULE = re.compile(r"\s*([-=*_])\1{2,}\s*")
 _ROLE = re.compile(r"(?i:label|class|category|intent)\s*:\s*(?=\S)")
@@ -49,20 +46,15 @@ def is_heading(line: str) -> bool:
 def _candidates(lines: Lines, content: Lines) -> Iterator[tuple[float, dict[int, str]]]:
     """For each way to mark a heading, the class that starts at each line number."""
     bulleted = is_list([line for _, line in content if not is_heading(line)])
+    unlisted = [(number, line) for number, line in content if not (bulleted and LIST_MARK.match(line))]
     for style in _MARKED_STYLES:
-        headings = {
-            number: name
-            for number, line in content
-            if not (bulleted and LIST_MARK.match(line)) and (name := _name(style, line))
-        }
+        headings = {number: name for number, line in unlisted if (name := _name(style, line))}
         yield 1.1, _without_title(headings, content)
 
     following = list(pairwise(lines))
     short = [(one, after) for one, after in following if _is_bare_name(one[1])]
-    yield (
-        1.1,
-        {at: line for (at, line), (below, after) in short if below == at + 1 and _RULE.fullmatch(after)},
-    )
+    underlined = [one for one, (below, after) in short if below == one[0] + 1 and _RULE.fullmatch(after)]
+    yield 1.1, dict(underlined)
     yield 1.0, {at: line for (at, line), (_, after) in short if _is_item_under(line, after)}
 
     # With no mark at all, every paragraph has to begin with a name that is shorter than its texts.
@@ -73,8 +65,8 @@ def _candidates(lines: Lines, content: Lines) -> Iterator[tuple[float, dict[int,
         yield 0.7, starts
 
 
-def _name(style: re.Pattern[str], line: str) -> str:
-    match = style.fullmatch(line.strip()) if len(line) < 120 else None
+def _name(style: str, line: str) -> str:
+    match = re.fullmatch(style, line.strip()) if len(line) < 120 else None
     name = unquoted(_ROLE.sub("", match[1], count=1).strip("*#: ")) if match else ""
     return name if clues.looks_like_label(name) else ""
 

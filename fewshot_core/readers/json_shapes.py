@@ -12,17 +12,8 @@ from fewshot_core.readers.json_syntax import cell, check_depth, objects
 from fewshot_core.readers.table import Record, Table, check_size, labelled_table, listed, names_of, quoted
 
 _GROUP_NAMES = {"examples", "texts", "samples", "utterances", "patterns"}
-_WRAPPERS = {
-    *clues.SPLIT_NAMES,
-    "data",
-    "rows",
-    "records",
-    "items",
-    "results",
-    "examples",
-    "dataset",
-    "tasks",
-}
+_CONTAINERS = {"data", "rows", "records", "items", "results", "examples", "dataset", "tasks"}
+_WRAPPERS = _CONTAINERS | clues.SPLIT_NAMES
 _ABOUT = {"meta", "metadata", "info", "config", "settings"}
 
 
@@ -215,10 +206,8 @@ def _from_nested(nested: dict[str, Any], wanted: Collection[str]) -> Table:
     if not known and len(keys) > 1:
         raise _unknown(nested)
     key = max(keys, key=lambda k: (k.casefold() in ("train", "training"), k == "data", _size(nested[k])))
-    others = [
-        k for k in known if k != key and (k.casefold() in clues.SPLIT_NAMES or _has_examples(nested[k]))
-    ]
-    return _noting_unread(_from_value(nested[key], wanted), others)
+    rivals = [k for k in known if k.casefold() in clues.SPLIT_NAMES or _has_examples(nested[k])]
+    return _noting_unread(_from_value(nested[key], wanted), [other for other in rivals if other != key])
 
 
 def _has_examples(value: Any) -> bool:

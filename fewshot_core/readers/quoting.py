@@ -60,9 +60,7 @@ def _cell_pattern(dialect: Dialect) -> re.Pattern[str]:
     else:
         inside, plain = rf"(?:[^{closing}]++|{closing}{closing})*+", rf"[^{delimiter}\n]*+"
     padding = "" if dialect.delimiter == " " else " *+"
-    return re.compile(
-        rf"{padding}{opening}({inside}){closing}{padding}(?={delimiter}|\n|\Z)|{plain}", re.DOTALL
-    )
+    return re.compile(rf"(?s){padding}{opening}({inside}){closing}{padding}(?={delimiter}|\n|\Z)|{plain}")
 
 
 def _split_quoted(
@@ -105,9 +103,7 @@ def sniff_dialect(text: str, delimiter: str) -> Dialect:
         return usual
     readings = {dialect: list(islice(split_rows(text, dialect), 1_000)) for dialect in dialects}
     # Texts often hold apostrophes and backslashes, so an unusual dialect must not make rows more ragged.
-    plausible = [
-        dialect for dialect in dialects if _evenness(readings[dialect]) >= _evenness(readings[usual])
-    ]
+    plausible = [one for one, lines in readings.items() if _evenness(lines) >= _evenness(readings[usual])]
     return max(plausible, key=lambda dialect: _evidence(readings[dialect], dialect))
 
 

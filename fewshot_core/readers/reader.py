@@ -8,16 +8,7 @@ from fewshot_core.readers.columns import Choice, Columns, available, choose_colu
 from fewshot_core.readers.formats import load_bytes, read_table
 from fewshot_core.readers.labelling import Reading, label_table
 from fewshot_core.readers.reshape import with_label_column
-from fewshot_core.readers.table import (
-    Record,
-    Table,
-    check_bytes,
-    check_size,
-    clean,
-    names_of,
-    quoted,
-    trimmed,
-)
+from fewshot_core.readers.table import Record, Table, check_bytes, check_size, clean, names_of, quoted
 
 _GUESS = Columns()
 _FORMS = (
@@ -55,11 +46,10 @@ def from_table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> Readi
     """Examples from columns named exactly "text", "label" and, for pairs, "text_b". May hold none."""
     names = tuple(map(clean, header))
     if "text" not in names or "label" not in names:
-        raise InputError(
-            'The table needs the columns "text" and "label". Give two of its columns those names.'
-        )
+        raise InputError('The table needs the columns "text" and "label". Give two columns those names.')
     check_size(len(rows), width := len(names))
-    cleaned = (Record(at, trimmed([*map(clean, row[:width])], width)) for at, row in enumerate(rows, 1))
+    padding = ("",) * width
+    cleaned = (Record(at, (*map(clean, row), *padding)[:width]) for at, row in enumerate(rows, 1))
     table = Table("the table", names, tuple(record for record in cleaned if any(record.cells)), "row")
     check_bytes(sum(len(cell) for record in table.records for cell in record.cells))
     is_pair = "text_b" in names and any(table.column(names.index("text_b")))

@@ -35,9 +35,8 @@ def _from_flags(table: Table) -> Table | None:
         for record, names in zip(table.records, labels, strict=True)
     )
     header = (*(table.header[index] for index in kept), "label")
-    return replace(table, header=header, records=records).warned(
-        taken_as_classes("column", map(table.name, flags))
-    )
+    warning = taken_as_classes("column", map(table.name, flags))
+    return replace(table, header=header, records=records).warned(warning)
 
 
 def _from_text_columns(table: Table) -> Table | None:

@@ -55,7 +55,7 @@ def answers(label):
 
 RECORDS = {
     "Label Studio, beside imported labels and a note": lambda text, label: task(
-        text, ("note", {"text": ["hm"]}), ("about", {"choices": [label]}), category="parks"
+        text, ("note", {"text": ["hm"]}), ("about", {"choices": [label]}), category="parks", Label="parks"
     ),
     "Argilla, by question": lambda text, label: {
         "fields": {"body": text},
