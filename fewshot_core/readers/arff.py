@@ -10,6 +10,7 @@ from fewshot_core.readers.table import MAX_COLUMNS, Record, Table, check_size, c
 from fewshot_core.readers.typed import Lines
 
 START = re.compile(r"(?:\s*+%[^\n]*+)*+\s*+@relation\s", re.IGNORECASE)
+_DECLARATION = re.compile(r"\s*@(relation|attribute|data|end)\b", re.IGNORECASE)
 _TOKEN = re.compile(r"""(['"])(?P<quoted>(?:(?!\1)[^\\]|\\.)*+)\1|%.*|(?P<bare>[{}]|[^\s,{}%]+)""")
 _ESCAPES = {"n": "\n", "r": "\n", "t": "\t"}
 
@@ -20,7 +21,7 @@ def read_arff(lines: Lines) -> Table:
     records = []
     for number, line in lines:
         values = list(islice(_values(line), 3 * MAX_COLUMNS))
-        if not values or line.lstrip().startswith("@"):
+        if not values or _DECLARATION.match(line):
             if len(values) > 2 and values[0].casefold() == "@attribute":
                 declared.append(values[1:])
             continue

@@ -30,7 +30,7 @@ _LABEL_WEIGHTS = {name: weight for weight, names in _LABEL_NAMES.items() for nam
 # These words make a name describe another column ("text_id", "label_confidence") or the row itself.
 _BOOKKEEPING = re.compile(
     r"\b(id|ids|idx|index|uuid|no|nr|number|len|length|count|date|time|timestamp|created|updated|url"
-    r"|confidence|probability|prob|pred|predicted|prediction|suggestion|annotator|author|split|fold)\b"
+    r"|confidence|probability|prob|pred|predicted|prediction|suggestion|annotator|author|split|fold|multi)\b"
 )
 _NUMERIC = re.compile(r"[-+#$€£]?\d[\d.,:/ TZ+%-]*")
 _ADDRESS = re.compile(r"https?://\S+|[^\s@]+@[^\s@]+|[0-9a-fA-F-]{16,}")
@@ -93,7 +93,9 @@ def is_numeric(value: str) -> bool:
 
 
 def is_prose(value: str) -> bool:
-    return not is_numeric(value) and not _ADDRESS.fullmatch(value) and not value.startswith(('["', '{"'))
+    return (
+        not is_numeric(value) and not _ADDRESS.fullmatch(value) and not value.startswith(('["', '{"', '[{"'))
+    )
 
 
 def could_be_text(name: str, values: Sequence[str]) -> bool:

@@ -136,6 +136,8 @@ def _text_score(name: str, values: Sequence[str]) -> float | None:
     if not values:
         # An empty "text" column beats one of user names, so that the refusal names it; prose beats both.
         return 4.5 if clues.text_weight(name) >= 3 else None
+    if all(value.startswith('[{"') for value in values):  # records inside a record
+        return None
     prose = clues.share([clues.is_prose(value) for value in values])
     length = math.log2(1 + clues.mean_words(values)) + min(sum(map(len, values)) / len(values), 50) / 100
     against = clues.label_weight(name) / 2 + 2 * clues.is_bookkeeping(name) + 3 * clues.repetition(values)

@@ -6,6 +6,7 @@ from itertools import zip_longest
 from typing import Any
 
 from fewshot_core.readers.json_syntax import cell, objects
+from fewshot_core.readers.labels import label_key
 
 Fields = dict[str, Any]
 Answered = tuple[Fields, Fields] | None  # the fields and each question's answer; None for another's record
@@ -30,7 +31,7 @@ def unwrap(records: Sequence[Fields]) -> tuple[list[Fields], tuple[str, ...] | N
     names = {q: spelled.get(q.casefold(), q) for q in questions}
     names = names if len(names) > 1 else dict.fromkeys(names, spelled.get("label", "label"))
     given = [answer for _, answers in parts for answer in answers.values()]
-    classes = {answer.name if isinstance(answer, _Denied) else cell(answer) for answer in given} - {""}
+    classes = {label_key(one.name if isinstance(one, _Denied) else cell(one)) for one in given} - {""}
     for fields, answers in parts:
         for question, answer in answers.items():
             if isinstance(answer, _Denied):  # among several classes, "no" does not say which is right
@@ -40,13 +41,16 @@ def unwrap(records: Sequence[Fields]) -> tuple[list[Fields], tuple[str, ...] | N
 
 
 def _label_studio(record: Fields) -> Answered:
-    annotations = record.get("annotations", record.get("completions"))
+    annotations = record.get(
+        "annotations", record.get("completions", [] if "predictions" in record else None)
+    )
     if not isinstance(record.get("data"), dict) or not isinstance(annotations, list):
         return None
     answers: Fields = {}
     for annotation in objects(annotations):
         for result in [] if annotation.get("was_cancelled") else objects(annotation.get("result")):
-            value = _mapping(result.get("value"))
+            if "start" in (value := _mapping(result.get("value"))):  # about a span, and not the whole text
+                continue
             for choice in _items(value.get("choices", value.get("taxonomy", value.get("rating")))):
                 path = " > ".join(map(cell, _items(choice)))
                 answers.setdefault(str(result.get("from_name", "label")), []).append(path)
@@ -65,23 +69,40 @@ def _argilla(record: Fields) -> Answered:
                 responses.setdefault(name, []).append(response | _mapping(value))
     elif names := [key.rpartition(".")[0] for key in record if key.endswith((".responses", ".suggestion"))]:
         fields = {key: value for key, value in record.items() if key.partition(".")[0] not in names}
-        columns = {n: [_items(record.get(f"{n}.responses{end}")) for end in ("", ".status")] for n in names}
-        responses = {n: [{"value": v, "status": s} for v, s in zip_longest(*columns[n])] for n in names}
+        ends = {"value": ".responses", "status": ".responses.status"}
+        responses = {n: _feedback({key: record.get(n + end) for key, end in ends.items()}) for n in names}
+    elif names := [key.removesuffix("-suggestion") for key in record if key.endswith("-suggestion")]:
+        fields = {key: value for key, value in record.items() if key.partition("-suggestion")[0] not in names}
+        responses = {name: _feedback(record.get(name)) for name in names}
     else:
         return None
-    answers: Fields = {name: [] for name in responses}
-    for name, given in responses.items():
-        for response in given:
-            if response.get("status") not in ("draft", "discarded"):
-                answers[name] += _items(response.get("value"))
-    return fields, answers
+    return fields, {name: _submitted(given) for name, given in responses.items()}
+
+
+def _feedback(responses: Any) -> list[Fields]:
+    """Argilla's responses, which a Hugging Face dataset may have turned into a list for each key."""
+    values, states = (_items(_mapping(responses).get(key)) for key in ("value", "status"))
+    return objects(responses) or [{"value": v, "status": s} for v, s in zip_longest(values, states)]
+
+
+def _submitted(responses: list[Fields]) -> list[Any]:
+    """Spans and rankings are objects, and no classes."""
+    final = [one for one in responses if one.get("status") not in ("draft", "discarded")]
+    return [value for one in final for value in _items(one.get("value")) if not isinstance(value, dict)]
 
 
 def _spacy(record: Fields) -> Answered:
-    if not isinstance(scores := record.get("cats"), dict):
+    if not isinstance(scores := record.get("cats"), dict) or "accept" in record:  # a model's, in Prodigy
         return None
-    chosen = [name for name, score in scores.items() if isinstance(score, int | float) and score > 0.5]
+    chosen = [name for name, score in scores.items() if _is_on(score)]
     return _without(record, "cats"), {"label": chosen or (_Denied(*scores) if len(scores) == 1 else None)}
+
+
+def _is_on(score: Any) -> bool:
+    try:
+        return float(score) > 0.5
+    except (TypeError, ValueError):
+        return cell(score).casefold() == "true"
 
 
 def _prodigy(record: Fields) -> Answered:
@@ -94,7 +115,7 @@ def _prodigy(record: Fields) -> Answered:
     answer: Any = [names.get(one) or one if one.isdecimal() else one for one in ids]
     if verdict != "accept":
         answer = _Denied(cell(answer)) if verdict == "reject" and ids and "accept" not in record else None
-    return _without(record, "answer", "accept", "options"), {"label": answer}
+    return _without(record, "answer", "accept", "options", "cats", "versions"), {"label": answer}
 
 
 def _chat(record: Fields) -> Answered:
@@ -107,8 +128,10 @@ def watson_examples(workspace: Fields) -> list[Fields]:
     """The examples of a Watson Assistant skill; none for any other object."""
     if not {"dialog_nodes", "counterexamples", "workspace_id"} & {*workspace}:
         return []
+    actions = objects(workspace.get("actions"))  # their intents have generated names
+    titles = {cell(_mapping(one.get("condition")).get("intent")): one.get("title") for one in actions}
     return [
-        {"text": example.get("text"), "intent": intent.get("intent")}
+        {"text": example.get("text"), "intent": titles.get(name := cell(intent.get("intent"))) or name}
         for intent in objects(workspace.get("intents"))
         for example in objects(intent.get("examples"))
     ]

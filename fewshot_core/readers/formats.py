@@ -21,6 +21,7 @@ from fewshot_core.readers.table import MAX_CELLS, Record, Table, check_bytes, ch
 from fewshot_core.readers.yaml_syntax import parse_yaml
 
 _Samples = dict[Dialect, list[Record]]  # the first rows, split in each way
+_Doubt = Callable[[Table], bool]
 _SAMPLE_CHARACTERS = 300_000
 _SAMPLE_LINES = 500
 _SEPARATOR_LINE = re.compile(r'"?sep=([^\w\s"]|\t)"?[,;\t]*(?=\n)', re.IGNORECASE)
@@ -28,34 +29,37 @@ _QUOTED_NAMES = re.compile(r'"[\w.]+"( "[\w.]+")+\n')  # the header that R's wri
 _FENCED = re.compile(r"^```[\w-]* *$", re.MULTILINE)
 _MARKUP = re.compile(r"(?i)\s*+(<(\?xml|!doctype html|html[\s>]|table[\s>]|\w+>\s*\n\s*<\w)|\{\\rtf)")
 _NESTED_YAML = re.compile(r"^ +[\w.-]+:( |$)", re.MULTILINE)  # a list per class is read as headings are
-_OTHER_SYNTAX = (".toml", ".ini", ".sql", ".conll", ".conllu")
+_OTHER_SYNTAX = re.compile(r"\.(toml|ini|sql|conllu?|xml|ics|vcf|srt|vtt|bib|ipynb|geojson|pkl|pickle)$")
 
 
 def load_bytes(path: Path) -> bytes:
     shown = clean(str(path))
     try:
-        if path.is_dir():
-            raise InputError(f"{shown} is a folder. Choose a file inside it, or a zip archive of it.")
-        check_bytes(path.stat().st_size)
         with path.open("rb") as file:
-            return file.read(MAX_FILE_BYTES + 1)  # a pipe has no size to check
+            data = file.read(MAX_FILE_BYTES + 1)
     except FileNotFoundError:
         raise InputError(f"There is no file {shown}. Check the name and the folder.") from None
-    except InputError:
-        raise
+    except IsADirectoryError:
+        raise InputError(f"{shown} is a folder. Choose a file inside it, or a zip archive of it.") from None
     except (OSError, ValueError) as error:
         reason = getattr(error, "strerror", None) or error
         raise InputError(f"{shown} cannot be opened: {reason}. Check its name and permissions.") from None
+    check_bytes(len(data))
+    return data
 
 
 def read_table(
-    source: str | bytes, name: str = "", wanted: Collection[str] = (), labelled: bool = True
+    source: str | bytes, name: str = "", wanted: Collection[str] = (), doubt: _Doubt | None = None
 ) -> Table:
-    """`name` only breaks ties. `wanted` holds the column names that the user asked for, casefolded."""
+    """`name` only breaks ties. `wanted` holds the column names that the user asked for, casefolded.
+
+    With `doubt`, no labels are needed, and a guessed table that it objects to is read as one text per line.
+    """
+    labelled = doubt is None
     check_bytes(len(source))
     if isinstance(source, str):
         check_bytes(len(source.encode("utf-8", "replace")))
-        return _read_text(source, name, wanted)
+        return _read_text(source, name, wanted, doubt)
     source, name = archives.unpacked(source, name)
     if source.startswith(archives.ZIP):
         return archives.read_folders(source, labelled) or workbook.read_workbook(source, wanted, labelled)
@@ -64,15 +68,10 @@ def read_table(
     if source.startswith(b"PAR1\x15"):
         return replace(read_json([(1, parquet.records(source))], wanted), format="Parquet", unit="row")
     text, warnings = decode(source)
-    return _read_text(text, name, wanted).warned(*warnings)
+    return _read_text(text, name, wanted, doubt).warned(*warnings)
 
 
-def read_lines(text: str) -> Table:
-    """One text per line, whatever the lines look like."""
-    return _one_text_per_line(_normalised(text), ())
-
-
-def _read_text(text: str, name: str, wanted: Collection[str]) -> Table:
+def _read_text(text: str, name: str, wanted: Collection[str], doubt: _Doubt | None) -> Table:
     text = _normalised(text)
     if not text.strip():
         raise InputError("There is nothing to read. Paste some examples, or choose a file that has some.")
@@ -84,6 +83,8 @@ def _read_text(text: str, name: str, wanted: Collection[str]) -> Table:
     if declared := _SEPARATOR_LINE.match(text):
         end = declared.end()
         return read_delimited(text[end:], sniff_dialect(start[end:], declared[1]), wanted)
+    if text[:6].casefold() == "label\n":  # the only column, whatever its cells look like
+        return read_delimited(text, Dialect("\x1f"))
     if _QUOTED_NAMES.match(text):
         return read_delimited(text, sniff_dialect(start, " "), wanted)
 
@@ -99,22 +100,22 @@ def _read_text(text: str, name: str, wanted: Collection[str]) -> Table:
     for read in (typed.read_fasttext, typed.read_field_blocks):
         if read(start_lines) and (table := read(typed.numbered_lines(text))):
             return table
-    return replace(_read_headerless(text, samples, name, wanted), guessed=True)
+    guess = _read_headerless(text, samples, name, wanted)
+    return _one_text_per_line(text, ()) if doubt and doubt(guess) else guess
 
 
 def _read_structured(text: str, start: str, name: str, wanted: Collection[str]) -> Table | None:
     """A file with a syntax of its own is read by that syntax or refused, and never taken for lines."""
     if _MARKUP.match(start):
         raise unreadable("a web page, XML or rich text")
-    if name.endswith(_OTHER_SYNTAX):
-        raise unreadable(f"of the type {name.rpartition('.')[2].upper()}")
+    if suffix := _OTHER_SYNTAX.search(name):
+        raise unreadable(f"of the type {suffix[1].upper()}")
     if arff.START.match(start):
         return arff.read_arff(typed.numbered_lines(text))
     if values := parse_json(text, name):
         return read_json(values, wanted)
     if rasa.YAML.search(start) or (name.endswith((".yml", ".yaml")) and _NESTED_YAML.search(start)):
-        if isinstance(value := parse_yaml(text), dict) and "nlu" in value:
-            return rasa.read_yaml(value["nlu"])
+        value = parse_yaml(text)
         return replace(read_json([(1, [value] if isinstance(value, str) else value)], wanted), format="YAML")
     return rasa.read_markdown(text) if rasa.MARKDOWN.search(start) else None
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from fewshot_core.readers import clues
+from fewshot_core.readers.decoding import unreadable
 from fewshot_core.readers.table import Table
 from fewshot_core.readers.typed import LIST_MARK, Lines, is_list, typed_table, unquoted, without_list_mark
 
@@ -18,6 +19,7 @@ _MARKED_STYLES = (
     r"#+([^\W\d]\S*)",
 )
 _RULE = re.compile(r"\s*([-=*_])\1{2,}\s*")
+_SETTING = re.compile(r"\s*[\w.-]+(: | ?= ?)\S+\s*")
 _ROLE = re.compile(r"(?i:label|class|category|intent)\s*:\s*(?=\S)")
 
 
@@ -32,6 +34,8 @@ def read_headings(lines: Lines) -> tuple[float, Table] | None:
         classes = {label for _, _, label in items if label}
         if clues.share([label for _, _, label in items]) < 0.6:
             continue
+        if len(classes) > 1 and clues.share(_SETTING.fullmatch(text) for _, text, _ in items) > 0.7:
+            raise unreadable("a list of settings")
         if len(classes) > 1:
             return fit, typed_table("a heading per class", items)
         if fit > 1 and single is None:

@@ -5,7 +5,7 @@ from itertools import islice
 from typing import Any
 
 from fewshot_core.core.errors import InputError
-from fewshot_core.readers import clues
+from fewshot_core.readers import clues, rasa
 from fewshot_core.readers.exports import unwrap, watson_examples
 from fewshot_core.readers.grid import build_table, tabulate, unique_names
 from fewshot_core.readers.json_syntax import cell, check_depth, objects
@@ -21,7 +21,7 @@ def read_json(values: Sequence[tuple[int, Any]], wanted: Collection[str]) -> Tab
     check_depth([value for _, value in values])
     if len(values) > 1:
         return _from_items("JSON Lines", values, "line", wanted)
-    return _from_value(values[0][1], wanted)
+    return rasa.read_blocks(values[0][1]) or _from_value(values[0][1], wanted)
 
 
 def _from_value(value: Any, wanted: Collection[str]) -> Table:
@@ -190,7 +190,9 @@ def _from_lists(value: dict[str, Any]) -> Table | None:
     texts = ((cell(text), name) for name, item in lists.items() for text in item)
     items = ((place, text, name) for place, (text, name) in enumerate(texts, 1))
     table = labelled_table("JSON grouped by class", items, "record")
-    return _noting_unread(table, [key for key in value if key not in lists])
+    if (unread := [key for key in value if key not in lists]) and clues.mean_words(table.column(0)) < 1.5:
+        raise _unknown(value)  # lists of names among settings, as in Rasa's domain file
+    return _noting_unread(table, unread)
 
 
 def _is_label_or_number_list(values: Sequence[str]) -> bool:

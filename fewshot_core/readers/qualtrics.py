@@ -8,17 +8,18 @@ from fewshot_core.readers.table import Record, Table
 
 _NOT_ASKED = """startdate enddate status ipaddress progress durationinseconds finished recordeddate responseid
     recipientlastname recipientfirstname recipientemail externalreference locationlatitude locationlongitude
-    distributionchannel userlanguage"""
+    distributionchannel userlanguage responseset name emailaddress externaldatareference"""
 
 
 def header_rows(rows: Sequence[Record]) -> int:
     """How many of the first rows are the header of a Qualtrics export; 0 for any other table."""
     names = [set(map(_plain, row.cells)) for row in rows[:2]]
-    if any(cell.startswith('{"ImportId"') for row in rows[2:3] for cell in row.cells):
+    if any(cell.startswith("ImportId", 2) for row in rows[2:3] for cell in row.cells):
         return 3
     if len(names) > 1 and names[0] & names[1] & {"startdate", "responseid"}:
         return 2
-    return int(bool(names) and {"responseid", "q1"} <= names[0])
+    # The legacy export has V1, V2 and so on above its names.
+    return int(any("responseid" in row and row & {"q1", "responseset"} for row in names[:1]))
 
 
 def _plain(name: str) -> str:

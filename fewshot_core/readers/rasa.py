@@ -6,7 +6,9 @@ from typing import Any
 from fewshot_core.readers.json_syntax import objects
 from fewshot_core.readers.table import Table, labelled_table
 
-YAML = re.compile(r"(?m)^nlu: *(#.*)?\n(.*\n){0,200}?[ -]*(intent|synonym|regex|lookup):")
+YAML = re.compile(
+    r"(?m)^nlu: *(#.*)?\n(.*\n){0,200}?[ -]*(intent|synonym|regex|lookup):|\A\s*- intent:.*\n +examples: *\|"
+)
 MARKDOWN = re.compile(r"^## *intent:.*\n\s*+(<!--.*\s*+)?[-*+] ", re.MULTILINE)
 _ITEM = re.compile(r"\s*[-*+]\s*(.+)")
 _SECTION = re.compile(r"#+ *(?i:(intent) *:)?(.*)")
@@ -14,17 +16,21 @@ _SECTION = re.compile(r"#+ *(?i:(intent) *:)?(.*)")
 _ENTITY = re.compile(r"\[([^\[\]]+)\](?:\([^()]+\)|\{[^{}]+\}|\[\s*\{[^\[\]]+\])")
 
 
-def read_yaml(blocks: Any) -> Table:
-    texts = ((text, one["intent"]) for one in objects(blocks) if "intent" in one for text in _texts(one))
+def read_blocks(value: Any) -> Table | None:
+    """The blocks under `nlu`, or some that were copied from there; None for any other value."""
+    whole = isinstance(value, dict) and "nlu" in value
+    blocks = [one for one in objects(value["nlu"] if whole else value) if {"intent", "examples"} <= {*one}]
+    if not blocks or not (whole or any(str(one["examples"]).startswith("- ") for one in blocks)):
+        return None
+    texts = ((text, one["intent"]) for one in blocks for text in _texts(one["examples"]))
     items = ((place, _ENTITY.sub(r"\1", text), intent) for place, (text, intent) in enumerate(texts, 1))
-    return labelled_table("Rasa's YAML", items, "example")
+    return labelled_table("Rasa's training data", items, "example")
 
 
-def _texts(block: dict[str, Any]) -> list[str]:
+def _texts(examples: Any) -> list[str]:
     """Examples are the items of a list written as one string, or objects if they carry metadata."""
-    examples = block.get("examples", [])
-    if isinstance(examples, str):
-        return [item[1] for line in examples.split("\n") if (item := _ITEM.match(line))]
+    if not isinstance(examples, list):
+        return [item[1] for line in str(examples).split("\n") if (item := _ITEM.match(line))]
     return [str(item.get("text", "") if isinstance(item, dict) else item) for item in examples]
 
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from fewshot_core.core.errors import InputError
+from fewshot_core.readers import clues
 from fewshot_core.readers.columns import Choice, Columns, available, choose_columns
 from fewshot_core.readers.formats import load_bytes, read_table
 from fewshot_core.readers.labelling import Reading, label_table
@@ -26,8 +27,10 @@ def read_examples(source: str | bytes, *, name: str = "", columns: Columns = _GU
     if not columns.label or (reshaped.has_columns and columns.label.casefold() == "label"):
         table = reshaped
     choice = choose_columns(table, columns)
+    names = [table.name(index) for index in available(table)]
+    if columns == _GUESS and (names == ["label"] or (len(names) > 2 and not _has_texts(table, choice))):
+        choice = Choice(None, None, choice.label)
     if choice.text is None or choice.label is None:
-        names = [table.name(index) for index in available(table)]
         choose = f"If one of the columns {names_of(names, 30)} holds them, choose it. " * (len(names) > 1)
         raise InputError(f"No {'texts' if choice.text is None else 'labels'} were found. {choose}{_FORMS}")
     reading = label_table(table, choice)
@@ -36,6 +39,13 @@ def read_examples(source: str | bytes, *, name: str = "", columns: Columns = _GU
         where = f" in the column {quoted(table.name(column))}" if table.has_columns else ""
         raise InputError(f"No {lack} were found{where}: no row has both a text and a label. {_FORMS}")
     return reading
+
+
+def _has_texts(table: Table, choice: Choice) -> bool:
+    """Among several named columns, one of ids or user names is no better a guess than the next."""
+    if choice.text is None or not (name := table.header[choice.text]) or clues.text_weight(name):
+        return True
+    return clues.mean_words([text for text in clues.spread(table.column(choice.text)) if text]) > 1
 
 
 def read_file(path: Path, columns: Columns = _GUESS) -> Reading:

@@ -36,7 +36,6 @@ class Table:
     has_columns: bool = True  # False where the layout itself says which part is the label
     texts: tuple[str, ...] | None = None  # where the format says which columns can hold the text
     answers: tuple[str, ...] | None = None  # and which the label, the likeliest first
-    guessed: bool = False  # only the look of the lines suggested this format
 
     def warned(self, *warnings: str) -> "Table":
         return replace(self, warnings=(*self.warnings, *warnings))

@@ -6,11 +6,9 @@ from pathlib import Path
 
 from fewshot_core.core.errors import InputError
 from fewshot_core.core.rows import Row
-from fewshot_core.readers.archives import unpacked
 from fewshot_core.readers.checks import garbled
 from fewshot_core.readers.columns import Columns, choose_columns
-from fewshot_core.readers.decoding import decode
-from fewshot_core.readers.formats import load_bytes, read_lines, read_table
+from fewshot_core.readers.formats import load_bytes, read_table
 from fewshot_core.readers.labelling import field_columns
 from fewshot_core.readers.labels import label_key
 from fewshot_core.readers.table import Table, noted
@@ -24,11 +22,10 @@ class Texts:
 
 
 def read_texts(path: Path, columns: Columns, classes: Collection[str]) -> Texts:
-    content, name = unpacked(load_bytes(path), path.name)
-    table = read_table(content, name, columns.names, labelled=False)
-    if columns == Columns() and table.guessed and _splits_sentences(table, classes):
-        text, about_encoding = decode(content)
-        table = read_lines(text).warned(*about_encoding)
+    def doubt(guess: Table) -> bool:
+        return columns == Columns() and _splits_sentences(guess, classes)
+
+    table = read_table(load_bytes(path), path.name, columns.names, doubt)
     choice = choose_columns(table, columns)
     if choice.text is None or not table.records:
         raise InputError(

@@ -103,7 +103,8 @@ def test_test_labels_are_respelled_and_nothing_is_dropped():
         (["Посылка не пришла", "包裹还没有到"], True),
         (["card declined", "play Los Lobos", "top up failed", "weather in La Paz for today"], False),
         (["The café was great 👍", "Die Hard is a classic"], False),
-        (["123", ""], False),
+        (["refund", "invoice", "late parcel", "login"], False),
+        (["123", "👍", ""], False),
         ([], False),
     ],
 )

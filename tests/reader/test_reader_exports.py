@@ -1,4 +1,4 @@
-"""Exports of other tools. All are model-written: those in exports/, and those spelled out here."""
+"""The files in exports/, and the JSON of other tools. All are model-written."""
 
 import json
 from pathlib import Path
@@ -8,7 +8,7 @@ import pytest
 from fewshot_core.core.errors import InputError
 from fewshot_core.readers import Columns, read_examples, read_file
 from fewshot_core.readers.unlabelled import read_texts
-from tests.reader.support import pairs, read_pairs, texts_in, workbook
+from tests.reader.support import pairs, read_pairs, texts_in
 
 EXPORTS = Path(__file__).parent / "exports"
 EXPECTED = json.loads((EXPORTS / "expected.json").read_text(encoding="utf-8"))
@@ -76,6 +76,31 @@ RECORDS = {
         "label.responses": ["parks", label, label],
         "label.responses.status": ["draft", "submitted", "submitted"],
     },
+    "Argilla, on the Hub": lambda text, label: {
+        "text": text,
+        "about": answers(label),
+        "about-suggestion": "parks",
+        "about-suggestion-metadata": {"agent": "model"},
+    },
+    "Argilla, on the Hub, a list for each key": lambda text, label: {
+        "text": text,
+        "about": {"value": ["parks", label], "status": ["draft", "submitted"]},
+        "about-suggestion": "parks",
+    },
+    "Argilla, beside spans": lambda text, label: {
+        "fields": {"text": text},
+        "responses": {"names": [{"value": [{"start": 0, "end": 3, "label": "X"}]}], "about": answers(label)},
+    },
+    "Label Studio, beside a span's choice": lambda text, label: task(
+        text, ("kind", {"start": 0, "end": 3, "choices": ["X"]}), ("about", {"choices": [label]})
+    ),
+    "Prodigy, beside a model's scores": lambda text, label: {
+        "text": text,
+        "cats": {"parks": 0.9},
+        "accept": [label],
+        "answer": "accept",
+    },
+    "spaCy, scores as text": lambda text, label: {"text": text, "cats": {"parks": "0.0", label: "1.0"}},
     "Argilla 1": lambda text, label: {
         "text": None,
         "inputs": {"text": text},
@@ -110,6 +135,7 @@ def test_the_label_is_what_a_person_answered(tool, tmp_path):
     "record",
     [
         task(BUS, status="open"),
+        {key: value for key, value in task(BUS).items() if key != "annotations"},
         {"fields": {"text": BUS}, "suggestions": {"label": {"value": "parks"}}, "responses": {}},
         {"text": BUS, "label.suggestion": "parks"},
         {"text": BUS, "spans": [], "answer": "accept"},
@@ -134,124 +160,22 @@ def test_a_rejection_is_no_class_among_several():
     assert (pairs(reading), reading.warnings) == (BOTH, ("Left out 1 row with no label: record 3.",))
 
 
+def test_one_question_is_one_however_it_is_spelled():
+    rows = [(BUS, "waste", "reject"), (BINS, "Waste.", "accept")]
+    source = json.dumps([{"text": t, "label": c, "answer": a} for t, c, a in rows])
+    assert read_pairs(source) == [(BUS, "not waste"), (BINS, "Waste.")]
+
+
+def test_a_watson_action_gives_its_title_to_its_intent():
+    intents = [{"intent": f"action_{n}", "examples": [{"text": t}]} for n, (t, _) in enumerate(BOTH)]
+    actions = [{"title": c, "condition": {"intent": f"action_{n}"}} for n, (_, c) in enumerate(BOTH)]
+    skill = {"workspace": {"actions": actions, "intents": intents, "counterexamples": []}}
+    assert read_pairs(json.dumps(skill)) == BOTH
+
+
 def test_watsons_counterexamples_are_named_as_unread():
     intents = [{"intent": c, "description": "All about this", "examples": [{"text": t}]} for t, c in BOTH]
     skill = {"intents": intents, "counterexamples": [{"text": "Hello"}]}
     reading = read_examples(json.dumps({"name": "Town", "workspace": skill, "settings": {"a": [1]}}))
     assert pairs(reading) == BOTH
     assert reading.warnings == ('What is under "counterexamples" was not read.',)
-
-
-RASA_YAML = """\
-nlu:
-  # yes and no would be booleans to most YAML readers
-  - intent: no
-    examples: |
-      - not [today](day:now): sorry
-      - not to [Oslo]{"entity": "city", "role": "to"} or [Rome][{"entity": "a"}, {"entity": "b"}]
-  - lookup: city
-    examples: |
-      - Oslo
-  - intent: faq/hours
-    examples:
-    - text: |
-        When are you open?
-      metadata:
-        mood: calm
-stories:
-- story: one
-  steps:
-  - intent: no
-"""
-RASA_MARKDOWN = """\
-## intent: no <!-- refusals -->
-* not [today](day:now): sorry <!-- a note -->
-<!--
-- an old example
--->
-+ not to [Oslo]{"entity": "city"} or [Rome](city)
-## lookup:city
-- Oslo
-## intent:faq/hours
-- When are you open?
-"""
-
-
-@pytest.mark.parametrize("source", [RASA_YAML, RASA_MARKDOWN])
-def test_rasa(source):
-    expected = [
-        ("not today: sorry", "no"),
-        ("not to Oslo or Rome", "no"),
-        ("When are you open?", "faq/hours"),
-    ]
-    assert read_pairs(source) == expected
-
-
-@pytest.mark.parametrize(
-    "source",
-    [
-        f'- text: "{BUS}"\n  label: transport\n- label: waste\n  text: >\n    {BINS}\n',
-        f"transport:\n  - {BUS}\nwaste:\n  - {BINS}\n",
-        f"- text: !!python/name:os.sep {BUS}\n  label: transport\n- {{text: {BINS}, label: waste}}",
-    ],
-)
-def test_other_yaml_is_read_as_plain_data(source):
-    assert read_pairs(source, name="examples.yaml") == BOTH
-
-
-@pytest.mark.parametrize(
-    ("source", "name", "message"),
-    [
-        ("nlu:\n- intent: a\n   examples: b\n", "", "YAML cannot be read on line 3"),
-        ("nlu:\n- intent: a\n  examples: &x [b]\n- intent: c\n  examples: *x", "", "alias on line 5"),
-        ("server:\n  host: here\n  port: 1\nlogging:\n  level: low\n", "app.yml", '"server" and "logging"'),
-        ('[a]\nname = "one two"\n[b]\nname = "three four"\n', "app.toml", "TOML"),
-        ("@relation r\n@attribute text string\n@attribute class {a}\n@data\nno quotes,a", "", "Line 5 has 3"),
-        ("@relation r\n@attribute bus numeric\n@attribute class {a,b}\n@data\n1,a\n0,b", "", "No texts"),
-    ],
-)
-def test_structured_files_are_refused_rather_than_guessed_at(source, name, message):
-    with pytest.raises(InputError, match=message):
-        read_examples(source, name=name)
-
-
-def test_arff_escapes_weights_gaps_and_sparse_rows():
-    source = r"""@RELATION 'two words'
-@ATTRIBUTE 'the report' STRING
-@ATTRIBUTE day {mon, tue}
-@ATTRIBUTE about {'on foot', waste}
-@DATA
-'It\'s 100% shut,\nagain', mon, 'on foot', {2}
-% a comment
-"Bins",tue,waste % another
-'No idea',mon,?
-{0 'Sparse', 1 tue}
-"""
-    reading = read_examples(source)
-    assert pairs(reading) == [("It's 100% shut,\nagain", "on foot"), ("Bins", "waste"), ("Sparse", "on foot")]
-    assert '"day" could also' in reading.warnings[0]
-    assert "line 9" in reading.warnings[-1]
-
-
-SURVEY = [
-    ["StartDate", "Status", "Duration (in seconds)", "Finished", "ResponseId", "Q1", "Q2"],
-    ["Start Date", "Response Type", "Duration (in seconds)", "Finished", "Response ID", "Topic?", "Tell us"],
-    [json.dumps({"ImportId": name}) for name in ("startDate", "status", "d", "f", "r", "QID1", "QID2_TEXT")],
-    *(["2026-03-10", "IP Address", "9", "True", f"R_{label}", label, text] for text, label in BOTH),
-]
-
-
-@pytest.mark.parametrize(
-    "source",
-    [
-        "\n".join(map("\t".join, SURVEY)).encode("utf-16"),
-        workbook(Sheet0=SURVEY[:2] + SURVEY[3:]),
-        "\n".join(map("\t".join, [["Town survey"], [name.upper() for name in SURVEY[0]], *SURVEY[1:]])),
-        "\n".join(map("\t".join, SURVEY[:1] + SURVEY[3:])),
-    ],
-    ids=["tsv", "xlsx", "under a title", "with the further headers deleted"],
-)
-def test_qualtrics_takes_only_what_was_asked(source, tmp_path):
-    reading = read_examples(source)
-    assert (pairs(reading), reading.chosen, reading.warnings) == (BOTH, Columns("Q2", "", "Q1"), ())
-    assert texts_in(tmp_path, source) == [BUS, BINS]
