@@ -59,9 +59,11 @@ def align_test(
     """Every test example, its label spelled as in training, and warnings about what would skew a score."""
     classes = {example.label for example in train}
     spellings = {label_key(label): label for label in sorted(classes)}
-    others = {example.label for example in test} - classes
-    respelled = {label: spellings.get(label_key(label), label) for label in others}
-    aligned = tuple(Example(example.row, respelled.get(example.label, example.label)) for example in test)
+    respelled = {
+        label: label if label in classes else spellings.get(label_key(label), label)
+        for label in {example.label for example in test}
+    }
+    aligned = tuple(Example(example.row, respelled[example.label]) for example in test)
     training_texts = {_text_key(example.row) for example in train}
     seen = [number for number, example in enumerate(test, 1) if _text_key(example.row) in training_texts]
     unknown = Counter(example.label for example in aligned if example.label not in classes)

@@ -4,7 +4,7 @@ import re
 from typing import Any
 
 from fewshot_core.readers.json_syntax import objects
-from fewshot_core.readers.table import Table, labelled_table
+from fewshot_core.readers.table import Table, check_size, labelled_table
 
 YAML = re.compile(
     r"(?m)^nlu: *(#.*)?\n(.*\n){0,200}?[ -]*(intent|synonym|regex|lookup):|\A\s*- intent:.*\n +examples: *\|"
@@ -43,4 +43,5 @@ def read_markdown(text: str) -> Table:
         elif intent and line.strip():
             item = _ITEM.match(line)
             items.append((number, _ENTITY.sub(r"\1", item[1]), intent) if item else (number, line, ""))
+            check_size(len(items))
     return labelled_table("Rasa's Markdown", items)

@@ -62,6 +62,7 @@ def test_input_at_the_limits_is_read():
         (lambda: ods([["a"]], row_repeats=1_000_000, cell_repeats=90), "5,000,000 cells"),
         (lambda: "nlu:\n- intent: a\n  examples: " + "[" * 5_000, "YAML cannot be read"),
         (lambda: "nlu:\n- intent: a\n  examples: |\n" + "    - a text\n" * 500_000, "YAML may have"),
+        (lambda: "## intent:a\n" + "- a text\n" * 2 * MAX_EXAMPLES, "50,000 rows"),
         (lambda: "[" * 100_000, "nested too deeply"),
         (lambda: '{"a":' * 200 + "1" + "}" * 200, "nested too deeply"),
         (lambda: '{"text": "a", "label": ' + "[" * 200 + "]" * 200 + "}", "nested too deeply"),
