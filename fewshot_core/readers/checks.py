@@ -7,14 +7,14 @@ from collections.abc import Sequence
 
 from fewshot_core.core.rows import Example, Row
 from fewshot_core.readers.labels import label_key
-from fewshot_core.readers.table import counted, listed, places, quoted
+from fewshot_core.readers.table import counted, listed, names_of, noted, places, quoted
 
 _GARBLED = re.compile("\ufffd|Ã[\xa0-\xbf]|â€|â‚¬")  # lost bytes, and UTF-8 that was read as Windows-1252
 
 
 def review(examples: Sequence[Example], numbers: Sequence[int], unit: str) -> list[str]:
     """`numbers` holds the line or row that each example came from."""
-    labels_by_text: defaultdict[tuple[str, str], dict[str, int]] = defaultdict(dict)
+    labels_by_text: defaultdict[str, dict[str, int]] = defaultdict(dict)
     repeats = []
     for example, number in zip(examples, numbers, strict=True):
         labels = labels_by_text[_text_key(example.row)]
@@ -22,24 +22,20 @@ def review(examples: Sequence[Example], numbers: Sequence[int], unit: str) -> li
             repeats.append(number)
         labels.setdefault(example.label, number)
     conflicts = [places(unit, list(labels.values())) for labels in labels_by_text.values() if len(labels) > 1]
-    garbled = [
-        n for example, n in zip(examples, numbers, strict=True) if _GARBLED.search(example.row.display)
-    ]
 
-    warnings = []
-    if repeats:
-        warnings.append(
-            f"Kept {counted(len(repeats), 'repeat')} of an earlier example: {places(unit, repeats)}."
-        )
+    kept = counted(len(repeats), "repeat")
+    warnings = noted(f"Kept {kept} of an earlier example: {{places}}.", unit, repeats)
     if conflicts:
         shown = "; ".join(conflicts[:5]) + ("; and more" if len(conflicts) > 5 else "")
         warnings.append(f"Found {counted(len(conflicts), 'text')} under more than one label: {shown}.")
-    if garbled:
-        warnings.append(
-            f"Some characters look garbled on {places(unit, garbled)}. "
-            "Export the data again as UTF-8 if they matter."
-        )
+    warnings += garbled([example.row for example in examples], numbers, unit)
     return warnings + _lone_labels(examples, numbers, unit)
+
+
+def garbled(rows: Sequence[Row], numbers: Sequence[int], unit: str) -> list[str]:
+    found = [number for row, number in zip(rows, numbers, strict=True) if _GARBLED.search(row.display)]
+    warning = "Some characters look garbled on {places}. Export the data again as UTF-8 if they matter."
+    return noted(warning, unit, found)
 
 
 def _lone_labels(examples: Sequence[Example], numbers: Sequence[int], unit: str) -> list[str]:
@@ -72,23 +68,15 @@ def align_test(
     seen = [number for number, example in enumerate(test, 1) if _text_key(example.row) in training_texts]
     unknown = Counter(example.label for example in aligned if example.label not in classes)
 
-    warnings = []
-    if seen:
-        warnings.append(
-            f"The training examples also contain {counted(len(seen), 'test text')} "
-            f"(test {places('example', seen)}), so the scores may be too high."
-        )
+    known = f"The training examples also contain {counted(len(seen), 'test text')}"
+    warnings = noted(known + " (test {places}), so the scores may be too high.", "example", seen)
     if unknown:
         warnings.append(
-            f"No training example has the test label {listed([quoted(label) for label in sorted(unknown)])}, "
+            f"No training example has the test label {names_of(sorted(unknown))}, "
             f"so {counted(unknown.total(), 'test example')} cannot be predicted correctly."
         )
     return aligned, tuple(warnings)
 
 
-def _text_key(row: Row) -> tuple[str, str]:
-    return _folded(row.text), _folded(row.text_b or "")
-
-
-def _folded(text: str) -> str:
-    return " ".join(unicodedata.normalize("NFC", text).casefold().split())
+def _text_key(row: Row) -> str:
+    return " ".join(unicodedata.normalize("NFC", row.display).casefold().split())

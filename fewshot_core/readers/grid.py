@@ -5,8 +5,8 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 from statistics import median
 
-from fewshot_core.readers import clues
-from fewshot_core.readers.table import Record, Table, check_size, clean, counted, listed, places, quoted
+from fewshot_core.readers import clues, qualtrics
+from fewshot_core.readers.table import Record, Table, check_size, clean, names_of, noted, places, trimmed
 
 _HEADER_DEPTH = 30
 _RULE = re.compile(r":?-{3,}:?")
@@ -25,20 +25,20 @@ def build_table(
 ) -> Table:
     """The table under row `header_at` of clean, non-empty rows."""
     names = () if header_at is None else rows[header_at].cells
-    body = rows if header_at is None else rows[header_at + 1 :]
+    survey = 0 if header_at is None else qualtrics.header_rows(rows[header_at:])
+    body = rows if header_at is None else rows[header_at + max(survey, 1) :]
     body = [row for row in body if not _is_rule(row.cells)]
     width = max([len(names), *(len(row.cells) for row in body)])
     check_size(len(body), width)
-    warnings = [] if header_at is None else _header_warnings(rows, header_at, unit, wanted)
+    warnings = [] if header_at is None or survey else _header_warnings(rows, header_at, unit, wanted)
 
     header_key = _key(names)
-    repeats = [row.place for row in body if _key(row.cells) == header_key]
-    if repeats:
-        warnings.append(f"The header is repeated on {places(unit, repeats)}, and was left out there.")
-    left_out = set(repeats)
-    records = tuple(Record(row.place, _padded(row.cells, width)) for row in body if row.place not in left_out)
-    header = unique_names(_padded(() if _is_numbering(names) else names, width))
-    return Table(format, header, records, unit, tuple(warnings))
+    repeats = dict.fromkeys(row.place for row in body if _key(row.cells) == header_key)
+    warnings += noted("The header is repeated on {places}, and was left out there.", unit, list(repeats))
+    records = tuple(Record(row.place, trimmed(row.cells, width)) for row in body if row.place not in repeats)
+    header = unique_names(trimmed(() if _is_numbering(names) else names, width))
+    table = Table(format, header, records, unit, tuple(warnings))
+    return qualtrics.as_survey(table) if survey else table
 
 
 def unique_names(names: Sequence[str]) -> tuple[str, ...]:
@@ -56,11 +56,11 @@ def unique_names(names: Sequence[str]) -> tuple[str, ...]:
 
 
 def find_header(rows: Sequence[Record], wanted: Collection[str] = ()) -> int | None:
-    named = find_named_header(rows, wanted)
-    if named is not None:
+    if (named := find_named_header(rows, wanted)) is not None:
         return named
     for index in _first_full_rows(rows):
-        if _is_numbering(rows[index].cells) or _stands_out(rows[index], rows[index + 1 :]):
+        row, below = rows[index], rows[index + 1 :]
+        if _is_numbering(row.cells) or (_stands_out(row, below) and _is_unique(row, below)):
             return index
     return None
 
@@ -68,29 +68,23 @@ def find_header(rows: Sequence[Record], wanted: Collection[str] = ()) -> int | N
 def find_named_header(rows: Sequence[Record], wanted: Collection[str] = ()) -> int | None:
     """The row that holds familiar column names, such as "text" and "label"."""
     for index, row in enumerate(rows[:_HEADER_DEPTH]):
-        if _names_text_and_label(row.cells) and _is_unique(row, rows):
+        if qualtrics.header_rows(rows[index : index + 3]):
+            return index
+        names = list(filter(_could_be_name, row.cells))
+        if (
+            clues.names_both(names)
+            and not any(map(clues.is_numeric, row.cells[:2]))
+            and _is_unique(row, rows)
+        ):
             return index
     for index in _first_full_rows(rows):
         cells = [cell for cell in rows[index].cells if cell]
         asked_for = any(cell.casefold() in wanted or cell.casefold() == "label" for cell in cells)
-        familiar = _has_known_name(cells) and all(map(_could_be_name, cells))
-        if (asked_for or familiar) and _is_unique(rows[index], rows):
+        # "review" and "review_text" are names; "great review" could as well be a text.
+        known = any(" " not in cell and clues.has_role(cell) for cell in cells)
+        if (asked_for or (known and all(map(_could_be_name, cells)))) and _is_unique(rows[index], rows):
             return index
     return None
-
-
-def _names_text_and_label(cells: Sequence[str]) -> bool:
-    names = [cell for cell in cells if _could_be_name(cell)]
-    return (
-        any(map(clues.text_weight, names))
-        and any(map(clues.label_weight, names))
-        and not any(map(clues.is_numeric, cells[:2]))
-    )
-
-
-def _has_known_name(cells: Sequence[str]) -> bool:
-    """A name such as 'review' or 'review_text'; 'great review' could as well be a text."""
-    return any(" " not in cell and (clues.text_weight(cell) or clues.label_weight(cell)) for cell in cells)
 
 
 def _could_be_name(cell: str) -> bool:
@@ -127,8 +121,6 @@ def _stands_out(row: Record, below: Sequence[Record]) -> bool:
     """Whether a row of unfamiliar names is unlike the data under it."""
     if len(below) < 2 or not all(_could_be_name(cell) for cell in row.cells if cell):
         return False
-    if not _is_unique(row, below):
-        return False
     sample = clues.spread(below, 200)
     longer, telling = [], False
     for index, name in enumerate(row.cells):
@@ -158,27 +150,16 @@ def _header_warnings(rows: Sequence[Record], header_at: int, unit: str, wanted: 
     warnings = []
     header = rows[header_at]
     names = [cell for cell in header.cells if cell]
-    familiar = any(
-        clues.text_weight(name) or clues.label_weight(name) or name.casefold() in wanted for name in names
-    )
+    familiar = any(clues.has_role(name) or name.casefold() in wanted for name in names)
     if not familiar and not _is_numbering(names):
         warnings.append(
-            f"{places(unit, [header.place]).capitalize()} ({listed([quoted(name) for name in names])}) was "
+            f"{places(unit, [header.place]).capitalize()} ({names_of(names)}) was "
             'taken as the header. If it is an example, add a header such as "text" and "label" above it.'
         )
     # A title fills one cell; anything wider could have been an example.
     wide = [row.place for row in rows[:header_at] if sum(map(bool, row.cells)) > 1]
-    if wide:
-        warnings.append(f"Left out {counted(len(wide), 'row')} above the header: {places(unit, wide)}.")
-    return warnings
+    return warnings + noted("Left out {rows} above the header: {places}.", unit, wide)
 
 
 def _key(cells: Sequence[str]) -> tuple[str, ...]:
-    key = [cell[:100].casefold() for cell in cells]
-    while key and not key[-1]:
-        key.pop()
-    return tuple(key)
-
-
-def _padded(cells: tuple[str, ...], width: int) -> tuple[str, ...]:
-    return cells + ("",) * (width - len(cells))
+    return trimmed([cell[:100].casefold() for cell in cells])

@@ -8,8 +8,8 @@ from fewshot_core.core.limits import MAX_CLASSES, MAX_EXAMPLES, MAX_LABEL_WORD_C
 from fewshot_core.core.rows import Example, Row, field_of
 from fewshot_core.readers.checks import review
 from fewshot_core.readers.columns import Choice, Columns, available
-from fewshot_core.readers.labels import joined_labels, label_key, merge_spellings, several_labels, unpack
-from fewshot_core.readers.table import Record, Table, counted, places, quoted, too_many_rows
+from fewshot_core.readers.labels import combinations, joined_labels, merge_spellings, several_labels, unpack
+from fewshot_core.readers.table import Record, Table, check_size, counted, noted, quoted
 
 _RESERVED_FIELDS = ("text", "text_b", "label")
 
@@ -32,15 +32,10 @@ def label_table(table: Table, choice: Choice) -> Reading:
     texts = [index for index in (choice.text, choice.text_b) if index is not None]
     labels = _single_labels(table, choice.label)
 
-    kept: list[Record] = []
-    no_text, no_label = [], []
-    for record in table.records:
-        if not all(record.cells[index] for index in texts):
-            no_text.append(record.place)
-        elif not labels[record.cells[choice.label]]:
-            no_label.append(record.place)
-        else:
-            kept.append(record)
+    with_text = [record for record in table.records if all(record.cells[index] for index in texts)]
+    kept = [record for record in with_text if labels[record.cells[choice.label]]]
+    no_text = [record.place for record in table.records if not all(record.cells[index] for index in texts)]
+    no_label = [record.place for record in with_text if not labels[record.cells[choice.label]]]
     spelled = [labels[record.cells[choice.label]] for record in kept]
     classes, merge_warnings = merge_spellings(spelled)
     _check_limits(table, kept, texts, len(set(classes.values())))
@@ -49,16 +44,14 @@ def label_table(table: Table, choice: Choice) -> Reading:
         for record, label in zip(kept, spelled, strict=True)
     )
 
-    missing = {"no text" if len(texts) == 1 else "a text of the pair missing": no_text, "no label": no_label}
+    lack = "no text" if len(texts) == 1 else "a text of the pair missing"
     warnings = (
         *table.warnings,
         *choice.warnings,
-        *(
-            f"Left out {counted(len(numbers), 'row')} with {lack}: {places(table.unit, numbers)}."
-            for lack, numbers in missing.items()
-            if numbers
-        ),
+        *noted(f"Left out {{rows}} with {lack}: {{places}}.", table.unit, no_text),
+        *noted("Left out {rows} with no label: {places}.", table.unit, no_label),
         *merge_warnings,
+        *combinations(sorted(set(classes.values()))),
         *review(examples, [record.place for record in kept], table.unit),
     )
     spare = [i for i in available(table) if table.has_columns and i not in (*fields.values(), choice.label)]
@@ -99,7 +92,7 @@ def _single_labels(table: Table, column: int) -> dict[str, str]:
     for record in table.records:
         first_places.setdefault(record.cells[column], record.place)
     unpacked = {cell: unpack(cell) for cell in first_places}
-    classes = {label_key(labels[0]) for labels in unpacked.values() if len(labels) == 1}
+    joined = joined_labels({labels[0] for labels in unpacked.values() if len(labels) == 1})
     for cell, labels in unpacked.items():
         where = f"{table.unit} {first_places[cell]}"
         if any(label.startswith(("{", "[")) and "," in label for label in labels):
@@ -112,14 +105,13 @@ def _single_labels(table: Table, column: int) -> dict[str, str]:
                 f"The label on {where} ({quoted(cell)}) is longer than the limit of "
                 f"{MAX_LABEL_WORD_CHARACTERS} characters. Shorten it, or choose another label column."
             )
-        if len(parts := joined_labels(labels[0], classes) if len(labels) == 1 else labels) > 1:
+        if len(parts := joined.get(labels[0], ()) if len(labels) == 1 else labels) > 1:
             raise several_labels(where, parts)
     return {cell: labels[0] if labels else "" for cell, labels in unpacked.items()}
 
 
 def _check_limits(table: Table, records: Sequence[Record], texts: Sequence[int], classes: int) -> None:
-    if len(records) > MAX_EXAMPLES:
-        raise too_many_rows()
+    check_size(len(records), most_rows=MAX_EXAMPLES)
     if classes > MAX_CLASSES:
         raise InputError(
             f"There are {classes:,} different labels, and the limit is {MAX_CLASSES} classes. "
