@@ -1,23 +1,25 @@
 """The one public endpoint. The page's other handlers are private, and may change."""
 
+from dataclasses import asdict
 from typing import Any
 
 import gradio as gr
 
 from fewshot_core.core.errors import FewshotError, InputError
-from fewshot_core.workbench.answers import answer_from_session
+from fewshot_core.workbench.serving import serve
 
 from .visits import Visits
-
-_OUT_OF_DATE = (
-    "This answer is out of date: the session has changed since the method was fitted. Open the session, and "
-    "tick or train the method."
-)
 
 
 def add_endpoint(visits: Visits) -> None:
     def predict(
-        session: int, text: str, method: str = "knn-c", text_b: str = "", resume_code: str = ""
+        session: int,
+        text: str = "",
+        method: str = "knn-c",
+        text_b: str = "",
+        resume_code: str = "",
+        max_error: float = 0,
+        texts: list[str | dict[str, str]] | None = None,
     ) -> dict[str, Any]:
         """Classify a text with a method that was fitted in a saved session.
 
@@ -27,25 +29,36 @@ def add_endpoint(visits: Visits) -> None:
             method: a fitted method's name, such as knn-c.
             text_b: the second text, for pairs.
             resume_code: the owner's resume code, on a hosted server.
+            max_error: the share of errors to accept among answers that are not handed over, such as 0.05.
+            texts: a batch, in place of text. A pair is an object with text and text_b.
         """
         try:
-            if not (isinstance(session, int | str | float) and str(session).removesuffix(".0").isdecimal()):
-                raise InputError("The session must be a whole number: the one in the page's address.")
-            found, is_out_of_date = answer_from_session(
+            served = serve(
                 visits.bench,
                 visits.sessions_of(str(resume_code)),
-                int(str(session).removesuffix(".0")[:19]),
+                _whole(session, "The session must be a whole number: the one in the page's address."),
                 str(method),
-                {"text": text, "text_b": text_b or None},
+                [{"text": text, "text_b": text_b or None}] if texts is None else _batch(texts, text),
+                max_error or None,
             )
         except FewshotError as error:
             raise gr.Error(str(error), print_exception=False) from error  # for a program; no page shows it
-        return {
-            "label": found.label,
-            "probabilities": dict(found.probabilities),
-            "warnings": [_OUT_OF_DATE] * is_out_of_date + list(found.notes),
-            "fit": found.fit_key,
-            "out_of_date": is_out_of_date,
-        }
+        answers = [asdict(verdict) for verdict in served.verdicts]
+        shared = {"warnings": served.warnings, "fit": served.fit_key, "out_of_date": served.is_out_of_date}
+        if texts is not None:
+            return {"answers": answers, **shared}
+        return {**answers[0], **shared, "warnings": served.warnings + answers[0]["warnings"]}
 
     gr.api(predict, api_name="predict", concurrency_limit=8)
+
+
+def _whole(value: object, refusal: str) -> int:
+    if not (isinstance(value, int | str | float) and (digits := str(value).removesuffix(".0")).isdecimal()):
+        raise InputError(refusal)
+    return int(digits[:19])
+
+
+def _batch(texts: object, text: str) -> list[dict[str, Any]]:
+    if text or not (isinstance(texts, list) and texts):
+        raise InputError("Send either one text, or texts as a list of at least one.", "query")
+    return [item if isinstance(item, dict) else {"text": item} for item in texts]

@@ -1,6 +1,5 @@
 """What is computed for the text in the query box."""
 
-from collections.abc import Mapping
 from itertools import pairwise
 from typing import Any
 
@@ -10,13 +9,9 @@ from ..core.rows import Row
 from ..evaluation.experiment import Experiment
 from ..evaluation.scoring import Fit
 from ..methods.contract import Plan, Task
-from ..methods.inputs import as_rows
 from ..methods.planning import DemonstrationParameters, with_demonstrations, with_prompt
 from ..prompts.label_words import as_meant
 from ..runtime import load_backbone
-from ..runtime.owner import Claim, Priority, current_claim
-from ..store.sessions import Sessions
-from .bench import Workbench
 from .view import Answer, Preview, PromptText
 
 
@@ -29,31 +24,6 @@ def answer(fit: Fit, fit_key: str, row: Row) -> Answer:
         return Answer(row, fit_key, {}, 0.0, (str(error),))
     by_class = dict(zip(method.class_names_, probabilities, strict=True))
     return Answer(row, fit_key, by_class, watch.seconds, method.notes_for([row], "this text"))
-
-
-def answer_from_session(
-    bench: Workbench, sessions: Sessions, session_id: int, name: str, fields: Mapping[str, Any]
-) -> tuple[Answer, bool]:
-    """By the session's latest fit of the method, and whether that fit is out of date."""
-    (row,), session = as_rows([fields]), sessions.get(session_id)
-    if not row.text.strip():
-        raise InputError("The text is empty. Send the text to classify.", "query")
-    # Training may have ended after its page was closed.
-    for key in filter(None, (session.training.get(name), session.fits.get(name))):
-        if fit := bench.stored_fit(key):
-            break
-    else:
-        fitted = ", ".join(session.fits) or "none"
-        raise InputError(f'Session {session_id} has no fitted "{name}". Fit it there, or use: {fitted}.')
-    token = current_claim.set(Claim(Priority.LIVE, sessions.owner))
-    try:
-        found = answer(fit, key, row)
-    finally:
-        current_claim.reset(token)
-    if not found.label:
-        raise InputError(found.notes[0], "query")
-    is_as_made_now = fit.method.origin_ in ({}, fit.method.origin(fit.method.plan_))
-    return found, not (session.experiment.is_source_of(name, key) and is_as_made_now)
 
 
 def prompt_plan(experiment: Experiment, **changes: Any) -> Plan:

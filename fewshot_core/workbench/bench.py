@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from contextlib import suppress
+from copy import copy
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -11,6 +12,7 @@ from ..core.errors import StoreError
 from ..core.progress import checkpoint
 from ..evaluation.experiment import Experiment, fit_stamp
 from ..evaluation.metrics import Score
+from ..evaluation.promise import HeldOut
 from ..evaluation.scoring import FOLDS, Fit, cross_validate, fit_on, score_on
 from ..explain.umap_client import UmapClient
 from ..methods.capabilities import Tuned
@@ -22,6 +24,7 @@ from ..store.database import Database
 from ..store.fits import FitStore
 from ..store.sessions import Sessions
 from .borrowed_gpu import Lender, train_through
+from .handover import HELD_OUT
 from .jobs import Scheduler
 from .policy import Policy
 
@@ -155,6 +158,20 @@ class Workbench:
         # Indexes and adapters hold a second copy of the tensors.
         tensors = 2 * sum(tensor.nbytes for tensor in fit.method.tensors_.values())
         self._in_memory.put(key, fit, tensors + 1000 * len(fit.method.examples_))
+
+
+def with_evidence(fit: Fit, experiment: Experiment, score: Score | None) -> Fit:
+    """A copy that carries its held-out answers. Sessions with other test examples may share `fit` itself."""
+    if score is None:
+        return fit
+    method = copy(fit.method)
+    method.evidence_ = {**method.evidence_, HELD_OUT: held_out_of(fit, experiment, score).as_json()}
+    return replace(fit, method=method)
+
+
+def held_out_of(fit: Fit, experiment: Experiment, score: Score) -> HeldOut:
+    train = fit.method.examples_  # the experiment's may have been edited since
+    return HeldOut.of(score, experiment.scored or train, train)
 
 
 def pinned(experiment: Experiment, model: LoadedModel) -> Experiment:

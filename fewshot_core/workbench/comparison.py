@@ -11,7 +11,7 @@ from ..evaluation.metrics import Score
 from ..evaluation.scoring import Fit, check_foldable
 from ..methods.registry import title_of
 from ..store.records import Session
-from .bench import LoadedModel, Prospect, Workbench, pinned
+from .bench import LoadedModel, Prospect, Workbench, pinned, with_evidence
 from .journal import Journal
 
 # Given a title and the seconds expected, watches the work inside its block.
@@ -54,11 +54,12 @@ def compare(bench: Workbench, experiment: Experiment, title: str, watch: Watch) 
         share = prospect.cost.fit / max(seconds, 1e-9)
         with watch(title_of(name), seconds):
             with span(0.0, share, "Fitting"):
-                fit = comparison.fits[name] = bench.fit(experiment, name, prospect, afresh=True)
+                fit = bench.fit(experiment, name, prospect, afresh=True)
             journal.link(name, prospect.key, fit)
             journal.flush()
             with span(share, 1.0):
                 comparison.scores[name] = bench.score(experiment, prospect.key, fit)
+        comparison.fits[name] = with_evidence(fit, experiment, comparison.scores[name])
         journal.record(name, prospect.key, comparison.scores[name])
         journal.flush()
     return comparison

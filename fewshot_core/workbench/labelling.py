@@ -1,20 +1,134 @@
-"""Labels a whole file with a fitted method."""
+"""Labels a whole file with a fitted method, a piece at a time."""
 
+import hashlib
 import re
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import islice
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from ..core.errors import InputError
+from ..core.keys import digest
 from ..core.limits import MAX_TEXT_CHARACTERS
 from ..core.progress import span
 from ..methods.base import Method
 from ..readers.table import places
 from ..readers.unlabelled import Texts
+from ..store.resuming import WorkLog
 from ..store.spreadsheet import as_csv
+from .handover import HandOver
+from .streaming import Entry, TextStream
 
-_ROWS_AT_ONCE = 64
+ROWS_AT_ONCE = 64
+_ANSWER_COLUMNS = ("prediction", "confidence")
+_RULE_COLUMNS = ("off_topic", "handed_over")
+
+
+@dataclass(frozen=True)
+class Piece:
+    """The answers for some rows."""
+
+    probabilities: np.ndarray
+    off_topic: list[bool]  # empty without a rule, like the next
+    handed_over: list[bool]
+    notes: list[tuple[int, str]]  # each with its row's place
+
+    def as_json(self) -> dict[str, Any]:
+        return {**vars(self), "probabilities": self.probabilities.tolist()}
+
+    @classmethod
+    def from_json(cls, content: dict[str, Any]) -> "Piece":
+        return cls(**{**content, "probabilities": np.array(content["probabilities"])})
+
+
+@dataclass
+class Labelling:
+    """One file's run. Its counts and warnings grow as `pieces` is consumed."""
+
+    method: Method
+    texts: TextStream
+    rule: HandOver | None = None
+    shows_rule: bool = False  # as columns
+    off_topic: int = field(default=0, init=False)
+    handed_over: int = field(default=0, init=False)
+    # Notes of one kind differ only in a token count, and the lowest stands for them all.
+    _noted: dict[str, tuple[str, list[int]]] = field(default_factory=dict, init=False)
+
+    def __post_init__(self) -> None:
+        for entry in self.texts.entries():
+            fields = entry.row.only(self.method.plan_.fields).fields
+            if any(len(value) > MAX_TEXT_CHARACTERS for _, value in fields):
+                where = places(self.texts.unit, [entry.place])
+                raise InputError(
+                    f"The text on {where} is over {MAX_TEXT_CHARACTERS:,} characters. Shorten it."
+                )
+
+    def log_beside(self, output: Path) -> WorkLog:
+        """What an earlier run finished, provided that it had these rows, this classifier and this rule."""
+        inputs = hashlib.sha256(b"".join(self.method.saved().as_files().values()))
+        for entry in self.texts.entries():
+            inputs.update(ascii((entry.place, entry.row)).encode())
+        rule = self.rule and self.rule.as_evidence()
+        key = digest(inputs.hexdigest(), self.method.origin(self.method.plan_), rule, ROWS_AT_ONCE)
+        return WorkLog(output.with_name(f"{output.name}.resume"), key)
+
+    def pieces(self, write: Callable[[str], object], log: WorkLog | None = None) -> Iterator[Piece]:
+        """`write` gets the CSV: the file's own columns, then the answers."""
+        names = _ANSWER_COLUMNS + _RULE_COLUMNS * self.shows_rule
+        write(as_csv([[*self.texts.header, *_unclaimed(names, self.texts.header)]]))
+        entries, earlier = self.texts.entries(), log.replay() if log else iter(())
+        done, count = 0, self.texts.count
+        while part := list(islice(entries, ROWS_AT_ONCE)):
+            if logged := next(earlier, None):
+                piece = Piece.from_json(logged)
+            else:
+                with span(done / count, (done + len(part)) / count, "Labelling"):
+                    piece = self._answer(part)
+                if log:
+                    log.add(piece.as_json())
+            done += len(part)
+            self._count(piece)
+            write(self._as_csv(part, piece))
+            yield piece
+
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        noted = (f"{note} See {places(self.texts.unit, where)}." for note, where in self._noted.values())
+        promise = self.rule and self.rule.promise
+        unkept = [promise.summary] if promise and promise.threshold is None else []
+        return (*self.texts.warnings, *noted, *unkept)
+
+    def labels(self, piece: Piece) -> list[str]:
+        return [self.method.class_names_[best] for best in piece.probabilities.argmax(axis=1)]
+
+    def _answer(self, entries: Sequence[Entry]) -> Piece:
+        method = self.method
+        rows = [entry.row.only(method.plan_.fields) for entry in entries]
+        probabilities = method.predict_proba(rows)
+        with span(1.0, 1.0):
+            # Asked now, while these rows' vectors are still in the caches.
+            notes = [(e.place, note) for e in entries for note in method.notes_for([e.row], "a text")]
+            if self.rule is None:
+                return Piece(probabilities, [], [], notes)
+            decided = self.rule.judge(rows, probabilities)
+        return Piece(probabilities, decided.off_topic.tolist(), decided.handed_over.tolist(), notes)
+
+    def _count(self, piece: Piece) -> None:
+        self.off_topic += sum(piece.off_topic)
+        self.handed_over += sum(piece.handed_over)
+        for place, note in piece.notes:
+            lowest, where = self._noted.get(kind := re.sub(r"\d+", "", note), (note, []))
+            where.append(place)
+            self._noted[kind] = min(lowest, note, key=lambda text: (len(text), text)), where
+
+    def _as_csv(self, entries: Sequence[Entry], piece: Piece) -> str:
+        columns = [self.labels(piece), [f"{p:.4f}" for p in piece.probabilities.max(axis=1)]]
+        if self.shows_rule:
+            columns += [[str(flag).lower() for flag in own] for own in (piece.off_topic, piece.handed_over)]
+        return as_csv([*entry.cells, *answers] for entry, *answers in zip(entries, *columns, strict=True))
 
 
 @dataclass(frozen=True)
@@ -22,53 +136,28 @@ class Labelled:
     predictions: list[str]
     probabilities: np.ndarray
     warnings: tuple[str, ...]
-    csv: str  # the file's own columns, then the prediction and its probability
+    csv: str
+    off_topic: int = 0
+    handed_over: int = 0
 
 
-def label_texts(method: Method, texts: Texts, write: Callable[[str], object] = lambda _: None) -> Labelled:
-    """`write` gets the CSV piece by piece, as its rows are labelled."""
-    table, count = texts.table, len(texts.rows)
-    for record, row in zip(table.records, texts.rows, strict=True):
-        if any(len(field) > MAX_TEXT_CHARACTERS for _, field in row.only(method.plan_.fields).fields):
-            where = places(table.unit, [record.place])
-            raise InputError(f"The text on {where} is over {MAX_TEXT_CHARACTERS:,} characters. Shorten it.")
-    header = [table.name(index) for index in range(len(table.header))]
-    pieces, noted = [as_csv([[*header, *_answer_columns(header)]])], list[tuple[int, str]]()
-    write(pieces[0])
-    predictions, probabilities = list[str](), np.empty((count, len(method.class_names_)))
-    for start in range(0, count, _ROWS_AT_ONCE):
-        part = slice(start, min(start + _ROWS_AT_ONCE, count))
-        with span(part.start / count, part.stop / count, "Labelling"):
-            probabilities[part] = method.predict_proba(
-                [row.only(method.plan_.fields) for row in texts.rows[part]]
-            )
-            # Asked now, while these rows' vectors are still in the caches.
-            for record, row in zip(table.records[part], texts.rows[part], strict=True):
-                noted += [(record.place, note) for note in method.notes_for([row], "a text")]
-        predictions += [method.class_names_[best] for best in probabilities[part].argmax(axis=1)]
-        answers = zip(table.records[part], predictions[part], probabilities[part].max(axis=1), strict=True)
-        pieces.append(as_csv([*record.cells, label, f"{p:.4f}"] for record, label, p in answers))
-        write(pieces[-1])
-    warnings = (*texts.warnings, *_with_places(noted, table.unit))
-    return Labelled(predictions, probabilities, warnings, "".join(pieces))
+def label_texts(method: Method, texts: Texts, rule: HandOver | None = None) -> Labelled:
+    """All in memory, for the page. A `rule`, or one that the method carries, adds its columns."""
+    if rule is None and (carried := HandOver(method)).is_asked_for:
+        rule = carried
+    run, written = Labelling(method, TextStream.of(texts), rule, rule is not None), list[str]()
+    pieces = list(run.pieces(written.append))
+    predictions = [label for piece in pieces for label in run.labels(piece)]
+    probabilities = np.concatenate([piece.probabilities for piece in pieces])
+    return Labelled(
+        predictions, probabilities, run.warnings, "".join(written), run.off_topic, run.handed_over
+    )
 
 
-def _answer_columns(header: Sequence[str]) -> list[str]:
+def _unclaimed(names: Sequence[str], header: Sequence[str]) -> list[str]:
     """Numbered where the file has these names already, as one that was labelled before does."""
     taken, suffix, number = {name.casefold() for name in header}, "", 1
-    while taken & {f"prediction{suffix}", f"confidence{suffix}"}:
+    while taken & {name + suffix for name in names}:
         number += 1
         suffix = f"_{number}"
-    return [f"prediction{suffix}", f"confidence{suffix}"]
-
-
-def _with_places(noted: Sequence[tuple[int, str]], unit: str) -> list[str]:
-    """One warning per kind of note. Those of a kind differ only in a token count, and the lowest stands."""
-    kinds: dict[str, list[tuple[int, str]]] = {}
-    for place, note in noted:
-        kinds.setdefault(re.sub(r"\d+", "", note), []).append((place, note))
-    warnings = []
-    for found in kinds.values():
-        lowest = min((note for _, note in found), key=lambda note: (len(note), note))
-        warnings.append(f"{lowest} See {places(unit, [place for place, _ in found])}.")
-    return warnings
+    return [name + suffix for name in names]
