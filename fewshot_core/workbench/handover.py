@@ -58,19 +58,15 @@ class HandOver:
         max_error = saved.get("max_error") if max_error is None else max_error
         self.max_error = None if max_error is None else check_rate(max_error)
         rows = as_rows(saved.get("off_topic", ()) if off_topic is None else off_topic)
-        self.off_topic = tuple(map(_whole_text, rows))
+        self.off_topic = tuple(map(whole_text, rows))
         self.is_asked_for = bool(saved or self.max_error or self.off_topic)
         self._saved_model = saved.get("sentence_model"), saved.get("sentence_revision")
 
     def measure(self, X: Inputs, y: Iterable[Any]) -> "HandOver":
         """Rest the promise on labelled texts that the classifier has not seen, drawn at random."""
-        method, rows, labels = self.classifier, as_rows(X), list(y)
-        if not rows or len(rows) != len(labels):
-            raise InputError(
-                f"There are {len(rows)} texts and {len(labels)} labels. Give one label per text."
-            )
-        names = dict(zip(method.classes_.tolist(), method.class_names_, strict=True))
-        test = [Example(row, names.get(label, str(label))) for row, label in zip(rows, labels, strict=True)]
+        method = self.classifier
+        if not (test := as_examples(method, X, y)):
+            raise InputError("There are no texts to measure on. Give some labelled ones.", "test")
         self._held_out = HeldOut.of(score_on(Fit(method, 0.0), test), test, method.examples_)
         vars(self).pop("promise", None)
         return self
@@ -88,7 +84,7 @@ class HandOver:
 
     def judge(self, rows: Sequence[Row], probabilities: np.ndarray) -> Decisions:
         """As `decide`, for answers that are at hand."""
-        off_topic = self._topic.is_off_topic([_whole_text(row) for row in rows])
+        off_topic = self._topic.is_off_topic([whole_text(row) for row in rows])
         is_sure = self.promise.is_sure(probabilities.max(axis=1)) if self.promise else np.True_
         return Decisions(probabilities, off_topic, off_topic | ~is_sure)
 
@@ -152,8 +148,17 @@ class HandOver:
 
     @cached_property
     def _topic(self) -> TopicCheck:
-        examples = tuple(_whole_text(example.row) for example in self.classifier.examples_)
+        examples = tuple(whole_text(example.row) for example in self.classifier.examples_)
         return _topic_check(examples, self.off_topic, *self._model)
+
+
+def as_examples(method: Method, X: Inputs, y: Iterable[Any]) -> list[Example]:
+    """With the labels spelled as the method's class names are."""
+    rows, labels = as_rows(X), list(y)
+    if len(rows) != len(labels):
+        raise InputError(f"There are {len(rows)} texts and {len(labels)} labels. Give one label per text.")
+    names = dict(zip(method.classes_.tolist(), method.class_names_, strict=True))
+    return [Example(row, names.get(label, str(label))) for row, label in zip(rows, labels, strict=True)]
 
 
 def default_sentence_model() -> str:
@@ -184,5 +189,5 @@ def _saved_rule(method: Method) -> Mapping[str, Any]:
     return rule
 
 
-def _whole_text(row: Row) -> str:
+def whole_text(row: Row) -> str:
     return row.text if row.text_b is None else f"{row.text} {row.text_b}"

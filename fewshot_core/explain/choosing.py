@@ -1,0 +1,88 @@
+"""Which texts are most worth labelling: typical ones, spread over the pool or over its doubtful part."""
+
+import re
+import warnings
+from collections.abc import Sequence
+
+import numpy as np
+
+from ..core.progress import checkpoint
+
+# Clusters in all the dimensions follow single words, which is what loses on tasks such as question types.
+_DIMENSIONS = 48
+_DOUBTFUL_SHARE = 1 / 3
+_RIDGE = 0.3
+_OPENINGS_LEAD = 0.05  # in accuracy on the labelled texts, each left out
+_MOST_OPENINGS, _OPENING_WORDS = 128, 3
+
+
+def choose(
+    texts: Sequence[str], vectors: np.ndarray, labels: Sequence[str], count: int, seed: int = 0
+) -> list[int]:
+    """Positions among the unlabelled texts, which follow the `len(labels)` labelled ones. Best first."""
+    known, waiting = len(labels), len(texts) - len(labels)
+    if count >= waiting:
+        return list(range(waiting))
+    points = _main_directions(vectors, seed)
+    classes, targets = np.unique(labels, return_inverse=True)
+    if len(classes) < 2 or known < 1.5 * len(classes):  # too few to say what is doubtful
+        return [index - known for index in _typical(points, count, seed, known)]
+    marks = np.eye(len(classes))[targets]
+    scores, accuracy = _ridge(points, marks)
+    # "Who", "how many": some classes show in how a text begins, and not in what it is about.
+    with_openings = np.hstack([points, _openings(texts)])
+    if (other := _ridge(with_openings, marks))[1] > accuracy + _OPENINGS_LEAD:
+        points, scores = with_openings, other[0]
+    margins = np.diff(np.sort(scores[known:])[:, -2:])[:, 0]
+    doubtful = np.argsort(margins, kind="stable")[: max(2 * count, int(_DOUBTFUL_SHARE * waiting))]
+    return doubtful[_typical(points[known:][doubtful], count, seed)].tolist()
+
+
+def _main_directions(vectors: np.ndarray, seed: int) -> np.ndarray:
+    from sklearn.utils.extmath import randomized_svd
+
+    centred = vectors - vectors.mean(axis=0)
+    directions = randomized_svd(centred, min(_DIMENSIONS, *centred.shape), random_state=seed % 2**32)[2]
+    lengths = np.linalg.norm(points := centred @ directions.T, axis=1, keepdims=True)
+    # Short ones are not stretched in full: a group that makes up most of the pool would burst apart.
+    return points / np.maximum(lengths, max(np.sqrt(np.mean(lengths**2)), 1e-6))
+
+
+def _typical(points: np.ndarray, count: int, seed: int, known: int = 0) -> list[int]:
+    """The point nearest the centre of each of the largest clusters that has none of the first `known`."""
+    from sklearn.cluster import KMeans
+    from sklearn.exceptions import ConvergenceWarning
+
+    checkpoint()
+    clusters = count + known
+    means = KMeans(clusters, n_init=4 if clusters <= 50 else 1, max_iter=30, random_state=seed % 2**32)
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):  # of points that coincide
+        homes = means.fit_predict(points)
+    distances = np.linalg.norm(points - means.cluster_centers_[homes], axis=1)
+    order = np.lexsort((distances, homes, -np.bincount(homes)[homes]))
+    is_first = np.diff(homes[order], prepend=-1) != 0
+    is_wanted = is_first & ~np.isin(homes[order], homes[:known])
+    ranked = np.concatenate([order[is_wanted], order[~is_wanted]])
+    return ranked[ranked >= known][:count].tolist()
+
+
+def _ridge(points: np.ndarray, marks: np.ndarray) -> tuple[np.ndarray, float]:
+    """Every point's class scores from the first `len(marks)`, and the accuracy on those, each left out."""
+    centred, prior = points - points[: len(marks)].mean(axis=0), marks.mean(axis=0)
+    seen = centred[: len(marks)]
+    solver = np.linalg.solve(seen.T @ seen + _RIDGE * np.eye(seen.shape[1]), seen.T)
+    scores = centred @ (solver @ (marks - prior)) + prior
+    leverage = 1 / len(marks) + np.einsum("nk,kn->n", seen, solver)
+    left_out = scores[: len(marks)] - leverage[:, None] * marks
+    return scores, float(np.mean(left_out.argmax(axis=1) == marks.argmax(axis=1)))
+
+
+def _openings(texts: Sequence[str]) -> np.ndarray:
+    """(texts, openings): which of the commonest runs of first words each text has."""
+    from sklearn.feature_extraction.text import TfidfVectorizer
+
+    def runs(text: str) -> list[str]:
+        words = re.findall(r"\w+", text[:100].lower())
+        return [" ".join(words[:length]) for length in range(1, _OPENING_WORDS + 1)]
+
+    return TfidfVectorizer(analyzer=runs, max_features=_MOST_OPENINGS).fit_transform(texts).toarray()
