@@ -12,9 +12,23 @@ if TYPE_CHECKING:
     from .methods.knnc.classifier import KNNC
     from .methods.pv_zero import PVZero
     from .methods.registry import load
+    from .workbench.distilling import Distillation
+    from .workbench.handover import HandOver
+    from .workbench.suggesting import suggest
 
 __version__ = "0.1.0"
-__all__ = ["ICL", "KNNC", "Blend", "ConsPrompt", "FewshotError", "PVZero", "load"]
+__all__ = [
+    "ICL",
+    "KNNC",
+    "Blend",
+    "ConsPrompt",
+    "Distillation",
+    "FewshotError",
+    "HandOver",
+    "PVZero",
+    "load",
+    "suggest",
+]
 
 # Imported on first use, so that `fewshot --help` and `fewshot inspect` start at once.
 _HOMES = {
@@ -24,6 +38,9 @@ _HOMES = {
     "ConsPrompt": ".methods.consprompt.classifier",
     "Blend": ".methods.blend.classifier",
     "load": ".methods.registry",
+    "HandOver": ".workbench.handover",
+    "Distillation": ".workbench.distilling",
+    "suggest": ".workbench.suggesting",
 }
 
 

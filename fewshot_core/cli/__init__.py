@@ -7,7 +7,7 @@ from collections.abc import Callable
 import typer
 
 from ..core.errors import FewshotError
-from . import benchmark, compare, inspect, methods, predict, sessions, warm
+from . import benchmark, compare, distill, inspect, methods, predict, sessions, suggest, warm
 from .output import say
 
 
@@ -26,7 +26,9 @@ def build(serve: Callable[..., None]) -> typer.Typer:
         inspect.inspect,
         methods.methods,
         compare.compare,
+        suggest.suggest,
         predict.predict,
+        distill.distill,
         benchmark.benchmark,
     ):
         app.command()(command)
