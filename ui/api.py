@@ -20,6 +20,7 @@ def add_endpoint(visits: Visits) -> None:
         resume_code: str = "",
         max_error: float = 0,
         texts: list[str | dict[str, str]] | None = None,
+        version: int = 0,
     ) -> dict[str, Any]:
         """Classify a text with a method that was fitted in a saved session.
 
@@ -31,6 +32,7 @@ def add_endpoint(visits: Visits) -> None:
             resume_code: the owner's resume code, on a hosted server.
             max_error: the share of errors to accept among answers that are not handed over, such as 0.05.
             texts: a batch, in place of text. A pair is an object with text and text_b.
+            version: a saved version's number, in place of the method's latest fit.
         """
         try:
             served = serve(
@@ -40,6 +42,7 @@ def add_endpoint(visits: Visits) -> None:
                 str(method),
                 [{"text": text, "text_b": text_b or None}] if texts is None else _batch(texts, text),
                 max_error or None,
+                _whole(version or 0, "The version must be a whole number, as the page lists it.") or None,
             )
         except FewshotError as error:
             raise gr.Error(str(error), print_exception=False) from error  # for a program; no page shows it

@@ -36,7 +36,6 @@ def distill(
     """Train a small, fast student on a saved classifier's answers, and export it as 8-bit ONNX."""
     from ..methods.registry import load
     from ..workbench.distilling import Distillation
-    from ..workbench.handover import SMALL_SENTENCE_MODEL
 
     with watch("Classifier"):
         teacher = load(folder)
@@ -49,7 +48,7 @@ def distill(
         [example.row for example in tested],
         [example.label for example in tested],
         max_error=max_error,
-        student=student or SMALL_SENTENCE_MODEL,
+        student=student,
         epochs=epochs,
         seed=seed,
     )

@@ -2,12 +2,14 @@
 
 import random
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from math import ceil
 from typing import Any
 
 import numpy as np
 import torch
 import transformers
+from safetensors import SafetensorError
 from tokenizers import Tokenizer
 from torch.nn import functional
 
@@ -16,7 +18,6 @@ from ..core.progress import checkpoint, current_monitor, report, span
 from .batching import explaining_out_of_memory
 from .device import detect_hardware
 from .download import find_model
-from .loading import loading_quietly
 from .owner import OWNER
 
 MAX_TOKENS = 128
@@ -31,7 +32,7 @@ class Student:
     def __init__(self, name: str, classes: int) -> None:
         files = find_model(name, None, lambda config: _check_exportable(name, config))
         self.name, self.revision, self._device = name, files.revision, detect_hardware().device
-        with OWNER.section(), loading_quietly(name):
+        with OWNER.section(), _loading(name):
             # Its own copy, since it will change. Dropout stays off: it costs a CPU more than it gains here.
             self.encoder = transformers.AutoModel.from_pretrained(
                 files.folder, dtype=torch.float32, add_pooling_layer=False, trust_remote_code=False
@@ -123,6 +124,21 @@ class Student:
 
     def _by_length(self, texts: Sequence[str], positions: Sequence[int]) -> list[int]:
         return sorted(positions, key=lambda position: len(self.tokenizer.encode(texts[position])))
+
+
+@contextmanager
+def _loading(name: str) -> Iterator[None]:
+    """Without transformers' report of the unused weights, and with failures in plain words."""
+    logging = transformers.logging
+    verbosity = logging.get_verbosity()
+    logging.set_verbosity_error()
+    logging.disable_progress_bar()
+    try:
+        yield
+    except (OSError, ValueError, RuntimeError, SafetensorError) as error:
+        raise ModelError(f'"{name}" could not be loaded ({error!s:.200}). Download it again.') from error
+    finally:
+        logging.set_verbosity(verbosity)
 
 
 def _check_exportable(name: str, config: dict[str, Any]) -> None:

@@ -24,7 +24,8 @@ from .database import Database, timestamp
 # An outdated fit stays this long, in case the edit is undone.
 _GRACE = timedelta(minutes=10)
 _KEY = re.compile("[0-9a-f]+")
-_CLAIMS = "SELECT 1 FROM session_fits WHERE {0} IN (fit_key, training_key)"
+_CLAIMS = """SELECT 1 FROM (SELECT fit_key, training_key FROM session_fits
+    UNION ALL SELECT fit_key, NULL FROM versions) WHERE {0} IN (fit_key, training_key)"""
 
 
 class FitStore:

@@ -80,3 +80,20 @@ def number_rows_and_note_the_current_run(db: Database) -> None:
     """Earlier rows are numbered when their session is opened. Earlier fits keep their keys, with no stamp."""
     db.execute("ALTER TABLE examples ADD COLUMN id INTEGER NOT NULL DEFAULT 0")
     db.execute("ALTER TABLE sessions ADD COLUMN run_key TEXT")
+
+
+@migrations()
+def create_versions(db: Database) -> None:
+    db.execute(
+        """CREATE TABLE versions (
+            session_id INTEGER NOT NULL REFERENCES sessions (id) ON DELETE CASCADE,
+            number INTEGER NOT NULL,
+            method TEXT NOT NULL,
+            fit_key TEXT NOT NULL,
+            created_at TEXT NOT NULL,
+            examples INTEGER NOT NULL,
+            evidence TEXT NOT NULL,
+            experiment TEXT NOT NULL,
+            PRIMARY KEY (session_id, number)
+        )"""
+    )

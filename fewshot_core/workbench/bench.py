@@ -23,6 +23,7 @@ from ..store import archive
 from ..store.database import Database
 from ..store.fits import FitStore
 from ..store.sessions import Sessions
+from ..store.versions import Versions
 from .borrowed_gpu import Lender, train_through
 from .handover import HELD_OUT
 from .jobs import Scheduler
@@ -77,6 +78,9 @@ class Workbench:
 
     def sessions(self, owner: str | None = None) -> Sessions:
         return Sessions(self.database, owner)
+
+    def versions(self, sessions: Sessions, session_id: int) -> Versions:
+        return Versions(self.database, sessions.owner, session_id)
 
     def load_model(self, model: str | None, revision: str | None) -> LoadedModel:
         self._check_model(model)

@@ -1,6 +1,8 @@
 """A fitted method labels a pool, and a small student learns from that and is exported."""
 
+import io
 import json
+import zipfile
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass, replace
 from os import PathLike
@@ -18,8 +20,8 @@ from ..core.splits import sample_rows
 from ..evaluation.promise import HeldOut, promise
 from ..methods.base import Method
 from ..methods.inputs import Inputs, as_rows
-from ..runtime import full_name
-from .handover import SMALL_SENTENCE_MODEL, HandOver, as_examples
+from ..runtime import full_name, on_zerogpu
+from .handover import NO_MODEL, SMALL_SENTENCE_MODEL, HandOver, as_examples, default_sentence_model
 from .model_card import Report, model_card
 from .suggesting import fresh_positions
 
@@ -39,6 +41,12 @@ class Distilled:
     def save(self, folder: str | PathLike[str]) -> None:
         write_whole({Path(folder) / name: content for name, content in self.files.items()})
 
+    def as_zip(self) -> bytes:
+        with zipfile.ZipFile(content := io.BytesIO(), "w") as archive:
+            for name, part in self.files.items():
+                archive.writestr(f"student/{name}", part)
+        return content.getvalue()
+
 
 class Distillation:
     """Checks its input at once. Nothing slow happens before `run`.
@@ -49,7 +57,7 @@ class Distillation:
     pool : unlabelled texts. A tenth is held out, to measure agreement.
     test, test_labels : labelled texts that neither has seen, for accuracy and the rule for handing over.
     max_error : the rate that this rule is for. Default: the teacher's own, or 0.05.
-    student : a BERT, RoBERTa or XLM-R encoder.
+    student : a BERT, RoBERTa or XLM-R encoder. Default: FEWSHOT_SENTENCE_MODEL, or all-MiniLM-L6-v2.
     epochs : passes in which its layers are tuned. With 0, only its head is fitted.
     """
 
@@ -61,14 +69,20 @@ class Distillation:
         test_labels: Iterable[Any] = (),
         *,
         max_error: float | None = None,
-        student: str = SMALL_SENTENCE_MODEL,
+        student: str | None = None,
         epochs: int = EPOCHS,
         seed: int = 0,
     ) -> None:
         check_is_fitted(teacher)
+        if on_zerogpu():  # where one gradient in this process would break every later training
+            raise InputError(
+                "A student cannot be trained here. Save the classifier, and run `fewshot distill`."
+            )
         _check_reads_one_text(teacher)
         if not isinstance(epochs, int) or epochs < 0:
             raise InputError(f"There cannot be {epochs!r:.20} epochs. Give a whole number, from 0 up.")
+        if student is None and (student := default_sentence_model()) == NO_MODEL:
+            student = SMALL_SENTENCE_MODEL
         self._teacher, self._student, self._epochs, self._seed = teacher, student, epochs, seed
         self._max_error = HandOver(teacher, max_error).max_error or DEFAULT_MAX_ERROR
         taught, given = (

@@ -43,6 +43,7 @@ class HandOver:
     off_topic : texts that belong to no class. None are needed.
     held_out : answers to rest the promise on. Default: those that the classifier carries, or else its
         examples, cross-validated.
+    evidence : stands in for the classifier's `evidence_`.
     """
 
     def __init__(
@@ -50,10 +51,13 @@ class HandOver:
         classifier: Method,
         max_error: float | None = None,
         off_topic: Inputs | None = None,
+        *,
         held_out: HeldOut | None = None,
+        evidence: Mapping[str, Any] | None = None,
     ) -> None:
         check_is_fitted(classifier)
-        saved = _saved_rule(classifier)
+        self._carried = classifier.evidence_ if evidence is None else evidence
+        saved = _saved_rule(self._carried)
         self.classifier, self._held_out = classifier, held_out
         max_error = saved.get("max_error") if max_error is None else max_error
         self.max_error = None if max_error is None else check_rate(max_error)
@@ -98,9 +102,7 @@ class HandOver:
         rule = {"max_error": self.max_error, "off_topic": list(self.off_topic)}
         rule |= {"sentence_model": name, "sentence_revision": revision} if name else {}
         measured = self._evidence() if self.max_error else self._held_out
-        return {**self.classifier.evidence_, RULE: rule} | (
-            {HELD_OUT: measured.as_json()} if measured else {}
-        )
+        return {**self._carried, RULE: rule} | ({HELD_OUT: measured.as_json()} if measured else {})
 
     @property
     def names_a_model(self) -> bool:
@@ -121,7 +123,7 @@ class HandOver:
     def _evidence(self) -> HeldOut:
         if self._held_out is None:
             assert self.max_error
-            stored = self.classifier.evidence_.get(HELD_OUT)
+            stored = self._carried.get(HELD_OUT)
             found = HeldOut.from_json(stored) if stored else HeldOut("examples")
             fewest = fewest_answers(self.max_error * (1 - MOST_LOST))
             examples = {example.row.display for example in self.classifier.examples_}
@@ -182,8 +184,8 @@ def _cross_validated(method: Method) -> HeldOut:
     return HeldOut.of(cross_validate(method, examples, method.plan_.settings["seed"]), examples, examples)
 
 
-def _saved_rule(method: Method) -> Mapping[str, Any]:
-    rule = method.evidence_.get(RULE, {}) if isinstance(method.evidence_, Mapping) else None
+def _saved_rule(evidence: object) -> Mapping[str, Any]:
+    rule = evidence.get(RULE, {}) if isinstance(evidence, Mapping) else None
     if not isinstance(rule, Mapping):
         raise StoreError("The classifier's rule for handing over is damaged. Save it again.")
     return rule

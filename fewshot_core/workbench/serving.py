@@ -14,6 +14,7 @@ from ..store.records import Session
 from ..store.sessions import Sessions
 from .bench import Workbench, held_out_of
 from .handover import HELD_OUT, HandOver
+from .releasing import fit_of
 
 MAX_BATCH = 256
 _OUT_OF_DATE = (
@@ -46,13 +47,21 @@ def serve(
     name: str,
     inputs: Sequence[Mapping[str, Any]],
     max_error: float | None = None,
+    version: int | None = None,
 ) -> Served:
-    """By the session's latest fit of the method."""
-    rows, session = _checked(inputs), sessions.get(session_id)
-    fit, key = latest_fit(bench, session, name)
-    is_as_made_now = fit.method.origin_ in ({}, fit.method.origin(fit.method.plan_))
-    is_out_of_date = not (session.experiment.is_source_of(name, key) and is_as_made_now)
-    rule = HandOver(fit.method, max_error, held_out=stored_answers(bench, session, fit, key))
+    """By a numbered version, or else by the session's latest fit of the method."""
+    rows, is_out_of_date = _checked(inputs), False
+    if version is None:
+        fit, key = _latest_fit(bench, session := sessions.get(session_id), name)
+        is_as_made_now = fit.method.origin_.get("version") in (None, fit.method.description.version)
+        is_out_of_date = not (session.experiment.is_source_of(name, key) and is_as_made_now)
+        score, evidence = bench.stored_score(session.experiment, key), fit.method.evidence_
+        held_out = held_out_of(fit, session.experiment, score) if score else _carried(evidence)
+    else:
+        found = bench.versions(sessions, session_id).get(version)
+        fit, key, evidence = fit_of(bench, found), found.fit_key, found.evidence
+        held_out = _carried(evidence)
+    rule = HandOver(fit.method, max_error, held_out=held_out, evidence=evidence)
     if bench.policy.hosted and rule.names_a_model:  # an imported fit could name any folder
         raise ModelError("This classifier's rule names a model that is not offered here. Fit it again.")
     token = current_claim.set(Claim(Priority.LIVE if len(rows) == 1 else Priority.FIT, sessions.owner))
@@ -66,7 +75,7 @@ def serve(
     return Served(verdicts, key, is_out_of_date, warnings)
 
 
-def latest_fit(bench: Workbench, session: Session, name: str) -> tuple[Fit, str]:
+def _latest_fit(bench: Workbench, session: Session, name: str) -> tuple[Fit, str]:
     # Training may have ended after its page was closed.
     for key in filter(None, (session.training.get(name), session.fits.get(name))):
         if fit := bench.stored_fit(key):
@@ -75,12 +84,9 @@ def latest_fit(bench: Workbench, session: Session, name: str) -> tuple[Fit, str]
     raise InputError(f'Session {session.id} has no fitted "{name}". Fit it there, or use: {fitted}.')
 
 
-def stored_answers(bench: Workbench, session: Session, fit: Fit, key: str) -> HeldOut:
+def _carried(evidence: Mapping[str, Any]) -> HeldOut:
     """Only what is at hand: a caller's request never starts a cross-validation."""
-    if score := bench.stored_score(session.experiment, key):
-        return held_out_of(fit, session.experiment, score)
-    carried = fit.method.evidence_.get(HELD_OUT)
-    return HeldOut.from_json(carried) if carried else HeldOut("scored examples")
+    return HeldOut.from_json(evidence[HELD_OUT]) if HELD_OUT in evidence else HeldOut("scored examples")
 
 
 def _checked(inputs: Sequence[Mapping[str, Any]]) -> list[Row]:

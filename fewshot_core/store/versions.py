@@ -1,0 +1,87 @@
+"""Numbered versions of a session's classifier. No edit changes one, and its fit is never swept."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from ..core.errors import InputError, StoreError
+from ..core.rows import Example, Row
+from ..evaluation.experiment import Experiment
+from .database import Database, timestamp
+from .records import experiment_from_json, setup_to_json
+from .sessions import NoSuchSession
+
+_LISTED = "number, method, fit_key, created_at, examples, evidence"
+
+
+@dataclass(frozen=True)
+class Version:
+    number: int
+    method: str
+    fit_key: str
+    created_at: str
+    examples: int
+    evidence: Mapping[str, Any]  # its rule for handing over, and the answers that this rests on
+
+
+class Versions:
+    """Those of one session, whose `owner` is as for `Sessions`."""
+
+    def __init__(self, database: Database, owner: str | None, session_id: int) -> None:
+        self._database, self._owner, self._session_id = database, owner, session_id
+
+    def add(self, method: str, fit_key: str, evidence: Mapping[str, Any], experiment: Experiment) -> int:
+        """Gives its number. The same fit under the same rule as the last is no new version."""
+        parts = {"train": experiment.train, "test": experiment.test}
+        rows = {name: [(e.row.as_dict(), e.label, e.id) for e in part] for name, part in parts.items()}
+        snapshot = json.dumps({"setup": setup_to_json(experiment), "parts": rows})
+        with self._database.writing() as db:
+            last = self._rows(db, _LISTED)[-1:]
+            if last and (last[0]["fit_key"], json.loads(last[0]["evidence"])) == (fit_key, evidence):
+                return int(last[0]["number"])
+            if not db.table("fits").count_where("key = ?", [fit_key]):
+                raise StoreError("This fit is not saved yet. Wait until the page says so, then try again.")
+            number = last[0]["number"] + 1 if last else 1
+            about = timestamp(), len(experiment.train), json.dumps(evidence), snapshot
+            values = [self._session_id, number, method, fit_key, *about]
+            db.execute("INSERT INTO versions VALUES (?, ?, ?, ?, ?, ?, ?, ?)", values)
+            self._database.check_room(db)
+        return number
+
+    def all(self) -> list[Version]:
+        """Earliest first."""
+        with self._database.reading() as db:
+            return [_version(row) for row in self._rows(db, _LISTED)]
+
+    def get(self, number: int) -> Version:
+        return _version(self._one(_LISTED, number))
+
+    def experiment(self, number: int) -> Experiment:
+        """As it was, but for the rows that had no label."""
+        snapshot = json.loads(self._one("experiment", number)["experiment"])
+        parts = {
+            name: [Example(Row.of(fields), label, row_id) for fields, label, row_id in part]
+            for name, part in snapshot["parts"].items()
+        }
+        return experiment_from_json(snapshot["setup"], parts)
+
+    def _one(self, columns: str, number: int) -> dict[str, Any]:
+        with self._database.reading() as db:
+            count = len(self._rows(db, "number"))
+            if not 1 <= number <= count:
+                cure = f"The latest is {count}." if count else "Save one in the page first."
+                raise InputError(f"Session {self._session_id} has no version {number}. {cure}", "session")
+            return self._rows(db, columns, number)[0]
+
+    def _rows(self, db: Any, columns: str, number: int | None = None) -> list[dict[str, Any]]:
+        given = {"id": self._session_id, "owner": self._owner, "number": number}
+        is_mine = "id = :id AND (:owner IS NULL OR owner = :owner)"
+        if not (0 < self._session_id < 2**63 and db.table("sessions").count_where(is_mine, given)):
+            raise NoSuchSession(self._session_id)
+        where = "session_id = :id AND (:number IS NULL OR number = :number)"
+        return list(db.query(f"SELECT {columns} FROM versions WHERE {where} ORDER BY number", given))
+
+
+def _version(row: dict[str, Any]) -> Version:
+    return Version(**{**row, "evidence": json.loads(row["evidence"])})
