@@ -38,6 +38,14 @@ def choose(
     return doubtful[_typical(points[known:][doubtful], count, seed)].tolist()
 
 
+def guess(vectors: np.ndarray, labels: Sequence[str]) -> list[str]:
+    """A quick label for each vector, from the first `len(labels)`. With under two classes, all are ""."""
+    classes, targets = np.unique(labels, return_inverse=True)
+    if len(classes) < 2:
+        return [""] * len(vectors)
+    return classes[_ridge(vectors, np.eye(len(classes))[targets])[0].argmax(axis=1)].tolist()
+
+
 def _main_directions(vectors: np.ndarray, seed: int) -> np.ndarray:
     from sklearn.utils.extmath import randomized_svd
 

@@ -3,6 +3,8 @@
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+import numpy as np
+
 from ..core.errors import InputError
 from ..core.progress import span
 from ..core.rows import Row
@@ -42,12 +44,15 @@ def suggest(
         return list(sample_rows(waiting, count, seed))
     waiting = list(sample_rows(waiting, max(count, sample or max(SAMPLE, _SAMPLE_PER_TEXT * count)), seed))
     texts = [whole_text(row) for row in (*known, *(rows[position] for position in waiting))]
-    name = default_sentence_model()
-    encode = spelling_vectors if name == NO_MODEL else load_sentence_model(name).encode
     with span(0.0, 0.95, "Reading the pool"):
-        vectors = encode(texts)
+        vectors = vectors_of(texts)
     with span(0.95, 1.0, "Choosing"):
         return [waiting[index] for index in choose(texts, vectors, names, count, seed)]
+
+
+def vectors_of(texts: Sequence[str]) -> np.ndarray:
+    name = default_sentence_model()
+    return spelling_vectors(texts) if name == NO_MODEL else load_sentence_model(name).encode(texts)
 
 
 def fresh_positions(rows: Sequence[Row], known: Iterable[Row]) -> list[int]:

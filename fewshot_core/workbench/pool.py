@@ -1,0 +1,57 @@
+"""A session's pool: its training rows with a text and no label, which are saved and exported with it."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from ..core.errors import InputError
+from ..core.rows import Example, Line, Row, Split
+from ..evaluation.experiment import Experiment
+from . import sheet
+
+# A column that marks the texts which belong to no class.
+NONE_OF_THESE = "none of these"
+
+
+def waiting(experiment: Experiment) -> list[Example]:
+    return [example for example in _unlabelled(experiment) if not example.row.get(NONE_OF_THESE)]
+
+
+def off_topic(experiment: Experiment) -> list[Row]:
+    return [example.row for example in _unlabelled(experiment) if example.row.get(NONE_OF_THESE)]
+
+
+def with_texts(experiment: Experiment, rows: Sequence[Row]) -> Experiment:
+    if experiment.train and (rows[0].text_b is not None) != experiment.is_pair:
+        raise InputError("Pairs and single texts cannot share a session. Start a new one with this file.")
+    return sheet.add_rows(experiment, "train", [Example(row, "") for row in rows if row.text])
+
+
+def with_answer(experiment: Experiment, row_id: int, label: str | None, split: Split) -> Experiment:
+    """A `label` of None is "none of these". A row that has left the pool meanwhile is left as it is."""
+    place = next((i for i, line in enumerate(experiment.unfinished) if line.example.id == row_id), None)
+    if place is None:
+        return experiment
+    example, others = experiment.unfinished[place].example, list(experiment.unfinished)
+    if label is None:
+        marked = Row.of({**example.row.as_dict(), NONE_OF_THESE: "yes"})
+        others[place] = Line("train", replace(example, row=marked))
+        return replace(experiment, unfinished=tuple(others))
+    del others[place]
+    # The pool stays out of the table's checks, which take a while over 50,000 rows.
+    labelled = sheet.lines(replace(experiment, unfinished=(Line(split, replace(example, label=label)),)))
+    return replace(sheet.with_lines(experiment, labelled), unfinished=tuple(others))
+
+
+def put_back(experiment: Experiment, example: Example) -> Experiment:
+    """`example` as it was in the pool, in place of what has become of it."""
+    return sheet.with_lines(
+        experiment,
+        [Line("train", example) if x.example.id == example.id else x for x in sheet.lines(experiment)],
+    )
+
+
+def _unlabelled(experiment: Experiment) -> list[Example]:
+    examples = (line.example for line in experiment.unfinished if line.split == "train")
+    return [
+        example for example in examples if example.row.text and example.row.text_b != "" and not example.label
+    ]

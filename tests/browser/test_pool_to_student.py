@@ -1,0 +1,72 @@
+"""From a file with no labels to a student that runs without torch."""
+
+import re
+import subprocess
+import sys
+import zipfile
+
+import pytest
+from gradio_client import Client
+from playwright.sync_api import expect
+
+from ..deploy.conftest import messages, write_csv
+from .driver import Server
+from .test_advice_and_takeaways import downloaded
+
+pytestmark = pytest.mark.browser
+
+
+@pytest.fixture
+def server(tiny_model, tmp_path):
+    environment = {"FEWSHOT_SENTENCE_MODEL": tiny_model, "OMP_NUM_THREADS": "1"}
+    server = Server(tmp_path / "served.db", tiny_model, **environment).start()
+    yield server
+    server.stop()
+
+
+def test_a_pool_is_labelled_by_keys_and_leaves_as_a_version_and_a_student(open_app, server, tmp_path):
+    app, truth = open_app(server.url), dict(messages(150))
+    page, showing = app.page, app.page.locator("#pool-queue .offer[data-ticket]:visible p").first
+    app.go("Label")
+    pool = write_csv(tmp_path / "tickets.csv", enumerate(truth), "id,message")
+    page.locator("#pool-file input[type=file]").set_input_files(pool)
+    expect(app.masthead).to_contain_text("tickets.csv")
+    page.get_by_label("Add classes").fill("billing, shipping")
+    page.get_by_label("Add classes").press("Enter")
+    expect(page.locator("#pool-answers")).to_contain_text("2 shipping")
+    showing.click()
+
+    first = showing.inner_text()
+    page.keyboard.press("0")
+    expect(page.locator("#pool-message")).to_contain_text("1 as none of these")
+    page.keyboard.press("u")
+    expect(showing).to_have_text(first)
+    seen = set()
+    for _ in range(20):
+        expect(showing).to_be_visible()
+        seen.add(text := showing.inner_text())
+        page.keyboard.press("1" if truth[text] == "billing" else "2")
+    assert len(seen) == 20
+    expect(page.locator("#pool-message")).to_contain_text(
+        "16 labelled for training, 4 for testing, 0 as none"
+    )
+
+    app.go("Deploy")
+    expect(page.locator("#deploy-promise tr", has_text="KNN-C")).to_contain_text("4 test examples")
+    page.get_by_role("button", name="Save as a version").click()
+    assert zipfile.is_zipfile(downloaded(app, "#version-download", tmp_path / "version.zip"))
+    expect(page.locator("#versions")).to_contain_text("5%")
+    client = Client(server.url, verbose=False, analytics_enabled=False)
+    session = int(page.url.rpartition("=")[2])
+    batch = client.predict(session=session, texts=[first, text], version=1, api_name="/predict")
+    client.close()
+    assert [answer["handed_over"] for answer in batch["answers"]] == [True, True]
+
+    page.get_by_role("button", name="Train a small, fast student").click()
+    expect(page.locator("#deploy-message")).to_contain_text("only 130 different")
+    with zipfile.ZipFile(downloaded(app, "#student-download", tmp_path / "student.zip")) as archive:
+        archive.extractall(tmp_path)
+        (code,) = re.findall(r"```python\n(.*?)```", archive.read("student/README.md").decode(), re.DOTALL)
+    script = "import sys; sys.modules['torch'] = None\n" + code
+    printed = subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path / "student", text=True)
+    assert re.match("A text to classify. (billing|shipping) ask a person", printed)

@@ -1,0 +1,119 @@
+"""A session's pool, labelled a text at a time, and its numbered versions."""
+
+from dataclasses import replace
+
+import pytest
+
+from fewshot_core import load
+from fewshot_core.core.errors import InputError, ModelError
+from fewshot_core.core.rows import Example, Row
+from fewshot_core.evaluation.experiment import Experiment
+from fewshot_core.store.records import Session
+from fewshot_core.workbench import pool, releasing, sheet
+from fewshot_core.workbench.desk import Desk, next_batch
+from fewshot_core.workbench.handover import HandOver
+from fewshot_core.workbench.serving import serve
+from fewshot_core.workbench.workspace import Workspace
+
+from ..app.conftest import settled, wait_for
+from .conftest import messages
+
+TRUTH = dict(messages(200))
+ROWS = [Row.of({"text": text, "ticket": f"T{n}"}) for n, text in enumerate(TRUTH)]
+
+
+def labelled(rows):
+    return tuple(Example(row, TRUTH[row.text]) for row in rows)
+
+
+def test_answers_are_saved_at_once_with_their_columns_and_can_be_taken_back(bench, tmp_path):
+    sessions = bench.sessions()
+    workspace = Workspace(
+        bench, sessions, Session("Pool", pool.with_texts(Experiment(methods=()), ROWS[:60]))
+    )
+    desk, offered = Desk(bench, workspace), []
+    desk.name_classes("billing, Billing , shipping,")
+    assert desk.classes == ["billing", "shipping"]
+    for _ in range(20):
+        offered.append(offer := wait_for(desk.offers)[0])
+        desk.answer(offer.ticket, TRUTH[offer.example.row.text])
+        desk.answer(offer.ticket, None)  # a second click on a text that has gone
+    stored = sessions.get(1).experiment
+    assert (len(stored.train), len(stored.test), len(pool.waiting(stored))) == (16, 4, 40)
+    assert {*stored.train, *stored.test} == set(labelled(offer.example.row for offer in offered))
+
+    skipped, strange = wait_for(desk.offers)[:2]
+    desk.answer(skipped.ticket, None, skip=True)
+    desk.answer(strange.ticket, None)
+    (export := tmp_path / "session.zip").write_bytes(bench.export_session(sessions, 1))
+    imported = sessions.get(bench.import_session(sessions, export)).experiment
+    assert [row.text for row in pool.off_topic(imported)] == [strange.example.row.text]
+    assert len(pool.waiting(imported)) == 39
+    for _ in range(3):
+        desk.undo()
+    assert [o.example for o in desk.offers()[:3]] == [o.example for o in (offered[-1], skipped, strange)]
+    assert len(pool.waiting(sessions.get(1).experiment)) == 41
+    with pytest.raises(InputError, match="Add it first"):
+        desk.answer(desk.offers()[0].ticket, "biling")
+
+
+def test_a_batch_has_guesses_and_says_when_more_labels_gained_nothing():
+    def batch(train):
+        experiment = pool.with_texts(Experiment(train, labelled(ROWS[100:160])), ROWS[160:])
+        return next_batch(experiment, pool.waiting(experiment), 1)
+
+    right = labelled(ROWS[:100])
+    wrong = tuple(replace(right[n], label=right[n + 1].label) for n in range(25))
+    assert sum(offer.guess == TRUTH[offer.example.row.text] for offer in batch(right).offers) >= 8
+    assert batch(right[25:] + wrong).has_levelled_off
+    assert not batch(wrong + right[25:]).has_levelled_off
+
+
+def test_a_version_outlives_edits_and_sweeps_and_can_be_restored(open_bench, tiny_model, tmp_path):
+    bench, settings = open_bench(), {"embedding": {"sentence_model": tiny_model}}
+    sessions, texts = bench.sessions("owner"), [{"text": row.text} for row in ROWS[100:110]]
+    experiment = Experiment(labelled(ROWS[:20]), methods=("embedding",), settings=settings)
+    workspace, versions = (
+        Workspace(bench, sessions, Session("Tickets", experiment)),
+        bench.versions(sessions, 1),
+    )
+
+    def release():
+        settled(workspace)
+        fit, key = workspace.current_fit("embedding")
+        return versions.add("embedding", key, HandOver(fit.method, 0.3).as_evidence(), workspace.experiment)
+
+    assert release() == release() == 1
+    before = serve(bench, sessions, 1, "embedding", texts, 0.3)
+    workspace.edit(
+        lambda e: sheet.add_rows(sheet.rename_class(e, "billing", "money"), "train", labelled(ROWS[21:22]))
+    )
+    settled(workspace)
+    with bench.database.writing() as db:
+        db.execute("UPDATE fits SET created_at = ''")
+    restarted = open_bench()  # which sweeps
+    assert serve(restarted, sessions, 1, "", texts, version=1) == before
+    assert "money" in serve(restarted, sessions, 1, "embedding", texts).verdicts[0].probabilities
+
+    assert release() == 2
+    changed = releasing.changes(bench, *versions.all(), ROWS[:20])
+    assert {(change.before, change.after) for change in changed} == {("billing", "money")}
+    releasing.as_released(bench, versions.get(1)).save(tmp_path / "saved")
+    assert HandOver(load(tmp_path / "saved")).max_error == 0.3
+    assert bench.stored_fit(before.fit_key).method.evidence_ == {}
+
+    workspace.edit(lambda now: releasing.restored(now, versions.experiment(1)))
+    settled(workspace)
+    assert workspace.current_fit("embedding")[1] == before.fit_key
+    assert [example.row for example in pool.waiting(workspace.experiment)] == ROWS[21:22]
+
+    with pytest.raises(InputError, match="The latest is 2"):
+        versions.get(3)
+    with pytest.raises(InputError, match="no session 1"):
+        serve(bench, bench.sessions("stranger"), 1, "", texts, version=1)
+    versions.add("embedding", before.fit_key, {"rule": {"sentence_model": str(tmp_path)}}, experiment)
+    with pytest.raises(ModelError, match="not offered here"):
+        serve(open_bench(hosted=True), sessions, 1, "", texts, version=3)
+    workspace.close()
+    sessions.delete(1)
+    assert not bench.fits.folder(before.fit_key).exists()

@@ -1,0 +1,147 @@
+"""Labelling a pool of texts, one key at a time."""
+
+import threading
+from pathlib import Path
+from typing import Any
+from weakref import WeakKeyDictionary
+
+import gradio as gr
+
+from fewshot_core.core.errors import InputError
+from fewshot_core.evaluation.experiment import Experiment
+from fewshot_core.readers import Columns
+from fewshot_core.readers.unlabelled import read_texts
+from fewshot_core.store.records import Session
+from fewshot_core.workbench import pool
+from fewshot_core.workbench.desk import Desk, Offer
+from fewshot_core.workbench.view import View
+
+from . import markup
+from .visits import Visit
+from .wiring import Updates, Wiring, display
+
+_ABOUT = (
+    "Upload texts that have no labels, name your classes, and label the ones that are offered. Rows with a "
+    "blank label in Examples are offered too. One text in five is drawn at random and never trained on: "
+    "Compare scores on those."
+)
+_LEVELLED_OFF = "More labels have stopped helping: the later half gained nothing on the random texts."
+_POLL_SECONDS = 0.5
+
+_desks: WeakKeyDictionary[Visit, Desk] = WeakKeyDictionary()
+_lock = threading.Lock()
+
+
+class PoolPanel:
+    def __init__(self) -> None:
+        display("pool-about", markup.hint(_ABOUT))
+        with gr.Row():
+            self._file = gr.File(label="Unlabelled texts", height=110, elem_id="pool-file")
+            uses = [("a new session", "new"), ("this session", "add")]
+            self._use = gr.Radio(uses, value="new", label="Put them in", elem_id="pool-use")
+            self._classes = gr.Textbox(
+                label="Add classes",
+                placeholder="billing, shipping (then Enter)",
+                max_lines=1,
+                elem_id="pool-classes",
+            )
+        self._queue, self._answers = display("pool-queue"), display("pool-answers")
+        self._message = display("pool-message")
+        self._timer = gr.Timer(_POLL_SECONDS, active=False)
+        gr.HTML(js_on_load=Path(__file__).with_name("pool.js").read_text(encoding="utf-8"))
+        self.fields = [self._file, self._classes]
+        self.displays = [self._queue, self._answers, self._message, self._timer]
+
+    def fill(self, visit: Visit) -> Updates:
+        return {}
+
+    def draw(self, visit: Visit, view: View) -> Updates:
+        if visit.part != "pool":  # nothing is read until someone looks
+            return {self._timer: gr.update(active=False)}
+        desk, experiment = _desk(visit), view.experiment
+        offers, status = desk.offers(), desk.status
+        last = markup.progress(status, "Reading the pool") if status.state == "running" else ""
+        if status.state == "failed":
+            last = markup.message(status.message, "error") + markup.button("Try again", "look", pool="retry")
+        last = last or markup.hint("There is nothing left to label.")
+        counts = (
+            f"{len(experiment.train):,} labelled for training, {len(experiment.test):,} for testing, "
+            f"{len(pool.off_topic(experiment)):,} as none of these. {len(pool.waiting(experiment)):,} to go."
+        )
+        return {
+            self._queue: "".join(map(_offer, offers)) + f'<div class="offer">{last}</div>',
+            self._answers: _buttons(desk.classes),
+            self._message: visit.messages.get("pool", "")
+            + markup.hint(counts)
+            + markup.message(_LEVELLED_OFF * desk.has_levelled_off, "info"),
+            self._timer: gr.update(active=status.state == "running"),
+        }
+
+    def connect(self, wiring: Wiring) -> None:
+        self._wiring = wiring
+        wiring.on([self._file.upload], self._take, [self._file, self._use], "pool")
+        wiring.on([self._classes.submit], self._name, [self._classes], "pool", [self._classes])
+        wiring.on([self._timer.tick], lambda _: None, outputs=[])
+        wiring.on("look", _answer, where="pool", outputs=[], mode="multiple")
+
+    def _take(self, visit: Visit, path: str, use: str) -> Updates:
+        now, name = visit.workspace.experiment, Path(path).name
+        try:
+            texts = read_texts(Path(path), Columns(), now.classes)
+            if use == "new":
+                empty = Experiment(
+                    methods=now.methods, settings=now.settings, model=now.model, revision=now.revision
+                )
+                visit.open(Session(name, pool.with_texts(empty, texts.rows)))
+            else:
+                visit.workspace.edit(
+                    lambda e: pool.with_texts(e, texts.rows), f"adding {markup.clip(name, 30)}"
+                )
+        except InputError as error:
+            visit.messages["pool"] = markup.message(f"{name}: {error}", "error")
+            return {self._file: None}
+        visit.messages["pool"] = "".join(markup.message(text, "warning") for text in texts.table.warnings)
+        return {**self._wiring.fill(visit), self._file: None}
+
+    def _name(self, visit: Visit, typed: str) -> Updates:
+        _desk(visit).name_classes(typed or "")
+        return {self._classes: ""}
+
+
+def _desk(visit: Visit) -> Desk:
+    with _lock:
+        if visit not in _desks or _desks[visit].workspace is not visit.workspace:
+            _desks[visit] = Desk(visit.bench, visit.workspace)
+        return _desks[visit]
+
+
+def _answer(visit: Visit, payload: dict[str, Any]) -> None:
+    match payload:
+        case {"pool": "label", "ticket": int(ticket), "label": str() | None as label}:
+            _desk(visit).answer(ticket, label)
+        case {"pool": "skip", "ticket": int(ticket)}:
+            _desk(visit).answer(ticket, None, skip=True)
+        case {"pool": "undo"}:
+            _desk(visit).undo()
+        case {"pool": "retry"}:
+            _desk(visit).retry()
+
+
+def _offer(offer: Offer) -> str:
+    text = markup.escape(markup.clip(offer.example.row.display, 2000))
+    guess = markup.hint(f"Our guess: {offer.guess}") if offer.guess else ""
+    return f'<div class="offer" data-ticket="{offer.ticket}"><p>{text}</p>{guess}</div>'
+
+
+def _buttons(classes: list[str]) -> str:
+    keys = [*"123456789", *[""] * len(classes)]
+    buttons = [
+        markup.button(f"{key} {label}".strip(), "look", "primary", pool="label", label=label, key=key)
+        for key, label in zip(keys, classes, strict=False)
+    ]
+    buttons += [
+        markup.button("0 None of these", "look", pool="label", label=None, key="0"),
+        markup.button("S Skip", "look", pool="skip", key="s"),
+        markup.button("U Undo", "look", pool="undo", key="u"),
+    ]
+    return f'<div class="actions">{"".join(buttons)}</div>'
