@@ -2,7 +2,8 @@
 
 import random
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
+from functools import partial
 from math import ceil
 from typing import Any
 
@@ -15,12 +16,15 @@ from torch.nn import functional
 
 from ..core.errors import ModelError
 from ..core.progress import checkpoint, current_monitor, report, span
+from ..core.splits import sample_rows
 from .batching import explaining_out_of_memory
 from .device import detect_hardware
 from .download import find_model
 from .owner import OWNER
+from .student_graph import as_onnx
 
 MAX_TOKENS = 128
+_RANGE_TEXTS = 64
 _BATCH, _BATCHES_SORTED_TOGETHER = 16, 32
 _LAYER_RATE, _HEAD_RATE, _WARM_UP = 1e-4, 1e-3, 0.1
 _HEAD_PENALTY, _HEAD_ROUNDS = 0.03, 100
@@ -59,7 +63,26 @@ class Student:
         with OWNER.section(), torch.no_grad():
             return functional.linear(self._all_vectors(texts), *self._head).softmax(dim=1).cpu().numpy()
 
-    def weights(self) -> dict[str, np.ndarray]:
+    def export(self, texts: Sequence[str]) -> bytes:
+        """As 8-bit ONNX, whose rounding suits texts like these."""
+        return as_onnx(
+            self._weights(), self._ranges(sample_rows(texts, _RANGE_TEXTS, 0)), self.encoder.config
+        )
+
+    def _ranges(self, texts: Sequence[str]) -> dict[str, np.ndarray]:
+        ranges: dict[str, np.ndarray] = {}
+
+        def note(name: str, _: object, inputs: tuple[torch.Tensor]) -> None:
+            ranges[name] = np.maximum(ranges.get(name, 0), inputs[0].abs().amax(dim=(0, 1)).cpu().numpy())
+
+        with OWNER.section(), ExitStack() as hooks:
+            for name, module in self.encoder.named_modules():
+                if isinstance(module, torch.nn.Linear):
+                    hooks.enter_context(module.register_forward_pre_hook(partial(note, name)))
+            self._all_vectors(texts)
+        return ranges
+
+    def _weights(self) -> dict[str, np.ndarray]:
         """Under BERT's names. Position 0 is the first token's, which in RoBERTa it is not."""
         with OWNER.section():
             named = {**self.encoder.state_dict(), "head.weight": self._head[0], "head.bias": self._head[1]}

@@ -13,12 +13,14 @@ from onnx import TensorProto, helper, numpy_helper
 
 _OPSET, _IR_VERSION = 17, 8
 
+Arrays = Mapping[str, np.ndarray]
+
 
 class _Graph:
-    def __init__(self, weights: Mapping[str, np.ndarray], config: Any) -> None:
+    def __init__(self, weights: Arrays, ranges: Arrays, config: Any) -> None:
         self.nodes: list[onnx.NodeProto] = []
         self.constants: list[TensorProto] = []
-        self._weights, self._config = weights, config
+        self._weights, self._ranges, self._config = weights, ranges, config
 
     def op(self, kind: str, *inputs: Any, **attributes: Any) -> str:
         """An input is an earlier result's name, or else a constant."""
@@ -41,41 +43,45 @@ class _Graph:
     def layer(self, states: str, hidden: str, name: str) -> str:
         """`hidden` is what attention adds to the scores, to hide the padding."""
         op, heads = self.op, self._config.num_attention_heads
-        rounded = self._rounded(states)
-
-        def split(part: str, order: list[int]) -> str:
-            whole = self._linear(rounded, f"{name}.attention.self.{part}")
-            return op("Transpose", op("Reshape", whole, [0, 0, heads, -1]), perm=order)
-
-        scores = op("MatMul", split("query", [0, 2, 1, 3]), split("key", [0, 2, 3, 1]))
+        parts = self._linear(states, *(f"{name}.attention.self.{part}" for part in ("query", "key", "value")))
+        query, key, value = (op("Reshape", part, [0, 0, heads, -1]) for part in parts)
+        scores = op(
+            "MatMul", op("Transpose", query, perm=[0, 2, 1, 3]), op("Transpose", key, perm=[0, 2, 3, 1])
+        )
         scores = op("Add", op("Mul", scores, (self._config.hidden_size / heads) ** -0.5), hidden)
-        mixed = op("MatMul", op("Softmax", scores, axis=-1), split("value", [0, 2, 1, 3]))
+        mixed = op("MatMul", op("Softmax", scores, axis=-1), op("Transpose", value, perm=[0, 2, 1, 3]))
         mixed = op("Reshape", op("Transpose", mixed, perm=[0, 2, 1, 3]), [0, 0, -1])
         states = self._added(states, mixed, f"{name}.attention.output")
-        wide = self._linear(self._rounded(states), f"{name}.intermediate.dense")
+        (wide,) = self._linear(states, f"{name}.intermediate.dense")
         gelu = op("Mul", op("Mul", wide, op("Add", op("Erf", op("Div", wide, 2**0.5)), 1.0)), 0.5)
         return self._added(states, gelu, f"{name}.output")
 
     def _added(self, states: str, inputs: str, name: str) -> str:
-        return self._norm(self.op("Add", self._linear(self._rounded(inputs), f"{name}.dense"), states), name)
+        return self._norm(self.op("Add", *self._linear(inputs, f"{name}.dense"), states), name)
 
     def _norm(self, states: str, name: str) -> str:
         parts = (self._weights[f"{name}.LayerNorm.{part}"] for part in ("weight", "bias"))
         return self.op("LayerNormalization", states, *parts, epsilon=self._config.layer_norm_eps)
 
-    def _rounded(self, states: str) -> tuple[str, str]:
-        """Bytes around 128, and each token's scale."""
-        op = self.op
-        scale = op("Max", op("Div", op("ReduceMax", op("Abs", states), axes=[-1]), 127.0), 1e-12)
-        return op("QuantizeLinear", op("Div", states, scale), 1.0, np.uint8(128)), scale
-
-    def _linear(self, rounded: tuple[str, str], name: str) -> str:
-        op, (weights, scales) = self.op, _eight_bit(self._weights[f"{name}.weight"])
-        # Unsigned by unsigned: with signed weights the sums overflow on a CPU that lacks VNNI.
-        unsigned = (weights.T.astype(np.int16) + 128).astype(np.uint8)
-        sums = op("MatMulInteger", rounded[0], unsigned, np.uint8(128), np.uint8(128))
-        values = op("Mul", op("Mul", op("Cast", sums, to=TensorProto.FLOAT), scales), rounded[1])
-        return op("Add", values, self._weights[f"{name}.bias"])
+    def _linear(self, inputs: str, *names: str) -> list[str]:
+        """The layers `names`, which share their inputs."""
+        op, matrices = self.op, [self._weights[f"{name}.weight"] for name in names]
+        # SmoothQuant: the weights take on half of each outlying channel's range.
+        reach = np.maximum(np.abs(np.vstack(matrices)).max(axis=0), 1e-6)
+        smoothing = np.sqrt(np.maximum(self._ranges[names[0]], 1e-3) / reach)
+        inputs = op("Mul", inputs, 1 / smoothing)
+        above = op("Sub", inputs, lowest := op("ReduceMin", inputs, axes=[-1]))
+        step = op("Max", op("Div", op("ReduceMax", above, axes=[-1]), 255.0), 1e-12)
+        rounded, outputs = op("QuantizeLinear", op("Div", above, step), 1.0, np.uint8(0)), []
+        for name, matrix in zip(names, matrices, strict=True):
+            weights, scales = _eight_bit(matrix * smoothing)
+            # Unsigned by unsigned: with signed weights the sums overflow on a CPU that lacks VNNI.
+            unsigned = (weights.T.astype(np.int16) + 128).astype(np.uint8)
+            sums = op("MatMulInteger", rounded, unsigned, np.uint8(0), np.uint8(128))
+            values = op("Mul", op("Cast", sums, to=TensorProto.FLOAT), step)
+            values = op("Add", values, op("Mul", lowest, weights.sum(axis=1).astype(np.float32)))
+            outputs.append(op("Add", op("Mul", values, scales), self._weights[f"{name}.bias"]))
+        return outputs
 
     def _constant(self, value: Any) -> str:
         array = np.asarray(value, np.float32 if isinstance(value, float) else None)
@@ -83,9 +89,12 @@ class _Graph:
         return name
 
 
-def as_onnx(weights: Mapping[str, np.ndarray], config: Any) -> bytes:
-    """`input_ids` and `attention_mask` (batch, tokens) -> `probabilities` (batch, classes)"""
-    graph = _Graph(weights, config)
+def as_onnx(weights: Arrays, ranges: Arrays, config: Any) -> bytes:
+    """`input_ids` and `attention_mask` (batch, tokens) -> `probabilities` (batch, classes)
+
+    `ranges` has, for each linear layer, the largest size that was seen of each of its inputs.
+    """
+    graph = _Graph(weights, ranges, config)
     op = graph.op
     mask = op("Cast", "attention_mask", to=TensorProto.FLOAT)
     hidden = op("Unsqueeze", op("Mul", op("Sub", mask, 1.0), 1e9), [1, 2])

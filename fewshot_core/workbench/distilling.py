@@ -118,7 +118,6 @@ class Distillation:
     def run(self) -> Distilled:
         from ..runtime.exported import Exported
         from ..runtime.student import MAX_TOKENS, Student
-        from ..runtime.student_graph import as_onnx
 
         teacher, texts, count = self._teacher, self._texts, len(self._texts)
         student = Student(full_name(self._student), len(teacher.classes_))  # a bad name fails before the wait
@@ -135,7 +134,7 @@ class Distillation:
             targets = np.vstack([_sharpened(answers[learned]), np.eye(answers.shape[1])[teacher.targets_]])
             student.learn([texts[i] for i in learned] + examples, targets, self._epochs, self._seed)
         with span(0.95, 1.0, "Exporting"):
-            model, tokenizer = as_onnx(student.weights(), student.encoder.config), student.tokenizer.to_str()
+            model, tokenizer = student.export([texts[i] for i in learned]), student.tokenizer.to_str()
             exported, unseen = Exported(model, tokenizer), [texts[i] for i in held_out] + tested
             exported.probabilities(unseen[:1])  # the first call also prepares the weights
             with stopwatch() as watch:

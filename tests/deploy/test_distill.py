@@ -14,7 +14,6 @@ from fewshot_core.core.progress import Monitor, Stopped, monitoring
 from fewshot_core.methods.baselines import Majority
 from fewshot_core.runtime.exported import Exported
 from fewshot_core.runtime.student import Student
-from fewshot_core.runtime.student_graph import as_onnx
 from fewshot_core.workbench.distilling import Distillation
 
 from ..tiny import save_tiny_model
@@ -28,7 +27,7 @@ TEXTS = [text for text, _ in ROWS]
 def test_the_export_answers_as_torch_does_whatever_else_is_in_the_batch(kind, tmp_path):
     student = Student(save_tiny_model(tmp_path, kind), 2)
     student.learn(TEXTS[:32], np.eye(2)[np.arange(32) % 2], 1, 0)
-    model = as_onnx(student.weights(), student.encoder.config)
+    model = student.export(TEXTS[:32])
     onnx.checker.check_model(model, full_check=True)
     exported, texts = Exported(model, student.tokenizer.to_str()), [*TEXTS[100:130], "", "late " * 2000]
     together, expected = exported.probabilities(texts), student.probabilities(texts)
