@@ -120,9 +120,9 @@ class DeployPanel:
                 visit.workspace.edit(lambda now: releasing.restored(now, then), f"restoring version {number}")
                 return self._wiring.fill(visit)
             case {"compare_version": int(number)}:
-                pair = [_versions(visit).get(own) for own in (number - 1, number)]
+                earlier, later = map(_versions(visit).get, (number - 1, number))
                 visit.workspace.study(
-                    "changes", releasing.comparing(visit.bench, *pair, visit.workspace.experiment)
+                    "changes", releasing.comparing(visit.bench, earlier, later, visit.workspace.experiment)
                 )
         return None
 

@@ -66,7 +66,7 @@ class PoolPanel:
         last = last or markup.hint("There is nothing left to label.")
         counts = (
             f"{len(experiment.train):,} labelled for training, {len(experiment.test):,} for testing, "
-            f"{len(pool.off_topic(experiment)):,} as none of these. {len(pool.waiting(experiment)):,} to go."
+            f"{desk.off_topic:,} as none of these. {len(desk.waiting):,} to go."
         )
         return {
             self._queue: "".join(map(_offer, offers)) + f'<div class="offer">{last}</div>',

@@ -67,7 +67,7 @@ def predict(
     shows_rule = hand_over or save_rule or rule.is_asked_for
     run = Labelling(method, texts, rule if shows_rule or as_json else None, shows_rule)
     with watch("Rule for handing over"):
-        warn(filter(None, [run.rule and rule.notice]))
+        warn([rule.notice] if run.rule and rule.notice else [])
         if rule.promise and rule.promise.threshold is not None:
             say(rule.promise.summary)
     if save_rule:

@@ -22,6 +22,7 @@ from .records import (
     parts_of,
     setup_to_json,
 )
+from .rows import write_rows
 
 MAX_NAME_CHARACTERS = 120
 MAX_SESSIONS_PER_VISITOR = 50
@@ -161,8 +162,9 @@ def _write_changes(db: sqlite_utils.Database, saved: Session | None, wanted: Ses
     if not saved or experiment != saved.experiment:
         setup = json.dumps(setup_to_json(experiment))
         row |= {"setup": setup, "run_key": experiment.run_key, "version": wanted.version}
-        if not saved or parts_of(experiment) != parts_of(saved.experiment):
-            _write_examples(db, session_id, experiment)
+        stored, rows = parts_of(saved.experiment) if saved else {}, parts_of(experiment)
+        if stored != rows:
+            write_rows(db, session_id, stored, rows)
     if row or wanted.queries:
         db.table("sessions").update(session_id, {**row, "updated_at": timestamp()})
     for query in wanted.queries:
@@ -187,18 +189,6 @@ def _write_changes(db: sqlite_utils.Database, saved: Session | None, wanted: Ses
                 if before.get(name) != after.get(name)
             ],
         )
-
-
-def _write_examples(db: sqlite_utils.Database, session_id: int, experiment: Experiment) -> None:
-    db.table("examples").delete_where("session_id = ?", [session_id])
-    db.conn.executemany(
-        "INSERT INTO examples VALUES (?, ?, ?, ?, ?, ?)",
-        (
-            (session_id, part, position, example.label, json.dumps(example.row.as_dict()), example.id)
-            for part, examples in parts_of(experiment).items()
-            for position, example in enumerate(examples)
-        ),
-    )
 
 
 def _read_experiment(db: sqlite_utils.Database, session: dict[str, Any]) -> Experiment:

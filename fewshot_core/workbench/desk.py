@@ -54,7 +54,9 @@ class Desk:
         self._answered: list[tuple[Offer, bool]] = []  # and whether it was only skipped
         self._named: list[str] = list(workspace.experiment.classes)
         self._job: Job | None = None
-        self._batches = 0
+        self._batches = self.off_topic = 0
+        self._counted: Experiment | None = None
+        self.waiting: dict[int, Example] = {}  # by id, as of the last `offers`, like `off_topic`
         self.has_levelled_off = False
 
     @property
@@ -87,7 +89,10 @@ class Desk:
             if self._job and self._job.state == "done":
                 self._queue += [replace(offer, ticket=next(_tickets)) for offer in self._job.result.offers]
                 self.has_levelled_off, self._job = self._job.result.has_levelled_off, None
-            left = {example.id: example for example in pool.waiting(experiment)}
+            if experiment is not self._counted:  # once for each edit, and not at every refresh
+                self._counted, self.waiting = experiment, {e.id: e for e in pool.waiting(experiment)}
+                self.off_topic = len(pool.off_topic(experiment))
+            left = dict(self.waiting)
             self._queue = [offer for offer in self._queue if left.pop(offer.example.id, None)]
             for offer, was_skipped in self._answered:
                 if was_skipped:

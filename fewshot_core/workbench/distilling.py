@@ -81,7 +81,7 @@ class Distillation:
         _check_reads_one_text(teacher)
         if not isinstance(epochs, int) or epochs < 0:
             raise InputError(f"There cannot be {epochs!r:.20} epochs. Give a whole number, from 0 up.")
-        if student is None and (student := default_sentence_model()) == NO_MODEL:
+        if (student := student or default_sentence_model()) == NO_MODEL:
             student = SMALL_SENTENCE_MODEL
         self._teacher, self._student, self._epochs, self._seed = teacher, student, epochs, seed
         self._max_error = HandOver(teacher, max_error).max_error or DEFAULT_MAX_ERROR

@@ -99,7 +99,7 @@ class HandOver:
 
     def as_evidence(self) -> dict[str, Any]:
         name, revision = self._model
-        rule = {"max_error": self.max_error, "off_topic": list(self.off_topic)}
+        rule: dict[str, Any] = {"max_error": self.max_error, "off_topic": list(self.off_topic)}
         rule |= {"sentence_model": name, "sentence_revision": revision} if name else {}
         measured = self._evidence() if self.max_error else self._held_out
         return {**self._carried, RULE: rule} | ({HELD_OUT: measured.as_json()} if measured else {})

@@ -9,15 +9,21 @@ from ..evaluation.experiment import Experiment
 from . import sheet
 
 # A column that marks the texts which belong to no class.
-NONE_OF_THESE = "none of these"
+_MARK = ("none of these", "yes")
 
 
 def waiting(experiment: Experiment) -> list[Example]:
-    return [example for example in _unlabelled(experiment) if not example.row.get(NONE_OF_THESE)]
+    def is_waiting(example: Example) -> bool:
+        fields = dict(example.row.fields)
+        is_whole = bool(fields.get("text")) and fields.get("text_b") != ""
+        return is_whole and not example.label and _MARK not in example.row.fields
+
+    return [x.example for x in experiment.unfinished if x.split == "train" and is_waiting(x.example)]
 
 
 def off_topic(experiment: Experiment) -> list[Row]:
-    return [example.row for example in _unlabelled(experiment) if example.row.get(NONE_OF_THESE)]
+    examples = (line.example for line in experiment.unfinished)
+    return [example.row for example in examples if _MARK in example.row.fields and not example.label]
 
 
 def with_texts(experiment: Experiment, rows: Sequence[Row]) -> Experiment:
@@ -33,7 +39,7 @@ def with_answer(experiment: Experiment, row_id: int, label: str | None, split: S
         return experiment
     example, others = experiment.unfinished[place].example, list(experiment.unfinished)
     if label is None:
-        marked = Row.of({**example.row.as_dict(), NONE_OF_THESE: "yes"})
+        marked = Row.of(dict((*example.row.fields, _MARK)))
         others[place] = Line("train", replace(example, row=marked))
         return replace(experiment, unfinished=tuple(others))
     del others[place]
@@ -48,10 +54,3 @@ def put_back(experiment: Experiment, example: Example) -> Experiment:
         experiment,
         [Line("train", example) if x.example.id == example.id else x for x in sheet.lines(experiment)],
     )
-
-
-def _unlabelled(experiment: Experiment) -> list[Example]:
-    examples = (line.example for line in experiment.unfinished if line.split == "train")
-    return [
-        example for example in examples if example.row.text and example.row.text_b != "" and not example.label
-    ]

@@ -1,5 +1,6 @@
 """A session's pool, labelled a text at a time, and its numbered versions."""
 
+import random
 from dataclasses import replace
 
 import pytest
@@ -8,7 +9,8 @@ from fewshot_core import load
 from fewshot_core.core.errors import InputError, ModelError
 from fewshot_core.core.rows import Example, Row
 from fewshot_core.evaluation.experiment import Experiment
-from fewshot_core.store.records import Session
+from fewshot_core.store.records import Session, parts_of
+from fewshot_core.store.rows import write_rows
 from fewshot_core.workbench import pool, releasing, sheet
 from fewshot_core.workbench.desk import Desk, next_batch
 from fewshot_core.workbench.handover import HandOver
@@ -117,3 +119,28 @@ def test_a_version_outlives_edits_and_sweeps_and_can_be_restored(open_bench, tin
     workspace.close()
     sessions.delete(1)
     assert not bench.fits.folder(before.fit_key).exists()
+
+
+def test_any_edit_of_the_rows_is_stored_as_it_was_made_and_one_label_writes_few(bench):
+    sessions, rng = bench.sessions(), random.Random(0)
+    saved = sessions.get(sessions.create(Session("Rows", pool.with_texts(Experiment(), ROWS[:40]))))
+    edits = (
+        lambda e, row_id: pool.with_answer(e, row_id, rng.choice(["a", None]), rng.choice(["train", "test"])),
+        lambda e, row_id: sheet.delete_rows(e, [row_id, row_id + 3]),
+        lambda e, row_id: pool.put_back(e, Example(Row.of("back"), "", row_id)),
+        lambda e, _: pool.with_texts(e, ROWS[50:52]),
+    )
+    for _ in range(40):
+        wanted = replace(saved, experiment=rng.choice(edits)(saved.experiment, rng.randint(1, 45)))
+        sessions.save(saved, wanted)
+        saved = sessions.get(saved.id)
+        assert saved.experiment == wanted.experiment
+        assert [x.example.id for x in sheet.lines(saved.experiment)] == [
+            x.example.id for x in sheet.lines(wanted.experiment)
+        ]
+
+    before = pool.with_texts(Experiment(), ROWS)
+    session_id = sessions.create(Session("Pool", before))
+    with bench.database.writing() as db:
+        write_rows(db, session_id, parts_of(before), parts_of(pool.with_answer(before, 100, "a", "train")))
+        assert db.conn.total_changes == 2
