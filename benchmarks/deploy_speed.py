@@ -1,0 +1,111 @@
+"""Time and memory at both ends. Run it on an idle machine, after benchmarks.student.
+
+python -m benchmarks.deploy_speed --data DATA --cache DIR --check student --task sst2
+python -m benchmarks.deploy_speed --data DATA --cache DIR --check memory
+python -m benchmarks.deploy_speed --data DATA --cache DIR --check keys
+"""
+
+import argparse
+import csv
+import os
+import subprocess
+import sys
+import time
+from itertools import cycle, islice
+from pathlib import Path
+from statistics import median
+from tempfile import TemporaryDirectory
+
+from fewshot_core import Blend
+from fewshot_core.core.rows import Row
+from fewshot_core.core.splits import draw_shots, sample_rows
+from fewshot_core.evaluation.experiment import Experiment
+from fewshot_core.methods.baselines import Majority
+from fewshot_core.readers import read_file
+from fewshot_core.runtime.exported import Exported
+from fewshot_core.store.records import Session
+from fewshot_core.workbench.bench import Workbench
+from fewshot_core.workbench.pool import with_texts
+
+from .cells import SEEDS, parser_for
+
+TEACHER_ROWS, KEYS, SECONDS_PER_KEY = 8, 12, 0.5
+_PRESS = """async () => {
+    const showing = () => [...document.querySelectorAll('.offer[data-ticket]')].find((o) => o.offsetParent);
+    const before = showing().dataset.ticket, started = performance.now();
+    document.body.dispatchEvent(new KeyboardEvent('keydown', { key: String(1 + before % 2), bubbles: true }));
+    do await new Promise(requestAnimationFrame); while ((showing()?.dataset.ticket ?? before) === before);
+    return (performance.now() - started) / 1000;
+}"""
+
+
+def student(options: argparse.Namespace) -> None:
+    """Against Blend at its defaults. Few examples shorten its fit, and leave an answer's cost as it is."""
+    rows = read_file(options.data / options.task / "train.jsonl").examples
+    folder = options.cache / f"student-{options.task}-{SEEDS[0]}"
+    exported = Exported((folder / "model.onnx").read_bytes(), (folder / "tokenizer.json").read_text("utf-8"))
+    examples, rest = draw_shots(rows, 4 if len({e.label for e in rows}) < 10 else 1, 0)
+    teacher = Blend().fit([e.row for e in examples], [e.label for e in examples])
+    texts = [example.row.text for example in sample_rows(rest, TEACHER_ROWS, 0)]
+    exported.probabilities(texts[:1])
+    speeds = []
+    for answer, batch in ((teacher.predict_proba, texts), (exported.probabilities, texts * 16)):
+        started = time.perf_counter()
+        answer(batch)
+        speeds.append(len(batch) / (time.perf_counter() - started))
+    print(f"Blend ({teacher.plan_.caption}, {teacher.plan_.precision}) {speeds[0]:.2f} texts per second")
+    print(f"Student {speeds[1]:.0f}: {speeds[1] / speeds[0]:.0f} times as many")
+
+
+def many_texts(data: Path, count: int) -> list[str]:
+    texts = cycle(example.row.text for example in read_file(data / "banking77" / "train.jsonl").examples)
+    return [f"{text} (ticket {number})" for number, text in enumerate(islice(texts, count))]
+
+
+def memory(options: argparse.Namespace) -> None:
+    """With `majority`, so that the models' caches, which have bounds of their own, play no part."""
+    with TemporaryDirectory() as name:
+        Majority().fit(["a", "b"], ["x", "y"]).save(folder := Path(name))
+        for count in (1_000, 15_000, 100_000):
+            with (folder / "in.csv").open("w", encoding="utf-8", newline="") as file:
+                csv.writer(file).writerows([("id", "text"), *enumerate(many_texts(options.data, count))])
+            command = "-m", "ui.console", "predict", name, f"{name}/in.csv", "--output", f"{name}/out.csv"
+            peak = os.wait4(subprocess.Popen([sys.executable, *command]).pid, 0)[2].ru_maxrss
+            print(f"{count:,} rows: {peak / 1024:.0f} MB at most")  # Linux counts kilobytes
+
+
+def keys(options: argparse.Namespace) -> None:
+    from playwright.sync_api import expect, sync_playwright
+
+    from tests.browser.driver import App, Server, launch_chromium
+
+    with TemporaryDirectory() as name, sync_playwright() as playwright:
+        pool = with_texts(Experiment(methods=()), [Row.of(text) for text in many_texts(options.data, 50_000)])
+        Workbench(database := Path(name) / "pool.db").sessions().create(Session("Pool", pool))
+        server = Server(database, "distilbert/distilroberta-base").start()
+        try:
+            app = App(page := launch_chromium(playwright).new_page()).visit(f"{server.url}?session=1")
+            app.go("Label")
+            page.get_by_label("Add classes").fill("a, b")
+            page.get_by_label("Add classes").press("Enter")
+            expect(page.locator("#pool-answers")).to_contain_text("2 b")
+            expect(page.locator(".offer[data-ticket]").first).to_be_visible()
+            waits = []
+            for _ in range(KEYS):
+                waits.append(page.evaluate(_PRESS))
+                time.sleep(SECONDS_PER_KEY)
+            started = time.perf_counter()
+            expect(page.locator("#pool-message")).to_contain_text(f"{50_000 - KEYS:,} to go")
+            print(f"From a key to the next text: median {median(waits):.3f} s, longest {max(waits):.3f} s")
+            print(f"All showed as saved after {time.perf_counter() - started + SECONDS_PER_KEY:.1f} s more")
+        finally:
+            server.stop()
+
+
+if __name__ == "__main__":
+    checks = {check.__name__: check for check in (student, memory, keys)}
+    parser = parser_for(__doc__, "deploy_speed")
+    parser.add_argument("--check", choices=checks, required=True)
+    parser.add_argument("--task", default="sst2")
+    arguments = parser.parse_args()
+    checks[arguments.check](arguments)
