@@ -19,9 +19,11 @@ SPECIAL = {
 
 def tiny_tokenizer():
     corpus = []
-    for path in sorted(bundled("tasks").glob("*.json")):
-        task = json.loads(path.read_text(encoding="utf-8"))
-        corpus += [example["text"] for example in task["train"] + task["test"]]
+    for name in ("pairs", "questions", "reviews", "tickets"):
+        task = json.loads((bundled("tasks") / f"{name}.json").read_text(encoding="utf-8"))
+        corpus += [
+            example["text"] for example in task["train"] + task["test"][: 12 * len(task["label_words"])]
+        ]
         corpus += [f" {word}" for word in task["label_words"].values()] * 20 + task["templates"] * 5
     tokenizer = Tokenizer(models.BPE())
     tokenizer.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False)

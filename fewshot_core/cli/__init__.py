@@ -7,7 +7,7 @@ from collections.abc import Callable
 import typer
 
 from ..core.errors import FewshotError
-from . import benchmark, compare, inspect, methods, predict, sessions, warm
+from . import benchmark, compare, explain, inspect, methods, predict, sessions, warm
 from .output import say
 
 
@@ -27,6 +27,7 @@ def build(serve: Callable[..., None]) -> typer.Typer:
         methods.methods,
         compare.compare,
         predict.predict,
+        explain.explain,
         benchmark.benchmark,
     ):
         app.command()(command)

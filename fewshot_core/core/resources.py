@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from platformdirs import user_data_path
+from platformdirs import user_cache_path, user_data_path
 
 from .errors import InputError
 
@@ -21,6 +21,10 @@ def bundled(name: str) -> Path:
 
 def default_database() -> Path:
     return Path(os.environ.get("FEWSHOT_DB") or user_data_path("fewshot-lab", False) / "sessions.db")
+
+
+def cache_folder() -> Path:
+    return Path(os.environ.get("FEWSHOT_CACHE") or user_cache_path("fewshot-lab", False))
 
 
 def flag(variable: str) -> bool:

@@ -15,8 +15,12 @@ from sklearn.utils.validation import check_is_fitted
 from ..core.progress import span
 from ..core.rows import Example, Row
 from ..prompts.label_words import as_meant
+from ..runtime import bars_gradients
+from ..runtime.apart import where_gradients_work
 from ..runtime.owner import OWNER
+from .capabilities import Tuned
 from .contract import Cost, Description, Learned, Plan, Task, Tensors
+from .explanation import Explanation
 from .inputs import Inputs, are_codes, as_rows, as_task, check_examples
 from .saving import Saved
 from .settings import SEED
@@ -110,6 +114,16 @@ class Method(ClassifierMixin, BaseEstimator):
         best = self.predict_proba(X).argmax(axis=1)
         return self.classes_[best]
 
+    def explain(self, text: str | Mapping[str, Any] | Row) -> dict[str, Any]:
+        """The label, each word's effect on it, and where the method has them, its examples and parts."""
+        found = self.explanation(as_rows([text])[0])
+        return {**found.as_json(), "label": self.classes_.tolist()[found.probabilities.argmax()]}
+
+    def explanation(self, row: Row) -> Explanation:
+        check_is_fitted(self)
+        with OWNER.section():
+            return Explanation.of(self, self.predict_proba, self.class_names_, row)
+
     def save(self, folder: str | PathLike[str]) -> None:
         """Write a folder of JSON and safetensors, which `fewshot_core.load` reads."""
         self.saved().write(Path(folder))
@@ -124,8 +138,11 @@ class Method(ClassifierMixin, BaseEstimator):
 
     def carry_out(self, plan: Plan, classes: np.ndarray | None = None) -> Self:
         self._forget()
-        with OWNER.section():
-            learned = self.learn(plan)
+        if plan.is_tuned and bars_gradients():
+            learned = where_gradients_work(_learn_anew, type(self)(**plan.settings), plan.task)
+        else:
+            with OWNER.section():
+                learned = self.learn(plan)
         plan = plan.resolving(**learned.chosen).noting(*learned.notes)
         return self._become(
             plan, learned.tensors, np.array(plan.task.classes) if classes is None else classes
@@ -141,7 +158,7 @@ class Method(ClassifierMixin, BaseEstimator):
         return Saved(self.description.name, plan.settings, task, classes, *learned)
 
     def restore(self, saved: Saved) -> Self:
-        plan = replace(self._resolved(saved.task, saved.settings), notes=tuple(saved.notes))
+        plan = replace(self._resolved(saved.task, saved.settings, saved.origin), notes=tuple(saved.notes))
         self._become(plan, saved.tensors, np.array(saved.classes))
         self.origin_, self.evidence_ = saved.origin, saved.evidence
         return self
@@ -170,10 +187,12 @@ class Method(ClassifierMixin, BaseEstimator):
         if saved := self.__dict__.pop("saved_", None):
             self.restore(saved)
 
-    def _resolved(self, task: Task, given: Mapping[str, Any]) -> Plan:
+    def _resolved(
+        self, task: Task, given: Mapping[str, Any], made_in: Mapping[str, Any] | None = None
+    ) -> Plan:
         settings = {**self.get_params(deep=False), **given}
         checked = {s.name: s.check(settings[s.name]) for s in (SEED, *self.description.settings)}
-        return self.resolve(Plan(task, settings | checked))
+        return self.resolve(Plan(task, settings | checked, is_tuned=isinstance(self, Tuned), made_in=made_in))
 
     def _become(self, plan: Plan, tensors: Tensors, classes: np.ndarray) -> Self:
         self.__dict__.update({f"{name}_": value for name, value in plan.settings.items()})
@@ -190,3 +209,8 @@ class Method(ClassifierMixin, BaseEstimator):
     def _forget(self) -> None:
         for name in [name for name in vars(self) if name.endswith("_")]:
             delattr(self, name)
+
+
+def _learn_anew(method: Method, task: Task) -> Learned:
+    with OWNER.section():
+        return method.learn(method.plan(task))

@@ -33,6 +33,15 @@ class Space:
     purity: float | None  # the share of held-out examples' neighbours that have their label
 
 
+@dataclass(frozen=True)
+class Part:
+    """One voice in an answer."""
+
+    name: str
+    weight: float
+    probabilities: np.ndarray
+
+
 class NeedsLabelWords:
     """Cannot run until every class has a label word."""
 
@@ -77,6 +86,12 @@ class HasSources(ABC):
         """Each source's share of the answer."""
 
 
+class HasParts(ABC):
+    @abstractmethod
+    def parts(self, row: Row) -> tuple[Part, ...]:
+        """What each of the things that it combines says of `row`."""
+
+
 class ChecksLabels(ABC):
     @abstractmethod
     def left_out_answers(self) -> np.ndarray:
@@ -90,5 +105,6 @@ CAPABILITIES: dict[str, type] = {
     "neighbours": HasNeighbours,
     "contrasts": HasContrasts,
     "sources": HasSources,
+    "parts": HasParts,
     "checks-labels": ChecksLabels,
 }

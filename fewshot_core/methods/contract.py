@@ -10,6 +10,7 @@ import numpy as np
 from ..core.errors import InputError
 from ..core.rows import Example, Row
 from ..prompts.writer import budget_notes
+from ..runtime import nearest_precision, present_precision
 from .cloze import Cloze
 from .settings import Setting
 
@@ -59,6 +60,8 @@ class Plan:
     caption: str = ""  # the settings that should stand beside every result
     prompting: Cloze | None = None
     sentence_model: "SentenceModel | None" = None
+    is_tuned: bool = False  # which needs a precision that carries gradients
+    made_in: Mapping[str, Any] | None = None  # of a saved fit, its origin, whose precision it keeps
 
     def resolving(self, **settings: Any) -> Self:
         return replace(self, settings={**self.settings, **settings})
@@ -101,7 +104,15 @@ class Plan:
 
     @property
     def precision(self) -> str:
-        return self.cloze.backbone.hardware.precision if self.prompting else "float32"
+        if self.prompting:
+            return self.cloze.backbone.hardware.precision
+        return self.sentences.precision if self.sentence_model else "float32"
+
+    @property
+    def wanted_precision(self) -> str:
+        return (
+            present_precision() if self.made_in is None else nearest_precision(self.made_in.get("precision"))
+        )
 
     def cuts(self, rows: Sequence[Row], subject: str) -> tuple[str, ...]:
         """What the models have no room for in `rows`."""

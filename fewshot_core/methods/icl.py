@@ -6,13 +6,13 @@ import numpy as np
 
 from ..core.rows import Row
 from .base import Method, parameters
-from .capabilities import NeedsLabelWords
+from .capabilities import HasParts, NeedsLabelWords, Part
 from .contract import Description, Learned, Plan
 from .planning import DEMO_SETTINGS, DemonstrationParameters, with_demonstrations, with_prompt
 
 
 @parameters
-class ICL(DemonstrationParameters, NeedsLabelWords, Method):
+class ICL(DemonstrationParameters, NeedsLabelWords, HasParts, Method):
     """The label words' softmax after demonstrations, averaged over the sets (KNN-C equation 3).
 
     Parameters
@@ -32,7 +32,16 @@ class ICL(DemonstrationParameters, NeedsLabelWords, Method):
         return with_demonstrations(with_prompt(plan))
 
     def answer(self, rows: Sequence[Row]) -> np.ndarray:
-        return self.plan_.cloze.read(rows).probabilities.mean(axis=(1, 2))
+        return self._by_prompt(rows).mean(axis=(1, 2))
+
+    def parts(self, row: Row) -> tuple[Part, ...]:
+        by_set = self._by_prompt([row])[0].mean(axis=0)[: self.plan_.cloze.sets]
+        return tuple(
+            Part(f"After example set {n}", 1 / len(by_set), said) for n, said in enumerate(by_set, 1)
+        )
+
+    def _by_prompt(self, rows: Sequence[Row]) -> np.ndarray:
+        return self.plan_.cloze.read(rows).probabilities
 
 
 def calibrate(probabilities: np.ndarray, content_free: np.ndarray) -> np.ndarray:
@@ -51,6 +60,5 @@ class CalibratedICL(ICL):
     def learn(self, plan: Plan) -> Learned:
         return Learned({"content_free": plan.cloze.read([plan.cloze.content_free_row]).probabilities[0]})
 
-    def answer(self, rows: Sequence[Row]) -> np.ndarray:
-        probabilities = self.plan_.cloze.read(rows).probabilities
-        return calibrate(probabilities, self.tensors_["content_free"]).mean(axis=(1, 2))
+    def _by_prompt(self, rows: Sequence[Row]) -> np.ndarray:
+        return calibrate(super()._by_prompt(rows), self.tensors_["content_free"])

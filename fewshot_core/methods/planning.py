@@ -65,7 +65,8 @@ def with_cloze(plan: Plan, sources: str | Sequence[str], words: LabelWords | Non
     for template in templates:
         for example in task.examples:
             template.check_fields(example.row)
-    backbone = load_backbone(plan.settings["model"], plan.settings["revision"])
+    backbone = load_backbone(plan.settings["model"], plan.settings["revision"]).at(plan.wanted_precision)
+    backbone = backbone.for_training() if plan.is_tuned else backbone
     if words:
         Verbalizer.build(backbone.tokenizer, words)  # refuses words that this model cannot tell apart
     plan = replace(plan, prompting=Cloze(backbone, templates, len(task.classes), words))
@@ -111,6 +112,7 @@ def demonstrating(plan: Plan, among: Iterable[int], sets: int) -> Cloze:
 
 def with_sentence_model(plan: Plan) -> Plan:
     model = load_sentence_model(plan.settings["sentence_model"], plan.settings["sentence_revision"])
+    model = model.at(plan.precision if plan.prompting else plan.wanted_precision)
     return replace(plan, sentence_model=model).resolving(
         sentence_model=model.name, sentence_revision=model.revision
     )

@@ -3,7 +3,6 @@
 import hashlib
 from array import array
 from dataclasses import dataclass
-from typing import Any
 
 import tokenizers
 
@@ -25,15 +24,20 @@ class Prompt:
 class Tokenizer:
     """A private copy of a model's tokenizer. Its options never change, so threads can share it."""
 
-    def __init__(self, pretrained: Any, max_length: int) -> None:
-        self._backend = tokenizers.Tokenizer.from_str(pretrained.backend_tokenizer.to_str())
+    def __init__(
+        self,
+        backend: tokenizers.Tokenizer,
+        mask: int,
+        unknown: int | None,
+        special: frozenset[int],
+        max_length: int,
+    ) -> None:
+        self._backend = tokenizers.Tokenizer.from_str(backend.to_str())
         self._backend.no_truncation()
         self._backend.no_padding()
         self._backend.encode_special_tokens = True
-        self.max_length = max_length
-        self.mask: int = pretrained.mask_token_id
-        self.unknown: int | None = pretrained.unk_token_id
-        self._special = set(pretrained.all_special_ids) - {self.unknown}
+        self.max_length, self.mask, self.unknown = max_length, mask, unknown
+        self._special = special - {unknown}
         self._encoded: ByteCache[tuple[Tokens, Tokens]] = ByteCache(32 * 2**20)
 
         pair = self._backend.encode("a", "b")
@@ -44,6 +48,10 @@ class Tokenizer:
 
     def encode(self, text: str) -> Tokens:
         return self._encode(text)[0]
+
+    def masked(self, before: str, after: str) -> Prompt:
+        opening = self.start + self.encode(before.rstrip())
+        return Prompt((*opening, self.mask, *self.encode_continuation(after), *self.end), len(opening))
 
     def encode_word(self, word: str) -> Tokens:
         """A label word as it would stand inside a sentence: after a space, which is not itself scored."""

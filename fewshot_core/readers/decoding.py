@@ -12,7 +12,8 @@ _ENCODINGS = """ascii utf-8 utf-8-sig utf-16 utf-16-le utf-16-be utf-32 utf-32-l
 
 def decode(data: bytes) -> tuple[str, list[str]]:
     """The text, and a warning if its encoding is one that is easily mistaken."""
-    found = chardet.detect(data, max_bytes=len(data) + 1, include_encodings=_ENCODINGS.split())
+    plain = data.replace(b"\x1b[", b" [")  # a log's colour codes would pass for binary data
+    found = chardet.detect(plain, max_bytes=len(data) + 1, include_encodings=_ENCODINGS.split())
     if not (encoding := found["encoding"]):
         kind = str(found["mime_type"]).rpartition("/")[2].removeprefix("x-").upper()
         raise unreadable("binary data" if kind == "OCTET-STREAM" else f"of the type {kind}")

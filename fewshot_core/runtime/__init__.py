@@ -31,6 +31,18 @@ def load_sentence_model(model: str, revision: str | None = None) -> "SentenceMod
         return load(full_name(model), revision)
 
 
+def present_precision() -> str:
+    from .device import detect_hardware
+
+    return detect_hardware().precision
+
+
+def nearest_precision(recorded: str | None) -> str:
+    from .device import detect_hardware
+
+    return detect_hardware().nearest(recorded)
+
+
 def default_model() -> str:
     from .device import detect_hardware
 
@@ -39,6 +51,11 @@ def default_model() -> str:
 
 def on_zerogpu() -> bool:
     return flag("SPACES_ZERO_GPU")
+
+
+def bars_gradients() -> bool:
+    """Whether this is a ZeroGPU Space's main process."""
+    return on_zerogpu() and not OWNER.has_lent_gpu
 
 
 def full_name(model: str) -> str:

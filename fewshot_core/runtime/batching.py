@@ -2,34 +2,44 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from typing import TypeVar
 
 import numpy as np
 import torch
 
 from ..core.errors import FewshotError
 from ..core.progress import report, stopwatch
-from ..prompts.tokenizer import Prompt
+from .device import Hardware
 from .owner import OWNER
 
-CPU_BATCH_TOKENS = 1024
-GPU_BATCH_TOKENS = 32768
+T = TypeVar("T")
+
+
+def batch_tokens(hardware: Hardware) -> int:
+    return 32768 if hardware.is_gpu else 1024
 
 
 def run_batches(
-    encode: Callable[[list[Prompt]], torch.Tensor],
-    prompts: Sequence[Prompt],
+    encode: Callable[[list[T]], torch.Tensor],
+    prompts: Sequence[T],
     lengths: Sequence[int],
     max_tokens: int,
+    padded: Sequence[int] | None = None,
 ) -> Iterator[tuple[int, np.ndarray, float]]:
     """Yields each prompt's index, result and share of the seconds, in the order of `prompts`.
 
-    `lengths` are the tokens that each prompt costs. The batch is halved whenever memory runs out.
+    `lengths` are the tokens that each prompt costs. Where prompts are `padded`, each takes the room of the
+    longest of these. The batch is halved whenever memory runs out.
     """
     start, done, total = 0, 0, sum(lengths)
     while start < len(prompts):
-        end, size = start + 1, lengths[start]
-        while end < len(prompts) and size + lengths[end] <= max_tokens:
-            end, size = end + 1, size + lengths[end]
+        end, size, longest, room = start, 0, 0, 0
+        while end < len(prompts):
+            longest = max(longest, padded[end] if padded else 0)
+            needed = max(size + lengths[end], longest * (end + 1 - start))
+            if end > start and needed > max_tokens:
+                break
+            end, size, room = end + 1, size + lengths[end], needed
         try:
             with OWNER.section(), stopwatch() as watch, torch.no_grad():
                 results = encode(list(prompts[start:end])).cpu().numpy()
@@ -38,7 +48,7 @@ def run_batches(
                 raise
             if end == start + 1:
                 raise FewshotError(OUT_OF_MEMORY) from error
-            max_tokens = size // 2
+            max_tokens = room // 2
             continue
         for index in range(start, end):
             yield index, results[index - start].copy(), watch.seconds * lengths[index] / size

@@ -3,12 +3,12 @@
 import copy
 import math
 import re
-from typing import Any
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from ..core.errors import ModelError
+from .model import Backbone
 
 _LAYER_NUMBER = re.compile(r"\.(?:layer|layers)\.(\d+)\.")
 
@@ -16,19 +16,21 @@ _LAYER_NUMBER = re.compile(r"\.(?:layer|layers)\.(\d+)\.")
 class LowRank:
     """An adapter (Hu et al., LoRA) for every linear layer in the top `layers` blocks."""
 
-    def __init__(self, model: Any, layers: int, rank: int, seed: int) -> None:
-        linears = {name: module for name, module in model.named_modules() if isinstance(module, nn.Linear)}
-        numbers = {name: int(found[1]) for name in linears if (found := _LAYER_NUMBER.search(name))}
+    model = None
+
+    def __init__(self, backbone: Backbone, layers: int, rank: int, seed: int) -> None:
+        shapes = backbone.linear_shapes()
+        numbers = {name: int(found[1]) for name in shapes if (found := _LAYER_NUMBER.search(name))}
         if not numbers:
             raise ModelError("The layers of this model cannot be tuned. Choose a RoBERTa model.")
-        self.model, self.first_layer = model, max(0, max(numbers.values()) + 1 - layers)
+        self.first_layer = max(0, max(numbers.values()) + 1 - layers)
         self.parameters: dict[str, Tensor] = {}
         generator = torch.Generator().manual_seed(seed)
         for name in (name for name, number in numbers.items() if number >= self.first_layer):
-            outputs, inputs = linears[name].weight.shape
+            outputs, inputs = shapes[name]
             down = (torch.rand(rank, inputs, generator=generator) * 2 - 1) / math.sqrt(inputs)
             for suffix, start in (("down", down), ("up", torch.zeros(outputs, rank))):
-                self.parameters[f"{name}.{suffix}"] = start.to(model.device).requires_grad_()
+                self.parameters[f"{name}.{suffix}"] = start.to(backbone.hardware.device).requires_grad_()
 
     def touches(self, name: str) -> bool:
         return f"{name}.down" in self.parameters
@@ -42,8 +44,8 @@ class WholeWeights:
 
     first_layer = 0
 
-    def __init__(self, model: Any) -> None:
-        self.model = copy.deepcopy(model).requires_grad_()
+    def __init__(self, backbone: Backbone) -> None:
+        self.model = copy.deepcopy(backbone.model).requires_grad_()
         self.parameters: dict[str, Tensor] = dict(self.model.named_parameters())
 
     def touches(self, name: str) -> bool:

@@ -7,12 +7,11 @@ from functools import cache
 import torch
 
 from ..core.errors import InputError
-from . import on_zerogpu
+from . import bars_gradients
+from .eight_bit import has_eight_bit_kernel
 from .owner import OWNER
 
 _PRECISIONS = {"float32": torch.float32, "bfloat16": torch.bfloat16, "float16": torch.float16}
-
-_is_gpu_worker = False
 
 
 @dataclass(frozen=True)
@@ -22,12 +21,29 @@ class Hardware:
 
     @property
     def dtype(self) -> torch.dtype:
-        return _PRECISIONS[self.precision]
+        """Of products that are not in 8 bits."""
+        return _PRECISIONS.get(self.precision, torch.float32)
 
     @property
-    def training_dtype(self) -> torch.dtype:
+    def float_precision(self) -> str:
+        return _fastest_float(self.device) if self.precision == "int8" else self.precision
+
+    @property
+    def training_precision(self) -> str:
         """Gradients underflow in float16."""
-        return torch.float32 if self.dtype == torch.float16 else self.dtype
+        return "float32" if self.precision == "float16" else self.float_precision
+
+    @property
+    def cache_bytes(self) -> int:
+        """For the keys and values of demonstrations."""
+        if self.device == "cuda":
+            return int(torch.cuda.get_device_properties(0).total_memory) // 5
+        return torch.mps.recommended_max_memory() // 5 if self.device == "mps" else 320 * 2**20
+
+    def nearest(self, precision: str | None) -> str:
+        """What a fit made in `precision` runs in here. None is a fit of format 1, from before 8 bits."""
+        is_here = precision in ("int8", "float32", self.precision, _fastest_float(self.device))
+        return self.float_precision if precision is None else precision if is_here else "float32"
 
     @property
     def is_gpu(self) -> bool:
@@ -46,23 +62,23 @@ def detect_hardware() -> Hardware:
     """CUDA, then MPS, then the CPU, unless FEWSHOT_DEVICE or FEWSHOT_PRECISION says otherwise."""
     present = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available(), "cpu": True}
     devices = [name for name, found in present.items() if found]
-    if on_zerogpu() and not _is_gpu_worker:
+    if bars_gradients():
         devices = ["cpu"]  # ZeroGPU reports a GPU that exists only inside special calls
     if (cores := os.environ.get("CPU_CORES", "")).isdigit():
         torch.set_num_threads(max(1, int(cores)))  # on a Space, the core count is the host's
     device = _from_environment("FEWSHOT_DEVICE", devices, devices[0])
-    return Hardware(device, _from_environment("FEWSHOT_PRECISION", list(_PRECISIONS), _fastest(device)))
+    fastest = "int8" if device == "cpu" and has_eight_bit_kernel() else _fastest_float(device)
+    return Hardware(device, _from_environment("FEWSHOT_PRECISION", [*_PRECISIONS, "int8"], fastest))
 
 
 def claim_lent_gpu() -> None:
     """In a forked worker. The parent's models are on its CPU, and its threads may have held their locks."""
-    global _is_gpu_worker
-    _is_gpu_worker = True
+    OWNER.has_lent_gpu = True
     detect_hardware.cache_clear()
     OWNER.forget_models()
 
 
-def _fastest(device: str) -> str:
+def _fastest_float(device: str) -> str:
     if device == "cuda":
         return "bfloat16" if torch.cuda.is_bf16_supported(including_emulation=False) else "float16"
     if device == "mps":
@@ -72,7 +88,7 @@ def _fastest(device: str) -> str:
 
 
 def _from_environment(name: str, allowed: list[str], default: str) -> str:
-    value = os.environ.get(name) or default
+    value = os.environ.get(name, "").strip().lower() or default
     if value not in allowed:
         raise InputError(f'{name} is "{value}". Unset it, or use one of: {", ".join(allowed)}.', "settings")
     return value

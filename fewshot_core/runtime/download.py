@@ -2,7 +2,8 @@
 
 import hashlib
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -33,7 +34,7 @@ def find_model(
     """`check_config` may refuse the model before its weights are downloaded."""
     if not model.strip():
         raise ModelError(f"No model is named. {_SUGGESTION}")
-    try:
+    with _explaining(model):
         if (folder := Path(model).expanduser()).is_dir():
             return _in_folder(folder, revision, check_config)
         cached = hub.try_to_load_from_cache(model, "config.json", revision=revision)
@@ -44,9 +45,39 @@ def find_model(
         )
         check_config(json.loads(config.read_text(encoding="utf-8")))
         files = ModelFiles(config.parent, config.parent.name)
-        if not (_holds(files.folder, _WEIGHTS) and _holds(files.folder, _VOCABULARIES)):
+        if not (_has_weights(files.folder) and _holds(files.folder, _VOCABULARIES)):
             _download(model, files.revision)
         return files
+
+
+def find_sentence_model(model: str, revision: str | None = None) -> ModelFiles:
+    """With the files that say how it pools. Without them it would silently take the mean."""
+    files = find_model(model, revision)
+    listing = files.folder / "modules.json"
+
+    def lacking() -> list[str]:
+        modules = json.loads(listing.read_text(encoding="utf-8")) if listing.is_file() else []
+        paths = (f"{m['path']}/config.json" for m in modules if m["type"].endswith(("Pooling", "Dense")))
+        return [path for path in paths if not (files.folder / path).is_file()]
+
+    with _explaining(model):
+        if not Path(model).expanduser().is_dir():
+            # The Hub's cache also remembers the files that a model does not have.
+            for name in ("modules.json", "sentence_bert_config.json"):
+                if hub.try_to_load_from_cache(model, name, revision=files.revision) is None:
+                    with suppress(errors.RemoteEntryNotFoundError):
+                        hub.hf_hub_download(model, name, revision=files.revision, tqdm_class=_SilentBar)
+            if lacking():
+                _download(model, files.revision)
+        if missing := lacking():
+            raise ModelError(f'The sentence model "{model}" lacks {missing[0]}. Download or save it again.')
+    return files
+
+
+@contextmanager
+def _explaining(model: str) -> Iterator[None]:
+    try:
+        yield
     except FewshotError:
         raise
     except (OSError, ValueError, RuntimeError) as error:  # a failed Xet transfer is a RuntimeError
@@ -81,6 +112,14 @@ def _in_folder(
             "the model again and refit."
         )
     return ModelFiles(folder, found)
+
+
+def _has_weights(folder: Path) -> bool:
+    if (index := folder / "model.safetensors.index.json").is_file():
+        shards = json.loads(index.read_text(encoding="utf-8"))["weight_map"].values()
+        if all((folder / shard).is_file() for shard in shards):
+            return True
+    return _holds(folder, _WEIGHTS)
 
 
 def _holds(folder: Path, patterns: tuple[str, ...]) -> bool:
@@ -133,6 +172,16 @@ class _SilentBar(tqdm):
 def _explain(model: str, error: Exception) -> str:
     cause = error.__cause__ if isinstance(error, errors.LocalEntryNotFoundError) else error
     status = getattr(getattr(cause, "response", None), "status_code", None)
+    if isinstance(cause, errors.GatedRepoError):
+        return (
+            f'The model "{model}" is gated. Accept its terms at https://huggingface.co/{model}, then set '
+            "HF_TOKEN to a token of that account."
+        )
+    if status == 429:
+        return (
+            f'The Hub is limiting your requests, so "{model}" was not downloaded. Wait five minutes, or set '
+            "HF_TOKEN for a higher limit."
+        )
     if isinstance(error, errors.HFValidationError) or status in (401, 403, 404):
         return (
             f'The model "{model}" was not found. Check its spelling. {_SUGGESTION} For a private model, '

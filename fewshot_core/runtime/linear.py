@@ -4,7 +4,7 @@ from functools import cache, cached_property
 from typing import Any
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 from torch.nn import functional
 
 from .protocols import Delta
@@ -58,14 +58,12 @@ def _onednn_works(dtype: torch.dtype) -> bool:
 class FrozenLinear:
     """A layer of the shared model. Gradients pass through it to its input, never to its weights."""
 
-    def __init__(self, name: str, module: nn.Linear, dtype: torch.dtype) -> None:
-        self.name = name
-        self.kernel = Kernel(module.weight, module.bias, dtype)
-        self._module = module
+    def __init__(self, name: str, weight: Tensor, bias: Tensor, dtype: torch.dtype) -> None:
+        self.name, self.kernel, self._weight = name, Kernel(weight, bias, dtype), weight
 
     @cached_property
     def transposed(self) -> Kernel:
-        return Kernel(self._module.weight.T, None, self.kernel.dtype)
+        return Kernel(self._weight.T, None, self.kernel.dtype)
 
     def __call__(self, x: Tensor, delta: Delta | None = None, gelu: bool = False) -> Tensor:
         """A delta adjusts the output before the activation."""

@@ -1,26 +1,30 @@
 """Loads each model once per process."""
 
+import json
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import torch
-import transformers
 from safetensors import SafetensorError
-from transformers.models.auto.modeling_auto import MODEL_FOR_MASKED_LM_MAPPING_NAMES
 
 from ..core.errors import ModelError
 from ..core.progress import current_monitor
 from ..prompts.tokenizer import Tokenizer
-from . import packed
 from .batching import explaining_out_of_memory
 from .device import Hardware, detect_hardware
 from .download import ModelFiles, find_model
-from .model import Backbone, decodes_linearly
+from .model import Backbone, Source, decodes_linearly
 from .owner import OWNER
+from .vocabulary import read_vocabulary
+from .weights import read_weights, weights_in
 
 # Longer prompts would not be live, even where the model allows them.
 _MAX_PROMPT_TOKENS = 512
+_PACKED_TYPES = ("bert", "roberta", "xlm-roberta", "camembert")
+_COMMON_NAMES = ("hidden_size", "num_hidden_layers", "vocab_size")  # which some configs spell otherwise
 
 
 def load(model: str | None, revision: str | None = None, hardware: Hardware | None = None) -> Backbone:
@@ -29,18 +33,13 @@ def load(model: str | None, revision: str | None = None, hardware: Hardware | No
     if backbone := OWNER.loaded((name, revision, hardware)):
         return backbone
     files = find_model(name, revision, lambda config: _check_masked(name, config))
-    build = loading_quietly(name)(_build)
+    build = explaining_failures(name)(_build)
     return OWNER.one_copy((name, files.revision, hardware), lambda: build(name, files, hardware))
 
 
 @contextmanager
-def loading_quietly(name: str) -> Iterator[None]:
-    """Without transformers' chatter, and with failures in plain words."""
+def explaining_failures(name: str) -> Iterator[None]:
     current_monitor().progress(f"Loading {name}", 0.0)
-    logging = transformers.logging
-    verbosity, had_bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
-    logging.set_verbosity_error()
-    logging.disable_progress_bar()
     try:
         with explaining_out_of_memory():
             yield
@@ -52,6 +51,17 @@ def loading_quietly(name: str) -> Iterator[None]:
             f'The files of "{name}" could not be loaded ({reason[:200]}). Delete '
             "them and download or save the model again, or choose another."
         ) from error
+
+
+@contextmanager
+def without_chatter() -> Iterator[None]:
+    from transformers import logging
+
+    verbosity, had_bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
+    logging.set_verbosity_error()
+    logging.disable_progress_bar()
+    try:
+        yield
     finally:
         logging.set_verbosity(verbosity)
         if had_bars:
@@ -59,28 +69,59 @@ def loading_quietly(name: str) -> Iterator[None]:
 
 
 def _check_masked(name: str, config: dict[str, Any]) -> None:
+    if config.get("model_type") in _PACKED_TYPES:
+        return
+    from transformers.models.auto.modeling_auto import MODEL_FOR_MASKED_LM_MAPPING_NAMES
+
     if config.get("model_type") not in MODEL_FOR_MASKED_LM_MAPPING_NAMES or config.get("is_encoder_decoder"):
         raise _unusable(name, "is not a masked language model")
 
 
 def _build(name: str, files: ModelFiles, hardware: Hardware) -> Backbone:
-    model, report = transformers.AutoModelForMaskedLM.from_pretrained(
-        files.folder, dtype=torch.float32, output_loading_info=True, trust_remote_code=False
-    )
-    if report["missing_keys"]:
-        raise _unusable(name, "was saved without the head that fills in a mask")
-    pretrained = transformers.AutoTokenizer.from_pretrained(files.folder, trust_remote_code=False)
-    if pretrained.mask_token_id is None or not hasattr(pretrained, "backend_tokenizer"):
+    config = json.loads((files.folder / "config.json").read_text(encoding="utf-8"))
+    load_model = partial(_whole_model, name, files, hardware.device)
+    is_packed = config["model_type"] in _PACKED_TYPES
+    weights = read_weights(files.folder) if is_packed else None
+    if not (weights and weights.has_head):
+        model = load_model()
+        config = {**model.config.to_dict(), **{n: getattr(model.config, n) for n in _COMMON_NAMES}}
+        weights = weights_in(config, model.state_dict()) if is_packed else None
+        weights = weights if weights and weights.has_head else None
+    if (vocabulary := read_vocabulary(files.folder)) is None or vocabulary.mask is None:
         raise _unusable(name, "has no fast tokenizer with a mask token")
-    positions = getattr(model.config, "max_position_embeddings", _MAX_PROMPT_TOKENS)
-    # RoBERTa and its kin count positions from just past the padding token.
-    padding = getattr(getattr(model.base_model, "embeddings", None), "padding_idx", None)
-    usable = positions if padding is None else positions - padding - 1
-    tokenizer = Tokenizer(pretrained, min(usable, _MAX_PROMPT_TOKENS))
-    backbone = Backbone(name, files.revision, model, tokenizer, hardware)
-    if not packed.supports(model.config) and not decodes_linearly(backbone):
+    positions = config.get("max_position_embeddings", _MAX_PROMPT_TOKENS)
+    if weights:
+        positions -= weights.first_position
+        with OWNER.section():
+            weights = weights.to(hardware.device)
+    elif (padding := getattr(getattr(model.base_model, "embeddings", None), "padding_idx", None)) is not None:
+        positions -= padding + 1
+    special = vocabulary.mask, vocabulary.unknown, vocabulary.special
+    tokenizer = Tokenizer(vocabulary.backend, *special, min(positions, _MAX_PROMPT_TOKENS))
+    hardware = hardware if weights else replace(hardware, precision=hardware.float_precision)
+    backbone = Backbone(Source(name, files.revision, config, tokenizer, weights, load_model), hardware)
+    if not weights and not decodes_linearly(backbone):
         raise _unusable(name, "has a head that Fewshot Lab cannot read")
     return backbone
+
+
+def _whole_model(name: str, files: ModelFiles, device: str) -> Any:
+    """As transformers runs it."""
+
+    @explaining_failures(name)
+    @without_chatter()
+    def build() -> Any:
+        from transformers import AutoModelForMaskedLM
+
+        model, report = AutoModelForMaskedLM.from_pretrained(
+            files.folder, dtype=torch.float32, output_loading_info=True, trust_remote_code=False
+        )
+        if report["missing_keys"]:
+            raise _unusable(name, "was saved without the head that fills in a mask")
+        with OWNER.section():
+            return model.eval().requires_grad_(False).to(device)
+
+    return OWNER.one_copy(("transformers", name, files.revision, device), build)
 
 
 def _unusable(name: str, reason: str) -> ModelError:

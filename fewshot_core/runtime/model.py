@@ -1,66 +1,95 @@
 """The shared backbone: one frozen masked language model that serves every method."""
 
-from collections.abc import Sequence
-from functools import cached_property
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn import functional
 
 from ..core.cache import ByteCache
-from ..core.progress import charge
+from ..core.progress import Monitor, charge, monitoring, uncharged
 from ..prompts.tokenizer import Prompt, Tokenizer, Tokens
-from . import packed
-from .batching import CPU_BATCH_TOKENS, GPU_BATCH_TOKENS, run_batches
+from .attention import Context
+from .batching import batch_tokens, explaining_out_of_memory, run_batches
+from .calibration import eight_bit_encoder
 from .device import Hardware
 from .owner import OWNER
+from .packed import PackedEncoder
 from .protocols import Encoder
 from .reference import ReferenceEncoder
+from .weights import Weights
 
 _STATE_CACHE_BYTES = 128 * 2**20
-_CONTEXT_CACHE_BYTES = 320 * 2**20
 # A config names no language, but models made from these keep their vocabulary: RoBERTa, BERT uncased and
 # cased, ModernBERT.
 _ENGLISH_VOCABULARIES = (50265, 30522, 28996, 50368)
 
 
+@dataclass(eq=False)
+class Source:
+    """What a model's backbones, one for each precision, have in common."""
+
+    name: str
+    revision: str
+    config: Mapping[str, Any]
+    tokenizer: Tokenizer
+    weights: Weights | None  # None where only transformers can run it
+    load_model: Callable[[], Any]
+    model: Any = None
+    backbones: dict[str, "Backbone"] = field(default_factory=dict)
+
+
 class Backbone:
-    @OWNER.section()
-    def __init__(
-        self, name: str, revision: str, model: Any, tokenizer: Tokenizer, hardware: Hardware
-    ) -> None:
-        self.name, self.revision, self.tokenizer, self.hardware = name, revision, tokenizer, hardware
-        self.model = model.eval().requires_grad_(False).to(hardware.device)
-        self.encoder = self._encoder_in(hardware.dtype)
-        self.batch_tokens = GPU_BATCH_TOKENS if hardware.is_gpu else CPU_BATCH_TOKENS
-        self.tokens_encoded = 0
+    def __init__(self, source: Source, hardware: Hardware) -> None:
+        self.name, self.revision, self.tokenizer = source.name, source.revision, source.tokenizer
+        self.width, self.depth = int(source.config["hidden_size"]), int(source.config["num_hidden_layers"])
+        self.hardware, self.tokens_encoded, self._source = hardware, 0, source
+        self._encoder: Encoder | None = None
         self._states: ByteCache[tuple[np.ndarray, float]] = ByteCache(_STATE_CACHE_BYTES)
-        self._contexts: ByteCache[packed.Context] = ByteCache(_CONTEXT_CACHE_BYTES)
+        self._contexts: ByteCache[Context] = ByteCache(hardware.cache_bytes)
         # A guess from the model's size, which real batches soon outweigh.
-        products = 24 * self.depth * self.width**2
-        self._timed_tokens, self._timed_seconds = 500.0, 500 * products / (5e12 if hardware.is_gpu else 1e11)
+        rate = 5e12 if hardware.is_gpu else 2e11 if hardware.precision == "int8" else 1e11
+        self._timed_tokens, self._timed_seconds = 500.0, 500 * 24 * self.depth * self.width**2 / rate
+        source.backbones.setdefault(hardware.precision, self)
 
-    @cached_property
-    def training_encoder(self) -> Encoder:
-        dtype = self.hardware.training_dtype
-        return self.encoder if dtype == self.hardware.dtype else self._encoder_in(dtype)
+    def at(self, precision: str) -> "Backbone":
+        """The same weights in another precision."""
+        if precision == "int8" and not self._source.weights:
+            precision = self.hardware.float_precision
+        if precision not in self._source.backbones:
+            Backbone(self._source, replace(self.hardware, precision=precision))
+        return self._source.backbones[precision]
+
+    def for_training(self) -> "Backbone":
+        return self.at(self.hardware.training_precision)
 
     @property
-    def width(self) -> int:
-        return int(self.model.config.hidden_size)
+    def model(self) -> Any:
+        """transformers' own, which is loaded only when it is needed."""
+        if self._source.model is None:
+            with uncharged():
+                self._source.model = self._source.load_model()
+        return self._source.model
 
     @property
-    def depth(self) -> int:
-        return int(self.model.config.num_hidden_layers)
+    def encoder(self) -> Encoder:
+        if self._encoder is None:
+            model = None if self._source.weights else self.model
+            # Unwatched, so that no other thread is let in to build a second one.
+            with uncharged(), OWNER.section(), monitoring(Monitor()), explaining_out_of_memory():
+                self._encoder = self._encoder or self._build_encoder(model)
+        return self._encoder
 
     @property
     def is_english_only(self) -> bool:
-        return self.model.config.vocab_size in _ENGLISH_VOCABULARIES
+        return self._source.config["vocab_size"] in _ENGLISH_VOCABULARIES
 
     @property
     def can_cache_demonstrations(self) -> bool:
-        return isinstance(self.encoder, packed.PackedEncoder)
+        return self._source.weights is not None
 
     @property
     def seconds_per_token(self) -> float:
@@ -85,9 +114,7 @@ class Backbone:
         order = sorted(missing, key=lambda key: (missing[key].tokens[: key[1]], len(missing[key].tokens)))
         lengths = [len(missing[key].tokens) - key[1] for key in order]
         encode = self._encode_after_contexts if cached else self.encoder.encode
-        for index, state, seconds in run_batches(
-            encode, [missing[key] for key in order], lengths, self.batch_tokens
-        ):
+        for index, state, seconds in self.batches(encode, [missing[key] for key in order], lengths):
             states[order[index]] = state
             self._states.put(order[index], (state, seconds), state.nbytes)
             self.tokens_encoded += lengths[index]
@@ -95,32 +122,55 @@ class Backbone:
             self._timed_seconds += seconds
         return np.stack([states[key] for key in keys])
 
+    def batches(
+        self, encode: Callable[[list[Prompt]], Tensor], prompts: Sequence[Prompt], lengths: Sequence[int] = ()
+    ) -> Iterator[tuple[int, np.ndarray, float]]:
+        whole = [len(prompt.tokens) for prompt in prompts]
+        is_padded = self.hardware.is_gpu or not self._source.weights
+        return run_batches(encode, prompts, lengths or whole, batch_tokens(self.hardware), whole * is_padded)
+
     @OWNER.section()
     def decoder(self, tokens: Tokens) -> tuple[np.ndarray, np.ndarray]:
         """The output weights (tokens, hidden) and biases (tokens,) of some tokens alone."""
-        output = self.model.get_output_embeddings()
-        weights = output.weight[list(tokens)]
-        biases = weights.new_zeros(len(tokens)) if output.bias is None else output.bias[list(tokens)]
-        return weights.cpu().numpy(), biases.cpu().numpy()
+        weights, biases = (part[list(tokens)].cpu().numpy() for part in self._output_layer())
+        return weights, biases
 
     @OWNER.section()
     def log_probabilities(self, prompts: Sequence[Prompt]) -> np.ndarray:
         """(prompts, vocabulary) at the mask."""
-        transformed = torch.tensor(self.mask_states(prompts)[:, 1], device=self.model.device)
-        return self.model.get_output_embeddings()(transformed).log_softmax(dim=-1).cpu().numpy()
+        transformed = torch.tensor(self.mask_states(prompts)[:, 1], device=self.hardware.device)
+        return functional.linear(transformed, *self._output_layer()).log_softmax(dim=-1).cpu().numpy()
+
+    def linear_shapes(self) -> dict[str, tuple[int, ...]]:
+        """(outputs, inputs) of the linear layers, by name and in order."""
+        if weights := self._source.weights:
+            names = (name for number in range(self.depth) for name in weights.block(number)[0])
+            return {name: weights.layer(name)[0].shape for name in names}
+        modules = self.model.named_modules()
+        return {name: module.weight.shape for name, module in modules if isinstance(module, torch.nn.Linear)}
 
     def clear_caches(self) -> None:
         self._states.clear()
         self._contexts.clear()
 
-    def _encoder_in(self, dtype: torch.dtype) -> Encoder:
-        return (packed.PackedEncoder if packed.supports(self.model.config) else ReferenceEncoder)(
-            self.model, dtype
+    def _output_layer(self) -> tuple[Tensor, Tensor]:
+        if self._source.weights:
+            return self._source.weights.decoder
+        layer = self.model.get_output_embeddings()
+        return layer.weight, layer.weight.new_zeros(len(layer.weight)) if layer.bias is None else layer.bias
+
+    def _build_encoder(self, model: Any) -> Encoder:
+        if (weights := self._source.weights) is None:
+            return ReferenceEncoder(model, self.hardware.dtype)
+        if self.hardware.precision != "int8":
+            return PackedEncoder(weights, self.hardware.dtype)
+        return eight_bit_encoder(
+            weights, self.revision, lambda text: self.tokenizer.masked(*text.split("{}"))
         )
 
     def _encode_after_contexts(self, prompts: list[Prompt]) -> Tensor:
-        assert isinstance(self.encoder, packed.PackedEncoder)
-        contexts: dict[Tokens, packed.Context | None] = {(): None}
+        assert isinstance(self.encoder, PackedEncoder)
+        contexts: dict[Tokens, Context | None] = {(): None}
         for tokens in {prompt.tokens[: prompt.context] for prompt in prompts} - {()}:
             if (context := self._contexts.get(tokens)) is None:
                 context = self.encoder.encode_context(tokens)
@@ -132,12 +182,9 @@ class Backbone:
 @OWNER.section()
 def decodes_linearly(backbone: Backbone) -> bool:
     """Whether logits follow from `mask_states` and `decoder` as they do from the model itself."""
-    tokenizer = backbone.tokenizer
-    words = tokenizer.encode("It was")
-    tokens = (*tokenizer.start, *words, tokenizer.mask, *tokenizer.end)
-    prompt = Prompt(tokens, len(tokenizer.start) + len(words))
+    words, prompt = backbone.tokenizer.encode("It was"), backbone.tokenizer.masked("It was", "")
     with torch.no_grad():
-        expected = backbone.model(torch.tensor([tokens], device=backbone.model.device)).logits
+        expected = backbone.model(torch.tensor([prompt.tokens], device=backbone.model.device)).logits
         try:
             transformed = ReferenceEncoder(backbone.model, torch.float32).encode([prompt])[0, 1]
             weights, biases = backbone.decoder(words)

@@ -25,7 +25,7 @@ T = TypeVar("T")
 TURN_SECONDS = 3.0
 # Even under constant typing, waiting work takes one step this often.
 PATIENCE_SECONDS = 5.0
-_MODELS_KEPT = 5
+_MODELS_KEPT = 8
 
 
 class Priority(IntEnum):
@@ -59,6 +59,7 @@ current_claim: ContextVar[Claim | None] = ContextVar("claim", default=None)
 class Owner:
     def __init__(self) -> None:
         self._reset_locks()
+        self.has_lent_gpu = False
         self._recent: LRUCache[Hashable, Any] = LRUCache(_MODELS_KEPT)
         self._models: WeakValueDictionary[Hashable, Any] = WeakValueDictionary()  # while a fit uses one
         if hasattr(os, "register_at_fork"):  # a child has none of the threads that held the locks

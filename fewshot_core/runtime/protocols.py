@@ -10,7 +10,7 @@ from ..prompts.tokenizer import Prompt
 
 class Delta(Protocol):
     parameters: dict[str, Tensor]  # all that is trained and saved
-    model: Any  # whose weights it runs on: the shared model, or a copy of its own
+    model: Any  # a copy of the whole model that it runs on, or None for the shared weights
     first_layer: int  # it changes nothing below this block
 
     def touches(self, name: str) -> bool:

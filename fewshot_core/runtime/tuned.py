@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
-from typing import Any
 
 import numpy as np
 import torch
@@ -10,7 +9,7 @@ from torch import Tensor
 
 from ..core.cache import ByteCache
 from ..prompts.tokenizer import Prompt
-from .batching import explaining_out_of_memory, run_batches
+from .batching import explaining_out_of_memory
 from .model import Backbone
 from .owner import OWNER
 from .packed import Batch, PackedEncoder
@@ -23,13 +22,13 @@ _LOWER_STATES_BYTES = 256 * 2**20
 class TunedModel:
     @OWNER.section()
     @explaining_out_of_memory()
-    def __init__(self, backbone: Backbone, make_delta: Callable[[Any], Delta]) -> None:
-        """`make_delta` is given the shared model."""
-        self.delta = make_delta(backbone.model)
-        self._batch_tokens = backbone.batch_tokens
-        self._encoder = backbone.training_encoder
-        if self.delta.model is not backbone.model:
-            self._encoder = ReferenceEncoder(self.delta.model, backbone.hardware.training_dtype)
+    def __init__(self, backbone: Backbone, make_delta: Callable[[Backbone], Delta]) -> None:
+        self._backbone = backbone = backbone.for_training()
+        self.delta = make_delta(backbone)
+        has_copy = self.delta.model is not None
+        self._encoder = (
+            ReferenceEncoder(self.delta.model, backbone.hardware.dtype) if has_copy else backbone.encoder
+        )
         self._lower: ByteCache[Tensor] = ByteCache(_LOWER_STATES_BYTES)
 
     @OWNER.section()
@@ -53,8 +52,8 @@ class TunedModel:
 
     def mask_states(self, prompts: Sequence[Prompt]) -> np.ndarray:
         """(prompts, 2, hidden), as `Backbone.mask_states` gives them."""
-        lengths, encode = [len(p.tokens) for p in prompts], partial(self._encoder.encode, delta=self.delta)
-        return np.stack([state for _, state, _ in run_batches(encode, prompts, lengths, self._batch_tokens)])
+        batches = self._backbone.batches(partial(self._encoder.encode, delta=self.delta), prompts)
+        return np.stack([state for _, state, _ in batches])
 
     @OWNER.section()
     def state(self) -> dict[str, np.ndarray]:

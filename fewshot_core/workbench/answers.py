@@ -52,7 +52,7 @@ def answer_from_session(
         current_claim.reset(token)
     if not found.label:
         raise InputError(found.notes[0], "query")
-    is_as_made_now = fit.method.origin_ in ({}, fit.method.origin(fit.method.plan_))
+    is_as_made_now = fit.method.origin_.get("version") in (None, fit.method.description.version)
     return found, not (session.experiment.is_source_of(name, key) and is_as_made_now)
 
 

@@ -9,9 +9,11 @@ import os
 import queue
 import threading
 from collections.abc import Callable, Generator, Mapping
-from contextlib import closing
+from contextlib import closing, suppress
+from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import cache
+from importlib import import_module
 from typing import Any
 
 from ..core.progress import Monitor, Stopped, checkpoint, current_monitor, monitoring
@@ -20,8 +22,21 @@ from ..evaluation.experiment import Experiment
 from ..evaluation.scoring import Fit, fit_on
 from ..methods.registry import method_named, restore
 from ..methods.saving import Saved
+from ..runtime import load_sentence_model
 
-ON_THE_CPU = "No GPU could be borrowed, perhaps because the day's quota is spent, so this ran on the CPU."
+OUT_OF_QUOTA = "Your ZeroGPU quota does not cover this, so it ran on the CPU."
+ON_THE_CPU = "No GPU could be borrowed just now, so this ran on the CPU."
+# What a training imports as it goes. Imported before the fork, these cost the visitor's quota nothing.
+_IMPORTED_LATE = (
+    "..methods.consprompt.objective",
+    "..runtime.deltas",
+    "..runtime.sentences",
+    "torch._dynamo",
+    "torch.profiler._cupti_monitor",
+)
+
+# Work that starts by itself never spends a visitor's quota.
+is_asked_for: ContextVar[bool] = ContextVar("is_asked_for", default=False)
 
 _log = logging.getLogger(__name__)
 
@@ -56,18 +71,21 @@ Lender = Callable[[Order], Generator[News, None, None]]
 
 
 def seconds_to_book(order: Order) -> int:
-    """Generous for loading and training, yet within an anonymous visitor's two minutes a day."""
-    return round(min(60, 25 + order.cpu_seconds / 10))
+    """Ten seconds to start and load, and a GPU at eight times two cores. Neither figure is measured."""
+    return round(10 + order.cpu_seconds / 8)
 
 
 def train_through(lender: Lender, experiment: Experiment, name: str, cpu_seconds: float) -> Fit:
     """`lender` runs `fill` in its own process. Where it will not, the CPU does the work."""
+    if not is_asked_for.get():
+        return fit_on(experiment.build(name), experiment.train)
     order, monitor = (
         Order(name, experiment.parameters(name), experiment.train, cpu_seconds),
         current_monitor(),
     )
+    _prepare(order)
     monitor.progress("Borrowing a GPU", 0.0)
-    trained = None
+    trained, note = None, ON_THE_CPU
     try:
         with closing(lender(order)) as stream:
             for news in stream:
@@ -82,11 +100,21 @@ def train_through(lender: Lender, experiment: Experiment, name: str, cpu_seconds
         raise
     except Exception as error:  # quota, queue and worker failures share no class of their own
         _log.warning("Training on a borrowed GPU failed: %r", error)
+        note = OUT_OF_QUOTA if "quota" in getattr(error, "title", "") else note
     if trained:
         return Fit(restore(Saved.from_files(trained.files)), trained.seconds)
     fit = fit_on(experiment.build(name), experiment.train)
-    fit.method.notes_.append(ON_THE_CPU)
+    fit.method.notes_.append(note)
     return fit
+
+
+def _prepare(order: Order) -> None:
+    """Every import and download, ahead of the call."""
+    for name in _IMPORTED_LATE:
+        with suppress(ModuleNotFoundError):  # torch's own vary with its version
+            import_module(name, __package__)
+    if model := {**method_named(order.method).defaults(), **order.settings}.get("sentence_model"):
+        load_sentence_model(model)
 
 
 def fill(order: Order) -> Generator[News, None, None]:

@@ -13,6 +13,7 @@ from ..methods.capabilities import HasLossCurves, HasNeighbours, HasSources, Tun
 from ..methods.registry import method_named
 from ..runtime.owner import Priority
 from .bench import Prospect, Workbench
+from .borrowed_gpu import is_asked_for
 from .jobs import Holdings, Job
 from .journal import Journal
 from .view import Card, Status, Step
@@ -150,6 +151,7 @@ class Track:
         automatic = (
             is_starter or is_fitted or self._renews or (not self._is_tuned and seconds <= AUTOMATIC_SECONDS)
         )
+        is_requested = key in self._requested or self._renews
         if not self._may_run("fit", automatic):
             if key in self._stopped:
                 journal.note_training(name, None)
@@ -166,6 +168,7 @@ class Track:
         afresh, in_hand = self._damaged == key, self.fit if self.fit_key == prospect.key else None
 
         def work(_: Job) -> Fit:
+            is_asked_for.set(is_requested)
             fit = in_hand or bench.fit(experiment, name, prospect, afresh)
             if is_starter:
                 with suppress(StoreError):  # it holds nothing of the user's

@@ -9,19 +9,25 @@ from contextvars import ContextVar
 from dataclasses import replace
 from types import SimpleNamespace
 
+import gradio as gr
 import pytest
+import torch
 from numpy.testing import assert_allclose
 
 from fewshot_core.evaluation.scoring import fit_on
 from fewshot_core.runtime import load_backbone
 from fewshot_core.store.records import Session
-from fewshot_core.workbench.borrowed_gpu import ON_THE_CPU
+from fewshot_core.workbench.borrowed_gpu import ON_THE_CPU, OUT_OF_QUOTA
+from fewshot_core.workbench.starters import starters
 from fewshot_core.workbench.workspace import Workspace
 from ui.zerogpu import zerogpu_lender
 
 from .conftest import cards, settled, trained, wait_for
 
-pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="ZeroGPU forks, which only Linux does safely")
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.skipif(sys.platform != "linux", reason="ZeroGPU forks, which only Linux does safely"),
+]
 
 VISITOR = ContextVar("visitor", default=None)
 
@@ -94,7 +100,7 @@ def test_training_crosses_the_boundary_and_gives_the_local_result(platform, open
 
     ((visitor, method, seconds),) = platform.bookings
     assert (visitor, method) == ("the one who pressed Train", "consprompt")
-    assert 25 <= seconds <= 60
+    assert 10 <= seconds <= 15
     assert platform.senders == {platform.workers[0].pid} != {os.getpid()}
     assert ON_THE_CPU not in card.notes
     assert [len(curve) for curve in card.losses.values()] == [4, 4, 4]
@@ -117,11 +123,22 @@ def test_stop_ends_the_training_in_the_other_process(platform, open_workspace, e
     assert workspace.current_fit("consprompt") is None
 
 
-def test_a_spent_quota_leaves_the_work_to_the_cpu_and_says_so(platform, open_workspace, experiment):
-    platform.refusal = RuntimeError("You have exceeded your ZeroGPU quota")
+@pytest.mark.parametrize(
+    ("title", "note"), [("ZeroGPU quota exceeded", OUT_OF_QUOTA), ("ZeroGPU queue timeout", ON_THE_CPU)]
+)
+def test_a_refusal_leaves_the_work_to_the_cpu_and_says_why(platform, open_workspace, experiment, title, note):
+    platform.refusal = gr.Error("Try again later.", title=title)
     card = cards(trained(open_workspace(experiment)))["consprompt"]
-    assert card.fit.state == "done"
-    assert ON_THE_CPU in card.notes
+    assert (card.fit.state, card.notes[-1]) == ("done", note)
+
+
+def test_a_starter_spends_no_quota_and_the_main_process_takes_no_gradient(
+    platform, open_bench, experiment, monkeypatch
+):
+    monkeypatch.setattr(torch.Tensor, "backward", lambda *_: pytest.fail("a gradient was taken here"))
+    bench = open_bench(lender=zerogpu_lender())
+    view = settled(Workspace(bench, bench.sessions(), replace(starters()["reviews"], experiment=experiment)))
+    assert ([card.fit.state for card in view.cards], platform.bookings) == (["done"] * 4, [])
 
 
 def test_other_hardware_borrows_nothing(monkeypatch):

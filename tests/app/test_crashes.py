@@ -11,14 +11,20 @@ from contextlib import closing, suppress
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import pytest
 
+from fewshot_core import load
 from fewshot_core.core.errors import StoreError
 from fewshot_core.evaluation.experiment import Experiment
+from fewshot_core.methods.baselines import Majority
+from fewshot_core.methods.saving import MANIFEST, TENSORS
 from fewshot_core.readers import Example, Row
 from fewshot_core.store.database import Database
+from fewshot_core.store.fits import FitStore
 from fewshot_core.store.records import Session
 from fewshot_core.store.sessions import Sessions
+from fewshot_core.workbench.bench import Workbench
 
 KILLS = 50
 
@@ -28,11 +34,20 @@ def version_of(number):
     return Experiment(tuple(Example(Row.of(f"text {n}"), str(number)) for n in range(200)), seed=number)
 
 
+def fit_of(number):
+    return Majority().fit([f"text {n}" for n in range(3)], ["a", "b", f"version {number}"])
+
+
 def write_forever(path, acknowledge):
-    sessions = Sessions(Database(path))
+    """As the journal does: the session and its claim, then the fit. And then `--save`, over the last."""
+    sessions, fits = Sessions(Database(path)), FitStore(Database(path))
     while True:
         saved = sessions.get(1)
-        acknowledge.send(sessions.save(saved, replace(saved, experiment=version_of(saved.version + 1))))
+        number = saved.version + 1
+        sessions.save(saved, replace(saved, experiment=version_of(number), fits={"majority": f"{number:x}"}))
+        fits.add(f"{number:x}", "majority", 0.0, fit_of(number).saved().as_files())
+        fit_of(number).save(path.with_name("saved"))
+        acknowledge.send(number)
 
 
 def kill_writers(path):
@@ -50,20 +65,60 @@ def kill_writers(path):
         with suppress(EOFError):
             while True:
                 acknowledged = receive.recv()
-        found = Sessions(Database(path)).get(1)
+        bench = Workbench(path)
+        found = bench.sessions().get(1)
         assert found.version - acknowledged in (0, 1)
         assert found.experiment == version_of(found.version)
+        assert bench.fits.load(f"{acknowledged:x}").method.classes_[-1] == f"version {acknowledged}"
+        assert load(path.with_name("saved")).classes_[-1] in (f"version {acknowledged + n}" for n in (0, 1))
+        for folder in bench.fits.root.iterdir():
+            assert bench.fits.seconds(folder.name) is not None
+            assert sorted(file.name for file in folder.iterdir()) == [MANIFEST, TENSORS]
 
 
 @pytest.mark.slow
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="forking is what makes fifty writers quick")
-def test_fifty_kills_during_writes_lose_nothing(database):
+def test_fifty_kills_during_writes_lose_nothing_and_leave_nothing(database):
     # From a fresh process, since it is unsafe to fork one that has run a model.
     script = f"import sys, pathlib, {__name__} as t; t.kill_writers(pathlib.Path(sys.argv[1]))"
     subprocess.run([sys.executable, "-c", script, database], cwd=Path(__file__).parents[2], check=True)
     assert Sessions(Database(database)).get(1).version >= KILLS
     with closing(sqlite3.connect(database)) as connection:
         assert connection.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
+
+
+@pytest.mark.parametrize(("renames", "survivor"), [(0, "version 1"), (1, "version 2")])
+def test_a_save_that_dies_at_either_rename_leaves_the_old_or_the_new(
+    tmp_path, monkeypatch, renames, survivor
+):
+    def with_tensors(number):
+        return replace(fit_of(number).saved(), tensors={"x": np.array([number])})
+
+    with_tensors(1).write(tmp_path)
+    rename, allowed = Path.replace, iter(range(renames))
+    with monkeypatch.context() as dying, pytest.raises(KeyboardInterrupt):
+        dying.setattr(
+            Path, "replace", lambda *paths: rename(*paths) if next(allowed, None) is not None else die()
+        )
+        with_tensors(2).write(tmp_path)
+    assert load(tmp_path).classes_[-1] == survivor
+    with_tensors(3).write(tmp_path)
+    assert sorted(file.name for file in tmp_path.iterdir()) == [MANIFEST, TENSORS]
+
+
+def die():
+    raise KeyboardInterrupt
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="this system has no device that is always full")
+def test_a_full_disk_under_standard_output_is_explained():
+    root = Path(__file__).parents[2]
+    with Path("/dev/full").open("w") as full:
+        command = [sys.executable, "-m", "ui.console", "inspect", "tests/reader/inputs/clean.csv", "--json"]
+        run = subprocess.run(command, cwd=root, stdout=full, stderr=subprocess.PIPE, text=True)
+    assert (run.returncode, run.stderr[:33]) == (2, "Error: Could not write the output")
+    assert "Traceback" not in run.stderr
 
 
 def test_a_full_disk_is_explained_and_spoils_nothing(database, monkeypatch):

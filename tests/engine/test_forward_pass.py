@@ -4,15 +4,16 @@ import numpy as np
 import pytest
 import torch
 from numpy.testing import assert_allclose
+from torch.utils._python_dispatch import TorchDispatchMode
 
 from fewshot_core.core.errors import FewshotError
 from fewshot_core.prompts.tokenizer import Prompt
-from fewshot_core.runtime import linear, load_backbone, loading
+from fewshot_core.runtime import linear, load_backbone, packed
+from fewshot_core.runtime.attention import PaddedAttention
 from fewshot_core.runtime.batching import run_batches
 from fewshot_core.runtime.deltas import LowRank
-from fewshot_core.runtime.device import Hardware, detect_hardware
 from fewshot_core.runtime.download import find_model
-from fewshot_core.runtime.packed import PackedEncoder, attend_each, attend_padded
+from fewshot_core.runtime.packed import PackedEncoder
 from fewshot_core.runtime.reference import ReferenceEncoder
 from fewshot_core.runtime.tuned import TunedModel
 
@@ -77,21 +78,54 @@ def test_a_model_that_cannot_cache_demonstrations_says_so(tiny_models):
     assert method.predict_proba(QUERIES).shape == (4, 3)
 
 
-@pytest.mark.parametrize("query_lengths", [[5, 1, 9], [1, 1, 1]])
-def test_padded_attention_equals_attention_one_by_one(query_lengths):
-    generator = torch.Generator().manual_seed(0)
-    queries, keys, values = (
-        [torch.randn(length, 8, generator=generator) for length in lengths]
-        for lengths in (query_lengths, [12, 1, 9], [12, 1, 9])
-    )
-    assert_allclose(attend_padded(queries, keys, values, 2), attend_each(queries, keys, values, 2), atol=1e-5)
+class Operations(TorchDispatchMode):
+    def __init__(self):
+        super().__init__()
+        self.names = []
+
+    def __torch_dispatch__(self, operation, types, args=(), kwargs=None):
+        self.names.append(operation.__name__)
+        return operation(*args, **(kwargs or {}))
+
+
+@pytest.mark.parametrize("cached", [False, True])
+def test_a_gpus_padded_attention_gives_the_same_states(tiny_model, backbone, monkeypatch, cached):
+    shown = (*DEMONSTRATIONS, "")
+    prompts = [prompt_of(oracle(tiny_model), text, demos) for text in SENTENCES for demos in shown]
+    expected = backbone.mask_states(prompts, cached)
+    backbone.clear_caches()
+    monkeypatch.setattr(packed, "attention_on", lambda _: PaddedAttention)
+    assert_allclose(backbone.mask_states(prompts, cached), expected, atol=1e-4)
+
+
+@pytest.mark.parametrize("cached", [False, True])
+def test_on_a_gpu_the_operations_do_not_grow_with_the_batch(tiny_model, backbone, monkeypatch, cached):
+    monkeypatch.setattr(packed, "attention_on", lambda _: PaddedAttention)
+    encoder, counts = backbone.encoder, []
+    for size in (4, 256):
+        texts = [f"{'very ' * (n % 9)}<mask>" for n in range(size)]
+        prompts = [prompt_of(oracle(tiny_model), text, DEMONSTRATIONS[0]) for text in texts]
+        context = encoder.encode_context(prompts[0].tokens[: prompts[0].context])
+        with torch.no_grad(), Operations() as operations:
+            encoder.encode(prompts, [context] * size if cached else None)
+        counts.append(len(operations.names))
+        # Reading a value waits for the GPU. Only the indexes, made once on the CPU, are read.
+        assert sum(name.startswith(("_local_scalar", "nonzero")) for name in operations.names) <= 4
+    assert counts[0] == counts[1]
+
+
+def test_padding_counts_towards_a_batch():
+    prompts, sizes = [Prompt((), number) for number in range(6)], []
+    lengths = [1, 1, 1, 1, 30, 30]
+    list(run_batches(encoder_with_room_for(9, None, sizes), prompts, lengths, 64, padded=lengths))
+    assert sizes == [4, 2]
 
 
 @pytest.mark.parametrize(("kind", "layers"), [("roberta", 1), ("roberta", 2), ("bert", 9)])
 def test_adapter_gradients_match_transformers(tiny_models, kind, layers):
     backbone = load_backbone(tiny_models[kind])
     prompts = [prompt_of(oracle(tiny_models[kind]), text) for text in (*SENTENCES, SENTENCES[1])]
-    tuned, rng = TunedModel(backbone, lambda model: LowRank(model, layers, 4, 0)), np.random.default_rng(0)
+    tuned, rng = TunedModel(backbone, lambda shared: LowRank(shared, layers, 4, 0)), np.random.default_rng(0)
     tuned.restore({name: rng.normal(0, 0.1, value.shape) for name, value in tuned.state().items()})
     parameters = list(tuned.delta.parameters.values())
     assert len(parameters) == min(layers, 3) * 6 * 2
@@ -122,13 +156,12 @@ def test_reduced_precision_stays_close(tiny_models, monkeypatch, kind, name, opt
     if name == "consprompt":
         options = {"sentence_model": tiny_models["roberta"]}
     exact = build(name, tiny_models[kind], **options).fit(TEXTS, LABELS)
-    reduced = loading.load(tiny_models[kind], hardware=Hardware(detect_hardware().device, precision))
-    monkeypatch.setattr("fewshot_core.methods.planning.load_backbone", lambda *_: reduced)
+    monkeypatch.setattr("fewshot_core.methods.contract.present_precision", lambda: precision)
     close = build(name, tiny_models[kind], **options).fit(TEXTS, LABELS)
     gap = np.abs(close.predict_proba(QUERIES) - exact.predict_proba(QUERIES)).max()
     is_in_float32 = (name, precision) == ("consprompt", "float16")  # where gradients would underflow
     assert gap < 1e-4 if is_in_float32 else 1e-6 < gap < 0.05
-    assert close.origin_["precision"] == precision
+    assert close.origin_["precision"] == ("float32" if is_in_float32 else precision)
     for curve, values in close.loss_curves().items() if name == "consprompt" else ():
         assert_allclose(values, exact.loss_curves()[curve], rtol=0.1)
     assert all(np.abs(value).max() > 0 for value in close.tensors_.values())
@@ -168,7 +201,10 @@ def test_both_kernels_compute_a_linear_layer_and_its_gradient(onednn, monkeypatc
         pytest.skip("This build of torch has no oneDNN")
     monkeypatch.setattr(linear, "_onednn_is_faster", lambda: onednn)
     module, x = torch.nn.Linear(48, 80), torch.linspace(-2, 2, 7 * 48).reshape(7, 48).requires_grad_()
-    layer, expected = linear.FrozenLinear("layer", module, torch.float32), torch.nn.functional.gelu(module(x))
+    layer, expected = (
+        linear.FrozenLinear("layer", module.weight, module.bias, torch.float32),
+        torch.nn.functional.gelu(module(x)),
+    )
     assert_allclose(layer(x.detach(), gelu=True), expected.detach(), atol=1e-5)
     gradients = [torch.autograd.grad(y.square().sum(), x)[0] for y in (layer(x, gelu=True), expected)]
     assert_allclose(*gradients, atol=1e-4)

@@ -102,7 +102,7 @@ def test_no_example_is_its_own_demonstration(tiny_model, backbone):
 
 def test_too_few_examples_fall_back_and_say_so(tiny_model):
     method = build("knn-c", tiny_model).fit(TEXTS[::2], LABELS[::2])
-    assert list(method.tensors_) == ["icl_answers", "template0.vectors"]
+    assert list(method.tensors_) == ["icl_answers", "template0.vectors", "leaning.share", "leaning.bias"]
     assert any("plain neighbours are used instead" in note for note in method.notes_)
 
 

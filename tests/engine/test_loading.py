@@ -13,7 +13,7 @@ from huggingface_hub import errors
 
 from fewshot_core.core.errors import InputError, ModelError
 from fewshot_core.core.progress import monitoring
-from fewshot_core.runtime import load_backbone
+from fewshot_core.runtime import load_backbone, load_sentence_model
 from fewshot_core.runtime.device import detect_hardware
 from fewshot_core.runtime.owner import Owner
 
@@ -61,9 +61,9 @@ def hub(copy, tmp_path, monkeypatch):
     return fake
 
 
-def http_error(status):
+def http_error(status, kind=errors.HfHubHTTPError):
     response = SimpleNamespace(status_code=status, headers={}, request=None)
-    return errors.HfHubHTTPError("refused", response=response)
+    return kind("refused", response=response)
 
 
 def assert_refused(model, message):
@@ -96,6 +96,54 @@ def test_a_download_does_not_complete_the_work_that_waits_for_it():
 def test_an_unknown_model_is_named(hub, error):
     hub.failures["config.json"] = error
     assert_refused("someone/typo", '"someone/typo" was not found. Check its spelling')
+
+
+@pytest.mark.parametrize(
+    ("error", "message"),
+    [
+        (http_error(403, errors.GatedRepoError), "is gated. Accept its terms"),
+        (http_error(429), "limiting your"),
+    ],
+)
+def test_a_gate_and_a_rate_limit_have_their_own_messages(hub, error, message):
+    hub.failures["config.json"] = error
+    assert_refused("someone/tiny", message)
+
+
+def test_sharded_weights_load_offline(hub, copy, tiny_model):
+    (copy / "model.safetensors").unlink()
+    transformers.AutoModelForMaskedLM.from_pretrained(tiny_model).save_pretrained(
+        copy, max_shard_size="100KB"
+    )
+    shutil.copytree(copy, hub.snapshot, dirs_exist_ok=True)
+    hub.failures = dict.fromkeys(
+        [path.name for path in copy.iterdir()], errors.LocalEntryNotFoundError("offline")
+    )
+    assert len(list(copy.glob("model-*"))) > 1
+    assert load_backbone("someone/tiny").depth == 3
+
+
+def test_a_partly_downloaded_sentence_model_is_not_pooled_by_a_guess(hub):
+    load_backbone("someone/tiny")
+    hub.failures["modules.json"] = errors.LocalEntryNotFoundError("offline")
+    with pytest.raises(ModelError, match="Could not download"):
+        load_sentence_model("someone/tiny")
+
+
+def test_a_sentence_model_pools_as_its_files_say(tiny_model, tmp_path):
+    from sentence_transformers import SentenceTransformer
+    from sentence_transformers.sentence_transformer.modules import Pooling, Transformer
+
+    for mode in ("cls", "mean"):
+        whole = SentenceTransformer(modules=[Transformer(tiny_model), Pooling(32, mode)], device="cpu")
+        whole.save(str(tmp_path / mode))
+        expected = whole.encode(["A small gem."], normalize_embeddings=True)
+        assert load_sentence_model(tmp_path / mode).encode(["A small gem."]) == pytest.approx(
+            expected, abs=1e-5
+        )
+    shutil.copytree(tmp_path / "cls", tmp_path / "part", ignore=shutil.ignore_patterns("1_Pooling"))
+    with pytest.raises(ModelError, match=r"lacks 1_Pooling/config\.json"):
+        load_sentence_model(tmp_path / "part")
 
 
 @pytest.mark.parametrize(

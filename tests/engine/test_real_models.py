@@ -10,6 +10,7 @@ from fewshot_core.core.rows import Row
 from fewshot_core.runtime import load_backbone
 from fewshot_core.runtime.download import find_model
 from fewshot_core.runtime.owner import OWNER
+from fewshot_core.runtime.vocabulary import read_vocabulary
 
 from ..conftest import require_model
 from .support import TEMPLATE
@@ -47,6 +48,21 @@ def test_a_prompt_has_the_tokens_that_roberta_is_known_to_take(real_model):
     assert written.prompt.tokens == (0, 31414, 232, 4, 85, 21, 50264, 4, 2)
     assert method.predict(UNSEEN).tolist() == ["positive", "negative"]
     assert method.notes_ == []
+
+
+@pytest.mark.parametrize("name", ["distilbert/distilroberta-base", "google-bert/bert-base-uncased"])
+def test_a_tokenizer_read_from_its_file_is_transformers_own(name):
+    folder = find_model(require_model(name)).folder
+    ours, theirs = read_vocabulary(folder), AutoTokenizer.from_pretrained(folder)
+    assert (ours.mask, ours.unknown, ours.special) == (
+        theirs.mask_token_id,
+        theirs.unk_token_id,
+        {*theirs.all_special_ids},
+    )
+    found, expected = (
+        b.encode(" Él  said:\n<mask> [MASK] 日本 🙂", "B") for b in (ours.backend, theirs.backend_tokenizer)
+    )
+    assert (found.ids, found.offsets) == (expected.ids, expected.offsets)
 
 
 def test_deactivate_and_deactivation_stay_distinct(real_model):

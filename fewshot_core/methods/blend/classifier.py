@@ -10,7 +10,7 @@ from ...core.progress import span
 from ...core.rows import Row
 from ...prompts.library import meaning_of
 from ..base import Method, parameters
-from ..capabilities import ChecksLabels, HasSources
+from ..capabilities import ChecksLabels, HasParts, HasSources, Part
 from ..contract import Cost, Description, Learned, Plan, under
 from ..planning import (
     CPU_DEMO_SETS,
@@ -37,7 +37,7 @@ _FAR_SHARE, _LONELY_QUANTILE = 0.7, 0.1
 
 
 @parameters
-class Blend(DemonstrationParameters, HasSources, ChecksLabels, Method):
+class Blend(DemonstrationParameters, HasSources, HasParts, ChecksLabels, Method):
     """Label-word scores, mask vectors and sentence vectors, each trusted as far as it predicts your examples.
 
     It needs no development set and tunes nothing. docs/methods.md explains it.
@@ -123,6 +123,17 @@ class Blend(DemonstrationParameters, HasSources, ChecksLabels, Method):
 
     def shares(self) -> dict[str, float]:
         return self.trust_
+
+    def parts(self, row: Row) -> tuple[Part, ...]:
+        sources, strength = _sources(self.plan_, [row]), sum(weight for weight, _ in self.heads_.values())
+        return tuple(
+            Part(
+                name.capitalize(),
+                self.trust_[name],
+                softmax(strength * head.scores(_over_sets(sources[name]))[0]),
+            )
+            for name, (_, head) in sorted(self.heads_.items(), key=lambda item: -item[1][0])
+        )
 
     def left_out_answers(self) -> np.ndarray:
         return self.tensors_["left_out"]

@@ -11,7 +11,7 @@ from torch import Tensor
 from ...core.progress import span
 from ..contract import under
 from .datastore import Datastore, Found
-from .equations import ANS_CHOICES, K_MAX, aggregate, interpolate, regularise
+from .equations import K_MAX, aggregate, ans_choices, interpolate, regularise
 from .training import Halves, Parameters, choice_weights, padded_inputs, train_ans, train_fr
 
 
@@ -25,6 +25,7 @@ class Recipe:
     use_ans: bool
     use_lm: bool
     center: bool
+    k_max: int = K_MAX
 
 
 @dataclass(frozen=True)
@@ -79,6 +80,7 @@ def train(
                 recipe.tau,
                 recipe.use_lm,
                 generator,
+                recipe.k_max,
             )
     return {f"{part}.{name}": value.numpy() for part in learned for name, value in learned[part].items()}
 
@@ -103,7 +105,7 @@ class Calibrator:
         recipe, found = self._recipe, self._search(vectors)
         answers = torch.tensor(language_model, dtype=torch.float32).flatten(0, 1)
         if recipe.use_ans:
-            distributions = self._store.choice_distributions(found, answers, recipe.tau)
+            distributions = self._store.choice_distributions(found, answers, recipe.tau, recipe.k_max)
             mixed = aggregate(self._choice_weights(found), distributions)
         else:
             mixed = interpolate(self._store.distribution(found, recipe.k, recipe.tau), answers, recipe.lam)
@@ -117,7 +119,9 @@ class Calibrator:
         """The neighbours behind `probabilities`."""
         recipe, found = self._recipe, self._search(vectors)
         if recipe.use_ans:
-            choices = dict(zip(ANS_CHOICES, self._choice_weights(found).T[:, :, None], strict=True))
+            choices = dict(
+                zip(ans_choices(recipe.k_max), self._choice_weights(found).T[:, :, None], strict=True)
+            )
         else:
             choices = {0: torch.tensor(recipe.lam), recipe.k: torch.tensor(1 - recipe.lam)}
         parts = [share * self._store.weights(found, k, recipe.tau) for k, share in choices.items() if k]
@@ -144,10 +148,10 @@ class Calibrator:
 
     def _search(self, vectors: np.ndarray) -> Found:
         queries = self._project(vectors, regularised=True).flatten(0, 1)
-        return self._store.search(queries, K_MAX if self._recipe.use_ans else self._recipe.k)
+        return self._store.search(queries, self._recipe.k_max if self._recipe.use_ans else self._recipe.k)
 
     def _choice_weights(self, found: Found) -> Tensor:
-        return choice_weights(padded_inputs(found), self._ans, self._recipe.use_lm)
+        return choice_weights(padded_inputs(found, self._recipe.k_max), self._ans, self._recipe.use_lm)
 
     def _describe(self, found: Found, weights: Tensor, choices: dict[int, float]) -> Retrieval:
         examples = found.rows.numpy() // self._sets

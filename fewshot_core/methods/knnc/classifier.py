@@ -6,17 +6,22 @@ from dataclasses import KW_ONLY
 from typing import TYPE_CHECKING
 
 import numpy as np
+from sklearn.utils.validation import check_is_fitted
 
 from ...core.progress import span
 from ...core.rows import Example, Row
 from ...core.splits import assign_folds
+from ...runtime.apart import where_gradients_work
+from ...runtime.owner import OWNER
 from ..base import Method, parameters
-from ..capabilities import HasNeighbours, Neighbourhood, Space
+from ..capabilities import HasNeighbours, HasParts, Neighbourhood, Part, Space
 from ..cloze import Cloze, Readout
 from ..contract import Cost, Description, Learned, Plan, under
+from ..inputs import Inputs, as_rows
 from ..planning import DEMO_SETTINGS, DemonstrationParameters, demonstrating, with_demonstrations, with_prompt
+from ..scarcity import leaning, own_share, with_leaning
 from ..settings import Setting
-from .neighbours import find_neighbours, survey
+from .neighbours import find_neighbours, nearest_examples, places, survey, voices
 
 if TYPE_CHECKING:
     from .calibrator import Recipe
@@ -31,13 +36,14 @@ _SETTINGS = (
     Setting("use_lm", "Use the language model's answer", "switch"),
     Setting("center", "Centre the mask vectors", "switch"),
     Setting("tau", "Temperature tau", "number", 1e-3, 1e4),
+    Setting("k_max", "Most neighbours k_max, with ANS", "whole", 4, 64),
     Setting("k", "Neighbours k, without ANS", "whole", 1, 256),
     Setting("lam", "Lambda, without ANS", "number", 0, 1, ("auto",), alias="lambda"),
 )
 
 
 @parameters
-class KNNC(DemonstrationParameters, HasNeighbours, Method):
+class KNNC(DemonstrationParameters, HasNeighbours, HasParts, Method):
     """ICL, calibrated by the nearest training examples in the space of mask vectors.
 
     Nie, Chen, Zhang and Cheng, "Improving Few-Shot Performance of Language Models via Nearest Neighbor
@@ -47,6 +53,7 @@ class KNNC(DemonstrationParameters, HasNeighbours, Method):
     ----------
     k, lam : without ANS, the number of neighbours and the language model's weight (equation 5).
         "auto" chooses that weight on held-out examples.
+    k_max : with ANS, the most neighbours that it weighs (equation 6).
     tau : the temperature of the neighbours' weights (equation 4).
     use_fr, use_ans, use_lm : feature regularisation, adaptive neighbour selection, the language model.
     center : subtract the examples' mean vector under each demonstration set. Not in the paper.
@@ -74,6 +81,7 @@ class KNNC(DemonstrationParameters, HasNeighbours, Method):
     use_ans: bool = True
     use_lm: bool = True
     center: bool = True
+    k_max: int = 16
 
     def resolve(self, plan: Plan) -> Plan:
         plan = with_demonstrations(with_prompt(plan, needs_words=False))
@@ -112,10 +120,18 @@ class KNNC(DemonstrationParameters, HasNeighbours, Method):
                 0.95 + 0.05 * number / count, 0.95 + 0.05 * (number + 1) / count, "Training FR and ANS"
             ):
                 vectors, answers = readout.vectors[:, number], readout.probabilities[:, number]
-                learned = calibrator.train(vectors, answers, targets, halves, recipe, seed)
+                learned = where_gradients_work(
+                    calibrator.train, vectors, answers, targets, halves, recipe, seed
+                )
             learned["vectors"] = vectors[np.argsort(order)]
             tensors |= {f"template{number}.{name}": value for name, value in learned.items()}
-        return Learned(tensors, plan.cuts(rows, "an example"), chosen)
+        found = Learned(tensors, plan.cuts(rows, "an example"), chosen)
+        with span(1.0, 1.0):  # a lambda that the user gave stands
+            return (
+                with_leaning(plan, found)
+                if plan.settings["use_lm"] and plan.settings["lam"] == "auto"
+                else found
+            )
 
     def adopt(self) -> None:
         from .calibrator import Calibrator
@@ -131,7 +147,7 @@ class KNNC(DemonstrationParameters, HasNeighbours, Method):
             calibrator.probabilities(readout.vectors[:, number], readout.probabilities[:, number])
             for number, calibrator in enumerate(self.calibrators_)
         ]
-        return np.mean(answers, axis=0)
+        return leaning(self.plan_, self.tensors_, rows, np.mean(answers, axis=0))
 
     def cost(self, plan: Plan) -> Cost:
         per_row = super().cost(plan).row
@@ -144,7 +160,26 @@ class KNNC(DemonstrationParameters, HasNeighbours, Method):
         return bool(self.plan_.settings["use_fr"])
 
     def neighbourhood(self, row: Row) -> Neighbourhood:
-        return find_neighbours(self.plan_, self.calibrators_, row)
+        return find_neighbours(self.plan_, self.calibrators_, row, own_share(self.tensors_))
+
+    def parts(self, row: Row) -> tuple[Part, ...]:
+        return voices(self.plan_, self.neighbourhood(row), self.predict_proba([row])[0])
+
+    def transform(self, X: Inputs) -> np.ndarray:
+        """(texts, width): each text's place after FR, as the mean over the sets, templates side by side."""
+        check_is_fitted(self)
+        with OWNER.section():
+            return places(self.plan_, self.calibrators_, as_rows(X))
+
+    def kneighbors(
+        self, X: Inputs | None = None, n_neighbors: int | None = None, return_distance: bool = True
+    ) -> np.ndarray | tuple[np.ndarray, np.ndarray]:
+        """The nearest training examples in the space of `transform`, as scikit-learn gives them."""
+        queries = None if X is None else self.transform(X)
+        check_is_fitted(self)
+        return nearest_examples(
+            self.calibrators_, queries, n_neighbors or self.plan_.settings["k"], return_distance
+        )
 
     def spaces(self, held_out: Sequence[Example]) -> tuple[Space, Space]:
         return survey(self.plan_, self.calibrators_, held_out)
@@ -187,4 +222,4 @@ def _recipe(plan: Plan) -> "Recipe":
     settings = plan.settings
     lam = 0.0 if settings["lam"] == "auto" or not settings["use_lm"] else settings["lam"]
     switches = (settings[name] for name in ("use_fr", "use_ans", "use_lm", "center"))
-    return Recipe(len(plan.task.classes), settings["k"], settings["tau"], lam, *switches)
+    return Recipe(len(plan.task.classes), settings["k"], settings["tau"], lam, *switches, settings["k_max"])

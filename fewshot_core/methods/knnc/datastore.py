@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from .equations import ANS_CHOICES, knn_distribution, neighbour_weights
+from .equations import K_MAX, ans_choices, knn_distribution, neighbour_weights
 
 # On macOS and Windows, FAISS and torch each bring an OpenMP runtime, and the two can crash the process.
 USE_FAISS = sys.platform == "linux"
@@ -52,10 +52,12 @@ class Datastore:
     def distribution(self, found: Found, k: int, tau: float) -> Tensor:
         return knn_distribution(self.weights(found, k, tau), found.labels, self._classes)
 
-    def choice_distributions(self, found: Found, language_model: Tensor, tau: float) -> Tensor:
+    def choice_distributions(
+        self, found: Found, language_model: Tensor, tau: float, k_max: int = K_MAX
+    ) -> Tensor:
         """(queries, choices, classes): what each of ANS's choices of k would answer."""
         return torch.stack(
-            [self.distribution(found, k, tau) if k else language_model for k in ANS_CHOICES], 1
+            [self.distribution(found, k, tau) if k else language_model for k in ans_choices(k_max)], 1
         )
 
     def _nearest(self, queries: Tensor, k: int) -> tuple[Tensor, Tensor]:

@@ -6,8 +6,12 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-ANS_CHOICES = (0, 4, 8, 12, 16)
-K_MAX = ANS_CHOICES[-1]
+K_MAX = 16
+
+
+def ans_choices(k_max: int) -> tuple[int, ...]:
+    """The values of k that ANS weighs. 0 is the language model."""
+    return (*range(0, k_max, 4), k_max)
 
 
 def neighbour_weights(squared_distances: Tensor, labels: Tensor, votes: Tensor, tau: float) -> Tensor:

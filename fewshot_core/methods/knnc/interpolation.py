@@ -7,6 +7,7 @@ import numpy as np
 
 from ...core.progress import span
 from ...core.rows import Row
+from ...runtime.apart import where_gradients_work
 from ..cloze import Cloze, Readout
 from .calibrator import Calibrator, Recipe, train
 from .training import split_halves
@@ -33,7 +34,9 @@ def on_development(
     answers = []
     for template in range(stored.vectors.shape[1]):
         vectors = stored.vectors[:, template]
-        learned = train(vectors, stored.probabilities[:, template], targets, halves, recipe, seed)
+        learned = where_gradients_work(
+            train, vectors, stored.probabilities[:, template], targets, halves, recipe, seed
+        )
         calibrator = Calibrator({"vectors": vectors, **learned}, targets, recipe)
         answers.append(
             calibrator.probabilities(held_out.vectors[:, template], held_out.probabilities[:, template])

@@ -12,7 +12,7 @@ from torch import Tensor
 from ...core.progress import checkpoint, report
 from ...runtime.owner import OWNER
 from .datastore import Datastore, Found
-from .equations import ANS_CHOICES, K_MAX, aggregate, regularise, selection_inputs, selection_logits
+from .equations import K_MAX, aggregate, ans_choices, regularise, selection_inputs, selection_logits
 
 WIDTH = 32
 FR_WIDTH_PER_CLASS = 4  # 32 dimensions crowd dozens of classes; the paper has at most 6
@@ -85,14 +85,15 @@ def train_ans(
     tau: float,
     use_lm: bool,
     generator: torch.Generator,
+    k_max: int = K_MAX,
 ) -> Parameters:
     """Minimises the cross-entropy of equation 7."""
-    found = store.search(queries, K_MAX)
-    distributions = store.choice_distributions(found, language_model, tau)
-    layers = (*_layer(2 * K_MAX, WIDTH, generator), *_layer(WIDTH, len(ANS_CHOICES), generator))
+    found = store.search(queries, k_max)
+    distributions = store.choice_distributions(found, language_model, tau, k_max)
+    layers = (*_layer(2 * k_max, WIDTH, generator), *_layer(WIDTH, len(ans_choices(k_max)), generator))
     ans = dict(zip(("weight1", "bias1", "weight2", "bias2"), layers, strict=True))
 
-    inputs = padded_inputs(found)
+    inputs = padded_inputs(found, k_max)
 
     def loss(batch: Tensor) -> Tensor:
         mixed = aggregate(choice_weights(inputs[batch], ans, use_lm), distributions[batch])
@@ -101,15 +102,15 @@ def train_ans(
     return _minimise(loss, ans, labels, generator)
 
 
-def padded_inputs(found: Found) -> Tensor:
-    """ANS takes exactly 16 neighbours. In a smaller datastore the last one repeats."""
-    columns = torch.arange(K_MAX).clamp(max=found.rows.shape[1] - 1)
+def padded_inputs(found: Found, k_max: int = K_MAX) -> Tensor:
+    """ANS takes exactly `k_max` neighbours. In a smaller datastore the last one repeats."""
+    columns = torch.arange(k_max).clamp(max=found.rows.shape[1] - 1)
     return selection_inputs(found.squared_distances[:, columns], found.labels[:, columns])
 
 
 def choice_weights(inputs: Tensor, ans: Parameters, use_lm: bool) -> Tensor:
-    """Equation 6. (Q, 32) -> (Q, choices)"""
-    unavailable = torch.tensor([k == 0 and not use_lm for k in ANS_CHOICES])
+    """Equation 6. (Q, 2K) -> (Q, choices)"""
+    unavailable = torch.tensor([choice == 0 and not use_lm for choice in range(len(ans["bias2"]))])
     return torch.softmax(selection_logits(inputs, ans).masked_fill(unavailable, -torch.inf), dim=1)
 
 

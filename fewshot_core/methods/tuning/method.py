@@ -16,6 +16,7 @@ from ..capabilities import HasLossCurves, Tuned
 from ..cloze import label_word_probabilities
 from ..contract import Cost, Learned, Plan, Tensors
 from ..planning import with_prompt
+from ..scarcity import leaning, with_leaning
 from ..settings import Setting
 
 if TYPE_CHECKING:
@@ -94,14 +95,16 @@ class TunedMethod(Tuned, HasLossCurves, Method):
         with span(0.03, 1.0, "Training"):
             losses = tune(objective, schedule, check if development else None)
         tensors = {"losses": losses, **head.state(), **model.state(), **objective.record()}
-        return Learned(tensors, (*notes, *plan.cuts(plan.rows, "an example")))
+        with span(1.0, 1.0):
+            return with_leaning(plan, Learned(tensors, (*notes, *plan.cuts(plan.rows, "an example"))))
 
     def adopt(self) -> None:
         self.tuned_ = _untrained_model(self.plan_)
         self.tuned_.restore(self.tensors_)
 
     def answer(self, rows: Sequence[Row]) -> np.ndarray:
-        return self._answer(self.plan_, self.tuned_, self.tensors_, rows)
+        own = self._answer(self.plan_, self.tuned_, self.tensors_, rows)
+        return leaning(self.plan_, self.tensors_, rows, own)
 
     def cost(self, plan: Plan) -> Cost:
         settings, per_row = plan.settings, super().cost(plan).row
@@ -158,4 +161,4 @@ def _untrained_model(plan: Plan) -> "TunedModel":
     if plan.settings["preset"] == "paper":
         return tuned.TunedModel(plan.cloze.backbone, deltas.WholeWeights)
     shape = (plan.settings[name] for name in ("layers", "rank", "seed"))
-    return tuned.TunedModel(plan.cloze.backbone, lambda model: deltas.LowRank(model, *shape))
+    return tuned.TunedModel(plan.cloze.backbone, lambda backbone: deltas.LowRank(backbone, *shape))

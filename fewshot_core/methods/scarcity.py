@@ -1,0 +1,50 @@
+"""Leans on the language model where some classes have too few examples to learn from."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+from scipy.special import softmax
+
+from ..core.rows import Row
+from ..prompts.label_words import name_some
+from .contract import Learned, Plan, Tensors
+
+_MOST = 0.75
+_TOO_FEW = 4
+_FEW, _OUTNUMBERED = 8, 4
+
+
+def with_leaning(plan: Plan, learned: Learned) -> Learned:
+    """The language model's share grows with the pairs of classes that involve a scarce one."""
+    sizes = np.bincount(plan.task.targets)
+    is_scarce = (sizes < _TOO_FEW) | ((sizes < _FEW) & (sizes * _OUTNUMBERED <= sizes.max()))
+    if not (is_scarce.any() and plan.cloze.words):
+        return learned
+    ample, classes = (~is_scarce).sum(), len(sizes)
+    share = _MOST * (1 - ample * (ample - 1) / (classes * (classes - 1)))
+    # The model's bias is its mean score, with the classes weighed evenly. A mean of few counts for less.
+    bias = np.average(_scores(plan, plan.rows), axis=0, weights=1 / sizes[plan.task.targets])
+    bias *= 1 - (1 / sizes).sum() / classes**2
+    names = name_some(label for label, scarce in zip(plan.task.classes, is_scarce, strict=True) if scarce)
+    note = (
+        f"There are too few examples of {names} to learn from, so the label words alone give {share:.0%} of "
+        f"each answer. Add examples, to have at least {_FEW} of each class."
+    )
+    tensors = {**learned.tensors, "leaning.share": np.array([share]), "leaning.bias": bias}
+    return replace(learned, tensors=tensors, notes=(*learned.notes, note))
+
+
+def own_share(tensors: Tensors) -> float:
+    return 1 - float(tensors["leaning.share"][0]) if "leaning.share" in tensors else 1.0
+
+
+def leaning(plan: Plan, tensors: Tensors, rows: Sequence[Row], own: np.ndarray) -> np.ndarray:
+    """A method's `own` answers (rows, classes), mixed with the language model's."""
+    if (share := own_share(tensors)) == 1:
+        return own
+    return share * own + (1 - share) * softmax(_scores(plan, rows) - tensors["leaning.bias"], axis=1)
+
+
+def _scores(plan: Plan, rows: Sequence[Row]) -> np.ndarray:
+    return np.log(replace(plan.cloze, demonstrations=None).read(rows).probabilities.mean(axis=(1, 2)) + 1e-30)

@@ -1,0 +1,26 @@
+"""What another package needs in order to add a method. docs/architecture.md has an example."""
+
+from .core.rows import Example, Row
+from .methods.base import Method, parameters
+from .methods.capabilities import NeedsLabelWords, Tuned
+from .methods.conformance import CHECKS, check_method
+from .methods.contract import Description, Learned, Plan
+from .methods.planning import PromptParameters, with_prompt
+from .methods.settings import Setting
+
+__all__ = [
+    "CHECKS",
+    "Description",
+    "Example",
+    "Learned",
+    "Method",
+    "NeedsLabelWords",
+    "Plan",
+    "PromptParameters",
+    "Row",
+    "Setting",
+    "Tuned",
+    "check_method",
+    "parameters",
+    "with_prompt",
+]
