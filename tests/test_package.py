@@ -21,7 +21,7 @@ from fewshot_core.core.resources import bundled, default_database
 from fewshot_core.workbench.bench import Workbench
 from fewshot_core.workbench.starters import starters
 assert fewshot_core.__file__.startswith(sys.path[1]) and str(bundled("tasks")).startswith(sys.path[1])
-assert len(starters()) == 4
+assert len(starters()) == 5
 build_page(Workbench(default_database()))
 assert "torch" not in sys.modules, "the page must be up before torch is imported"
 main()

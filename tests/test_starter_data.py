@@ -24,18 +24,22 @@ def check_templates(templates, pair):
 
 def test_tasks_have_a_fixed_order():
     order = {name: task["order"] for name, task in TASKS.items()}
-    assert order == {"reviews": 1, "tickets": 2, "questions": 3, "pairs": 4}
+    assert order == {"messages": 1, "reviews": 2, "tickets": 3, "questions": 4, "pairs": 5}
+
+
+def test_the_first_task_has_enough_test_rows_for_a_verdict():
+    assert len(TASKS["messages"]["test"]) >= 200
 
 
 @each_task
 def test_splits_are_balanced(task):
-    for split, count in (("train", 16), ("test", 12)):
+    for split, count in (("train", 16), ("test", max(12, len(task["test"]) // len(task["label_words"])))):
         assert Counter(row["label"] for row in task[split]) == dict.fromkeys(task["label_words"], count)
 
 
 @each_task
 def test_no_text_nearly_repeats_across_train_test_and_query(task):
-    texts = [row["text"] for row in [*task["train"], *task["test"], task["query"]]]
+    texts = [row["text"] for row in [*task["train"], *task["test"], task["query"], *task["tries"]]]
     words = [set(re.findall(r"\w+", text.lower())) for text in texts]
     for a, b in combinations(words, 2):
         assert len(a & b) / len(a | b) < 0.6, (a, b)

@@ -108,8 +108,9 @@ def _read(path: Path, columns: Columns, warnings: list[str]) -> Reading:
 
 def _verdict(result: "Comparison") -> str:
     from ..evaluation.verdict import verdict
+    from ..methods.registry import title_of
 
-    scores = {result.fits[name].method.description.title: score for name, score in result.scores.items()}
+    scores = {title_of(name): score for name, score in result.scores.items()}
     return verdict(scores, list(result.skipped))
 
 

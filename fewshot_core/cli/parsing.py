@@ -1,5 +1,6 @@
 """Turns typed options into values."""
 
+import re
 from typing import Any
 
 from ..core.errors import InputError
@@ -9,9 +10,10 @@ from ..prompts.label_words import LabelWords, name_some, split_words
 def parse_method_names(typed: str) -> tuple[str, ...]:
     from ..methods.registry import method_named
 
-    return tuple(
-        dict.fromkeys(method_named(name.lower()).description.name for name in split_words(typed) or ("",))
-    )
+    names = [re.sub("^[^@]*", lambda base: base[0].lower(), name) for name in split_words(typed) or ("",)]
+    for name in names:
+        method_named(name)
+    return tuple(dict.fromkeys(names))
 
 
 def parse_label_words(pairs: list[str], classes: tuple[str, ...]) -> LabelWords:
@@ -56,6 +58,9 @@ def parse_settings(
         value: Any
         if option in declared:
             option, value = declared[option].name, declared[option].parse(typed)
+        elif option == "templates" and option in options and option in parsed.get(name, {}):
+            earlier = parsed[name][option]
+            value = [*([earlier] if isinstance(earlier, str) else earlier), typed]
         elif option in options:
             value = parse_label_words(typed.split(";"), classes) if option == "label_words" else typed
         else:

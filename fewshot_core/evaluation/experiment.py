@@ -12,7 +12,7 @@ from ..core.splits import sample_rows
 from ..methods.base import Method
 from ..methods.contract import Plan
 from ..methods.inputs import check_examples
-from ..methods.registry import DEFAULT_METHODS, method_named, methods
+from ..methods.registry import DEFAULT_METHODS, base_of, is_known, method_named
 from ..methods.settings import SEED
 from ..prompts.label_words import as_meant, check_label_words
 from ..prompts.library import default_label_words, likeliest_kind
@@ -111,10 +111,10 @@ class Experiment:
 
     def input_key(self, name: str) -> str:
         """What the user asked of a method. A fit's key starts with this, and ends with `fit_stamp`."""
-        return digest(self.namespace, name, self.parameters(name), self.train_digest)
+        return digest(self.namespace, base_of(name), self.parameters(name), self.train_digest)
 
     def is_source_of(self, name: str, fit_key: str) -> bool:
-        return name in methods() and fit_key.startswith(self.input_key(name))
+        return is_known(name) and fit_key.startswith(self.input_key(name))
 
     def score_key(self, fit_key: str) -> str:
         return digest("score", fit_key, self.test_digest)
@@ -160,7 +160,7 @@ class Experiment:
 
     def _check_settings(self) -> None:
         SEED.check(self.seed)
-        for name in self.settings.keys() & methods().keys():
+        for name in filter(is_known, self.settings):
             for setting in method_named(name).description.settings:
                 if setting.name in self.settings[name]:
                     setting.check(self.settings[name][setting.name])

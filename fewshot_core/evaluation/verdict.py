@@ -24,7 +24,23 @@ def verdict(scores: Mapping[str, Score], unscored: Sequence[str] = ()) -> str:
     best = scores[leader]
     rows = f"{len(best.truths):,} {'cross-validated' if best.folds else 'test'} examples"
     if close := [title for title in others if mcnemar(best, scores[title]) >= _SIGNIFICANCE]:
-        *most, last = [leader, *close]
-        return f"Too close to call between {', '.join(most)} and {last} with {rows}.{missing}"
+        behind = [title for title in others if title not in close]
+        ahead = f" {leader} is clearly ahead of {_listed(behind)}." if behind else ""
+        return f"Too close to call between {_listed([leader, *close])} with {rows}.{ahead}{missing}"
     among = f" of the {len(scores)} scored so far" if unscored else ""
     return f"{leader} is the most accurate{among} on {rows}, by more than chance would explain.{missing}"
+
+
+def gain(title: str, score: Score, other_title: str, other: Score) -> str:
+    """One method against another on the same rows, by the paired test."""
+    points, chance = 100 * (score.accuracy - other.accuracy), mcnemar(score, other)
+    if round(points, 1) == 0:
+        return f"{title} ties with {other_title}."
+    sure = "more than chance would explain" if chance < _SIGNIFICANCE else "which could be chance"
+    odds = "p < 0.001" if chance < 0.001 else f"p = {chance:.2g}"
+    side = "above" if points > 0 else "below"
+    return f"{title} is {abs(points):.1f} points {side} {other_title}, {sure} ({odds})."
+
+
+def _listed(titles: Sequence[str]) -> str:
+    return " and ".join(filter(None, [", ".join(titles[:-1]), titles[-1]]))

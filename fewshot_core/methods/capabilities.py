@@ -80,6 +80,12 @@ class HasContrasts(ABC):
         """By number, the example that `row` was last pulled towards and those it was pushed from."""
 
 
+class MovesVectors(ABC):
+    @abstractmethod
+    def vectors(self, rows: Sequence[Row], tuned: bool) -> np.ndarray:
+        """(rows, hidden), as the model gives them after tuning, or as it did before."""
+
+
 class HasSources(ABC):
     @abstractmethod
     def shares(self) -> dict[str, float]:
@@ -104,6 +110,7 @@ CAPABILITIES: dict[str, type] = {
     "loss-curves": HasLossCurves,
     "neighbours": HasNeighbours,
     "contrasts": HasContrasts,
+    "moves-vectors": MovesVectors,
     "sources": HasSources,
     "parts": HasParts,
     "checks-labels": ChecksLabels,

@@ -27,6 +27,8 @@ class Description:
     summary: str  # one sentence in plain words
     settings: tuple[Setting, ...] = ()
     version: int = 1  # raise it when the same inputs learn something else, so that stored fits are made again
+    improves: str = ""  # the method that it is meant to beat
+    ablations: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)  # settings, by a short tag
 
 
 @dataclass(frozen=True)

@@ -25,7 +25,7 @@ class ICL(DemonstrationParameters, NeedsLabelWords, HasParts, Method):
     """
 
     description = Description(
-        "icl", "ICL", "Shows the model one solved example per class before your text.", DEMO_SETTINGS
+        "icl", "ICL", "Shows the model a few of your examples before each text.", DEMO_SETTINGS
     )
 
     def resolve(self, plan: Plan) -> Plan:

@@ -28,7 +28,7 @@ class PVZero(PromptParameters, NeedsLabelWords, Method):
     """
 
     description = Description(
-        "pv-zero", "PV-Zero", "Asks the model to fill in the mask, and never looks at your examples."
+        "pv-zero", "PV-Zero", "Asks the language model, and never looks at your examples."
     )
 
     def resolve(self, plan: Plan) -> Plan:

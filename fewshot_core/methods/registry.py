@@ -22,6 +22,8 @@ from .tuning.baselines import FineTune, PromptFT
 
 ENTRY_POINTS = "fewshot_lab.methods"
 DEFAULT_METHODS = ("pv-zero", "icl", "knn-c", "consprompt")
+RECOMMENDED = "blend"
+_NAME = re.compile(r"([^@]*)(?:@([A-Za-z0-9-]{1,40}))?")
 _OWN = (PVZero, ICL, CalibratedICL, KNNC, ConsPrompt, Blend, Majority, Embedding, FineTune, PromptFT)
 
 
@@ -42,19 +44,29 @@ def methods() -> dict[str, type[Method]]:
     return found
 
 
+def base_of(name: str) -> str:
+    """A variant is named METHOD@TAG."""
+    return found[1] if (found := _NAME.fullmatch(name)) else name
+
+
+def is_known(name: str) -> bool:
+    return base_of(name) in methods()
+
+
 def method_named(name: str) -> type[Method]:
-    if name not in methods():
+    if not is_known(name):
         raise InputError(
             f'There is no method "{name}". Choose among {", ".join(methods())}, or install the package '
             "that adds it.",
             "settings",
         )
-    return methods()[name]
+    return methods()[base_of(name)]
 
 
 def title_of(name: str) -> str:
     """A stored result may be of a method whose package is gone."""
-    return methods()[name].description.title if name in methods() else name
+    title, tag = method_named(name).description.title if is_known(name) else name, name.partition("@")[2]
+    return f"{title} ({tag.replace('-', ' ')})" if tag and is_known(name) else title
 
 
 def restore(saved: Saved) -> Method:

@@ -10,7 +10,7 @@ import secrets
 import zipfile
 import zlib
 from collections.abc import Callable
-from dataclasses import asdict, replace
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -23,7 +23,7 @@ from ..core.rows import Example, Row
 from ..evaluation.experiment import Experiment
 from ..evaluation.metrics import Score
 from ..methods.base import Method
-from ..methods.registry import methods
+from ..methods.registry import base_of, is_known, method_named, methods
 from ..methods.saving import MANIFEST, TENSORS, read_manifest
 from .fits import FitStore
 from .records import Run, SavedPrediction, SavedQuery, Session, experiment_from_json, parts_of, setup_to_json
@@ -38,7 +38,7 @@ SettingsCheck = Callable[[str, dict[str, Any]], None]
 
 
 def _known_method(name: str) -> str:
-    if name not in methods():
+    if not is_known(name):
         raise ValueError(f"unknown method {name!r:.40}; install the package that adds it")
     return name
 
@@ -86,6 +86,7 @@ class _Fit(_Checked):
     stamp: Annotated[str, Field(pattern="^([0-9a-f]{16})?$")] = ""
     key: _Text | None = None
     score: Score | None
+    map: dict[str, Any] | None = None
 
 
 class _Document(_Checked):
@@ -126,6 +127,7 @@ def describe(session: Session, fits: FitStore) -> dict[str, Any]:
                 "current": (is_current := experiment.is_source_of(method, key)),
                 "key": key,
                 "stamp": key[KEY_LENGTH:],
+                "map": fits.result(experiment.map_key(key)) if is_current else None,
                 "score": fits.result(experiment.score_key(key)) if is_current else None,
             }
             for method, key in session.fits.items()
@@ -153,23 +155,37 @@ def pack_classifier(method: Method) -> bytes:
     return content.getvalue()
 
 
-def unpack(path: Path, sessions: Sessions, fits: FitStore, check: SettingsCheck) -> int:
-    """Stores the session in an exported file, with its fits, and gives its id."""
+@dataclass(frozen=True)
+class Export:
+    document: _Document
+    experiment: Experiment
+    files: dict[str, dict[str, bytes]]  # by method
+
+    @property
+    def fits(self) -> dict[str, _Fit]:
+        return self.document.fits
+
+
+def read_export(path: Path) -> Export:
     document, files = _read(path)
     parts = {
         part: [Example(Row.of(item.fields), item.label, item.id) for item in getattr(document, part)]
         for part in parts_of(Experiment())
     }
     _check_limits(parts)
-    experiment = experiment_from_json(
-        {**document.setup.model_dump(), "namespace": secrets.token_hex(16)}, parts
-    )
-    for method in methods():
-        check(method, experiment.parameters(method))
-    for method, (settings, _) in files.items():
-        check(method, settings)
+    return Export(document, experiment_from_json(document.setup.model_dump(), parts), files)
 
-    keys, earlier = {}, replace(experiment, namespace=document.setup.namespace)
+
+def unpack(path: Path, sessions: Sessions, fits: FitStore, check: SettingsCheck) -> int:
+    """Stores the session in an exported file, with its fits, and gives its id."""
+    export = read_export(path)
+    document, experiment = export.document, replace(export.experiment, namespace=secrets.token_hex(16))
+    for method in {*methods(), *experiment.settings}:
+        check(method, experiment.parameters(method))
+    for method, files in export.files.items():
+        check(method, read_manifest(files[MANIFEST])["settings"])
+
+    keys, earlier = {}, export.experiment
     renamed = {}  # saved answers name the fit that gave them
     for method, fit in document.fits.items():
         keys[method] = (experiment.input_key(method) if fit.current else secrets.token_hex(16)) + fit.stamp
@@ -178,13 +194,13 @@ def unpack(path: Path, sessions: Sessions, fits: FitStore, check: SettingsCheck)
     for query in document.queries:
         answers = {m: replace(p, fit_key=renamed.get(p.fit_key, "")) for m, p in query.predictions.items()}
         queries.append(SavedQuery(0, query.created_at, Row.of(query.fields), answers))
-    runs = tuple(run for run in document.runs if run.method in methods())
+    runs = tuple(run for run in document.runs if is_known(run.method))
     session_id = sessions.create(
         Session(document.name, experiment, queries=tuple(queries), runs=runs, fits=keys)
     )
     try:
         for method, fit in document.fits.items():
-            fits.add(keys[method], method, fit.seconds, files[method][1])
+            fits.add(keys[method], method, fit.seconds, export.files[method])
             if fit.current and fit.score and _scores_these(fit.score, experiment):
                 fits.save_result(experiment.score_key(keys[method]), keys[method], fit.score.as_json())
     except StoreError:
@@ -208,8 +224,8 @@ def _check_limits(parts: dict[str, list[Example]]) -> None:
             )
 
 
-def _read(path: Path) -> tuple[_Document, dict[str, tuple[dict[str, Any], dict[str, bytes]]]]:
-    """The document, and each fit's settings and files."""
+def _read(path: Path) -> tuple[_Document, dict[str, dict[str, bytes]]]:
+    """The document, and each fit's files."""
     try:
         with zipfile.ZipFile(path) as archive:
             # zipfile never unpacks more than a member declares.
@@ -223,11 +239,11 @@ def _read(path: Path) -> tuple[_Document, dict[str, tuple[dict[str, Any], dict[s
             for method in document.fits:
                 parts = {name: archive.read(f"{method}/{name}") for name in (MANIFEST, TENSORS)}
                 manifest = read_manifest(parts[MANIFEST])
-                if manifest["method"] != method:
+                if manifest["method"] != base_of(method) or not isinstance(manifest["settings"], dict):
                     raise ValueError(f"its {method} folder holds another method")
-                files[method] = dict(manifest["settings"]), parts
+                files[method] = parts
             for method, values in document.setup.settings.items():
-                methods()[method]().set_params(**values)
+                method_named(method)().set_params(**values)
     except ValidationError as error:
         first = error.errors()[0]
         raise _refusal(f"{'.'.join(map(str, first['loc']))}: {first['msg']}") from error

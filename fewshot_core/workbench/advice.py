@@ -8,20 +8,23 @@ import numpy as np
 from ..core.errors import InputError
 from ..core.progress import span
 from ..core.rows import count_labels
-from ..core.splits import assign_folds, draw_shots, sample_rows
+from ..core.splits import Examples, assign_folds, draw_shots, sample_rows
 from ..evaluation.experiment import Experiment
 from ..evaluation.scoring import FOLDS, check_foldable, cross_validate, fit_on, score_on
 from ..explain.training import Doubt, doubts, mistaken
 from ..methods.capabilities import ChecksLabels, NeedsLabelWords, Tuned
 from ..methods.contract import Plan
-from ..methods.registry import method_named, methods
+from ..methods.registry import is_known, method_named, methods
 from ..prompts.suggestions import suggest_words
 from .answers import prompt_plan
 from .bench import Workbench
 from .intake import SHOTS
+from .variants import with_setting
 
 CURVE_SHOTS = (2, 4, 8, 16)
 _CURVE_ROWS = 100
+DRAWS = 5
+MAX_SWEPT = 12
 
 
 @dataclass(frozen=True)
@@ -52,13 +55,43 @@ def template_trials(experiment: Experiment, offered: Sequence[str]) -> list[Tria
     ]
 
 
+def sweep_trials(experiment: Experiment, name: str, option: str, values: Sequence[str]) -> list[Trial]:
+    """Cross-validated, since a setting that is chosen on test examples spoils them."""
+    if not 2 <= len(values) <= MAX_SWEPT:
+        raise InputError(f"Give from 2 to {MAX_SWEPT} values, with commas between them.", "settings")
+    check_foldable(experiment.train)
+    return [
+        Trial(name, value, with_setting(replace(experiment, test=()), name, option, value))
+        for value in values
+    ]
+
+
+def draw_trials(experiment: Experiment) -> list[Trial]:
+    """Each draw has 16 examples per class, or three quarters of them where there are fewer than 22."""
+    pool, held_out = _pool_and_held_out(experiment)
+    shots = max(1, min(SHOTS, 3 * max(count_labels(pool).values()) // 4))
+    return [
+        Trial(
+            name,
+            f"draw {n}",
+            replace(experiment, train=draw_shots(pool, shots, experiment.seed + n)[0], test=held_out),
+        )
+        for n in range(1, DRAWS + 1)
+        for name in _untuned(experiment, "seed")
+    ]
+
+
+def _pool_and_held_out(experiment: Experiment) -> tuple[Examples, Examples]:
+    if held_out := sample_rows(experiment.scored, _CURVE_ROWS, experiment.seed):
+        return experiment.train, held_out
+    check_foldable(experiment.train)
+    folds = list(zip(experiment.train, assign_folds(experiment.train, FOLDS, experiment.seed), strict=True))
+    held_out = sample_rows([example for example, fold in folds if not fold], _CURVE_ROWS, experiment.seed)
+    return tuple(example for example, fold in folds if fold), held_out
+
+
 def curve_trials(experiment: Experiment) -> list[Trial]:
-    pool, held_out = experiment.train, sample_rows(experiment.scored, _CURVE_ROWS, experiment.seed)
-    if not held_out:
-        check_foldable(pool)
-        folds = list(zip(pool, assign_folds(pool, FOLDS, experiment.seed), strict=True))
-        pool = tuple(example for example, fold in folds if fold)
-        held_out = sample_rows([example for example, fold in folds if not fold], _CURVE_ROWS, experiment.seed)
+    pool, held_out = _pool_and_held_out(experiment)
     most = max(count_labels(pool).values())
     return [
         Trial(
@@ -130,7 +163,7 @@ def doubtful_labels(experiment: Experiment) -> tuple[Doubt, ...]:
 
 
 def _untuned(experiment: Experiment, having: str) -> list[str]:
-    kinds = {name: method_named(name) for name in experiment.methods if name in methods()}
+    kinds = {name: method_named(name) for name in experiment.methods if is_known(name)}
     names = [
         name
         for name, kind in kinds.items()

@@ -123,13 +123,12 @@ class Workbench:
         stored = self.fits.result(experiment.score_key(fit_key))
         return None if stored is None else Score(**stored)
 
-    def score(self, experiment: Experiment, fit_key: str, fit: Fit) -> Score:
+    def score(self, experiment: Experiment, name: str, fit_key: str, fit: Fit) -> Score:
         """On the test examples, or by cross-validation where there are none."""
         if experiment.scored:
             score = score_on(fit, experiment.scored)
         else:
-            method = experiment.build(fit.method.description.name)
-            score = cross_validate(method, experiment.train, experiment.seed)
+            score = cross_validate(experiment.build(name), experiment.train, experiment.seed)
         with suppress(StoreError):  # the journal tries again
             self.fits.save_result(experiment.score_key(fit_key), fit_key, score.as_json())
         return score

@@ -58,7 +58,7 @@ def compare(bench: Workbench, experiment: Experiment, title: str, watch: Watch) 
             journal.link(name, prospect.key, fit)
             journal.flush()
             with span(share, 1.0):
-                comparison.scores[name] = bench.score(experiment, prospect.key, fit)
+                comparison.scores[name] = bench.score(experiment, name, prospect.key, fit)
         journal.record(name, prospect.key, comparison.scores[name])
         journal.flush()
     return comparison

@@ -12,6 +12,7 @@ from ..core.rows import Row
 from ..evaluation.experiment import Experiment
 from ..evaluation.metrics import Score
 from ..evaluation.scoring import Fit
+from ..methods.registry import base_of
 from ..store.database import timestamp
 from ..store.records import Run, SavedQuery, Session
 from ..store.sessions import ChangedElsewhere, NoSuchSession, Sessions, clean_name
@@ -70,8 +71,8 @@ class Journal:
 
     def record(self, method: str, fit_key: str, score: Score) -> None:
         experiment = self.wanted.experiment
-        if (experiment.run_key, fit_key) not in self._recorded:
-            self._recorded.add((experiment.run_key, fit_key))
+        if (method + experiment.run_key, fit_key) not in self._recorded:
+            self._recorded.add((method + experiment.run_key, fit_key))
             self._scores[experiment.score_key(fit_key)] = fit_key, score
             run = Run(
                 experiment.run_key,
@@ -166,6 +167,16 @@ def _described(experiment: Experiment) -> str:
         f"{len(experiment.train):,} examples (set {experiment.train_digest[:4]})",
         tested if experiment.scored else "cross-validated",
         f"{(experiment.model or '').rpartition('/')[2]}, seed {experiment.seed}",
-        *(f"{name}.{key}={value}" for name, own in experiment.settings.items() for key, value in own.items()),
+        *(
+            f"{name}.{key}={value}"
+            for name, own in experiment.settings.items()
+            if name == base_of(name)
+            for key, value in own.items()
+        ),
+        *(
+            f"{name} (set {digest(own)[:4]})"
+            for name, own in experiment.settings.items()
+            if name != base_of(name)
+        ),
     ]
     return " · ".join(parts)

@@ -9,7 +9,7 @@ from ..core.rows import Row
 from ..evaluation.scoring import Fit
 from ..explain.maps import Map
 from ..methods.capabilities import HasNeighbours, Neighbourhood
-from ..methods.registry import methods
+from ..methods.registry import is_known
 from ..runtime.owner import OWNER, Priority
 from ..store.records import SavedPrediction
 from ..store.sessions import ChangedElsewhere
@@ -17,12 +17,13 @@ from .answers import answer, preview, prompt_plan
 from .bench import Workbench, pinned
 from .jobs import Holdings, Job
 from .mapping import advance_map
+from .reasons import Reasons, advance_reasons
 from .state import State
 from .studies import Studies
 from .track import Track
 from .view import Answer, Preview
 
-DEBOUNCE_SECONDS = 0.12
+DEBOUNCE_SECONDS = 0.03
 _RESCORED_QUERIES = 50
 
 
@@ -32,10 +33,11 @@ class Planner:
     def __init__(self, bench: Workbench, state: State, on_job_end: Callable[[], None]) -> None:
         self._bench, self._state = bench, state
         self.jobs = Holdings(bench.scheduler, state.journal.sessions.owner or "local", on_job_end)
-        self.tracks = {name: Track(name, bench, self.jobs, state.journal) for name in methods()}
+        self.tracks = dict[str, Track]()
         self.studies = Studies(bench, self.jobs)
         self.answered = threading.Event()
         self.answers: dict[str, tuple[Answer, Neighbourhood | None]] = {}
+        self.reasons: dict[str, Reasons] = {}
         self.preview: Preview | None = None
         self.map: Map | None = None
         self.loading: Job | None = None
@@ -44,7 +46,7 @@ class Planner:
 
     @property
     def ticked(self) -> list[Track]:
-        return [track for name, track in self.tracks.items() if name in self._state.experiment.methods]
+        return [self.tracks[name] for name in self._state.experiment.methods if name in self.tracks]
 
     @property
     def mapped(self) -> tuple[Track, HasNeighbours] | None:
@@ -53,9 +55,12 @@ class Planner:
 
     def advance(self, is_watched: bool) -> None:
         """While nobody watches, only what the user asked for goes on."""
+        for name in filter(is_known, self._state.experiment.methods - self.tracks.keys()):
+            self.tracks[name] = Track(name, self._bench, self.jobs, self._state.journal)
         for track in self.tracks.values():
             track.halt() if is_watched else track.leave()
         self.map = self.mapping = self.answering = None
+        self.reasons = {}
         if is_watched and self._advance_model():
             self._advance_methods()
             self._advance_query()
@@ -82,7 +87,7 @@ class Planner:
             if problem := experiment.problems.get("examples"):
                 track.halt(problem)
             else:
-                track.advance(experiment, self._state.is_unedited_starter)
+                track.advance(experiment, self._state.starter if self._state.is_unedited_starter else None)
         if not journal.has_failed:  # else each round would wait for the database; `Workspace.sync` retries
             journal.flush()
         for track in self.ticked:
@@ -101,7 +106,7 @@ class Planner:
             lambda _: prompt_plan(experiment) if not experiment.problems else None,
             Priority.ASIDE,
         )
-        if planning.state != "running":
+        if planning.state != "running" and self._state.wants_preview:
             job = self.jobs.want(
                 ("preview", key, query), lambda _: preview(experiment, planning.result, query), Priority.ASIDE
             )
@@ -112,12 +117,18 @@ class Planner:
             self.answering = self.jobs.want(
                 ("answer", id(self), query, *fits), lambda job: self._answer(job, query, fits), Priority.LIVE
             )
+            if self.answering.state == "done":
+                self._state.note_tried(
+                    {name: self.answers[name][0].label for name, _ in fits if name in self.answers}
+                )
+            if self._state.wants_reasons and self.answering.state == "done":
+                self.reasons = {n: advance_reasons(self.jobs, fit, k, query) for (n, k), fit in fits.items()}
 
     def _answer(self, job: Job, query: Row, fits: dict[tuple[str, str], Fit]) -> None:
         time.sleep(max(0.0, self._state.typed_at + DEBOUNCE_SECONDS - time.monotonic()))
         # Cheap methods answer first, and no lesser work comes between two.
         with OWNER.section():
-            for (name, fit_key), fit in sorted(fits.items(), key=lambda item: item[1].method.plan_.passes):
+            for (name, fit_key), fit in sorted(fits.items(), key=lambda item: _turn(item[1])):
                 job.checkpoint()
                 result, method = answer(fit, fit_key, query), fit.method
                 found = (
@@ -146,3 +157,8 @@ class Planner:
                         journal.writes += 1
 
         self.jobs.want(("queries", session_id, version, fit_key, journal.queries_added), work, Priority.FIT)
+
+
+def _turn(fit: Fit) -> tuple[bool, int]:
+    """One with a sentence model reuses the others' prompts, and so follows them."""
+    return fit.method.plan_.sentence_model is not None, fit.method.plan_.passes

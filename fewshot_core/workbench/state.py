@@ -17,6 +17,7 @@ from .journal import Journal
 from .starters import Starter
 
 UNDO_STEPS = 50
+_TRIED = 30
 
 
 class State:
@@ -28,6 +29,8 @@ class State:
         )
         self.is_unedited_starter = self.starter is not None
         self.typed_at, self.query_problem = 0.0, ""
+        self.wants_preview, self.wants_reasons = True, False
+        self.tried: deque[tuple[Row, dict[str, str]]] = deque(maxlen=_TRIED)  # each with its labels by method
         self._typed = (
             self.starter.query if self.starter else session.queries[-1].row if session.queries else None
         )
@@ -60,6 +63,15 @@ class State:
         if self._earlier:
             # An id is never given out twice, or a late edit could land on the wrong row.
             self.journal.commit(replace(self._earlier.pop()[1], last_id=self.experiment.last_id))
+
+    def note_tried(self, labels: dict[str, str]) -> None:
+        """A text that is still being typed, or corrected at its end, replaces its earlier form."""
+        if (row := self.query) is None or not labels:
+            return
+        earlier = self.tried[-1][0].display if self.tried else None
+        if earlier and (row.display.startswith(earlier) or earlier.startswith(row.display)):
+            self.tried.pop()
+        self.tried = deque([*(pair for pair in self.tried if pair[0] != row), (row, labels)], _TRIED)
 
     def ask(self, fields: Mapping[str, str], typing: bool) -> None:
         cleaned = {name: value.encode("utf-8", "replace").decode().strip() for name, value in fields.items()}

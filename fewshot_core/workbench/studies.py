@@ -1,7 +1,7 @@
 """Work that runs only when it is asked for, and is kept only while its tab lives."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from ..evaluation.experiment import Experiment
@@ -41,12 +41,17 @@ def _reading_time(_: Workbench, experiment: Experiment) -> float:
 STUDIES = {
     "words": Study(_reading_time, advice.suggest_label_words),
     "curve": _of_trials(advice.curve_trials),
+    "draws": _of_trials(advice.draw_trials),
     "doubts": Study(lambda bench, e: bench.prospect(*advice.for_doubts(e)).cost.fit, advice.doubtful_labels),
 }
 
 
 def ranking(templates: Sequence[str]) -> Study:
     return _of_trials(lambda experiment: advice.template_trials(experiment, templates))
+
+
+def sweep(name: str, option: str, values: Sequence[str]) -> Study:
+    return replace(_of_trials(lambda e: advice.sweep_trials(e, name, option, values)), subject=option)
 
 
 def labelling(fit: Fit, fit_key: str, texts: Texts, source: str) -> Study:

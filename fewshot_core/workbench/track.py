@@ -10,12 +10,14 @@ from ..evaluation.experiment import Experiment
 from ..evaluation.metrics import Score
 from ..evaluation.scoring import Fit, check_foldable
 from ..methods.capabilities import HasLossCurves, HasNeighbours, HasSources, Tuned
-from ..methods.registry import method_named
+from ..methods.registry import method_named, title_of
 from ..runtime.owner import Priority
 from .bench import Prospect, Workbench
 from .borrowed_gpu import is_asked_for
 from .jobs import Holdings, Job
 from .journal import Journal
+from .ready import take_ready
+from .starters import READY, Starter
 from .view import Card, Status, Step
 
 # Longer work waits for the user, who is shown the estimate.
@@ -63,18 +65,26 @@ class Track:
         self._running, self._keys = {}, {}
         self._idle = {"fit": Status("failed", reason)} if reason else {}
 
-    def advance(self, experiment: Experiment, is_starter: bool) -> None:
+    def advance(self, experiment: Experiment, starter: Starter | None) -> None:
+        """`starter` is given while it is unedited."""
         self.halt()
         name, bench, key = self.name, self._bench, experiment.input_key(self.name)
         earlier = self._journal.wanted.fits.get(name)
         unstamped = earlier == key and not self._renews
-        self._planning = self._jobs.want(
-            ("plan", key, experiment.test_digest, unstamped, self._renews),
-            lambda _: bench.prospect(experiment, name, unstamped),
-            Priority.ASIDE,
-        )
+
+        def plan(_: Job) -> Prospect:
+            prospect = bench.prospect(experiment, name, unstamped)
+            with suppress(StoreError):  # it is then fitted here
+                if starter and starter.ready:
+                    return take_ready(
+                        bench, experiment, name, prospect, starter.ready, starter.ready == READY
+                    )
+            return prospect
+
+        about = key, name, experiment.test_digest, unstamped, self._renews, starter is None
+        self._planning = self._jobs.want(("plan", *about), plan, Priority.ASIDE)
         if is_planned := self._planning.state == "done":
-            self._advance_fit(experiment, self._planning.result, is_starter)
+            self._advance_fit(experiment, self._planning.result, starter is not None)
         if is_planned and self.is_current:
             self._advance_score(experiment, self._planning.result)
         elif self.fit is None and earlier and self._planning.state != "running":
@@ -116,7 +126,11 @@ class Track:
             statuses["fit"] = status_of(planning)  # a download, or a refusal
         about, fitting = self._kind.description, self._running.get("fit")
         card = Card(
-            self.name, about.title, about.summary, self._is_tuned, issubclass(self._kind, HasNeighbours)
+            self.name,
+            title_of(self.name),
+            about.summary,
+            self._is_tuned,
+            issubclass(self._kind, HasNeighbours),
         )
         card = replace(
             card,
@@ -206,7 +220,9 @@ class Track:
             retrains = self._is_tuned and not experiment.scored
             if not self._may_run("score", estimate <= AUTOMATIC_SECONDS and not retrains):
                 return
-            job = self._jobs.want(key, lambda _: bench.score(experiment, fit_key, fit), Priority.BACKGROUND)
+            job = self._jobs.want(
+                key, lambda _: bench.score(experiment, self.name, fit_key, fit), Priority.BACKGROUND
+            )
         self._running["score"] = job
         if job.state == "done":
             self._score = job.result

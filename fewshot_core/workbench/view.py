@@ -11,6 +11,7 @@ from ..evaluation.metrics import Score
 from ..explain.maps import Map
 from ..methods.capabilities import Neighbourhood
 from .bench import LoadedModel
+from .reasons import Reasons
 
 Step = Literal["fit", "score"]
 
@@ -103,6 +104,8 @@ class View:
     mapping: Status
     uses_fr: bool
     neighbourhood: Neighbourhood | None
+    reasons: Mapping[str, Reasons]
+    tried: tuple[tuple[Row, Mapping[str, str]], ...]  # the texts asked in this tab, with each method's label
     findings: Mapping[str, Finding]
     notice: str
     is_saved: bool
@@ -115,6 +118,12 @@ class View:
     @property
     def is_answering(self) -> bool:
         return any(card.is_answering for card in self.cards)
+
+    @property
+    def best(self) -> Card | None:
+        """The most accurate of those that are scored."""
+        scored = [(card.score.accuracy, card) for card in self.cards if card.score]
+        return max(scored, key=lambda pair: pair[0])[1] if scored else None
 
     @property
     def statuses(self) -> list[Status]:

@@ -49,6 +49,11 @@ class Workspace:
         with self._command():
             self._state.ask(fields, typing)
 
+    def look(self, at_preview: bool, at_reasons: bool) -> None:
+        """These are worked out only while the user looks at them."""
+        with self._command():
+            self._state.wants_preview, self._state.wants_reasons = at_preview, at_reasons
+
     def rename(self, name: str) -> None:
         with self._command():
             self.journal.commit(name=name)
@@ -142,6 +147,8 @@ class Workspace:
                 mapping=status_of(planner.mapping),
                 uses_fr=bool(mapped and mapped[1].is_regularised),
                 neighbourhood=neighbourhood if is_of_this_fit else None,
+                reasons=planner.reasons,
+                tried=tuple(state.tried),
                 findings=planner.studies.findings(state.experiment),
                 notice=journal.notice,
                 is_saved=not journal.has_failed,

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import pytest
 
+from fewshot_core.methods.registry import DEFAULT_METHODS
 from fewshot_core.store.records import Session
 from fewshot_core.workbench.bench import Workbench
 from fewshot_core.workbench.policy import Policy
@@ -37,7 +38,9 @@ def bench(open_bench):
 def experiment(tiny_model):
     reviews = starters()["reviews"].experiment
     settings = {"consprompt": {"steps": 4, "sentence_model": tiny_model}}
-    return replace(reviews, train=reviews.train[:10], test=reviews.test[:6], settings=settings)
+    return replace(
+        reviews, train=reviews.train[:10], test=reviews.test[:6], settings=settings, methods=DEFAULT_METHODS
+    )
 
 
 @pytest.fixture

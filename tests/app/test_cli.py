@@ -177,7 +177,7 @@ def test_a_run_is_a_session_that_can_be_shown_exported_deleted_and_imported(comp
     assert fewshot("sessions", "import", tmp_path / "run.zip", "--json")[0] == {"id": 2}
     imported = fewshot("sessions", "show", 2, "--json")[0]
     for fit in (*imported["fits"].values(), *shown["fits"].values()):
-        del fit["key"]  # an import's fits have keys of their own
+        del fit["key"], fit["map"]  # an import's fits have keys of their own
     assert (imported["train"], imported["fits"]) == (shown["train"], shown["fits"])
 
 

@@ -37,7 +37,8 @@ def settled():
 model, reviews = sys.argv[2], starters()["reviews"]
 quick = {"steps": 2, "sentence_model": model}
 settings = {n: {k: v for k, v in quick.items() if k in kind.defaults()} for n, kind in methods().items()}
-experiment = replace(reviews.experiment, test=reviews.experiment.test[:4], methods=tuple(methods()), settings=settings)
+few = reviews.experiment.test[:4]
+experiment = replace(reviews.experiment, test=few, methods=tuple(methods()), settings=settings)
 bench = Workbench(Path(sys.argv[1]), Policy(model=model), lender)
 workspace = Workspace(bench, bench.sessions(), replace(reviews, experiment=experiment))
 found = {"states": {card.name: card.scoring.state for card in settled().cards}, "notes": []}

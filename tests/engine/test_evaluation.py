@@ -13,7 +13,7 @@ from fewshot_core.core.errors import InputError
 from fewshot_core.core.splits import assign_folds, draw_shots, sample_rows
 from fewshot_core.evaluation.metrics import Score
 from fewshot_core.evaluation.scoring import cross_validate, fit_on, score_on
-from fewshot_core.evaluation.verdict import mcnemar, verdict
+from fewshot_core.evaluation.verdict import gain, mcnemar, verdict
 from fewshot_core.methods.baselines import Majority
 
 from .support import LABELS, TEXTS, examples
@@ -66,10 +66,14 @@ def test_the_verdict_names_a_winner_only_when_it_beats_every_other_method():
     best, close, poor = marked("+" * 10), marked("+" * 5 + "-" * 5), marked("+" * 4 + "-" * 6)
     assert verdict({"Poor": poor, "Best": best}).startswith("Best is the most accurate on 10 test examples")
     assert verdict({"Close": close, "Poor": poor, "Best": best}) == (
-        "Too close to call between Best and Close with 10 test examples."
+        "Too close to call between Best and Close with 10 test examples. Best is clearly ahead of Poor."
     )
     assert "2 cross-validated examples" in verdict({name: marked("+-", folds=2) for name in "AB"})
     assert verdict({"Best": best}) == ""
+    assert (
+        gain("A", poor, "B", best) == "A is 60.0 points below B, more than chance would explain (p = 0.031)."
+    )
+    assert gain("A", best, "B", close) == "A is 50.0 points above B, which could be chance (p = 0.062)."
 
 
 def test_shots_are_drawn_per_class_and_the_rest_is_kept():

@@ -57,7 +57,7 @@ class Blend(DemonstrationParameters, HasSources, HasParts, ChecksLabels, Method)
     description = Description(
         "blend",
         "Blend",
-        "Weighs the prompt and several kinds of vector by how they do on your examples.",
+        "Combines several clues, trusting those that fit your examples.",
         (*DEMO_SETTINGS, SENTENCE_MODEL),
         version=2,
     )

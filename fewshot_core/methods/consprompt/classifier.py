@@ -64,8 +64,10 @@ class ConsPrompt(PromptParameters, NeedsLabelWords, HasContrasts, TunedMethod):
     description = Description(
         "consprompt",
         "ConsPrompt",
-        "Tunes the model on your examples, pulling like ones together and unlike ones apart.",
+        "Trains the model to pull like examples together.",
         _SETTINGS,
+        improves="prompt-ft",
+        ablations={"sim-sampling": {"sampling": "sim"}},
     )
     loss_names = ("cross-entropy", "batch-level", "prompt-level")
     views = 2

@@ -68,9 +68,11 @@ class KNNC(DemonstrationParameters, HasNeighbours, HasParts, Method):
     description = Description(
         "knn-c",
         "KNN-C",
-        "Corrects ICL with the votes of the examples nearest to your text.",
+        "Corrects ICL with the votes of the most similar examples.",
         _SETTINGS,
         version=2,
+        improves="icl",
+        ablations={"FR-off": {"use_fr": False}, "ANS-off": {"use_ans": False}},
     )
 
     _: KW_ONLY

@@ -12,7 +12,7 @@ from ...core.rows import Example, Row
 from ...core.splits import assign_folds
 from ...prompts.tokenizer import Prompt
 from ..base import Method, parameters
-from ..capabilities import HasLossCurves, Tuned
+from ..capabilities import HasLossCurves, MovesVectors, Tuned
 from ..cloze import label_word_probabilities
 from ..contract import Cost, Learned, Plan, Tensors
 from ..planning import with_prompt
@@ -37,7 +37,7 @@ _DEVELOPMENT_FOLDS = 4
 
 
 @parameters
-class TunedMethod(Tuned, HasLossCurves, Method):
+class TunedMethod(Tuned, HasLossCurves, MovesVectors, Method):
     """The preset "quick" tunes low-rank adapters on the upper layers. "paper" tunes a copy of all the
     weights, and keeps the checkpoint that does best on development examples.
     """
@@ -113,6 +113,10 @@ class TunedMethod(Tuned, HasLossCurves, Method):
         passes = 2.6 * tuned_share if settings["preset"] == "quick" else 5
         per_step = settings["batch_size"] * per_row / len(plan.cloze.templates) * self.views * passes
         return Cost(settings["steps"] * per_step + per_row * len(plan.rows) + 3, per_row)
+
+    def vectors(self, rows: Sequence[Row], tuned: bool) -> np.ndarray:
+        prompts = self.prompts(self.plan_, rows)[:: len(self.plan_.cloze.templates)]
+        return (self.tuned_ if tuned else self.plan_.cloze.backbone).mask_states(prompts)[:, 0]
 
     def loss_curves(self) -> dict[str, tuple[float, ...]]:
         return dict(zip(self.loss_names, map(tuple, self.tensors_["losses"].T.tolist()), strict=True))

@@ -1,0 +1,44 @@
+"""Fits, scores and maps the first starter task, and writes them to data/ready.zip, which ships with the app.
+
+python -m benchmarks.ship
+
+Run it on an idle CPU at the default precision, after a change to that task or to a method's version.
+"""
+
+import tempfile
+import time
+from pathlib import Path
+
+from fewshot_core.methods.capabilities import Tuned
+from fewshot_core.methods.registry import method_named
+from fewshot_core.store.records import Session
+from fewshot_core.workbench.bench import Workbench
+from fewshot_core.workbench.starters import READY, starters
+from fewshot_core.workbench.view import View
+from fewshot_core.workbench.workspace import Workspace
+
+
+def settled(workspace: Workspace) -> View:
+    while (view := workspace.view()).is_busy:
+        time.sleep(0.5)
+    return view
+
+
+def main() -> None:
+    starter = next(starter for starter in starters().values() if starter.ready == READY)
+    with tempfile.TemporaryDirectory() as folder:
+        bench = Workbench(Path(folder, "sessions.db"))
+        workspace = Workspace(bench, bench.sessions(), Session(starter.title, starter.experiment))
+        for card in settled(workspace).cards:
+            if issubclass(method_named(card.name), Tuned):
+                workspace.start(card.name, "fit")
+        for card in settled(workspace).cards:
+            if card.score is None:
+                raise RuntimeError(f"{card.title} was not scored: {card.fit.message or card.scoring.message}")
+            print(f"{card.title}: {card.score.accuracy:.1%}")
+        READY.write_bytes(bench.export_session(bench.sessions(), 1))
+        bench.close()
+
+
+if __name__ == "__main__":
+    main()
