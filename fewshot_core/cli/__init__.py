@@ -7,7 +7,7 @@ from collections.abc import Callable
 import typer
 
 from ..core.errors import FewshotError
-from . import benchmark, compare, distill, inspect, methods, predict, sessions, suggest, warm
+from . import benchmark, compare, distill, explain, inspect, methods, predict, sessions, suggest, warm
 from .output import say
 
 
@@ -28,6 +28,7 @@ def build(serve: Callable[..., None]) -> typer.Typer:
         compare.compare,
         suggest.suggest,
         predict.predict,
+        explain.explain,
         distill.distill,
         benchmark.benchmark,
     ):

@@ -33,6 +33,15 @@ class Space:
     purity: float | None  # the share of held-out examples' neighbours that have their label
 
 
+@dataclass(frozen=True)
+class Part:
+    """One voice in an answer."""
+
+    name: str
+    weight: float
+    probabilities: np.ndarray
+
+
 class NeedsLabelWords:
     """Cannot run until every class has a label word."""
 
@@ -71,10 +80,22 @@ class HasContrasts(ABC):
         """By number, the example that `row` was last pulled towards and those it was pushed from."""
 
 
+class MovesVectors(ABC):
+    @abstractmethod
+    def vectors(self, rows: Sequence[Row], tuned: bool) -> np.ndarray:
+        """(rows, hidden), as the model gives them after tuning, or as it did before."""
+
+
 class HasSources(ABC):
     @abstractmethod
     def shares(self) -> dict[str, float]:
         """Each source's share of the answer."""
+
+
+class HasParts(ABC):
+    @abstractmethod
+    def parts(self, row: Row) -> tuple[Part, ...]:
+        """What each of the things that it combines says of `row`."""
 
 
 class ChecksLabels(ABC):
@@ -89,6 +110,8 @@ CAPABILITIES: dict[str, type] = {
     "loss-curves": HasLossCurves,
     "neighbours": HasNeighbours,
     "contrasts": HasContrasts,
+    "moves-vectors": MovesVectors,
     "sources": HasSources,
+    "parts": HasParts,
     "checks-labels": ChecksLabels,
 }

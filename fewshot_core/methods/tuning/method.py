@@ -12,10 +12,11 @@ from ...core.rows import Example, Row
 from ...core.splits import assign_folds
 from ...prompts.tokenizer import Prompt
 from ..base import Method, parameters
-from ..capabilities import HasLossCurves, Tuned
+from ..capabilities import HasLossCurves, MovesVectors, Tuned
 from ..cloze import label_word_probabilities
 from ..contract import Cost, Learned, Plan, Tensors
 from ..planning import with_prompt
+from ..scarcity import leaning, with_leaning
 from ..settings import Setting
 
 if TYPE_CHECKING:
@@ -36,7 +37,7 @@ _DEVELOPMENT_FOLDS = 4
 
 
 @parameters
-class TunedMethod(Tuned, HasLossCurves, Method):
+class TunedMethod(Tuned, HasLossCurves, MovesVectors, Method):
     """The preset "quick" tunes low-rank adapters on the upper layers. "paper" tunes a copy of all the
     weights, and keeps the checkpoint that does best on development examples.
     """
@@ -94,14 +95,16 @@ class TunedMethod(Tuned, HasLossCurves, Method):
         with span(0.03, 1.0, "Training"):
             losses = tune(objective, schedule, check if development else None)
         tensors = {"losses": losses, **head.state(), **model.state(), **objective.record()}
-        return Learned(tensors, (*notes, *plan.cuts(plan.rows, "an example")))
+        with span(1.0, 1.0):
+            return with_leaning(plan, Learned(tensors, (*notes, *plan.cuts(plan.rows, "an example"))))
 
     def adopt(self) -> None:
         self.tuned_ = _untrained_model(self.plan_)
         self.tuned_.restore(self.tensors_)
 
     def answer(self, rows: Sequence[Row]) -> np.ndarray:
-        return self._answer(self.plan_, self.tuned_, self.tensors_, rows)
+        own = self._answer(self.plan_, self.tuned_, self.tensors_, rows)
+        return leaning(self.plan_, self.tensors_, rows, own)
 
     def cost(self, plan: Plan) -> Cost:
         settings, per_row = plan.settings, super().cost(plan).row
@@ -110,6 +113,10 @@ class TunedMethod(Tuned, HasLossCurves, Method):
         passes = 2.6 * tuned_share if settings["preset"] == "quick" else 5
         per_step = settings["batch_size"] * per_row / len(plan.cloze.templates) * self.views * passes
         return Cost(settings["steps"] * per_step + per_row * len(plan.rows) + 3, per_row)
+
+    def vectors(self, rows: Sequence[Row], tuned: bool) -> np.ndarray:
+        prompts = self.prompts(self.plan_, rows)[:: len(self.plan_.cloze.templates)]
+        return (self.tuned_ if tuned else self.plan_.cloze.backbone).mask_states(prompts)[:, 0]
 
     def loss_curves(self) -> dict[str, tuple[float, ...]]:
         return dict(zip(self.loss_names, map(tuple, self.tensors_["losses"].T.tolist()), strict=True))
@@ -158,4 +165,4 @@ def _untrained_model(plan: Plan) -> "TunedModel":
     if plan.settings["preset"] == "paper":
         return tuned.TunedModel(plan.cloze.backbone, deltas.WholeWeights)
     shape = (plan.settings[name] for name in ("layers", "rank", "seed"))
-    return tuned.TunedModel(plan.cloze.backbone, lambda model: deltas.LowRank(model, *shape))
+    return tuned.TunedModel(plan.cloze.backbone, lambda backbone: deltas.LowRank(backbone, *shape))
