@@ -7,7 +7,6 @@ python -m benchmarks.deploy_speed --data DATA --cache DIR --check keys
 
 import argparse
 import csv
-import os
 import subprocess
 import sys
 import time
@@ -30,6 +29,10 @@ from fewshot_core.workbench.pool import with_texts
 from .cells import SEEDS, parser_for
 
 TEACHER_ROWS, KEYS, SECONDS_PER_KEY = 8, 12, 0.5
+# Linux only. The peak that `wait` reports would include this process's own.
+_WITH_STATUS = """import atexit, ui.console
+atexit.register(lambda: print(open("/proc/self/status").read()))
+ui.console.main()"""
 _PRESS = """async () => {
     const showing = () => [...document.querySelectorAll('.offer[data-ticket]')].find((o) => o.offsetParent);
     const before = showing().dataset.ticket, started = performance.now();
@@ -69,9 +72,9 @@ def memory(options: argparse.Namespace) -> None:
         for count in (1_000, 15_000, 100_000):
             with (folder / "in.csv").open("w", encoding="utf-8", newline="") as file:
                 csv.writer(file).writerows([("id", "text"), *enumerate(many_texts(options.data, count))])
-            command = "-m", "ui.console", "predict", name, f"{name}/in.csv", "--output", f"{name}/out.csv"
-            peak = os.wait4(subprocess.Popen([sys.executable, *command]).pid, 0)[2].ru_maxrss
-            print(f"{count:,} rows: {peak / 1024:.0f} MB at most")  # Linux counts kilobytes
+            arguments = "predict", name, f"{name}/in.csv", "--output", f"{name}/out.csv"
+            status = subprocess.check_output([sys.executable, "-c", _WITH_STATUS, *arguments], text=True)
+            print(f"{count:,} rows: {int(status.split('VmHWM:')[1].split()[0]) / 1024:.0f} MB at most")
 
 
 def keys(options: argparse.Namespace) -> None:
