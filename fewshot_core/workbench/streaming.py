@@ -59,7 +59,7 @@ def stream_texts(path: Path, columns: Columns, classes: Collection[str]) -> Text
         if path.is_file() and path.stat().st_size > 2 * START_BYTES:
             start = TextStream.of(_read_start(path, columns, classes))
             for parser in _PARSERS:
-                with suppress(ValueError, csv.Error):
+                with suppress(ValueError, csv.Error, RecursionError):
                     return _continued(start, path, parser)
     return TextStream.of(read_texts(path, columns, classes))
 
