@@ -80,7 +80,7 @@ def model_card(report: Report, classes: Sequence[str]) -> str:
         "That holds for texts like those it was measured on. The student has no check for texts that are off "
         "topic, and may be sure of a wrong label for one.",
         "## Run it",
-        "After `pip install onnxruntime tokenizers`, in this folder:",
+        'After `pip install onnxruntime "tokenizers<1"` (version 1 has another interface), in this folder:',
         f"```python\n{_CODE.format(threshold=threshold)}```",
         "## Classes",
         "    " + json.dumps(list(classes), ensure_ascii=False),
