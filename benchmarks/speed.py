@@ -124,7 +124,7 @@ class Benchmark:
         accuracy = task.accuracy(tuned.method)
         show("ConsPrompt fit, sst2", f"{tuned.seconds:.0f} s, accuracy {accuracy:.3f} on 200 test rows")
         icl, knnc, rows = task.fit(ICL), task.fit(KNNC), task.rows[:8]
-        methods = [task.fit(PVZero), icl, knnc, tuned.method]
+        methods: list[Method] = [task.fit(PVZero), icl, knnc, tuned.method]
         ours, plain, alone_icl, alone_knnc = self.best(
             lambda: [method.predict_proba([row]) for row in rows for method in methods],
             lambda: [self.plain.logits(prompts_of(m, [row]), self.words) for row in rows for m in methods],

@@ -1,7 +1,9 @@
 """Help with the prompt and the data, each folded into the part where it is needed."""
 
 from collections.abc import Callable
+from contextlib import nullcontext
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import gradio as gr
@@ -15,7 +17,7 @@ from fewshot_core.workbench.advice import Series
 from fewshot_core.workbench.view import Finding, View
 
 from . import markup
-from .figures import curve_figure, templates_figure
+from .figures import templates_figure
 from .markup import escape
 from .visits import Visit
 from .wiring import Lazy, Updates, Wiring, display
@@ -55,7 +57,7 @@ class AdvicePanel:
         figure: Callable[[Any], Any] | None = None,
     ) -> None:
         self._name, self._about, self._verb, self._table, self._figure = name, about, verb, table, figure
-        with gr.Accordion(title, open=False):
+        with gr.Accordion(title, open=False) if title else nullcontext():
             self._controls = display(f"{name}-controls")
             self._plot = gr.Plot(show_label=False, visible=False, elem_id=f"{name}-plot")
             self._result = display(f"{name}-result")
@@ -105,11 +107,6 @@ def template_advice() -> AdvicePanel:
 def label_advice() -> AdvicePanel:
     about = "Lists the examples that Blend, fitted on all the others, would label differently."
     return AdvicePanel("doubts", "Labels that look wrong", about, "Check the labels", _doubts)
-
-
-def curve_advice() -> AdvicePanel:
-    about = "Accuracy with 2, 4, 8 and 16 examples per class. If it still climbs, more labels would pay."
-    return AdvicePanel("curve", "Learning curve", about, "Draw the curve", _curve, curve_figure)
 
 
 def _words(suggested: dict[str, tuple[str, ...]], view: View) -> str:
@@ -168,10 +165,6 @@ def _doubts(doubts: tuple[Doubt, ...], view: View) -> str:
     return markup.table(["Text", "Its label, and how likely", ""], rows, "texts") + markup.hint(caution)
 
 
-def _curve(series: Series, view: View) -> str:
-    return markup.hint(f"One draw of examples per point, scored on {series.rows} held-out texts.")
-
-
 def apply(wiring: Wiring, visit: Visit, payload: dict[str, Any]) -> Updates:
     """Take up a suggested template or word, or give an example or the query a label."""
     workspace = visit.workspace
@@ -181,6 +174,8 @@ def apply(wiring: Wiring, visit: Visit, payload: dict[str, Any]) -> Updates:
             lambda e: replace(e, templates=(str(payload["template"]),), prompt_was_chosen=True),
             "using a template",
         )
+    elif "adopt" in payload:
+        _adopt(visit, payload["adopt"])
     elif not isinstance(label, str) or label not in experiment.classes:
         raise InputError("That class is no longer among the examples. Choose another.")
     elif "word" in payload:
@@ -194,3 +189,19 @@ def apply(wiring: Wiring, visit: Visit, payload: dict[str, Any]) -> Updates:
             f'"{markup.clip(row.display, 60)}" is now an example of {label}.'
         )
     return wiring.fill(visit)
+
+
+def _adopt(visit: Visit, example_id: object) -> None:
+    """A test example becomes a training one and the query, and the cards show what was said of it before."""
+    view = visit.workspace.view()
+    for index, example in enumerate(view.experiment.scored):
+        if example.id == example_id:
+            scores = {card.name: card.score for card in view.cards if card.score}
+            said = {
+                n: f"{s.predictions[index]}, {max(s.probabilities[index]):.0%}" for n, s in scores.items()
+            }
+            visit.answered_before = example.row, said
+            visit.workspace.edit(
+                partial(intake.with_label, row=example.row, label=example.label), "adding an example"
+            )
+            visit.workspace.ask(example.row.as_dict())

@@ -18,8 +18,8 @@ _TOKEN_IF_RELOADED = """(codes) => {
     return [codes, isReload ? sessionStorage.getItem("fewshot-visit") : ""];
 }"""
 _BACK = (
-    "The connection is back, and the page shows what is saved. Edits in tables were kept; check any other "
-    "change that you made meanwhile."
+    "The connection is back, and the page shows what is saved. Edits in tables and settings were "
+    "kept; check any other change that you made meanwhile."
 )
 
 

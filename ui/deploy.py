@@ -8,7 +8,7 @@ import gradio as gr
 from fewshot_core.core.errors import InputError
 from fewshot_core.evaluation.promise import HeldOut, promise
 from fewshot_core.explain.topic import MOST_LOST
-from fewshot_core.methods.registry import methods, title_of
+from fewshot_core.methods.registry import title_of
 from fewshot_core.store.archive import pack_classifier
 from fewshot_core.store.versions import Version, Versions
 from fewshot_core.workbench import pool, releasing
@@ -20,6 +20,7 @@ from fewshot_core.workbench.view import Finding, View
 from . import markup
 from .advice import study_controls
 from .downloads import offer
+from .takeaway import BEST, meant, method_choices
 from .visits import Visit
 from .wiring import Lazy, Updates, Wiring, display
 
@@ -32,8 +33,8 @@ _percents: WeakKeyDictionary[Visit, float] = WeakKeyDictionary()
 class DeployPanel:
     def __init__(self) -> None:
         with gr.Row():
-            choices = [(title_of(name), name) for name in methods()]
-            self._method = gr.Dropdown(choices, value="knn-c", label="Method", elem_id="deploy-method")
+            choices = method_choices()
+            self._method = gr.Dropdown(choices, value=BEST, label="Method", elem_id="deploy-method")
             self._percent = gr.Number(
                 _PERCENT, label="Errors that you can accept, in %", elem_id="deploy-error"
             )
@@ -98,7 +99,7 @@ class DeployPanel:
         wiring.on("manage", self._use_version, where="deploy")
 
     def _release(self, visit: Visit, name: str, percent: float | None) -> Updates:
-        rule, key = _rule(visit, name, percent)
+        rule, key = _rule(visit, name := meant(visit, name), percent)
         visit.workspace.rename(visit.workspace.journal.wanted.name)  # a starter task becomes a session
         number = _versions(visit).add(name, key, rule.as_evidence(), visit.workspace.experiment)
         return self._offered(visit, number)
@@ -164,7 +165,7 @@ def _rule(visit: Visit, name: str, percent: float | None) -> tuple[HandOver, str
 
 
 def _distill(visit: Visit, name: str, percent: float | None) -> None:
-    (rule, key), experiment = _rule(visit, name, percent), visit.workspace.experiment
+    (rule, key), experiment = _rule(visit, name := meant(visit, name), percent), visit.workspace.experiment
     work = Distillation(
         rule.classifier,
         [example.row for example in pool.waiting(experiment)],

@@ -3,7 +3,7 @@
 const RESEND_MS = 3000;
 const isReload = performance.getEntriesByType('navigation')[0]?.type === 'reload';
 let outbox = (isReload && JSON.parse(sessionStorage.getItem('fewshot-outbox'))) || [];
-let [lastNumber, sentAt, rejoinedAt, isCut] = [0, 0, 0, false];
+let [lastNumber, sentAt, rejoinedAt] = [0, 0, 0];
 // What is typed in a cell and not yet stored, by the cell's `data-edit`. It outlasts every redrawing.
 const typed = new Map();
 let typing = null;
@@ -12,7 +12,7 @@ let editedAt;
 const keepOutbox = () => sessionStorage.setItem('fewshot-outbox', JSON.stringify(outbox));
 const sendOutbox = () => {
   sentAt = Date.now();
-  trigger('edits', outbox);
+  tell('edits', { outbox });
 };
 function queueEdit(payload, cell) {
   lastNumber = Math.max(lastNumber + 1, Date.now());
@@ -65,16 +65,13 @@ window.fetch = async (...request) => {
 };
 window.addEventListener('offline', () => (isCut = true));
 
-let arrivals;
 const followConnection = () => {
-  const { address, visit, arrival } = masthead();
-  if (arrival !== arrivals) [arrivals, isCut] = [arrival, false];
-  const isLost = isCut || document.querySelector('[data-lost]') !== null;
-  if (isLost && address && navigator.onLine && Date.now() - rejoinedAt > RESEND_MS) {
+  const { address } = masthead();
+  if (isCut && address && navigator.onLine && Date.now() - rejoinedAt > RESEND_MS) {
     rejoinedAt = Date.now();
-    trigger('rejoin', { address, visit, text: document.querySelector('#query-0 textarea')?.value });
+    trigger('rejoin', { address, visit: nudge().visit, text: typedQuery().values[0] });
   }
-  return isLost;
+  return isCut;
 };
 
 function followEdits() {
@@ -108,6 +105,7 @@ function followEdits() {
   for (const choice of document.querySelectorAll('select[data-event]')) {
     if (choice.value !== choice.getAttribute('value') && choice !== document.activeElement) choice.value = choice.getAttribute('value');
   }
-  const isWaiting = outbox.length || [...typed.keys()].some((key) => shown.has(key));
-  document.querySelector('#masthead').dataset.state = isLost ? 'lost' : isWaiting ? 'waiting' : 'settled';
+  const isWaiting = outbox.length || isUnfilled() || [...typed.keys()].some((key) => shown.has(key));
+  const state = isLost ? 'lost' : isWaiting ? 'waiting' : 'settled';
+  document.querySelector('#masthead').dataset.state = state;
 }

@@ -6,24 +6,29 @@ from typing import Any
 
 from fewshot_core.core.errors import InputError
 from fewshot_core.evaluation.experiment import Experiment
+from fewshot_core.methods.settings import SEED
 from fewshot_core.prompts.label_words import split_words
-from fewshot_core.workbench import sheet
+from fewshot_core.workbench import sheet, variants
 
 from . import markup
+from .settings import DEFAULT_MODEL, LIMIT
 from .visits import Visit
 from .wiring import Updates, Wiring
 
 _Change = Callable[[Experiment], Experiment]
+# Where an edit's refusal shows, if not by the table.
+_PLACES = {"words": "words", "method": "query", "pin": "query", "vary": "query"}
+_PLACES |= dict.fromkeys(("setting", "model", "seed", "limit"), "settings")
 
 
-def take_edits(wiring: Wiring, visit: Visit, outbox: Any) -> Updates | None:
+def take_edits(wiring: Wiring, visit: Visit, payload: dict[str, Any]) -> Updates | None:
     """The page sends all that it has not seen taken, so an edit may come several times."""
     before = _in_fields(visit.workspace.experiment)
     with visit.lock:
-        for edit in outbox if isinstance(outbox, list) else ():
+        for edit in payload["outbox"]:
             if edit["number"] <= visit.taken:
                 continue
-            where = "words" if edit.get("op") == "words" else "table"
+            where = _PLACES.get(edit.get("op"), "table")
             visit.messages.pop(where, None)
             visit.messages.pop("arrival", None)
             try:
@@ -37,8 +42,7 @@ def take_edits(wiring: Wiring, visit: Visit, outbox: Any) -> Updates | None:
 
 def _in_fields(experiment: Experiment) -> object:
     """What Gradio's own controls show."""
-    general = experiment.methods, experiment.settings, experiment.seed, experiment.model, experiment.limit
-    return *general, experiment.templates, experiment.own_templates, experiment.fields, experiment.classes
+    return experiment.templates, experiment.own_templates, experiment.fields, experiment.classes
 
 
 def _take(visit: Visit, edit: dict[str, Any]) -> None:
@@ -50,7 +54,7 @@ def _take(visit: Visit, edit: dict[str, Any]) -> None:
         visit.workspace.undo()
     else:
         visit.workspace.edit(*_change(edit))
-    if edit.get("op") != "words":
+    if edit.get("op") not in _PLACES:
         visit.upload = None  # reading it again would undo this
     if edit.get("op") == "add":
         visit.searches.pop(edit["split"], None)
@@ -73,6 +77,25 @@ def _change(edit: dict[str, Any]) -> tuple[_Change, str]:
         case {"op": "words", "label": str(label), "value": str(value)}:
             words = {label: split_words(value)}
             return lambda e: replace(e, label_words={**e.label_words, **words}), "changing a label word"
+        case {"op": "method", "method": str(method), "is_chosen": bool(is_chosen)}:
+            return lambda e: variants.choose(e, method, is_chosen), "choosing methods"
+        case {"op": "pin", "method": str(method)}:
+            return lambda e: variants.pin(e, method), "pinning a method"
+        case {"op": "vary", "method": str(method), "tag": str(tag)}:
+            return lambda e: variants.vary(e, method, tag), "adding a variant"
+        case {"op": "setting", "method": str(method), "name": str(name), "value": str(value)}:
+            return lambda e: variants.with_setting(e, method, name, value), "changing a setting"
+        case {"op": "seed", "value": str(value)}:
+            return lambda e: replace(e, seed=SEED.parse(value)), "changing the seed"
+        case {"op": "limit", "value": str(value)}:
+            limit = LIMIT.parse(value)
+            return lambda e: replace(e, limit=None if limit == "all" else limit), "changing a setting"
+        case {"op": "model", "value": str(value)}:
+            model = None if value.strip() in ("", DEFAULT_MODEL) else value.strip()
+            return (
+                lambda e: e if model == e.model else replace(e, model=model, revision=None),
+                "choosing a model",
+            )
         case {"op": "forget templates"}:
             return lambda e: replace(e, own_templates=()), "removing templates"
     raise InputError("That edit was not understood. Reload the page, and make it again.")

@@ -1,4 +1,4 @@
-"""Part 1, Examples: a starter task, pasted text or a file, and the table of what was understood."""
+"""Examples: a starter task, pasted text or a file, and the table of what was understood."""
 
 from dataclasses import replace
 from functools import partial
@@ -22,7 +22,7 @@ from . import markup
 from .edits import take_edits
 from .table import draw_classes, draw_columns, draw_table
 from .visits import Upload, Visit
-from .wiring import Lazy, Updates, Wiring, display
+from .wiring import Lazy, Region, Updates, Wiring, display
 
 _USES = [("a new session", "new"), ("more examples", "more"), ("test examples", "test")]
 _PLACEHOLDER = """positive: A small gem of a film.
@@ -34,7 +34,7 @@ Or paste spreadsheet cells, CSV, JSON, or a heading above each class."""
 class ExamplesPanel:
     def __init__(self) -> None:
         self._searches: dict[Split, gr.Textbox] = {}
-        self._tables: dict[Split, gr.HTML] = {}
+        self._tables: dict[Split, Region] = {}
         with gr.Row():
             with gr.Column(scale=2, min_width=300):
                 choices = [(starter.title, name) for name, starter in starters().items()]

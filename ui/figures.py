@@ -141,6 +141,10 @@ def curve_figure(series: Series) -> go.Figure:
     return _series_figure(series, str).update_xaxes(title="examples per class")
 
 
+def sweep_figure(series: Series) -> go.Figure:
+    return _series_figure(series, literal).update_xaxes(title="value")
+
+
 def _series_figure(series: Series, name_point: Callable[[str], str]) -> go.Figure:
     """Methods differ by dash and mark, since colours belong to the classes."""
     figure = go.Figure(layout=_layout(340))

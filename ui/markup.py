@@ -13,6 +13,12 @@ from fewshot_core.workbench.view import Status
 PALETTE = ("#E69F00", "#0072B2", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#999933", "#8F6FD8")
 UNKNOWN_COLOUR = "#8A93A3"
 _INERT = str.maketrans({"{": "&#123;", "}": "&#125;", "$": "&#36;", "@": "&#64;", "`": "&#96;"})
+_DOWNLOADS = '<div class="formats editing">{}</div>'.format(
+    "".join(
+        f'<button type="button" data-format="{suffix}" aria-label="Download as {name}">{name}</button>'
+        for suffix, name in (("csv", "CSV"), ("md", "Markdown"), ("tex", "LaTeX"))
+    )
+)
 
 Colours = Mapping[str, str]
 Event = Literal["act", "apply", "edit", "look", "manage", "pick", "reread"]
@@ -65,14 +71,21 @@ def button(
     return f'<button type="button" {attributes}>{escape(text)}</button>'
 
 
-def choice(title: str, options: Mapping[str, str], chosen: str, event: Event, **payload: object) -> str:
+def choice(
+    title: str,
+    options: Mapping[str, str],
+    chosen: str,
+    event: Event,
+    is_titled: bool = True,
+    **payload: object,
+) -> str:
     """`options` are titles by value. The chosen value joins `payload`."""
     listed = "".join(
         f'<option value="{escape(value)}"{" selected" * (value == chosen)}>{escape(clip(text, 60))}</option>'
         for value, text in options.items()
     )
     attributes = f'aria-label="{escape(title)}" value="{escape(chosen)}" {_sends(event, payload)}'
-    return f'<label class="choice">{escape(title)} <select {attributes}>{listed}</select></label>'
+    return f'<label class="choice">{escape(title) * is_titled} <select {attributes}>{listed}</select></label>'
 
 
 def cell(value: str, title: str, is_long: bool = False, **edit: object) -> str:
@@ -122,7 +135,8 @@ def table(header: Sequence[str], rows: Iterable[Sequence[str]], style: str = "")
     head = "".join(f'<th scope="col">{escape(name)}</th>' for name in header)
     body = "".join("<tr>" + "".join(f"<td>{cell}</td>" for cell in row) + "</tr>" for row in rows)
     content = f"<thead><tr>{head}</tr></thead><tbody>{body}</tbody>"
-    return f'<div class="scroll"><table class="{style}">{content}</table></div>'
+    downloads = "" if "sheet" in style or style == "sessions" else _DOWNLOADS
+    return f'<div class="scroll" tabindex="0"><table class="{style}">{content}</table></div>{downloads}'
 
 
 def count(number: int, noun: str, plural: str = "") -> str:

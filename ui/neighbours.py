@@ -1,18 +1,21 @@
-"""Part 4, Neighbours: the datastore before and after feature regularisation."""
+"""Neighbours: the datastore before and after feature regularisation."""
 
+from collections import defaultdict
 from functools import partial
 from typing import Any
 
 import gradio as gr
+import numpy as np
 
 from fewshot_core.core.keys import digest
 from fewshot_core.explain.maps import Panel
 from fewshot_core.explain.training import doubts, mistaken
-from fewshot_core.methods.capabilities import HasContrasts, HasNeighbours, Neighbour
+from fewshot_core.methods.capabilities import HasNeighbours, Neighbour
 from fewshot_core.workbench.mapping import held_out_points
 from fewshot_core.workbench.view import View
 
 from . import markup
+from .drawings import scatter
 from .figures import MAX_LINES, choices_figure, classes_in_play, map_figure
 from .markup import escape
 from .visits import Visit
@@ -29,7 +32,7 @@ _GUIDE = (
 
 class NeighboursPanel:
     def __init__(self) -> None:
-        self._status = display("map-status")
+        self._status, self._story = display("map-status"), display("map-story")
         self._titles, self._maps, self._lists = {}, {}, {}
         with gr.Row():
             for side in SIDES:
@@ -44,18 +47,7 @@ class NeighboursPanel:
                 self._choices = gr.Plot(show_label=False, elem_id="choices")
         with gr.Accordion("Training examples that ICL gets wrong", open=False):
             self._mistakes = display("icl-mistakes")
-        with gr.Accordion("What ConsPrompt contrasted an example with", open=False):
-            self._samples = display("samples")
-        self.fields: list[Any] = []
-        by_side = [part[side] for part in (self._titles, self._maps, self._lists) for side in SIDES]
-        self.displays = [
-            self._status,
-            *by_side,
-            self._choices_title,
-            self._choices,
-            self._mistakes,
-            self._samples,
-        ]
+        self.fields, self.displays = list[Any](), [*self._maps.values(), self._choices]
 
     def fill(self, visit: Visit) -> Updates:
         return {}
@@ -64,7 +56,7 @@ class NeighboursPanel:
         if visit.part != "neighbours":
             return {}  # Plotly cannot size a hidden figure
         found = view.neighbourhood
-        drawn: Updates = {self._status: _status(view)}
+        drawn: Updates = {self._status: _status(view), self._story: Lazy(view.map, lambda: _story(view))}
         for side in SIDES:
             panel: Panel | None = getattr(view.map, side, None)
             neighbours = getattr(found, side, ())
@@ -75,7 +67,6 @@ class NeighboursPanel:
         drawn[self._choices_title] = _explain_choices(view) if choices else ""
         drawn[self._choices] = Lazy(choices, lambda: choices_figure(choices) if choices else None)
         drawn[self._mistakes] = _icl_mistakes(visit, view)
-        drawn[self._samples] = _samples(visit, view)
         return drawn
 
     def connect(self, wiring: Wiring) -> None:
@@ -85,7 +76,8 @@ class NeighboursPanel:
 def _status(view: View) -> str:
     card = next((card for card in view.cards if card.has_datastore), None)
     if card is None:
-        return markup.message("The maps show KNN-C's datastore. Tick KNN-C under Compare.", "info")
+        add = markup.button("Add KNN-C", "edit", "primary", op="method", method="knn-c", is_chosen=True)
+        return markup.message("The maps show the examples as KNN-C sees them.", "info") + add
     if card.fit.state == "running":
         return markup.progress(card.fit)
     if card.fit.state != "done":
@@ -94,6 +86,31 @@ def _status(view: View) -> str:
         return markup.message(view.mapping.message, "warning") + markup.hint(_GUIDE)
     is_interim = view.mapping.state == "running"
     return markup.hint(_GUIDE + " UMAP is on its way." * is_interim)
+
+
+def _story(view: View) -> str:
+    if view.map is None or not view.uses_fr:
+        return ""
+    before, after, experiment = view.map.before, view.map.after, view.experiment
+    colours = markup.class_colours(experiment.classes)
+    examples = [*experiment.train, *held_out_points(experiment)][: len(before.positions)]
+    tones = [markup.colour_of(example.label, colours) for example in examples]
+    about = "The points moving from before feature regularisation to after it"
+    moving = scatter(
+        np.array(before.positions), tones, about, len(experiment.train), np.array(after.positions)
+    )
+    sentence = "Add test examples, to see whether it helps on texts that it was not trained on."
+    if before.purity is not None and after.purity is not None:
+        change = round(100 * after.purity) - round(100 * before.purity)
+        verb = "rose" if change > 0 else "fell" if change else "stayed"
+        figures = f"from {before.purity:.0%} to {after.purity:.0%}" if change else f"at {after.purity:.0%}"
+        sentence = (
+            f"On test texts that it never saw, the share of neighbours with the right label {verb} {figures}."
+        )
+    return (
+        f'<div class="story">{moving}<div><p class="finding">Feature regularisation (FR) moves examples of '
+        f'one class together. {sentence}</p><label><input type="checkbox"> Hold still</label></div></div>'
+    )
 
 
 def draw_title(side: str, panel: Panel | None, view: View) -> str:
@@ -163,7 +180,13 @@ def _listing(view: View, neighbours: tuple[Neighbour, ...]) -> str:
     ]
     rest = neighbours[MAX_LINES:]
     more = f"{len(rest)} more share {sum(n.weight for n in rest):.0%}." if rest else ""
-    return markup.table(["Neighbour", "Label", "Distance", "Weight"], rows, "texts") + markup.hint(more)
+    votes: dict[str, float] = defaultdict(float)
+    for neighbour in neighbours:
+        votes[neighbour.example.label] += neighbour.weight
+    leading = sorted(votes, key=lambda label: -votes[label])[:4]
+    tally = " ".join(markup.label_tag(label, colours, f"{votes[label]:.0%}") for label in leading)
+    table = markup.table(["Neighbour", "Label", "Distance", "Vote"], rows, "texts")
+    return f'<p class="tally">Votes: {tally}</p>{table}{markup.hint(more)}'
 
 
 def _explain_choices(view: View) -> str:
@@ -195,24 +218,6 @@ def _icl_mistakes(visit: Visit, view: View) -> str:
         "the more there is for the neighbours to correct."
     ) + f" The first {_MAX_LISTED} are listed." * (len(mistakes) > _MAX_LISTED)
     return markup.hint(about) + (markup.table(["Text", "Label", "ICL says"], rows, "texts") if rows else "")
-
-
-def _samples(visit: Visit, view: View) -> str:
-    method = _able(visit, view, HasContrasts)
-    if not (method and view.query and (sampled := method.contrasts(view.query))):
-        return markup.hint("Train ConsPrompt, then click a training example on a map.")
-    colours, train = markup.class_colours(view.experiment.classes), view.experiment.train
-    roles = [
-        (sampled[0], "pulled towards"),
-        *((n, "pushed from") for n in sampled[1]),
-    ]
-    rows = [
-        [_link(view, n), markup.label_tag(train[n].label, colours), role]
-        for n, role in roles
-        if n is not None
-    ]
-    about = "From this example's last batch. It is also pulled towards itself, under another template."
-    return markup.hint(about) + markup.table(["Text", "Label", "Role"], rows, "texts")
 
 
 def _link(view: View, index: int) -> str:

@@ -1,13 +1,11 @@
-// Runs once, inside an empty gr.HTML whose `trigger` reaches Python. Gradio makes a listener for each
-// event name that it finds quoted here. editing.js comes next, in the same scope.
-const send = {
-  act: (payload) => trigger('act', payload),
-  apply: (payload) => trigger('apply', payload),
-  edit: (payload) => queueEdit(payload),
-  look: (payload) => trigger('look', payload),
-  manage: (payload) => trigger('manage', payload),
-  pick: (payload) => trigger('pick', payload),
-  reread: (payload) => trigger('reread', payload),
+// Runs once, inside an empty gr.HTML whose `trigger` reaches Python through Gradio, which makes a listener
+// for each event name that it finds quoted. The other scripts come first, in the same scope.
+const send = (name, payload) => {
+  if (payload.go) document.querySelector(`#parts [role=tab][data-tab-id="${payload.go}"]`)?.click();
+  if (name === 'act') trigger('act', payload);
+  else if (name === 'edit') queueEdit(payload);
+  else tell(name, payload);
+  if (payload.go || payload.adopt) window.scrollTo({ top: 0 });
 };
 const masthead = () => document.querySelector('#masthead header')?.dataset ?? {};
 
@@ -17,12 +15,31 @@ document.addEventListener('click', (event) => {
   const { event: name, payload, confirm } = button.dataset;
   // By the second click of a double click, another row's button may lie under the pointer.
   if (event.detail > 1 && name !== 'look') return;
-  if (!confirm || window.confirm(confirm)) send[name](JSON.parse(payload));
+  if (!confirm || window.confirm(confirm)) send(name, JSON.parse(payload));
+});
+
+const queryBoxes = () => [...document.querySelectorAll('#query-row textarea, #query-row input')];
+const typedQuery = () => ({ values: queryBoxes().map((box) => box.value) });
+document.addEventListener('input', ({ target }) => target.closest('#query-row') && tell('type', typedQuery));
+
+// The presenter's view is a matter of style, and of the address, so that a link can open in it.
+const present = (isOn) => {
+  document.body.classList.toggle('presenting', isOn);
+  const address = new URL(window.location);
+  if (isOn) address.searchParams.set('present', '1');
+  else address.searchParams.delete('present');
+  window.history.replaceState(null, '', address);
+};
+if (new URL(window.location).searchParams.has('present')) present(true);
+document.addEventListener('click', ({ target }) => {
+  if (!target.closest('#present')) return;
+  present(!document.body.classList.contains('presenting'));
+  if (!['why', 'neighbours'].includes(masthead().part)) send('look', { go: 'compare' });
 });
 
 document.addEventListener('change', ({ target }) => {
   if (!target.matches('select[data-event]')) return;
-  send[target.dataset.event]({ ...JSON.parse(target.dataset.payload), value: target.value });
+  send(target.dataset.event, { ...JSON.parse(target.dataset.payload), value: target.value });
   target.value = target.getAttribute('value'); // until the server has taken the choice
 });
 
@@ -30,7 +47,7 @@ document.addEventListener('change', ({ target }) => {
 const zooms = new Map();
 const pickPoint = ({ points }) => {
   const index = points[0].customdata;
-  if (Number.isInteger(index)) send.pick({ split: 'mapped', index });
+  if (Number.isInteger(index)) tell('pick', { split: 'mapped', index });
 };
 const bindMaps = () => {
   for (const plot of document.querySelectorAll('.map .js-plotly-plot')) {
@@ -42,7 +59,7 @@ const bindMaps = () => {
     plot.on('plotly_relayout', () => {
       const { xaxis, yaxis } = plot.layout;
       const zoom = xaxis.autorange ? null : [xaxis.range, yaxis.range];
-      if (JSON.stringify(zoom) !== (zooms.get(key) ?? 'null')) send.look({ map: key, zoom });
+      if (JSON.stringify(zoom) !== (zooms.get(key) ?? 'null')) tell('look', { map: key, zoom });
       zooms.set(key, JSON.stringify(zoom));
     });
   }
@@ -50,9 +67,9 @@ const bindMaps = () => {
 
 // The address names the open session, so that a reload comes back to it, and to this very visit.
 const followAddress = () => {
-  const { address: wanted, visit } = masthead();
+  const wanted = masthead().address;
   if (!wanted) return;
-  sessionStorage.setItem('fewshot-visit', visit);
+  sessionStorage.setItem('fewshot-visit', nudge().visit);
   const [name, value] = wanted.split('=');
   const address = new URL(window.location);
   if (address.searchParams.get(name) === value && !(name === 'task' && address.searchParams.has('session'))) return;
@@ -69,7 +86,7 @@ const reportPart = () => {
   if (!part || !masthead().part || part === masthead().part) reported = 0;
   else if (Date.now() - reported > 1000) {
     reported = Date.now();
-    send.look({ part });
+    tell('look', { part });
   }
 };
 
@@ -81,12 +98,14 @@ const revealNews = () => {
 };
 
 const followPage = () => {
+  followNudge();
+  drawRegions();
   bindMaps();
   followAddress();
   reportPart();
   revealNews();
   followEdits();
 };
-const watched = ['value', 'aria-selected', ...['address', 'part', 'taken', 'edit', 'reveal'].map((x) => `data-${x}`)];
+const watched = ['aria-selected', 'data-nudge'];
 new MutationObserver(followPage).observe(document.body, { childList: true, subtree: true, attributeFilter: watched });
 setInterval(followPage, 1000);

@@ -26,7 +26,6 @@ _ABOUT = (
     "Compare scores on those."
 )
 _LEVELLED_OFF = "More labels have stopped helping: the later half gained nothing on the random texts."
-_POLL_SECONDS = 0.5
 
 _desks: WeakKeyDictionary[Visit, Desk] = WeakKeyDictionary()
 _lock = threading.Lock()
@@ -47,19 +46,20 @@ class PoolPanel:
             )
         self._queue, self._answers = display("pool-queue"), display("pool-answers")
         self._message = display("pool-message")
-        self._timer = gr.Timer(_POLL_SECONDS, active=False)
         gr.HTML(js_on_load=Path(__file__).with_name("pool.js").read_text(encoding="utf-8"))
         self.fields = [self._file, self._classes]
-        self.displays = [self._queue, self._answers, self._message, self._timer]
+        self.displays = [self._queue, self._answers, self._message]
 
     def fill(self, visit: Visit) -> Updates:
         return {}
 
     def draw(self, visit: Visit, view: View) -> Updates:
         if visit.part != "pool":  # nothing is read until someone looks
-            return {self._timer: gr.update(active=False)}
+            visit.is_waiting = False
+            return {}
         desk, experiment = _desk(visit), view.experiment
         offers, status = desk.offers(), desk.status
+        visit.is_waiting = status.state == "running"
         last = markup.progress(status, "Reading the pool") if status.state == "running" else ""
         if status.state == "failed":
             last = markup.message(status.message, "error") + markup.button("Try again", "look", pool="retry")
@@ -74,15 +74,13 @@ class PoolPanel:
             self._message: visit.messages.get("pool", "")
             + markup.hint(counts)
             + markup.message(_LEVELLED_OFF * desk.has_levelled_off, "info"),
-            self._timer: gr.update(active=status.state == "running"),
         }
 
     def connect(self, wiring: Wiring) -> None:
         self._wiring = wiring
         wiring.on([self._file.upload], self._take, [self._file, self._use], "pool")
         wiring.on([self._classes.submit], self._name, [self._classes], "pool", [self._classes])
-        wiring.on([self._timer.tick], lambda _: None, outputs=[])
-        wiring.on("look", _answer, where="pool", outputs=[], mode="multiple")
+        wiring.on("look", _answer, where="pool")
 
     def _take(self, visit: Visit, path: str, use: str) -> Updates:
         now, name = visit.workspace.experiment, Path(path).name

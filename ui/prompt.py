@@ -1,4 +1,4 @@
-"""Part 2, Prompt: templates, label words and the exact prompt."""
+"""Prompt: templates, label words and the exact prompt."""
 
 from dataclasses import replace
 

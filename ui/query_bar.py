@@ -1,7 +1,6 @@
 """The top of the page: what is open, and the text that every part answers for."""
 
 import json
-from pathlib import PurePath
 from typing import Any
 
 import gradio as gr
@@ -38,8 +37,8 @@ class QueryBar:
                 )
                 for number in range(_BOXES)
             ]
-        self._message = display("query-message")
-        self.fields, self.displays = self.boxes, [self._masthead, self.notice, self._message]
+        self._message, self._tries = display("query-message"), display("tries")
+        self.fields, self.displays = self.boxes, list[Any]()
 
     def fill(self, visit: Visit) -> Updates:
         query = visit.workspace.view().query or Row.of("")
@@ -69,13 +68,13 @@ class QueryBar:
             self._masthead: _masthead(visit, view),
             self.notice: "".join(notices),
             self._message: problem + visit.messages.get("query", ""),
+            self._tries: _tries(visit),
         }
 
     def connect(self, wiring: Wiring) -> None:
-        # Not `input`, which misses text that arrives without a key press.
-        wiring.on([box.change for box in self.boxes], _type, self.boxes, "query", outputs=[])
+        wiring.on("type", lambda visit, sent: _type(visit, *map(str, sent["values"])), where="query")
         wiring.on([box.submit for box in self.boxes], _save, self.boxes, "query", outputs=[], mode="multiple")
-        wiring.on("pick", self._pick, where="query", outputs=self.boxes)
+        wiring.on("pick", self._pick, where="query")
 
     def _pick(self, visit: Visit, payload: dict[str, Any]) -> Updates | None:
         """A click on a point, a neighbour or a listed text makes it the query."""
@@ -84,6 +83,8 @@ class QueryBar:
         if split == "saved":
             saved = visit.sessions.queries(workspace.journal.id) if workspace.journal.id else ()
             rows = {query.id: query.row for query in saved}
+        elif split == "tries":
+            rows = dict(enumerate(workspace.starter.tries if workspace.starter else ()))
         else:
             mapped = (*experiment.train, *held_out_points(experiment))
             rows = dict(
@@ -108,16 +109,22 @@ def _save(visit: Visit, *values: str) -> None:
         visit.messages["query"] = markup.hint("Saved to this session.")
 
 
+def _tries(visit: Visit) -> str:
+    starter = visit.workspace.starter
+    buttons = (
+        markup.button(markup.clip(row.display, 70), "pick", "small", split="tries", index=index)
+        for index, row in enumerate(starter.tries if starter else ())
+    )
+    return f'<p class="actions">Try {"".join(buttons)}</p>' if starter and starter.tries else ""
+
+
 def _masthead(visit: Visit, view: View) -> str:
     experiment, workspace = view.experiment, visit.workspace
     classes = markup.count(len(experiment.classes), "class", "classes")
     saved = "not saved" if not view.is_saved else "changed elsewhere" if view.is_behind else "saved"
-    if visit.refused_settings and saved == "saved":
-        saved = "a setting is not saved"
     # The style sheet shows one of the last three, as editing.js knows better whether edits are arriving.
     chips = {
         "": f"{markup.count(len(experiment.train), 'example')} in {classes}",
-        "model": f"{PurePath(view.model.name).name} on {view.model.hardware}" if view.model else "",
         "if-settled": "starter task"
         if workspace.starter and not view.session_id and view.is_saved
         else saved,
@@ -127,15 +134,17 @@ def _masthead(visit: Visit, view: View) -> str:
     shown = "".join(
         f'<span class="chip {style}">{escape(text)}</span>' for style, text in chips.items() if text
     )
-    undo = markup.button(f"Undo {view.undoable}", "edit", op="undo") if view.undoable else ""
+    undo = markup.button(f"Undo {view.undoable}", "edit", "editing", op="undo") if view.undoable else ""
+    present = (
+        '<button type="button" class="action" id="present"><span>Present</span><span>Edit</span></button>'
+    )
     state = {
         "address": visit.address,
-        "visit": visit.token,
-        "arrival": f"{visit.token[:8]}-{visit.arrivals}",
         "opened": id(workspace),
         "part": visit.part,
         "taken": visit.drawn_after,
         "refused": json.dumps(visit.refused_edits[-20:]),
     }
     data = " ".join(f'data-{name}="{escape(value)}"' for name, value in state.items())
-    return f"<header {data}>{_BRAND}<div><strong>{escape(view.name)}</strong>{shown}{undo}</div></header>"
+    about = f"<strong>{escape(view.name)}</strong>{shown}{undo}{present}"
+    return f"<header {data}>{_BRAND}<div>{about}</div></header>"

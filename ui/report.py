@@ -1,4 +1,4 @@
-"""One HTML file that opens offline: the verdict, the scoreboard, both maps, the errors and the settings."""
+"""One HTML file that opens offline: a recommendation, the scores, the texts tried, maps and settings."""
 
 import json
 from dataclasses import replace
@@ -8,18 +8,23 @@ from pathlib import Path
 
 from fewshot_core import __version__
 from fewshot_core.core.errors import InputError
+from fewshot_core.methods.registry import title_of
 from fewshot_core.readers import count_labels
 from fewshot_core.workbench.view import View
 
 from . import markup
+from .drawings import milliseconds
+from .errors import draw_disagreements, draw_errors
 from .markup import escape
 from .neighbours import SIDES, draw_map, draw_title
-from .scoreboard import draw_disagreements, draw_errors, draw_scoreboard, scores_of
+from .scoreboard import draw_measures, draw_scoreboard, scores_of
+from .why import draw_reasons
 
 # The variables that page.css takes from Gradio.
 _STYLE = """
 body { --body-text-color: #1e293b; --border-color-primary: #e2e8f0; --font-mono: monospace;
   font-family: system-ui, sans-serif; max-width: 1100px; margin: 24px auto; padding: 0 16px; }
+body.fl .formats { display: none; }
 body.fl h2 { margin-top: 28px; }
 .maps { display: grid; grid-template-columns: repeat(auto-fit, minmax(300px, 1fr)); gap: 16px; }
 """
@@ -32,19 +37,48 @@ def report(view: View) -> str:
     colours = markup.class_colours(view.experiment.classes)
     counts, inputs = count_labels(view.experiment.train), view.experiment.run_key[:6]
     sections = [
-        f"<h1>{escape(view.name)}</h1>",
+        f"<h1>{escape(view.name)}</h1>{_recommendation(view)}",
         markup.hint(f"Fewshot Lab report, {datetime.now(UTC):%Y-%m-%d}. Inputs {inputs}. Examples by class:"),
         " ".join(markup.label_tag(label, colours, str(count)) for label, count in counts.items()),
-        f'<div id="scoreboard">{draw_scoreboard(view, is_live=False)}</div>',
+        f'{markup.heading("Scores")}<div id="scoreboard">{draw_scoreboard(view, is_live=False)}</div>',
+        draw_measures(view) + _tried(view),
+        f'{markup.heading("Why the last text got its label")}<div id="why">{draw_reasons(view)}</div>'
+        * bool(view.reasons),
         f'<div class="maps">{_maps(view)}</div>',
-        f'{markup.heading("Errors by class")}<div id="errors">{draw_errors(scored)}</div>',
-        markup.heading("Where the methods disagree") + draw_disagreements(scored, clickable=False),
+        f'{markup.heading("Errors by class")}<div id="errors">{draw_errors(scored, is_live=False)}</div>',
+        markup.heading("Where the methods disagree") + draw_disagreements(scored, is_live=False),
         markup.heading("Settings and versions") + _settings(scored),
     ]
     style = Path(__file__).with_name("page.css").read_text(encoding="utf-8") + _STYLE
     head = f'<meta charset="utf-8"><title>{escape(view.name)}</title><style>{style}</style>'
     body = f'<body class="gradio-container fl">{"".join(sections)}</body>'
     return f'<!doctype html><html lang="en"><head>{head}</head>{body}</html>'
+
+
+def _recommendation(view: View) -> str:
+    best = view.best
+    assert best and best.score
+    low, high = best.score.accuracy_interval
+    rate = 1000 / max(milliseconds(best.score), 1e-3)
+    sentence = (
+        f"Recommendation: {best.title}, with {best.score.accuracy:.1%} right (95% interval: {low:.0%} to "
+        f"{high:.0%}). It labels {rate:,.1f} texts per second. Its models' weights take "
+        f"{best.model_bytes / 1e6:,.0f} MB of memory, and its own files {best.saved_bytes / 1e6:.1f} MB."
+    )
+    return f'<p class="recommendation">{escape(sentence)}</p>'
+
+
+def _tried(view: View) -> str:
+    colours, names = markup.class_colours(view.experiment.classes), [card.name for card in view.cards]
+    rows = [
+        [
+            escape(markup.clip(row.display)),
+            *(markup.label_tag(labels.get(name, "–"), colours) for name in names),
+        ]
+        for row, labels in view.tried
+    ]
+    about = markup.heading("Texts that were tried") + markup.hint("With the answers given at the time.")
+    return about + markup.table(["Text", *map(title_of, names)], rows, "texts") if rows else ""
 
 
 def _maps(view: View) -> str:

@@ -1,15 +1,14 @@
-"""The scoreboard and what stands behind it, as HTML."""
+"""The verdict, the chart and the scores, as HTML."""
 
 from fewshot_core.evaluation.metrics import Score
-from fewshot_core.evaluation.verdict import verdict
+from fewshot_core.evaluation.verdict import gain, verdict
+from fewshot_core.methods.registry import base_of, method_named
 from fewshot_core.workbench.view import Card, View
 
 from . import markup
 from .cards import step_controls
+from .drawings import accuracy_against_time, milliseconds
 from .markup import escape
-
-_MAX_MATRIX_CLASSES = 12
-_MAX_LISTED, _MAX_MISTAKES = 30, 10
 
 
 def scores_of(view: View) -> dict[str, Score]:
@@ -17,124 +16,78 @@ def scores_of(view: View) -> dict[str, Score]:
 
 
 def draw_scoreboard(view: View, is_live: bool = True) -> str:
-    experiment = view.experiment
-    scored, tests = len(experiment.scored), len(experiment.test)
-    if not tests:
-        basis = "Cross-validated on your examples in 4 folds, since there are no test examples."
-        basis += (
-            " These scores are optimistic: the prompt was chosen on the same examples."
-            * experiment.prompt_was_chosen
-        )
-    elif scored < tests:
-        basis = f"On a random {scored:,} of the {tests:,} test examples."
-    else:
-        basis = f"On {markup.count(tests, 'test example')}."
     sentence = verdict(scores_of(view), [card.title for card in view.cards if not card.score])
-    header = ["Method", "Accuracy, with its 95% interval", "Macro-F1", "Calibration error", "Fit", "Per text"]
+    header = ["Method", "Right answers", "95% interval", "Per text"]
+    table = markup.table(header, (_row(card, is_live) for card in view.cards), "scores")
+    chart = accuracy_against_time(scores_of(view), view.best.title if view.best else "")
     return (
-        markup.heading("Scoreboard")
-        + (f'<p class="finding">{escape(sentence)}</p>' if sentence else "<p></p>")
-        + markup.table(header, (_row(card, is_live) for card in view.cards), "scores")
-        + markup.hint(basis)
+        f'<p class="finding">{escape(sentence)}</p><p class="gains">{escape(" ".join(_gains(view)))}</p>'
+        f'<div class="board"><div>{chart}</div><div>{table}</div></div>{markup.hint(_basis(view))}'
     )
 
 
-def _row(card: Card, is_live: bool) -> list[str]:
-    caption = card.score.caption if card.score else ""
-    name = f"<strong>{escape(card.title)}</strong><small>{escape(caption)}</small>"
-    if (score := card.score) is None:
-        waiting = step_controls(card, "score", "Score") or markup.hint("Not fitted yet")
-        return [name, waiting if is_live else markup.hint("Not scored"), "", "", "", ""]
-    low, high = score.accuracy_interval
-    interval = (
-        f'<div class="interval"><b>{score.accuracy:.1%}</b><div class="track">'
-        f'<div style="margin-left:{low:.1%};width:{high - low:.1%}"></div>'
-        f'<i style="left:{score.accuracy:.1%}"></i></div><small>{100 * low:.0f}–{high:.0%}</small></div>'
-    )
-    cut = "".join(markup.hint(note) for note in score.notes if note not in card.notes)
-    per_text = f"{1000 * score.predict_seconds / len(score.truths):,.0f} ms"
-    measures = (
-        f"{score.macro_f1:.2f}",
-        f"{score.calibration_error:.2f}",
-        f"{score.fit_seconds:.1f} s" + f"<small>for all {score.folds} folds</small>" * bool(score.folds),
-        per_text,
-    )
-    return [name, interval + cut, *measures]
-
-
-def draw_disagreements(view: View, clickable: bool = True) -> str:
-    scores, experiment = scores_of(view), view.experiment
-    if len(scores) < 2:
-        return markup.hint("This needs the scores of two methods.")
-    colours = markup.class_colours(experiment.classes)
-
-    def text(shown: str, index: int) -> str:
-        return (
-            markup.button(shown, "pick", "link", split="scored", index=index) if clickable else escape(shown)
-        )
-
-    answers = zip(*(score.predictions for score in scores.values()), strict=True)
+def draw_measures(view: View) -> str:
     rows = [
         [
-            text(markup.clip(example.row.display), index),
-            markup.label_tag(example.label, colours),
-            *(markup.label_tag(label, colours, "" if label == example.label else "✗") for label in labels),
+            f"<strong>{escape(title)}</strong><small>{escape(score.caption)}</small>",
+            f"{score.accuracy:.1%}",
+            f"{score.macro_f1:.2f}",
+            f"{score.calibration_error:.2f}",
+            f"{score.fit_seconds:.1f} s" + f"<small>for all {score.folds} folds</small>" * bool(score.folds),
+            f"{milliseconds(score):,.0f} ms",
         ]
-        for index, (example, labels) in enumerate(
-            zip(experiment.scored or experiment.train, answers, strict=True)
-        )
-        if len(set(labels)) > 1
+        for title, score in scores_of(view).items()
     ]
-    if not rows:
-        return markup.hint("The methods agree on every text.")
-    shown = f" The first {_MAX_LISTED} are listed." if len(rows) > _MAX_LISTED else ""
-    intro = f"They disagree on {markup.count(len(rows), 'text')}.{shown}"
-    intro += " Click one to make it the query." * clickable
-    return markup.hint(intro) + markup.table(["Text", "True label", *scores], rows[:_MAX_LISTED], "texts")
+    model = f"{view.model.name} on {view.model.hardware}. " if view.model else ""
+    about = markup.hint(f"{model}A pass through the model that methods share is charged to each of them.")
+    return (
+        markup.table(["Method", "Accuracy", "Macro-F1", "Calibration error", "Fit", "Per text"], rows) + about
+    )
 
 
 def draw_routing(view: View, threshold: float) -> str:
     rows = []
     for title, score in scores_of(view).items():
         coverage, accuracy = score.routed(threshold)
-        outcome = "none are" if accuracy is None else f"{coverage:.0%} are"
-        outcome += " routed" + ("." if accuracy is None else f", {accuracy:.0%} of them correctly.")
+        routed = markup.count(round(coverage * len(score.truths)), "text")
+        outcome = (
+            "none are routed."
+            if accuracy is None
+            else f"{coverage:.0%} are routed ({routed}), {accuracy:.0%} correctly."
+        )
         rows.append([f"<strong>{escape(title)}</strong>", f"At {threshold:g}, {outcome}"])
-    about = "Route a text when the method is at least this sure, and leave the rest to a person."
+    about = (
+        "Route a text when the method is at least this sure. For an error rate that will hold, see Deploy."
+    )
     return markup.hint(about) + markup.table(["Method", "On the scoreboard's texts"], rows)
 
 
-def draw_errors(view: View) -> str:
-    blocks = [
-        f"<section><h3>{escape(title)}</h3>{_errors(score)}</section>"
-        for title, score in scores_of(view).items()
-    ]
-    return (
-        f'<div class="matrices">{"".join(blocks)}</div>'
-        if blocks
-        else markup.hint("There are no scores yet.")
-    )
+def _gains(view: View) -> list[str]:
+    """A method against the one that it is meant to beat, and a variant against its method."""
+    scored = {card.name: (card.title, card.score) for card in view.cards if card.score}
+    rivals = {n: base_of(n) if base_of(n) != n else method_named(n).description.improves for n in scored}
+    return [gain(*scored[name], *scored[rival]) for name, rival in rivals.items() if rival in scored]
 
 
-def _errors(score: Score) -> str:
-    labels = list(score.per_class)
-    if len(labels) > _MAX_MATRIX_CLASSES:
-        mistakes = [(pair, rows) for pair, rows in score.confusion.most_common() if pair[0] != pair[1]]
-        listed = [
-            [escape(truth), escape(guess), str(rows)] for (truth, guess), rows in mistakes[:_MAX_MISTAKES]
-        ]
-        rest = f"The commonest {_MAX_MISTAKES} of {len(mistakes):,} kinds of mistake." * (
-            len(mistakes) > _MAX_MISTAKES
-        )
-        return markup.hint(rest) + markup.table(["True label", "Most often mistaken for", "Texts"], listed)
+def _basis(view: View) -> str:
+    experiment = view.experiment
+    scored, tests = len(experiment.scored), len(experiment.test)
+    if not tests:
+        basis = "Cross-validated on your examples in 4 folds, since there are no test examples."
+        optimism = " These scores are optimistic: the prompt was chosen on the same examples."
+        basis += optimism * experiment.prompt_was_chosen
+    elif scored < tests:
+        basis = f"On a random {scored:,} of the {tests:,} test examples."
+    else:
+        basis = f"On {markup.count(tests, 'test example')}, which no method learned from."
+    notes = (note for card in view.cards if card.score for note in card.score.notes if note not in card.notes)
+    return " ".join([basis, *dict.fromkeys(notes)])
 
-    def cell(truth: str, guess: str) -> str:
-        rows = score.confusion[truth, guess]
-        share = rows / max(1, score.per_class[truth].support)
-        return f'<span class="cell" style="--share:{share:.0%}">{rows}</span>'
 
-    body = [
-        [escape(truth), *(cell(truth, guess) for guess in labels), f"{of.precision:.2f}", f"{of.recall:.2f}"]
-        for truth, of in score.per_class.items()
-    ]
-    return markup.table(["true ↓ predicted →", *labels, "Precision", "Recall"], body, "matrix")
+def _row(card: Card, is_live: bool) -> list[str]:
+    name = f"<strong>{escape(card.title)}</strong>"
+    if (score := card.score) is None:
+        waiting = step_controls(card, "score", "Score") or markup.hint("Not fitted yet")
+        return [name, waiting if is_live else markup.hint("Not scored"), "", ""]
+    interval = '<span class="interval">{:.0%} to {:.0%}</span>'.format(*score.accuracy_interval)
+    return [name, f"<b>{score.accuracy:.1%}</b>", interval, f"{milliseconds(score):,.0f} ms"]

@@ -1,10 +1,12 @@
 """Serves the page."""
 
+import logging
 import os
 import secrets
 import signal
 import sys
 import threading
+import traceback
 from pathlib import Path
 
 import gradio as gr
@@ -34,8 +36,10 @@ def launch(
     host = host or os.environ.get("GRADIO_SERVER_NAME") or "127.0.0.1"
     bench = Workbench(db or default_database(), Policy.for_host(host, model), zerogpu_lender())
     is_temporary = bool(os.environ.get("SPACE_ID")) and not (db or os.environ.get("FEWSHOT_DB"))
-    page = build_page(bench, is_temporary).queue(max_size=_QUEUE_SIZE, default_concurrency_limit=None)
+    page, live = build_page(bench, is_temporary)
+    page.queue(max_size=_QUEUE_SIZE, default_concurrency_limit=None)
     password = os.environ.get("FEWSHOT_PASSWORD", "").encode()
+    logging.getLogger("uvicorn.error").addFilter(_is_not_a_closed_stream)
     try:
         page.launch(
             server_name=host,
@@ -48,6 +52,8 @@ def launch(
             auth_message="Type any name, and the password that the host gave you.",
             theme=gr.themes.Default(primary_hue="indigo", neutral_hue="slate", font=_FONTS),
             css_paths=Path(__file__).with_name("page.css"),
+            head=f"<style>{Path(__file__).with_name('whole.css').read_text(encoding='utf-8')}</style>",
+            app_kwargs={"routes": list(live.routes)},
             footer_links=[],
             run_history=False,  # it would leave typed text in the browser's storage
             enable_monitoring=False,
@@ -65,6 +71,12 @@ def launch(
     bench.warm_up()
     _wait_for_interrupt()
     bench.close()
+
+
+def _is_not_a_closed_stream(record: logging.LogRecord) -> bool:
+    """Gradio forgets a page twice when it is closed with two streams open, and logs the second time."""
+    _, error, trace = record.exc_info or (None, None, None)
+    return not (isinstance(error, KeyError) and traceback.extract_tb(trace)[-1].name == "sse_stream")
 
 
 def _wait_for_interrupt() -> None:

@@ -1,4 +1,4 @@
-"""Part 5, Sessions: reopen, rename, duplicate, delete, export, import, and past runs."""
+"""Sessions: reopen, rename, duplicate, delete, export, import, and past runs."""
 
 from contextlib import suppress
 from pathlib import Path

@@ -1,6 +1,7 @@
 """A session's rows as an editable table, a page at a time."""
 
 from collections.abc import Sequence
+from typing import Any
 
 from fewshot_core.core.rows import Line, Split, column_of, count_labels
 from fewshot_core.evaluation.experiment import Experiment
@@ -48,7 +49,7 @@ def draw_classes(experiment: Experiment) -> str:
     return markup.hint(about) + markup.table(["Class", "Name"], rows, "sheet")
 
 
-def draw_columns(choices: Sequence[str], chosen: dict[str, str], event: markup.Event, **payload: str) -> str:
+def draw_columns(choices: Sequence[str], chosen: dict[str, str], event: markup.Event, **payload: Any) -> str:
     pickers = (
         markup.choice(
             title,

@@ -6,10 +6,12 @@ import gradio as gr
 
 from fewshot_core.core.errors import InputError
 from fewshot_core.evaluation.scoring import Fit
-from fewshot_core.methods.registry import methods, title_of
+from fewshot_core.methods.registry import base_of, methods, title_of
 from fewshot_core.readers import Columns
 from fewshot_core.readers.unlabelled import read_texts
-from fewshot_core.store.archive import pack_classifier
+from fewshot_core.store.archive import pack_classifier, pack_examples
+from fewshot_core.store.records import parts_of
+from fewshot_core.workbench.bench import with_evidence
 from fewshot_core.workbench.labelling import Labelled
 from fewshot_core.workbench.studies import labelling
 from fewshot_core.workbench.view import Finding, View
@@ -21,6 +23,21 @@ from .report import report
 from .visits import Download, Visit
 from .wiring import Lazy, Updates, Wiring, display
 
+BEST = "best"
+_REASONS_SECONDS = 20
+
+
+def method_choices() -> list[tuple[str, str]]:
+    return [("The best scored", BEST), *((title_of(name), name) for name in methods())]
+
+
+def meant(visit: Visit, name: str) -> str:
+    if name != BEST:
+        return name
+    if (best := visit.workspace.view().best) is None:
+        raise InputError("No method is scored yet. Wait for the scoreboard, or choose a method.")
+    return best.name
+
 
 class TakeawayPanel:
     def __init__(self) -> None:
@@ -29,15 +46,14 @@ class TakeawayPanel:
         ):
             with gr.Row():
                 with gr.Column(min_width=280):
-                    choices = [(title_of(name), name) for name in methods()]
-                    self._method = gr.Dropdown(
-                        choices, value="knn-c", label="Method", elem_id="takeaway-method"
-                    )
+                    choices = method_choices()
+                    self._method = gr.Dropdown(choices, value=BEST, label="Method", elem_id="takeaway-method")
                     with gr.Row():
                         self._save, self._report = (
                             gr.Button("Save the classifier"),
                             gr.Button("Make a report"),
                         )
+                        self._examples = gr.Button("Download the examples")
                     self._download = gr.File(
                         label="Download", visible=False, interactive=False, elem_id="download"
                     )
@@ -103,24 +119,38 @@ class TakeawayPanel:
     def connect(self, wiring: Wiring) -> None:
         wiring.on([self._save.click], self._classifier, [self._method], "takeaway", self.fields)
         wiring.on([self._report.click], self._make_report, [], "takeaway", self.fields)
+        wiring.on([self._examples.click], self._table, [], "takeaway", self.fields)
         wiring.on([self._file.upload], self._label, [self._method, self._file], "takeaway", self.fields)
 
     def _classifier(self, visit: Visit, name: str) -> None:
-        fit, key = _fitted(visit, name)
-        fields = fit.method.plan_.fields
+        fit, key = _fitted(visit, name := meant(visit, name))
+        fields, view = fit.method.plan_.fields, visit.workspace.view()
+        score = next((card.score for card in view.cards if card.name == name), None)
         example = (
             '"A text."' if fields == ("text",) else "{" + ", ".join(f'"{f}": "..."' for f in fields) + "}"
         )
-        code = f'from fewshot_core import load\nclassifier = load("{name}")\nclassifier.predict([{example}])'
+        code = f'from fewshot_core import load\nload("{base_of(name)}").predict([{example}])'
         about = markup.hint("Unzip it, and use it on any machine with Fewshot Lab. It holds your examples.")
         visit.download = Download(
-            offer(self._download, f"{name}-{_short(key)}", ".zip", pack_classifier(fit.method)),
+            offer(
+                self._download,
+                f"{name}-{_short(key)}",
+                ".zip",
+                pack_classifier(with_evidence(fit, view.experiment, score).method),
+            ),
             f"{about}<pre>{markup.escape(code)}</pre>",
-            lambda view: view.experiment.is_source_of(name, key),
+            lambda now: now.experiment.is_source_of(name, key),
         )
 
+    def _table(self, visit: Visit) -> None:
+        experiment = visit.workspace.experiment
+        update = offer(
+            self._download, f"examples-{_short(experiment.run_key)}", ".zip", pack_examples(experiment)
+        )
+        visit.download = Download(update, "", lambda now: parts_of(now.experiment) == parts_of(experiment))
+
     def _make_report(self, visit: Visit) -> None:
-        view = visit.workspace.view()
+        view = visit.workspace.view_with_reasons(_REASONS_SECONDS)
         stem, made_from = f"{view.name[:50]}-{_short(view.experiment.run_key)}", _reported(view)
         update = offer(self._download, stem, ".html", report(view).encode())
         visit.download = Download(update, "", lambda now: _reported(now) == made_from)
@@ -130,9 +160,9 @@ class TakeawayPanel:
             "labelling"
         )  # so that a refusal never stands beside the last file's result
         try:
-            fit, key = _fitted(visit, name)
+            fit, key = _fitted(visit, name := meant(visit, name))
             texts = read_texts(Path(path), Columns(), fit.method.class_names_)
-            visit.workspace.study("labelling", labelling(fit, key, texts, Path(path).name))
+            visit.workspace.study("labelling", labelling(name, fit, key, texts, Path(path).name))
         except InputError as error:
             visit.messages["takeaway"] = markup.message(f"{Path(path).name}: {error}", "error")
         return {self._file: None}
@@ -152,5 +182,5 @@ def _label(title: str, is_current: bool) -> str:
 
 def _fitted(visit: Visit, name: str) -> tuple[Fit, str]:
     if (found := visit.workspace.current_fit(name)) is None:
-        raise InputError(f"{title_of(name)} is not fitted on the present examples. Tick it above and fit it.")
+        raise InputError(f"{title_of(name)} is not fitted on the present examples. Add it above and fit it.")
     return found

@@ -11,6 +11,7 @@ from typing import Any
 
 import gradio as gr
 
+from fewshot_core.core.rows import Row
 from fewshot_core.store.records import Session
 from fewshot_core.store.sessions import Sessions
 from fewshot_core.workbench.bench import Workbench
@@ -71,11 +72,19 @@ class Visit:
     upload: Upload | None = None
     download: Download | None = None
     messages: dict[str, str] = field(default_factory=dict)  # HTML about the last action, by where it shows
-    refused_settings: set[str] = field(default_factory=set)  # groups that show a value which was not taken
+    cell: tuple[str, ...] = ()  # of a confusion matrix: the method, the true label and the predicted one
+    swept: str = ""
+    answered_before: tuple[Row, dict[str, str]] | None = None  # a test text that became an example
     pages: dict[str, int] = field(default_factory=dict)  # by table
     searches: dict[str, str] = field(default_factory=dict)
     zooms: dict[str, Any] = field(default_factory=dict)  # by map
     shown: dict[Any, Any] = field(default_factory=dict)  # what each live component was last sent
+    unfilled: dict[Any, Any] = field(default_factory=dict)  # updates of fields, until Gradio fetches them
+    refills: int = 0
+    refilled: int = 0
+    replies: int = 0
+    synced_at: float = 0.0
+    is_waiting: bool = False  # for work that is none of the workspace's
     nudges: int = 0
     arrivals: int = 0
     taken: int = 0  # the number of the last edit from the page's outbox
@@ -102,23 +111,21 @@ class Visit:
         # The new one first, so that jobs which both need keep running.
         earlier, self.workspace = self.workspace, Workspace(self.bench, self.sessions, source)
         earlier.close()
-        for held in (
-            self.messages,
-            self.shown,
-            self.pages,
-            self.searches,
-            self.refused_settings,
-            self._addresses,
-        ):
+        for held in (self.messages, self.shown, self.pages, self.searches, self.unfilled, self._addresses):
             held.clear()
-        self.upload = self.download = self.library = None
+        self.look(self.part)
+        self.upload = self.download = self.library = self.answered_before = None
+
+    def look(self, part: str) -> None:
+        self.part = part
+        self.workspace.look(at_preview=part == "prompt", at_reasons=part == "why")
 
 
 class Visits:
     def __init__(self, bench: Workbench) -> None:
         self.bench = bench
         self._visits: OrderedDict[str | None, Visit] = OrderedDict()
-        self._lock = threading.Condition()
+        self._lock = threading.Lock()
 
     def sessions_of(self, resume_code: str) -> Sessions:
         return self.bench.sessions(owner_of(resume_code) if self.bench.policy.hosted else None)
@@ -126,10 +133,10 @@ class Visits:
     def begin(self, request: gr.Request, codes: list[str], source: Session | Starter) -> Visit:
         sessions = self.sessions_of(codes[0])
         visit = Visit(self.bench, sessions, Workspace(self.bench, sessions, source), codes)
+        visit.look(visit.part)
         with self._lock:
             ended = [self._visits.pop(request.session_hash, None)]
             self._visits[request.session_hash] = visit
-            self._lock.notify_all()
             if len(self._visits) > _MAX_VISITS:
                 ended.append(self._visits.popitem(last=False)[1])
         for earlier in filter(None, ended):
@@ -143,16 +150,22 @@ class Visits:
             for page, visit in list(self._visits.items()):
                 if visit.token == token and asked & visit.addresses:
                     self._visits[request.session_hash] = self._visits.pop(page)
-                    self._lock.notify_all()
                     visit.shown.clear()
-                    visit.refused_settings.clear()
+                    visit.unfilled, visit.refilled = {}, visit.refills
                     visit.arrivals += 1
                     return visit
         return None
 
-    def find(self, request: gr.Request, wait_seconds: float = 0) -> Visit | None:
+    def with_token(self, token: str) -> Visit | None:
         with self._lock:
-            self._lock.wait_for(lambda: request.session_hash in self._visits, wait_seconds)
+            page = next((page for page, visit in self._visits.items() if visit.token == token), ...)
+            if page is ...:
+                return None
+            self._visits.move_to_end(page)
+            return self._visits[page]
+
+    def find(self, request: gr.Request) -> Visit | None:
+        with self._lock:
             if (visit := self._visits.get(request.session_hash)) is not None:
                 self._visits.move_to_end(request.session_hash)
             return visit

@@ -19,7 +19,7 @@ def _umap() -> Any:
     import numba
     from umap import UMAP, layouts
 
-    numba.config.DISABLE_JIT = False
+    vars(numba.config)["DISABLE_JIT"] = False
     layouts.clip, layouts.rdist = numba.njit(layouts.clip), numba.njit(layouts.rdist)
     layouts.tau_rand_int = numba.njit("i4(i8[:])")(layouts.tau_rand_int)
     epoch = numba.njit(layouts._optimize_layout_euclidean_single_epoch)

@@ -116,6 +116,12 @@ class Plan:
             present_precision() if self.made_in is None else nearest_precision(self.made_in.get("precision"))
         )
 
+    @property
+    def model_bytes(self) -> int:
+        """Of the models' weights, in memory."""
+        models = (self.prompting and self.prompting.backbone, self.sentence_model)
+        return sum(model.weight_bytes for model in models if model)
+
     def cuts(self, rows: Sequence[Row], subject: str) -> tuple[str, ...]:
         """What the models have no room for in `rows`."""
         notes = (

@@ -15,6 +15,9 @@ if TYPE_CHECKING:
     from .model import Backbone
     from .sentences import SentenceModel
 
+# By default torch's idle threads spin for milliseconds, which is ruinous while another program has a core.
+os.environ.setdefault("GOMP_SPINCOUNT", "20000")
+
 
 def load_backbone(model: str | None = None, revision: str | None = None) -> "Backbone":
     """The process's one copy of `model`, downloaded if need be. None means the device's default."""

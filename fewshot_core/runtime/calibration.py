@@ -78,7 +78,7 @@ def _read(path: Path) -> dict[str, Tensor]:
 @torch.no_grad()
 def _make(weights: Weights, prompts: list[Prompt]) -> dict[str, Tensor]:
     PackedEncoder(weights, torch.float32).start(prompts, weights.depth, delta=(meter := _Meter()))
-    tensors = {}
+    tensors: dict[str, Tensor] = {}
     for names, _ in map(weights.block, range(weights.depth)):
         for group in (names[:3], *([name] for name in names[3:])):
             weight, bias = (torch.cat(part) for part in zip(*map(weights.layer, group), strict=True))

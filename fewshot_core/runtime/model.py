@@ -53,6 +53,11 @@ class Backbone:
         # A guess from the model's size, which real batches soon outweigh.
         rate = 5e12 if hardware.is_gpu else 2e11 if hardware.precision == "int8" else 1e11
         self._timed_tokens, self._timed_seconds = 500.0, 500 * 24 * self.depth * self.width**2 / rate
+        self.weight_bytes = (
+            source.weights.bytes_in(hardware.precision)
+            if source.weights
+            else sum(p.nbytes for p in self.model.parameters())
+        )
         source.backbones.setdefault(hardware.precision, self)
 
     def at(self, precision: str) -> "Backbone":

@@ -42,6 +42,8 @@ class SentenceModel:
         else:
             backend, limit = self._load_whole()
         self.precision, self.max_tokens = precision if self._weights else "float32", min(limit, _MAX_TOKENS)
+        on_disk = sum(path.stat().st_size for path in files.folder.glob("*.safetensors"))
+        self.weight_bytes = self._weights.bytes_in(self.precision) if self._weights else on_disk
         self._tokenizer = tokenizers.Tokenizer.from_str(backend.to_str())
         self._tokenizer.no_padding()
         self._tokenizer.enable_truncation(self.max_tokens)

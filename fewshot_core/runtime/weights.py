@@ -61,6 +61,14 @@ class Weights:
     def table(self, name: str) -> Tensor | None:
         return self.tensors.get(f"{self.prefix}{name}.weight")
 
+    def bytes_in(self, precision: str) -> int:
+        """Only the blocks' products take the reduced precision."""
+        names = (name for number in range(self.depth) for name in self.block(number)[0])
+        saved = {"int8": 3, "float32": 0}.get(precision, 2) * sum(
+            self.layer(name)[0].numel() for name in names
+        )
+        return sum({tensor.data_ptr(): tensor.nbytes for tensor in self.tensors.values()}.values()) - saved
+
     def to(self, device: str) -> "Weights":
         return replace(self, tensors={name: tensor.to(device) for name, tensor in self.tensors.items()})
 

@@ -54,13 +54,13 @@ def sweep(name: str, option: str, values: Sequence[str]) -> Study:
     return replace(_of_trials(lambda e: advice.sweep_trials(e, name, option, values)), subject=option)
 
 
-def labelling(fit: Fit, fit_key: str, texts: Texts, source: str) -> Study:
+def labelling(name: str, fit: Fit, fit_key: str, texts: Texts, source: str) -> Study:
     method = fit.method
     return Study(
         lambda *_: len(texts.rows) * method.cost(method.plan_).row,
         lambda _: label_texts(method, texts),
         source,
-        (method.description.name, fit_key),
+        (name, fit_key),
     )
 
 

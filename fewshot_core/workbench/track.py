@@ -145,6 +145,8 @@ class Track:
                 fit_key=self.fit_key,
                 is_unstamped=len(self.fit_key) == KEY_LENGTH,
                 caption=method.plan_.caption,
+                saved_bytes=sum(tensor.nbytes for tensor in method.tensors_.values()),
+                model_bytes=method.plan_.model_bytes,
                 notes=tuple(method.notes_),
                 losses=method.loss_curves() if isinstance(method, HasLossCurves) else {},
                 shares=method.shares() if isinstance(method, HasSources) else {},

@@ -55,6 +55,8 @@ class Card:
     fit_key: str = ""
     is_unstamped: bool = False  # the fit is of format 1, which recorded no version or precision
     caption: str = ""
+    saved_bytes: int = 0
+    model_bytes: int = 0
     notes: tuple[str, ...] = ()
     settings: Mapping[str, Any] = field(default_factory=dict)
     shares: Mapping[str, float] = field(default_factory=dict)

@@ -5,6 +5,7 @@ reads what they hold.
 """
 
 import threading
+import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
@@ -25,7 +26,7 @@ from .view import Card, Step, View
 
 class Workspace:
     def __init__(self, bench: Workbench, sessions: Sessions, source: Session | Starter) -> None:
-        self._lock, self._is_watched = threading.RLock(), True
+        self._lock, self.is_watched = threading.RLock(), True
         self._state = State(bench, sessions, source)
         self._planner = Planner(bench, self._state, self._advance)
         self.starter, self.journal = self._state.starter, self._state.journal
@@ -104,17 +105,17 @@ class Workspace:
     def sync(self) -> None:
         """For a page that is open: retry a failed write, and notice what other tabs have done."""
         with self._command():
-            self._is_watched = True
+            self.is_watched = True
             self.journal.flush(checks=True)
 
     def leave(self) -> None:
         """The page is gone, perhaps only to be reloaded. What the user asked for goes on."""
         with self._command():
-            self._is_watched = False
+            self.is_watched = False
 
     def close(self) -> None:
         with self._command():
-            self._is_watched = False
+            self.is_watched = False
             self._planner.studies.clear()
             self.journal.flush()
 
@@ -159,6 +160,16 @@ class Workspace:
                 is_busy=planner.jobs.busy,
             )
 
+    def view_with_reasons(self, seconds: float) -> View:
+        """Waits up to `seconds` for the query's explanations."""
+        looking, deadline = (self._state.wants_preview, self._state.wants_reasons), time.monotonic() + seconds
+        self.look(looking[0], at_reasons=True)
+        while time.monotonic() < deadline and _lacks_reasons(self.view()):
+            time.sleep(0.1)
+        view = self.view()
+        self.look(*looking)
+        return view
+
     def _card(self, track: Track) -> Card:
         query, answering = self._state.query, self._planner.answering
         latest = self._planner.answers.get(track.name, (None,))[0] if query and track.fit else None
@@ -184,4 +195,9 @@ class Workspace:
 
     def _advance(self) -> None:
         with self._lock:
-            self._planner.advance(self._is_watched)
+            self._planner.advance(self.is_watched)
+
+
+def _lacks_reasons(view: View) -> bool:
+    found = (view.reasons.get(card.name) for card in view.cards if card.fit_key and view.query)
+    return not all(reasons and (reasons.explanation or reasons.problem) for reasons in found)

@@ -6,6 +6,7 @@ import sys
 from dataclasses import replace
 from pathlib import Path
 
+import gradio as gr
 import pytest
 from numpy.testing import assert_allclose
 
@@ -14,8 +15,8 @@ from fewshot_core.plugins import check_method
 from fewshot_core.store.records import Session
 from fewshot_core.workbench.workspace import Workspace
 from ui.cards import draw_cards
-from ui.page import build_page
 from ui.report import report
+from ui.settings import SettingsPanel
 
 from .conftest import settled
 
@@ -70,7 +71,8 @@ def test_the_page_the_store_and_the_report_know_it(installed, bench, experiment)
     assert "Centroid" in draw_cards(view)
     assert "Centroid" in report(view)
     assert list(bench.sessions().listing()[0].accuracy) == ["centroid"]
-    assert "centroid-tau" in str(build_page(bench).get_config_file())
+    with gr.Blocks():
+        assert "centroid.tau" in SettingsPanel(bench.policy)._draw(view.experiment)
 
 
 def test_a_broken_one_is_left_out_with_a_warning(tmp_path, monkeypatch, caplog):

@@ -223,5 +223,7 @@ def _recipe(plan: Plan) -> "Recipe":
 
     settings = plan.settings
     lam = 0.0 if settings["lam"] == "auto" or not settings["use_lm"] else settings["lam"]
-    switches = (settings[name] for name in ("use_fr", "use_ans", "use_lm", "center"))
-    return Recipe(len(plan.task.classes), settings["k"], settings["tau"], lam, *switches, settings["k_max"])
+    fr, ans, lm, center = (settings[name] for name in ("use_fr", "use_ans", "use_lm", "center"))
+    return Recipe(
+        len(plan.task.classes), settings["k"], settings["tau"], lam, fr, ans, lm, center, settings["k_max"]
+    )

@@ -1,0 +1,93 @@
+// Sends events to live.py in order, and draws the regions of HTML that it sends back.
+const RETRY_MS = 1500;
+const nudge = () => document.querySelector('#nudge i')?.dataset ?? {};
+const regions = new Map();
+let unsent = [];
+let [seen, refills, refillAsked, timer] = [0, 0, 0, 0];
+let [isSending, isAsking, mustAskAgain, isCut] = [false, false, false, false];
+
+async function post(route, body) {
+  try {
+    const response = await fetch(`${window.gradio_config.root.replace(/\/$/, '')}/fewshot/${route}`, {
+      method: 'POST',
+      headers: { 'Content-Type': 'application/json' },
+      body: JSON.stringify({ visit: nudge().visit, ...body }),
+    });
+    if (response.ok) return (await response.json()) ?? {};
+  } catch {}
+  isCut = true;
+  return null;
+}
+
+// A payload that is a function is read as it is sent, so that only the latest text goes.
+async function tell(name, payload) {
+  if (name && !unsent.some(([, waiting]) => waiting === payload)) unsent.push([name, payload]);
+  if (isSending || !nudge().visit) return;
+  isSending = true;
+  while (unsent.length) {
+    await post('events', { events: unsent.splice(0).map(([n, p]) => [n, typeof p === 'function' ? p() : p]) });
+    askForChanges();
+  }
+  isSending = false;
+}
+
+async function askForChanges() {
+  mustAskAgain = true;
+  if (isAsking || !nudge().visit) return;
+  clearTimeout(timer);
+  [isAsking, mustAskAgain] = [true, false];
+  const reply = await post('changes', { seen });
+  if (reply) {
+    [seen, refills] = [reply.number, reply.refills];
+    for (const [name, html] of Object.entries(reply.regions)) regions.set(name, html);
+    if (reply.redraw) trigger('redraw');
+    if (isUnfilled() && refillAsked !== refills) trigger('refill');
+    refillAsked = refills;
+  }
+  isAsking = false;
+  followPage();
+  if (mustAskAgain || reply?.pause === 0) askForChanges();
+  else timer = setTimeout(askForChanges, reply?.pause ?? RETRY_MS);
+}
+
+const isUnfilled = () => refills > Number(nudge().refilled);
+
+// Changes only what differs, so that the focus, the scrolling and an opened fold all stay.
+function morph(shown, wanted) {
+  const old = [...shown.childNodes];
+  const fresh = [...wanted.childNodes];
+  fresh.forEach((node, index) => {
+    const twin = old[index];
+    if (!twin) shown.append(node);
+    else if (twin.nodeName !== node.nodeName) twin.replaceWith(node);
+    else if (twin.isEqualNode(node)) return;
+    else if (!node.attributes) twin.data = node.data;
+    else {
+      for (const name of twin.getAttributeNames()) if (name !== 'open' && !node.hasAttribute(name)) twin.removeAttribute(name);
+      for (const { name, value } of node.attributes) if (twin.getAttribute(name) !== value) twin.setAttribute(name, value);
+      morph(twin, node);
+    }
+  });
+  for (const node of old.slice(fresh.length)) node.remove();
+}
+
+// Gradio makes a part's elements only when it is first shown, and may make them again.
+function drawRegions() {
+  for (const element of document.querySelectorAll('[data-region]')) {
+    const html = regions.get(element.dataset.region);
+    if (html === undefined || (element.drawn === html && (element.firstChild || !html))) continue;
+    const wanted = document.createElement('template');
+    wanted.innerHTML = element.drawn = html;
+    morph(element, wanted.content);
+  }
+}
+
+let [lastNudge, lastArrival] = [];
+function followNudge() {
+  const { visit, arrival, nudge: number } = nudge();
+  if (!visit || visit + number === lastNudge) return;
+  if (visit + arrival !== lastArrival) [seen, refills, refillAsked, isCut] = [-1, 0, 0, false];
+  [lastNudge, lastArrival] = [visit + number, visit + arrival];
+  tell();
+  askForChanges();
+}
