@@ -25,7 +25,7 @@ setup: .venv/installed
 		|| $(BIN)/playwright install chromium \
 		|| echo "No Chromium: the browser tests will be skipped. Install it with your package manager."
 
-.venv/installed: requirements.txt pyproject.toml
+.venv/installed: requirements.txt pyproject.toml setup.py
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' \
 		|| { echo "Fewshot Lab needs Python 3.11 or newer. Name one: make run PYTHON=python3.12"; exit 1; }
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv

@@ -37,7 +37,7 @@ class Typist(Visitor):
     """Its classes carry its number, so that an answer meant for another is known at once."""
 
     def __init__(self, server: Server, number: int, trains: bool = False) -> None:
-        singles = [s.experiment for s in starters().values() if not s.experiment.is_pair]
+        singles = [starters()[name].experiment for name in ("reviews", "tickets", "questions")]
         task = singles[number % len(singles)]
         names = {label: f"{label}-{number}" for label in task.classes}
         drawn = draw_shots(task.train, SHOTS, number)[0]
@@ -74,8 +74,8 @@ class Typist(Visitor):
 
     def check_answers(self) -> None:
         cards = self.shown["cards"]
-        labels = set(re.findall(r'<div class="bar"><span title="([^"]*)"', cards))
-        if labels != self._classes or cards.count('class="verdict"') != len(UNTUNED):
+        labels = set(re.findall(r'<div class="bar"[^>]*><span title="([^"]*)"', cards))
+        if not labels <= self._classes or cards.count('class="verdict"') != len(UNTUNED):
             raise RuntimeError(f"Expected {len(UNTUNED)} answers among {self._classes}, but got: {cards}")
 
 

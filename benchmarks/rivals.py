@@ -77,10 +77,12 @@ class Peer:
         return np.concatenate(rows)[np.argsort(order)] @ weights.T + biases
 
 
-def load_peers(model: str, precision: str) -> list[Peer]:
-    """ONNX Runtime, which has only float32 on a CPU, and OpenVINO at our own precision."""
+def load_peers(model: str) -> list[Peer]:
+    """Both in 8 bits, each by its own way that needs no training: weights by channel, inputs as they come."""
+    import nncf
     import onnxruntime
     import openvino
+    from onnxruntime.quantization import quantize_dynamic
 
     source = transformers.AutoModelForMaskedLM.from_pretrained(
         find_model(model).folder, dtype=torch.float32, attn_implementation="eager"
@@ -88,18 +90,19 @@ def load_peers(model: str, precision: str) -> list[Peer]:
     prompts = [Prompt((0, 9, 9, 9, 2), 1), Prompt((0, 9, 2), 1)]
     sample = next(padded_batches(prompts, 2, source.config.pad_token_id))
     options = onnxruntime.SessionOptions()
+    options.add_session_config_entry("session.force_spinning_stop", "1")  # the next contender needs the cores
     options.intra_op_num_threads = threads = torch.get_num_threads()
-    hint = "bf16" if precision == "bfloat16" else "f32"
     with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings():
         warnings.simplefilter("ignore")
         path = os.fspath(Path(folder, "model.onnx"))
         torch.onnx.export(
             _MaskHead(source).eval(), sample, path, input_names=list(_AXES), dynamic_axes=_AXES, dynamo=False
         )
-        session = onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
-        compiled = openvino.Core().compile_model(
-            path, "CPU", {"INFERENCE_PRECISION_HINT": hint, "INFERENCE_NUM_THREADS": threads}
-        )
+        small = os.fspath(Path(folder, "small.onnx"))
+        quantize_dynamic(path, small, ["MatMul"], per_channel=True, reduce_range=True)
+        session = onnxruntime.InferenceSession(small, options, providers=["CPUExecutionProvider"])
+        compressed = nncf.compress_weights(openvino.Core().read_model(path))
+        compiled = openvino.Core().compile_model(compressed, "CPU", {"INFERENCE_NUM_THREADS": threads})
     return [
         Peer(f"ONNX Runtime {onnxruntime.__version__}", lambda feed: session.run(None, feed)[0], source),
         Peer(f"OpenVINO {openvino.__version__.split('-')[0]}", lambda feed: compiled(feed)[0], source),

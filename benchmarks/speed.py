@@ -18,7 +18,6 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from unittest.mock import patch
 
 import numpy as np
 import torch
@@ -30,13 +29,14 @@ from fewshot_core.prompts.tokenizer import Prompt
 from fewshot_core.readers import Row
 from fewshot_core.runtime import load_backbone
 from fewshot_core.runtime.device import detect_hardware
+from fewshot_core.runtime.eight_bit import EightBitLinear, quantise
 from fewshot_core.runtime.linear import Kernel
 
 from .rivals import Peer, PlainLoop, load_peers
 from .tasks import Task, load_task
 
 SEED = 13
-PARTS = ("throughput", "live", "fitting", "scaling", "memory", "precision")
+PARTS = ("throughput", "live", "fitting", "scaling", "memory")
 
 
 def show(measure: str, figure: str) -> None:
@@ -57,6 +57,7 @@ class Benchmark:
         times = np.zeros((repeats or self.repeats, len(runs)))
         for repeat, number in np.ndindex(times.shape):
             self.backbone.clear_caches()
+            self.backbone.for_training().clear_caches()
             started = time.perf_counter()
             runs[number]()
             times[repeat, number] = time.perf_counter() - started
@@ -65,7 +66,7 @@ class Benchmark:
     def throughput(self) -> None:
         bare = self.bare_rate()
         show("Bare matrix product", f"{bare / 1e9:.0f} GFLOP/s")
-        peers = load_peers(self.backbone.name, self.backbone.hardware.precision)
+        peers = load_peers(self.backbone.name)
         for task in (self.sst2, load_task(self.data, "trec", self.backbone.name, SEED, test=True)):
             rows = task.rows[: self.texts]
             joint, cached = (task.fit(ICL, demo_sets=16, demo_encoding=way) for way in ("joint", "cached"))
@@ -104,15 +105,17 @@ class Benchmark:
         expected = self.plain.logits(prompts, self.words)
         ours = self.backbone.mask_states(prompts)[:, 1] @ weights.T + biases
         found = {"joint": ours, **{peer.name: peer.logits(prompts, self.words, 8) for peer in peers}}
-        gaps = (f"{name} {np.abs(logits - expected).max():.0e}" for name, logits in found.items())
-        show("Largest logit gap from the plain loop", ", ".join(gaps))
+        gaps = (f"{name} {np.abs(logits - expected).mean():.2g}" for name, logits in found.items())
+        show("Mean logit gap from the plain loop", ", ".join(gaps))
 
     def bare_rate(self) -> float:
         hardware, width = self.backbone.hardware, self.backbone.width
         x, weight = (
             torch.randn(n, width, device=hardware.device, dtype=hardware.dtype) for n in (2048, 4 * width)
         )
-        kernel = Kernel(weight, None, hardware.dtype)
+        kernel: Callable[[torch.Tensor], torch.Tensor] = Kernel(weight, None, hardware.dtype)
+        if hardware.precision == "int8":
+            kernel = EightBitLinear(quantise(weight, weight[:, 0], x.mean(dim=0), x.std(dim=0)), x.device)
         seconds = self.best(lambda: kernel(x)[0].cpu(), lambda: (x @ weight.T)[0].cpu(), repeats=20)
         return 2 * 2048 * 4 * width**2 / min(seconds)
 
@@ -163,19 +166,6 @@ class Benchmark:
         rows = [numbered(row, n) for n in range(10) for row in task.rows[:8]]
         small, large = self.best(partial(knnc.predict, rows[:8]), partial(knnc.predict, rows), repeats=1)
         show("KNN-C prediction, 80 rows against 8", f"{large / small:.1f}x the time")
-
-    def precision(self) -> None:
-        """Where the processor has no bfloat16 it is emulated, which is slow but rounds the same way."""
-        task, own = self.sst2, self.backbone.hardware
-        reduced, answers = "bfloat16" if own.precision == "float32" else own.precision, []
-        for precision in ("float32", reduced):
-            with patch.dict(os.environ, FEWSHOT_PRECISION=precision):
-                detect_hardware.cache_clear()
-                methods = task.fit(PVZero), task.fit(ICL, demo_sets=1), task.fit(KNNC, demo_sets=1)
-                answers.append(np.stack([method.predict(task.rows) for method in methods]))
-        detect_hardware.cache_clear()
-        changed = "PV-Zero {}, ICL {}, KNN-C {}".format(*(answers[0] != answers[1]).sum(axis=1))
-        show(f"Predictions of {len(task.rows)} that {reduced} changes, sst2, 1 set", changed)
 
     def memory(self) -> None:
         four = ["--shots", "4", "--limit", "4", "--set", "consprompt.steps=5"]

@@ -1,30 +1,38 @@
-"""Checks on the scoreboard and the advice. None reads a test row.
+"""Checks on the scoreboard and the advice. Only that of words reads test rows.
 
 python -m benchmarks.trust --data DIR
 
 With shuffled labels, cross-validation must find nothing. Flipped labels must rank among the most doubtful.
-Blend must call other tasks' texts far, and not its own task's.
+Blend must call other tasks' texts far, and not its own task's. The words marked strongest must matter more
+than random ones.
 """
 
 import argparse
 import random
 from dataclasses import replace
-from itertools import cycle
+from itertools import cycle, product
 from pathlib import Path
 from statistics import fmean
+from typing import Any
 
+import numpy as np
+
+from fewshot_core import KNNC
 from fewshot_core.evaluation.experiment import Experiment
 from fewshot_core.evaluation.scoring import cross_validate, fit_on
 from fewshot_core.explain.training import doubts
+from fewshot_core.methods.base import Method
 from fewshot_core.methods.blend.classifier import Blend
 from fewshot_core.methods.capabilities import ChecksLabels
 from fewshot_core.methods.registry import methods
+from fewshot_core.methods.word_effects import without
 from fewshot_core.workbench.advice import for_doubts
 
 from .tasks import load_task
 
 FLIPPED_SHARE, INSPECTED_SHARE = 0.10, 0.15
 SEEDS = (13, 21, 42, 87, 100)
+EXPLAINED: list[tuple[type[Method], dict[str, Any]]] = [(KNNC, {"demo_sets": 1})]
 UNRELATED_TASKS = ("sst2", "cr", "trec", "snips")
 
 
@@ -70,8 +78,32 @@ def far(data: Path, model: str) -> None:
         print(f"| {task.name} | {' | '.join(f'{share:.0%}' for share in shares)} |", flush=True)
 
 
+def words(data: Path, model: str) -> None:
+    print(
+        "| Task | Method | Fall without the three strongest | Without three at random | Ratio |\n"
+        + "|---" * 5
+        + "|"
+    )
+    for name, (kind, options) in product(("sst2", "trec", "snips"), EXPLAINED):
+        task, rng, falls = load_task(data, name, model, SEEDS[0], rows=34, test=True), random.Random(0), []
+        method = task.fit(kind, **options)
+        for row in task.rows:
+            found = method.explanation(row)
+            strongest = sorted(found.words, key=lambda word: -word.effect)[:3]
+            removed = (strongest, rng.sample(found.words, len(strongest)))
+            shorter = [without(row, [(word.start, word.end) for word in each]) for each in removed]
+            falls.append(
+                found.probabilities.max() - method.predict_proba(shorter)[:, found.probabilities.argmax()]
+            )
+        marked, chance = np.mean(falls, axis=0)
+        print(
+            f"| {name} | {kind.description.title} | {marked:.2f} | {chance:.2f} | {marked / chance:.1f} |",
+            flush=True,
+        )
+
+
 def main() -> None:
-    checks = {"flipped": flipped, "shuffled": shuffled, "far": far}
+    checks = {"flipped": flipped, "shuffled": shuffled, "far": far, "words": words}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, required=True)
     parser.add_argument("--model", default="FacebookAI/roberta-base")

@@ -2,11 +2,11 @@
 
 import asyncio
 import json
+import re
 import secrets
 from typing import Any
 
 import httpx
-from gradio_client.utils import apply_diff
 
 _PATIENCE_SECONDS = 600
 
@@ -15,58 +15,47 @@ class Visitor:
     def __init__(self, url: str, resume_code: str, session: int) -> None:
         self._client = httpx.AsyncClient(base_url=url, timeout=_PATIENCE_SECONDS, trust_env=False)
         self._resume_code, self._session, self._tab = resume_code, session, secrets.token_hex(8)
-        self.shown: dict[str, str] = {}  # the latest HTML, by element id
+        self._seen = -1
+        self.shown: dict[str, str] = {}  # the latest HTML, by region
 
     async def arrive(self) -> None:
-        config = (await self._client.get("config")).json()
-        self._names = {
-            c["id"]: c["props"].get("elem_id") or c["props"].get("id") for c in config["components"]
-        }
-        self._events = config["dependencies"]
-        await self._send(self._event("load"), [self._resume_code, ""])
+        self._events = (await self._client.get("config")).json()["dependencies"]
+        nudge, *_ = await self._through_gradio("load", [self._resume_code, ""])
+        (self._token,) = re.findall(r'data-visit="(\w+)"', nudge)
 
     async def leave(self) -> None:
         await self._client.aclose()
 
     async def go(self, part: str) -> None:
-        await self._send(self._event("look"), [], {"part": part})
+        await self._post("events", events=[("look", {"part": part})])
 
     async def type(self, text: str) -> None:
-        event = self._event("change", "query-0")
-        await self._send(event, [text, *[""] * (len(event["inputs"]) - 1)])
+        await self._post("events", events=[("type", {"values": [text]})])
 
     async def press(self, **payload: str) -> None:
-        await self._send(self._event("act"), [], payload)
+        await self._through_gradio("act", [], payload)
 
-    async def refresh_until(self, element: str, wanted: str, pause: float = 0.05) -> None:
+    async def refresh_until(self, element: str, wanted: str, pause: float = 0.0) -> None:
         async with asyncio.timeout(_PATIENCE_SECONDS):
             while True:
-                await self._send(self._event("tick"), [])
+                reply = await self._post("changes", seen=self._seen)
+                self._seen, self.shown = reply["number"], self.shown | reply["regions"]
                 if wanted in self.shown.get(element, ""):
                     return
                 await asyncio.sleep(pause)
 
-    def _event(self, name: str, element: str | None = None) -> dict[str, Any]:
-        return next(
-            event
-            for event in self._events
-            for source, trigger in event["targets"]
-            if event["backend_fn"] and trigger == name and element in (None, self._names.get(source))
-        )
+    async def _post(self, route: str, **body: object) -> Any:
+        response = await self._client.post(f"fewshot/{route}", json={"visit": self._token, **body})
+        return response.raise_for_status().json()
 
-    async def _send(self, event: dict[str, Any], data: list[Any], payload: object = None) -> None:
+    async def _through_gradio(self, name: str, data: list[Any], payload: object = None) -> list[Any]:
+        event = next(e for e in self._events if e["backend_fn"] and any(t == name for _, t in e["targets"]))
         body = {"fn_index": event["id"], "data": data, "event_data": payload, "session_hash": self._tab}
         joined = await self._client.post(f"gradio_api/queue/join?session={self._session}", json=body)
         joined.raise_for_status()
-        values: list[Any] = []
         async with self._client.stream("GET", f"gradio_api/queue/data?session_hash={self._tab}") as stream:
-            async for line in stream.aiter_lines():
-                message = json.loads(line.removeprefix("data:")) if line else {}
-                if message.get("success") is False:
-                    raise RuntimeError(f"The server refused an event: {message}")
-                if message.get("msg") == "process_generating":  # after the first, each is a difference
-                    sent = message["output"]["data"]
-                    values = list(map(apply_diff, values, sent)) if values else sent
-                    for component, value in zip(event["outputs"], values, strict=True):
-                        if isinstance(value, str):
-                            self.shown[self._names[component]] = value
+            messages = [json.loads(line.removeprefix("data:")) async for line in stream.aiter_lines() if line]
+        done = next(message for message in messages if message["msg"] == "process_completed")
+        if not done["success"]:
+            raise RuntimeError(f"The server refused an event: {done}")
+        return list(done["output"]["data"])

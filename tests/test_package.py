@@ -2,6 +2,7 @@
 
 import json
 import os
+import runpy
 import shutil
 import subprocess
 import sys
@@ -67,3 +68,19 @@ def test_the_wheel_holds_one_whole_package_that_works_by_itself(tmp_path, tiny_m
     )
     assert run.returncode == 0, run.stderr
     assert len(json.loads(run.stdout)["methods"]["knn-c"]["predictions"]) == 12
+
+
+def test_an_install_on_an_intel_mac_stops_at_once_with_the_reason(monkeypatch):
+    monkeypatch.setattr("setuptools.setup", lambda: pytest.fail("the install went on"))
+    monkeypatch.setattr("platform.machine", lambda: "x86_64")
+    with monkeypatch.context() as mac, pytest.raises(SystemExit, match="no build for Intel Macs"):
+        mac.setattr(sys, "platform", "darwin")
+        runpy.run_path(ROOT / "setup.py")
+
+
+@pytest.mark.slow
+def test_redirected_output_is_utf_8_whatever_the_consoles_encoding(tmp_path):
+    (tmp_path / "odd.csv").write_text("text,label\n日本語のテキスト,a\nnaïve text,b\n", encoding="utf-8")
+    command = [sys.executable, "-m", "ui.console", "inspect", tmp_path / "odd.csv"]
+    printed = subprocess.check_output(command, cwd=ROOT, env={**os.environ, "PYTHONIOENCODING": "cp1252"})
+    assert "日本語のテキスト" in printed.decode("utf-8")

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from .sentences import SentenceModel
 
 # By default torch's idle threads spin for milliseconds, which is ruinous while another program has a core.
-os.environ.setdefault("GOMP_SPINCOUNT", "20000")
+os.environ.setdefault("GOMP_SPINCOUNT", "4000")
 
 
 def load_backbone(model: str | None = None, revision: str | None = None) -> "Backbone":

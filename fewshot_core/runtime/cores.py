@@ -1,7 +1,7 @@
 """Uses fewer threads while another program has a core.
 
 torch's threads wait for each other after every operation, so one that has no core holds up all the rest:
-on two cores with one taken, two threads take twice as long as one.
+on two cores with one taken, two threads take longer than one.
 """
 
 import time
@@ -12,7 +12,7 @@ import torch
 
 _RETRY_SECONDS = 1.0
 _SHORTEST_JUDGED_SECONDS = 0.01
-_ENOUGH = 0.8
+_ENOUGH = 0.7
 
 
 class Cores:

@@ -1,22 +1,29 @@
 """The manual stays true: its examples run, and it names every command, option, setting and equation."""
 
+import json
 import re
 import runpy
 import shlex
 import shutil
 from pathlib import Path
+from statistics import fmean
 
 import pytest
 import typer
 
-from benchmarks.tables import PAGE, with_tables
+from benchmarks.tables import PAGE, RESULTS, with_tables
 from fewshot_core import cli
+from fewshot_core.evaluation.papers.protocol import SINGLE_TASKS
+from fewshot_core.evaluation.papers.results import ResultsFile, summarise
 from fewshot_core.methods.registry import methods
 from fewshot_core.runtime.device import Hardware
+from fewshot_core.store.archive import read_export
+from fewshot_core.workbench.starters import READY
 from ui.console import serve
 
 ROOT = Path(__file__).parents[2]
 USAGE = (ROOT / "docs" / "usage.md").read_text(encoding="utf-8")
+MANUAL = USAGE + (ROOT / "docs" / "deploying.md").read_text(encoding="utf-8")
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
@@ -41,7 +48,7 @@ def test_every_command_and_option_is_documented():
     found = dict(commands(typer.main.get_command(cli.build(serve))))
     options = {flag for c in found.values() for p in c.params for flag in p.opts if flag.startswith("--")}
     assert {"fewshot sessions export", "--label-word"} <= {*found, *options}
-    assert [word for word in (*found, *options) if not re.search(rf"{word}(?![\w-])", USAGE)] == []
+    assert [word for word in (*found, *options) if not re.search(rf"{word}(?![\w-])", MANUAL)] == []
 
 
 def test_every_setting_and_variable_is_documented():
@@ -84,6 +91,31 @@ def test_the_tables_show_the_committed_results():
     page = PAGE.read_text(encoding="utf-8")
     assert with_tables(page) == page
     assert "| `knn-c/no-fr` |" in with_tables("<!-- large: trec -->\n<!-- end -->")
+
+
+def test_the_readmes_figures_are_those_of_the_results_files():
+    def mean(file, variant, tasks=None, of="mean"):
+        summaries = summarise(ResultsFile(RESULTS / f"{file}.jsonl").results.values())
+        chosen = [getattr(s, of) for s in summaries if s.variant == variant and s.task in (tasks or [s.task])]
+        return f"{100 * fmean(chosen):.1f}"
+
+    readme = (ROOT / "README.md").read_text(encoding="utf-8")
+    six, five, both = SINGLE_TASKS, SINGLE_TASKS[:-1], ("mean", "published")
+    expected = [mean("large", "blend", six)]
+    expected += [
+        mean("large", v, tasks, of)
+        for v, tasks in (("knn-c", six), ("icl", six), ("knn-c", five))
+        for of in both
+    ]
+    expected += [mean("base", v) for v in ("blend", "prompt-ft", "consprompt", "knn-c", "embedding")]
+    assert re.findall(r"(\d+\.\d)%", readme) == expected
+
+
+def test_a_space_preloads_every_model_of_the_first_page():
+    readme, ready = (ROOT / "README.md").read_text(encoding="utf-8"), read_export(READY)
+    settings = [json.loads(files["classifier.json"])["settings"] for files in ready.files.values()]
+    models = {own[key] for own in settings for key in ("model", "sentence_model") if key in own}
+    assert models == set(re.findall(r"^  - (\S+) \S*model.safetensors", readme, re.MULTILINE))
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

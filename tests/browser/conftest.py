@@ -1,11 +1,21 @@
+from dataclasses import replace
+
 import pytest
 from playwright.sync_api import Error, sync_playwright
 
+from fewshot_core.methods.registry import DEFAULT_METHODS
+from fewshot_core.store.records import Session
+from fewshot_core.workbench.bench import Workbench
+from fewshot_core.workbench.policy import Policy
+from fewshot_core.workbench.starters import starters
+from fewshot_core.workbench.workspace import Workspace
+
+from ..app.conftest import fewshot, trained  # noqa: F401 (a fixture)
 from . import space
 from .driver import App, Server, launch_chromium
 
 
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="session")
 def browser():
     with sync_playwright() as playwright:
         try:
@@ -35,15 +45,41 @@ def open_app(browser):
     assert faults == []
 
 
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="session")
 def layout(tmp_path_factory):
     return space.lay_out(tmp_path_factory.mktemp("space"))
 
 
-@pytest.fixture(scope="package")
-def tiny_server(tiny_model, layout, tmp_path_factory):
+@pytest.fixture(scope="session")
+def starter(tiny_model, tmp_path_factory):
+    """A small exported session for FEWSHOT_STARTER, so that a server has nothing to fit or download."""
+    folder, reviews = tmp_path_factory.mktemp("starter"), starters()["reviews"]
+    own = {"sentence_model": tiny_model}
+    settings = {"consprompt": {"steps": 8, **own}, "blend": own}
+    experiment = replace(
+        reviews.experiment, test=reviews.experiment.test[:24], methods=DEFAULT_METHODS, settings=settings
+    )
+    bench = Workbench(folder / "sessions.db", Policy(model=tiny_model))
+    bench.umap.project = lambda points, seed: points[:, :2]
+    workspace = Workspace(bench, bench.sessions(), Session("Our reviews", experiment))
+    for row in (reviews.query, *reviews.tries):
+        workspace.ask(row.as_dict())
+        workspace.save_query()
+    trained(workspace)
+    (folder / "starter.zip").write_bytes(bench.export_session(bench.sessions(), 1))
+    bench.close()
+    return folder / "starter.zip"
+
+
+@pytest.fixture(scope="session")
+def tiny_server(tiny_model, starter, tmp_path_factory):
     database = tmp_path_factory.mktemp("server") / "sessions.db"
-    server = Server(database, tiny_model, *layout, OMP_NUM_THREADS="1").start()
+    variables = {
+        "FEWSHOT_STARTER": str(starter),
+        "FEWSHOT_SENTENCE_MODEL": tiny_model,
+        "OMP_NUM_THREADS": "1",
+    }
+    server = Server(database, tiny_model, **variables).start()
     yield server
     server.stop()
 

@@ -95,6 +95,22 @@ class App:
         self.page.locator("#use").get_by_label(use).check()
         self.page.get_by_role("button", name="Use the pasted text").click()
 
+    def pick(self, dropdown, option):
+        self.page.locator(f"{dropdown} input").click()
+        self.page.get_by_role("option", name=option, exact=True).click()
+
+    def change_method(self, action):
+        self.page.locator("#methods").get_by_role("button", name=action, exact=True).click()
+        self.settle()
+
+    def use_only(self, title):
+        self.unfold("Methods and variants")
+        for other in {"PV-Zero", "ICL", "KNN-C", "ConsPrompt"} ^ {title}:
+            self.change_method(f"{'Add' if other == title else 'Remove'}: {other}")
+
+    def setting(self, name):
+        return self.cell(name, "settings")
+
     def card(self, method):
         return self.page.locator(f'.card[data-method="{method}"]')
 
@@ -106,6 +122,7 @@ class App:
         """Each card's label and percentages, once they are for the text in the box."""
         self.go("Compare")
         digest = self.page.locator("#cards .cards")
+        self.settle()
         expect(digest).to_have_attribute("data-query", self.query.input_value().strip()[:200])
         for method in methods:
             expect(self.card(method)).not_to_contain_class("stale")

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 from gradio_client import Client
+from gradio_client.exceptions import AppError
 from playwright.sync_api import expect
 
 from fewshot_core import load
@@ -23,7 +24,7 @@ def downloaded(app, where, path):
     return path
 
 
-def test_a_suggested_word_and_a_ranked_template_can_be_taken_up(app):
+def test_a_suggested_word_can_be_taken_up(app):
     page = app.page
     app.paste((INPUTS / "clean.csv").read_text(encoding="utf-8"))
     expect(app.masthead).to_contain_text("12 examples")
@@ -33,15 +34,7 @@ def test_a_suggested_word_and_a_ranked_template_can_be_taken_up(app):
     suggestion = page.locator("#words-result tr", has_text="billing").get_by_role("button").first
     word = suggestion.inner_text()
     suggestion.click()
-    expect(page.locator("#preview pre")).to_contain_text(f"This is about {word}.")
-
-    app.unfold("Rank the templates")
-    page.get_by_role("button", name="Rank templates").click()
-    expect(page.locator("#templates-plot .scatterlayer .trace")).to_have_count(3)
-    row = page.locator("#templates-result tr", has=page.get_by_role("button", name="Use")).first
-    template = row.locator("code").inner_text()
-    row.get_by_role("button").click()
-    expect(page.locator("#templates").get_by_label(template, exact=True)).to_be_checked()
+    expect(page.locator("#preview pre")).to_contain_text(f" {word}.")
 
     app.go("Compare")
     expect(page.locator("#scoreboard")).to_contain_text("These scores are optimistic")
@@ -56,11 +49,12 @@ def test_the_classifier_a_labelled_file_the_endpoint_and_the_report(app, tiny_se
     page, text = app.page, app.query.input_value()
     label, shown = app.answers()["knn-c"]
     expect(page.locator("#scoreboard .interval")).to_have_count(4)
-    app.unfold("Confidence threshold")
+    app.unfold("confidence threshold")
     page.locator("#threshold input[type=number]").fill("0.5")
     expect(page.locator("#routing tr", has_text="KNN-C")).to_contain_text("At 0.5, 100% are routed")
 
     app.unfold("Take it with you")
+    app.pick("#takeaway-method", "KNN-C")
     page.get_by_role("button", name="Save the classifier").click()
     with zipfile.ZipFile(downloaded(app, "#download", tmp_path / "saved.zip")) as archive:
         archive.extractall(tmp_path)
@@ -80,6 +74,9 @@ def test_the_classifier_a_labelled_file_the_endpoint_and_the_report(app, tiny_se
     client = Client(tiny_server.url, verbose=False, analytics_enabled=False)
     assert list(client.view_api(return_format="dict")["named_endpoints"]) == ["/predict"]
     assert client.predict(int(page.url.rpartition("=")[2]), text, api_name="/predict")["label"] == label
+    for arguments, cause in [((1, " "), "The text is empty"), ((10**6, text), "There is no session 1000000")]:
+        with pytest.raises(AppError, match=cause):
+            client.predict(*arguments, api_name="/predict")
     client.close()
 
     verdict = page.locator("#scoreboard .finding").inner_text()

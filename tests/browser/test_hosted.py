@@ -13,8 +13,9 @@ PRIVATE = "text,label\nMy secret plan works,good\nMy secret plan failed,bad"
 
 
 @pytest.fixture
-def space(database, tiny_model, layout):
-    server = Server(database, tiny_model, *layout, SPACE_ID="someone/fewshot-lab", CPU_CORES="1").start()
+def space(database, tiny_model, starter):
+    variables = {"SPACE_ID": "someone/fewshot-lab", "CPU_CORES": "1", "FEWSHOT_STARTER": str(starter)}
+    server = Server(database, tiny_model, **variables).start()
     yield server
     server.stop()
 
@@ -28,21 +29,31 @@ def test_visitors_see_only_their_own_sessions(open_app, space, tmp_path):
     expect(stranger.page.locator("#notice")).to_contain_text("There is no session 1")
     stranger.go("Sessions")
     expect(stranger.page.locator("#session-list")).to_contain_text("no sessions yet")
-    for action in ("open", "export", "duplicate", "delete"):
-        stranger.page.reload()
-        stranger.go("Sessions")
-        expect(stranger.page.locator("#session-list")).to_contain_text("no sessions yet")
-        stranger.page.evaluate(
-            """(action) => {
-                const button = document.body.appendChild(document.createElement('button'));
-                Object.assign(button.dataset, {event: 'manage', payload: JSON.stringify({action, id: 1})});
-                button.click();
-            }""",
-            action,
-        )
-        expect(stranger.page.locator("#session-message")).to_contain_text("There is no session 1")
+    for number, action in enumerate(("open", "export", "duplicate", "delete")):
+        for session in (
+            100 + number,
+            1,
+        ):  # the first changes the message, so that the second must bring its own
+            stranger.page.evaluate(
+                """([action, id]) => {
+                    const button = document.body.appendChild(document.createElement('button'));
+                    Object.assign(button.dataset, {event: 'manage', payload: JSON.stringify({action, id})});
+                    button.click();
+                }""",
+                [action, session],
+            )
+            expect(stranger.page.locator("#session-message")).to_contain_text(
+                f"There is no session {session}."
+            )
         assert "secret plan" not in stranger.page.content()
     assert stranger.page.request.get(f"{space.url}gradio_api/file={space.database}").status == 403
+
+    assert (
+        stranger.page.request.post(f"{space.url}fewshot/changes", data={"visit": "0" * 32, "seen": 0}).status
+        == 410
+    )
+    stranger.paste(PRIVATE + "\nA third of my own,good")
+    expect(stranger.masthead).to_contain_text("3 examples")
 
     owner.page.reload()
     expect(owner.masthead).to_contain_text("2 examples in 2 classes")
@@ -53,9 +64,10 @@ def test_visitors_see_only_their_own_sessions(open_app, space, tmp_path):
     code.fill(owner.page.locator("#resume-code input").input_value())
     code.press("Enter")
     expect(stranger.masthead).to_contain_text("2 examples in 2 classes")
+    stranger.page.get_by_role("button", name="Go back to: Pasted examples").click()
+    expect(stranger.masthead).to_contain_text("3 examples")
 
     owner.go("Compare")
     owner.unfold("Advanced settings")
-    owner.page.locator("#model input").fill(str(tmp_path))
-    owner.page.locator("#model input").press("Enter")
-    expect(owner.page.locator("#model-message")).to_contain_text("not offered here")
+    owner.edit_cell("Model", str(tmp_path), "settings")
+    expect(owner.page.locator("#settings-message")).to_contain_text("not offered here")

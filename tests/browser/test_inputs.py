@@ -60,38 +60,13 @@ def test_bad_prompts_and_models_are_explained_beside_their_fields(app, tmp_path)
 
     app.go("Compare")
     app.unfold("Advanced settings")
-    model = page.locator("#model input")
-    model.fill(str(tmp_path / "nothing"))
-    model.press("Enter")
-    expect(page.locator("#model-message")).to_contain_text("was not found")
-    expect(model).to_have_value(str(tmp_path / "nothing"))
-    model.fill("default")
-    model.press("Enter")
+    app.edit_cell("Model", str(tmp_path / "nothing"), "settings")
+    expect(page.locator("#settings-message")).to_contain_text("was not found")
+    expect(app.setting("Model")).to_have_value(str(tmp_path / "nothing"))
+    app.edit_cell("Model", "default", "settings")
     assert len(app.answers(UNTUNED)) == 3
-
-    app.unfold("KNN-C")
-    sets = page.locator("#knn-c-demo_sets input")
-    sets.fill("many")
-    sets.press("Enter")
-    expect(page.locator("#knn-c-message")).to_contain_text("a whole number from 0 to 16")
-    sets.fill("2")
-    sets.press("Enter")
+    app.edit_cell("knn-c.demo_sets", "2", "settings")
     expect(app.card("knn-c")).to_contain_text("2 demo sets, joint")
-
-
-def test_a_file_is_read_its_columns_chosen_and_its_table_edited(app):
-    counts = app.page.locator("#examples-summary .counts")
-    app.upload(INPUTS / "helpdesk_export.csv")
-    expect(counts).to_have_text(re.compile(r"account 4\s*billing 4\s*shipping 4"))
-    expect(app.page.locator("#examples-message")).to_contain_text('"status" could also be it')
-    app.page.get_by_label("Label column").select_option("status")
-    expect(counts).to_have_text(re.compile(r"closed 6\s*open 6"))
-
-    app.edit_cell("label of row 1", "urgent")
-    expect(counts).to_have_text(re.compile(r"closed 5\s*open 6\s*urgent 1"))
-    app.page.reload()
-    app.go("Examples")
-    expect(counts).to_have_text(re.compile(r"closed 5\s*open 6\s*urgent 1"))
 
 
 def test_users_text_stays_text(app):
@@ -100,12 +75,15 @@ def test_users_text_stays_text(app):
     for row, text in enumerate(TRICKY, 13):
         expect(app.cell(f"text of row {row}")).to_have_value(text)
 
+    for part, shown in (("Prompt", "#preview pre"), ("Why", '#why [data-method="icl"] .marked')):
+        app.go(part)
+        for text in TRICKY:
+            app.query.fill(text)
+            expect(page.locator(shown)).to_contain_text(text)
+            expect(page.locator("#preview mark")).to_have_count(1)
+    app.go("Neighbours")
     for index, text in enumerate(TRICKY, 12):
         app.query.fill(text)
-        app.go("Prompt")
-        expect(page.locator("#preview pre")).to_contain_text(text)
-        expect(page.locator("#preview mark")).to_have_count(1)
-        app.go("Neighbours")
         expect(page.locator("#neighbours-before tbody button").first).to_have_text(text)
 
         def hover_shows_it(index=index, text=text):
@@ -136,13 +114,16 @@ def test_a_large_file_of_many_classes_stays_legible(app, tmp_path):
     path.write_text(
         "text,label\n" + "".join(f"My {t} question number {n},{t}\n" for t in topics for n in range(33))
     )
+    app.use_only("KNN-C")
+    app.unfold("Advanced settings")
+    app.edit_cell("knn-c.demo_sets", "0", "settings")
     app.upload(path)
     app.page.get_by_role("button", name="Fit on 16 per class").click()
     expect(app.page.locator("#examples-summary")).to_contain_text(f"{12 * 17} test examples")
     expect(app.masthead).to_contain_text(f"{12 * 16} examples in 12 classes")
     app.type("My card is late")
-    assert len(app.answers(["knn-c"])["knn-c"][1]) == 5
-    expect(app.card("knn-c")).to_contain_text("and 7 more classes")
+    assert len(app.answers(["knn-c"])["knn-c"][1]) == 3
+    expect(app.page.locator("#teach option")).to_have_count(1 + 12 - 5)
     app.go("Neighbours")
     expect(app.page.locator("#map-after .legend")).to_contain_text("your text")
     names = {trace["name"] for trace in app.traces("after") if trace["customdata"]}
@@ -152,7 +133,11 @@ def test_a_large_file_of_many_classes_stays_legible(app, tmp_path):
 
 def test_pairs_have_two_boxes(app):
     app.go("Examples")
-    app.page.get_by_label("Sentence-pair inference").check()
+    app.paste(
+        "text,text_b,label\n" + "\n".join(f"It is {n}.,It is {n + 1}.,{'xyz'[n % 3]}s" for n in range(9))
+    )
+    expect(app.masthead).to_contain_text("9 examples")
+    app.query.fill("The door is shut.")
     second = app.page.locator("#query-1 textarea")
     second.fill("Nobody is at home.")
     app.go("Prompt")

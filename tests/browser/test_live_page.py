@@ -30,9 +30,7 @@ def test_training_survives_a_reload_blocks_nothing_and_stops(app):
     text = app.query.input_value()
     app.query.press("Enter")
     app.unfold("Advanced settings")
-    app.unfold("ConsPrompt")
-    page.locator("#consprompt-steps input").fill("10000")
-    page.locator("#consprompt-steps input").press("Enter")
+    app.edit_cell("consprompt.steps", "10000", "settings")
     expect(card).to_contain_text("out of date")
     card.get_by_role("button", name="Train (about").click()
     expect(card.locator(".progress")).to_contain_text("Training")
@@ -57,7 +55,7 @@ def test_rename_duplicate_export_delete_and_import(app, tmp_path):
     page.locator("#session-name input").fill(name)
     page.locator("#session-name input").press("Enter")
     rows = page.locator("#session-list tr", has_text=name)
-    rows.get_by_role("button", name="Duplicate").click()
+    rows.get_by_role("button", name="Duplicate").dblclick()
     expect(app.masthead).to_contain_text(f"{name} (copy)")
     expect(rows).to_have_count(2)
 
@@ -79,7 +77,7 @@ def test_rename_duplicate_export_delete_and_import(app, tmp_path):
 def test_every_part_fits_a_phone(open_app, tiny_server):
     app = open_app(tiny_server.url, viewport={"width": 390, "height": 800}, color_scheme="dark")
     app.answers()
-    for part in ("Examples", "Prompt", "Compare", "Neighbours", "Sessions"):
+    for part in ("Examples", "Label", "Prompt", "Compare", "Why", "Neighbours", "Deploy", "Sessions"):
         app.go(part)
         expect(app.page.get_by_role("tab", name=part)).to_have_attribute("aria-selected", "true")
         assert app.page.evaluate("document.documentElement.scrollWidth") <= 390, part

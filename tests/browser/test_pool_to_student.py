@@ -10,22 +10,13 @@ from gradio_client import Client
 from playwright.sync_api import expect
 
 from ..deploy.conftest import messages, write_csv
-from .driver import Server
 from .test_advice_and_takeaways import downloaded
 
 pytestmark = pytest.mark.browser
 
 
-@pytest.fixture
-def server(tiny_model, tmp_path):
-    environment = {"FEWSHOT_SENTENCE_MODEL": tiny_model, "OMP_NUM_THREADS": "1"}
-    server = Server(tmp_path / "served.db", tiny_model, **environment).start()
-    yield server
-    server.stop()
-
-
-def test_a_pool_is_labelled_by_keys_and_leaves_as_a_version_and_a_student(open_app, server, tmp_path):
-    app, truth = open_app(server.url), dict(messages(150))
+def test_a_pool_is_labelled_by_keys_and_leaves_as_a_version_and_a_student(app, tiny_server, tmp_path):
+    truth = dict(messages(150))
     page, showing = app.page, app.page.locator("#pool-queue .offer[data-ticket]:visible p").first
     app.go("Label")
     pool = write_csv(tmp_path / "tickets.csv", enumerate(truth), "id,message")
@@ -56,7 +47,7 @@ def test_a_pool_is_labelled_by_keys_and_leaves_as_a_version_and_a_student(open_a
     page.get_by_role("button", name="Save as a version").click()
     assert zipfile.is_zipfile(downloaded(app, "#version-download", tmp_path / "version.zip"))
     expect(page.locator("#versions")).to_contain_text("5%")
-    client = Client(server.url, verbose=False, analytics_enabled=False)
+    client = Client(tiny_server.url, verbose=False, analytics_enabled=False)
     session = int(page.url.rpartition("=")[2])
     batch = client.predict(session=session, texts=[first, text], version=1, api_name="/predict")
     client.close()

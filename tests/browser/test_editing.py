@@ -1,0 +1,146 @@
+"""Edits lose nothing, and "saved" is said only when it is true."""
+
+import re
+from pathlib import Path
+
+import pytest
+from playwright.sync_api import expect
+
+from fewshot_core.store.database import Database
+from fewshot_core.store.sessions import Sessions
+
+from .driver import Server
+
+pytestmark = pytest.mark.browser
+
+INPUTS = Path(__file__).parents[1] / "reader" / "inputs"
+HELPDESK = INPUTS / "helpdesk_export.csv"
+
+
+def stored(app, server):
+    app.settle()
+    return Sessions(Database(server.database)).get(int(re.search(r"session=(\d+)", app.page.url)[1]))
+
+
+def test_a_long_table_keeps_every_row_through_edits_and_undo(app, tiny_server, tmp_path):
+    page, path = app.page, tmp_path / "long.csv"
+    path.write_text(
+        "text,label\n" + "".join(f"Message number {n},{('music', 'sport')[n % 2]}\n" for n in range(1200))
+    )
+    app.use_only("Majority")
+    app.upload(path)
+    page.get_by_role("button", name="Delete row 2", exact=True).click()
+    expect(app.cell("text of row 2")).to_have_value("Message number 2")
+    for number in range(3):
+        app.edit_cell("text of row 1", f"Edit {number}")
+    app.cell("label of row 1").click()
+    page.keyboard.type("weather")
+    page.keyboard.press("Enter")
+    train = stored(app, tiny_server).experiment.train
+    assert (len(train), train[0].row.text, train[0].label) == (1199, "Edit 2", "weather")
+
+    page.locator("#train-table").get_by_role("button", name="Add a row").click()
+    app.edit_cell("text of row 1200", "A new one")
+    expect(page.locator("#train-table")).to_contain_text("for lack of a text or a label: 1 row")
+    app.edit_cell("label of row 1200", "Music")
+    assert [(e.row.text, e.label) for e in stored(app, tiny_server).experiment.train[1198:]] == [
+        ("Message number 1199", "sport"),
+        ("A new one", "music"),
+    ]
+    page.locator("#train-search input").fill("number 777")
+    expect(page.locator("#train-table tbody textarea")).to_have_count(1)
+    app.masthead.get_by_role("button", name="Undo editing a cell").click()
+    expect(app.masthead).to_contain_text("1,199 examples")
+
+
+def test_columns_templates_and_words_outlast_each_other_and_a_reload(app, tiny_server):
+    page, own = app.page, "{text} In short: {mask}"
+    app.upload(HELPDESK)
+    app.upload(HELPDESK, "test examples")
+    app.go("Prompt")
+    page.locator("#own-template input").fill(own)
+    page.locator("#own-template input").press("Enter")
+    page.locator("#templates").get_by_label(own).uncheck()
+    app.set_words("billing", "money")
+    app.go("Examples")
+    page.get_by_label("Label column").select_option("status")
+    expect(page.locator("#examples-summary .counts")).to_contain_text("closed 6")
+    assert {example.label for example in stored(app, tiny_server).experiment.test} == {"open", "closed"}
+
+    app.type("Typed, and not saved")
+    app.answers(["pv-zero"])
+    page.reload()
+    expect(app.query).to_have_value("Typed, and not saved")
+    app.go("Examples")
+    page.get_by_label("Label column").select_option("category")
+    app.go("Prompt")
+    expect(app.cell("Label word of billing", "label-words")).to_have_value("money")
+    expect(page.locator("#templates").get_by_label(own)).not_to_be_checked()
+
+    page.locator("#kind input").click()
+    page.get_by_role("option", name=re.compile("emotion", re.IGNORECASE)).click()
+    expect(page.locator("#templates")).to_contain_text("feel")
+    app.unfold("Rank the templates")
+    page.get_by_role("button", name="Rank templates").click()
+    page.locator("#templates-result tr", has_text="feel").first.get_by_role("button", name="Use").click()
+    expect(page.locator("#preview pre")).to_contain_text("feel")
+    assert own in stored(app, tiny_server).experiment.own_templates
+
+
+def test_doubtful_labels_stay_listed_when_another_row_is_deleted(app):
+    page, listed = app.page, app.page.locator("#doubts-result tbody tr")
+    app.go("Examples")
+    app.unfold("Labels that look wrong")
+    page.get_by_role("button", name="Check the labels").click()
+    expect(listed.nth(2)).to_be_visible()
+    doubted = listed.locator("td:first-child").all_inner_texts()
+    row = next(n for n in range(1, 26) if app.cell(f"text of row {n}").input_value() not in doubted)
+    page.get_by_role("button", name=f"Delete row {row}", exact=True).click()
+    expect(page.locator("#doubts-controls")).to_contain_text("Out of date")
+    assert listed.locator("td:first-child").all_inner_texts() == doubted
+
+
+def test_a_bad_setting_holds_no_other_back_and_downloads_go_out_of_date(app, tiny_server, tmp_path):
+    page = app.page
+    app.answers()
+    app.unfold("Take it with you")
+    app.pick("#takeaway-method", "KNN-C")
+    page.get_by_role("button", name="Save the classifier").click()
+    page.locator("#to-label input[type=file]").set_input_files(HELPDESK)
+    expect(page.locator("#labelling-message")).to_contain_text("12 rows of helpdesk_export.csv with KNN-C")
+
+    app.unfold("Advanced settings")
+    app.setting("knn-c.k").fill("0")
+    app.setting("knn-c.k").press("Enter")
+    expect(page.locator("#settings-message")).to_contain_text("from 1 to 256")
+    app.setting("knn-c.use_fr").select_option("off")
+    for download in ("#download", "#labelled"):
+        expect(page.locator(download)).to_contain_text("(out of date)")
+    expect(app.masthead.get_by_text("edit pending")).to_be_visible()
+    app.setting("knn-c.k").press("Escape")
+    assert stored(app, tiny_server).experiment.settings["knn-c"] == {"use_fr": False}
+
+    (tmp_path / "empty.csv").write_text("\n")
+    page.locator("#to-label input[type=file]").set_input_files(tmp_path / "empty.csv")
+    expect(page.locator("#takeaway-message .error")).to_contain_text("empty.csv")
+    expect(page.locator("#labelling-message")).not_to_contain_text("Labelled")
+
+
+def test_edits_made_while_the_server_is_away_arrive_once_it_is_back(open_app, database, tiny_model, starter):
+    server = Server(database, tiny_model, FEWSHOT_STARTER=str(starter)).start()
+    try:
+        app = open_app(server.url)
+        app.go("Examples")
+        app.edit_cell("text of row 1", "Before the restart")
+        expect(app.masthead.get_by_text("saved", exact=True)).to_be_visible()
+        server.stop()
+        app.cell("text of row 2").fill("During the restart")
+        app.cell("text of row 2").press("Enter")
+        expect(app.masthead.get_by_text("no connection")).to_be_visible()
+        expect(app.masthead.get_by_text("saved", exact=True)).to_be_hidden()
+        server.start()
+        texts = [example.row.text for example in stored(app, server).experiment.train[:2]]
+        assert texts == ["Before the restart", "During the restart"]
+        expect(app.masthead.get_by_text("saved", exact=True)).to_be_visible()
+    finally:
+        server.stop()

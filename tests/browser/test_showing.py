@@ -1,0 +1,93 @@
+"""The first screen, reasons, variants and the presenter's view."""
+
+import csv
+import re
+import shlex
+import shutil
+
+import pytest
+from playwright.sync_api import expect
+
+from .driver import FOUR_METHODS
+from .test_advice_and_takeaways import downloaded
+
+pytestmark = pytest.mark.browser
+
+
+def test_the_first_screen_has_the_answers_the_chart_and_the_verdict(open_app, tiny_server):
+    app = open_app(tiny_server.url, viewport={"width": 1280, "height": 800})
+    page = app.page
+    app.answers()
+    expect(page.locator("#scoreboard .chart circle")).to_have_count(4)
+    expect(page.locator("#scoreboard .gains")).to_contain_text(re.compile("KNN-C (is|ties).* ICL"))
+    for part in (".cards", ".finding", ".chart", ".scores"):
+        expect(page.locator(part).first).to_be_in_viewport(ratio=1)
+    for method, row in zip(FOUR_METHODS, page.locator(".scores tbody tr").all(), strict=True):
+        expect(app.card(method).locator(".time")).to_contain_text(row.locator("td").last.inner_text())
+    page.locator("#tries button").first.press("Enter")
+    expect(app.query).to_have_value(page.locator("#tries button").first.inner_text())
+
+    page.get_by_role("button", name="Present").click()
+    page.reload()
+    expect(page.get_by_role("tab")).to_have_text(["Compare", "Why", "Neighbours"])
+    expect(page.get_by_text("Advanced settings")).to_be_hidden()
+    assert len(app.answers()) == 4
+
+
+def test_a_wrong_row_leads_to_its_reasons_and_can_become_an_example(app):
+    page, opened = app.page, app.page.locator("#errors .texts tbody tr").first
+    app.answers()
+    app.unfold("Where the methods go wrong")
+    page.locator("#errors").get_by_role(
+        "button", name=re.compile("of negative taken for positive")
+    ).first.click()
+    text = opened.get_by_role("button").first.inner_text()
+    opened.get_by_role("button").first.click()
+    expect(page.locator("#why .marked")).to_have_text([text] * 4)
+    assert page.locator("#why mark").count() >= 4
+    for method, shown in {
+        "icl": "After example set 4",
+        "knn-c": "The nearest examples",
+        "consprompt": "pushed from",
+    }.items():
+        expect(page.locator(f'#why [data-method="{method}"]')).to_contain_text(shown)
+    expect(page.locator("#why .dots")).to_have_count(2)
+
+    app.go("Neighbours")
+    expect(page.locator("#map-story")).to_contain_text(re.compile(r"right label (rose|fell|stayed)"))
+    expect(page.locator("#neighbours-after .tally")).to_contain_text("%")
+    app.go("Compare")
+    opened.get_by_role("button", name="Add as an example").click()
+    expect(app.masthead).to_contain_text("33 examples")
+    expect(app.card("knn-c")).to_contain_text("Before it was an example")
+
+
+def test_variants_stand_side_by_side_and_the_command_repeats_them(app, tmp_path, fewshot, monkeypatch):
+    page = app.page
+    app.use_only("KNN-C")
+    app.change_method("Pin: KNN-C")
+    app.change_method("FR off: KNN-C")
+    app.unfold("Advanced settings")
+    app.edit_cell("seed", "3", "settings")
+    expect(page.locator("#methods tr", has_text="pinned 1")).to_contain_text("seed = 0")
+    expect(page.locator("#scoreboard .gains")).to_contain_text(re.compile(r"\(FR off\).*\(pinned 1\)"))
+    with page.expect_download() as download:
+        page.locator("#scoreboard").get_by_role("button", name="Download as CSV").click()
+    shown = [row[:2] for row in csv.reader(download.value.path().read_text("utf-8-sig").splitlines())][1:]
+    assert [title for title, _ in shown] == ["KNN-C", "KNN-C (FR off)", "KNN-C (pinned 1)"]
+
+    app.unfold("Learning curve, repeats")
+    app.unfold("Take it with you")
+    page.get_by_role("button", name="Download the examples").click()
+    shutil.unpack_archive(downloaded(app, "#download", tmp_path / "examples.zip"), tmp_path)
+    monkeypatch.chdir(tmp_path)
+    command = shlex.split(page.locator("#command pre").inner_text().replace("\\\n", ""))
+    again = fewshot(*command[1:], "--json")[0]["methods"]
+    assert [f"{found['accuracy']:.1%}" for found in again.values()] == [accuracy for _, accuracy in shown]
+
+    page.get_by_label("Setting to sweep").select_option("knn-c.k_max")
+    expect(page.get_by_label("Setting to sweep")).to_have_value("knn-c.k_max")
+    page.locator("#sweep-values input").fill("4, 12")
+    page.locator("#sweep-values input").press("Enter")
+    expect(page.locator("#sweep-result td:first-child")).to_have_text(["4", "12"])
+    expect(page.locator("#sweep-plot .point")).to_have_count(2)
