@@ -5,6 +5,7 @@ import pytest
 # Tests run on the device that they find. They compare numbers, so they pin the precision; those about
 # other precisions ask for them by name.
 os.environ["FEWSHOT_PRECISION"] = "float32"
+os.environ["FEWSHOT_SENTENCE_MODEL"] = "none"  # or the off-topic check would download one
 if "PYTEST_XDIST_WORKER" in os.environ:  # the workers fill the cores already
     os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", MKL_NUM_THREADS="1")
 

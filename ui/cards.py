@@ -135,6 +135,12 @@ def bars(probabilities: Mapping[str, float], colours: Colours) -> str:
     return "".join(
         f'<div class="bar" style="--share:{probabilities[label]:.1%};'
         f'--tone:{markup.colour_of(label, colours)}">'
-        f'<span title="{escape(label)}">{escape(label)}</span><b>{probabilities[label]:.0%}</b></div>'
+        f'<span title="{escape(label)}">{escape(label)}</span><b>{_percent(probabilities[label])}</b></div>'
         for label in shown
     )
+
+
+def _percent(probability: float) -> str:
+    """Rounding must not claim a certainty."""
+    rounded = f"{probability:.0%}"
+    return {"100%": "&gt;99%", "0%": "&lt;1%"}.get(rounded, rounded)

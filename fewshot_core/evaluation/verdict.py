@@ -23,12 +23,17 @@ def verdict(scores: Mapping[str, Score], unscored: Sequence[str] = ()) -> str:
     leader, *others = sorted(scores, key=lambda title: -scores[title].accuracy)
     best = scores[leader]
     rows = f"{len(best.truths):,} {'cross-validated' if best.folds else 'test'} examples"
-    if close := [title for title in others if mcnemar(best, scores[title]) >= _SIGNIFICANCE]:
-        behind = [title for title in others if title not in close]
-        ahead = f" {leader} is clearly ahead of {_listed(behind)}." if behind else ""
-        return f"Too close to call between {_listed([leader, *close])} with {rows}.{ahead}{missing}"
+    close = [title for title in others if mcnemar(best, scores[title]) >= _SIGNIFICANCE]
+    behind = [title for title in others if title not in close]
+    if not behind:
+        return f"Too close to call between {_listed([leader, *close])} with {rows}.{missing}"
     among = f" of the {len(scores)} scored so far" if unscored else ""
-    return f"{leader} is the most accurate{among} on {rows}, by more than chance would explain.{missing}"
+    sure = (
+        f"clearly ahead of {_listed(behind)}, but too close to call against {_listed(close)}"
+        if close
+        else "by more than chance would explain"
+    )
+    return f"{leader} is the most accurate{among} on {rows}, {sure}.{missing}"
 
 
 def gain(title: str, score: Score, other_title: str, other: Score) -> str:

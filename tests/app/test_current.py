@@ -11,8 +11,8 @@ from fewshot_core.evaluation.verdict import verdict
 from fewshot_core.store.database import Database
 from fewshot_core.store.records import Session
 from fewshot_core.workbench import sheet
-from fewshot_core.workbench.answers import answer_from_session
 from fewshot_core.workbench.policy import Policy
+from fewshot_core.workbench.serving import serve
 from fewshot_core.workbench.starters import starters
 from fewshot_core.workbench.workspace import Workspace
 from ui.history import draw_queries, draw_runs
@@ -26,7 +26,8 @@ SWAPPED = {"positive": ("terrible",), "negative": ("great",)}
 
 
 def predict(bench, method, text="A small gem."):
-    return answer_from_session(bench, bench.sessions(), 1, method, {"text": text})
+    served = serve(bench, bench.sessions(), 1, method, [{"text": text}])
+    return served.verdicts[0], served.is_out_of_date
 
 
 def test_a_renamed_class_keeps_its_label_words(experiment):

@@ -16,9 +16,9 @@ from fewshot_core.readers import Columns, read_examples
 from fewshot_core.store.records import Session
 from fewshot_core.store.sessions import Sessions
 from fewshot_core.workbench import intake, sheet
-from fewshot_core.workbench.answers import answer_from_session
 from fewshot_core.workbench.bench import Workbench
 from fewshot_core.workbench.policy import Policy
+from fewshot_core.workbench.serving import serve
 from fewshot_core.workbench.workspace import Workspace
 
 from .conftest import cards, settled
@@ -231,11 +231,9 @@ class User(RuleBasedStateMachine):
             work.matches(session.experiment)
             assert [query.row.text for query in session.queries] == self.queries[number]
             assert [self.bench.fits.seconds(key) is not None for key in session.fits.values()] == [True, True]
-            answer, is_out_of_date = answer_from_session(
-                self.bench, sessions, number, "majority", {"text": "Hi"}
-            )
-            assert not is_out_of_date
-            for given in (answer, *(q.predictions["majority"] for q in session.queries)):
+            served = serve(self.bench, sessions, number, "majority", [{"text": "Hi"}])
+            assert not served.is_out_of_date
+            for given in (*served.verdicts, *(q.predictions["majority"] for q in session.queries)):
                 assert given.probabilities == pytest.approx(work.shares)
 
 

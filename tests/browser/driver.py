@@ -9,7 +9,7 @@ import sys
 import time
 from pathlib import Path
 
-from playwright.sync_api import expect
+from playwright.sync_api import Error, expect
 
 ROOT = Path(__file__).parents[2]
 PATIENCE_MS = 1000 * int(os.environ.get("FEWSHOT_TEST_PATIENCE", "180"))
@@ -183,6 +183,6 @@ class App:
 
     def until(self, check, tries=10):
         for _ in range(tries - 1):
-            with contextlib.suppress(AssertionError):
+            with contextlib.suppress(AssertionError, Error):  # a redraw detaches elements
                 return check()
         return check()

@@ -66,8 +66,10 @@ def test_the_verdict_names_a_winner_only_when_it_beats_every_other_method():
     best, close, poor = marked("+" * 10), marked("+" * 5 + "-" * 5), marked("+" * 4 + "-" * 6)
     assert verdict({"Poor": poor, "Best": best}).startswith("Best is the most accurate on 10 test examples")
     assert verdict({"Close": close, "Poor": poor, "Best": best}) == (
-        "Too close to call between Best and Close with 10 test examples. Best is clearly ahead of Poor."
+        "Best is the most accurate on 10 test examples, clearly ahead of Poor, but too close to call against "
+        "Close."
     )
+    assert verdict({"Close": close, "Best": best}).startswith("Too close to call between Best and Close")
     assert "2 cross-validated examples" in verdict({name: marked("+-", folds=2) for name in "AB"})
     assert verdict({"Best": best}) == ""
     assert (
