@@ -76,7 +76,7 @@ def main() -> None:
     options = parser.parse_args()
     protocol = Protocol(["blend"], splits=1)
     asked = protocol, options.data, options.tasks
-    blends = reproduce(*asked, options.model, ResultsFile(options.results), watch)
+    blends = reproduce(plan_cells(*asked), options.model, ResultsFile(options.results), watch)
     experiments = [replace(cell.experiment, model=options.model) for cell in plan_cells(*asked)]
     print(f"| {detect_hardware()} | {' | '.join(options.tasks)} | mean |")
     print("|---" * (len(experiments) + 2) + "|")

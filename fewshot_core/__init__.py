@@ -8,6 +8,7 @@ from .core.errors import FewshotError
 if TYPE_CHECKING:
     from .methods.blend.classifier import Blend
     from .methods.consprompt.classifier import ConsPrompt
+    from .methods.entailment import Entailment
     from .methods.icl import ICL
     from .methods.knnc.classifier import KNNC
     from .methods.pv_zero import PVZero
@@ -23,6 +24,7 @@ __all__ = [
     "Blend",
     "ConsPrompt",
     "Distillation",
+    "Entailment",
     "FewshotError",
     "HandOver",
     "PVZero",
@@ -37,6 +39,7 @@ _HOMES = {
     "KNNC": ".methods.knnc.classifier",
     "ConsPrompt": ".methods.consprompt.classifier",
     "Blend": ".methods.blend.classifier",
+    "Entailment": ".methods.entailment",
     "load": ".methods.registry",
     "HandOver": ".workbench.handover",
     "Distillation": ".workbench.distilling",

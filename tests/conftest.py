@@ -24,7 +24,9 @@ def database(tmp_path, monkeypatch):
 def tiny_model(tmp_path_factory):
     from .tiny import save_tiny_model
 
-    return save_tiny_model(tmp_path_factory.mktemp("tiny-roberta"))
+    folder = tmp_path_factory.mktemp("tiny-roberta")
+    save_tiny_model(f"{folder}-nli", verdicts=("CONTRADICTION", "ENTAILMENT", "NEUTRAL"))
+    return save_tiny_model(folder)
 
 
 def require_model(name):

@@ -37,7 +37,7 @@ def tiny_tokenizer():
     return transformers.PreTrainedTokenizerFast(tokenizer_object=tokenizer, **SPECIAL)
 
 
-def save_tiny_model(folder, model_type="roberta"):
+def save_tiny_model(folder, model_type="roberta", verdicts=()):
     """The weights are large enough for a text to move the mask's vector."""
     tokenizer = tiny_tokenizer()
     config = transformers.AutoConfig.for_model(
@@ -52,10 +52,12 @@ def save_tiny_model(folder, model_type="roberta"):
         bos_token_id=0,
         pad_token_id=1,
         eos_token_id=2,
+        **({"id2label": dict(enumerate(verdicts))} if verdicts else {}),
     )
+    kind = transformers.AutoModelForSequenceClassification if verdicts else transformers.AutoModelForMaskedLM
     with torch.random.fork_rng():
         torch.manual_seed(0)
-        model = transformers.AutoModelForMaskedLM.from_config(config)
+        model = kind.from_config(config)
         for name, parameter in model.named_parameters():
             if name.endswith("bias"):  # they start at zero, which would hide one that is left out
                 torch.nn.init.normal_(parameter, std=0.1)

@@ -6,14 +6,13 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from ..core.errors import InputError
 from ..core.resources import default_database
 from ..core.splits import draw_shots, sample_rows
 from ..prompts.label_words import name_some
-from ..readers import Columns, Reading, align_test, count_labels, read_file
-from .options import AsJson, Db, LabelColumn, Model, Settings, TextBColumn, TextColumn
-from .output import plain, print_json, print_table, say, warn, watch
-from .parsing import parse_label_words, parse_method_names, parse_settings
+from ..readers import Columns, align_test, count_labels
+from .options import AsJson, Db, LabelColumn, LabelWords, Model, Settings, Templates, TextBColumn, TextColumn
+from .output import describe_words, plain, print_json, print_table, say, warn, watch
+from .parsing import parse_label_words, parse_method_names, parse_settings, read_examples
 
 if TYPE_CHECKING:
     from ..workbench.comparison import Comparison
@@ -27,14 +26,8 @@ def compare(
     methods: Annotated[str, typer.Option(metavar="A,B", help="The methods to compare.")] = (
         "pv-zero,icl,knn-c,consprompt"
     ),
-    template: Annotated[
-        list[str] | None,
-        typer.Option(metavar="T", help='As "{text} It was {mask}.". Repeat for an ensemble.'),
-    ] = None,
-    label_word: Annotated[
-        list[str] | None,
-        typer.Option(metavar="CLASS=WORD", help="Repeat for every class, or for more words."),
-    ] = None,
+    template: Templates = None,
+    label_word: LabelWords = None,
     model: Model = None,
     shots: Annotated[int | None, typer.Option(metavar="N", min=1, help="Draw N examples per class.")] = None,
     seed: Annotated[int, typer.Option(metavar="N", help="Fixes every random choice.")] = 0,
@@ -55,12 +48,12 @@ def compare(
     from ..workbench.bench import Workbench
 
     columns, warnings = Columns(text_column, text_b_column, label_column), list[str]()
-    examples = _read(train, columns, warnings).examples
+    examples = read_examples(train, columns, warnings)
     if shots:
         examples = draw_shots(examples, shots, seed)[0]
         if short := [label for label, count in count_labels(examples).items() if count < shots]:
             warnings.append(f"There are fewer than {shots} examples of {name_some(short)}; all are used.")
-    test_rows = _read(test, columns, warnings).examples if test else ()
+    test_rows = read_examples(test, columns, warnings) if test else ()
     held_out, overlaps = align_test(examples, sample_rows(test_rows, limit, seed))
     warnings += overlaps
     if limit and not test:
@@ -79,7 +72,7 @@ def compare(
     use_case.check(experiment)
     warn(warnings)
     say(f"Templates: {' | '.join(experiment.templates)}")
-    say("Label words: " + name_some((f"{c}={','.join(w)}" for c, w in experiment.label_words.items()), 12))
+    say(f"Label words: {describe_words(experiment.label_words)}")
 
     bench = Workbench(db or default_database())
     result = use_case.compare(bench, experiment, train.name, watch)
@@ -94,16 +87,6 @@ def compare(
     if save:
         for name, fit in result.fits.items():
             fit.method.save(save / name)
-
-
-def _read(path: Path, columns: Columns, warnings: list[str]) -> Reading:
-    try:
-        reading = read_file(path, columns)
-    except InputError as error:
-        raise InputError(f"{path.name}: {error}") from error
-    say(f"{path.name}: {reading.summary}")
-    warnings += [f"{path.name}: {warning}" for warning in reading.warnings]
-    return reading
 
 
 def _verdict(result: "Comparison") -> str:

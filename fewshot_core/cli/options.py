@@ -14,6 +14,12 @@ Model = Annotated[
     str | None,
     typer.Option(metavar="ID", help="Hub id or folder. Default: roberta-base, or roberta-large on a GPU."),
 ]
+Templates = Annotated[
+    list[str] | None, typer.Option(metavar="T", help='As "{text} It was {mask}.". Repeat for an ensemble.')
+]
+LabelWords = Annotated[
+    list[str] | None, typer.Option(metavar="CLASS=WORD", help="Repeat for every class, or for more words.")
+]
 TextColumn = Annotated[str | None, typer.Option(metavar="NAME", help="Column of texts, by name or number.")]
 TextBColumn = Annotated[str | None, typer.Option(metavar="NAME", help="Column of second texts, for pairs.")]
 LabelColumn = Annotated[str | None, typer.Option(metavar="NAME", help="Column of labels.")]

@@ -15,6 +15,7 @@ from rich.table import Table
 from rich.text import Text
 
 from ..core.progress import Monitor, describe_duration, monitoring
+from ..prompts.label_words import LabelWords, name_some
 
 _LOG_EVERY_SECONDS = 15
 _CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
@@ -83,3 +84,7 @@ def watch(title: str, estimate: float = 0.0) -> Iterator[Monitor]:
         bar = _Bar(title, progress)
         with monitoring(bar):
             yield bar
+
+
+def describe_words(words: LabelWords) -> str:
+    return name_some((f"{label}={','.join(found)}" for label, found in words.items()), 12)

@@ -1,16 +1,35 @@
 """Turns typed options into values."""
 
 import re
+from pathlib import Path
 from typing import Any
 
 from ..core.errors import InputError
+from ..core.rows import Example
 from ..prompts.label_words import LabelWords, name_some, split_words
+from ..readers import Columns, read_file
+from .output import say
+
+
+def read_examples(path: Path, columns: Columns, warnings: list[str]) -> tuple[Example, ...]:
+    try:
+        reading = read_file(path, columns)
+    except InputError as error:
+        raise InputError(f"{path.name}: {error}") from error
+    say(f"{path.name}: {reading.summary}")
+    warnings += [f"{path.name}: {warning}" for warning in reading.warnings]
+    return reading.examples
+
+
+def lower_method_name(name: str) -> str:
+    """A variant's tag keeps its case."""
+    return re.sub("^[^@]*", lambda base: base[0].lower(), name)
 
 
 def parse_method_names(typed: str) -> tuple[str, ...]:
     from ..methods.registry import method_named
 
-    names = [re.sub("^[^@]*", lambda base: base[0].lower(), name) for name in split_words(typed) or ("",)]
+    names = [lower_method_name(name) for name in split_words(typed) or ("",)]
     for name in names:
         method_named(name)
     return tuple(dict.fromkeys(names))

@@ -15,9 +15,11 @@ from .cloze import Cloze
 from .settings import Setting
 
 if TYPE_CHECKING:
+    from ..runtime.entailment import EntailmentModel, Pair
     from ..runtime.sentences import SentenceModel
 
 Tensors = Mapping[str, np.ndarray]
+_HALF_A_PAIR = 'The examples are pairs, so give every text a "text_b".'
 
 
 @dataclass(frozen=True)
@@ -53,6 +55,22 @@ class Task:
 
 
 @dataclass(frozen=True)
+class Entailing:
+    """How rows are put to an entailment model."""
+
+    model: "EntailmentModel"
+    hypotheses: tuple[str, ...]  # by class, or none for pairs
+    verdicts: tuple[int, ...]  # for pairs, the verdict that each class stands for, where its word tells
+
+    def pairs(self, row: Row) -> list["Pair"]:
+        if self.hypotheses:
+            return [(row.text, hypothesis) for hypothesis in self.hypotheses]
+        if row.text_b is None:
+            raise InputError(_HALF_A_PAIR, "query")
+        return [(row.text, row.text_b), (row.text_b, row.text)]
+
+
+@dataclass(frozen=True)
 class Plan:
     """All that is settled before anything is learned."""
 
@@ -62,6 +80,7 @@ class Plan:
     caption: str = ""  # the settings that should stand beside every result
     prompting: Cloze | None = None
     sentence_model: "SentenceModel | None" = None
+    entailing: Entailing | None = None
     is_tuned: bool = False  # which needs a precision that carries gradients
     made_in: Mapping[str, Any] | None = None  # of a saved fit, its origin, whose precision it keeps
 
@@ -80,6 +99,11 @@ class Plan:
     def sentences(self) -> "SentenceModel":
         assert self.sentence_model, "this plan has no sentence model"
         return self.sentence_model
+
+    @property
+    def entailment(self) -> Entailing:
+        assert self.entailing, "this plan has no entailment model"
+        return self.entailing
 
     @property
     def fields(self) -> tuple[str, ...]:
@@ -102,7 +126,8 @@ class Plan:
     def passes(self) -> int:
         """About how many prompts one answer takes."""
         prompts = len(self.cloze.templates) * max(1, self.cloze.sets) if self.prompting else 0
-        return prompts + 2 * bool(self.sentence_model)
+        judged = len(self.entailing.pairs(self.rows[0])) if self.entailing else 0
+        return prompts + 2 * bool(self.sentence_model) + 2 * judged
 
     @property
     def precision(self) -> str:
@@ -119,7 +144,11 @@ class Plan:
     @property
     def model_bytes(self) -> int:
         """Of the models' weights, in memory."""
-        models = (self.prompting and self.prompting.backbone, self.sentence_model)
+        models = (
+            self.prompting and self.prompting.backbone,
+            self.sentence_model,
+            self.entailing and self.entailing.model,
+        )
         return sum(model.weight_bytes for model in models if model)
 
     def cuts(self, rows: Sequence[Row], subject: str) -> tuple[str, ...]:
@@ -134,6 +163,10 @@ class Plan:
         ):
             limit = self.sentences.max_tokens
             notes += (f"Too long for the sentence model: {subject} was cut to its first {limit} tokens.",)
+        if (judge := self.entailing) and any(judge.model.cuts(p) for row in rows for p in judge.pairs(row)):
+            notes += (
+                f"Too long for the entailment model: {subject} was cut to {judge.model.max_tokens} tokens.",
+            )
         return notes
 
     def sentence_vectors(self, rows: Sequence[Row], is_pair: bool) -> np.ndarray:
@@ -142,7 +175,7 @@ class Plan:
         if not is_pair:
             return first
         if any(row.text_b is None for row in rows):
-            raise InputError('The examples are pairs, so give every text a "text_b".', "query")
+            raise InputError(_HALF_A_PAIR, "query")
         second = self.sentences.encode([row.text_b or "" for row in rows])
         return np.hstack([first, second, np.abs(first - second)])
 

@@ -35,6 +35,13 @@ class PromptParameters:
 
 
 @parameters
+class ModelParameters:
+    _: KW_ONLY
+    model: str | None = None
+    revision: str | None = None
+
+
+@parameters
 class DemonstrationParameters(PromptParameters):
     _: KW_ONLY
     demo_sets: int | str = "auto"
@@ -43,10 +50,19 @@ class DemonstrationParameters(PromptParameters):
 
 def with_prompt(plan: Plan, needs_words: bool = True) -> Plan:
     """Templates and label words as given, or else from the library."""
+    templates = chosen_templates(plan)  # a bad template is named before bad words
+    words = chosen_words(plan, needs_words)
+    return with_cloze(plan, templates, words).resolving(templates=templates, label_words=words)
+
+
+def chosen_templates(plan: Plan) -> list[str]:
     task, templates = plan.task, plan.settings["templates"]
     templates = likeliest_kind(task.classes, task.is_pair).templates[0] if templates is None else templates
-    parse_templates(templates)  # a bad template is named before bad words
-    words = plan.settings["label_words"]
+    return [template.source for template in parse_templates(templates)]
+
+
+def chosen_words(plan: Plan, needs_words: bool = True) -> LabelWords | None:
+    task, words = plan.task, plan.settings["label_words"]
     if words is None:
         words = default_label_words(task.classes, task.is_pair)
         if (nameless := [label for label, found in words.items() if not found]) and needs_words:
@@ -56,8 +72,7 @@ def with_prompt(plan: Plan, needs_words: bool = True) -> Plan:
                 "label_words",
             )
         words = None if nameless else words
-    plan = with_cloze(plan, templates, None if words is None else check_label_words(words, task.classes))
-    return plan.resolving(templates=[t.source for t in plan.cloze.templates], label_words=plan.cloze.words)
+    return None if words is None else check_label_words(words, task.classes)
 
 
 def with_cloze(plan: Plan, sources: str | Sequence[str], words: LabelWords | None) -> Plan:

@@ -14,17 +14,39 @@ from .base import Method
 from .baselines import Embedding, Majority
 from .blend.classifier import Blend
 from .consprompt.classifier import ConsPrompt
+from .entailment import Entailment
 from .icl import ICL, CalibratedICL
 from .knnc.classifier import KNNC
 from .pv_zero import PVZero
 from .saving import MANIFEST, TENSORS, Saved
 from .tuning.baselines import FineTune, PromptFT
+from .tuning.cp_tuning import CPTuning
+from .tuning.null_prompt import NullPrompt
+from .tuning.p_tuning import PTuning
+from .tuning.perfect import BitFitMTE, Perfect
+from .tuning.prefix_tuning import PrefixTuning
+from .tuning.supcon import SupCon
 
 ENTRY_POINTS = "fewshot_lab.methods"
 DEFAULT_METHODS = ("pv-zero", "icl", "knn-c", "consprompt")
 RECOMMENDED = "blend"
 _NAME = re.compile(r"([^@]*)(?:@([A-Za-z0-9-]{1,40}))?")
-_OWN = (PVZero, ICL, CalibratedICL, KNNC, ConsPrompt, Blend, Majority, Embedding, FineTune, PromptFT)
+_OWN = (
+    *(
+        PVZero,
+        ICL,
+        CalibratedICL,
+        KNNC,
+        ConsPrompt,
+        Blend,
+        Entailment,
+        Majority,
+        Embedding,
+        FineTune,
+        PromptFT,
+    ),
+    *(NullPrompt, BitFitMTE, Perfect, PrefixTuning, PTuning, CPTuning, SupCon),
+)
 
 
 @cache
@@ -51,6 +73,10 @@ def base_of(name: str) -> str:
 
 def is_known(name: str) -> bool:
     return base_of(name) in methods()
+
+
+def is_own(name: str) -> bool:
+    return methods().get(base_of(name)) in _OWN
 
 
 def method_named(name: str) -> type[Method]:

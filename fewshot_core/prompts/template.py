@@ -66,6 +66,16 @@ def parse_templates(sources: str | Sequence[str]) -> tuple[Template, ...]:
     return tuple(Template.parse(source) for source in unique)
 
 
+def second_template(source: str) -> str:
+    """Another template with the same words around the mask, so that it suits the same label words."""
+    if len(Template.parse(source).fields) == 1:
+        if source.startswith("{text} "):
+            return source.removeprefix("{text} ") + " {text}"
+        if source.endswith(" {text}"):
+            return "{text} " + source.removesuffix(" {text}")
+    return "Consider this: " + source
+
+
 def _part(syntax: str, source: str) -> Part:
     if syntax in ("{{", "}}"):
         return Part("literal", syntax[0])

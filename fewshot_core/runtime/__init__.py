@@ -12,6 +12,7 @@ from ..core.resources import flag
 from .owner import OWNER
 
 if TYPE_CHECKING:
+    from .entailment import EntailmentModel
     from .model import Backbone
     from .sentences import SentenceModel
 
@@ -30,6 +31,13 @@ def load_backbone(model: str | None = None, revision: str | None = None) -> "Bac
 def load_sentence_model(model: str, revision: str | None = None) -> "SentenceModel":
     with uncharged(), OWNER.stepped_out():
         from .sentences import load
+
+        return load(full_name(model), revision)
+
+
+def load_entailment_model(model: str, revision: str | None = None) -> "EntailmentModel":
+    with uncharged(), OWNER.stepped_out():
+        from .entailment import load
 
         return load(full_name(model), revision)
 

@@ -154,6 +154,12 @@ class Backbone:
         modules = self.model.named_modules()
         return {name: module.weight.shape for name, module in modules if isinstance(module, torch.nn.Linear)}
 
+    def norm_widths(self) -> dict[str, int]:
+        if weights := self._source.weights:
+            return {name: self.width for number in range(self.depth) for name in weights.block(number)[1]}
+        norms = ((name, m) for name, m in self.model.named_modules() if isinstance(m, torch.nn.LayerNorm))
+        return {name: module.normalized_shape[-1] for name, module in norms}
+
     def clear_caches(self) -> None:
         self._states.clear()
         self._contexts.clear()

@@ -20,7 +20,7 @@ from .attention import Attention, Context, attention_on
 from .cores import CORES
 from .eight_bit import EightBitLinear
 from .linear import FrozenLinear
-from .protocols import Delta
+from .protocols import INPUTS, Delta
 from .weights import Weights
 
 
@@ -38,7 +38,7 @@ class PackedEncoder:
     ) -> None:
         self._weights, self._device = weights, next(iter(weights.tensors.values())).device
         self._blocks = [_Block(weights, number, dtype, eight_bit) for number in range(weights.depth)]
-        self._bias = _relative_bias(weights)
+        self._bias, self._dtype = _relative_bias(weights), dtype
 
     def encode(
         self,
@@ -48,7 +48,8 @@ class PackedEncoder:
         delta: Delta | None = None,
     ) -> Tensor:
         """A prompt with a context is read from the end of its demonstrations, which it attends to."""
-        return self.finish(self.start(prompts, 0, contexts), 0, delta)
+        frozen = delta.first_layer if delta else 0
+        return self.finish(self.start(prompts, frozen, contexts, delta), frozen, delta)
 
     def start(
         self,
@@ -61,14 +62,17 @@ class PackedEncoder:
         skipped = [prompt.context if contexts else 0 for prompt in prompts]
         sequences = [prompt.tokens[skip:] for prompt, skip in zip(prompts, skipped, strict=True)]
         masks = [prompt.mask - skip for prompt, skip in zip(prompts, skipped, strict=True)]
-        states, lengths = self._embed(sequences, skipped), [len(tokens) for tokens in sequences]
+        states, lengths = self._embed(sequences, skipped, delta), [len(tokens) for tokens in sequences]
         attention = self._attention(lengths, contexts)
         for block in self._blocks[:layers]:
             states = block(states, attention, None, delta)[0]
         return Batch(states, lengths, masks, contexts)
 
     def finish(self, batch: Batch, first_layer: int, delta: Delta | None = None) -> Tensor:
-        attention, states = self._attention(batch.lengths, batch.contexts), batch.states
+        contexts, prefix = batch.contexts, delta.prefix() if delta else None
+        if prefix is not None:
+            contexts = [prefix.to(self._dtype)] * len(batch.lengths)
+        attention, states = self._attention(batch.lengths, contexts), batch.states
         mask_rows = (torch.tensor(attention.starts) + torch.tensor(batch.masks)).to(self._device)
         for block in self._blocks[first_layer:]:
             states = block(states, attention, mask_rows if block is self._blocks[-1] else None, delta)[0]
@@ -93,12 +97,16 @@ class PackedEncoder:
         heads = self._weights.config["num_attention_heads"]
         return attention_on(self._device)(lengths, heads, self._device, contexts, self._bias)
 
-    def _embed(self, sequences: Sequence[Tokens], offsets: Sequence[int]) -> Tensor:
+    def _embed(
+        self, sequences: Sequence[Tokens], offsets: Sequence[int], delta: Delta | None = None
+    ) -> Tensor:
         weights = self._weights
         places = (range(start, start + len(tokens)) for tokens, start in zip(sequences, offsets, strict=True))
         tokens = torch.tensor(list(chain.from_iterable(sequences)), device=self._device)
         positions = torch.tensor(list(chain.from_iterable(places)), device=self._device)
         summed = weights.tensors[f"{weights.prefix}embeddings.word_embeddings.weight"][tokens]
+        if delta and delta.touches(INPUTS):
+            summed = delta.adjust(INPUTS, positions, summed)
         if (types := weights.table("embeddings.token_type_embeddings")) is not None:
             summed = summed + types[0]
         table = weights.tensors[f"{weights.prefix}embeddings.position_embeddings.weight"]
@@ -137,9 +145,10 @@ class _Block:
             queries, keys, values = self._project(states, rows, delta)
             attended = attention(self._number, queries, keys, values)
             states = states if rows is None else states[rows]
-            states = _norm(self._weights, self._norms[0], states + self._merge(attended, delta))
+            states = _norm(self._weights, self._norms[0], states + self._merge(attended, delta), delta)
             widened = self._widen(states, delta, gelu=True)
-            return _norm(self._weights, self._norms[1], states + self._narrow(widened, delta)), keys, values
+            states = _norm(self._weights, self._norms[1], states + self._narrow(widened, delta), delta)
+            return states, keys, values
 
     def _project(self, states: Tensor, rows: Tensor | None, delta: Delta | None) -> Sequence[Tensor]:
         if self._fused:
@@ -151,9 +160,10 @@ class _Block:
         return query(reduced if rows is None else reduced[rows], delta), keys, values
 
 
-def _norm(weights: Weights, name: str, x: Tensor) -> Tensor:
+def _norm(weights: Weights, name: str, x: Tensor, delta: Delta | None = None) -> Tensor:
     epsilon = weights.config.get("layer_norm_eps", 1e-12)
-    return functional.layer_norm(x, x.shape[-1:], *weights.layer(name), epsilon)
+    y = functional.layer_norm(x, x.shape[-1:], *weights.layer(name), epsilon)
+    return delta.adjust(name, x, y) if delta and delta.touches(name) else y
 
 
 def _relative_bias(weights: Weights) -> Tensor | None:

@@ -7,17 +7,26 @@ from torch import Tensor
 
 from ..prompts.tokenizer import Prompt
 
+# The word embeddings, as a delta knows them. Their `x` is each token's place in its prompt.
+INPUTS = "inputs"
+
 
 class Delta(Protocol):
     parameters: dict[str, Tensor]  # all that is trained and saved
-    model: Any  # a copy of the whole model that it runs on, or None for the shared weights
-    first_layer: int  # it changes nothing below this block
+    model: Any = None  # a copy of the whole model that it runs on, or None for the shared weights
+    first_layer: int = 0  # it changes nothing below this block
 
     def touches(self, name: str) -> bool:
-        """Whether it changes the output of the linear layer with this module name."""
+        """Whether it changes the output of `INPUTS`, or of the linear layer or norm with this module name."""
+        return False
 
     def adjust(self, name: str, x: Tensor, y: Tensor) -> Tensor:
         """The new output of a layer that it touches, which turned `x` into `y`."""
+        return y
+
+    def prefix(self) -> Tensor | None:
+        """Keys and values that every prompt attends to from `first_layer` up: (layers, 2, tokens, hidden)."""
+        return None
 
 
 class Encoder(Protocol):

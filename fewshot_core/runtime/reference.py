@@ -13,7 +13,7 @@ from torch.nn.utils.rnn import pad_sequence
 
 from ..core.progress import checkpoint
 from ..prompts.tokenizer import Prompt
-from .protocols import Delta
+from .protocols import INPUTS, Delta
 
 
 class ReferenceEncoder:
@@ -27,8 +27,9 @@ class ReferenceEncoder:
         self._model.base_model.register_forward_hook(self._keep_masks)
         self._model.get_output_embeddings().register_forward_pre_hook(self._keep_transformed)
         for name, module in self._model.named_modules():
-            if isinstance(module, nn.Linear):
-                module.register_forward_hook(partial(self._after_linear, name))
+            if isinstance(module, nn.Linear | nn.LayerNorm):
+                module.register_forward_hook(partial(self._after_layer, name))
+        self._model.get_input_embeddings().register_forward_hook(self._after_inputs)
 
     def encode(self, prompts: Sequence[Prompt], *, delta: Delta | None = None) -> Tensor:
         device = self._model.device
@@ -50,7 +51,10 @@ class ReferenceEncoder:
     def _keep_transformed(self, _module: nn.Module, inputs: tuple[Tensor, ...]) -> None:
         self._call.transformed = inputs[0][:, 0]
 
-    def _after_linear(self, name: str, _module: nn.Module, inputs: tuple[Tensor, ...], y: Tensor) -> Tensor:
+    def _after_inputs(self, module: nn.Module, _inputs: Any, y: Tensor) -> Tensor:
+        return self._after_layer(INPUTS, module, (torch.arange(y.shape[1], device=y.device),), y)
+
+    def _after_layer(self, name: str, _module: nn.Module, inputs: tuple[Tensor, ...], y: Tensor) -> Tensor:
         checkpoint()
         delta = self._call.delta
         return delta.adjust(name, inputs[0], y).to(y.dtype) if delta and delta.touches(name) else y

@@ -13,7 +13,7 @@ from .batching import explaining_out_of_memory
 from .model import Backbone
 from .owner import OWNER
 from .packed import Batch, PackedEncoder
-from .protocols import Delta
+from .protocols import INPUTS, Delta
 from .reference import ReferenceEncoder
 
 _LOWER_STATES_BYTES = 256 * 2**20
@@ -34,7 +34,7 @@ class TunedModel:
     @OWNER.section()
     def training_states(self, prompts: Sequence[Prompt]) -> Tensor:
         """(prompts, 2, hidden), with gradients. The frozen lower layers run once per prompt."""
-        if not isinstance(self._encoder, PackedEncoder):
+        if not isinstance(self._encoder, PackedEncoder) or self.delta.touches(INPUTS):
             return self._encoder.encode(prompts, delta=self.delta)
         lower = {prompt: known for prompt in prompts if (known := self._lower.get(prompt)) is not None}
         if missing := [prompt for prompt in dict.fromkeys(prompts) if prompt not in lower]:

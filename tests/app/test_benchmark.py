@@ -7,7 +7,14 @@ import pytest
 
 from fewshot_core.evaluation.papers.hub import SOURCES, fetch_task
 from fewshot_core.evaluation.papers.prompts import read_prompts
-from fewshot_core.evaluation.papers.protocol import ABLATIONS, PAIR_TASKS, SINGLE_TASKS, Protocol, cells
+from fewshot_core.evaluation.papers.protocol import (
+    ABLATIONS,
+    PAIR_TASKS,
+    SINGLE_TASKS,
+    Protocol,
+    cells,
+    set_aside_test,
+)
 from fewshot_core.evaluation.papers.results import Result, published
 from fewshot_core.methods.base import Method
 from fewshot_core.readers import Example, Row, count_labels, read_file
@@ -131,6 +138,10 @@ def test_a_run_resumes_after_a_kill_and_fits_on_no_test_row(fewshot, data, tiny_
         ("knn-c", "perfect", {"demo_sets": 16}, 0.926),
         ("consprompt", "perfect", {"sampling": "label"}, 0.931),
         ("knn-c/centred", "perfect", {}, None),
+        ("perfect", "lm-bff", {}, 0.907),
+        ("supcon", "perfect", {}, 0.906),
+        ("entailment", "perfect", {}, None),
+        ("pv-zero", "own", {}, None),
         ("icl", "perfect", {"model": "FacebookAI/roberta-base"}, None),
     ],
 )
@@ -167,3 +178,43 @@ def test_hub_tasks_are_fetched_once_into_the_folder(fewshot, tmp_path, tiny_mode
     assert [(row["task"], row["runs"]) for row in out["results"]] == [("snli", 1)]
     assert "the library's prompts are used" in err
     assert set(SOURCES) == {*SINGLE_TASKS, *PAIR_TASKS}
+
+
+def test_a_users_own_file_prompt_and_method_run_on_more_than_five_splits(fewshot, tmp_path, tiny_model):
+    lines = [f"{n};{e.label};{e.row.text}" for n, e in enumerate(rows("own", 60))]
+    (own := tmp_path / "mine.csv").write_text("\n".join(["id;mood;note", *lines]))
+    results = tmp_path / "results.jsonl"
+    command = ["benchmark", own, "--label-column", "mood", "--text-column", "note", "--model", tiny_model]
+    command += [
+        "--template",
+        "Just {mask}! {text}",
+        "--label-word",
+        "negative=bad",
+        "--label-word",
+        "positive=great",
+    ]
+    command += ["--methods", "PV-Zero,knn-c@Near", "--set", "knn-c@Near.k=2", "--shots", "3", "--splits", "7"]
+    out, err = fewshot(*command, "--results", results, "--json")
+    assert [(row["task"], row["variant"], row["runs"]) for row in out["results"]] == [
+        ("mine", "pv-zero", 7),
+        ("mine", "knn-c@Near", 7),
+    ]
+    assert 'mine: Just {mask}! {text} | "negative=bad"' in err
+    kept = [json.loads(line) for line in results.read_text().splitlines()]
+    assert [cell["split_seed"] for cell in kept[::2]] == [13, 21, 42, 87, 100, 101, 102]
+    assert {(cell["rows"], *cell["settings"]["templates"]) for cell in kept} == {(20, "Just {mask}! {text}")}
+    assert kept[1]["settings"]["k"] == 2
+    assert "either a file of your own" in fewshot("benchmark", own, "--data", tmp_path, code=2)[1]
+
+
+def test_rows_set_aside_for_scoring_are_in_no_split():
+    pool, test = set_aside_test(rows("own", 30) * 2)
+    assert count_labels(test) == {"negative": 10, "positive": 10}
+    assert set(pool).isdisjoint(test)
+
+
+def test_an_entailment_model_is_not_scored_on_what_it_was_trained_on():
+    pool, with_it = rows("train", 40, text_b="It is so."), {"blend@e": {"use_entailment": True}}
+    protocol = Protocol(["entailment", "blend", "blend@e", "knn-c"], settings=with_it)
+    for task, seen in (("snli", ["entailment", "blend@e"]), ("rte", [])):
+        assert [c.variant for c in cells(protocol, task, pool, pool[:1], ()) if c.was_trained_on_task] == seen

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.testing import assert_allclose
 
-from fewshot_core.methods.blend import classifier as blend
+from fewshot_core.methods.blend import combination
 from fewshot_core.methods.blend.heads import left_out_unseen, ridge_head
 from fewshot_core.methods.cloze import Cloze
 from fewshot_core.methods.contract import Task
@@ -40,7 +40,7 @@ def test_blend_knows_which_sets_show_an_example(tiny_model, backbone):
         backbone.tokenizer.decode(w.prompt.tokens[: w.prompt.context]) for w in plan.cloze.write(plan.rows)
     ]
     expected = [[text not in " ".join(written[number::2]) for number in range(2)] for text in TEXTS]
-    assert blend._unseen(plan).tolist() == expected
+    assert combination._unseen(plan).tolist() == expected
 
 
 def test_blends_trust_ignores_the_sets_that_show_the_example_left_out():

@@ -7,9 +7,10 @@ from typing import Any
 
 from ...core.errors import InputError
 from ...core.rows import Example
-from ...core.splits import draw_shots, sample_rows
+from ...core.splits import assign_folds, draw_shots, sample_rows
+from ...methods.blend.entailed import TRAINED_ON
 from ...methods.capabilities import Tuned
-from ...methods.registry import method_named
+from ...methods.registry import base_of, is_own, method_named
 from ..experiment import Experiment
 from .prompts import PaperPrompt
 
@@ -41,6 +42,9 @@ class Protocol:
     limit: int | None = None
     source: str | None = None  # whose templates, where not each method's own paper's
     settings: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
+    seed: int = 0  # added to every split's
+    templates: tuple[str, ...] = ()  # the user's own, in place of the papers' and the library's
+    label_words: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -57,6 +61,23 @@ class Cell:
     def method(self) -> str:
         return self.variant.partition("/")[0]
 
+    @property
+    def was_trained_on_task(self) -> bool:
+        settings = {**method_named(self.method).defaults(), **self.experiment.parameters(self.method)}
+        seen = TRAINED_ON.get(settings.get("entailment_model", ""), ())
+        return settings.get("use_entailment", True) and self.task.lower() in seen
+
+
+def set_aside_test(examples: Sequence[Example]) -> tuple[tuple[Example, ...], tuple[Example, ...]]:
+    """The pool that splits are drawn from, and a third of each class as test rows."""
+    folds = assign_folds(examples, 3, _TEST_SAMPLE_SEED)
+    pool, test = (
+        tuple(e for e, f in zip(examples, folds, strict=True) if (f == 2) == held) for held in (0, 1)
+    )
+    if not test:
+        raise InputError("There are too few examples to set any aside for scoring. Add more, or give --test.")
+    return pool, test
+
 
 def cells(
     protocol: Protocol,
@@ -70,7 +91,8 @@ def cells(
     splits = protocol.splits or (len(SPLIT_SEEDS) if protocol.full else 1 if is_pair else 3)
     limit = protocol.limit or (None if protocol.full else 200 if is_pair else 300)
     scored = sample_rows(test, limit, _TEST_SAMPLE_SEED)
-    for shots, seed in product(protocol.shots, SPLIT_SEEDS[:splits]):
+    seeds = (*SPLIT_SEEDS, *range(SPLIT_SEEDS[-1] + 1, SPLIT_SEEDS[-1] + splits))[:splits]
+    for shots, seed in product(protocol.shots, (seed + protocol.seed for seed in seeds)):
         train, rest = draw_shots(pool, shots, seed)  # first, so that a small class fills the training split
         splits_of = train, draw_shots(rest, shots, seed)[0], scored
         for prompt in (*prompts, None):
@@ -91,7 +113,7 @@ def _prompts_for(
     if protocol.source and not offered:
         return []
     offered = offered or list(prompts)
-    if protocol.full and "templates" in kind.defaults():
+    if protocol.full and "templates" in kind.defaults() and not protocol.templates:
         return offered
     return [next((prompt for prompt in offered if prompt.template in _REDUCED_TEMPLATES), offered[0])]
 
@@ -116,20 +138,21 @@ def _runs(
         "center": False,
         "preset": "paper" if protocol.full else "quick",
     }
-    own = {
-        key: value for key, value in as_published.items() if key in accepted and name not in _IN_NEITHER_PAPER
-    }
+    is_in_a_paper = is_own(name) and base_of(name) not in _IN_NEITHER_PAPER
+    own = {key: value for key, value in as_published.items() if key in accepted and is_in_a_paper}
     own |= {**protocol.settings.get(name, {}), **ABLATIONS.get(variant, {})}
-    prepare = prompt.prepare if prompt and "templates" in accepted else lambda example: example
+    is_prepared = "templates" in accepted and not protocol.templates and base_of(name) != "entailment"
+    prepare = prompt.prepare if prompt and is_prepared else lambda example: example
     train, development, test = (tuple(map(prepare, split)) for split in splits)
-    for repeat in range(_FULL_TRAINING_SEEDS.get(name, 1) if protocol.full else 1):
+    for repeat in range(_FULL_TRAINING_SEEDS.get(base_of(name), 1) if protocol.full else 1):
         experiment = Experiment(
             train, test, settings={name: own}, seed=seed + 1000 * repeat
         ).with_default_prompt()
         if prompt:
-            words = {label: (word,) for label, word in prompt.label_words.items()}
+            theirs = {label: (word,) for label, word in prompt.label_words.items()}
             template = prompt.template_for(has_demonstrations="demo_sets" in accepted)
-            experiment = replace(experiment, templates=(template,), label_words=words)
-        yield Cell(
-            task, variant, shots, seed, prompt.source if prompt else "library", experiment, development
-        )
+            experiment = replace(experiment, templates=(template,), label_words=theirs)
+        templates, words = protocol.templates or experiment.templates, protocol.label_words
+        experiment = replace(experiment, templates=templates, label_words=words or experiment.label_words)
+        source = "own" if protocol.templates or words else prompt.source if prompt else "library"
+        yield Cell(task, variant, shots, seed, source, experiment, development)

@@ -14,6 +14,12 @@ from typing import Any
 from ...core.errors import StoreError
 from ...core.resources import bundled
 
+# Methods that only one paper's table has, whichever templates they ran under here.
+_ONE_PAPER = {
+    **dict.fromkeys(("fine-tune", "null-prompt", "bitfit-mte", "perfect"), "perfect"),
+    **dict.fromkeys(("prefix-tuning", "p-tuning", "cp-tuning", "supcon"), "lm-bff"),
+}
+
 
 @dataclass(frozen=True)
 class Result:
@@ -89,14 +95,14 @@ def published(result: Result) -> float | None:
     """The papers' figure for the nearest setting, as a fraction. Theirs are roberta-large's at 16 shots."""
     tables, settings = _published_tables(), result.settings
     is_large = str(settings.get("model")).endswith("roberta-large")
-    if result.shots != 16 or not is_large or result.source == "library":
+    if result.shots != 16 or not is_large or result.source in ("library", "own"):
         return None
     if result.variant == "consprompt":
         table = tables["by_sampling"][settings["sampling"]]
     elif result.variant == "knn-c" and str(settings["demo_sets"]) in tables["by_demo_sets"]:
         table = tables["by_demo_sets"][str(settings["demo_sets"])]
     else:
-        source = "perfect" if result.variant == "fine-tune" else result.source
+        source = _ONE_PAPER.get(result.variant, result.source)
         table = tables.get(source, {}).get(result.variant, {})
     return round(table[result.task] / 100, 3) if result.task in table else None
 

@@ -1,17 +1,15 @@
 """Blend as a classifier."""
 
 from collections.abc import Sequence
-from dataclasses import KW_ONLY, asdict, replace
+from dataclasses import KW_ONLY, replace
 
 import numpy as np
-from scipy.special import softmax
 
-from ...core.progress import span
+from ...core.progress import span, stopwatch
 from ...core.rows import Row
 from ...prompts.library import meaning_of
-from ..base import Method, parameters
-from ..capabilities import ChecksLabels, HasParts, HasSources, Part
-from ..contract import Cost, Description, Learned, Plan, under
+from ..base import parameters
+from ..contract import Cost, Description, Learned, Plan
 from ..planning import (
     CPU_DEMO_SETS,
     DEMO_SETTINGS,
@@ -20,24 +18,22 @@ from ..planning import (
     with_prompt,
     with_sentence_model,
 )
-from ..settings import SENTENCE_MODEL
-from .combining import Profiles, fit_profiles, fit_trust
-from .heads import Head, centring_head, left_out_unseen, ridge_head
+from ..settings import SENTENCE_MODEL, Setting
+from .combination import AFTER_DEMONSTRATIONS, Combination, Source
+from .entailed import DEFAULT_MODEL, ENTAILMENT_MODEL, entailment_sources, with_entailment
+from .heads import centring_head, linear_head, ridge_head
+from .overlap import overlap_features
 from .spelling import spelling_features
 
-# Sources of class scores, which are only centred. The others are vectors, which get a ridge head.
-_SCORES = ("label words", "class names")
-_AFTER = " after demonstrations"
-# The sources' weights relative to the others', where the examples do not say otherwise.
-_USUAL_TRUST = {"mask vectors after demonstrations": 4.0, "mask vectors": 2.0, "sentence vectors": 2.0}
 # On a CPU, "auto" takes fewer sets as the classes make each longer: about this many demonstrations in all.
 _CPU_DEMONSTRATIONS = 12
 # A text is far when it is less like any example than this share of the loneliest examples' likeness.
 _FAR_SHARE, _LONELY_QUANTILE = 0.7, 0.1
+_USE_ENTAILMENT = Setting("use_entailment", "Ask an entailment model too", "switch")
 
 
 @parameters
-class Blend(DemonstrationParameters, HasSources, HasParts, ChecksLabels, Method):
+class Blend(DemonstrationParameters, Combination):
     """Label-word scores, mask vectors and sentence vectors, each trusted as far as it predicts your examples.
 
     It needs no development set and tunes nothing. docs/methods.md explains it.
@@ -45,6 +41,7 @@ class Blend(DemonstrationParameters, HasSources, HasParts, ChecksLabels, Method)
     Parameters
     ----------
     sentence_model, sentence_revision : the sentence-transformers model.
+    use_entailment, entailment_model, entailment_revision : adds the sources of `Entailment`.
 
     The others are as for `ICL`, whose forward passes it shares. On a CPU, `demo_sets="auto"` is 4 for up to
     three classes and falls to 1 for seven.
@@ -58,58 +55,46 @@ class Blend(DemonstrationParameters, HasSources, HasParts, ChecksLabels, Method)
         "blend",
         "Blend",
         "Combines several clues, trusting those that fit your examples.",
-        (*DEMO_SETTINGS, SENTENCE_MODEL),
+        (*DEMO_SETTINGS, SENTENCE_MODEL, _USE_ENTAILMENT, ENTAILMENT_MODEL),
         version=2,
+        ablations={"with-entailment": {"use_entailment": True}},
     )
 
     _: KW_ONLY
     sentence_model: str = "sentence-transformers/all-mpnet-base-v2"
     sentence_revision: str | None = None
+    use_entailment: bool = False
+    entailment_model: str = DEFAULT_MODEL
+    entailment_revision: str | None = None
 
     def resolve(self, plan: Plan) -> Plan:
         sets = max(1, min(CPU_DEMO_SETS, _CPU_DEMONSTRATIONS // len(plan.task.classes)))
-        return with_sentence_model(with_demonstrations(with_prompt(plan, needs_words=False), sets))
+        plan = with_sentence_model(with_demonstrations(with_prompt(plan, needs_words=False), sets))
+        if plan.settings["use_entailment"]:
+            cloze = plan.cloze
+            plan = with_entailment(plan, cloze.templates[0].source, cloze.words, "text_b" in cloze.fields)
+        return plan
+
+    def sources(self, plan: Plan, rows: Sequence[Row]) -> dict[str, Source]:
+        own_share = 0.5 if plan.entailing else 1.0
+        with span(0, own_share):
+            sources = _cloze_sources(plan, rows)
+        with span(own_share, own_share):
+            sources |= (_pair_sources if "text_b" in plan.cloze.fields else _text_sources)(plan, rows)
+        with span(own_share, 1):
+            return sources | (entailment_sources(plan.entailing, rows) if plan.entailing else {})
 
     def learn(self, plan: Plan) -> Learned:
-        rows, targets = plan.rows, plan.task.targets
-        with span(0.0, 1.0, "Reading the examples"):
-            sources = _sources(plan, rows)
-        heads, scores = {}, dict[str, np.ndarray]()
-        for name, by_set in sources.items():
-            plain = name.removesuffix(_AFTER)
-            fit = centring_head if plain in _SCORES else ridge_head
-            heads[name], scores[name] = fit(_over_sets(by_set), targets)
-            if name != plain:
-                scores[name] = left_out_unseen(fit, by_set, targets, _unseen(plan), scores[plain])
-        left_out = np.stack(list(scores.values()))
-        trust = fit_trust(left_out, targets, np.array([_USUAL_TRUST.get(name, 1) for name in heads]))
-        profiles, logits = fit_profiles(np.tensordot(trust, left_out, 1), targets)
-        tensors = {"left_out": softmax(logits, axis=1)}
-        tensors |= {f"profiles.{part}": value for part, value in asdict(profiles).items()}
-        for (name, head), weight in zip(heads.items(), trust, strict=True):
-            tensors[f"trust.{name}"] = np.array([weight])
-            tensors |= {f"{name}.{part}": value for part, value in asdict(head).items() if value is not None}
-        tensors["sentences"] = plan.sentences.encode([row.text for row in rows])
-        return Learned(tensors, plan.cuts(rows, "an example"))
+        learned = super().learn(plan)
+        sentences = plan.sentences.encode([row.text for row in plan.rows])
+        return replace(learned, tensors={**learned.tensors, "sentences": sentences})
 
     def adopt(self) -> None:
-        tensors = self.tensors_
-        weights = {name: float(weight[0]) for name, weight in sorted(under(tensors, "trust").items())}
-        self.heads_ = {name: (weight, Head(**under(tensors, name))) for name, weight in weights.items()}
-        self.trust_ = {name: weight / max(sum(weights.values()), 1e-9) for name, weight in weights.items()}
-        saved = under(tensors, "profiles")
-        self.profiles_ = Profiles(**saved) if saved else Profiles.plain(len(self.classes_))
-        sentences = tensors["sentences"]
+        super().adopt()
+        sentences = self.tensors_["sentences"]
         sample = range(0, len(sentences), max(1, len(sentences) // 500))
         likeness = [np.partition(sentences @ sentences[i], -2)[-2] for i in sample]  # the nearest but itself
         self.far_below_ = _FAR_SHARE * float(np.quantile(likeness, _LONELY_QUANTILE))
-
-    def answer(self, rows: Sequence[Row]) -> np.ndarray:
-        sources = _sources(self.plan_, rows)
-        scores = [
-            weight * head.scores(_over_sets(sources[name])) for name, (weight, head) in self.heads_.items()
-        ]
-        return softmax(self.profiles_.logits(np.sum(scores, axis=0)), axis=1)
 
     def notes_for(self, rows: Sequence[Row], subject: str) -> tuple[str, ...]:
         far = (f"Take care: {subject} is far from every example.",) if any(map(self.is_far, rows)) else ()
@@ -119,58 +104,49 @@ class Blend(DemonstrationParameters, HasSources, HasParts, ChecksLabels, Method)
         # The sentence model costs about as much as one prompt without demonstrations.
         per_row = 2 * replace(plan.cloze, demonstrations=None).seconds_per_row(plan.rows)
         per_row += super().cost(plan).row if plan.cloze.sets else 0
+        if plan.entailing:
+            with stopwatch() as watch:
+                entailment_sources(plan.entailing, plan.rows[:1])
+            per_row += watch.seconds
         return Cost(per_row * len(plan.rows) + 1, per_row)
-
-    def shares(self) -> dict[str, float]:
-        return self.trust_
-
-    def parts(self, row: Row) -> tuple[Part, ...]:
-        sources, strength = _sources(self.plan_, [row]), sum(weight for weight, _ in self.heads_.values())
-        return tuple(
-            Part(
-                name.capitalize(),
-                self.trust_[name],
-                softmax(strength * head.scores(_over_sets(sources[name]))[0]),
-            )
-            for name, (_, head) in sorted(self.heads_.items(), key=lambda item: -item[1][0])
-        )
-
-    def left_out_answers(self) -> np.ndarray:
-        return self.tensors_["left_out"]
 
     def is_far(self, row: Row) -> bool:
         likeness = self.tensors_["sentences"] @ self.plan_.sentences.encode([row.text])[0]
         return bool(likeness.max() < self.far_below_)
 
 
-def _sources(plan: Plan, rows: Sequence[Row]) -> dict[str, np.ndarray]:
-    """(rows, sets, width) each, where a source without demonstrations has one set."""
+def _cloze_sources(plan: Plan, rows: Sequence[Row]) -> dict[str, Source]:
     sources, cloze, share = {}, plan.cloze, 1 / (2 + 4 * plan.cloze.sets)
-    readers = [("", replace(cloze, demonstrations=None), 0, share), (_AFTER, cloze, 2 * share, 1)]
+    readers = [
+        ("", replace(cloze, demonstrations=None), 0, share),
+        (AFTER_DEMONSTRATIONS, cloze, 2 * share, 1),
+    ]
     for suffix, reader, start, end in readers[: 2 if cloze.sets else 1]:
         with span(start, end):
             readout = reader.read(rows)
-        sources[f"mask vectors{suffix}"] = np.concatenate(list(readout.vectors.swapaxes(0, 1)), axis=-1)
+        vectors = np.concatenate(list(readout.vectors.swapaxes(0, 1)), axis=-1)
+        sources[f"mask vectors{suffix}"] = Source(vectors, ridge_head, 4.0 if suffix else 2.0)
         if cloze.words:
-            sources[f"label words{suffix}"] = np.log(readout.probabilities + 1e-30).mean(axis=1)
-    is_pair = "text_b" in cloze.fields
-    with span(1, 1):
-        sources["sentence vectors"] = plan.sentence_vectors(rows, is_pair)[:, None]
-        if cloze.words and not is_pair:
-            names = [meaning_of(label) or words[0] for label, words in cloze.words.items()]
-            sources["class names"] = sources["sentence vectors"] @ plan.sentences.encode(names).T
-    if not is_pair:
-        sources["spelling"] = spelling_features([row.text for row in rows])[:, None]
+            scores = np.log(readout.probabilities + 1e-30).mean(axis=1)
+            sources[f"label words{suffix}"] = Source(scores, centring_head)
     return sources
 
 
-def _over_sets(source: np.ndarray) -> np.ndarray:
-    return source.mean(axis=1).astype(np.float64)
+def _text_sources(plan: Plan, rows: Sequence[Row]) -> dict[str, Source]:
+    vectors = plan.sentence_vectors(rows, is_pair=False)[:, None]
+    sources = {"sentence vectors": Source(vectors, ridge_head, 2.0)}
+    if words := plan.cloze.words:
+        names = [meaning_of(label) or found[0] for label, found in words.items()]
+        sources["class names"] = Source(vectors @ plan.sentences.encode(names).T, centring_head)
+    return sources | {"spelling": Source(spelling_features([row.text for row in rows])[:, None], ridge_head)}
 
 
-def _unseen(plan: Plan) -> np.ndarray:
-    """(examples, sets): whether no prompt of the set shows the example."""
-    cloze = plan.cloze
-    assert cloze.demonstrations
-    shown = [cloze.demonstrations.shown_in(number) for number in range(cloze.sets)]
-    return np.array([[row.only(cloze.fields) not in rows for rows in shown] for row in plan.rows])
+def _pair_sources(plan: Plan, rows: Sequence[Row]) -> dict[str, Source]:
+    vectors = plan.sentence_vectors(rows, is_pair=True)
+    first, second, _ = np.split(vectors, 3, axis=1)
+    likeness = (first * second).sum(axis=1, keepdims=True)
+    return {
+        "sentence vectors": Source(vectors[:, None], ridge_head, 2.0),
+        "likeness in meaning": Source(likeness[:, None], linear_head, 2.0),
+        "shared words": Source(overlap_features(rows)[:, None], linear_head, 2.0),
+    }

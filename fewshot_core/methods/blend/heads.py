@@ -8,6 +8,8 @@ import numpy as np
 from ...core.progress import checkpoint
 
 RIDGE = 0.1
+# For a few measures, in examples' worth. So firm that it mostly follows each one's own class means.
+LINEAR_RIDGE = 32.0
 # Beyond this many examples all are fitted, but only some are keys (Nystrom's method).
 MAX_KEYS = 1500
 
@@ -19,11 +21,14 @@ class Head:
     weights: np.ndarray | None = None  # None where the source scores the classes already
     biases: np.ndarray | None = None
     keys: np.ndarray | None = None  # the examples' unit vectors; a saved head without them is linear
+    slopes: np.ndarray | None = None  # in place of all three, for a few measures taken as they are
 
     def scores(self, features: np.ndarray) -> np.ndarray:
         """(rows, width) -> (rows, C)"""
         values = features - self.centre
-        if self.weights is not None:
+        if self.slopes is not None:
+            values = values @ self.slopes
+        elif self.weights is not None:
             values = _unit(values) if self.keys is None else _kernel(_unit(values), self.keys)
             values = values @ self.weights + self.biases
         return level(values) * self.scale
@@ -70,6 +75,20 @@ def ridge_head(features: np.ndarray, targets: np.ndarray) -> tuple[Head, np.ndar
     scale = _scale(left_out - favour)
     head = Head(centre, scale, basis @ slopes, prior - mean @ slopes - favour, keys)
     return head, level(left_out - favour) * scale
+
+
+def linear_head(features: np.ndarray, targets: np.ndarray) -> tuple[Head, np.ndarray]:
+    """Ridge regression on a few standardised measures, with leave-one-out scores as in `ridge_head`."""
+    weights, labels = balance(targets), level(np.eye(targets.max() + 1)[targets])
+    centre = np.average(features, axis=0, weights=weights)
+    spread = np.maximum(features.std(axis=0), 1e-2)
+    places = (features - centre) / spread
+    weighted = places.T * weights
+    solver = np.linalg.solve(weighted @ places + LINEAR_RIDGE * np.eye(len(centre)), weighted)
+    slopes, leverage = solver @ labels, np.einsum("nk,kn->n", places, solver)[:, None]
+    left_out = (places @ slopes - leverage * labels) / (1 - leverage)
+    scale = _scale(left_out)
+    return Head(centre, scale, slopes=slopes / spread[:, None]), left_out * scale
 
 
 def left_out_unseen(

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ...core.rows import Row
-from ...prompts.template import Template
+from ...prompts.template import Template, second_template
 from ...runtime import load_sentence_model
 from ..base import parameters
 from ..capabilities import HasContrasts, NeedsLabelWords
@@ -29,16 +29,6 @@ _SETTINGS = (
     Setting("tau", "Temperature tau", "number", 1e-3, 100),
     SENTENCE_MODEL,
 )
-
-
-def second_template(source: str) -> str:
-    """Another template with the same words around the mask, so that it suits the same label words."""
-    if len(Template.parse(source).fields) == 1:
-        if source.startswith("{text} "):
-            return source.removeprefix("{text} ") + " {text}"
-        if source.endswith(" {text}"):
-            return "{text} " + source.removesuffix(" {text}")
-    return "Consider this: " + source
 
 
 @parameters

@@ -1,15 +1,14 @@
 """Tuning without contrastive losses: the baselines that ConsPrompt is measured against."""
 
 from collections.abc import Sequence
-from dataclasses import KW_ONLY
 
 from ...core.rows import Row
 from ...prompts.tokenizer import Prompt
 from ..base import parameters
 from ..capabilities import NeedsLabelWords
 from ..contract import Description, Plan
-from ..planning import PromptParameters, with_cloze
-from .method import TUNING_SETTINGS, TunedMethod
+from ..planning import ModelParameters, PromptParameters, with_cloze
+from .method import TUNING_SETTINGS, Recipe, TunedMethod
 
 
 @parameters
@@ -22,7 +21,7 @@ class PromptFT(PromptParameters, NeedsLabelWords, TunedMethod):
 
 
 @parameters
-class FineTune(TunedMethod):
+class FineTune(ModelParameters, TunedMethod):
     """Ordinary fine-tuning: a new linear head on the first token, with no prompt and no label words."""
 
     description = Description(
@@ -31,12 +30,9 @@ class FineTune(TunedMethod):
         "Tunes the model with a new head, the usual way, with no prompt.",
         TUNING_SETTINGS,
     )
-    quick_rate = 7e-4  # a new head has far to go, but at 2e-3 a long training collapses to one class
+    # A new head has far to go, but at 2e-3 a long training collapses to one class.
+    recipe = Recipe(quick_rate=7e-4)
     has_new_head = True
-
-    _: KW_ONLY
-    model: str | None = None
-    revision: str | None = None
 
     def prompted(self, plan: Plan) -> Plan:
         """A template serves for its token budget. `prompts` takes the mask out again."""

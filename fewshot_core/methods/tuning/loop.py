@@ -26,6 +26,7 @@ class Schedule:
     batch_size: int
     learning_rate: float
     seed: int
+    head_rate: float | None = None  # where the head learns at a rate of its own
 
 
 @dataclass(frozen=True)
@@ -58,6 +59,10 @@ class Objective:
         loss = self.cross_entropy(states, batch, template)
         return loss, {"cross-entropy": loss}
 
+    def updates(self, batch: list[int], template: int) -> Iterator[tuple[Tensor, dict[str, Tensor]]]:
+        """A step's losses. The optimiser moves after each."""
+        yield self(batch, template)
+
     def cross_entropy(self, states: Tensor, batch: list[int], template: int) -> Tensor:
         logits = states[:, self.head.reads] @ self.head.weights + self.head.biases[template]
         return functional.cross_entropy(logits, torch.as_tensor(self.targets[batch], device=logits.device))
@@ -76,22 +81,24 @@ def tune(objective: Objective, schedule: Schedule, check: Callable[[], float] | 
     With a `check` on development data, the weights end as they were at its best result.
     """
     head = objective.head
-    parameters = [
-        p for p in (*objective.model.delta.parameters.values(), head.weights, head.biases) if p.requires_grad
-    ]
+    own = list(objective.model.delta.parameters.values())
+    of_head = [p for p in (head.weights, head.biases) if p.requires_grad]
+    parameters, rates = own + of_head, (schedule.learning_rate, schedule.head_rate or schedule.learning_rate)
     # A CPU's default update is ten times slower, which counts when all the weights are tuned.
     fused = True if head.weights.is_cpu else None
-    optimiser = torch.optim.AdamW(parameters, lr=schedule.learning_rate, fused=fused)
+    optimiser = torch.optim.AdamW([{"params": own}, {"params": of_head}], fused=fused)
     drawn = batches(objective.targets, schedule.batch_size, random.Random(schedule.seed))
-    history, best, best_weights = [], -np.inf, list[Tensor]()
+    history, best, best_weights = list[dict[str, float]](), -np.inf, list[Tensor]()
     for step, batch in enumerate(islice(drawn, schedule.steps)):
-        loss, terms = objective(batch, step % len(head.biases))
-        loss.backward()
-        torch.nn.utils.clip_grad_norm_(parameters, 1.0)
-        optimiser.param_groups[0]["lr"] = schedule.learning_rate * _rate_share(step, schedule.steps)
-        optimiser.step()
-        optimiser.zero_grad()
-        history.append({name: term.item() for name, term in terms.items()})
+        for group, rate in zip(optimiser.param_groups, rates, strict=True):
+            group["lr"] = rate * _rate_share(step, schedule.steps)
+        history.append({})
+        for loss, terms in objective.updates(batch, step % len(head.biases)):
+            loss.backward()
+            torch.nn.utils.clip_grad_norm_(parameters, 1.0)
+            optimiser.step()
+            optimiser.zero_grad()
+            history[-1] |= {name: term.item() for name, term in terms.items()}
         current_monitor().losses(history[-1])
         report(done := (step + 1) / schedule.steps)
         if check and ((step + 1) % CHECK_EVERY == 0 or done == 1):

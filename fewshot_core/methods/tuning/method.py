@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import KW_ONLY, replace
+from dataclasses import KW_ONLY, dataclass, replace
+from functools import partial
 from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
@@ -20,52 +21,67 @@ from ..scarcity import leaning, with_leaning
 from ..settings import Setting
 
 if TYPE_CHECKING:
+    from ...runtime.model import Backbone
+    from ...runtime.protocols import Delta
     from ...runtime.tuned import TunedModel
     from .loop import Head, Objective
 
-TUNING_SETTINGS = (
+SCHEDULE_SETTINGS = (
     Setting("preset", "Preset", "choice", words=("quick", "paper")),
     Setting("steps", "Steps", "whole", 1, 10_000, ("auto",)),
-    Setting("batch_size", "Batch size", "whole", 4, 64),
-    Setting("learning_rate", "Learning rate", "number", 1e-7, 0.1, ("auto",)),
-    Setting("layers", "Layers with adapters (quick)", "whole", 1, 64, ("auto",)),
-    Setting("rank", "Adapter rank (quick)", "whole", 1, 64),
+    Setting("batch_size", "Batch size", "whole", 4, 64, ("auto",)),
+    Setting("learning_rate", "Learning rate", "number", 1e-7, 1, ("auto",)),
 )
-_QUICK_MIN_STEPS, _QUICK_MAX_STEPS, _QUICK_PASSES = 40, 400, 7
-_PAPER_STEPS, _PAPER_RATE = 1000, 1e-5
+LAYERS = Setting("layers", "Layers tuned (quick)", "whole", 1, 64, ("auto",))
+TUNING_SETTINGS = (*SCHEDULE_SETTINGS, LAYERS, Setting("rank", "Adapter rank (quick)", "whole", 1, 64))
+_QUICK_MIN_STEPS, _QUICK_MAX_STEPS, _QUICK_PASSES, _QUICK_BATCH = 40, 400, 7, 8
 _DEVELOPMENT_FOLDS = 4
 
 
+@dataclass(frozen=True)
+class Recipe:
+    """What a method's "auto" settings mean."""
+
+    quick_rate: float = 5e-4
+    paper_rate: float = 1e-5
+    paper_steps: int = 1000
+    paper_batch: int = 8
+    head_rate: float | None = None  # where the head learns at a rate of its own
+
+
 @parameters
-class TunedMethod(Tuned, HasLossCurves, MovesVectors, Method):
-    """The preset "quick" tunes low-rank adapters on the upper layers. "paper" tunes a copy of all the
-    weights, and keeps the checkpoint that does best on development examples.
+class DeltaMethod(Tuned, HasLossCurves, MovesVectors, Method):
+    """Trains a `delta`. The preset "quick" is a short training, of the upper layers where the delta allows.
+    "paper" is the authors' own, and keeps the checkpoint that does best on development examples.
     """
 
+    recipe: ClassVar[Recipe] = Recipe()
     loss_names: ClassVar[tuple[str, ...]] = ("cross-entropy",)
-    quick_rate: ClassVar[float] = 5e-4
     has_new_head: ClassVar[bool] = False  # on the last layer's vector, in place of the label words
     views: ClassVar[int] = 1  # prompts per example in a step
 
     _: KW_ONLY
     preset: str = "quick"
     steps: int | str = "auto"
-    batch_size: int = 8
+    batch_size: int | str = "auto"
     learning_rate: float | str = "auto"
-    layers: int | str = "auto"
-    rank: int = 8
+
+    def delta(self, plan: Plan, backbone: "Backbone") -> "Delta":
+        raise NotImplementedError
 
     def resolve(self, plan: Plan) -> Plan:
-        plan = self.prompted(plan)
+        plan, recipe = self.prompted(plan), self.recipe
         is_quick = plan.settings["preset"] == "quick"
+        if plan.settings["batch_size"] == "auto":
+            plan = plan.resolving(batch_size=_QUICK_BATCH if is_quick else recipe.paper_batch)
         passes = math.ceil(_QUICK_PASSES * len(plan.rows) / plan.settings["batch_size"])
         automatic = {
-            "steps": min(max(passes, _QUICK_MIN_STEPS), _QUICK_MAX_STEPS) if is_quick else _PAPER_STEPS,
-            "learning_rate": self.quick_rate if is_quick else _PAPER_RATE,
+            "steps": min(max(passes, _QUICK_MIN_STEPS), _QUICK_MAX_STEPS) if is_quick else recipe.paper_steps,
+            "learning_rate": recipe.quick_rate if is_quick else recipe.paper_rate,
             "layers": min(math.ceil(plan.cloze.backbone.depth / 2), 8),
         }
         plan = plan.resolving(
-            **{name: value for name, value in automatic.items() if plan.settings[name] == "auto"}
+            **{k: value for k, value in automatic.items() if plan.settings.get(k) == "auto"}
         )
         return replace(plan, caption="{preset} preset, {steps:,} steps".format_map(plan.settings))
 
@@ -73,33 +89,30 @@ class TunedMethod(Tuned, HasLossCurves, MovesVectors, Method):
         from .loop import Head, Schedule, tune
 
         settings, (trained, development, notes) = plan.settings, _set_aside_development(plan)
-        model, (weights, biases) = _untrained_model(plan), plan.cloze.head
-        if self.has_new_head:
-            weights = (
-                np.random.default_rng(settings["seed"]).normal(0, 0.02, weights.shape).astype(np.float32)
-            )
-        tunes_head, device = (
-            self.has_new_head or settings["preset"] == "paper",
-            plan.cloze.backbone.hardware.device,
-        )
-        head = Head.of(weights, biases, int(not self.has_new_head), device, tunes_head)
+        model = self._untrained_model(plan)
+        tunes_head = self.has_new_head or model.delta.model is not None
+        device = plan.cloze.backbone.hardware.device
+        head = Head.of(*self.first_head(plan), int(not self.has_new_head), device, tunes_head)
 
         def check() -> float:
-            answers = self._answer(plan, model, head.state(), [example.row for example in development])
+            readout = self.readout(plan, model, head, trained)
+            answers = self._answer(plan, model, readout, [example.row for example in development])
             guesses = [plan.task.classes[best] for best in answers.argmax(axis=1)]
             return sum(guess == example.label for guess, example in zip(guesses, development, strict=True))
 
         with span(0.0, 0.03, "Preparing"):
             objective = self.objective(plan, model, head, trained)
-        schedule = Schedule(*(settings[name] for name in ("steps", "batch_size", "learning_rate", "seed")))
+        chosen = (settings[name] for name in ("steps", "batch_size", "learning_rate", "seed"))
+        schedule = replace(Schedule(*chosen), head_rate=self.recipe.head_rate)
         with span(0.03, 1.0, "Training"):
             losses = tune(objective, schedule, check if development else None)
-        tensors = {"losses": losses, **head.state(), **model.state(), **objective.record()}
         with span(1.0, 1.0):
+            readout = self.readout(plan, model, head, trained)
+            tensors = {"losses": losses, **readout, **model.state(), **objective.record()}
             return with_leaning(plan, Learned(tensors, (*notes, *plan.cuts(plan.rows, "an example"))))
 
     def adopt(self) -> None:
-        self.tuned_ = _untrained_model(self.plan_)
+        self.tuned_ = self._untrained_model(self.plan_)
         self.tuned_.restore(self.tensors_)
 
     def answer(self, rows: Sequence[Row]) -> np.ndarray:
@@ -109,17 +122,22 @@ class TunedMethod(Tuned, HasLossCurves, MovesVectors, Method):
     def cost(self, plan: Plan) -> Cost:
         settings, per_row = plan.settings, super().cost(plan).row
         # In forward passes: there and back through the tuned layers, and for "paper" the weights' gradients.
-        tuned_share = min(1.0, settings["layers"] / plan.cloze.backbone.depth)
-        passes = 2.6 * tuned_share if settings["preset"] == "quick" else 5
+        passes = 2.6 * self.reach(plan) / plan.cloze.backbone.depth if settings["preset"] == "quick" else 5
         per_step = settings["batch_size"] * per_row / len(plan.cloze.templates) * self.views * passes
         return Cost(settings["steps"] * per_step + per_row * len(plan.rows) + 3, per_row)
 
     def vectors(self, rows: Sequence[Row], tuned: bool) -> np.ndarray:
-        prompts = self.prompts(self.plan_, rows)[:: len(self.plan_.cloze.templates)]
-        return (self.tuned_ if tuned else self.plan_.cloze.backbone).mask_states(prompts)[:, 0]
+        prompts = self.prompts(self.plan_, rows)
+        first = prompts[:: len(prompts) // len(rows)]
+        return (self.tuned_ if tuned else self.plan_.cloze.backbone).mask_states(first)[:, 0]
 
     def loss_curves(self) -> dict[str, tuple[float, ...]]:
         return dict(zip(self.loss_names, map(tuple, self.tensors_["losses"].T.tolist()), strict=True))
+
+    def reach(self, plan: Plan) -> int:
+        """How many layers, from the top, the gradients pass through."""
+        depth = plan.cloze.backbone.depth
+        return min(depth, plan.settings.get("layers", depth)) if plan.settings["preset"] == "quick" else depth
 
     def prompted(self, plan: Plan) -> Plan:
         return with_prompt(plan)
@@ -128,17 +146,61 @@ class TunedMethod(Tuned, HasLossCurves, MovesVectors, Method):
         """By row, then by template."""
         return [item.prompt for item in plan.cloze.write(rows)]
 
+    def prompts_by_template(self, plan: Plan, trained: list[int]) -> list[list[Prompt]]:
+        prompts = self.prompts(plan, [plan.rows[i] for i in trained])
+        count = len(prompts) // len(trained)
+        return [prompts[template::count] for template in range(count)]
+
+    def first_head(self, plan: Plan) -> tuple[np.ndarray, np.ndarray]:
+        weights, biases = plan.cloze.head
+        if self.has_new_head:
+            rng = np.random.default_rng(plan.settings["seed"])
+            weights = rng.normal(0, 0.02, weights.shape).astype(np.float32)
+        return weights, biases
+
     def objective(self, plan: Plan, model: "TunedModel", head: "Head", trained: list[int]) -> "Objective":
         """`trained` numbers the examples to learn from."""
         from .loop import Objective
 
-        prompts, count = self.prompts(plan, [plan.rows[i] for i in trained]), len(plan.cloze.templates)
-        return Objective(model, head, [prompts[t::count] for t in range(count)], plan.task.targets[trained])
+        return Objective(model, head, self.prompts_by_template(plan, trained), plan.task.targets[trained])
 
-    def _answer(self, plan: Plan, model: "TunedModel", head: Tensors, rows: Sequence[Row]) -> np.ndarray:
+    def readout(self, plan: Plan, model: "TunedModel", head: "Head", trained: list[int]) -> Tensors:
+        """What `probabilities` needs."""
+        return head.state()
+
+    def probabilities(self, vectors: np.ndarray, readout: Tensors) -> np.ndarray:
+        """(rows, templates, hidden) -> (rows, classes)"""
+        return label_word_probabilities(vectors, readout["head.weights"], readout["head.biases"]).mean(axis=1)
+
+    def read(self, plan: Plan, model: "TunedModel", rows: Sequence[Row]) -> np.ndarray:
+        """(rows, templates, hidden): the vectors that the head takes."""
         vectors = model.mask_states(self.prompts(plan, rows))[:, int(not self.has_new_head)]
-        by_template = vectors.reshape(len(rows), len(plan.cloze.templates), -1)
-        return label_word_probabilities(by_template, head["head.weights"], head["head.biases"]).mean(axis=1)
+        return vectors.reshape(len(rows), -1, vectors.shape[-1])
+
+    def _answer(self, plan: Plan, model: "TunedModel", readout: Tensors, rows: Sequence[Row]) -> np.ndarray:
+        return self.probabilities(self.read(plan, model, rows), readout)
+
+    def _untrained_model(self, plan: Plan) -> "TunedModel":
+        from ...runtime.tuned import TunedModel
+
+        return TunedModel(plan.cloze.backbone, partial(self.delta, plan))
+
+
+@parameters
+class TunedMethod(DeltaMethod):
+    """ "quick" tunes low-rank adapters on the upper layers, and "paper" a copy of all the weights."""
+
+    _: KW_ONLY
+    batch_size: int | str = _QUICK_BATCH
+    layers: int | str = "auto"
+    rank: int = 8
+
+    def delta(self, plan: Plan, backbone: "Backbone") -> "Delta":
+        from ...runtime import deltas
+
+        if plan.settings["preset"] == "paper":
+            return deltas.WholeWeights(backbone)
+        return deltas.LowRank(backbone, *(plan.settings[name] for name in ("layers", "rank", "seed")))
 
 
 def _set_aside_development(plan: Plan) -> tuple[list[int], Sequence[Example], list[str]]:
@@ -157,12 +219,3 @@ def _set_aside_development(plan: Plan) -> tuple[list[int], Sequence[Example], li
         return order, (), ["There are too few examples to choose a checkpoint, so the last is kept."]
     note = "A quarter of the examples were held out of training, to choose the checkpoint."
     return trained, [task.examples[i] for i in order if not folds[i]], [note]
-
-
-def _untrained_model(plan: Plan) -> "TunedModel":
-    from ...runtime import deltas, tuned
-
-    if plan.settings["preset"] == "paper":
-        return tuned.TunedModel(plan.cloze.backbone, deltas.WholeWeights)
-    shape = (plan.settings[name] for name in ("layers", "rank", "seed"))
-    return tuned.TunedModel(plan.cloze.backbone, lambda backbone: deltas.LowRank(backbone, *shape))

@@ -1,0 +1,84 @@
+"""Asks a model that was trained on entailment whether each class follows from the text."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import KW_ONLY
+from typing import Any, Self
+
+import numpy as np
+from scipy.special import softmax
+
+from ..core.errors import InputError
+from ..core.progress import stopwatch
+from ..core.rows import Row
+from .base import parameters
+from .blend.combination import Combination, Source
+from .blend.entailed import DEFAULT_MODEL, ENTAILMENT_MODEL, class_scores, entailment_sources, with_entailment
+from .capabilities import Part
+from .contract import Cost, Description, Learned, Plan
+from .planning import chosen_templates, chosen_words
+from .settings import Setting
+
+
+@parameters
+class Entailment(Combination):
+    """Scores "the text, then a hypothesis" for each class, or a pair directly. The examples calibrate it.
+
+    Its model has seen hundreds of thousands of labelled pairs, so it is no few-shot method in the
+    papers' sense.
+
+    Parameters
+    ----------
+    templates, label_words : a class's hypothesis is the first template with its word and no text.
+    entailment_model, entailment_revision : an encoder that answers entailment, neutral or contradiction.
+    use_examples : when false, the hypotheses alone give the answer.
+    """
+
+    description = Description(
+        "entailment",
+        "Entailment",
+        "Asks a model trained on labelled sentence pairs which class follows from your text.",
+        (ENTAILMENT_MODEL, Setting("use_examples", "Learn from the examples", "switch")),
+    )
+
+    templates: str | Sequence[str] | None = None
+    label_words: Mapping[Any, str | Sequence[str]] | None = None
+    _: KW_ONLY
+    entailment_model: str = DEFAULT_MODEL
+    entailment_revision: str | None = None
+    use_examples: bool = True
+
+    def fit_names(self, classes: Sequence[str]) -> Self:
+        """Answer single texts from the classes' names alone. Each name stands as its class's one example."""
+        return self.set_params(use_examples=False).fit(classes, classes)
+
+    def resolve(self, plan: Plan) -> Plan:
+        templates, words = chosen_templates(plan), chosen_words(plan, needs_words=not plan.task.is_pair)
+        plan = with_entailment(plan, templates[0], words, plan.task.is_pair)
+        if not (plan.settings["use_examples"] or plan.entailment.hypotheses or plan.entailment.verdicts):
+            raise InputError(
+                "Without examples, a pair's classes need the label words Yes, No or Maybe. Give them those.",
+                "label_words",
+            )
+        return plan.resolving(templates=templates, label_words=words)
+
+    def sources(self, plan: Plan, rows: Sequence[Row]) -> dict[str, Source]:
+        return entailment_sources(plan.entailment, rows)
+
+    def learn(self, plan: Plan) -> Learned:
+        return super().learn(plan) if plan.settings["use_examples"] else Learned()
+
+    def answer(self, rows: Sequence[Row]) -> np.ndarray:
+        if self.heads_:
+            return super().answer(rows)
+        return softmax(class_scores(self.plan_.entailment, rows), axis=1)
+
+    def parts(self, row: Row) -> tuple[Part, ...]:
+        return super().parts(row) if self.heads_ else ()
+
+    def left_out_answers(self) -> np.ndarray:
+        return super().left_out_answers() if self.heads_ else self.predict_proba(self.plan_.rows)
+
+    def cost(self, plan: Plan) -> Cost:
+        with stopwatch() as watch:
+            self.sources(plan, plan.rows[:1])
+        return Cost(plan.settings["use_examples"] * watch.seconds * len(plan.rows) + 1, watch.seconds)

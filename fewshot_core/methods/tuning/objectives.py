@@ -1,0 +1,90 @@
+"""The baselines' losses. N counts the examples of a batch."""
+
+import random
+from collections.abc import Callable, Iterator, Sequence
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from ...prompts.tokenizer import Prompt
+from ...runtime.tuned import TunedModel
+from .loop import Head, Objective
+
+_CIRCLE_MARGIN, _CIRCLE_GAMMA = 0.4, 64
+_SUPCON_TAU = 0.07
+
+
+def hinge_loss(scores: Tensor, targets: Tensor) -> Tensor:
+    """PERFECT's multi-class hinge, averaged over masks and classes. (masks, N, classes), (N,)"""
+    is_own = functional.one_hot(targets, scores.shape[-1]).bool()
+    own = (scores * is_own).sum(dim=-1, keepdim=True)
+    return (1 - own + scores).relu().masked_fill(is_own, 0).mean()
+
+
+def circle_loss(vectors: Tensor, targets: Tensor) -> Tensor:
+    """CP-Tuning's pairwise loss (Sun and others), over the batch's pairs. (N, hidden), (N,)"""
+    units = functional.normalize(vectors, dim=-1)
+    cosines, is_same = units @ units.T, targets[:, None] == targets
+    is_pair = torch.ones_like(is_same).triu(1)
+    alike, unlike = cosines[is_pair & is_same], cosines[is_pair & ~is_same]
+    # Each pair weighs as much as it is far from its optimum.
+    pull = -(1 + _CIRCLE_MARGIN - alike.detach()).relu() * (alike - (1 - _CIRCLE_MARGIN))
+    push = (unlike.detach() + _CIRCLE_MARGIN).relu() * (unlike - _CIRCLE_MARGIN)
+    # With one example per class there is nothing to pull, and the push acts alone.
+    return functional.softplus(
+        sum((_CIRCLE_GAMMA * x).logsumexp(0) if len(x) else x.sum() for x in (pull, push))
+    )
+
+
+def supervised_contrastive_loss(vectors: Tensor, targets: Tensor) -> Tensor:
+    """Khosla and others' L_out: every other vector of the class is a positive. (2N, hidden), (2N,)"""
+    units = functional.normalize(vectors, dim=-1)
+    itself = torch.eye(len(units), dtype=torch.bool, device=units.device)
+    log_shares = (units @ units.T / _SUPCON_TAU).masked_fill(itself, -torch.inf).log_softmax(dim=1)
+    is_positive = (targets[:, None] == targets) & ~itself
+    return -(log_shares.masked_fill(~is_positive, 0).sum(dim=1) / is_positive.sum(dim=1)).mean()
+
+
+class Hinge(Objective):
+    """`prompts` are by mask."""
+
+    def __call__(self, batch: list[int], template: int) -> tuple[Tensor, dict[str, Tensor]]:
+        states = self.model.training_states([of_mask[i] for of_mask in self.prompts for i in batch])
+        scores = states[:, 0].unflatten(0, (len(self.prompts), -1)) @ self.head.weights
+        loss = hinge_loss(scores, torch.as_tensor(self.targets[batch], device=scores.device))
+        return loss, {"hinge": loss}
+
+
+class Circle(Objective):
+    def __call__(self, batch: list[int], template: int) -> tuple[Tensor, dict[str, Tensor]]:
+        vectors = self.model.training_states([self.prompts[template][i] for i in batch])[:, 0]
+        loss = circle_loss(vectors, torch.as_tensor(self.targets[batch], device=vectors.device))
+        return loss, {"pairwise": loss}
+
+
+class TwoViews(Objective):
+    """Cross-entropy, and then the supervised contrastive loss in an update of its own."""
+
+    def __init__(
+        self,
+        model: TunedModel,
+        head: Head,
+        prompts: Sequence[Sequence[Prompt]],
+        targets: np.ndarray,
+        other_views: Callable[[int, int], Sequence[Prompt]],
+        seed: int,
+    ) -> None:
+        """`other_views` writes an example in every way but under a given template."""
+        super().__init__(model, head, prompts, targets)
+        self._other_views, self._rng = other_views, random.Random(seed)
+
+    def updates(self, batch: list[int], template: int) -> Iterator[tuple[Tensor, dict[str, Tensor]]]:
+        yield self(batch, template)
+        first = [self.prompts[template][i] for i in batch]
+        second = [self._rng.choice(self._other_views(i, template)) for i in batch]
+        vectors = self.model.training_states(first + second)[:, 0]
+        targets = torch.as_tensor(self.targets[batch + batch], device=vectors.device)
+        loss = supervised_contrastive_loss(vectors, targets)
+        yield loss, {"contrastive": loss}

@@ -1,0 +1,108 @@
+"""Karimi Mahabadi and others, "PERFECT: Prompt-free and Efficient Few-shot Learning with Language Models"."""
+
+from collections.abc import Sequence
+from dataclasses import KW_ONLY, replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+from scipy.special import softmax
+
+from ...core.rows import Row
+from ...prompts.tokenizer import Prompt
+from ..base import parameters
+from ..contract import Description, Plan, Tensors
+from ..planning import ModelParameters, with_cloze
+from ..settings import Setting
+from .method import LAYERS, SCHEDULE_SETTINGS, DeltaMethod, Recipe
+from .null_prompt import null_template
+from .prototypes import class_means, sharpness
+
+if TYPE_CHECKING:
+    from ...runtime.model import Backbone
+    from ...runtime.protocols import Delta
+    from ...runtime.tuned import TunedModel
+    from .loop import Head, Objective
+
+_SETTINGS = (*SCHEDULE_SETTINGS, LAYERS, Setting("masks", "Masks", "whole", 1, 8, ("auto",)))
+_REDUCTION, _LABEL_DEVIATION = 16, 1e-4
+
+
+@parameters
+class Perfect(ModelParameters, DeltaMethod):
+    """No template and no label words: adapters and layer norms are tuned against new label embeddings, and
+    a text takes the class whose mean mask vector is nearest.
+    """
+
+    description = Description(
+        "perfect",
+        "PERFECT",
+        "Tunes small adapters and picks the nearest class, with no template or label words.",
+        _SETTINGS,
+    )
+    recipe = Recipe(quick_rate=2e-3, paper_rate=1e-4, paper_steps=6000, paper_batch=32, head_rate=1e-1)
+    loss_names = ("hinge",)
+    has_new_head = True
+
+    _: KW_ONLY
+    layers: int | str = "auto"
+    masks: int | str = "auto"
+
+    def delta(self, plan: Plan, backbone: "Backbone") -> "Delta":
+        from ...runtime.deltas import Bottlenecks, Norms, Together
+
+        adapters = Bottlenecks(backbone, self.reach(plan), _REDUCTION, plan.settings["seed"])
+        return Together(adapters, Norms(backbone, self.reach(plan)))
+
+    def prompted(self, plan: Plan) -> Plan:
+        """A template has one mask, so one-token words keep room for the others."""
+        if plan.settings["masks"] == "auto":
+            plan = plan.resolving(masks=1 if plan.settings["preset"] == "quick" else 2)
+        return with_cloze(plan, null_template(plan.task.is_pair, " a" * (plan.settings["masks"] - 1)), None)
+
+    def prompts(self, plan: Plan, rows: Sequence[Row]) -> list[Prompt]:
+        """By row, then by mask."""
+        masks, prompts = plan.settings["masks"], list[Prompt]()
+        for p in super().prompts(plan, rows):
+            tokens = p.tokens[: p.mask] + p.tokens[p.mask : p.mask + 1] * masks + p.tokens[p.mask + masks :]
+            prompts += [Prompt(tokens, p.mask + number) for number in range(masks)]
+        return prompts
+
+    def first_head(self, plan: Plan) -> tuple[np.ndarray, np.ndarray]:
+        """The label embeddings, (masks, hidden, classes)."""
+        shape = plan.settings["masks"], plan.cloze.backbone.width, len(plan.task.classes)
+        weights = np.random.default_rng(plan.settings["seed"]).normal(0, _LABEL_DEVIATION, shape)
+        return weights.astype(np.float32), plan.cloze.head[1]
+
+    def objective(self, plan: Plan, model: "TunedModel", head: "Head", trained: list[int]) -> "Objective":
+        from .objectives import Hinge
+
+        return Hinge(model, head, self.prompts_by_template(plan, trained), plan.task.targets[trained])
+
+    def readout(self, plan: Plan, model: "TunedModel", head: "Head", trained: list[int]) -> Tensors:
+        vectors = self.read(plan, model, [plan.rows[i] for i in trained])
+        return {"means": class_means(vectors, plan.task.targets[trained])}
+
+    def probabilities(self, vectors: np.ndarray, readout: Tensors) -> np.ndarray:
+        """A class's distance is that of its nearest mask."""
+        means = readout["means"].astype(np.float64)
+        squares = (vectors.astype(np.float64) ** 2).sum(axis=-1)[:, None] + (means**2).sum(axis=-1)
+        distances = squares - 2 * np.einsum("rmh,cmh->rcm", vectors, means)
+        return softmax(-sharpness(means) * distances.min(axis=-1), axis=1)
+
+
+@parameters
+class BitFitMTE(Perfect):
+    """PERFECT with the biases in place of the adapters."""
+
+    description = Description(
+        "bitfit-mte",
+        "BitFit+mte",
+        "Tunes only the model's biases and picks the nearest class, with no template or label words.",
+        _SETTINGS,
+    )
+    recipe = replace(Perfect.recipe, quick_rate=5e-3)
+
+    def delta(self, plan: Plan, backbone: "Backbone") -> "Delta":
+        from ...runtime.deltas import Biases, Norms, Together
+
+        return Together(Biases(backbone, self.reach(plan)), Norms(backbone, self.reach(plan)))

@@ -1,0 +1,118 @@
+"""A model that was trained to say whether one text follows from another."""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+import tokenizers
+import torch
+from torch.nn.utils.rnn import pad_sequence
+
+from ..core.cache import ByteCache
+from ..core.errors import ModelError
+from ..core.progress import charge, checkpoint
+from .batching import batch_tokens, run_batches
+from .device import detect_hardware
+from .download import ModelFiles, find_model
+from .loading import explaining_failures, without_chatter
+from .owner import OWNER
+
+Pair = tuple[str, str]  # a premise and a hypothesis
+_MAX_TOKENS = 512
+_CACHE_BYTES = 64 * 2**20
+_VERDICTS = ("entail", "neutral", "contradict")
+
+
+class EntailmentModel:
+    @without_chatter()
+    def __init__(self, name: str, files: ModelFiles) -> None:
+        from transformers import AutoModelForSequenceClassification, AutoTokenizer
+
+        self.name, self.revision, self._hardware = name, files.revision, detect_hardware()
+        model = AutoModelForSequenceClassification.from_pretrained(
+            files.folder, dtype=torch.float32, trust_remote_code=False
+        )
+        self._columns = _verdict_columns(name, model.config.id2label)
+        with OWNER.section():
+            self._model = model.eval().requires_grad_(False).to(self._hardware.device)
+        self.weight_bytes = sum(parameter.nbytes for parameter in model.parameters())
+        backend = AutoTokenizer.from_pretrained(files.folder, trust_remote_code=False).backend_tokenizer
+        self._tokenizer = tokenizers.Tokenizer.from_str(backend.to_str())
+        self._tokenizer.encode_special_tokens = True
+        self._tokenizer.no_padding()
+        self._tokenizer.enable_truncation(_MAX_TOKENS)
+        self.max_tokens = _MAX_TOKENS
+        self._known: ByteCache[tuple[np.ndarray, float]] = ByteCache(_CACHE_BYTES)
+
+    def judge(self, pairs: Sequence[Pair]) -> tuple[np.ndarray, np.ndarray]:
+        """Log-probabilities (pairs, 3) of entailment, neutral and contradiction; vectors (pairs, hidden)."""
+        found = {pair: known for pair in pairs if (known := self._known.get(pair)) is not None}
+        charge(sum(seconds for _, seconds in found.values()))
+        encoded = {pair: self._encoding(pair) for pair in set(pairs) - set(found)}
+        missing = sorted(encoded, key=lambda pair: (len(encoded[pair]), pair))
+        lengths, room = [len(encoded[pair]) for pair in missing], batch_tokens(self._hardware)
+        for index, read, seconds in run_batches(
+            self._read, [encoded[p] for p in missing], lengths, room, lengths
+        ):
+            pair = missing[index]
+            found[pair] = read, seconds
+            self._known.put(pair, found[pair], read.nbytes + 2 * sum(map(len, pair)))
+        stacked = np.stack([found[pair][0] for pair in pairs]).astype(np.float64)
+        return stacked[:, : len(_VERDICTS)], stacked[:, len(_VERDICTS) :]
+
+    def cuts(self, pair: Pair) -> bool:
+        return len(self._encoding(pair)) >= _MAX_TOKENS
+
+    def _encoding(self, pair: Pair) -> tokenizers.Encoding:
+        # Cut first: the tokenizer would keep every combination of the two texts' overflowing parts.
+        return self._tokenizer.encode(*(self._opening(text) for text in pair))
+
+    def _opening(self, text: str) -> str:
+        text = text.encode("utf-8", "replace").decode().strip()
+        if len(text) < _MAX_TOKENS // 4:
+            return text
+        alone = self._tokenizer.encode(text, add_special_tokens=False)
+        return text[: alone.offsets[-1][1]] if len(alone) >= _MAX_TOKENS else text
+
+    def _read(self, encodings: list[tokenizers.Encoding]) -> torch.Tensor:
+        checkpoint()
+        config = self._model.config
+
+        def padded(part: str, padding: int = 0) -> torch.Tensor:
+            rows = [torch.tensor(getattr(encoding, part)) for encoding in encodings]
+            return pad_sequence(rows, batch_first=True, padding_value=padding).to(self._hardware.device)
+
+        inputs = {
+            "input_ids": padded("ids", config.pad_token_id or 0),
+            "attention_mask": padded("attention_mask"),
+        }
+        if getattr(config, "type_vocab_size", 0) > 1:
+            inputs["token_type_ids"] = padded("type_ids")
+        output = self._model(**inputs, output_hidden_states=True)
+        verdicts = output.logits[:, self._columns].log_softmax(dim=1)
+        return torch.cat([verdicts, output.hidden_states[-1][:, 0]], dim=1)
+
+
+def load(name: str, revision: str | None) -> EntailmentModel:
+    if known := OWNER.loaded(("entailment", name, revision)):
+        return known
+    files = find_model(name, revision, lambda config: _check(name, config))
+    build = explaining_failures(name)(partial(EntailmentModel, name, files))
+    return OWNER.one_copy(("entailment", name, files.revision), build)
+
+
+def _check(name: str, config: dict[str, Any]) -> None:
+    if config.get("is_encoder_decoder"):
+        raise ModelError(f'The entailment model "{name}" has a decoder. Choose an encoder, such as RoBERTa.')
+    _verdict_columns(name, config.get("id2label", {}))
+
+
+def _verdict_columns(name: str, labels: dict[Any, str]) -> list[int]:
+    columns = [[int(n) for n, label in labels.items() if label.lower().startswith(v)] for v in _VERDICTS]
+    if not all(columns):
+        raise ModelError(
+            f'The model "{name}" does not answer entailment, neutral or contradiction. Choose one that does, '
+            "such as FacebookAI/roberta-large-mnli."
+        )
+    return [found[0] for found in columns]
