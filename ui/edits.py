@@ -8,16 +8,17 @@ from fewshot_core.core.errors import InputError
 from fewshot_core.evaluation.experiment import Experiment
 from fewshot_core.methods.settings import SEED
 from fewshot_core.prompts.label_words import split_words
-from fewshot_core.workbench import sheet, variants
+from fewshot_core.workbench import pool, sheet, variants
 
 from . import markup
+from .corrections import note_near_misses
 from .settings import DEFAULT_MODEL, LIMIT
 from .visits import Visit
 from .wiring import Updates, Wiring
 
 _Change = Callable[[Experiment], Experiment]
 # Where an edit's refusal shows, if not by the table.
-_PLACES = {"words": "words", "method": "query", "pin": "query", "vary": "query"}
+_PLACES = {"group": "pool", "words": "words", "method": "query", "pin": "query", "vary": "query"}
 _PLACES |= dict.fromkeys(("setting", "model", "seed", "limit"), "settings")
 
 
@@ -53,7 +54,10 @@ def _take(visit: Visit, edit: dict[str, Any]) -> None:
     if edit.get("op") == "undo":
         visit.workspace.undo()
     else:
+        before = visit.workspace.experiment
         visit.workspace.edit(*_change(edit))
+        if edit.get("op") == "cell":
+            note_near_misses(visit, before)
     if edit.get("op") not in _PLACES:
         visit.upload = None  # reading it again would undo this
     if edit.get("op") == "add":
@@ -72,6 +76,8 @@ def _change(edit: dict[str, Any]) -> tuple[_Change, str]:
             return lambda e: sheet.add_blank_row(e, split), "adding a row"
         case {"op": "rename", "label": str(label), "value": str(value)}:
             return lambda e: sheet.rename_class(e, label, value), "renaming a class"
+        case {"op": "group", "ids": list(ids), "value": str(value)}:
+            return lambda e: pool.with_group(e, ids, value), "naming a group"
         case {"op": "column", "role": str(role), "value": str(value)}:
             return lambda e: sheet.choose_column(e, role, value), "choosing a column"
         case {"op": "words", "label": str(label), "value": str(value)}:

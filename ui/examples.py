@@ -15,16 +15,23 @@ from fewshot_core.readers.checks import review
 from fewshot_core.readers.formats import load_bytes
 from fewshot_core.store.records import Session
 from fewshot_core.workbench import intake, sheet
+from fewshot_core.workbench.corrections import summary
 from fewshot_core.workbench.starters import starters
 from fewshot_core.workbench.view import View
 
 from . import markup
+from .corrections import answer_question, draw_questions, has_corrections, note_near_misses, take_corrections
 from .edits import take_edits
 from .table import draw_classes, draw_columns, draw_table
 from .visits import Upload, Visit
 from .wiring import Lazy, Region, Updates, Wiring, display
 
-_USES = [("a new session", "new"), ("more examples", "more"), ("test examples", "test")]
+_USES = [
+    ("a new session", "new"),
+    ("more examples", "more"),
+    ("test examples", "test"),
+    ("corrections", "corrections"),
+]
 _PLACEHOLDER = """positive: A small gem of a film.
 negative: The zip broke on the second day.
 
@@ -89,7 +96,7 @@ class ExamplesPanel:
         )
         drawn: Updates = {
             self._message: visit.messages.get("examples", "") + _upload_columns(visit.upload),
-            self._table_message: visit.messages.get("table", ""),
+            self._table_message: visit.messages.get("table", "") + draw_questions(visit, experiment),
             self._summary: Lazy((rows, about), lambda: _summary(experiment, about)),
             self._split: Lazy(offers_split, lambda: gr.update(visible=offers_split)),
             self._classes: Lazy(rows, lambda: draw_classes(experiment)),
@@ -106,6 +113,7 @@ class ExamplesPanel:
         wiring.on([self._file.upload], self._take_file, [self._file, self._use], "examples")
         wiring.on([self._split.click], self._hold_out, where="table", mode="once")
         wiring.on("edits", partial(take_edits, wiring), mode="multiple")
+        wiring.on("corrections", partial(answer_question, wiring), where="table")
         wiring.on("reread", self._choose_columns, where="examples")
         for split, box in self._searches.items():
             wiring.on([box.change], partial(_search, split), [box], outputs=[])
@@ -141,7 +149,14 @@ class ExamplesPanel:
         )
 
     def _take(self, visit: Visit, upload: Upload) -> Updates:
-        workspace = visit.workspace
+        workspace, before = visit.workspace, visit.workspace.experiment
+        if has_corrections(upload):
+            try:
+                take_corrections(visit, upload)
+            except InputError as error:
+                visit.messages["examples"] = markup.message(f"{upload.name}: {error}", "error")
+            note_near_misses(visit, before)
+            return self._wiring.fill(visit)
         try:
             reading = _read(upload, workspace.experiment)
             last_id = workspace.experiment.last_id
@@ -153,6 +168,7 @@ class ExamplesPanel:
                     lambda e: intake.with_more(sheet.delete_rows(e, upload.ids), reading, split),
                     f"adding {markup.clip(upload.name, 30)}",
                 )
+                note_near_misses(visit, before)
         except InputError as error:
             visit.messages["examples"] = markup.message(str(error), "error")
             visit.upload = replace(upload, columns=intake.column_names(upload.source, upload.name))
@@ -164,7 +180,8 @@ class ExamplesPanel:
             ids = range(last_id + 1, experiment.last_id + 1)
             visit.upload = replace(upload, columns=reading.columns, chosen=chosen, ids=ids)
         notes = (markup.message(warning, "warning") for warning in reading.warnings)
-        visit.messages["examples"] = markup.message(reading.summary, "info") + "".join(notes)
+        changed = f" {summary(before, experiment)}" if upload.use == "more" else ""
+        visit.messages["examples"] = markup.message(reading.summary + changed, "info") + "".join(notes)
         return self._wiring.fill(visit)
 
     def _hold_out(self, visit: Visit) -> Updates:

@@ -21,7 +21,7 @@ _DOWNLOADS = '<div class="formats editing">{}</div>'.format(
 )
 
 Colours = Mapping[str, str]
-Event = Literal["act", "apply", "edit", "look", "manage", "pick", "reread"]
+Event = Literal["act", "apply", "edit", "look", "manage", "pick", "reread", "corrections"]
 T = TypeVar("T")
 
 

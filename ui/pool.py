@@ -13,7 +13,7 @@ from fewshot_core.readers import Columns
 from fewshot_core.readers.unlabelled import read_texts
 from fewshot_core.store.records import Session
 from fewshot_core.workbench import pool
-from fewshot_core.workbench.desk import Desk, Offer
+from fewshot_core.workbench.desk import Desk, Group, Offer
 from fewshot_core.workbench.view import View
 
 from . import markup
@@ -21,9 +21,9 @@ from .visits import Visit
 from .wiring import Updates, Wiring, display
 
 _ABOUT = (
-    "Upload texts that have no labels, name your classes, and label the ones that are offered. Rows with a "
-    "blank label in Examples are offered too. One text in five is drawn at random and never trained on: "
-    "Compare scores on those."
+    "Upload texts that have no labels, name your classes or some groups of similar texts, and label the ones "
+    "that are offered. Rows with a blank label in Examples are offered too. One text in five is drawn at "
+    "random and never trained on: Compare scores on those."
 )
 _LEVELLED_OFF = "More labels have stopped helping: the later half gained nothing on the random texts."
 
@@ -46,6 +46,7 @@ class PoolPanel:
             )
         self._queue, self._answers = display("pool-queue"), display("pool-answers")
         self._message = display("pool-message")
+        self._groups = display("pool-groups")
         gr.HTML(js_on_load=Path(__file__).with_name("pool.js").read_text(encoding="utf-8"))
         self.fields = [self._file, self._classes]
         self.displays = [self._queue, self._answers, self._message]
@@ -70,6 +71,7 @@ class PoolPanel:
         )
         return {
             self._queue: "".join(map(_offer, offers)) + f'<div class="offer">{last}</div>',
+            self._groups: _groups(desk.groups),
             self._answers: _buttons(desk.classes),
             self._message: visit.messages.get("pool", "")
             + markup.hint(counts)
@@ -129,6 +131,19 @@ def _offer(offer: Offer) -> str:
     text = markup.escape(markup.clip(offer.example.row.display, 2000))
     guess = markup.hint(f"Our guess: {offer.guess}") if offer.guess else ""
     return f'<div class="offer" data-ticket="{offer.ticket}"><p>{text}</p>{guess}</div>'
+
+
+def _groups(groups: list[Group]) -> str:
+    def row(number: int, group: Group) -> list[str]:
+        texts = "".join(f"<li>{markup.escape(markup.clip(e.row.display, 200))}</li>" for e in group.typical)
+        name = markup.cell("", f"Name of group {number}", op="group", ids=[e.id for e in group.typical])
+        return [f"<ul>{texts}</ul>", f"{group.share:.0%}", name]
+
+    about = markup.hint(
+        "Where a group's texts belong together, type their class. Only those shown take the label."
+    )
+    rows = [row(number, group) for number, group in enumerate(groups, 1)]
+    return about + markup.table(["Similar texts", "Of the pool", "Class"], rows, "sheet") if rows else ""
 
 
 def _buttons(classes: list[str]) -> str:

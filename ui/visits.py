@@ -11,7 +11,7 @@ from typing import Any
 
 import gradio as gr
 
-from fewshot_core.core.rows import Row
+from fewshot_core.core.rows import Example, Row
 from fewshot_core.store.records import Session
 from fewshot_core.store.sessions import Sessions
 from fewshot_core.workbench.bench import Workbench
@@ -70,6 +70,8 @@ class Visit:
     threshold: float = THRESHOLD
     library: str | None = None
     upload: Upload | None = None
+    accepted: tuple[Example, ...] = ()  # of the last file of corrections
+    near_misses: dict[str, str] = field(default_factory=dict)  # new classes, and the known ones they are like
     download: Download | None = None
     messages: dict[str, str] = field(default_factory=dict)  # HTML about the last action, by where it shows
     cell: tuple[str, ...] = ()  # of a confusion matrix: the method, the true label and the predicted one
@@ -113,6 +115,7 @@ class Visit:
         earlier.close()
         for held in (self.messages, self.shown, self.pages, self.searches, self.unfilled, self._addresses):
             held.clear()
+        self.accepted, self.near_misses = (), {}
         self.look(self.part)
         self.upload = self.download = self.library = self.answered_before = None
 

@@ -7,7 +7,19 @@ from collections.abc import Callable
 import typer
 
 from ..core.errors import FewshotError
-from . import benchmark, compare, distill, explain, inspect, methods, predict, sessions, suggest, warm
+from . import (
+    benchmark,
+    compare,
+    correct,
+    distill,
+    explain,
+    inspect,
+    methods,
+    predict,
+    sessions,
+    suggest,
+    warm,
+)
 from .output import say
 
 
@@ -28,6 +40,7 @@ def build(serve: Callable[..., None]) -> typer.Typer:
         compare.compare,
         suggest.suggest,
         predict.predict,
+        correct.correct,
         explain.explain,
         distill.distill,
         benchmark.benchmark,

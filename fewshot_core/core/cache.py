@@ -1,7 +1,9 @@
 """A least-recently-used cache that is bounded in bytes and safe to share between threads."""
 
 import threading
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from operator import itemgetter
 from typing import Generic, TypeVar
 
@@ -10,22 +12,41 @@ from cachetools import LRUCache
 V = TypeVar("V")
 
 _ENTRY_OVERHEAD_BYTES = 300
+_PASSING_BYTES = 4 * 2**20
+
+_is_passing: ContextVar[bool] = ContextVar("is_passing", default=False)
+
+
+@contextmanager
+def passing_through() -> Iterator[None]:
+    """For texts that will not come again. They get a small room of their own, and push nothing else out."""
+    token = _is_passing.set(True)
+    try:
+        yield
+    finally:
+        _is_passing.reset(token)
 
 
 class ByteCache(Generic[V]):
-    def __init__(self, max_bytes: int) -> None:
+    def __init__(self, max_bytes: int, is_by_text: bool = True) -> None:
+        """What is not kept by text, such as demonstrations, serves passing texts too."""
         self._entries: LRUCache[Hashable, tuple[V, int]] = LRUCache(max_bytes, itemgetter(1))
+        self._passing = (
+            LRUCache(min(max_bytes, _PASSING_BYTES), itemgetter(1)) if is_by_text else self._entries
+        )
         self._lock = threading.Lock()
 
     def get(self, key: Hashable) -> V | None:
         with self._lock:
-            return self._entries.get(key, (None, 0))[0]
+            return (self._entries.get(key) or self._passing.get(key, (None, 0)))[0]
 
     def put(self, key: Hashable, value: V, size: int) -> None:
         """The newest entry always stays, even when it alone is over the bound."""
         with self._lock:
-            self._entries[key] = value, min(size + _ENTRY_OVERHEAD_BYTES, int(self._entries.maxsize))
+            entries = self._passing if _is_passing.get() else self._entries
+            entries[key] = value, min(size + _ENTRY_OVERHEAD_BYTES, int(entries.maxsize))
 
     def clear(self) -> None:
         with self._lock:
             self._entries.clear()
+            self._passing.clear()

@@ -38,6 +38,13 @@ def choose(
     return doubtful[_typical(points[known:][doubtful], count, seed)].tolist()
 
 
+def groups(vectors: np.ndarray, count: int, shown: int, seed: int = 0) -> list[tuple[float, list[int]]]:
+    """Groups of similar texts, largest first: each one's share, and the positions of its most typical."""
+    homes, order = _clusters(_main_directions(vectors, seed), count, seed)
+    members = (order[homes[order] == home] for home in dict.fromkeys(homes[order]))
+    return [(len(group) / len(vectors), group[:shown].tolist()) for group in members]
+
+
 def guess(vectors: np.ndarray, labels: Sequence[str]) -> list[str]:
     """A quick label for each vector, from the first `len(labels)`. With under two classes, all are ""."""
     classes, targets = np.unique(labels, return_inverse=True)
@@ -56,18 +63,22 @@ def _main_directions(vectors: np.ndarray, seed: int) -> np.ndarray:
     return points / np.maximum(lengths, max(np.sqrt(np.mean(lengths**2)), 1e-6))
 
 
-def _typical(points: np.ndarray, count: int, seed: int, known: int = 0) -> list[int]:
-    """The point nearest the centre of each of the largest clusters that has none of the first `known`."""
+def _clusters(points: np.ndarray, count: int, seed: int) -> tuple[np.ndarray, np.ndarray]:
+    """Each point's cluster, and the points in order: the largest cluster first, each from its centre out."""
     from sklearn.cluster import KMeans
     from sklearn.exceptions import ConvergenceWarning
 
     checkpoint()
-    clusters = count + known
-    means = KMeans(clusters, n_init=4 if clusters <= 50 else 1, max_iter=30, random_state=seed % 2**32)
+    means = KMeans(count, n_init=4 if count <= 50 else 1, max_iter=30, random_state=seed % 2**32)
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):  # of points that coincide
         homes = means.fit_predict(points)
     distances = np.linalg.norm(points - means.cluster_centers_[homes], axis=1)
-    order = np.lexsort((distances, homes, -np.bincount(homes)[homes]))
+    return homes, np.lexsort((distances, homes, -np.bincount(homes)[homes]))
+
+
+def _typical(points: np.ndarray, count: int, seed: int, known: int = 0) -> list[int]:
+    """The point nearest the centre of each of the largest clusters that has none of the first `known`."""
+    homes, order = _clusters(points, count + known, seed)
     is_first = np.diff(homes[order], prepend=-1) != 0
     is_wanted = is_first & ~np.isin(homes[order], homes[:known])
     ranked = np.concatenate([order[is_wanted], order[~is_wanted]])

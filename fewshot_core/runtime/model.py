@@ -49,7 +49,7 @@ class Backbone:
         self.hardware, self.tokens_encoded, self._source = hardware, 0, source
         self._encoder: Encoder | None = None
         self._states: ByteCache[tuple[np.ndarray, float]] = ByteCache(_STATE_CACHE_BYTES)
-        self._contexts: ByteCache[Context] = ByteCache(hardware.cache_bytes)
+        self._contexts: ByteCache[Context] = ByteCache(hardware.cache_bytes, is_by_text=False)
         # A guess from the model's size, which real batches soon outweigh.
         rate = 5e12 if hardware.is_gpu else 2e11 if hardware.precision == "int8" else 1e11
         self._timed_tokens, self._timed_seconds = 500.0, 500 * 24 * self.depth * self.width**2 / rate

@@ -28,7 +28,7 @@ from ..methods.saving import MANIFEST, TENSORS, read_manifest
 from .fits import FitStore
 from .records import Run, SavedPrediction, SavedQuery, Session, experiment_from_json, parts_of, setup_to_json
 from .sessions import Sessions
-from .spreadsheet import as_csv
+from .spreadsheet import examples_as_csv
 
 FORMAT = 2
 MAX_UNPACKED_BYTES = 512 * 2**20
@@ -161,12 +161,8 @@ def pack_examples(experiment: Experiment) -> bytes:
     content = io.BytesIO()
     with zipfile.ZipFile(content, "w", zipfile.ZIP_DEFLATED) as archive:
         for part, examples in parts_of(experiment).items():
-            names = sorted(
-                {name for e in examples for name, _ in e.row.fields}, key=lambda n: (n != "text", n)
-            )
-            rows = ([*(e.row.get(name) or "" for name in names), e.label] for e in examples)
             if examples:
-                archive.writestr(f"{part}.csv", as_csv([[*names, "label"], *rows]).encode("utf-8-sig"))
+                archive.writestr(f"{part}.csv", examples_as_csv(examples).encode("utf-8-sig"))
     return content.getvalue()
 
 

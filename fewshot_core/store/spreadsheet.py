@@ -5,6 +5,8 @@ import io
 import re
 from collections.abc import Iterable, Sequence
 
+from ..core.rows import Example
+
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 _NUMBER = re.compile(r"[-+]?\d+([.,]\d+)?")
 
@@ -18,3 +20,8 @@ def as_csv(rows: Iterable[Sequence[str]]) -> str:
 def _inert(cell: str) -> str:
     """A leading apostrophe is how spreadsheets mark a cell as text."""
     return f"'{cell}" if cell.startswith(_FORMULA_STARTS) and not _NUMBER.fullmatch(cell) else cell
+
+
+def examples_as_csv(examples: Sequence[Example]) -> str:
+    names = sorted({name for e in examples for name, _ in e.row.fields}, key=lambda n: (n != "text", n))
+    return as_csv([[*names, "label"], *([*(e.row.get(n) or "" for n in names), e.label] for e in examples)])

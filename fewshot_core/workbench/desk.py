@@ -12,7 +12,7 @@ from ..core.errors import InputError
 from ..core.limits import MAX_CLASSES, MAX_LABEL_WORD_CHARACTERS
 from ..core.rows import Example, Split
 from ..evaluation.experiment import Experiment
-from ..explain.choosing import choose, guess
+from ..explain.choosing import choose, groups, guess
 from ..readers.labels import label_key
 from ..runtime.owner import Priority
 from . import pool
@@ -29,6 +29,7 @@ CHOSEN, DRAWN = 8, 2
 _REFILL_BELOW = 8
 _READ_PER_BATCH = 300  # more texts each time, up to SAMPLE
 _FEWEST_TESTS = 20
+_GROUPS, _SHOWN_OF_A_GROUP = 8, 3
 
 _tickets = count(1)
 
@@ -42,8 +43,15 @@ class Offer:
 
 
 @dataclass(frozen=True)
+class Group:
+    share: float  # of the texts that were read
+    typical: tuple[Example, ...]
+
+
+@dataclass(frozen=True)
 class Batch:
     offers: list[Offer]
+    groups: list[Group]
     has_levelled_off: bool
 
 
@@ -58,6 +66,7 @@ class Desk:
         self._counted: Experiment | None = None
         self.waiting: dict[int, Example] = {}  # by id, as of the last `offers`, like `off_topic`
         self.has_levelled_off = False
+        self._groups: list[Group] = []
 
     @property
     def classes(self) -> list[str]:
@@ -70,6 +79,11 @@ class Desk:
     @property
     def status(self) -> Status:
         return status_of(self._job)
+
+    @property
+    def groups(self) -> list[Group]:
+        """Those of the first batch that are still to be named."""
+        return [group for group in self._groups if all(e.id in self.waiting for e in group.typical)]
 
     def name_classes(self, typed: str) -> None:
         known = {label_key(name): name for name in self.classes}
@@ -88,6 +102,7 @@ class Desk:
             experiment = self.workspace.experiment
             if self._job and self._job.state == "done":
                 self._queue += [replace(offer, ticket=next(_tickets)) for offer in self._job.result.offers]
+                self._groups = self._groups or self._job.result.groups
                 self.has_levelled_off, self._job = self._job.result.has_levelled_off, None
             if experiment is not self._counted:  # once for each edit, and not at every refresh
                 self._counted, self.waiting = experiment, {e.id: e for e in pool.waiting(experiment)}
@@ -143,9 +158,8 @@ def next_batch(experiment: Experiment, left: Sequence[Example], number: int) -> 
     """Each reads a few hundred more of the pool than the last, whose vectors are cached."""
     rng = random.Random(f"{experiment.seed} {number} {len(left)}")
     drawn = rng.sample(left, min(DRAWN, len(left) * DRAWN // (CHOSEN + DRAWN)))
-    order = sorted(
-        left, key=lambda example: example.id * 2654435761 % 2**32
-    )  # shuffled, the same way each time
+    # Shuffled, the same way each time.
+    order = sorted(left, key=lambda example: example.id * 2654435761 % 2**32)
     read = order[: min(SAMPLE, _READ_PER_BATCH * number)]
     train, test = experiment.train, experiment.test
     fresh = fresh_positions([e.row for e in read], [e.row for e in (*train, *test, *drawn)])
@@ -157,7 +171,10 @@ def next_batch(experiment: Experiment, left: Sequence[Example], number: int) -> 
     offers = [Offer(candidates[index], "train", guesses[len(train) + index]) for index in chosen]
     for example, guessed in zip(drawn, guesses[end:], strict=False):
         offers.insert(rng.randint(min(2, len(offers)), len(offers)), Offer(example, "test", guessed))
-    return Batch(offers, _has_levelled_off(vectors, labels, [example.label for example in experiment.scored]))
+    count = min(_GROUPS, len(candidates) // (2 * _SHOWN_OF_A_GROUP)) if number == 1 else 0
+    found = groups(vectors[len(train) : end], count, _SHOWN_OF_A_GROUP, experiment.seed) if count > 1 else []
+    named = [Group(share, tuple(candidates[index] for index in typical)) for share, typical in found]
+    return Batch(offers, named, _has_levelled_off(vectors, labels, [e.label for e in experiment.scored]))
 
 
 def _has_levelled_off(vectors: np.ndarray, labels: Sequence[str], truths: Sequence[str]) -> bool:

@@ -11,6 +11,7 @@ from ..readers import Columns, Reading, align_test, read_examples
 from ..readers.columns import available
 from ..readers.formats import read_table
 from . import sheet
+from .corrections import with_corrections
 
 SHOTS = 16
 # The page scores a sample of a large test set, until told otherwise.
@@ -51,7 +52,7 @@ def anew(experiment: Experiment, reading: Reading) -> Experiment:
 
 
 def with_more(experiment: Experiment, reading: Reading, split: Split) -> Experiment:
-    """Training rows are added to those that are there, and test rows take the place of theirs."""
+    """Training rows are added, or relabel the text that is there. Test rows take the place of theirs."""
     is_pair = reading.examples[0].row.text_b is not None
     if experiment.train and is_pair != experiment.is_pair:
         kinds = ("pairs", "single texts") if is_pair else ("single texts", "pairs")
@@ -64,7 +65,14 @@ def with_more(experiment: Experiment, reading: Reading, split: Split) -> Experim
         experiment = sheet.with_lines(
             experiment, [line for line in sheet.lines(experiment) if line.split != split]
         )
-    grown = sheet.add_rows(experiment, split, align_test(experiment.train, reading.rows)[0])
+    rows = align_test(experiment.train, reading.rows)[0]
+    if split == "train":
+        shared = [name for name in sheet.field_names(experiment) if rows[0].row.get(name) is not None]
+        present = {sheet.text_key(x.example.row, shared) for x in sheet.lines(experiment) if x.split == split}
+        again = [row for row in rows if row.label and sheet.text_key(row.row, shared) in present]
+        experiment = with_corrections(experiment, again, fields=shared)
+        rows = tuple(row for row in rows if sheet.text_key(row.row, shared) not in present)
+    grown = sheet.add_rows(experiment, split, rows)
     return replace(grown, limit=grown.limit or PAGE_TEST_ROWS) if split == "test" else grown
 
 

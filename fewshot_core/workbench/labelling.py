@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from ..core.cache import passing_through
 from ..core.errors import InputError
 from ..core.keys import digest
 from ..core.limits import MAX_TEXT_CHARACTERS
@@ -85,7 +86,7 @@ class Labelling:
             if logged := next(earlier, None):
                 piece = Piece.from_json(logged)
             else:
-                with span(done / count, (done + len(part)) / count, "Labelling"):
+                with span(done / count, (done + len(part)) / count, "Labelling"), passing_through():
                     piece = self._answer(part)
                 if log:
                     log.add(piece.as_json())

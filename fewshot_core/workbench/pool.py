@@ -48,6 +48,13 @@ def with_answer(experiment: Experiment, row_id: int, label: str | None, split: S
     return replace(sheet.with_lines(experiment, labelled), unfinished=tuple(others))
 
 
+def with_group(experiment: Experiment, ids: Sequence[int], typed: str) -> Experiment:
+    if label := sheet.class_named(typed, experiment.classes):
+        for row_id in ids:
+            experiment = with_answer(experiment, row_id, label, "train")
+    return experiment
+
+
 def put_back(experiment: Experiment, example: Example) -> Experiment:
     """`example` as it was in the pool, in place of what has become of it."""
     return sheet.with_lines(

@@ -79,7 +79,7 @@ def set_cell(experiment: Experiment, row_id: int, name: str, typed: str) -> Expe
     split, before = table[place].split, table[place].example
     if name == "label":
         others = {line.example.label for line in table if line.example.id != row_id}
-        after = replace(before, label=_class_named(typed, others))
+        after = replace(before, label=class_named(typed, others))
     elif len(text := _encodable(typed).strip()) > MAX_TEXT_CHARACTERS:
         raise InputError(f"That text is over {MAX_TEXT_CHARACTERS:,} characters. Shorten it.")
     else:
@@ -96,7 +96,7 @@ def set_cell(experiment: Experiment, row_id: int, name: str, typed: str) -> Expe
 
 def rename_class(experiment: Experiment, old: str, typed: str) -> Experiment:
     """Under the name of another class, the two are merged."""
-    if not (new := _class_named(typed, set(experiment.classes) - {old})):
+    if not (new := class_named(typed, set(experiment.classes) - {old})):
         raise InputError("A class needs a name. Type one, or delete its rows.")
     table = [
         Line(x.split, replace(x.example, label=new)) if x.example.label == old else x
@@ -104,6 +104,11 @@ def rename_class(experiment: Experiment, old: str, typed: str) -> Experiment:
     ]
     renamed = with_lines(experiment, table)
     return renamed if new in experiment.classes else _passing_on_words(renamed, experiment, old, new)
+
+
+def text_key(row: Row, fields: Iterable[str]) -> tuple[str, ...]:
+    """What copies of a row share. Our own CSV puts a quote before a cell that a spreadsheet would run."""
+    return tuple(" ".join((row.get(name) or "").removeprefix("'").casefold().split()) for name in fields)
 
 
 def field_names(experiment: Experiment) -> list[str]:
@@ -156,7 +161,7 @@ def _as_classes(cells: Sequence[str]) -> list[str]:
     return [example.label for example in reading.rows]
 
 
-def _class_named(typed: str, classes: Iterable[str]) -> str:
+def class_named(typed: str, classes: Iterable[str]) -> str:
     """A known class, however it is spelled, or else a new one."""
     label = " ".join(_encodable(typed).split())
     if len(label) > MAX_LABEL_WORD_CHARACTERS:

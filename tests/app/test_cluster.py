@@ -39,7 +39,12 @@ def test_two_workers_of_which_one_is_killed_give_the_local_results(fewshot, data
             "--ray",
             "local",
         ],
-        env={**os.environ, "RAY_OVERRIDE_RESOURCES": '{"CPU": 2}', "CUDA_VISIBLE_DEVICES": "", "HOME": str(data)},
+        env={
+            **os.environ,
+            "RAY_OVERRIDE_RESOURCES": '{"CPU": 2}',
+            "CUDA_VISIBLE_DEVICES": "",
+            "HOME": str(data),
+        },
         stdout=subprocess.PIPE,
     )
     try:

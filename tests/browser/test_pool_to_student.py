@@ -15,6 +15,34 @@ from .test_advice_and_takeaways import downloaded
 pytestmark = pytest.mark.browser
 
 
+def test_a_group_of_similar_texts_is_named(app, tmp_path):
+    page = app.page
+    app.go("Label")
+    pool = write_csv(tmp_path / "tickets.csv", enumerate(dict(messages(60))), "id,message")
+    page.locator("#pool-file input[type=file]").set_input_files(pool)
+    expect(app.cell("Name of group 8", "pool-groups")).to_be_visible()
+    shown = page.locator("#pool-groups tbody tr").first.locator("li").all_inner_texts()
+    app.edit_cell("Name of group 1", "money", "pool-groups")
+    expect(page.locator("#pool-answers")).to_contain_text("1 money")
+    expect(page.locator("#pool-message")).to_contain_text("3 labelled for training")
+    expect(page.locator("#pool-groups")).not_to_contain_text(shown[0])
+
+
+def test_corrections_replace_labels_and_a_near_miss_gets_a_question(app, tmp_path):
+    page, known, (new, unread) = app.page, messages(10)[:8], messages(10)[8:]
+    app.upload(write_csv(tmp_path / "week1.csv", known))
+    rows = [(*known[0], "Shipping"), (*new, "biling"), (*unread, "")]
+    page.locator("#use").get_by_label("more examples").check()
+    corrected = write_csv(tmp_path / "week2.csv", rows, "text,prediction,correction")
+    page.locator("#file input[type=file]").set_input_files(corrected)
+    expect(page.locator("#examples-message")).to_contain_text("Examples relabelled: 1. Added: 1.")
+    expect(page.locator("#table-message")).to_contain_text('Did you mean "billing"?')
+    page.get_by_role("button", name="Yes, use billing").click()
+    page.get_by_role("button", name="Add them under their prediction").click()
+    expect(app.masthead).to_contain_text("10 examples in 2 classes")
+    expect(page.locator("#table-message")).to_be_empty()
+
+
 def test_a_pool_is_labelled_by_keys_and_leaves_as_a_version_and_a_student(app, tiny_server, tmp_path):
     truth = dict(messages(150))
     page, showing = app.page, app.page.locator("#pool-queue .offer[data-ticket]:visible p").first
