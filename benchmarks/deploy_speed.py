@@ -15,11 +15,10 @@ from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
 
-from fewshot_core import Blend
+from fewshot_core import KNNC, Blend
 from fewshot_core.core.rows import Row
 from fewshot_core.core.splits import draw_shots, sample_rows
 from fewshot_core.evaluation.experiment import Experiment
-from fewshot_core.methods.baselines import Majority
 from fewshot_core.readers import read_file
 from fewshot_core.runtime.exported import Exported
 from fewshot_core.store.records import Session
@@ -66,10 +65,13 @@ def many_texts(data: Path, count: int) -> list[str]:
 
 
 def memory(options: argparse.Namespace) -> None:
-    """With `majority`, so that the models' caches, which have bounds of their own, play no part."""
+    """With KNN-C on the tests' tiny model, which fills the same caches as a real one."""
+    from tests.tiny import save_tiny_model
+
     with TemporaryDirectory() as name:
-        Majority().fit(["a", "b"], ["x", "y"]).save(folder := Path(name))
-        for count in (1_000, 15_000, 100_000):
+        model = save_tiny_model((folder := Path(name)) / "model")
+        KNNC(model=model, demo_sets=1).fit(["a", "b"], ["good", "bad"]).save(folder)
+        for count in (5_000, 15_000, 45_000):
             with (folder / "in.csv").open("w", encoding="utf-8", newline="") as file:
                 csv.writer(file).writerows([("id", "text"), *enumerate(many_texts(options.data, count))])
             arguments = "predict", name, f"{name}/in.csv", "--output", f"{name}/out.csv"

@@ -20,6 +20,7 @@ import numpy as np
 import torch
 
 from fewshot_core.cli.output import watch
+from fewshot_core.core.splits import draw_shots
 from fewshot_core.evaluation.experiment import Experiment
 from fewshot_core.evaluation.papers.protocol import Protocol
 from fewshot_core.evaluation.papers.results import ResultsFile
@@ -29,21 +30,23 @@ from fewshot_core.runtime.device import detect_hardware
 from fewshot_core.runtime.owner import OWNER
 from fewshot_core.workbench.reproduction import plan_cells, reproduce
 
+from .cells import SEEDS, SMALL_MODEL
 from .tables import RESULTS
+from .teachers import TEACHERS, rows_of
 
 SENTENCE_MODEL = "sentence-transformers/all-mpnet-base-v2"
 
 
-def setfit(experiment: Experiment, iterations: int) -> tuple[float, float]:
+def setfit(experiment: Experiment, iterations: int, body: str = SENTENCE_MODEL) -> tuple[float, float]:
     """Accuracy, and seconds to fit. Each iteration draws a positive and a negative pair per example."""
     from datasets import Dataset
     from setfit import SetFitModel, Trainer, TrainingArguments
 
     rows = [{"text": e.row.text, "label": experiment.classes.index(e.label)} for e in experiment.train]
     hardware = detect_hardware()
-    is_reduced = hardware.precision != "float32"
+    is_reduced = hardware.dtype != torch.float32
     with tempfile.TemporaryDirectory() as folder, redirect_stdout(sys.stderr):
-        model = SetFitModel.from_pretrained(SENTENCE_MODEL)
+        model = SetFitModel.from_pretrained(body)
         arguments = TrainingArguments(
             folder, num_iterations=iterations, seed=experiment.seed, save_strategy="no", report_to="none"
         )
@@ -64,6 +67,13 @@ def blend_seconds(experiment: Experiment) -> float:
     return fit_on(experiment.build("blend"), experiment.train).seconds
 
 
+def beside_students(data: Path, iterations: int) -> None:
+    for task, (shots, *_) in TEACHERS.items():
+        rows, test = rows_of(data, task)
+        experiment = Experiment(draw_shots(rows, shots, SEEDS[0])[0], test, seed=SEEDS[0])
+        print(f"| {task} | {100 * setfit(experiment, iterations, SMALL_MODEL)[0]:.1f} |", flush=True)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, required=True)
@@ -73,7 +83,11 @@ def main() -> None:
         "--iterations", type=int, nargs="+", default=[1, 2, 5], help="SetFit's num_iterations"
     )
     parser.add_argument("--results", type=Path, default=RESULTS / "base.jsonl", help="has Blend's accuracy")
+    parser.add_argument("--students", action="store_true", help="on the students' rows, with their encoder")
     options = parser.parse_args()
+    if options.students:
+        beside_students(options.data, max(options.iterations))
+        return
     protocol = Protocol(["blend"], splits=1)
     asked = protocol, options.data, options.tasks
     blends = reproduce(plan_cells(*asked), options.model, ResultsFile(options.results), watch)

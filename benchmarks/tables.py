@@ -11,6 +11,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from statistics import fmean
 
+from scipy.stats import ttest_rel
+
 from fewshot_core.evaluation.papers.results import Result, ResultsFile, Summary, summarise
 
 RESULTS = Path(__file__).with_name("results")
@@ -36,6 +38,18 @@ def table(results: Sequence[Result], tasks: Sequence[str]) -> str:
         name = f"`{variant}`" + " (ours)" * (variant in OURS)
         rows.append([name, *map(_cell, summaries), mean, f"{error:.3f}"])
     return "".join(f"| {' | '.join(row)} |\n" for row in rows)
+
+
+def paired_gain(results: Sequence[Result], variant: str, other: str) -> str:
+    """In points, over the tasks and splits that both have run on."""
+    ours, theirs = (
+        {(r.task, r.split_seed): 100 * r.accuracy for r in results if r.variant == v}
+        for v in (variant, other)
+    )
+    first, second = ([scores[key] for key in ours if key in theirs] for scores in (ours, theirs))
+    low, high = ttest_rel(first, second).confidence_interval()
+    gain = fmean(first) - fmean(second)
+    return f"{gain:+.1f} points over {len(first)} runs (95% interval {low:+.1f} to {high:+.1f})"
 
 
 def _cell(summary: Summary) -> str:

@@ -39,12 +39,16 @@ class Lesson:
     test: tuple[Example, ...]
 
 
+def rows_of(data: Path, task: str) -> tuple[tuple[Example, ...], tuple[Example, ...]]:
+    """The examples together with the pool, and the test rows."""
+    rows, test = (read_file(data / task / name).examples for name in ("train.jsonl", "test.jsonl"))
+    size = POOL + TEACHERS[task][0] * len({example.label for example in rows})
+    return sample_rows(rows, size, 0), sample_rows(test, TEST_ROWS, 0)
+
+
 def lessons(options: argparse.Namespace, task: str) -> dict[int, Lesson]:
     """By seed."""
-    shots, model, sentence_model = TEACHERS[task]
-    rows = read_file(options.data / task / "train.jsonl").examples
-    rows = sample_rows(rows, POOL + shots * len({example.label for example in rows}), 0)
-    test = sample_rows(read_file(options.data / task / "test.jsonl").examples, TEST_ROWS, 0)
+    (shots, model, sentence_model), (rows, test) = TEACHERS[task], rows_of(options.data, task)
     remember_vectors(options.cache, sentence_model)
     found = {}
     for seed in SEEDS:

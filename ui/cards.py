@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 
 from fewshot_core.core.progress import describe_duration
-from fewshot_core.methods.registry import RECOMMENDED
+from fewshot_core.methods.registry import RECOMMENDED, method_named
 from fewshot_core.workbench.view import Answer, Card, Status, Step, View
 
 from . import markup
@@ -107,7 +107,7 @@ def _card(card: Card, colours: Colours, dissents: bool, earlier: str | None) -> 
 
 
 def _details(card: Card) -> str:
-    notes, again = [card.caption, *card.notes], ""
+    notes, again = [card.caption, *card.notes, method_named(card.name).description.caveat], ""
     if card.is_unstamped and not card.is_out_of_date:
         notes.append("Fitted by an earlier release, which recorded neither its version nor its precision.")
         again = markup.button("Fit again", "act", action="start", method=card.name, step="fit")
@@ -135,12 +135,7 @@ def bars(probabilities: Mapping[str, float], colours: Colours) -> str:
     return "".join(
         f'<div class="bar" style="--share:{probabilities[label]:.1%};'
         f'--tone:{markup.colour_of(label, colours)}">'
-        f'<span title="{escape(label)}">{escape(label)}</span><b>{_percent(probabilities[label])}</b></div>'
+        f'<span title="{escape(label)}">{escape(label)}</span>'
+        f"<b>{escape(markup.percent(probabilities[label]))}</b></div>"
         for label in shown
     )
-
-
-def _percent(probability: float) -> str:
-    """Rounding must not claim a certainty."""
-    rounded = f"{probability:.0%}"
-    return {"100%": "&gt;99%", "0%": "&lt;1%"}.get(rounded, rounded)

@@ -139,5 +139,11 @@ def table(header: Sequence[str], rows: Iterable[Sequence[str]], style: str = "")
     return f'<div class="scroll" tabindex="0"><table class="{style}">{content}</table></div>{downloads}'
 
 
+def percent(probability: float) -> str:
+    """Rounding must not claim a certainty."""
+    rounded = f"{probability:.0%}"
+    return {"100%": ">99%", "0%": "<1%"}.get(rounded, rounded)
+
+
 def count(number: int, noun: str, plural: str = "") -> str:
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"

@@ -45,7 +45,7 @@ def draw_reasons(view: View) -> str:
         reasons = view.reasons.get(card.name)
         if reasons and reasons.explanation:
             label = markup.label_tag(
-                reasons.explanation.label, colours, f"{reasons.explanation.probabilities.max():.0%}"
+                reasons.explanation.label, colours, markup.percent(reasons.explanation.probabilities.max())
             )
             body = _reasons(reasons, reasons.explanation, colours)
         else:
@@ -63,7 +63,9 @@ def _reasons(reasons: Reasons, found: Explanation, colours: Colours) -> str:
             escape(part.name),
             f"{part.weight:.0%}",
             markup.label_tag(
-                found.classes[int(part.probabilities.argmax())], colours, f"{part.probabilities.max():.0%}"
+                found.classes[int(part.probabilities.argmax())],
+                colours,
+                markup.percent(part.probabilities.max()),
             ),
         ]
         for part in found.parts[:_SHOWN_PARTS]

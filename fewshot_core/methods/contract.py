@@ -31,6 +31,7 @@ class Description:
     version: int = 1  # raise it when the same inputs learn something else, so that stored fits are made again
     improves: str = ""  # the method that it is meant to beat
     ablations: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)  # settings, by a short tag
+    caveat: str = ""  # what our own measurements say against it
 
 
 @dataclass(frozen=True)

@@ -16,6 +16,7 @@ from ..core.resources import cache_folder
 from ..prompts.tokenizer import Prompt
 from .eight_bit import EightBitLinear, quantise
 from .packed import PackedEncoder
+from .protocols import INPUTS, Delta
 from .weights import Weights
 
 # Saved classifiers depend on these model-written texts and on `quantise`. Neither may change.
@@ -32,17 +33,15 @@ SAMPLE = (
 _SMALLEST_CACHED = 10**7  # weights; fewer are made again at once
 
 
-class _Meter:
+class _Meter(Delta):
     """A delta that changes nothing, and measures every linear layer's input."""
 
-    model, first_layer = None, 0
-
     def __init__(self) -> None:
-        self.parameters: dict[str, Tensor] = {}
+        self.parameters = {}
         self.inputs: dict[str, tuple[Tensor, Tensor]] = {}
 
     def touches(self, name: str) -> bool:
-        return True
+        return name != INPUTS
 
     def adjust(self, name: str, x: Tensor, y: Tensor) -> Tensor:
         self.inputs[name] = x.mean(dim=0), x.std(dim=0)

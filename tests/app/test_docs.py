@@ -11,7 +11,7 @@ from statistics import fmean
 import pytest
 import typer
 
-from benchmarks.tables import PAGE, RESULTS, with_tables
+from benchmarks.tables import PAGE, RESULTS, paired_gain, with_tables
 from fewshot_core import cli
 from fewshot_core.evaluation.papers.protocol import SINGLE_TASKS
 from fewshot_core.evaluation.papers.results import ResultsFile, summarise
@@ -109,6 +109,12 @@ def test_the_readmes_figures_are_those_of_the_results_files():
     ]
     expected += [mean("base", v) for v in ("blend", "prompt-ft", "consprompt", "knn-c", "embedding")]
     assert re.findall(r"(\d+\.\d)%", readme) == expected
+
+
+def test_the_page_and_the_manual_say_what_the_contrastive_losses_gained():
+    gain = paired_gain(list(ResultsFile(RESULTS / "base.jsonl").results.values()), "consprompt", "prompt-ft")
+    assert gain in methods()["consprompt"].description.caveat
+    assert gain in " ".join(PAGE.read_text(encoding="utf-8").split())
 
 
 def test_a_space_preloads_every_model_of_the_first_page():

@@ -34,11 +34,12 @@ def test_the_hinge_loss_by_hand():
 
 
 def test_the_circle_loss_by_hand():
-    pull = math.exp(-64 * (1.4 - 0.6) * (0.6 - 0.6))
-    push = sum(math.exp(64 * (cosine + 0.4) * (cosine - 0.4)) for cosine in (0.0, 0.8))
-    assert circle_loss(3 * UNITS, torch.tensor([0, 0, 1])).item() == pytest.approx(
-        math.log1p(pull * push), rel=1e-4
-    )
+    def loss(alike, unlike):
+        pull = sum(math.exp(-64 * (1.4 - cosine) * (cosine - 0.6)) for cosine in alike)
+        return math.log1p(pull * sum(math.exp(64 * (cosine + 0.4) * (cosine - 0.4)) for cosine in unlike))
+
+    expected = (loss([1, 0.6], [0]) + loss([1, 0.6], [0.8]) + loss([1], [0, 0.8])) / 3
+    assert circle_loss(3 * UNITS, torch.tensor([0, 0, 1])).item() == pytest.approx(expected, rel=1e-4)
 
 
 def test_the_supervised_contrastive_loss_by_hand():

@@ -10,6 +10,7 @@ from ...core.rows import Example
 from ...core.splits import assign_folds, draw_shots, sample_rows
 from ...methods.blend.entailed import TRAINED_ON
 from ...methods.capabilities import Tuned
+from ...methods.consprompt.classifier import ConsPrompt
 from ...methods.registry import base_of, is_own, method_named
 from ..experiment import Experiment
 from .prompts import PaperPrompt
@@ -30,6 +31,10 @@ ABLATIONS: dict[str, dict[str, Any]] = {
     "knn-c/no-ans-fr": {"use_ans": False, "use_fr": False},
     "knn-c/neighbours-only": {"use_ans": False, "use_fr": False, "use_lm": False},
     "knn-c/centred": {"center": True},
+}
+# ConsPrompt's each take a training, and so run only when they are named.
+NAMED_ABLATIONS = ABLATIONS | {
+    f"consprompt/{tag}": own for tag, own in ConsPrompt.description.ablations.items()
 }
 
 
@@ -128,9 +133,9 @@ def _runs(
     splits: tuple[Sequence[Example], ...],
 ) -> Iterator[Cell]:
     name = variant.partition("/")[0]
-    if name != variant and variant not in ABLATIONS:
+    if name != variant and variant not in NAMED_ABLATIONS:
         raise InputError(
-            f'There is no ablation "{variant}". Choose among {", ".join(ABLATIONS)}.', "settings"
+            f'There is no ablation "{variant}". Choose among {", ".join(NAMED_ABLATIONS)}.', "settings"
         )
     accepted = method_named(name).defaults()
     as_published = {
@@ -140,9 +145,8 @@ def _runs(
     }
     is_in_a_paper = is_own(name) and base_of(name) not in _IN_NEITHER_PAPER
     own = {key: value for key, value in as_published.items() if key in accepted and is_in_a_paper}
-    own |= {**protocol.settings.get(name, {}), **ABLATIONS.get(variant, {})}
-    is_prepared = "templates" in accepted and not protocol.templates and base_of(name) != "entailment"
-    prepare = prompt.prepare if prompt and is_prepared else lambda example: example
+    own |= {**protocol.settings.get(name, {}), **NAMED_ABLATIONS.get(variant, {})}
+    prepare = prompt.prepare if prompt and "templates" in accepted else lambda example: example
     train, development, test = (tuple(map(prepare, split)) for split in splits)
     for repeat in range(_FULL_TRAINING_SEEDS.get(base_of(name), 1) if protocol.full else 1):
         experiment = Experiment(

@@ -97,7 +97,7 @@ def published(result: Result) -> float | None:
     is_large = str(settings.get("model")).endswith("roberta-large")
     if result.shots != 16 or not is_large or result.source in ("library", "own"):
         return None
-    if result.variant == "consprompt":
+    if result.variant in ("consprompt", "consprompt/sim-sampling"):
         table = tables["by_sampling"][settings["sampling"]]
     elif result.variant == "knn-c" and str(settings["demo_sets"]) in tables["by_demo_sets"]:
         table = tables["by_demo_sets"][str(settings["demo_sets"])]

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
-from scipy.special import logsumexp
 
 from ...core.errors import InputError
 from ...core.rows import Row
@@ -73,7 +72,8 @@ def class_scores(entailing: Entailing, rows: Sequence[Row]) -> np.ndarray:
     """(N, C) logits that need no examples."""
     verdicts = _judged(entailing, rows)[0]
     if entailing.hypotheses:
-        return verdicts[..., 0] - logsumexp(verdicts[..., 1:], axis=-1)
+        # Against contradiction alone: a text's own subject is often only "neutral".
+        return verdicts[..., 0] - verdicts[..., 2]
     forwards = verdicts[:, 0].copy()
     if 1 not in entailing.verdicts:  # with no "maybe", all that does not follow is a "no"
         forwards[:, 2] = np.logaddexp(forwards[:, 1], forwards[:, 2])

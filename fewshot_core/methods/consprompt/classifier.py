@@ -57,7 +57,13 @@ class ConsPrompt(PromptParameters, NeedsLabelWords, HasContrasts, TunedMethod):
         "Trains the model to pull like examples together.",
         _SETTINGS,
         improves="prompt-ft",
-        ablations={"sim-sampling": {"sampling": "sim"}},
+        caveat="Under the quick preset, the contrastive losses did not help in our benchmark. Against "
+        "Prompt-FT: -0.4 points over 33 runs (95% interval -1.3 to +0.6).",
+        ablations={
+            "sim-sampling": {"sampling": "sim"},
+            "no-batch-loss": {"t": 0.0},
+            "no-prompt-loss": {"a": 0.0},
+        },
     )
     loss_names = ("cross-entropy", "batch-level", "prompt-level")
     views = 2

@@ -11,7 +11,7 @@ from scipy.special import softmax
 from ..base import parameters
 from ..contract import Description, Plan, Tensors
 from ..planning import ModelParameters, with_cloze
-from .method import TUNING_SETTINGS, Recipe, TunedMethod
+from .method import TUNING_SETTINGS, TunedMethod
 from .null_prompt import null_template
 from .prototypes import class_means, sharpness
 from .soft_words import PROMPT_LENGTH, after_soft_words
@@ -35,7 +35,6 @@ class CPTuning(ModelParameters, TunedMethod):
         "Tunes the model so that texts of one class look alike, with no template or label words.",
         (*TUNING_SETTINGS, PROMPT_LENGTH),
     )
-    recipe = Recipe(quick_rate=1e-3)
     loss_names = ("pairwise",)
     has_new_head = True
 

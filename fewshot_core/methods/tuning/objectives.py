@@ -24,18 +24,17 @@ def hinge_loss(scores: Tensor, targets: Tensor) -> Tensor:
 
 
 def circle_loss(vectors: Tensor, targets: Tensor) -> Tensor:
-    """CP-Tuning's pairwise loss (Sun and others), over the batch's pairs. (N, hidden), (N,)"""
+    """CP-Tuning's pairwise loss (Sun and others), averaged over the anchors. (N, hidden), (N,)"""
     units = functional.normalize(vectors, dim=-1)
     cosines, is_same = units @ units.T, targets[:, None] == targets
-    is_pair = torch.ones_like(is_same).triu(1)
-    alike, unlike = cosines[is_pair & is_same], cosines[is_pair & ~is_same]
-    # Each pair weighs as much as it is far from its optimum.
-    pull = -(1 + _CIRCLE_MARGIN - alike.detach()).relu() * (alike - (1 - _CIRCLE_MARGIN))
-    push = (unlike.detach() + _CIRCLE_MARGIN).relu() * (unlike - _CIRCLE_MARGIN)
-    # With one example per class there is nothing to pull, and the push acts alone.
-    return functional.softplus(
-        sum((_CIRCLE_GAMMA * x).logsumexp(0) if len(x) else x.sum() for x in (pull, push))
+    # Each pair weighs as much as it is far from its optimum. An anchor is among its own positives.
+    pull = -(1 + _CIRCLE_MARGIN - cosines.detach()).relu() * (cosines - (1 - _CIRCLE_MARGIN))
+    push = (cosines.detach() + _CIRCLE_MARGIN).relu() * (cosines - _CIRCLE_MARGIN)
+    pulled, pushed = (
+        (_CIRCLE_GAMMA * x).masked_fill(others, -1e4).logsumexp(dim=1)
+        for x, others in ((pull, ~is_same), (push, is_same))
     )
+    return functional.softplus(pulled + pushed).mean()
 
 
 def supervised_contrastive_loss(vectors: Tensor, targets: Tensor) -> Tensor:

@@ -25,7 +25,7 @@ class PTuning(PromptParameters, NeedsLabelWords, DeltaMethod):
         "Trains a few made-up words that stand before your template. The model stays frozen.",
         (*SCHEDULE_SETTINGS, PROMPT_LENGTH),
     )
-    recipe = Recipe(quick_rate=3e-3, paper_rate=1e-3, paper_batch=16)
+    recipe = Recipe(quick_rate=1e-2, paper_rate=1e-3, paper_batch=16)
 
     _: KW_ONLY
     prompt_length: int = 7

@@ -25,7 +25,7 @@ class PrefixTuning(PromptParameters, NeedsLabelWords, DeltaMethod):
         "Trains a hidden prefix that steers the model, which itself stays frozen.",
         (*SCHEDULE_SETTINGS, LAYERS, PROMPT_LENGTH),
     )
-    recipe = Recipe(quick_rate=1e-1, paper_rate=1e-2, paper_batch=16)
+    recipe = Recipe(quick_rate=0.2, paper_rate=1e-2, paper_batch=16)
 
     _: KW_ONLY
     layers: int | str = "auto"
