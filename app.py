@@ -1,7 +1,7 @@
 """Starts Fewshot Lab. This is the entry point of a Hugging Face Space."""
 
 from fewshot_core.cli import run
-from ui.server import launch
+from ui.console import serve
 
 if __name__ == "__main__":
-    run(launch)
+    run(serve)

@@ -1,5 +1,6 @@
 """The `fewshot` console script: the engine's commands, plus `serve`."""
 
+import gc
 from typing import Annotated
 
 import typer
@@ -20,8 +21,12 @@ def serve(
     open_browser: Annotated[bool, typer.Option("--open", help="Open the page in your browser.")] = False,
 ) -> None:
     """Serve the page."""
+    # The imports make a million lasting objects. Collecting among them delays the start, and later a key.
+    gc.disable()
     from .server import launch
 
+    gc.freeze()
+    gc.enable()
     launch(host, port, db, model, open_browser)
 
 

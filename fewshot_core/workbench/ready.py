@@ -1,8 +1,10 @@
 """A starter task's fits, scores and maps, taken from an exported session where they still hold."""
 
+import threading
 from dataclasses import replace
-from functools import cache
 from pathlib import Path
+
+from cachetools import cached
 
 from ..core.keys import digest
 from ..evaluation.experiment import Experiment
@@ -14,7 +16,7 @@ from .bench import Prospect, Workbench
 MADE_ELSEWHERE = "These scores and times were made ahead, on another computer."
 
 
-@cache
+@cached({}, condition=threading.Condition())  # every method asks at once, and one reads
 def opened(path: Path) -> Export:
     return read_export(path)
 

@@ -5,9 +5,11 @@ import random
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import torch
 from torch import Tensor
+from torch.optim.adam import adam
 
 from ...core.progress import checkpoint, report
 from ...runtime.owner import OWNER
@@ -20,6 +22,8 @@ LEARNING_RATE = 1e-3
 BATCH = 64
 EPOCHS = 30
 MAX_KEYS_PER_STEP = 2048
+_ADAM: dict[str, Any] = {"lr": LEARNING_RATE, "beta1": 0.9, "beta2": 0.999, "eps": 1e-8, "weight_decay": 0}
+_ADAM |= {"amsgrad": False, "maximize": False}
 
 Parameters = dict[str, Tensor]
 
@@ -131,12 +135,15 @@ def _minimise(
     """`loss` gives one value per query of a batch. Every class weighs the same in their mean."""
     importance = 1 / torch.bincount(labels)[labels]
     importance /= importance.mean()
-    optimiser = torch.optim.Adam(parameters.values(), lr=LEARNING_RATE)
+    # The function, since the class takes two seconds to import torch's compiler.
+    values = list(parameters.values())
+    means, squares = ([torch.zeros_like(value) for value in values] for _ in range(2))
+    steps = [torch.zeros(()) for _ in values]
     for epoch in range(EPOCHS):
         for batch in torch.randperm(len(labels), generator=generator).split(BATCH):
             checkpoint()
-            optimiser.zero_grad()
-            (loss(batch) * importance[batch]).mean().backward()
-            optimiser.step()
+            gradients = torch.autograd.grad((loss(batch) * importance[batch]).mean(), values)
+            with torch.no_grad():
+                adam(values, list(gradients), means, squares, [], steps, **_ADAM)
         report((epoch + 1) / EPOCHS)
     return {name: value.detach() for name, value in parameters.items()}
