@@ -2,11 +2,11 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from typing import Any
 
 from ..core.errors import Field, InputError
 from ..core.keys import digest
+from ..core.lazy import cached_property
 from ..core.rows import Example, Line, count_labels
 from ..core.splits import sample_rows
 from ..methods.base import Method

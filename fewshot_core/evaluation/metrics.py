@@ -2,12 +2,13 @@
 
 from collections import Counter
 from dataclasses import asdict, dataclass
-from functools import cached_property
 from math import sqrt
 from statistics import NormalDist, fmean
 from typing import Any
 
 import numpy as np
+
+from ..core.lazy import cached_property
 
 _Z95 = NormalDist().inv_cdf(0.975)
 _CALIBRATION_BINS = 10

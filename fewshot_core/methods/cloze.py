@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from statistics import fmean
 from typing import TYPE_CHECKING
 
 import numpy as np
 from scipy.special import softmax
 
+from ..core.lazy import cached_property
 from ..core.rows import Example, Row
 from ..prompts.demonstrations import Demonstrations
 from ..prompts.label_words import LabelWords

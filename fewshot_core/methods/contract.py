@@ -2,12 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
 from ..core.errors import InputError
+from ..core.lazy import cached_property
 from ..core.rows import Example, Row
 from ..prompts.writer import budget_notes
 from ..runtime import nearest_precision, present_precision

@@ -1,12 +1,13 @@
 """Attention for sequences that lie end to end in one (tokens, hidden) matrix."""
 
 from collections.abc import Sequence
-from functools import cached_property
 from itertools import accumulate
 
 import torch
 from torch import Tensor
 from torch.nn import functional
+
+from ..core.lazy import cached_property
 
 # The keys and values of some demonstrations: (layers, 2, tokens, hidden).
 Context = Tensor

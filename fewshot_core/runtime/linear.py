@@ -1,12 +1,13 @@
 """Frozen linear layers on the fastest kernel that the hardware has. Nearly all the time is spent here."""
 
-from functools import cache, cached_property
+from functools import cache
 from typing import Any
 
 import torch
 from torch import Tensor
 from torch.nn import functional
 
+from ..core.lazy import cached_property
 from .protocols import Delta
 
 

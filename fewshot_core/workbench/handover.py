@@ -3,13 +3,14 @@
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from ..core.errors import InputError, ModelError, StoreError
+from ..core.lazy import cached_property
 from ..core.progress import span
 from ..core.rows import Example, Row
 from ..evaluation.promise import HeldOut, Promise, check_rate, fewest_answers, promise

@@ -4,6 +4,7 @@ import shutil
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 from torch.utils._python_dispatch import TorchDispatchMode
 
@@ -73,3 +74,16 @@ def test_first_requests_at_once_load_a_model_once(tiny_model, tmp_path, monkeypa
     )
     with ThreadPoolExecutor(8) as pool:
         assert len(set(pool.map(load_backbone, [folder] * 8))) == len(built) == 1
+
+
+def test_a_thread_that_waits_for_the_device_inside_a_cached_property_blocks_nobody(tiny_model):
+    cloze = build("pv-zero", tiny_model).fit(TEXTS, LABELS).plan_.cloze
+    waiting, own = replace(cloze), replace(cloze)
+    with ThreadPoolExecutor(2) as threads:
+        with OWNER.section():
+            first = threads.submit(lambda: waiting.head)
+            while "writers" not in vars(waiting):  # it is inside `head` by then
+                time.sleep(0.001)
+            # Without label words, `head` needs no device.
+            assert threads.submit(lambda: replace(own, words=None).head).result(timeout=20)
+        assert first.result(timeout=20)

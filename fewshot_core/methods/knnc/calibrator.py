@@ -2,12 +2,12 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 import torch
 from torch import Tensor
 
+from ...core.lazy import cached_property
 from ...core.progress import span
 from ..contract import under
 from .datastore import Datastore, Found
