@@ -27,7 +27,7 @@ from fewshot_core.workbench.pool import with_texts
 
 from .cells import SEEDS, parser_for
 
-TEACHER_ROWS, KEYS, SECONDS_PER_KEY = 8, 12, 0.5
+TEACHER_ROWS, KEYS, SECONDS_PER_KEY = 8, 40, 0.5
 # Linux only. The peak that `wait` reports would include this process's own.
 _WITH_STATUS = """import atexit, ui.console
 atexit.register(lambda: print(open("/proc/self/status").read()))

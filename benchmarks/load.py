@@ -7,7 +7,6 @@ Latency runs from a visitor's last key until PV-Zero, ICL and KNN-C have all ans
 
 import argparse
 import asyncio
-import html
 import random
 import re
 import tempfile
@@ -24,6 +23,7 @@ from fewshot_core.store.records import Session
 from fewshot_core.store.sessions import Sessions
 from fewshot_core.workbench.starters import starters
 from tests.browser.driver import Server
+from ui.markup import escape
 from ui.visits import owner_of, resume_codes
 
 from .visitor import Visitor
@@ -63,7 +63,7 @@ class Typist(Visitor):
                 await asyncio.sleep(WORD_SECONDS)
                 started = time.monotonic()
                 await self.type(text := " ".join(words[:count]))
-            await self.refresh_until("cards", f'aria-busy="false" data-query="{html.escape(text[:200])}"')
+            await self.refresh_until("cards", f'aria-busy="false" data-query="{escape(text[:200])}"')
             latencies.append(time.monotonic() - started)
             self.check_answers()
             await asyncio.sleep(min(self._rng.uniform(*thinking), max(0.0, end - time.monotonic())))

@@ -12,23 +12,25 @@ import zlib
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
+from pydantic import ValidationError
 
 from ..core.errors import StoreError
 from ..core.keys import KEY_LENGTH
-from ..core.limits import MAX_CLASSES, MAX_EXAMPLES, MAX_LABEL_WORD_CHARACTERS, MAX_TEXT_CHARACTERS
+from ..core.limits import MAX_CLASSES, MAX_EXAMPLES, MAX_LABEL_WORD_CHARACTERS
 from ..core.rows import Example, Row
 from ..evaluation.experiment import Experiment
 from ..evaluation.metrics import Score
 from ..methods.base import Method
 from ..methods.registry import base_of, is_known, method_named, methods
 from ..methods.saving import MANIFEST, TENSORS, read_manifest
+from .export_schema import Document, ExportedFit, Rows, version_folder
 from .fits import FitStore
-from .records import Run, SavedPrediction, SavedQuery, Session, experiment_from_json, parts_of, setup_to_json
+from .records import SavedQuery, Session, experiment_from_json, parts_of, setup_to_json
 from .sessions import Sessions
 from .spreadsheet import examples_as_csv
+from .versions import Versions
 
 FORMAT = 2
 MAX_UNPACKED_BYTES = 512 * 2**20
@@ -38,81 +40,13 @@ _DOCUMENT = "session.json"
 SettingsCheck = Callable[[str, dict[str, Any]], None]
 
 
-def _known_method(name: str) -> str:
-    if not is_known(name):
-        raise ValueError(f"unknown method {name!r:.40}; install the package that adds it")
-    return name
-
-
-_Text = Annotated[str, Field(max_length=MAX_TEXT_CHARACTERS)]
-_MethodName = Annotated[str, AfterValidator(_known_method)]
-
-
-class _Checked(BaseModel):
-    model_config = ConfigDict(allow_inf_nan=False)
-
-
-class _Example(_Checked):
-    fields: dict[_Text, _Text]
-    label: _Text
-    id: Annotated[int, Field(ge=0, lt=2**53)] = 0
-
-
-class _Setup(_Checked):
-    templates: list[_Text]
-    label_words: dict[_Text, list[_Text]]
-    methods: list[_MethodName]
-    settings: dict[_MethodName, dict[str, Any]]
-    seed: int
-    model: _Text | None
-    revision: _Text | None
-    limit: Annotated[int, Field(gt=0)] | None
-    prompt_was_chosen: bool
-    columns: tuple[_Text, _Text, _Text] = Experiment.columns
-    own_templates: list[_Text] = []
-    offshoots: dict[_Text, _Text] = {}
-    namespace: _Text = ""
-    last_id: Annotated[int, Field(ge=0, lt=2**53)] = 0
-
-
-class _Query(_Checked):
-    created_at: _Text
-    fields: dict[_Text, _Text]
-    predictions: dict[_MethodName, SavedPrediction]
-
-
-class _Fit(_Checked):
-    seconds: float
-    current: bool
-    stamp: Annotated[str, Field(pattern="^([0-9a-f]{16})?$")] = ""
-    key: _Text | None = None
-    score: Score | None
-    map: dict[str, Any] | None = None
-
-
-class _Document(_Checked):
-    name: _Text
-    setup: _Setup
-    train: list[_Example]
-    test: list[_Example]
-    unfinished_train: list[_Example] = []
-    unfinished_test: list[_Example] = []
-    queries: list[_Query]
-    runs: list[Run]
-    fits: dict[_MethodName, _Fit]
-
-
 def describe(session: Session, fits: FitStore) -> dict[str, Any]:
     """The whole session as JSON, but for its fitted state."""
     experiment = session.experiment
     return {
         "format": FORMAT,
         "name": session.name,
-        "setup": setup_to_json(experiment),
-        **{
-            part: [{"fields": e.row.as_dict(), "label": e.label, "id": e.id} for e in examples]
-            for part, examples in parts_of(experiment).items()
-        },
+        **_rows_as_json(experiment),
         "queries": [
             {
                 "created_at": query.created_at,
@@ -137,13 +71,30 @@ def describe(session: Session, fits: FitStore) -> dict[str, Any]:
     }
 
 
-def pack(session: Session, fits: FitStore) -> bytes:
-    document, content = describe(session, fits), io.BytesIO()
+def _rows_as_json(experiment: Experiment) -> dict[str, Any]:
+    return {"setup": setup_to_json(experiment)} | {
+        part: [{"fields": e.row.as_dict(), "label": e.label, "id": e.id} for e in examples]
+        for part, examples in parts_of(experiment).items()
+    }
+
+
+def pack(session: Session, fits: FitStore, versions: Versions) -> bytes:
+    document, content = describe(session, fits) | {"versions": []}, io.BytesIO()
+    keys = {method: session.fits[method] for method in document["fits"]}
+    for version in versions.all():
+        # Callers name versions by number, so they stop at the first whose files are gone.
+        if (seconds := fits.seconds(version.fit_key)) is None:
+            break
+        about = {name: getattr(version, name) for name in ("method", "created_at", "evidence")}
+        document["versions"].append(
+            {**_rows_as_json(versions.experiment(version.number)), **about, "seconds": seconds}
+        )
+        keys[version_folder(version.number)] = version.fit_key
     with zipfile.ZipFile(content, "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr(_DOCUMENT, json.dumps(document, indent=1))
-        for method in document["fits"]:
+        for folder, key in keys.items():
             for name in (MANIFEST, TENSORS):
-                archive.write(fits.folder(session.fits[method]) / name, f"{method}/{name}")
+                archive.write(fits.folder(key) / name, f"{folder}/{name}")
     return content.getvalue()
 
 
@@ -168,33 +119,45 @@ def pack_examples(experiment: Experiment) -> bytes:
 
 @dataclass(frozen=True)
 class Export:
-    document: _Document
+    document: Document
     experiment: Experiment
-    files: dict[str, dict[str, bytes]]  # by method
+    files: dict[str, dict[str, bytes]]  # by folder, which for the latest fits is the method
 
     @property
-    def fits(self) -> dict[str, _Fit]:
+    def fits(self) -> dict[str, ExportedFit]:
         return self.document.fits
 
 
 def read_export(path: Path) -> Export:
     document, files = _read(path)
+    return Export(document, _experiment_of(document), files)
+
+
+def _experiment_of(rows: Rows) -> Experiment:
     parts = {
-        part: [Example(Row.of(item.fields), item.label, item.id) for item in getattr(document, part)]
+        part: [Example(Row.of(item.fields), item.label, item.id) for item in getattr(rows, part, ())]
         for part in parts_of(Experiment())
     }
     _check_limits(parts)
-    return Export(document, experiment_from_json(document.setup.model_dump(), parts), files)
+    return experiment_from_json(rows.setup.model_dump(), parts)
 
 
-def unpack(path: Path, sessions: Sessions, fits: FitStore, check: SettingsCheck) -> int:
+def unpack(
+    path: Path,
+    sessions: Sessions,
+    fits: FitStore,
+    check: SettingsCheck,
+    versions_of: Callable[[int], Versions],
+) -> int:
     """Stores the session in an exported file, with its fits, and gives its id."""
     export = read_export(path)
     document, experiment = export.document, replace(export.experiment, namespace=secrets.token_hex(16))
-    for method in {*methods(), *experiment.settings}:
-        check(method, experiment.parameters(method))
-    for method, files in export.files.items():
-        check(method, read_manifest(files[MANIFEST])["settings"])
+    snapshots = [replace(_experiment_of(v), namespace=experiment.namespace) for v in document.versions]
+    for each in (experiment, *snapshots):
+        for method in {*methods(), *each.settings}:
+            check(method, each.parameters(method))
+    for folder, method in document.folders.items():
+        check(method, read_manifest(export.files[folder][MANIFEST])["settings"])
 
     keys, earlier = {}, export.experiment
     renamed = {}  # saved answers name the fit that gave them
@@ -214,6 +177,10 @@ def unpack(path: Path, sessions: Sessions, fits: FitStore, check: SettingsCheck)
             fits.add(keys[method], method, fit.seconds, export.files[method])
             if fit.current and fit.score and _scores_these(fit.score, experiment):
                 fits.save_result(experiment.score_key(keys[method]), keys[method], fit.score.as_json())
+        for number, (version, snapshot) in enumerate(zip(document.versions, snapshots, strict=True), 1):
+            key, evidence = secrets.token_hex(16), version.evidence.model_dump()
+            versions_of(session_id).add(version.method, key, evidence, snapshot, made_at=version.created_at)
+            fits.add(key, version.method, version.seconds, export.files[version_folder(number)])
     except StoreError:
         sessions.delete(session_id)
         raise
@@ -235,7 +202,7 @@ def _check_limits(parts: dict[str, list[Example]]) -> None:
             )
 
 
-def _read(path: Path) -> tuple[_Document, dict[str, dict[str, bytes]]]:
+def _read(path: Path) -> tuple[Document, dict[str, dict[str, bytes]]]:
     """The document, and each fit's files."""
     try:
         with zipfile.ZipFile(path) as archive:
@@ -245,16 +212,17 @@ def _read(path: Path) -> tuple[_Document, dict[str, dict[str, bytes]]]:
             raw = json.loads(archive.read(_DOCUMENT))
             if raw["format"] > FORMAT:
                 raise StoreError("This session was exported by a newer Fewshot Lab. Upgrade to import it.")
-            document = _Document.model_validate(raw)
+            document = Document.model_validate(raw)
             files = {}
-            for method in document.fits:
-                parts = {name: archive.read(f"{method}/{name}") for name in (MANIFEST, TENSORS)}
+            for folder, method in document.folders.items():
+                parts = {name: archive.read(f"{folder}/{name}") for name in (MANIFEST, TENSORS)}
                 manifest = read_manifest(parts[MANIFEST])
                 if manifest["method"] != base_of(method) or not isinstance(manifest["settings"], dict):
-                    raise ValueError(f"its {method} folder holds another method")
-                files[method] = parts
-            for method, values in document.setup.settings.items():
-                method_named(method)().set_params(**values)
+                    raise ValueError(f"its {folder} folder holds another method")
+                files[folder] = parts
+            for rows in (document, *document.versions):
+                for method, values in rows.setup.settings.items():
+                    method_named(method)().set_params(**values)
     except ValidationError as error:
         first = error.errors()[0]
         raise _refusal(f"{'.'.join(map(str, first['loc']))}: {first['msg']}") from error

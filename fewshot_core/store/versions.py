@@ -31,8 +31,18 @@ class Versions:
     def __init__(self, database: Database, owner: str | None, session_id: int) -> None:
         self._database, self._owner, self._session_id = database, owner, session_id
 
-    def add(self, method: str, fit_key: str, evidence: Mapping[str, Any], experiment: Experiment) -> int:
-        """Gives its number. The same fit under the same rule as the last is no new version."""
+    def add(
+        self,
+        method: str,
+        fit_key: str,
+        evidence: Mapping[str, Any],
+        experiment: Experiment,
+        made_at: str | None = None,
+    ) -> int:
+        """Gives its number. The same fit under the same rule as the last is no new version.
+
+        One that was `made_at` another time is being imported, and its fit follows.
+        """
         parts = {"train": experiment.train, "test": experiment.test}
         rows = {name: [(e.row.as_dict(), e.label, e.id) for e in part] for name, part in parts.items()}
         snapshot = json.dumps({"setup": setup_to_json(experiment), "parts": rows})
@@ -40,10 +50,10 @@ class Versions:
             last = self._rows(db, _LISTED)[-1:]
             if last and (last[0]["fit_key"], json.loads(last[0]["evidence"])) == (fit_key, evidence):
                 return int(last[0]["number"])
-            if not db.table("fits").count_where("key = ?", [fit_key]):
+            if made_at is None and not db.table("fits").count_where("key = ?", [fit_key]):
                 raise StoreError("This fit is not saved yet. Wait until the page says so, then try again.")
             number = last[0]["number"] + 1 if last else 1
-            about = timestamp(), len(experiment.train), json.dumps(evidence), snapshot
+            about = made_at or timestamp(), len(experiment.train), json.dumps(evidence), snapshot
             values = [self._session_id, number, method, fit_key, *about]
             db.execute("INSERT INTO versions VALUES (?, ?, ?, ?, ?, ?, ?, ?)", values)
             self._database.check_room(db)

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from copy import copy
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -141,10 +142,12 @@ class Workbench:
         return score
 
     def export_session(self, sessions: Sessions, session_id: int) -> bytes:
-        return archive.pack(sessions.get(session_id), self.fits)
+        return archive.pack(sessions.get(session_id), self.fits, self.versions(sessions, session_id))
 
     def import_session(self, sessions: Sessions, path: Path) -> int:
-        return archive.unpack(path, sessions, self.fits, self.check_settings)
+        return archive.unpack(
+            path, sessions, self.fits, self.check_settings, partial(self.versions, sessions)
+        )
 
     def check_settings(self, method: str, settings: Mapping[str, Any]) -> None:
         self._check_model(settings.get("model"))

@@ -26,7 +26,7 @@ from .workspace import Workspace
 
 # Of each batch. The one drawn at random becomes a test example, since chosen texts are no fair sample.
 CHOSEN, DRAWN = 8, 2
-_REFILL_BELOW = 8
+_REFILL_BELOW = 12
 _READ_PER_BATCH = 300  # more texts each time, up to SAMPLE
 _FEWEST_TESTS = 20
 _GROUPS, _SHOWN_OF_A_GROUP = 8, 3
@@ -157,7 +157,8 @@ class Desk:
 def next_batch(experiment: Experiment, left: Sequence[Example], number: int) -> Batch:
     """Each reads a few hundred more of the pool than the last, whose vectors are cached."""
     rng = random.Random(f"{experiment.seed} {number} {len(left)}")
-    drawn = rng.sample(left, min(DRAWN, len(left) * DRAWN // (CHOSEN + DRAWN)))
+    times = 2 if number == 1 else 1  # enough to last while the next batch is sought
+    drawn = rng.sample(left, min(times * DRAWN, len(left) * DRAWN // (CHOSEN + DRAWN)))
     # Shuffled, the same way each time.
     order = sorted(left, key=lambda example: example.id * 2654435761 % 2**32)
     read = order[: min(SAMPLE, _READ_PER_BATCH * number)]
@@ -167,7 +168,7 @@ def next_batch(experiment: Experiment, left: Sequence[Example], number: int) -> 
     texts = [whole_text(example.row) for example in (*train, *candidates, *drawn, *experiment.scored)]
     vectors, labels, end = vectors_of(texts), [e.label for e in train], len(train) + len(candidates)
     guesses = guess(vectors, labels)
-    chosen = choose(texts[:end], vectors[:end], labels, CHOSEN, experiment.seed)
+    chosen = choose(texts[:end], vectors[:end], labels, times * CHOSEN, experiment.seed)
     offers = [Offer(candidates[index], "train", guesses[len(train) + index]) for index in chosen]
     for example, guessed in zip(drawn, guesses[end:], strict=False):
         offers.insert(rng.randint(min(2, len(offers)), len(offers)), Offer(example, "test", guessed))

@@ -109,6 +109,15 @@ def test_a_version_outlives_edits_and_sweeps_and_can_be_restored(open_bench, tin
     assert workspace.current_fit("embedding")[1] == before.fit_key
     assert [example.row for example in pool.waiting(workspace.experiment)] == ROWS[21:22]
 
+    (export := tmp_path / "export.zip").write_bytes(bench.export_session(sessions, 1))
+    elsewhere = open_bench(tmp_path / "elsewhere.db")
+    imported = elsewhere.versions(theirs := elsewhere.sessions(), elsewhere.import_session(theirs, export))
+    assert [replace(v, fit_key="") for v in imported.all()] == [
+        replace(v, fit_key="") for v in versions.all()
+    ]
+    assert imported.experiment(2).train == versions.experiment(2).train
+    assert serve(elsewhere, theirs, 1, "", texts, version=1).verdicts == before.verdicts
+
     with pytest.raises(InputError, match="The latest is 2"):
         versions.get(3)
     with pytest.raises(InputError, match="no session 1"):

@@ -160,4 +160,6 @@ def test_sentence_vectors_are_those_of_sentence_transformers(name):
     expected = SentenceTransformer(str(find_model(name).folder), device="cpu").encode(texts)
     model = load_sentence_model(name)
     assert_allclose(model.encode(texts), expected, atol=1e-5)
-    assert 0.97 < (model.at("int8").encode(texts) * expected).sum(axis=1).min() < 0.99999
+    *varied, repeated = (model.at("int8").encode(texts) * expected).sum(axis=1)
+    assert 0.97 < min(varied) < 0.99999
+    assert repeated > 0.95  # like tokens are rounded alike, so their errors do not average out
