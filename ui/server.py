@@ -23,6 +23,12 @@ from .zerogpu import zerogpu_lender
 _QUEUE_SIZE = 256
 # Served by Gradio itself, so that the page makes no outside request.
 _FONTS = (gr.themes.LocalFont("IBM Plex Sans", weights=(400, 700)), gr.themes.Font("sans-serif"))
+# Gradio's own shades of these are too faint to read.
+_CONTRAST = {
+    "body_text_color_subdued": "*neutral_500",
+    "block_info_text_color": "*neutral_500",
+    "button_primary_background_fill": "*primary_600",
+}
 
 
 def launch(
@@ -50,7 +56,7 @@ def launch(
             quiet=True,
             auth=(lambda _, typed: secrets.compare_digest(typed.encode(), password)) if password else None,
             auth_message="Type any name, and the password that the host gave you.",
-            theme=gr.themes.Default(primary_hue="indigo", neutral_hue="slate", font=_FONTS),
+            theme=gr.themes.Default(primary_hue="indigo", neutral_hue="slate", font=_FONTS).set(**_CONTRAST),
             css_paths=Path(__file__).with_name("page.css"),
             head=f"<style>{Path(__file__).with_name('whole.css').read_text(encoding='utf-8')}</style>",
             app_kwargs={"routes": list(live.routes)},
