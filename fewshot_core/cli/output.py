@@ -4,7 +4,7 @@ import json
 import re
 import sys
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -15,7 +15,7 @@ from rich.table import Table
 from rich.text import Text
 
 from ..core.progress import Monitor, describe_duration, monitoring
-from ..prompts.label_words import LabelWords, name_some
+from ..prompts.label_words import name_some
 
 _LOG_EVERY_SECONDS = 15
 _CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
@@ -86,5 +86,5 @@ def watch(title: str, estimate: float = 0.0) -> Iterator[Monitor]:
             yield bar
 
 
-def describe_words(words: LabelWords) -> str:
+def describe_words(words: Mapping[str, Sequence[str]]) -> str:
     return name_some((f"{label}={','.join(found)}" for label, found in words.items()), 12)

@@ -38,7 +38,8 @@ class ByteCache(Generic[V]):
 
     def get(self, key: Hashable) -> V | None:
         with self._lock:
-            return (self._entries.get(key) or self._passing.get(key, (None, 0)))[0]
+            found = self._entries.get(key) or self._passing.get(key)
+        return found[0] if found else None
 
     def put(self, key: Hashable, value: V, size: int) -> None:
         """The newest entry always stays, even when it alone is over the bound."""

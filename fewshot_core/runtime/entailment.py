@@ -66,7 +66,7 @@ class EntailmentModel:
 
     def _encoding(self, pair: Pair) -> tokenizers.Encoding:
         # Cut first: the tokenizer would keep every combination of the two texts' overflowing parts.
-        return self._tokenizer.encode(*(self._opening(text) for text in pair))
+        return self._tokenizer.encode(self._opening(pair[0]), self._opening(pair[1]))
 
     def _opening(self, text: str) -> str:
         text = text.encode("utf-8", "replace").decode().strip()

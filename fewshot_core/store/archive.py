@@ -79,7 +79,8 @@ def _rows_as_json(experiment: Experiment) -> dict[str, Any]:
 
 
 def pack(session: Session, fits: FitStore, versions: Versions) -> bytes:
-    document, content = describe(session, fits) | {"versions": []}, io.BytesIO()
+    document, content = describe(session, fits), io.BytesIO()
+    document["versions"] = []
     keys = {method: session.fits[method] for method in document["fits"]}
     for version in versions.all():
         # Callers name versions by number, so they stop at the first whose files are gone.

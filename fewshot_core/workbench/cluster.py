@@ -7,7 +7,8 @@ from unittest.mock import patch
 
 from ..core.errors import FewshotError, InputError
 
-Piece, Outcome = TypeVar("Piece"), TypeVar("Outcome")
+Piece = TypeVar("Piece")
+Outcome = TypeVar("Outcome")
 LOCAL = "local"
 _RETRIES = 3
 
@@ -45,7 +46,7 @@ def _connect(address: str) -> Any:
         import ray
     except ImportError as error:
         raise InputError('--ray needs the ray package. Run pip install ".[ray]" in a clone.') from error
-    quietly = {"logging_level": "error", "log_to_driver": False}
+    quietly: dict[str, Any] = {"logging_level": "error", "log_to_driver": False}
     if address == LOCAL:
         # Ray starts this server even with the dashboard off, and it probes the clouds' metadata addresses
         # even with usage statistics off. No option stops it, and tasks do not need it.
