@@ -18,18 +18,21 @@ from fewshot_core.readers import read_file
 from .cells import cell
 from .tables import RESULTS
 
+_PLAIN = {"t": 0, "a": 0}  # which halves the cost of the longer runs
 CHANGES: dict[str, dict[str, Any]] = {
     "none": {},
-    "no contrastive losses": {"t": 0, "a": 0},
-    "16 layers": {"layers": 16},
-    "three times the steps": {"steps": 126},
+    "no contrastive losses": _PLAIN,
+    "and 24 layers": {**_PLAIN, "layers": 24},
+    "and PERFECT's template": {**_PLAIN, "source": "perfect"},
+    "sim sampling in batches of 16": {"sampling": "sim", "batch_size": 16, "steps": 20},
 }
 
 
 def measure(options: argparse.Namespace, task: str, settings: dict[str, Any]) -> dict[str, float]:
     pool = read_file(options.data / task / "train.jsonl").examples
     unused = draw_shots(pool, 16, SPLIT_SEEDS[0])[1]
-    protocol = Protocol(["consprompt"], splits=1, settings={"consprompt": settings})
+    own = {name: value for name, value in settings.items() if name != "source"}
+    protocol = Protocol(["consprompt"], splits=1, source=settings.get("source"), settings={"consprompt": own})
     (planned,) = cells(protocol, task, pool, unused, read_prompts(options.data)[task])
     experiment = replace(planned.experiment, model=options.model)
     fit = fit_on(experiment.build("consprompt"), experiment.train)
@@ -41,7 +44,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, required=True)
     parser.add_argument("--model", default="FacebookAI/roberta-large")
-    parser.add_argument("--tasks", nargs="+", default=["snli", "qnli"])
+    parser.add_argument("--tasks", nargs="+", default=["qnli"])
     parser.add_argument("--changes", nargs="+", default=list(CHANGES), choices=CHANGES)
     parser.add_argument("--results", type=Path, default=RESULTS / "consprompt.jsonl")
     options = parser.parse_args(namespace=argparse.Namespace(seconds=float("inf")))
