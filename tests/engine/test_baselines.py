@@ -11,6 +11,7 @@ from numpy.testing import assert_allclose
 from fewshot_core.core.errors import ModelError
 from fewshot_core.core.rows import Row
 from fewshot_core.methods.tuning.objectives import circle_loss, hinge_loss, supervised_contrastive_loss
+from fewshot_core.methods.tuning.perfect import Perfect
 from fewshot_core.runtime import deltas
 from fewshot_core.runtime.reference import ReferenceEncoder
 from fewshot_core.runtime.tuned import TunedModel
@@ -105,6 +106,22 @@ def test_each_preset_lowers_its_loss(name, preset, tiny_model):
     method = build(name, tiny_model, preset=preset, steps=20, batch_size=18, **rate).fit(TEXTS, LABELS)
     for curve in method.loss_curves().values():
         assert np.mean(curve[-4:]) < np.mean(curve[:4])
+
+
+@pytest.mark.parametrize(("preset", "rate"), [("quick", 1e-3), ("paper", 1e-1)])
+def test_label_embeddings_learn_at_their_presets_rate(preset, rate, tiny_model, monkeypatch):
+    heads, readout = [], Perfect.readout
+    monkeypatch.setattr(
+        Perfect, "readout", lambda self, *given: heads.append(given[2]) or readout(self, *given)
+    )
+    method = build("perfect", tiny_model, preset=preset, steps=1).fit(TEXTS, LABELS)
+    moved = heads[-1].state()["head.weights"] - method.first_head(method.plan_)[0]
+    assert np.abs(moved).max() == pytest.approx(rate, rel=0.01)  # Adam's first step is as long as its rate
+
+
+def test_a_null_prompt_tunes_every_layer_unless_told_otherwise(tiny_model, backbone):
+    fits = [build("null-prompt", tiny_model, steps=1, layers=n).fit(TEXTS, LABELS) for n in ("auto", 1)]
+    assert [fit.tuned_.delta.first_layer for fit in fits] == [0, backbone.depth - 1]
 
 
 def test_perfect_puts_its_masks_between_a_pair_and_answers_by_the_nearest_mean(tiny_model):

@@ -1,8 +1,8 @@
 """A method that tunes a model of its own, and leaves the shared one as it is."""
 
 import math
-from collections.abc import Sequence
-from dataclasses import KW_ONLY, dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, field, replace
 from functools import partial
 from typing import TYPE_CHECKING, ClassVar
 
@@ -46,7 +46,7 @@ class Recipe:
     paper_rate: float = 1e-5
     paper_steps: int = 1000
     paper_batch: int = 8
-    head_rate: float | None = None  # where the head learns at a rate of its own
+    head_rates: Mapping[str, float] = field(default_factory=dict)  # by preset, where the head has its own
 
 
 @parameters
@@ -103,7 +103,7 @@ class DeltaMethod(Tuned, HasLossCurves, MovesVectors, Method):
         with span(0.0, 0.03, "Preparing"):
             objective = self.objective(plan, model, head, trained)
         chosen = (settings[name] for name in ("steps", "batch_size", "learning_rate", "seed"))
-        schedule = replace(Schedule(*chosen), head_rate=self.recipe.head_rate)
+        schedule = replace(Schedule(*chosen), head_rate=self.recipe.head_rates.get(settings["preset"]))
         with span(0.03, 1.0, "Training"):
             losses = tune(objective, schedule, check if development else None)
         with span(1.0, 1.0):

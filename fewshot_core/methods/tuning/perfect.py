@@ -1,7 +1,7 @@
 """Karimi Mahabadi and others, "PERFECT: Prompt-free and Efficient Few-shot Learning with Language Models"."""
 
 from collections.abc import Sequence
-from dataclasses import KW_ONLY, replace
+from dataclasses import KW_ONLY
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -25,6 +25,8 @@ if TYPE_CHECKING:
 
 _SETTINGS = (*SCHEDULE_SETTINGS, LAYERS, Setting("masks", "Masks", "whole", 1, 8, ("auto",)))
 _REDUCTION, _LABEL_DEVIATION = 16, 1e-4
+# At the authors' rate the label embeddings meet the margin alone, before a short training moves the model.
+_LABEL_RATES = {"quick": 1e-3, "paper": 1e-1}
 
 
 @parameters
@@ -39,7 +41,7 @@ class Perfect(ModelParameters, DeltaMethod):
         "Tunes small adapters and picks the nearest class, with no template or label words.",
         _SETTINGS,
     )
-    recipe = Recipe(quick_rate=2e-3, paper_rate=1e-4, paper_steps=6000, paper_batch=32, head_rate=1e-1)
+    recipe = Recipe(5e-3, paper_rate=1e-4, paper_steps=6000, paper_batch=32, head_rates=_LABEL_RATES)
     loss_names = ("hinge",)
     has_new_head = True
 
@@ -100,7 +102,6 @@ class BitFitMTE(Perfect):
         "Tunes only the model's biases and picks the nearest class, with no template or label words.",
         _SETTINGS,
     )
-    recipe = replace(Perfect.recipe, quick_rate=5e-3)
 
     def delta(self, plan: Plan, backbone: "Backbone") -> "Delta":
         from ...runtime.deltas import Biases, Norms, Together
