@@ -43,8 +43,10 @@ class EightBitLinear:
     """Without gradients. `parts` are what `quantise` gives."""
 
     def __init__(self, parts: Mapping[str, Tensor], device: torch.device) -> None:
-        self._weight, self._scales, self._bias, self._gain, self._shift = (
-            parts[name].to(device) for name in ("weight", "scales", "bias", "gain", "shift")
+        self._weight = parts["weight"].to(device)
+        # Copies, or they would keep their whole file in memory once the weight is packed.
+        self._scales, self._bias, self._gain, self._shift = (
+            parts[name].to(device, copy=True) for name in ("scales", "bias", "gain", "shift")
         )
         # What follows GELU lies mostly on one side of zero, so its levels span each token's own range.
         self._sums = self._weight.sum(dim=1) * self._scales if len(self._gain) > len(self._scales) else None
