@@ -44,12 +44,13 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, required=True)
     parser.add_argument("--model", default="FacebookAI/roberta-large")
-    parser.add_argument("--tasks", nargs="+", default=["qnli"])
+    parser.add_argument("--tasks", nargs="+", default=["qnli", "snli"])
     parser.add_argument("--changes", nargs="+", default=list(CHANGES), choices=CHANGES)
     parser.add_argument("--results", type=Path, default=RESULTS / "consprompt.jsonl")
     options = parser.parse_args(namespace=argparse.Namespace(seconds=float("inf")))
     for task in options.tasks:
-        for change in options.changes:
+        sources = {None, *(prompt.source for prompt in read_prompts(options.data)[task])}
+        for change in (change for change in options.changes if CHANGES[change].get("source") in sources):
             key = {"task": task, "model": options.model, "change": change}
             print(cell(options, key, partial(measure, options, task, CHANGES[change])), flush=True)
 

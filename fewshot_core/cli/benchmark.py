@@ -75,6 +75,8 @@ def benchmark(
     variants = tuple(
         dict.fromkeys([*map(lower_method_name, split_words(methods)), *(ABLATIONS if ablations else ())])
     )
+    if not variants:
+        raise InputError("--methods names no method. Give one or more, such as icl,knn-c.")
     protocol = Protocol(variants, tuple(map(int, sweep)), full, splits, limit, prompts, seed=seed)
     protocol = replace(protocol, templates=tuple(template or ()))
     columns = Columns(text_column, text_b_column, label_column)
@@ -117,7 +119,13 @@ def _papers_cells(protocol: "Protocol", data: Path, tasks: str | None, hub: bool
         fetch_task(name, data)
     if not (data / "templates.json").exists():
         warn([f"{data} has no templates.json, so the library's prompts are used, and not the papers'."])
-    return plan_cells(protocol, data, names)
+    planned = plan_cells(protocol, data, names)
+    if skipped := [name for name in names if all(cell.task != name for cell in planned)]:
+        lack = f"templates.json has no {protocol.source} prompt for {', '.join(skipped)}."
+        if not planned:
+            raise InputError(f"{lack} Leave out --prompts, or choose other --tasks.")
+        warn([f"{lack} Only the other tasks run."])
+    return planned
 
 
 def _own_cells(

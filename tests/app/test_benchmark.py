@@ -1,6 +1,7 @@
 """The papers' protocol, on a small model-written data folder."""
 
 import json
+import shutil
 from dataclasses import replace
 
 import pytest
@@ -205,6 +206,20 @@ def test_a_users_own_file_prompt_and_method_run_on_more_than_five_splits(fewshot
     assert {(cell["rows"], *cell["settings"]["templates"]) for cell in kept} == {(20, "Just {mask}! {text}")}
     assert kept[1]["settings"]["k"] == 2
     assert "either a file of your own" in fewshot("benchmark", own, "--data", tmp_path, code=2)[1]
+
+
+def test_a_task_that_lacks_the_chosen_prompts_is_named(fewshot, data, tiny_model):
+    shutil.copytree(data / "sst2", data / "cr")
+    (data / "templates.json").write_text(
+        json.dumps({**TEMPLATES, "cr": {"lm-bff": TEMPLATES["sst2"]["perfect"]}})
+    )
+    command = ["benchmark", "--data", data, "--prompts", "lm-bff", "--methods", "majority", "--shots", "2"]
+    command += ["--model", tiny_model, "--results", data / "results.jsonl", "--json", "--tasks"]
+    assert "no lm-bff prompt for sst2. Leave out" in fewshot(*command, "sst2", code=2)[1]
+    assert "names no method" in fewshot(*command, "cr", "--methods", ",", code=2)[1]
+    out, err = fewshot(*command, "sst2,cr")
+    assert [row["task"] for row in out["results"]] == ["cr"]
+    assert "no lm-bff prompt for sst2. Only" in err
 
 
 def test_rows_set_aside_for_scoring_are_in_no_split():
