@@ -128,3 +128,17 @@ def test_a_space_preloads_every_model_of_the_first_page():
 def test_links_lead_somewhere(page):
     targets = re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text(encoding="utf-8"))
     assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+@pytest.mark.parametrize(
+    ("file", "variant", "other"),
+    [
+        ("large", "consprompt", "prompt-ft"),
+        ("ablations", "consprompt/no-batch-loss", "consprompt"),
+        ("ablations", "consprompt/no-prompt-loss", "consprompt"),
+        ("ablations", "consprompt/sim-sampling", "consprompt"),
+    ],
+)
+def test_the_manuals_intervals_are_those_of_the_results_files(file, variant, other):
+    gain = paired_gain(list(ResultsFile(RESULTS / f"{file}.jsonl").results.values()), variant, other)
+    assert gain in " ".join(PAGE.read_text(encoding="utf-8").split())
