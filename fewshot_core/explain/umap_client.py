@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 import threading
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -20,6 +21,15 @@ class UmapClient:
     def __init__(self) -> None:
         self._process: subprocess.Popen[bytes] | None = None
         self._lock = threading.Lock()
+
+    def prepare(self) -> None:
+        """Starts the process, which needs seconds to compile, ahead of its first map. Never waits."""
+        if self._lock.acquire(blocking=False):
+            try:
+                with suppress(OSError):
+                    self._process = self._process or _start()
+            finally:
+                self._lock.release()
 
     def project(self, points: np.ndarray, seed: int) -> np.ndarray:
         """(points, width) -> (points, 2)"""

@@ -3,6 +3,7 @@
 import json
 import os
 import sys
+from contextlib import suppress
 from functools import cache
 from typing import Any
 
@@ -49,6 +50,8 @@ def project(points: np.ndarray, seed: int) -> np.ndarray:
 def main() -> None:
     if hasattr(os, "nice"):
         os.nice(10)
+    with suppress(Exception):  # a request will meet the same error, and report it
+        project(np.random.default_rng(0).random((8, 4), np.float32), 0)  # compiles
     while line := sys.stdin.buffer.readline():
         request = json.loads(line)
         rows, width = request["shape"]

@@ -66,6 +66,8 @@ class Planner:
             self._advance_query()
         self.studies.advance(self._state.experiment)
         self.jobs.end_round()
+        if self.map and not self.jobs.busy:  # a stored map needed no UMAP, but the next edit will
+            self._bench.umap.prepare()
 
     def _advance_model(self) -> bool:
         """Whether the model is ready."""

@@ -22,6 +22,7 @@ def open_bench(database, tiny_model):
     def start(path=database, lender=None, **policy):
         benches.append(Workbench(path, Policy(model=tiny_model, **policy), lender))
         benches[-1].umap.project = lambda points, seed: points[:, :2]
+        benches[-1].umap.prepare = lambda: None
         return benches[-1]
 
     yield start

@@ -3,6 +3,7 @@
 import zipfile
 from dataclasses import replace
 
+import numpy as np
 import pytest
 
 from fewshot_core.core.errors import InputError
@@ -42,6 +43,16 @@ def test_a_hosts_export_opens_scored_and_mapped_as_a_private_copy(
     assert ready.MADE_ELSEWHERE in draw_scoreboard(view)
     one.edit(lambda experiment: replace(experiment, test=experiment.test[1:]))
     assert (len(settled(other).experiment.test), bench.sessions("other").listing()) == (6, [])
+
+
+@pytest.mark.slow
+def test_umap_gets_ready_once_a_stored_map_is_shown(own_starter, open_bench, tmp_path):
+    bench = open_bench(tmp_path / "other.db")
+    del bench.umap.prepare, bench.umap.project
+    settled(Workspace(bench, bench.sessions(), own_starter))
+    assert (started := bench.umap._process) is not None
+    assert bench.umap.project(np.eye(7), 0).shape == (7, 2)
+    assert bench.umap._process is started
 
 
 def test_our_own_fits_are_made_again_in_another_precision(own_starter, open_bench, tmp_path, monkeypatch):
