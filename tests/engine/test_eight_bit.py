@@ -1,6 +1,9 @@
 """The 8-bit path, and the precision that a saved classifier keeps."""
 
+import os
 import shutil
+import subprocess
+import sys
 from dataclasses import replace
 
 import numpy as np
@@ -58,6 +61,24 @@ def test_the_kernels_sums_are_exact_at_the_extremes(monkeypatch):
     plain = eight_bit.EightBitLinear(parts, CPU)
     assert (fast.is_packed, plain.is_packed) == (True, False)
     assert_allclose(fast(x), plain(x), rtol=1e-6)
+
+
+@on_x86
+@pytest.mark.slow
+def test_kernels_for_batches_of_every_length_do_not_pile_up():
+    """oneDNN's own log shows that the first of 200 lengths is compiled again, and the last is not."""
+    script = """import torch
+from fewshot_core.runtime.eight_bit import EightBitLinear, quantise
+ones = torch.ones(64)
+layer = EightBitLinear(quantise(torch.eye(64), ones, ones, ones), torch.device("cpu"))
+for rows in (*range(101, 301), 300, 101):
+    layer(torch.ones(rows, 64))"""
+    own = {name: value for name, value in os.environ.items() if not name.endswith("CACHE_CAPACITY")}
+    log = subprocess.check_output(
+        [sys.executable, "-c", script], env={**own, "ONEDNN_VERBOSE": "profile_create"}, text=True
+    )
+    compiled = [line for line in log.splitlines() if "cache_miss" in line and ",matmul," in line]
+    assert [sum(f",{rows}x64:" in line for line in compiled) for rows in (300, 101)] == [1, 2]
 
 
 @pytest.mark.parametrize("name", ["icl", "knn-c", "blend", "embedding"])
