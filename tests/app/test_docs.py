@@ -133,6 +133,7 @@ def test_links_lead_somewhere(page):
 @pytest.mark.parametrize(
     ("file", "variant", "other"),
     [
+        ("large", "blend", "knn-c"),
         ("large", "consprompt", "prompt-ft"),
         ("ablations", "consprompt/no-batch-loss", "consprompt"),
         ("ablations", "consprompt/no-prompt-loss", "consprompt"),
