@@ -119,6 +119,12 @@ def test_label_embeddings_learn_at_their_presets_rate(preset, rate, tiny_model, 
     assert np.abs(moved).max() == pytest.approx(rate, rel=0.01)  # Adam's first step is as long as its rate
 
 
+@pytest.mark.parametrize("name", ["perfect", "bitfit-mte"])
+def test_a_fit_with_one_label_rate_for_both_presets_is_outdated(name, tiny_model):
+    """That was version 1. The rate is no setting, so only the version tells the fits apart."""
+    assert build(name, tiny_model, steps=1).fit(TEXTS, LABELS).origin_["version"] > 1
+
+
 def test_a_null_prompt_tunes_every_layer_unless_told_otherwise(tiny_model, backbone):
     fits = [build("null-prompt", tiny_model, steps=1, layers=n).fit(TEXTS, LABELS) for n in ("auto", 1)]
     assert [fit.tuned_.delta.first_layer for fit in fits] == [0, backbone.depth - 1]

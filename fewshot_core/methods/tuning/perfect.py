@@ -40,8 +40,11 @@ class Perfect(ModelParameters, DeltaMethod):
         "PERFECT",
         "Tunes small adapters and picks the nearest class, with no template or label words.",
         _SETTINGS,
+        version=2,
     )
-    recipe = Recipe(5e-3, paper_rate=1e-4, paper_steps=6000, paper_batch=32, head_rates=_LABEL_RATES)
+    recipe = Recipe(
+        quick_rate=5e-3, paper_rate=1e-4, paper_steps=6000, paper_batch=32, head_rates=_LABEL_RATES
+    )
     loss_names = ("hinge",)
     has_new_head = True
 
@@ -101,6 +104,7 @@ class BitFitMTE(Perfect):
         "BitFit+mte",
         "Tunes only the model's biases and picks the nearest class, with no template or label words.",
         _SETTINGS,
+        version=2,
     )
 
     def delta(self, plan: Plan, backbone: "Backbone") -> "Delta":
