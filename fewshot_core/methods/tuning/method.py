@@ -47,6 +47,7 @@ class Recipe:
     paper_steps: int = 1000
     paper_batch: int = 8
     head_rates: Mapping[str, float] = field(default_factory=dict)  # by preset, where the head has its own
+    quick_tunes_all_layers: bool = False
 
 
 @parameters
@@ -75,10 +76,11 @@ class DeltaMethod(Tuned, HasLossCurves, MovesVectors, Method):
         if plan.settings["batch_size"] == "auto":
             plan = plan.resolving(batch_size=_QUICK_BATCH if is_quick else recipe.paper_batch)
         passes = math.ceil(_QUICK_PASSES * len(plan.rows) / plan.settings["batch_size"])
+        depth = plan.cloze.backbone.depth
         automatic = {
             "steps": min(max(passes, _QUICK_MIN_STEPS), _QUICK_MAX_STEPS) if is_quick else recipe.paper_steps,
             "learning_rate": recipe.quick_rate if is_quick else recipe.paper_rate,
-            "layers": min(math.ceil(plan.cloze.backbone.depth / 2), 8),
+            "layers": depth if recipe.quick_tunes_all_layers else min(math.ceil(depth / 2), 8),
         }
         plan = plan.resolving(
             **{k: value for k, value in automatic.items() if plan.settings.get(k) == "auto"}

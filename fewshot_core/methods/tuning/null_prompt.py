@@ -30,7 +30,9 @@ class NullPrompt(ModelParameters, NeedsLabelWords, DeltaMethod):
         "Tunes a few numbers so that the label word follows your text, with no template.",
         (*SCHEDULE_SETTINGS, LAYERS),
     )
-    recipe = Recipe(quick_rate=2e-3, paper_rate=1e-4, paper_steps=6000, paper_batch=32)
+    recipe = Recipe(
+        quick_rate=2e-3, paper_rate=1e-4, paper_steps=6000, paper_batch=32, quick_tunes_all_layers=True
+    )
 
     label_words: Mapping[Any, str | Sequence[str]] | None = None
     _: KW_ONLY
@@ -38,8 +40,7 @@ class NullPrompt(ModelParameters, NeedsLabelWords, DeltaMethod):
 
     def prompted(self, plan: Plan) -> Plan:
         words = chosen_words(plan)
-        plan = with_cloze(plan, null_template(plan.task.is_pair), words).resolving(label_words=words)
-        return plan.resolving(layers=plan.cloze.backbone.depth) if plan.settings["layers"] == "auto" else plan
+        return with_cloze(plan, null_template(plan.task.is_pair), words).resolving(label_words=words)
 
     def delta(self, plan: Plan, backbone: "Backbone") -> "Delta":
         from ...runtime.deltas import Biases, Norms, Together
