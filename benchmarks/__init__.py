@@ -1,1 +1,1 @@
-"""Speed and memory measurements. docs/performance.md holds their results."""
+"""Speed and memory measurements. docs/measurements/speed.md holds their results."""

@@ -10,7 +10,7 @@ from typing import Any
 from fewshot_core import ICL, KNNC, PVZero
 from fewshot_core.methods.base import Method
 
-from .tasks import load_task
+from .support.tasks import load_task
 
 TASKS = ("sst2", "subj", "trec", "goemotions", "snips")
 SEED = 1

@@ -9,13 +9,13 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from fewshot_core.benchmark.prompts import read_prompts
+from fewshot_core.benchmark.protocol import SPLIT_SEEDS, Protocol, cells
 from fewshot_core.core.splits import draw_shots
-from fewshot_core.evaluation.papers.prompts import read_prompts
-from fewshot_core.evaluation.papers.protocol import SPLIT_SEEDS, Protocol, cells
 from fewshot_core.evaluation.scoring import fit_on, score_on
 from fewshot_core.readers import read_file
 
-from .cells import cell
+from .support.cells import cell
 from .tables import RESULTS
 
 _PLAIN = {"t": 0, "a": 0}  # which halves the cost of the longer runs

@@ -16,16 +16,16 @@ from statistics import median
 from tempfile import TemporaryDirectory
 
 from fewshot_core import KNNC, Blend
+from fewshot_core.app.lab import Lab
 from fewshot_core.core.rows import Row
 from fewshot_core.core.splits import draw_shots, sample_rows
+from fewshot_core.deploy.student.exported import Exported
 from fewshot_core.evaluation.experiment import Experiment
+from fewshot_core.labelling.pool import with_texts
 from fewshot_core.readers import read_file
-from fewshot_core.runtime.exported import Exported
 from fewshot_core.store.records import Session
-from fewshot_core.workbench.bench import Workbench
-from fewshot_core.workbench.pool import with_texts
 
-from .cells import SEEDS, parser_for
+from .support.cells import SEEDS, parser_for
 
 TEACHER_ROWS, KEYS, SECONDS_PER_KEY = 8, 40, 0.5
 # Linux only. The peak that `wait` reports would include this process's own.
@@ -66,7 +66,7 @@ def many_texts(data: Path, count: int) -> list[str]:
 
 def memory(options: argparse.Namespace) -> None:
     """With KNN-C on the tests' tiny model, which fills the same caches as a real one."""
-    from tests.tiny import save_tiny_model
+    from tests.support.tiny import save_tiny_model
 
     with TemporaryDirectory() as name:
         model = save_tiny_model((folder := Path(name)) / "model")
@@ -86,7 +86,7 @@ def keys(options: argparse.Namespace) -> None:
 
     with TemporaryDirectory() as name, sync_playwright() as playwright:
         pool = with_texts(Experiment(methods=()), [Row.of(text) for text in many_texts(options.data, 50_000)])
-        Workbench(database := Path(name) / "pool.db").sessions().create(Session("Pool", pool))
+        Lab(database := Path(name) / "pool.db").sessions().create(Session("Pool", pool))
         server = Server(database, "distilbert/distilroberta-base").start()
         try:
             app = App(page := launch_chromium(playwright).new_page()).visit(f"{server.url}?session=1")

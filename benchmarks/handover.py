@@ -15,12 +15,12 @@ from typing import Any
 import numpy as np
 
 from fewshot_core.core.splits import draw_shots, sample_rows
+from fewshot_core.deploy.handover import HandOver
 from fewshot_core.methods.base import Method
 from fewshot_core.methods.baselines import Embedding, Majority
 from fewshot_core.readers import Example, read_file
-from fewshot_core.workbench.handover import HandOver
 
-from .cells import SEEDS, SMALL_MODEL, cell, parser_for, remember_vectors
+from .support.cells import SEEDS, SMALL_MODEL, cell, parser_for, remember_vectors
 
 SHOTS = {"snips": 16, "agnews": 16, "banking77": 5, "trec": 16, "sst2": 16}
 OTHER_ROWS, GIVEN, WITHHELD_CLASSES, HELD_OUT = 100, 20, 20, 300

@@ -16,17 +16,17 @@ from pathlib import Path
 
 import numpy as np
 
+from fewshot_core.app.starters import starters
 from fewshot_core.core.splits import draw_shots
 from fewshot_core.evaluation.experiment import Experiment
 from fewshot_core.store.database import Database
 from fewshot_core.store.records import Session
 from fewshot_core.store.sessions import Sessions
-from fewshot_core.workbench.starters import starters
 from tests.browser.driver import Server
-from ui.markup import escape
-from ui.visits import owner_of, resume_codes
+from ui.framework.markup import escape
+from ui.framework.visits import owner_of, resume_codes
 
-from .visitor import Visitor
+from .support.visitor import Visitor
 
 SHOTS = 4  # an answer's cost depends on the demonstration sets, not on the shots
 WORD_SECONDS, THINKING_SECONDS = 0.25, (10, 30)
@@ -41,7 +41,7 @@ class Typist(Visitor):
         task = singles[number % len(singles)]
         names = {label: f"{label}-{number}" for label in task.classes}
         drawn = draw_shots(task.train, SHOTS, number)[0]
-        train = tuple(replace(example, label=names[example.label]) for example in drawn)
+        train = tuple(example.labelled(names[example.label]) for example in drawn)
         words = {names[label]: word for label, word in task.label_words.items()}
         experiment = Experiment(train, train[:1], task.templates, words, methods=UNTUNED, seed=number)
         if trains:

@@ -10,7 +10,7 @@ from pathlib import Path
 from fewshot_core import KNNC
 from fewshot_core.core.splits import sample_rows
 
-from .tasks import load_task
+from .support.tasks import load_task
 
 ROWS, SEED = 200, 1
 

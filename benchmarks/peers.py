@@ -19,20 +19,20 @@ from pathlib import Path
 import numpy as np
 import torch
 
+from fewshot_core.benchmark.protocol import Protocol
+from fewshot_core.benchmark.reproduction import plan_cells, reproduce
+from fewshot_core.benchmark.results import ResultsFile
 from fewshot_core.cli.output import watch
 from fewshot_core.core.splits import draw_shots
 from fewshot_core.evaluation.experiment import Experiment
-from fewshot_core.evaluation.papers.protocol import Protocol
-from fewshot_core.evaluation.papers.results import ResultsFile
 from fewshot_core.evaluation.scoring import fit_on
 from fewshot_core.runtime import load_backbone, load_sentence_model
 from fewshot_core.runtime.device import detect_hardware
 from fewshot_core.runtime.owner import OWNER
-from fewshot_core.workbench.reproduction import plan_cells, reproduce
 
-from .cells import SEEDS, SMALL_MODEL
+from .support.cells import SEEDS, SMALL_MODEL
+from .support.teachers import TEACHERS, rows_of
 from .tables import RESULTS
-from .teachers import TEACHERS, rows_of
 
 SENTENCE_MODEL = "sentence-transformers/all-mpnet-base-v2"
 

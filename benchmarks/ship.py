@@ -9,13 +9,13 @@ import tempfile
 import time
 from pathlib import Path
 
+from fewshot_core.app.lab import Lab
+from fewshot_core.app.session.view import View
+from fewshot_core.app.session.workspace import Workspace
+from fewshot_core.app.starters import READY, starters
 from fewshot_core.methods.capabilities import Tuned
 from fewshot_core.methods.registry import method_named
 from fewshot_core.store.records import Session
-from fewshot_core.workbench.bench import Workbench
-from fewshot_core.workbench.starters import READY, starters
-from fewshot_core.workbench.view import View
-from fewshot_core.workbench.workspace import Workspace
 
 
 def settled(workspace: Workspace) -> View:
@@ -27,8 +27,8 @@ def settled(workspace: Workspace) -> View:
 def main() -> None:
     starter = next(starter for starter in starters().values() if starter.ready == READY)
     with tempfile.TemporaryDirectory() as folder:
-        bench = Workbench(Path(folder, "sessions.db"))
-        workspace = Workspace(bench, bench.sessions(), Session(starter.title, starter.experiment))
+        lab = Lab(Path(folder, "sessions.db"))
+        workspace = Workspace(lab, lab.sessions(), Session(starter.title, starter.experiment))
         for card in settled(workspace).cards:
             if issubclass(method_named(card.name), Tuned):
                 workspace.start(card.name, "fit")
@@ -36,8 +36,8 @@ def main() -> None:
             if card.score is None:
                 raise RuntimeError(f"{card.title} was not scored: {card.fit.message or card.scoring.message}")
             print(f"{card.title}: {card.score.accuracy:.1%}")
-        READY.write_bytes(bench.export_session(bench.sessions(), 1))
-        bench.close()
+        READY.write_bytes(lab.export_session(lab.sessions(), 1))
+        lab.close()
 
 
 if __name__ == "__main__":

@@ -29,11 +29,11 @@ from fewshot_core.prompts.tokenizer import Prompt
 from fewshot_core.readers import Row
 from fewshot_core.runtime import load_backbone
 from fewshot_core.runtime.device import detect_hardware
-from fewshot_core.runtime.eight_bit import EightBitLinear, quantise
-from fewshot_core.runtime.linear import Kernel
+from fewshot_core.runtime.encoders.eight_bit import EightBitLinear, quantise
+from fewshot_core.runtime.encoders.linear import Kernel
 
-from .rivals import Peer, PlainLoop, load_peers
-from .tasks import Task, load_task
+from .support.rivals import Peer, PlainLoop, load_peers
+from .support.tasks import Task, load_task
 
 SEED = 13
 PARTS = ("throughput", "live", "fitting", "scaling", "memory")

@@ -15,7 +15,7 @@ from statistics import median
 
 from playwright.sync_api import expect, sync_playwright
 
-from fewshot_core.workbench.starters import starters
+from fewshot_core.app.starters import starters
 from tests.browser.driver import FOUR_METHODS, App, Server, launch_chromium
 
 _ANSWERED = """([text, methods]) => document.querySelector('.cards')?.dataset.query === text &&

@@ -8,10 +8,10 @@ from dataclasses import asdict
 from functools import partial
 from typing import Any
 
-from fewshot_core.workbench.distilling import Distillation
+from fewshot_core.deploy.student.distilling import Distillation
 
-from .cells import SEEDS, cell, parser_for
-from .teachers import TEACHERS, Lesson, lessons
+from .support.cells import SEEDS, cell, parser_for
+from .support.teachers import TEACHERS, Lesson, lessons
 
 _KEPT = ("accuracy", "teacher_accuracy", "agreement", "export_agreement", "megabytes", "pool_texts")
 

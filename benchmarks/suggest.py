@@ -12,11 +12,11 @@ from statistics import fmean
 from typing import Any
 
 from fewshot_core.core.splits import sample_rows
+from fewshot_core.labelling.suggesting import suggest
 from fewshot_core.methods.baselines import Embedding
 from fewshot_core.readers import read_file
-from fewshot_core.workbench.suggesting import suggest
 
-from .cells import SEEDS, SMALL_MODEL, cell, parser_for, remember_vectors
+from .support.cells import SEEDS, SMALL_MODEL, cell, parser_for, remember_vectors
 
 TASKS = ("snips", "agnews", "banking77", "trec")
 RANDOM_DRAWS = 5  # for each seed

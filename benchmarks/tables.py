@@ -1,4 +1,4 @@
-"""Rewrites the tables of docs/results.md from the results files in benchmarks/results/.
+"""Rewrites the tables of docs/measurements/accuracy.md from the results files in benchmarks/results/.
 
 python -m benchmarks.tables
 
@@ -14,10 +14,10 @@ from statistics import fmean
 
 from scipy.stats import ttest_rel
 
-from fewshot_core.evaluation.papers.results import Result, ResultsFile, Summary, summarise
+from fewshot_core.benchmark.results import Result, ResultsFile, Summary, summarise
 
 RESULTS = Path(__file__).with_name("results")
-PAGE = Path(__file__).parents[1] / "docs" / "results.md"
+PAGE = Path(__file__).parents[1] / "docs" / "measurements" / "accuracy.md"
 OURS = ("knn-c/centred", "blend", "blend@entailment", "entailment")
 # These ran on roberta-base, and are shown beside the papers' figures for roberta-large all the same.
 _BESIDE_LARGE = ("baselines",)

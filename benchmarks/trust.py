@@ -9,7 +9,6 @@ than random ones.
 
 import argparse
 import random
-from dataclasses import replace
 from itertools import cycle, product
 from pathlib import Path
 from statistics import fmean
@@ -18,17 +17,17 @@ from typing import Any
 import numpy as np
 
 from fewshot_core import KNNC
+from fewshot_core.app.analyses.advice import for_doubts
 from fewshot_core.evaluation.experiment import Experiment
 from fewshot_core.evaluation.scoring import cross_validate, fit_on
-from fewshot_core.explain.training import doubts
+from fewshot_core.explain.doubtful_labels import doubts
 from fewshot_core.methods.base import Method
 from fewshot_core.methods.blend.classifier import Blend
 from fewshot_core.methods.capabilities import ChecksLabels
 from fewshot_core.methods.registry import methods
 from fewshot_core.methods.word_effects import without
-from fewshot_core.workbench.advice import for_doubts
 
-from .tasks import load_task
+from .support.tasks import load_task
 
 FLIPPED_SHARE, INSPECTED_SHARE = 0.10, 0.15
 SEEDS = (13, 21, 42, 87, 100)
@@ -41,7 +40,7 @@ def shuffled(data: Path, model: str) -> None:
     classes = sorted({example.label for example in train})
     # Dealt evenly within each true class: a free shuffle of so few can agree with the truth by luck.
     order = sorted(random.Random(SEEDS[0]).sample(train, len(train)), key=lambda example: example.label)
-    train = tuple(replace(example, label=label) for example, label in zip(order, cycle(classes)))
+    train = tuple(example.labelled(label) for example, label in zip(order, cycle(classes)))
     experiment = Experiment(train, model=model).with_default_prompt()
     print(f"| Method | Accuracy on {len(train)} shuffled labels of cr | 95% interval |\n|---|---|---|")
     for name in methods():
@@ -57,7 +56,7 @@ def flipped(data: Path, model: str) -> None:
         wrong = set(rng.sample(range(len(train)), round(FLIPPED_SHARE * len(train))))
         for index in sorted(wrong):
             others = [label for label in classes if label != train[index].label]
-            train[index] = replace(train[index], label=rng.choice(others))
+            train[index] = train[index].labelled(rng.choice(others))
         experiment, name = for_doubts(Experiment(tuple(train), model=model).with_default_prompt())
         checker = fit_on(experiment.build(name), train).method
         assert isinstance(checker, ChecksLabels)

@@ -6,6 +6,9 @@ from typing import TYPE_CHECKING, Any
 from .core.errors import FewshotError
 
 if TYPE_CHECKING:
+    from .deploy.handover import HandOver
+    from .deploy.student.distilling import Distillation
+    from .labelling.suggesting import suggest
     from .methods.blend.classifier import Blend
     from .methods.consprompt.classifier import ConsPrompt
     from .methods.entailment import Entailment
@@ -13,9 +16,6 @@ if TYPE_CHECKING:
     from .methods.knnc.classifier import KNNC
     from .methods.pv_zero import PVZero
     from .methods.registry import load
-    from .workbench.distilling import Distillation
-    from .workbench.handover import HandOver
-    from .workbench.suggesting import suggest
 
 __version__ = "0.1.0"
 __all__ = [
@@ -41,9 +41,9 @@ _HOMES = {
     "Blend": ".methods.blend.classifier",
     "Entailment": ".methods.entailment",
     "load": ".methods.registry",
-    "HandOver": ".workbench.handover",
-    "Distillation": ".workbench.distilling",
-    "suggest": ".workbench.suggesting",
+    "HandOver": ".deploy.handover",
+    "Distillation": ".deploy.student.distilling",
+    "suggest": ".labelling.suggesting",
 }
 
 

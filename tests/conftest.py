@@ -9,6 +9,8 @@ os.environ["FEWSHOT_SENTENCE_MODEL"] = "none"  # or the off-topic check would do
 if "PYTEST_XDIST_WORKER" in os.environ:  # the workers fill the cores already
     os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", MKL_NUM_THREADS="1")
 
+pytest_plugins = ["tests.support.app", "tests.support.messages", "tests.support.models"]
+
 REAL_MODEL = "distilbert/distilroberta-base"
 
 
@@ -22,7 +24,7 @@ def database(tmp_path, monkeypatch):
 
 @pytest.fixture(scope="session")
 def tiny_model(tmp_path_factory):
-    from .tiny import save_tiny_model
+    from .support.tiny import save_tiny_model
 
     folder = tmp_path_factory.mktemp("tiny-roberta")
     save_tiny_model(f"{folder}-nli", verdicts=("CONTRADICTION", "ENTAILMENT", "NEUTRAL"))

@@ -12,18 +12,18 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[1]
-SOURCES = ("pyproject.toml", "requirements.txt", "README.md", "fewshot_core", "ui", "data")
+SOURCES = ("pyproject.toml", "setup.py", "requirements.txt", "README.md", "fewshot_core", "ui", "data")
 
 SCRIPT = """
 import sys, fewshot_core
 from fewshot_core.ui.console import main
 from fewshot_core.ui.page import build_page
 from fewshot_core.core.resources import bundled, default_database
-from fewshot_core.workbench.bench import Workbench
-from fewshot_core.workbench.starters import starters
+from fewshot_core.app.lab import Lab
+from fewshot_core.app.starters import starters
 assert fewshot_core.__file__.startswith(sys.path[1]) and str(bundled("tasks")).startswith(sys.path[1])
 assert len(starters()) == 5
-build_page(Workbench(default_database()))
+build_page(Lab(default_database()))
 assert "torch" not in sys.modules, "the page must be up before torch is imported"
 main()
 """
@@ -44,7 +44,7 @@ def test_the_wheel_holds_one_whole_package_that_works_by_itself(tmp_path, tiny_m
         path.relative_to(ROOT).as_posix()
         if folder == "fewshot_core"
         else f"fewshot_core/{path.relative_to(ROOT).as_posix()}"
-        for folder in SOURCES[3:]
+        for folder in SOURCES[4:]
         for path in (ROOT / folder).rglob("*.*")
         if "__pycache__" not in path.parts
     }

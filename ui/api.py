@@ -5,10 +5,10 @@ from typing import Any
 
 import gradio as gr
 
+from fewshot_core.app.endpoint import serve
 from fewshot_core.core.errors import FewshotError, InputError
-from fewshot_core.workbench.serving import serve
 
-from .visits import Visits
+from .framework.visits import Visits
 
 
 def add_endpoint(visits: Visits) -> None:
@@ -36,7 +36,7 @@ def add_endpoint(visits: Visits) -> None:
         """
         try:
             served = serve(
-                visits.bench,
+                visits.lab,
                 visits.sessions_of(str(resume_code)),
                 _whole(session, "The session must be a whole number: the one in the page's address."),
                 str(method),

@@ -1,38 +1,38 @@
 """Puts the parts together."""
 
-from pathlib import Path
 from typing import Any
 
 import gradio as gr
 from fastapi import APIRouter
 
-from fewshot_core.workbench.bench import Workbench
+from fewshot_core.app.lab import Lab
 
-from .advice import label_advice, template_advice, word_advice
 from .api import add_endpoint
-from .arrival import connect_arrival
-from .compare import ComparePanel
-from .deploy import DeployPanel
-from .examples import ExamplesPanel
-from .live import live_routes
-from .neighbours import NeighboursPanel
-from .pool import PoolPanel
-from .prompt import PromptPanel
+from .framework.arrival import connect_arrival
+from .framework.live import live_routes
+from .framework.visits import Visit, Visits
+from .framework.wiring import Panel, Wiring
 from .query_bar import QueryBar
-from .research import ResearchPanel
-from .sessions import SessionsPanel
-from .settings import SettingsPanel
-from .takeaway import TakeawayPanel
-from .visits import Visit, Visits
-from .why import WhyPanel
-from .wiring import Panel, Wiring
+from .static import static_text
+from .tabs.advice import label_advice, template_advice, word_advice
+from .tabs.compare.panel import ComparePanel
+from .tabs.compare.settings import SettingsPanel
+from .tabs.examples.panel import ExamplesPanel
+from .tabs.label import PoolPanel
+from .tabs.neighbours import NeighboursPanel
+from .tabs.prompt import PromptPanel
+from .tabs.research import ResearchPanel
+from .tabs.sessions.panel import SessionsPanel
+from .tabs.use.panel import DeployPanel
+from .tabs.use.takeaway import TakeawayPanel
+from .tabs.why import WhyPanel
 
 _HOUR = 3600
 _SCRIPTS = ("live.js", "editing.js", "tables.js", "page.js")
 
 
-def build_page(bench: Workbench, is_temporary: bool = False) -> tuple[gr.Blocks, APIRouter]:
-    visits = Visits(bench)
+def build_page(lab: Lab, is_temporary: bool = False) -> tuple[gr.Blocks, APIRouter]:
+    visits = Visits(lab)
     with gr.Blocks(title="Fewshot Lab", analytics_enabled=False, delete_cache=(_HOUR, _HOUR)) as page:
         # Gradio sends this secret to every visitor. It is fixed only so that the code outlives a restart.
         identity = gr.BrowserState("", storage_key="fewshot-lab", secret="fewshot-lab")
@@ -46,7 +46,7 @@ def build_page(bench: Workbench, is_temporary: bool = False) -> tuple[gr.Blocks,
             with gr.Tab("Prompt", id="prompt"):
                 panels += [PromptPanel(query_bar), word_advice(), template_advice()]
             with gr.Tab("Compare", id="compare"):
-                panels += [ComparePanel(), SettingsPanel(bench.policy), ResearchPanel(), TakeawayPanel()]
+                panels += [ComparePanel(), SettingsPanel(lab.policy), ResearchPanel(), TakeawayPanel()]
             with gr.Tab("Why", id="why"):
                 panels.append(WhyPanel())
             with gr.Tab("Neighbours", id="neighbours"):
@@ -54,8 +54,8 @@ def build_page(bench: Workbench, is_temporary: bool = False) -> tuple[gr.Blocks,
             with gr.Tab("Deploy", id="deploy"):
                 panels.append(DeployPanel())
             with gr.Tab("Sessions", id="sessions"):
-                panels.append(SessionsPanel(bench.policy.hosted, identity))
-        sources = (Path(__file__).with_name(name).read_text(encoding="utf-8") for name in _SCRIPTS)
+                panels.append(SessionsPanel(lab.policy.hosted, identity))
+        sources = (static_text(name) for name in _SCRIPTS)
         script = gr.HTML(js_on_load="\n".join(sources), elem_id="script")
 
         wiring = Wiring(visits, panels, script)

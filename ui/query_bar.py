@@ -5,14 +5,14 @@ from typing import Any
 
 import gradio as gr
 
+from fewshot_core.app.session.maps import held_out_points
+from fewshot_core.app.session.view import View
 from fewshot_core.core.rows import Row
-from fewshot_core.workbench.mapping import held_out_points
-from fewshot_core.workbench.view import View
 
-from . import markup
-from .markup import escape
-from .visits import Visit
-from .wiring import Updates, Wiring, display
+from .framework import markup
+from .framework.markup import escape
+from .framework.visits import Visit
+from .framework.wiring import Updates, Wiring, display
 
 # The text, a pair's second text, and other columns that a template names.
 _BOXES = 5
@@ -81,7 +81,7 @@ class QueryBar:
         workspace, split, index = visit.workspace, payload.get("split"), payload.get("index")
         experiment = workspace.experiment
         if split == "saved":
-            saved = visit.sessions.queries(workspace.journal.id) if workspace.journal.id else ()
+            saved = visit.sessions.queries(workspace.autosave.id) if workspace.autosave.id else ()
             rows = {query.id: query.row for query in saved}
         elif split == "tries":
             rows = dict(enumerate(workspace.starter.tries if workspace.starter else ()))

@@ -11,13 +11,14 @@ from pathlib import Path
 
 import gradio as gr
 
+from fewshot_core.app.lab import Lab
+from fewshot_core.app.policy import Policy
 from fewshot_core.core.errors import FewshotError
 from fewshot_core.core.limits import MAX_FILE_BYTES
 from fewshot_core.core.resources import default_database
-from fewshot_core.workbench.bench import Workbench
-from fewshot_core.workbench.policy import Policy
 
 from .page import build_page
+from .static import page_styles, static_text
 from .zerogpu import zerogpu_lender
 
 _QUEUE_SIZE = 256
@@ -40,9 +41,9 @@ def launch(
 ) -> None:
     """Blocks until the process is interrupted."""
     host = host or os.environ.get("GRADIO_SERVER_NAME") or "127.0.0.1"
-    bench = Workbench(db or default_database(), Policy.for_host(host, model), zerogpu_lender())
+    lab = Lab(db or default_database(), Policy.for_host(host, model), zerogpu_lender())
     is_temporary = bool(os.environ.get("SPACE_ID")) and not (db or os.environ.get("FEWSHOT_DB"))
-    page, live = build_page(bench, is_temporary)
+    page, live = build_page(lab, is_temporary)
     page.queue(max_size=_QUEUE_SIZE, default_concurrency_limit=None)
     password = os.environ.get("FEWSHOT_PASSWORD", "").encode()
     logging.getLogger("uvicorn.error").addFilter(_is_not_a_closed_stream)
@@ -57,8 +58,8 @@ def launch(
             auth=(lambda _, typed: secrets.compare_digest(typed.encode(), password)) if password else None,
             auth_message="Type any name, and the password that the host gave you.",
             theme=gr.themes.Default(primary_hue="indigo", neutral_hue="slate", font=_FONTS).set(**_CONTRAST),
-            css_paths=Path(__file__).with_name("page.css"),
-            head=f"<style>{Path(__file__).with_name('whole.css').read_text(encoding='utf-8')}</style>",
+            css=page_styles(),
+            head=f"<style>{static_text('whole.css')}</style>",
             app_kwargs={"routes": list(live.routes)},
             footer_links=[],
             run_history=False,  # it would leave typed text in the browser's storage
@@ -66,7 +67,7 @@ def launch(
             ssr_mode=False,
             max_file_size=MAX_FILE_BYTES,
             max_threads=128,
-            blocked_paths=[str(bench.database.path), f"{bench.database.path}-journal", str(bench.fits.root)],
+            blocked_paths=[str(lab.database.path), f"{lab.database.path}-journal", str(lab.fits.root)],
         )
     except OSError as error:
         raise FewshotError(
@@ -74,9 +75,9 @@ def launch(
             "another with --port."
         ) from error
     print(f"Fewshot Lab is at {page.local_url} (Ctrl+C stops it)", file=sys.stderr, flush=True)
-    bench.warm_up()
+    lab.warm_up()
     _wait_for_interrupt()
-    bench.close()
+    lab.close()
 
 
 def _is_not_a_closed_stream(record: logging.LogRecord) -> bool:

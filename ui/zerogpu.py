@@ -1,7 +1,7 @@
 """The one `spaces.GPU` function, which a ZeroGPU Space needs before its page is launched."""
 
+from fewshot_core.app.zerogpu import Lender, fill, seconds_to_book
 from fewshot_core.runtime import on_zerogpu
-from fewshot_core.workbench.borrowed_gpu import Lender, fill, seconds_to_book
 
 
 def zerogpu_lender() -> Lender | None:

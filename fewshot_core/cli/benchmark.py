@@ -16,7 +16,7 @@ from .output import describe_words, print_json, print_table, say, warn, watch
 from .parsing import lower_method_name, parse_label_words, parse_settings, read_examples
 
 if TYPE_CHECKING:
-    from ..evaluation.papers.protocol import Cell, Protocol
+    from ..benchmark.protocol import Cell, Protocol
 
 
 def benchmark(
@@ -65,9 +65,9 @@ def benchmark(
     as_json: AsJson = False,
 ) -> None:
     """Run the papers' protocol on their tasks or on yours, and show our figures beside theirs."""
-    from ..evaluation.papers.protocol import ABLATIONS, Protocol
-    from ..evaluation.papers.results import ResultsFile, summarise
-    from ..workbench.reproduction import reproduce
+    from ..benchmark.protocol import ABLATIONS, Protocol
+    from ..benchmark.reproduction import reproduce
+    from ..benchmark.results import ResultsFile, summarise
 
     sweep = split_words(shots)
     if not sweep or not all(number.isdecimal() and int(number) for number in sweep):
@@ -110,9 +110,9 @@ def benchmark(
 
 
 def _papers_cells(protocol: "Protocol", data: Path, tasks: str | None, hub: bool) -> list["Cell"]:
-    from ..evaluation.papers.hub import fetch_task
-    from ..evaluation.papers.protocol import PAIR_TASKS, SINGLE_TASKS
-    from ..workbench.reproduction import plan_cells
+    from ..benchmark.hub import fetch_task
+    from ..benchmark.protocol import PAIR_TASKS, SINGLE_TASKS
+    from ..benchmark.reproduction import plan_cells
 
     names = split_words(tasks) if tasks else (*SINGLE_TASKS, *PAIR_TASKS)
     for name in names if hub else ():
@@ -136,7 +136,7 @@ def _own_cells(
     label_word: list[str] | None,
     settings: list[str] | None,
 ) -> list["Cell"]:
-    from ..evaluation.papers.protocol import cells, set_aside_test
+    from ..benchmark.protocol import cells, set_aside_test
 
     warnings = list[str]()
     pool = read_examples(train, columns, warnings)

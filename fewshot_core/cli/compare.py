@@ -15,7 +15,7 @@ from .output import describe_words, plain, print_json, print_table, say, warn, w
 from .parsing import parse_label_words, parse_method_names, parse_settings, read_examples
 
 if TYPE_CHECKING:
-    from ..workbench.comparison import Comparison
+    from ..app.comparison import Comparison
 
 
 def compare(
@@ -43,9 +43,9 @@ def compare(
     as_json: AsJson = False,
 ) -> None:
     """Fit and score several methods on the same examples, and keep the run as a session."""
+    from ..app import comparison as use_case
+    from ..app.lab import Lab
     from ..evaluation.experiment import Experiment
-    from ..workbench import comparison as use_case
-    from ..workbench.bench import Workbench
 
     columns, warnings = Columns(text_column, text_b_column, label_column), list[str]()
     examples = read_examples(train, columns, warnings)
@@ -74,14 +74,14 @@ def compare(
     say(f"Templates: {' | '.join(experiment.templates)}")
     say(f"Label words: {describe_words(experiment.label_words)}")
 
-    bench = Workbench(db or default_database())
-    result = use_case.compare(bench, experiment, train.name, watch)
+    lab = Lab(db or default_database())
+    result = use_case.compare(lab, experiment, train.name, watch)
     later = [f"{name} did not run. {reason}" for name, reason in result.skipped.items()]
     later += [f"{name}: {note}" for name, score in result.scores.items() for note in score.notes]
-    later += filter(None, [result.journal.notice])
+    later += filter(None, [result.autosave.notice])
     warn(later)
     if as_json:
-        print_json({**_as_json(result), "session": result.journal.id, "warnings": warnings + later})
+        print_json({**_as_json(result), "session": result.autosave.id, "warnings": warnings + later})
     else:
         _print_scoreboard(result)
     if save:

@@ -9,7 +9,7 @@ import typer
 from ..core.errors import InputError
 from ..core.files import write_whole
 from ..readers import Columns
-from ..readers.formats import load_bytes
+from ..readers.formats.dispatch import load_bytes
 from ..readers.labels import label_key
 from .options import LabelColumn, TextBColumn, TextColumn
 from .output import say, warn
@@ -34,12 +34,12 @@ def correct(
     label_column: LabelColumn = None,
 ) -> None:
     """Bring a person's corrections into the examples."""
+    from ..core.spreadsheet import examples_as_csv
     from ..evaluation.experiment import Experiment
-    from ..store.spreadsheet import examples_as_csv
-    from ..workbench import corrections, sheet
+    from ..labelling import corrections, row_table
 
     columns, warnings = Columns(text_column, text_b_column, label_column), list[str]()
-    before = sheet.add_rows(Experiment(), "train", read_examples(train, columns, warnings))
+    before = row_table.add_rows(Experiment(), "train", read_examples(train, columns, warnings))
     found = corrections.read_corrections(
         load_bytes(corrected), corrected.name, before.classes, replace(columns, label=None)
     )

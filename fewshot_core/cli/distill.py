@@ -34,8 +34,8 @@ def distill(
     as_json: AsJson = False,
 ) -> None:
     """Train a small, fast student on a saved classifier's answers, and export it as 8-bit ONNX."""
+    from ..deploy.student.distilling import Distillation
     from ..methods.registry import load
-    from ..workbench.distilling import Distillation
 
     with watch("Classifier"):
         teacher = load(folder)

@@ -17,7 +17,7 @@ from .options import AsJson, LabelColumn, TextBColumn, TextColumn
 from .output import plain, say, warn, watch
 
 if TYPE_CHECKING:
-    from ..workbench.labelling import Labelling, Piece
+    from ..deploy.file_labelling import Labelling, Piece
 
 Classifier = Annotated[Path, typer.Argument(metavar="DIR", help="A saved classifier, such as saved/knn-c.")]
 MaxError = Annotated[
@@ -49,11 +49,11 @@ def predict(
     as_json: AsJson = False,
 ) -> None:
     """Label a file with a saved classifier, keeping the file's other columns."""
-    from ..evaluation.promise import check_rate
+    from ..deploy.file_labelling import ROWS_AT_ONCE, Labelling
+    from ..deploy.handover import HandOver
+    from ..deploy.promise import check_rate
     from ..methods.registry import load
-    from ..workbench.handover import HandOver
-    from ..workbench.labelling import ROWS_AT_ONCE, Labelling
-    from ..workbench.streaming import stream_texts
+    from ..readers.streaming import stream_texts
 
     check_csv_name(output)
     if max_error is not None:

@@ -12,17 +12,17 @@ from .options import AsJson, Db
 from .output import plain, print_json, print_table
 
 if TYPE_CHECKING:
-    from ..workbench.bench import Workbench
+    from ..app.lab import Lab
 
 app = typer.Typer(help="List, show, export, import and delete saved sessions.", no_args_is_help=True)
 
 SessionId = Annotated[int, typer.Argument(metavar="ID", help="A number from `fewshot sessions list`.")]
 
 
-def _open(db: Path | None) -> "Workbench":
-    from ..workbench.bench import Workbench
+def _open(db: Path | None) -> "Lab":
+    from ..app.lab import Lab
 
-    return Workbench(db or default_database())
+    return Lab(db or default_database())
 
 
 @app.command("list")
@@ -54,10 +54,10 @@ def show(session_id: SessionId, db: Db = None, as_json: AsJson = False) -> None:
     """Show a session's prompt, scores and saved queries."""
     from ..store.archive import describe
 
-    bench = _open(db)
-    session = bench.sessions().get(session_id)
+    lab = _open(db)
+    session = lab.sessions().get(session_id)
     if as_json:
-        print_json({"id": session_id, **describe(session, bench.fits)})
+        print_json({"id": session_id, **describe(session, lab.fits)})
         return
     experiment = session.experiment
     print(
@@ -93,8 +93,8 @@ def export(
     as_json: AsJson = False,
 ) -> None:
     """Write a session, with its fitted methods, to one file."""
-    bench, target = _open(db), file or Path(f"session-{session_id}.zip")
-    write_whole({target: bench.export_session(bench.sessions(), session_id)})
+    lab, target = _open(db), file or Path(f"session-{session_id}.zip")
+    write_whole({target: lab.export_session(lab.sessions(), session_id)})
     _report(as_json, session_id, f"Exported session {session_id} to {target}.", file=str(target))
 
 
@@ -105,8 +105,8 @@ def import_session(
     as_json: AsJson = False,
 ) -> None:
     """Add an exported session as a new one."""
-    bench = _open(db)
-    session_id = bench.import_session(bench.sessions(), file)
+    lab = _open(db)
+    session_id = lab.import_session(lab.sessions(), file)
     _report(as_json, session_id, f"Imported as session {session_id}.")
 
 

@@ -36,8 +36,8 @@ def suggest(
     as_json: AsJson = False,
 ) -> None:
     """Offer the texts most worth labelling, with an empty column for their labels."""
-    from ..store.spreadsheet import as_csv
-    from ..workbench import suggesting
+    from ..core.spreadsheet import as_csv
+    from ..labelling import suggesting
 
     check_csv_name(output)
     if output and output.exists() and any(p and p.exists() and output.samefile(p) for p in (pool, train)):

@@ -10,15 +10,15 @@ from .output import plain, watch
 
 def warm(model: Model = None, db: Db = None) -> None:
     """Download the models, and fit and map every starter task, so that a demo waits for nothing."""
-    from ..workbench.bench import Workbench
-    from ..workbench.policy import Policy
-    from ..workbench.starters import starters
-    from ..workbench.workspace import Workspace
+    from ..app.lab import Lab
+    from ..app.policy import Policy
+    from ..app.session.workspace import Workspace
+    from ..app.starters import starters
 
-    bench = Workbench(db or default_database(), Policy.for_host("localhost", model))
+    lab = Lab(db or default_database(), Policy.for_host("localhost", model))
     try:
         for starter in starters().values():
-            workspace = Workspace(bench, bench.sessions(), starter)
+            workspace = Workspace(lab, lab.sessions(), starter)
             with watch(starter.title) as bar:
                 while (view := workspace.view()).is_busy:
                     steps = view.statuses
@@ -35,4 +35,4 @@ def warm(model: Model = None, db: Db = None) -> None:
             scores = ", ".join(f"{card.title} {card.score.accuracy:.0%}" for card in view.cards if card.score)
             print(plain(f"{starter.title}: {scores}"), flush=True)
     finally:
-        bench.close()
+        lab.close()

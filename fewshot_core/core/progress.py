@@ -1,13 +1,15 @@
 """How long computations report progress, stop and are timed, without an argument on every call."""
 
 import time
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import TypeVar
 
 T = TypeVar("T")
+# Given a title and the seconds expected, watches the work inside its block.
+Watch = Callable[[str, float], AbstractContextManager[object]]
 
 
 class Stopped(Exception):

@@ -1,14 +1,41 @@
 """The immutable values that carry texts and labels through the engine."""
 
+import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from enum import StrEnum
 from typing import Literal
 
 Split = Literal["train", "test"]
 
 _UNUSED = " (unused)"
 _ROLES = ("text", "text_b", "label")
+# Zero-width spaces, soft hyphens and byte-order marks come along with copied text, and nobody sees them.
+_INVISIBLE = dict.fromkeys(map(ord, "\u200b\u2060\u00ad\ufeff"))
+
+
+def text_key(text: str) -> str:
+    """What copies of a text share, whatever their case, spacing or Unicode form. A blank text's is ""."""
+    return " ".join(unicodedata.normalize("NFKC", text.translate(_INVISIBLE)).casefold().split())
+
+
+class Origin(StrEnum):
+    """How a row came by its labels, which decides what it can vouch for."""
+
+    EXAMPLE = "example"  # given as an example, or as a text still to be labelled
+    TEST = "test"  # given as a test
+    RANDOM = "random"  # drawn at random from the pile's rows, repeats included
+    CHOSEN = "chosen"  # picked for labelling, by us or by the user
+    CORRECTED = "corrected"  # labelled by someone who had seen a prediction for it
+    ACCEPTED = "accepted"  # a prediction that was taken as its label
+    MOVED = "moved"  # a test that became an example, which flatters the tests that are left
+    UNKNOWN = "unknown"  # stored before origins were
+
+    @property
+    def is_fair(self) -> bool:
+        """Whether such rows may stand for the texts that are to be labelled."""
+        return self in (Origin.TEST, Origin.RANDOM)
 
 
 @dataclass(frozen=True, slots=True, order=True)
@@ -37,6 +64,20 @@ class Row:
         """The text, or both texts of a pair, as one string."""
         return self.text if self.text_b is None else f"{self.text} ⟷ {self.text_b}"
 
+    @property
+    def whole_text(self) -> str:
+        """As a model that knows no pairs reads it."""
+        return self.text if self.text_b is None else f"{self.text} {self.text_b}"
+
+    @property
+    def key(self) -> tuple[str, str]:
+        """Two rows are the same text when their keys are equal."""
+        return text_key(self.text), text_key(self.text_b or "")
+
+    @property
+    def is_blank(self) -> bool:
+        return not any(self.key)
+
     def only(self, names: Iterable[str]) -> "Row":
         wanted = set(names)
         return Row(tuple(pair for pair in self.fields if pair[0] in wanted))
@@ -45,11 +86,33 @@ class Row:
         return dict(self.fields)
 
 
-@dataclass(frozen=True, slots=True, order=True)
+@dataclass(frozen=True, slots=True, order=True, init=False)
 class Example:
+    """A row and its labels: None while it is not labelled yet, () for "none of these", else sorted names."""
+
     row: Row
-    label: str
+    labels: tuple[str, ...] | None
     id: int = field(default=0, compare=False, repr=False)  # within a session, through every edit; 0 is none
+    origin: Origin = field(default=Origin.EXAMPLE, repr=False)
+
+    def __init__(
+        self, row: Row, labels: str | Iterable[str] | None, id: int = 0, origin: Origin = Origin.EXAMPLE
+    ) -> None:
+        """A string is one label, and "" is none yet."""
+        if isinstance(labels, str):
+            labels = [labels] if labels else None
+        object.__setattr__(self, "row", row)
+        object.__setattr__(self, "labels", None if labels is None else tuple(sorted(set(labels))))
+        object.__setattr__(self, "id", id)
+        object.__setattr__(self, "origin", origin)
+
+    @property
+    def label(self) -> str:
+        """Its one label, or "" without any. Several are joined, which is only for showing them."""
+        return "; ".join(self.labels or ())
+
+    def labelled(self, labels: str | Iterable[str] | None, origin: Origin | None = None) -> "Example":
+        return Example(self.row, labels, self.id, origin or self.origin)
 
 
 @dataclass(frozen=True, slots=True)
@@ -75,4 +138,15 @@ def column_of(name: str) -> str:
 
 def count_labels(examples: Iterable[Example]) -> dict[str, int]:
     """Examples per class, in the sorted order that classes have everywhere."""
-    return dict(sorted(Counter(example.label for example in examples).items()))
+    return dict(sorted(Counter(label for example in examples for label in example.labels or ()).items()))
+
+
+def fresh_positions(rows: Sequence[Row], known: Iterable[Row] = ()) -> list[int]:
+    """Of the first copy of each text that is neither blank nor `known`."""
+    seen = {("", ""), *(row.key for row in known)}
+    positions = []
+    for position, row in enumerate(rows):
+        if (key := row.key) not in seen:
+            seen.add(key)
+            positions.append(position)
+    return positions

@@ -1,1 +1,1 @@
-"""Splits, cross-validation and metrics."""
+"""How good a method is: the inputs of a comparison, its folds, scores and verdict."""

@@ -35,11 +35,15 @@ class Experiment:
     limit: int | None = None  # how many of the test examples are scored
     prompt_was_chosen: bool = False  # on these examples, which makes cross-validated scores optimistic
     namespace: str = ""  # keeps an imported session's fits from standing in for anyone else's
+    is_multi_label: bool = False  # a text may have several labels, or none
+    descriptions: Mapping[str, str] = field(default_factory=dict)  # the codebook, by class
     # The rest is the user's work too, but no result depends on it.
     columns: tuple[str, str, str] = ("text", "text_b", "label")  # what the source table calls these three
     unfinished: tuple[Line, ...] = ()
     own_templates: tuple[str, ...] = ()  # in use or not
     offshoots: Mapping[str, str] = field(default_factory=dict)  # the class that a typed-over class came from
+    named_classes: tuple[str, ...] = ()  # in the order of Label's keys, with or without examples
+    max_error: float | None = None  # the share of wrong answers that the user accepts
     last_id: int = field(default=0, compare=False)
 
     @cached_property

@@ -1,1 +1,1 @@
-"""Neighbours and their maps."""
+"""Why a method answers as it does: maps of its neighbours, and labels that it doubts."""

@@ -5,9 +5,9 @@ import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
-from fewshot_core.core.rows import Example, Row
-from fewshot_core.readers.labels import label_key
-from fewshot_core.readers.table import counted, listed, names_of, noted, places, quoted
+from ..core.rows import Example, Row
+from .labels import label_key
+from .table import counted, listed, names_of, noted, places, quoted
 
 _GARBLED = re.compile("\ufffd|Ã[\xa0-\xbf]|â€|â‚¬")  # lost bytes, and UTF-8 that was read as Windows-1252
 

@@ -6,9 +6,9 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from fewshot_core.core.errors import InputError
-from fewshot_core.readers import clues
-from fewshot_core.readers.table import Table, names_of, quoted
+from ..core.errors import InputError
+from . import clues
+from .table import Table, names_of, quoted
 
 _PAIRS = {
     "text": ("text b", "text pair", "text 2", "hypothesis"),

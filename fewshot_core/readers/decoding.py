@@ -2,7 +2,7 @@
 
 import chardet
 
-from fewshot_core.core.errors import InputError
+from ..core.errors import InputError
 
 # What programs save today. Each rarer code page on offer would be one more way to misread a short file.
 _ENCODINGS = """ascii utf-8 utf-8-sig utf-16 utf-16-le utf-16-be utf-32 utf-32-le utf-32-be cp874 cp932 cp949

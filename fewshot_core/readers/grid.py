@@ -5,8 +5,9 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 from statistics import median
 
-from fewshot_core.readers import clues, qualtrics
-from fewshot_core.readers.table import Record, Table, check_size, clean, names_of, noted, places, trimmed
+from . import clues
+from .formats import qualtrics
+from .table import Record, Table, check_size, clean, names_of, noted, places, trimmed
 
 _HEADER_DEPTH = 30
 _RULE = re.compile(r":?-{3,}:?")

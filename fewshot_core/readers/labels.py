@@ -6,8 +6,8 @@ import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Sequence
 
-from fewshot_core.core.errors import InputError
-from fewshot_core.readers.table import clean, listed, names_of, quoted
+from ..core.errors import InputError
+from .table import clean, listed, names_of, quoted
 
 _INVISIBLE = re.compile("[\u200b\u200e\u200f\u2060\ufeff\xad]")
 _LIST_ITEM = re.compile(r"""'([^']*)'|"([^"]*)"|([^\s,'"][^,]*)""")

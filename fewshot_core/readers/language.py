@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import chardet
 
-from fewshot_core.readers.clues import share, spread
+from .clues import share, spread
 
 # Three words, or a letter that is not Latin. Less is too little to tell a language by.
 _TELLING = re.compile(r"[^\W\d_]\S*\s+[^\W\d_]\S*\s+[^\W\d_]|[^\W\d_\0-\u024f]")

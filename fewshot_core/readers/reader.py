@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from fewshot_core.core.errors import InputError
-from fewshot_core.readers import clues
-from fewshot_core.readers.columns import Choice, Columns, available, choose_columns
-from fewshot_core.readers.formats import load_bytes, read_table
-from fewshot_core.readers.labelling import Reading, label_table
-from fewshot_core.readers.reshape import with_label_column
-from fewshot_core.readers.table import Record, Table, check_bytes, check_size, clean, names_of, quoted
+from ..core.errors import InputError
+from . import clues
+from .columns import Choice, Columns, available, choose_columns
+from .formats.dispatch import load_bytes, read_table
+from .labelled import Reading, label_table
+from .reshape import with_label_column
+from .table import Record, Table, check_bytes, check_size, clean, names_of, quoted
 
 _GUESS = Columns()
 _FORMS = (

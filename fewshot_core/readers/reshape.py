@@ -4,9 +4,9 @@ import json
 from collections.abc import Iterable
 from dataclasses import replace
 
-from fewshot_core.readers import clues
-from fewshot_core.readers.columns import available
-from fewshot_core.readers.table import Record, Table, labelled_table, names_of
+from . import clues
+from .columns import available
+from .table import Record, Table, labelled_table, names_of
 
 _ON = {"1", "1.0", "true", "x"}
 _OFF = {"0", "0.0", "false", ""}

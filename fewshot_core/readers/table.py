@@ -5,8 +5,8 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
-from fewshot_core.core.errors import InputError
-from fewshot_core.core.limits import MAX_EXAMPLES, MAX_FILE_BYTES
+from ..core.errors import InputError
+from ..core.limits import MAX_EXAMPLES, MAX_FILE_BYTES
 
 MAX_COLUMNS = 1_000
 MAX_CELLS = 5_000_000

@@ -4,14 +4,14 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 
-from fewshot_core.core.errors import InputError
-from fewshot_core.core.rows import Row
-from fewshot_core.readers.checks import garbled
-from fewshot_core.readers.columns import Columns, choose_columns
-from fewshot_core.readers.formats import load_bytes, read_table
-from fewshot_core.readers.labelling import field_columns
-from fewshot_core.readers.labels import label_key
-from fewshot_core.readers.table import Table, noted
+from ..core.errors import InputError
+from ..core.rows import Row
+from .checks import garbled
+from .columns import Columns, choose_columns
+from .formats.dispatch import load_bytes, read_table
+from .labelled import field_columns
+from .labels import label_key
+from .table import Table, noted
 
 
 @dataclass(frozen=True)

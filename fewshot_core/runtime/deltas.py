@@ -10,8 +10,8 @@ from torch import Tensor
 from torch.nn import functional
 
 from ..core.errors import ModelError
+from .encoders.packed import PackedEncoder
 from .model import Backbone
-from .packed import PackedEncoder
 from .protocols import INPUTS, Delta
 
 _LAYER_NUMBER = re.compile(r"\.(?:layer|layers)\.(\d+)\.")

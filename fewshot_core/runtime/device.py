@@ -8,7 +8,7 @@ import torch
 
 from ..core.errors import InputError
 from . import bars_gradients
-from .eight_bit import has_eight_bit_kernel
+from .encoders.eight_bit import has_eight_bit_kernel
 from .owner import OWNER
 
 _PRECISIONS = {"float32": torch.float32, "bfloat16": torch.bfloat16, "float16": torch.float16}

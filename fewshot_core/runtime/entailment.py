@@ -12,9 +12,9 @@ from torch.nn.utils.rnn import pad_sequence
 from ..core.cache import ByteCache
 from ..core.errors import ModelError
 from ..core.progress import charge, checkpoint
-from .batching import batch_tokens, run_batches
 from .device import detect_hardware
 from .download import ModelFiles, find_model
+from .encoders.batching import batch_tokens, run_batches
 from .loading import explaining_failures, without_chatter
 from .owner import OWNER
 

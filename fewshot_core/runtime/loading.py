@@ -13,13 +13,13 @@ from safetensors import SafetensorError
 from ..core.errors import ModelError
 from ..core.progress import current_monitor
 from ..prompts.tokenizer import Tokenizer
-from .batching import explaining_out_of_memory
 from .device import Hardware, detect_hardware
 from .download import ModelFiles, find_model
+from .encoders.batching import explaining_out_of_memory
+from .encoders.weights import read_weights, weights_in
 from .model import Backbone, Source, decodes_linearly
 from .owner import OWNER
 from .vocabulary import read_vocabulary
-from .weights import read_weights, weights_in
 
 # Longer prompts would not be live, even where the model allows them.
 _MAX_PROMPT_TOKENS = 512

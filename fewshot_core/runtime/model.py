@@ -12,15 +12,15 @@ from torch.nn import functional
 from ..core.cache import ByteCache
 from ..core.progress import Monitor, charge, monitoring, uncharged
 from ..prompts.tokenizer import Prompt, Tokenizer, Tokens
-from .attention import Context
-from .batching import batch_tokens, explaining_out_of_memory, run_batches
-from .calibration import eight_bit_encoder
 from .device import Hardware
+from .encoders.attention import Context
+from .encoders.batching import batch_tokens, explaining_out_of_memory, run_batches
+from .encoders.calibration import eight_bit_encoder
+from .encoders.packed import PackedEncoder
+from .encoders.reference import ReferenceEncoder
+from .encoders.weights import Weights
 from .owner import OWNER
-from .packed import PackedEncoder
 from .protocols import Encoder
-from .reference import ReferenceEncoder
-from .weights import Weights
 
 _STATE_CACHE_BYTES = 128 * 2**20
 # A config names no language, but models made from these keep their vocabulary: RoBERTa, BERT uncased and

@@ -14,15 +14,15 @@ import torch
 from ..core.cache import ByteCache
 from ..core.progress import Monitor, charge, checkpoint, monitoring, uncharged
 from ..prompts.tokenizer import Prompt
-from .batching import batch_tokens, run_batches
-from .calibration import eight_bit_encoder
 from .device import detect_hardware
 from .download import ModelFiles, find_sentence_model
+from .encoders.batching import batch_tokens, run_batches
+from .encoders.calibration import eight_bit_encoder
+from .encoders.packed import PackedEncoder
+from .encoders.weights import read_weights
 from .loading import explaining_failures, without_chatter
 from .owner import OWNER
-from .packed import PackedEncoder
 from .vocabulary import read_vocabulary
-from .weights import read_weights
 
 _MAX_TOKENS = 512
 _CACHE_BYTES = 64 * 2**20

@@ -9,12 +9,12 @@ from torch import Tensor
 
 from ..core.cache import ByteCache
 from ..prompts.tokenizer import Prompt
-from .batching import explaining_out_of_memory
+from .encoders.batching import explaining_out_of_memory
+from .encoders.packed import Batch, PackedEncoder
+from .encoders.reference import ReferenceEncoder
 from .model import Backbone
 from .owner import OWNER
-from .packed import Batch, PackedEncoder
 from .protocols import INPUTS, Delta
-from .reference import ReferenceEncoder
 
 _LOWER_STATES_BYTES = 256 * 2**20
 

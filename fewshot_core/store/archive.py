@@ -20,6 +20,7 @@ from ..core.errors import StoreError
 from ..core.keys import KEY_LENGTH
 from ..core.limits import MAX_CLASSES, MAX_EXAMPLES, MAX_LABEL_WORD_CHARACTERS
 from ..core.rows import Example, Row
+from ..core.spreadsheet import examples_as_csv
 from ..evaluation.experiment import Experiment
 from ..evaluation.metrics import Score
 from ..methods.base import Method
@@ -29,7 +30,6 @@ from .export_schema import Document, ExportedFit, Rows, version_folder
 from .fits import FitStore
 from .records import SavedQuery, Session, experiment_from_json, parts_of, setup_to_json
 from .sessions import Sessions
-from .spreadsheet import examples_as_csv
 from .versions import Versions
 
 FORMAT = 2

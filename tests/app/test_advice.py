@@ -4,13 +4,14 @@ from dataclasses import replace
 
 import pytest
 
+from fewshot_core.app.analyses import advice, on_request
+from fewshot_core.app.starters import starters
+from fewshot_core.labelling import adding, row_table
 from fewshot_core.readers import Row, count_labels
-from fewshot_core.workbench import advice, intake, sheet, studies
-from fewshot_core.workbench.starters import starters
-from ui.cards import draw_cards
+from ui.tabs.compare.cards import draw_cards
 
 from ..conftest import require_model
-from .conftest import settled
+from ..support.app import settled
 
 
 def test_templates_are_ranked_without_the_test_examples(experiment):
@@ -30,7 +31,7 @@ def test_a_learning_curve_is_scored_on_rows_that_no_point_trains_on(has_test, po
 
 
 def test_a_long_study_shows_its_estimate_and_waits(workspace, monkeypatch):
-    monkeypatch.setattr(studies, "CONFIRM_SECONDS", 0)
+    monkeypatch.setattr(on_request, "CONFIRM_SECONDS", 0)
     settled(workspace)
     workspace.study("curve")
     status = settled(workspace).findings["curve"].status
@@ -48,10 +49,10 @@ def test_a_card_names_the_sources_it_trusts_and_no_others(workspace):
 
 
 def test_a_text_that_becomes_an_example_stops_being_a_test_example(experiment):
-    moved = intake.with_label(sheet.settled(experiment), experiment.test[0].row, "positive")
+    moved = adding.with_label(row_table.settled(experiment), experiment.test[0].row, "positive")
     assert (moved.train[-1].row, moved.train[-1].label) == (experiment.test[0].row, "positive")
     assert moved.test == experiment.test[1:]
-    relabelled = intake.with_label(moved, Row.of(moved.train[-1].row.text), "negative")
+    relabelled = adding.with_label(moved, Row.of(moved.train[-1].row.text), "negative")
     assert [example.label for example in relabelled.train[10:]] == ["negative"]
 
 
@@ -68,13 +69,13 @@ def test_a_flipped_label_is_among_the_most_doubtful(real_model):
     tickets = starters()["tickets"].experiment
     wrong = next(label for label in tickets.classes if label != tickets.train[0].label)
     settings = {"blend": {"sentence_model": require_model("sentence-transformers/all-MiniLM-L6-v2")}}
-    train = (replace(tickets.train[0], label=wrong), *tickets.train[1:])
+    train = (tickets.train[0].labelled(wrong), *tickets.train[1:])
     doubts = advice.doubtful_labels(replace(tickets, train=train, model=real_model, settings=settings))
     assert (0, tickets.train[0].label) in [(doubt.index, doubt.likeliest) for doubt in doubts[:5]]
 
 
 def test_a_study_asked_for_before_the_model_is_loaded_uses_that_model(workspace, tiny_model, monkeypatch):
-    monkeypatch.setitem(studies.STUDIES, "probe", studies.Study(lambda *_: 0, lambda e: e.model))
+    monkeypatch.setitem(on_request.STUDIES, "probe", on_request.Study(lambda *_: 0, lambda e: e.model))
     settled(workspace)
     with workspace._lock:  # so that the model cannot arrive in between
         workspace.edit(lambda experiment: replace(experiment, model=None, revision=None))

@@ -14,15 +14,15 @@ import pytest
 import torch
 from numpy.testing import assert_allclose
 
+from fewshot_core.app.session.workspace import Workspace
+from fewshot_core.app.starters import starters
+from fewshot_core.app.zerogpu import ON_THE_CPU, OUT_OF_QUOTA
 from fewshot_core.evaluation.scoring import fit_on
 from fewshot_core.runtime import load_backbone
 from fewshot_core.store.records import Session
-from fewshot_core.workbench.borrowed_gpu import ON_THE_CPU, OUT_OF_QUOTA
-from fewshot_core.workbench.starters import starters
-from fewshot_core.workbench.workspace import Workspace
 from ui.zerogpu import zerogpu_lender
 
-from .conftest import cards, settled, trained, wait_for
+from ..support.app import cards, settled, trained, wait_for
 
 pytestmark = [
     pytest.mark.slow,
@@ -82,9 +82,9 @@ def platform(monkeypatch):
 
 
 @pytest.fixture
-def open_workspace(platform, open_bench):
-    bench = open_bench(lender=zerogpu_lender())
-    return lambda experiment: Workspace(bench, bench.sessions(), Session("Reviews", experiment))
+def open_workspace(platform, open_lab):
+    lab = open_lab(lender=zerogpu_lender())
+    return lambda experiment: Workspace(lab, lab.sessions(), Session("Reviews", experiment))
 
 
 def test_training_crosses_the_boundary_and_gives_the_local_result(platform, open_workspace, experiment):
@@ -133,11 +133,11 @@ def test_a_refusal_leaves_the_work_to_the_cpu_and_says_why(platform, open_worksp
 
 
 def test_a_starter_spends_no_quota_and_the_main_process_takes_no_gradient(
-    platform, open_bench, experiment, monkeypatch
+    platform, open_lab, experiment, monkeypatch
 ):
     monkeypatch.setattr(torch.Tensor, "backward", lambda *_: pytest.fail("a gradient was taken here"))
-    bench = open_bench(lender=zerogpu_lender())
-    view = settled(Workspace(bench, bench.sessions(), replace(starters()["reviews"], experiment=experiment)))
+    lab = open_lab(lender=zerogpu_lender())
+    view = settled(Workspace(lab, lab.sessions(), replace(starters()["reviews"], experiment=experiment)))
     assert ([card.fit.state for card in view.cards], platform.bookings) == (["done"] * 4, [])
 
 

@@ -5,85 +5,83 @@ from dataclasses import replace
 
 import pytest
 
+from fewshot_core.app.endpoint import serve
+from fewshot_core.app.policy import Policy
+from fewshot_core.app.session.workspace import Workspace
+from fewshot_core.app.starters import starters
 from fewshot_core.core.errors import InputError, StoreError
 from fewshot_core.core.resources import flag
 from fewshot_core.evaluation.verdict import verdict
+from fewshot_core.labelling import row_table
 from fewshot_core.store.database import Database
 from fewshot_core.store.records import Session
-from fewshot_core.workbench import sheet
-from fewshot_core.workbench.policy import Policy
-from fewshot_core.workbench.serving import serve
-from fewshot_core.workbench.starters import starters
-from fewshot_core.workbench.workspace import Workspace
-from ui.history import draw_queries, draw_runs
-from ui.report import report
+from ui.tabs.compare.report import report
+from ui.tabs.sessions.history import draw_queries, draw_runs
 
-from .conftest import cards, settled, trained, wait_for
-from .test_store import rewritten
+from ..store.test_store import rewritten
+from ..support.app import cards, settled, trained, wait_for
 from .test_workspace import endless, reopened
 
 SWAPPED = {"positive": ("terrible",), "negative": ("great",)}
 
 
-def predict(bench, method, text="A small gem."):
-    served = serve(bench, bench.sessions(), 1, method, [{"text": text}])
+def predict(lab, method, text="A small gem."):
+    served = serve(lab, lab.sessions(), 1, method, [{"text": text}])
     return served.verdicts[0], served.is_out_of_date
 
 
 def test_a_renamed_class_keeps_its_label_words(experiment):
-    own = sheet.settled(replace(experiment, label_words={"positive": ("superb",), "negative": ("dire",)}))
-    assert sheet.rename_class(own, "positive", "praise").label_words["praise"] == ("superb",)
+    own = row_table.settled(replace(experiment, label_words={"positive": ("superb",), "negative": ("dire",)}))
+    assert row_table.rename_class(own, "positive", "praise").label_words["praise"] == ("superb",)
     for example in own.train:
         if example.label == "negative":
-            own = sheet.set_cell(own, example.id, "label", "complaint")
+            own = row_table.set_cell(own, example.id, "label", "complaint")
     assert own.label_words["complaint"] == ("dire",)
 
 
-def test_a_tab_that_is_behind_asks_and_trains_for_a_copy(bench, workspace):
+def test_a_tab_that_is_behind_asks_and_trains_for_a_copy(lab, workspace):
     workspace.ask({"text": "A small gem."})
     workspace.save_query()
     settled(workspace)
-    settled(other := reopened(bench))
+    settled(other := reopened(lab))
     workspace.edit(lambda experiment: replace(experiment, label_words=SWAPPED))
     trained(workspace)
-    before = bench.sessions().get(1)
+    before = lab.sessions().get(1)
 
     other.ask({"text": "Another text."})
     other.save_query()
     assert "another tab" in other.view().notice
     trained(other)
-    copy = bench.sessions().get(2)
-    assert bench.sessions().get(1) == before
-    assert bench.fits.load(before.fits["consprompt"]).method.label_words_["positive"] == ("terrible",)
+    copy = lab.sessions().get(2)
+    assert lab.sessions().get(1) == before
+    assert lab.fits.load(before.fits["consprompt"]).method.label_words_["positive"] == ("terrible",)
     assert [query.row.text for query in copy.queries] == ["A small gem.", "Another text."]
     assert set(before.runs) <= set(copy.runs)
 
 
-def test_typing_the_old_text_back_brings_the_old_run_back(bench, workspace):
-    first, accuracy = settled(workspace).experiment.train[0], bench.sessions().listing()[0].accuracy
+def test_typing_the_old_text_back_brings_the_old_run_back(lab, workspace):
+    first, accuracy = settled(workspace).experiment.train[0], lab.sessions().listing()[0].accuracy
     for text in ("Something else.", first.row.text):
-        workspace.edit(lambda experiment, text=text: sheet.set_cell(experiment, first.id, "text", text))
+        workspace.edit(lambda experiment, text=text: row_table.set_cell(experiment, first.id, "text", text))
         view = settled(workspace)
     assert (
-        bench.sessions().listing()[0].accuracy
-        == accuracy
-        == {c.name: c.score.accuracy for c in view.cards[:3]}
+        lab.sessions().listing()[0].accuracy == accuracy == {c.name: c.score.accuracy for c in view.cards[:3]}
     )
-    newer, older = draw_runs(bench.sessions().get(1).runs, view, {}).split("<tr>")[2:]
+    newer, older = draw_runs(lab.sessions().get(1).runs, view, {}).split("<tr>")[2:]
     assert ("current" in newer, "<b>10 examples (set" in newer, "current" in older) == (False, True, True)
 
 
-def test_the_endpoint_and_saved_queries_say_when_a_fit_is_out_of_date(bench, workspace):
+def test_the_endpoint_and_saved_queries_say_when_a_fit_is_out_of_date(lab, workspace):
     workspace.ask({"text": "A small gem."})
     workspace.save_query()
     trained(workspace)
-    assert [predict(bench, name)[1] for name in ("pv-zero", "icl", "consprompt")] == [False] * 3
+    assert [predict(lab, name)[1] for name in ("pv-zero", "icl", "consprompt")] == [False] * 3
     workspace.edit(lambda experiment: replace(experiment, methods=("icl", "consprompt"), label_words=SWAPPED))
     view = settled(workspace)
-    assert [predict(bench, name)[1] for name in ("pv-zero", "icl", "consprompt")] == [True, False, True]
-    assert draw_queries(bench.sessions().queries(1), view, {}).count("out of date") == 3
+    assert [predict(lab, name)[1] for name in ("pv-zero", "icl", "consprompt")] == [True, False, True]
+    assert draw_queries(lab.sessions().queries(1), view, {}).count("out of date") == 3
     with pytest.raises(InputError, match="The text is empty"):
-        predict(bench, "icl", " ")
+        predict(lab, "icl", " ")
 
 
 def test_a_verdict_and_a_report_name_the_methods_that_are_not_scored(workspace):
@@ -93,9 +91,9 @@ def test_a_verdict_and_a_report_name_the_methods_that_are_not_scored(workspace):
     assert "not compared: ConsPrompt" in report(view)
 
 
-def test_one_visitors_stop_leaves_the_starters_training_to_the_others(bench, experiment):
+def test_one_visitors_stop_leaves_the_starters_training_to_the_others(lab, experiment):
     starter = replace(starters()["reviews"], experiment=endless(experiment))
-    one, other = (Workspace(bench, bench.sessions(name), starter) for name in ("one", "other"))
+    one, other = (Workspace(lab, lab.sessions(name), starter) for name in ("one", "other"))
     for workspace in (one, other):
         wait_for(lambda workspace=workspace: cards(workspace.view())["consprompt"].losses)
     one.stop("consprompt", "fit")
@@ -104,10 +102,10 @@ def test_one_visitors_stop_leaves_the_starters_training_to_the_others(bench, exp
     assert [cards(w.view())["consprompt"].fit.state for w in (one, other)] == ["stopped", "running"]
 
 
-def test_deleting_a_session_takes_its_texts_off_the_disk(bench, workspace, database):
+def test_deleting_a_session_takes_its_texts_off_the_disk(lab, workspace, database):
     first = settled(workspace).experiment.train[0]
     for text in ("My secret, first draft.", "My secret, second draft."):
-        workspace.edit(lambda experiment, text=text: sheet.set_cell(experiment, first.id, "text", text))
+        workspace.edit(lambda experiment, text=text: row_table.set_cell(experiment, first.id, "text", text))
         settled(workspace)
     workspace.close()
 
@@ -119,11 +117,11 @@ def test_deleting_a_session_takes_its_texts_off_the_disk(bench, workspace, datab
         ]
 
     assert len(holders()) == 7
-    bench.sessions().delete(1)
+    lab.sessions().delete(1)
     assert holders() == []
 
 
-def test_what_was_done_while_writes_failed_is_saved_once_they_work(bench, workspace, monkeypatch):
+def test_what_was_done_while_writes_failed_is_saved_once_they_work(lab, workspace, monkeypatch):
     settled(workspace)
 
     def refuse(_):
@@ -132,12 +130,12 @@ def test_what_was_done_while_writes_failed_is_saved_once_they_work(bench, worksp
     with monkeypatch.context() as failing:
         failing.setattr(Database, "writing", refuse)
         workspace.rename("Renamed")
-        workspace.edit(lambda experiment: sheet.rename_class(experiment, "positive", "praise"))
+        workspace.edit(lambda experiment: row_table.rename_class(experiment, "positive", "praise"))
         assert not settled(workspace).is_saved
     workspace.edit(lambda experiment: replace(experiment, methods=(*experiment.methods, "majority")))
     assert settled(workspace).is_saved
-    answer, is_out_of_date = predict(bench, "knn-c")
-    assert (bench.sessions().get(1).name, list(answer.probabilities), is_out_of_date) == (
+    answer, is_out_of_date = predict(lab, "knn-c")
+    assert (lab.sessions().get(1).name, list(answer.probabilities), is_out_of_date) == (
         "Renamed",
         ["negative", "praise"],
         False,
@@ -150,18 +148,14 @@ def test_every_switch_in_the_environment_is_read_one_way(monkeypatch, value, is_
     assert Policy.for_host("127.0.0.1").hosted is flag("FEWSHOT_HOSTED") is is_on
 
 
-def test_an_imported_session_meets_the_limits(bench, experiment, tmp_path, monkeypatch):
+def test_an_imported_session_meets_the_limits(lab, experiment, tmp_path, monkeypatch):
     path = tmp_path / "exported.zip"
-    path.write_bytes(
-        bench.export_session(bench.sessions(), bench.sessions().create(Session("Mine", experiment)))
-    )
+    path.write_bytes(lab.export_session(lab.sessions(), lab.sessions().create(Session("Mine", experiment))))
     with pytest.raises(StoreError, match="201 characters in a label, and the limit is 200"):
-        bench.import_session(
-            bench.sessions(), rewritten(path, lambda d: d["train"][0].update(label="x" * 201))
-        )
+        lab.import_session(lab.sessions(), rewritten(path, lambda d: d["train"][0].update(label="x" * 201)))
     monkeypatch.setattr("fewshot_core.store.archive.MAX_EXAMPLES", 9)
     with pytest.raises(StoreError, match="has 10 examples, and the limit is 9"):
-        bench.import_session(bench.sessions(), path)
+        lab.import_session(lab.sessions(), path)
 
 
 def test_a_text_that_is_too_long_is_named_by_its_line(fewshot, tmp_path):

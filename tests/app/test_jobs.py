@@ -5,13 +5,13 @@ import time
 
 import pytest
 
+from fewshot_core.app import jobs
+from fewshot_core.app.jobs import Scheduler
 from fewshot_core.core.progress import checkpoint
 from fewshot_core.runtime import owner
 from fewshot_core.runtime.owner import OWNER, Priority
-from fewshot_core.workbench import jobs
-from fewshot_core.workbench.jobs import Scheduler
 
-from .conftest import wait_for
+from ..support.app import wait_for
 
 
 @pytest.fixture

@@ -11,17 +11,17 @@ from hypothesis import Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, rule, run_state_machine_as_test
 
+from fewshot_core.app.endpoint import serve
+from fewshot_core.app.lab import Lab
+from fewshot_core.app.policy import Policy
+from fewshot_core.app.session.workspace import Workspace
 from fewshot_core.evaluation.experiment import Experiment
+from fewshot_core.labelling import adding, row_table
 from fewshot_core.readers import Columns, read_examples
 from fewshot_core.store.records import Session
 from fewshot_core.store.sessions import Sessions
-from fewshot_core.workbench import intake, sheet
-from fewshot_core.workbench.bench import Workbench
-from fewshot_core.workbench.policy import Policy
-from fewshot_core.workbench.serving import serve
-from fewshot_core.workbench.workspace import Workspace
 
-from .conftest import cards, settled
+from ..support.app import cards, settled
 
 TABS, PLACES = st.integers(0, 1), st.integers(0, 99)
 COLUMNS = {"mood": ["glad", "sad"], "team": ["north", "south"]}
@@ -39,7 +39,7 @@ class Work:
     def matches(self, experiment):
         found = [
             (line.split, {**line.example.row.as_dict(), self.label_column: line.example.label})
-            for line in sheet.lines(experiment)
+            for line in row_table.lines(experiment)
         ]
         assert found == self.rows
         assert {label: experiment.label_words[label] for label in self.words} == self.words
@@ -66,23 +66,23 @@ class User(RuleBasedStateMachine):
     def __init__(self):
         super().__init__()
         self.folder, self.count = tempfile.TemporaryDirectory(), 0
-        self.bench = self.start()
+        self.lab = self.start()
         reading, rows = self.file("train", 8)
-        experiment = intake.anew(Experiment(methods=("majority", "pv-zero")), reading)
-        settled(first := Workspace(self.bench, self.bench.sessions(), Session("Mine", experiment)))
+        experiment = adding.anew(Experiment(methods=("majority", "pv-zero")), reading)
+        settled(first := Workspace(self.lab, self.lab.sessions(), Session("Mine", experiment)))
         first.close()
         self.stored, self.queries = {1: Work(rows)}, {1: []}
         self.tabs = [self.opened(1), self.opened(1)]
 
     def teardown(self):
-        self.bench.close()
+        self.lab.close()
         self.folder.cleanup()
 
     def start(self):
-        return Workbench(Path(self.folder.name, "sessions.db"), Policy(model=self.model))
+        return Lab(Path(self.folder.name, "sessions.db"), Policy(model=self.model))
 
     def opened(self, number):
-        workspace = Workspace(self.bench, self.bench.sessions(), self.bench.sessions().get(number))
+        workspace = Workspace(self.lab, self.lab.sessions(), self.lab.sessions().get(number))
         settled(workspace)
         return Tab(workspace, number, copy.deepcopy(self.stored[number]), copy.deepcopy(self.stored[number]))
 
@@ -106,7 +106,7 @@ class User(RuleBasedStateMachine):
 
     def saved(self, tab):
         """After a write: to its own session, or to a copy if that has moved on or gone."""
-        number, latest = tab.workspace.journal.id, self.stored.get(tab.session)
+        number, latest = tab.workspace.autosave.id, self.stored.get(tab.session)
         if number != tab.session:
             assert tab.workspace.view().notice
             self.queries[number] = list(self.queries.get(tab.session, []))
@@ -125,7 +125,7 @@ class User(RuleBasedStateMachine):
             self.saved(tab)
 
     def row(self, number, place):
-        lines = sheet.lines(self.tabs[number].workspace.experiment)
+        lines = row_table.lines(self.tabs[number].workspace.experiment)
         return place % len(lines), lines[place % len(lines)].example.id
 
     @rule(number=TABS, place=PLACES, is_label=st.booleans())
@@ -135,14 +135,16 @@ class User(RuleBasedStateMachine):
         cell = {column if is_label else "text": value}
         if index >= 4:  # the first four keep every class in being
             self.edit(
-                number, lambda e: sheet.set_cell(e, row, name, value), lambda w: w.rows[index][1].update(cell)
+                number,
+                lambda e: row_table.set_cell(e, row, name, value),
+                lambda w: w.rows[index][1].update(cell),
             )
 
     @rule(number=TABS, place=PLACES)
     def delete_a_row(self, number, place):
         index, row = self.row(number, place)
         if index >= 4:
-            self.edit(number, lambda e: sheet.delete_rows(e, [row]), lambda work: work.rows.pop(index))
+            self.edit(number, lambda e: row_table.delete_rows(e, [row]), lambda work: work.rows.pop(index))
 
     @rule(number=TABS, split=st.sampled_from(["train", "test"]), size=st.sampled_from([4, 30]))
     def upload(self, number, split, size):
@@ -151,13 +153,13 @@ class User(RuleBasedStateMachine):
         def expect(work):
             work.rows = [row for row in work.rows if "test" not in (split, row[0]) or row[0] != split] + rows
 
-        self.edit(number, lambda e: intake.with_more(e, reading, split), expect)
+        self.edit(number, lambda e: adding.with_more(e, reading, split), expect)
 
     @rule(number=TABS, column=st.sampled_from(list(COLUMNS)))
     def choose_the_label_column(self, number, column):
         self.edit(
             number,
-            lambda e: sheet.choose_column(e, "label", column),
+            lambda e: row_table.choose_column(e, "label", column),
             lambda w: setattr(w, "label_column", column),
         )
 
@@ -204,20 +206,20 @@ class User(RuleBasedStateMachine):
     @rule(place=PLACES)
     def delete_a_session(self, place):
         if len(self.stored) > 1:
-            self.bench.sessions().delete(number := list(self.stored)[place % len(self.stored)])
+            self.lab.sessions().delete(number := list(self.stored)[place % len(self.stored)])
             del self.stored[number], self.queries[number]
 
     @rule()
     def restart(self):
-        self.bench.close()
-        self.bench = self.start()
+        self.lab.close()
+        self.lab = self.start()
         self.tabs = [
             self.opened(tab.session if tab.session in self.stored else min(self.stored)) for tab in self.tabs
         ]
 
     @invariant()
     def nothing_is_lost_and_nothing_is_stale(self):
-        sessions = self.bench.sessions()
+        sessions = self.lab.sessions()
         for tab in self.tabs:
             view = settled(tab.workspace)
             tab.work.matches(view.experiment)
@@ -230,8 +232,8 @@ class User(RuleBasedStateMachine):
             session = sessions.get(number)
             work.matches(session.experiment)
             assert [query.row.text for query in session.queries] == self.queries[number]
-            assert [self.bench.fits.seconds(key) is not None for key in session.fits.values()] == [True, True]
-            served = serve(self.bench, sessions, number, "majority", [{"text": "Hi"}])
+            assert [self.lab.fits.seconds(key) is not None for key in session.fits.values()] == [True, True]
+            served = serve(self.lab, sessions, number, "majority", [{"text": "Hi"}])
             assert not served.is_out_of_date
             for given in (*served.verdicts, *(q.predictions["majority"] for q in session.queries)):
                 assert given.probabilities == pytest.approx(work.shares)
@@ -253,13 +255,13 @@ def test_nothing_is_ever_lost_or_stale(tiny_model):
 
 
 def test_it_notices_an_edit_that_rebuilds_the_table_from_the_rows_on_screen(tiny_model, monkeypatch):
-    set_cell = sheet.set_cell
+    set_cell = row_table.set_cell
 
     def from_the_screen(*given):
         edited = set_cell(*given)
-        return sheet.with_lines(edited, sheet.lines(edited)[:10])
+        return row_table.with_lines(edited, row_table.lines(edited)[:10])
 
-    monkeypatch.setattr(sheet, "set_cell", from_the_screen)
+    monkeypatch.setattr(row_table, "set_cell", from_the_screen)
     with pytest.raises(AssertionError):
         explore(tiny_model)
 

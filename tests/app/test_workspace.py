@@ -4,15 +4,16 @@ from dataclasses import replace
 
 import pytest
 
+from fewshot_core.app.session import method_run
+from fewshot_core.app.session.workspace import Workspace
+from fewshot_core.app.starters import starters
+from fewshot_core.labelling import adding, row_table
 from fewshot_core.methods.base import Method
 from fewshot_core.readers import Example, Row
 from fewshot_core.runtime import load_backbone
 from fewshot_core.store.records import Session
-from fewshot_core.workbench import intake, sheet, track
-from fewshot_core.workbench.starters import starters
-from fewshot_core.workbench.workspace import Workspace
 
-from .conftest import answers, cards, settled, trained, wait_for
+from ..support.app import answers, cards, settled, trained, wait_for
 
 
 def endless(experiment):
@@ -20,8 +21,8 @@ def endless(experiment):
     return replace(experiment, settings={"consprompt": own})
 
 
-def reopened(bench, session_id=1):
-    return Workspace(bench, bench.sessions(), bench.sessions().get(session_id))
+def reopened(lab, session_id=1):
+    return Workspace(lab, lab.sessions(), lab.sessions().get(session_id))
 
 
 def forbid_fitting(monkeypatch):
@@ -39,56 +40,56 @@ def test_cheap_methods_refit_by_themselves_and_tuned_ones_go_out_of_date(workspa
     assert cards(view)["consprompt"].score is None
 
 
-def test_a_session_reopens_with_the_same_results_and_no_fitting(workspace, open_bench, monkeypatch):
+def test_a_session_reopens_with_the_same_results_and_no_fitting(workspace, open_lab, monkeypatch):
     workspace.ask({"text": "A small gem."})
     workspace.save_query()
     before = trained(workspace)
     forbid_fitting(monkeypatch)
     load_backbone(before.model.name).clear_caches()
-    bench = open_bench()
-    after = settled(reopened(bench))
+    lab = open_lab()
+    after = settled(reopened(lab))
 
     assert after.experiment == before.experiment
     assert after.experiment.revision == before.model.revision
     assert [card.score for card in after.cards] == [card.score for card in before.cards]
     assert after.map == before.map
     assert after.map.projection == "UMAP"
-    (saved,) = bench.sessions().queries(1)
+    (saved,) = lab.sessions().queries(1)
     assert len(answers(before)) == 4
     for name, probabilities in answers(before).items():
         assert answers(after)[name] == pytest.approx(probabilities, abs=1e-5)
         assert saved.predictions[name].probabilities == pytest.approx(probabilities, abs=1e-5)
 
 
-def test_an_out_of_date_fit_still_answers_after_a_restart(workspace, open_bench):
+def test_an_out_of_date_fit_still_answers_after_a_restart(workspace, open_lab):
     workspace.ask({"text": "A small gem."})
     workspace.save_query()
     before = answers(trained(workspace))["consprompt"]
     workspace.edit(lambda experiment: replace(experiment, seed=5))
     settled(workspace)
-    card = cards(settled(reopened(open_bench())))["consprompt"]
+    card = cards(settled(reopened(open_lab())))["consprompt"]
     assert card.is_out_of_date
     assert card.answer.probabilities == pytest.approx(before)
 
 
-def test_a_starter_trains_once_for_everyone_and_begins_no_session(open_bench, experiment, monkeypatch):
+def test_a_starter_trains_once_for_everyone_and_begins_no_session(open_lab, experiment, monkeypatch):
     starter = replace(starters()["reviews"], experiment=experiment)
-    bench = open_bench()
-    first = settled(Workspace(bench, bench.sessions("one"), starter))
+    lab = open_lab()
+    first = settled(Workspace(lab, lab.sessions("one"), starter))
     assert [card.fit.state for card in first.cards] == ["done"] * 4
-    assert bench.sessions().listing() == []
+    assert lab.sessions().listing() == []
 
     forbid_fitting(monkeypatch)
-    bench = open_bench()
-    workspace = Workspace(bench, bench.sessions("another"), starter)
+    lab = open_lab()
+    workspace = Workspace(lab, lab.sessions("another"), starter)
     assert [card.score for card in settled(workspace).cards] == [card.score for card in first.cards]
     workspace.save_query()
     settled(workspace)
-    bench.sessions().delete(workspace.journal.id)
-    assert len(list(bench.fits.root.iterdir())) == 4
+    lab.sessions().delete(workspace.autosave.id)
+    assert len(list(lab.fits.root.iterdir())) == 4
 
 
-def test_stop_stops_and_other_answers_are_unchanged(bench, workspace):
+def test_stop_stops_and_other_answers_are_unchanged(lab, workspace):
     workspace.edit(endless)
     workspace.ask({"text": "A small gem."})
     before = answers(settled(workspace))
@@ -104,28 +105,28 @@ def test_stop_stops_and_other_answers_are_unchanged(bench, workspace):
     workspace.stop("consprompt", "fit")
     after = settled(workspace)
     assert cards(after)["consprompt"].fit.state == "stopped"
-    assert "consprompt" not in bench.sessions().get(1).fits
-    assert len(list(bench.fits.root.iterdir())) == 3
+    assert "consprompt" not in lab.sessions().get(1).fits
+    assert len(list(lab.fits.root.iterdir())) == 3
     for name in ("pv-zero", "icl", "knn-c"):
         assert answers(during)[name] == answers(after)[name] == pytest.approx(before[name], abs=1e-5)
 
 
-def test_training_that_the_server_did_not_finish_shows_as_interrupted(bench, workspace, open_bench):
+def test_training_that_the_server_did_not_finish_shows_as_interrupted(lab, workspace, open_lab):
     workspace.edit(endless)
     settled(workspace)
     workspace.start("consprompt", "fit")
     wait_for(lambda: cards(workspace.view())["consprompt"].losses)
-    bench.close()
-    again = reopened(open_bench())
+    lab.close()
+    again = reopened(open_lab())
     assert cards(settled(again))["consprompt"].fit.state == "interrupted"
     again.start("consprompt", "fit")
     assert cards(again.view())["consprompt"].fit.state == "running"
 
 
-def test_only_the_last_text_is_answered_and_no_query_refits_the_map(bench, workspace, monkeypatch):
+def test_only_the_last_text_is_answered_and_no_query_refits_the_map(lab, workspace, monkeypatch):
     before = settled(workspace).map
-    bench.umap.project = lambda *_: pytest.fail("the map was made again")
-    monkeypatch.setattr("fewshot_core.workbench.planner.DEBOUNCE_SECONDS", 1.0)
+    lab.umap.project = lambda *_: pytest.fail("the map was made again")
+    monkeypatch.setattr("fewshot_core.app.session.planner.DEBOUNCE_SECONDS", 1.0)
     asked, predict = set(), Method.predict_proba
     monkeypatch.setattr(Method, "predict_proba", lambda self, rows: asked.update(rows) or predict(self, rows))
     for text in ("h", "he", "hel", "hello"):
@@ -135,9 +136,9 @@ def test_only_the_last_text_is_answered_and_no_query_refits_the_map(bench, works
     assert view.map == before
 
 
-def test_a_long_fit_waits_for_the_user_with_an_estimate(bench, experiment, monkeypatch):
-    monkeypatch.setattr(track, "AUTOMATIC_SECONDS", 0.5)
-    workspace = Workspace(bench, bench.sessions(), Session("Slow", experiment))
+def test_a_long_fit_waits_for_the_user_with_an_estimate(lab, experiment, monkeypatch):
+    monkeypatch.setattr(method_run, "AUTOMATIC_SECONDS", 0.5)
+    workspace = Workspace(lab, lab.sessions(), Session("Slow", experiment))
     status = cards(settled(workspace))["knn-c"].fit
     assert status.state == "waiting"
     assert status.seconds > 0.5
@@ -166,11 +167,11 @@ def test_without_test_examples_scores_are_cross_validated_and_tuning_waits(works
         ({"model": "not a/model/at all", "revision": None}, "model", "was not found"),
     ],
 )
-def test_bad_input_is_explained_and_kept(bench, workspace, change, field, cause):
+def test_bad_input_is_explained_and_kept(lab, workspace, change, field, cause):
     good = settled(workspace).experiment
     workspace.edit(lambda experiment: replace(experiment, **change))
     assert cause in settled(workspace).problems[field]
-    assert bench.sessions().get(1).experiment == sheet.settled(replace(good, **change))
+    assert lab.sessions().get(1).experiment == row_table.settled(replace(good, **change))
     workspace.edit(lambda _: good)
     assert settled(workspace).problems == {}
 
@@ -180,36 +181,36 @@ def test_a_text_over_the_limit_is_refused(workspace):
     assert "100,000 characters" in settled(workspace).problems["query"]
 
 
-def test_two_tabs_do_not_overwrite_each_other(bench, workspace):
+def test_two_tabs_do_not_overwrite_each_other(lab, workspace):
     settled(workspace)
-    other = reopened(bench)
+    other = reopened(lab)
     workspace.edit(lambda experiment: replace(experiment, seed=1))
     other.edit(lambda experiment: replace(experiment, seed=2))
     assert "another tab" in settled(other).notice
-    assert [bench.sessions().get(number).experiment.seed for number in (1, 2)] == [1, 2]
+    assert [lab.sessions().get(number).experiment.seed for number in (1, 2)] == [1, 2]
 
 
-def test_a_damaged_fit_is_reported_and_can_be_made_again(bench, workspace, open_bench):
+def test_a_damaged_fit_is_reported_and_can_be_made_again(lab, workspace, open_lab):
     key = settled(workspace).fits["knn-c"]
-    (bench.fits.folder(key) / "tensors.safetensors").write_bytes(b"damaged")
-    again = reopened(open_bench())
+    (lab.fits.folder(key) / "tensors.safetensors").write_bytes(b"damaged")
+    again = reopened(open_lab())
     assert "damaged" in cards(settled(again))["knn-c"].fit.message
     again.start("knn-c", "fit")
     assert cards(settled(again))["knn-c"].fit.state == "done"
 
 
-def test_every_run_is_kept_side_by_side(bench, workspace):
+def test_every_run_is_kept_side_by_side(lab, workspace):
     settled(workspace)
     workspace.edit(lambda experiment: replace(experiment, templates=("{text} So {mask}!",)))
     settled(workspace)
-    described = [run.description for run in bench.sessions().get(1).runs if run.method == "icl"]
+    described = [run.description for run in lab.sessions().get(1).runs if run.method == "icl"]
     assert [text.split(" · ")[0] for text in described] == ["{text} It was {mask}.", "{text} So {mask}!"]
 
 
 def test_holding_out_the_rest_loses_no_example(experiment):
     many = tuple(Example(Row.of(f"text {n}"), "ab"[n % 5 == 0]) for n in range(200))
-    large = sheet.add_rows(replace(experiment, train=(), test=()), "train", many)
-    split = intake.hold_out_the_rest(large)
-    assert (intake.has_plenty(large), intake.has_plenty(split)) == (True, False)
+    large = row_table.add_rows(replace(experiment, train=(), test=()), "train", many)
+    split = adding.hold_out_the_rest(large)
+    assert (adding.has_plenty(large), adding.has_plenty(split)) == (True, False)
     assert sorted(example.label for example in split.train) == ["a"] * 16 + ["b"] * 16
     assert sorted(split.train + split.test) == sorted(many)

@@ -13,7 +13,7 @@ from pathlib import Path
 
 import pytest
 
-from fewshot_core.workbench.borrowed_gpu import ON_THE_CPU, OUT_OF_QUOTA
+from fewshot_core.app.zerogpu import ON_THE_CPU, OUT_OF_QUOTA
 
 PYTHON = os.environ.get("FEWSHOT_TEST_ZEROGPU_PYTHON")
 SCRIPT = """
@@ -23,11 +23,11 @@ from pathlib import Path
 from ui.zerogpu import zerogpu_lender
 lender = zerogpu_lender()
 from fewshot_core.methods.registry import methods
-from fewshot_core.workbench import borrowed_gpu
-from fewshot_core.workbench.bench import Workbench
-from fewshot_core.workbench.policy import Policy
-from fewshot_core.workbench.starters import starters
-from fewshot_core.workbench.workspace import Workspace
+from fewshot_core.app import zerogpu
+from fewshot_core.app.lab import Lab
+from fewshot_core.app.policy import Policy
+from fewshot_core.app.starters import starters
+from fewshot_core.app.session.workspace import Workspace
 
 def settled():
     while (view := workspace.view()).is_busy:
@@ -39,8 +39,8 @@ quick = {"steps": 2, "sentence_model": model}
 settings = {n: {k: v for k, v in quick.items() if k in kind.defaults()} for n, kind in methods().items()}
 few = reviews.experiment.test[:4]
 experiment = replace(reviews.experiment, test=few, methods=tuple(methods()), settings=settings)
-bench = Workbench(Path(sys.argv[1]), Policy(model=model), lender)
-workspace = Workspace(bench, bench.sessions(), replace(reviews, experiment=experiment))
+lab = Lab(Path(sys.argv[1]), Policy(model=model), lender)
+workspace = Workspace(lab, lab.sessions(), replace(reviews, experiment=experiment))
 found = {"states": {card.name: card.scoring.state for card in settled().cards}, "notes": []}
 for seed in (1, 2):
     workspace.edit(lambda e: replace(e, seed=seed, methods=("consprompt",)))
@@ -52,10 +52,10 @@ for seed in (1, 2):
 import os, spaces.zero.torch
 spaces.zero.torch.unpatch()
 os.environ["FEWSHOT_DEVICE"], before = "cpu", set(sys.modules)
-order = borrowed_gpu.Order("consprompt", workspace.experiment.parameters("consprompt"), experiment.train, 1)
-*_, trained = borrowed_gpu.fill(order)
+order = zerogpu.Order("consprompt", workspace.experiment.parameters("consprompt"), experiment.train, 1)
+*_, trained = zerogpu.fill(order)
 print(json.dumps({**found, "imported": sorted(set(sys.modules) - before), "files": list(trained.files)}))
-bench.close()
+lab.close()
 """
 
 

@@ -3,14 +3,14 @@ from dataclasses import replace
 import pytest
 from playwright.sync_api import Error, sync_playwright
 
+from fewshot_core.app.lab import Lab
+from fewshot_core.app.policy import Policy
+from fewshot_core.app.session.workspace import Workspace
+from fewshot_core.app.starters import starters
 from fewshot_core.methods.registry import DEFAULT_METHODS
 from fewshot_core.store.records import Session
-from fewshot_core.workbench.bench import Workbench
-from fewshot_core.workbench.policy import Policy
-from fewshot_core.workbench.starters import starters
-from fewshot_core.workbench.workspace import Workspace
 
-from ..app.conftest import fewshot, trained  # noqa: F401 (a fixture)
+from ..support.app import fewshot, trained  # noqa: F401 (a fixture)
 from . import space
 from .driver import App, Server, launch_chromium
 
@@ -59,15 +59,15 @@ def starter(tiny_model, tmp_path_factory):
     experiment = replace(
         reviews.experiment, test=reviews.experiment.test[:24], methods=DEFAULT_METHODS, settings=settings
     )
-    bench = Workbench(folder / "sessions.db", Policy(model=tiny_model))
-    bench.umap.project = lambda points, seed: points[:, :2]
-    workspace = Workspace(bench, bench.sessions(), Session("Our reviews", experiment))
+    lab = Lab(folder / "sessions.db", Policy(model=tiny_model))
+    lab.umap.project = lambda points, seed: points[:, :2]
+    workspace = Workspace(lab, lab.sessions(), Session("Our reviews", experiment))
     for row in (reviews.query, *reviews.tries):
         workspace.ask(row.as_dict())
         workspace.save_query()
     trained(workspace)
-    (folder / "starter.zip").write_bytes(bench.export_session(bench.sessions(), 1))
-    bench.close()
+    (folder / "starter.zip").write_bytes(lab.export_session(lab.sessions(), 1))
+    lab.close()
     return folder / "starter.zip"
 
 

@@ -6,10 +6,10 @@ import subprocess
 import pytest
 from playwright.sync_api import expect
 
+from fewshot_core.app.lab import Lab
+from fewshot_core.app.starters import starters
 from fewshot_core.evaluation.experiment import Experiment
 from fewshot_core.store.records import Session
-from fewshot_core.workbench.bench import Workbench
-from fewshot_core.workbench.starters import starters
 
 from . import space
 from .driver import FOUR_METHODS, Server
@@ -36,7 +36,7 @@ def test_paste_compare_explore_restart_and_reopen(open_app, real_model, database
         assert subprocess.run(
             [python, "-c", f"import {absent}"], cwd=tmp_path, capture_output=True
         ).returncode
-    empty, start = Workbench(tmp_path / "empty.db"), tmp_path / "start.zip"
+    empty, start = Lab(tmp_path / "empty.db"), tmp_path / "start.zip"
     quick = {name: {"demo_sets": 2} for name in ("icl", "knn-c")} | {"consprompt": {"steps": 6}}
     number = empty.sessions().create(Session("Empty", Experiment(settings=quick)))
     start.write_bytes(empty.export_session(empty.sessions(), number))

@@ -9,7 +9,7 @@ import pytest
 from gradio_client import Client
 from playwright.sync_api import expect
 
-from ..deploy.conftest import messages, write_csv
+from ..support.messages import messages, write_csv
 from .test_advice_and_takeaways import downloaded
 
 pytestmark = pytest.mark.browser

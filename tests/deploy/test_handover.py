@@ -9,16 +9,17 @@ import numpy as np
 import pytest
 
 from fewshot_core import load
+from fewshot_core.app.starters import starters
 from fewshot_core.core.errors import ModelError
-from fewshot_core.explain.topic import TopicCheck
+from fewshot_core.deploy import handover
+from fewshot_core.deploy.handover import HandOver
+from fewshot_core.deploy.off_topic import TopicCheck
 from fewshot_core.methods.baselines import Majority
-from fewshot_core.workbench import handover
-from fewshot_core.workbench.handover import SMALL_SENTENCE_MODEL, HandOver
-from fewshot_core.workbench.starters import starters
+from fewshot_core.runtime.text_vectors import SMALL_SENTENCE_MODEL
 from ui import api
 
 from ..conftest import require_model
-from .conftest import messages, write_csv
+from ..support.messages import messages, write_csv
 
 NONSENSE = "ZXQ#7 %%KJW 0x9F_QQ @@@ WWWZ ~~ 88172 JJK!!"
 TEXTS = [text for text, _ in messages(400)]
@@ -32,7 +33,9 @@ def points(texts):
 
 
 def test_few_good_texts_are_lost_and_examples_of_bad_ones_help(monkeypatch):
-    monkeypatch.setattr("fewshot_core.explain.topic.spelling_vectors", lambda texts: np.ones((len(texts), 1)))
+    monkeypatch.setattr(
+        "fewshot_core.deploy.off_topic.spelling_vectors", lambda texts: np.ones((len(texts), 1))
+    )
     good, far, near = (
         [f"{c} {n}" for n in range(k, k + 900)] for c, k in zip("abn", (1000, 2000, 3000), strict=True)
     )
@@ -130,10 +133,10 @@ def compared(fewshot, tiny_model, tmp_path):
 
 
 @pytest.fixture
-def endpoint(bench, monkeypatch):
+def endpoint(lab, monkeypatch):
     found = []
     monkeypatch.setattr(gr, "api", lambda function, **_: found.append(function))
-    api.add_endpoint(SimpleNamespace(bench=bench, sessions_of=lambda _: bench.sessions()))
+    api.add_endpoint(SimpleNamespace(lab=lab, sessions_of=lambda _: lab.sessions()))
     return lambda **arguments: found[0](**{"session": 1, "method": "embedding", **arguments})
 
 

@@ -5,8 +5,8 @@ import pytest
 
 from fewshot_core.core.errors import InputError, StoreError
 from fewshot_core.core.rows import Example, Row
+from fewshot_core.deploy.promise import RISK, HeldOut, promise
 from fewshot_core.evaluation.metrics import Score
-from fewshot_core.evaluation.promise import RISK, HeldOut, promise
 
 
 def answers(confidences, correct):

@@ -8,15 +8,14 @@ import tracemalloc
 import pytest
 
 from fewshot_core.core.errors import FewshotError
+from fewshot_core.deploy.file_labelling import Labelling
 from fewshot_core.methods.base import Method
 from fewshot_core.methods.baselines import Majority
-from fewshot_core.readers import Columns
+from fewshot_core.readers import Columns, streaming
+from fewshot_core.readers.streaming import TextStream, stream_texts
 from fewshot_core.readers.unlabelled import read_texts
-from fewshot_core.workbench import streaming
-from fewshot_core.workbench.labelling import Labelling
-from fewshot_core.workbench.streaming import TextStream, stream_texts
 
-from .conftest import WORDS, messages, write_csv
+from ..support.messages import WORDS, messages, write_csv
 
 RECORDS = [{"id": str(n), "message": f'{text}, "café"'} for n, (text, _) in enumerate(messages(300))]
 

@@ -9,7 +9,7 @@ import pytest
 
 from fewshot_core import HandOver, load
 
-from .conftest import messages, write_csv
+from ..support.messages import messages, write_csv
 
 PAGE = (Path(__file__).parents[2] / "docs" / "deploying.md").read_text(encoding="utf-8")
 ROWS = messages(40)

@@ -7,11 +7,11 @@ from pathlib import Path
 import pytest
 
 from fewshot_core import load
+from fewshot_core.app.lab import Lab
+from fewshot_core.app.session.workspace import Workspace
 from fewshot_core.methods.base import Method
-from fewshot_core.workbench.bench import Workbench
-from fewshot_core.workbench.workspace import Workspace
 
-from ..app.conftest import answers, settled
+from ..support.app import answers, settled
 
 pytestmark = [pytest.mark.model, pytest.mark.usefixtures("real_model")]
 
@@ -20,23 +20,23 @@ METHODS = ["pv-zero", "icl", "knn-c", "consprompt"]
 
 
 @pytest.fixture
-def bench(tmp_path, monkeypatch):
+def lab(tmp_path, monkeypatch):
     shutil.copytree(STORED, tmp_path / "1")
     monkeypatch.setattr(Method, "carry_out", lambda *_: 1 / 0)  # nothing may be fitted again
-    bench = Workbench(tmp_path / "1" / "sessions.sqlite")
-    bench.umap.project = lambda points, seed: points[:, :2]
-    yield bench
-    bench.close()
+    lab = Lab(tmp_path / "1" / "sessions.sqlite")
+    lab.umap.project = lambda points, seed: points[:, :2]
+    yield lab
+    lab.close()
 
 
 @pytest.mark.parametrize("source", ["database", "export"])
-def test_a_session_opens_with_its_examples_scores_and_answers(bench, source):
-    sessions = bench.sessions()
+def test_a_session_opens_with_its_examples_scores_and_answers(lab, source):
+    sessions = lab.sessions()
     session = sessions.get(
-        1 if source == "database" else bench.import_session(sessions, STORED / "exported.zip")
+        1 if source == "database" else lab.import_session(sessions, STORED / "exported.zip")
     )
     assert (session.name, len(session.experiment.train), len(session.experiment.test)) == ("Format 1", 8, 4)
-    view = settled(Workspace(bench, sessions, session))
+    view = settled(Workspace(lab, sessions, session))
     assert [(card.name, card.fit.state, card.is_out_of_date) for card in view.cards] == [
         (m, "done", False) for m in METHODS
     ]
@@ -48,8 +48,8 @@ def test_a_session_opens_with_its_examples_scores_and_answers(bench, source):
         assert answers(view)[method] == pytest.approx(query.predictions[method].probabilities, abs=1e-4)
 
 
-def test_saved_classifiers_give_the_probabilities_they_gave(bench):
-    (query,) = bench.sessions().queries(1)
+def test_saved_classifiers_give_the_probabilities_they_gave(lab):
+    (query,) = lab.sessions().queries(1)
     manifests = {json.loads(path.read_text())["method"]: path for path in STORED.glob("*/*/classifier.json")}
     for method in METHODS:
         expected = list(query.predictions[method].probabilities.values())

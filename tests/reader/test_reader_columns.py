@@ -4,7 +4,8 @@ import pytest
 
 from fewshot_core.core.errors import InputError
 from fewshot_core.readers import Columns, align_test, from_table, language_hint, read_examples
-from tests.reader.support import pairs, read_pairs
+
+from .support import pairs, read_pairs
 
 TICKETS = """\
 id,Subject,Body,status,team

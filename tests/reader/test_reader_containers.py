@@ -9,7 +9,8 @@ import pytest
 
 from fewshot_core.core.errors import InputError
 from fewshot_core.readers import read_examples, read_file
-from tests.reader.support import ods, pairs, parquet, read_pairs, texts_in, workbook, zipped
+
+from .support import ods, pairs, parquet, read_pairs, texts_in, workbook, zipped
 
 BOTH = [("Café was fine", "good"), ("Cold soup", "bad")]
 ROWS = [("text", "label"), *BOTH]

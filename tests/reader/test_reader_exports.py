@@ -8,7 +8,8 @@ import pytest
 from fewshot_core.core.errors import InputError
 from fewshot_core.readers import Columns, read_examples, read_file
 from fewshot_core.readers.unlabelled import read_texts
-from tests.reader.support import pairs, read_pairs, texts_in
+
+from .support import pairs, read_pairs, texts_in
 
 EXPORTS = Path(__file__).parent / "exports"
 EXPECTED = json.loads((EXPORTS / "expected.json").read_text(encoding="utf-8"))

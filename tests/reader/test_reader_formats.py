@@ -7,7 +7,8 @@ import pytest
 from fewshot_core.core.errors import InputError
 from fewshot_core.readers import Columns, read_examples
 from fewshot_core.readers.unlabelled import read_texts
-from tests.reader.support import pairs, read_pairs, workbook
+
+from .support import pairs, read_pairs, workbook
 
 GOOD, BAD = "I love it, really", "Not for me"
 BOTH = [(GOOD, "pos"), (BAD, "neg")]

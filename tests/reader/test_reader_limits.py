@@ -14,7 +14,8 @@ from fewshot_core.core.errors import InputError
 from fewshot_core.core.limits import MAX_CLASSES, MAX_EXAMPLES, MAX_FILE_BYTES, MAX_TEXT_CHARACTERS
 from fewshot_core.readers import from_table, read_examples, read_file
 from fewshot_core.readers.table import MAX_UNPACKED_BYTES
-from tests.reader.support import ods, parquet, workbook, zipped
+
+from .support import ods, parquet, workbook, zipped
 
 
 def csv_of(rows, classes=2):

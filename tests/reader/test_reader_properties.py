@@ -13,7 +13,8 @@ from hypothesis import strategies as st
 
 from fewshot_core.core.errors import InputError
 from fewshot_core.readers import read_examples
-from tests.reader.support import parquet, read_pairs, workbook, zipped
+
+from .support import parquet, read_pairs, workbook, zipped
 
 EFFORT = int(os.environ.get("FEWSHOT_FUZZ_EFFORT", "1"))
 

@@ -7,7 +7,8 @@ import pytest
 
 from fewshot_core.core.errors import InputError
 from fewshot_core.readers import language_hint, read_file
-from tests.reader.support import pairs
+
+from .support import pairs
 
 INPUTS = Path(__file__).parent / "inputs"
 EXPECTED = json.loads((INPUTS / "expected.json").read_text(encoding="utf-8"))

@@ -6,8 +6,9 @@ import pytest
 
 from fewshot_core.core.errors import InputError
 from fewshot_core.readers import Columns, read_examples
-from tests.reader.support import pairs, read_pairs, texts_in, workbook
-from tests.reader.test_reader_exports import BINS, BOTH, BUS
+
+from .support import pairs, read_pairs, texts_in, workbook
+from .test_reader_exports import BINS, BOTH, BUS
 
 RASA_YAML = """\
 nlu:

@@ -36,7 +36,7 @@ _USE_ENTAILMENT = Setting("use_entailment", "Ask an entailment model too", "swit
 class Blend(DemonstrationParameters, Combination):
     """Label-word scores, mask vectors and sentence vectors, each trusted as far as it predicts your examples.
 
-    It needs no development set and tunes nothing. docs/methods.md explains it.
+    It needs no development set and tunes nothing. docs/reference/methods.md explains it.
 
     Parameters
     ----------

@@ -41,7 +41,7 @@ class ConsPrompt(PromptParameters, NeedsLabelWords, HasContrasts, TunedMethod):
     Parameters
     ----------
     preset : "quick" tunes adapters on the upper layers, and "paper" a copy of all the weights. Every
-        "auto" follows from it; docs/methods.md has the values.
+        "auto" follows from it; docs/reference/methods.md has the values.
     sampling, filter_ratio : "label" or "sim", and the share of other-label candidates that "sim" keeps.
     t, a, tau : the weights of the batch-level and prompt-level losses, and their temperature.
     steps, batch_size, learning_rate : for AdamW.

@@ -47,7 +47,7 @@ class KNNC(DemonstrationParameters, HasNeighbours, HasParts, Method):
     """ICL, calibrated by the nearest training examples in the space of mask vectors.
 
     Nie, Chen, Zhang and Cheng, "Improving Few-Shot Performance of Language Models via Nearest Neighbor
-    Calibration". docs/methods.md lists where this departs from the paper.
+    Calibration". docs/reference/methods.md lists where this departs from the paper.
 
     Parameters
     ----------

@@ -12,7 +12,7 @@ from torch.nn import functional
 
 from ...core.progress import current_monitor, report, span
 from ...prompts.tokenizer import Prompt
-from ...runtime.batching import explaining_out_of_memory
+from ...runtime.encoders.batching import explaining_out_of_memory
 from ...runtime.owner import OWNER
 from ...runtime.tuned import TunedModel
 

@@ -1,0 +1,1 @@
+"""What the benchmarks share: tasks, resumable cells, teachers and rivals."""

@@ -1,0 +1,1 @@
+"""Speed and memory. Run these one at a time, on an idle machine."""

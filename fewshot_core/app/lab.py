@@ -1,0 +1,185 @@
+"""What every visitor shares: the store, the models, the fits in memory and the queue of jobs."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from copy import copy
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from ..core.cache import ByteCache
+from ..core.errors import StoreError
+from ..core.progress import checkpoint
+from ..deploy.handover import HELD_OUT
+from ..deploy.promise import HeldOut
+from ..evaluation.experiment import Experiment, fit_stamp
+from ..evaluation.metrics import Score
+from ..evaluation.scoring import FOLDS, Fit, cross_validate, fit_on, score_on
+from ..explain.umap_client import UmapClient
+from ..methods.capabilities import Tuned
+from ..methods.contract import Cost, Task
+from ..runtime import default_model, load_backbone
+from ..runtime.owner import Priority
+from ..store import archive
+from ..store.database import Database
+from ..store.fits import FitStore
+from ..store.sessions import Sessions
+from ..store.versions import Versions
+from .jobs import Scheduler
+from .policy import Policy
+from .zerogpu import Lender, train_through
+
+_FITS_IN_MEMORY_BYTES = 256 * 2**20
+
+
+@dataclass(frozen=True)
+class LoadedModel:
+    name: str
+    revision: str
+    hardware: str
+
+
+@dataclass(frozen=True)
+class Prospect:
+    """The fit that a method's settings call for, and what making it would take."""
+
+    key: str
+    cost: Cost
+    score_seconds: float
+    is_fitted: bool
+
+
+class Lab:
+    def __init__(self, database: Path, policy: Policy | None = None, lender: Lender | None = None) -> None:
+        self.policy = policy or Policy()
+        self.database = Database(database, max_bytes=self.policy.max_stored_bytes)
+        self.fits = FitStore(self.database)
+        self.scheduler = Scheduler()
+        self.umap = UmapClient()
+        self._lender = lender
+        self._in_memory: ByteCache[Fit] = ByteCache(_FITS_IN_MEMORY_BYTES)
+        with suppress(StoreError):  # a database that cannot be written can still be read
+            self.fits.sweep()
+
+    def warm_up(self) -> None:
+        """Start loading the default model before anyone asks for it."""
+        self.scheduler.hold(
+            ("model", None, None),
+            lambda _: self.load_model(None, None),
+            Priority.ASIDE,
+            None,
+            self,
+            lambda: None,
+        )
+
+    def close(self) -> None:
+        self.umap.close()
+        self.scheduler.close()
+
+    def sessions(self, owner: str | None = None) -> Sessions:
+        return Sessions(self.database, owner)
+
+    def versions(self, sessions: Sessions, session_id: int) -> Versions:
+        return Versions(self.database, sessions.owner, session_id)
+
+    def load_model(self, model: str | None, revision: str | None) -> LoadedModel:
+        self._check_model(model)
+        backbone = load_backbone(self.policy.model if model is None else model, revision)
+        return LoadedModel(backbone.name, backbone.revision, str(backbone.hardware))
+
+    def prospect(self, experiment: Experiment, name: str, keeps_unstamped: bool = False) -> Prospect:
+        """A session of format 1 `keeps_unstamped` fits, until its user fits again."""
+        self.check_settings(name, experiment.parameters(name))
+        method, key = experiment.build(name), experiment.input_key(name)
+        plan = method.plan(Task.of(experiment.train))
+        if not (keeps_unstamped and self._has_fit(key)):
+            key += fit_stamp(method, plan)
+        cost = method.cost(plan)
+        # A fold has fewer examples, but is tuned for as many steps.
+        fits = 0 if experiment.scored else FOLDS if isinstance(method, Tuned) else FOLDS - 1
+        scoring = fits * cost.fit + len(experiment.scored or experiment.train) * cost.row
+        return Prospect(key, cost, scoring, self._has_fit(key))
+
+    def stored_fit(self, key: str) -> Fit | None:
+        if (fit := self._in_memory.get(key)) is None and (fit := self.fits.load(key)) is not None:
+            self._remember(key, fit)
+        return fit
+
+    def fit(self, experiment: Experiment, name: str, prospect: Prospect, afresh: bool = False) -> Fit:
+        """The stored fit for these inputs, or else a new one. It is stored once a session claims it."""
+        if afresh or (fit := self.stored_fit(prospect.key)) is None:
+            # Untuned fits are short and frequent, and leave forward passes that live answers reuse.
+            if self._lender and isinstance(experiment.build(name), Tuned):
+                fit = train_through(self._lender, experiment, name, prospect.cost.fit)
+            else:
+                fit = fit_on(experiment.build(name), experiment.train)
+            checkpoint()  # a Stop during the last step still stops
+            self._remember(prospect.key, fit)
+            with suppress(StoreError):  # the fit still answers, and `keep` is tried again
+                if self.fits.is_claimed(prospect.key):
+                    self.keep(prospect.key, fit, anew=True)
+        return fit
+
+    def keep(self, key: str, fit: Fit, for_good: bool = False, anew: bool = False) -> None:
+        if anew or self.fits.seconds(key) is None:
+            self.fits.add(
+                key, fit.method.description.name, fit.seconds, fit.method.saved().as_files(), for_good
+            )
+
+    def stored_score(self, experiment: Experiment, fit_key: str) -> Score | None:
+        stored = self.fits.result(experiment.score_key(fit_key))
+        return None if stored is None else Score(**stored)
+
+    def score(self, experiment: Experiment, name: str, fit_key: str, fit: Fit) -> Score:
+        """On the test examples, or by cross-validation where there are none."""
+        if experiment.scored:
+            score = score_on(fit, experiment.scored)
+        else:
+            score = cross_validate(experiment.build(name), experiment.train, experiment.seed)
+        with suppress(StoreError):  # the autosave tries again
+            self.fits.save_result(experiment.score_key(fit_key), fit_key, score.as_json())
+        return score
+
+    def export_session(self, sessions: Sessions, session_id: int) -> bytes:
+        return archive.pack(sessions.get(session_id), self.fits, self.versions(sessions, session_id))
+
+    def import_session(self, sessions: Sessions, path: Path) -> int:
+        return archive.unpack(
+            path, sessions, self.fits, self.check_settings, partial(self.versions, sessions)
+        )
+
+    def check_settings(self, method: str, settings: Mapping[str, Any]) -> None:
+        self._check_model(settings.get("model"))
+        self.policy.check_settings(method, settings)
+
+    def _has_fit(self, key: str) -> bool:
+        return self._in_memory.get(key) is not None or self.fits.seconds(key) is not None
+
+    def _check_model(self, model: object) -> None:
+        if self.policy.hosted:
+            self.policy.check_model(model, self.policy.model or default_model())
+
+    def _remember(self, key: str, fit: Fit) -> None:
+        # Indexes and adapters hold a second copy of the tensors.
+        tensors = 2 * sum(tensor.nbytes for tensor in fit.method.tensors_.values())
+        self._in_memory.put(key, fit, tensors + 1000 * len(fit.method.examples_))
+
+
+def with_evidence(fit: Fit, experiment: Experiment, score: Score | None) -> Fit:
+    """A copy that carries its held-out answers. Sessions with other test examples may share `fit` itself."""
+    if score is None:
+        return fit
+    method = copy(fit.method)
+    method.evidence_ = {**method.evidence_, HELD_OUT: held_out_of(fit, experiment, score).as_json()}
+    return replace(fit, method=method)
+
+
+def held_out_of(fit: Fit, experiment: Experiment, score: Score) -> HeldOut:
+    train = fit.method.examples_  # the experiment's may have been edited since
+    return HeldOut.of(score, experiment.scored or train, train)
+
+
+def pinned(experiment: Experiment, model: LoadedModel) -> Experiment:
+    """Tied to the very weights that were loaded, so that it means the same when it is opened again."""
+    return replace(experiment, model=model.name, revision=model.revision)

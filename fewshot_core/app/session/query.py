@@ -1,0 +1,52 @@
+"""What is computed for the text in the query box."""
+
+from itertools import pairwise
+from typing import Any
+
+from ...core.errors import InputError
+from ...core.progress import stopwatch
+from ...core.rows import Row
+from ...evaluation.experiment import Experiment
+from ...evaluation.scoring import Fit
+from ...methods.contract import Plan, Task
+from ...methods.planning import DemonstrationParameters, with_demonstrations, with_prompt
+from ...prompts.label_words import as_meant
+from ...runtime import load_backbone
+from .view import Answer, Preview, PromptText
+
+
+def answer(fit: Fit, fit_key: str, row: Row) -> Answer:
+    method = fit.method
+    try:
+        with stopwatch() as watch:
+            probabilities = method.predict_proba([row])[0].tolist()
+    except InputError as error:
+        return Answer(row, fit_key, {}, 0.0, (str(error),))
+    by_class = dict(zip(method.class_names_, probabilities, strict=True))
+    return Answer(row, fit_key, by_class, watch.seconds, method.notes_for([row], "this text"))
+
+
+def prompt_plan(experiment: Experiment, **changes: Any) -> Plan:
+    """The prompt alone, with demonstrations as the first ticked method that has any is set to draw them."""
+    settings = vars(DemonstrationParameters(experiment.templates, as_meant(experiment.label_words)))
+    for name in reversed(experiment.methods):
+        settings |= {k: v for k, v in experiment.settings.get(name, {}).items() if k.startswith("demo_")}
+    settings |= {"model": experiment.model, "revision": experiment.revision, "seed": experiment.seed}
+    return with_demonstrations(with_prompt(Plan(Task.of(experiment.train), settings | changes)))
+
+
+def preview(experiment: Experiment, plan: Plan | None, row: Row | None) -> Preview:
+    """How the label words tokenise and, given a `prompt_plan`, the very tokens that the model is sent."""
+    tokenizer = load_backbone(experiment.model, experiment.revision).tokenizer
+    words = as_meant({label: experiment.label_words.get(label, ()) for label in experiment.classes})
+    word_tokens = {label: tuple(map(tokenizer.pieces, own)) for label, own in words.items()}
+    if plan is None:
+        return Preview(word_tokens=word_tokens)
+    row = row or Row.of({name: f"[your {name}]" for name in experiment.fields})
+    prompts = []
+    for prompt in (item.prompt for item in plan.cloze.write([row])[:: max(1, plan.cloze.sets)]):
+        cuts = (0, prompt.context, prompt.mask, prompt.mask + 1, len(prompt.tokens))
+        prompts.append(PromptText(*(tokenizer.decode(prompt.tokens[a:b]) for a, b in pairwise(cuts))))
+    return Preview(
+        tuple(prompts), word_tokens, plan.cloze.sets, (*plan.notes, *plan.cuts([row], "this text"))
+    )

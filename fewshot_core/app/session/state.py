@@ -1,0 +1,82 @@
+"""What the user has in one tab: the experiment, the way back from it, and the text being asked."""
+
+import time
+from collections import deque
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+
+from ...core.errors import InputError
+from ...core.rows import Row
+from ...evaluation.experiment import Experiment
+from ...labelling import row_table
+from ...methods.inputs import as_rows
+from ...store.records import Session
+from ...store.sessions import Sessions
+from ..lab import Lab
+from ..starters import Starter
+from .autosave import Autosave
+
+UNDO_STEPS = 50
+_TRIED = 30
+
+
+class State:
+    def __init__(self, lab: Lab, sessions: Sessions, source: Session | Starter) -> None:
+        self.starter = source if isinstance(source, Starter) else None
+        session = Session(source.title, source.experiment) if isinstance(source, Starter) else source
+        self.autosave = Autosave(
+            lab, sessions, replace(session, experiment=row_table.settled(session.experiment))
+        )
+        self.is_unedited_starter = self.starter is not None
+        self.typed_at, self.query_problem = 0.0, ""
+        self.wants_preview, self.wants_reasons = True, False
+        self.tried: deque[tuple[Row, dict[str, str]]] = deque(maxlen=_TRIED)  # each with its labels by method
+        self._typed = (
+            self.starter.query if self.starter else session.queries[-1].row if session.queries else None
+        )
+        self._earlier: deque[tuple[str, Experiment]] = deque(maxlen=UNDO_STEPS)
+        if not (self.starter or session.id):
+            self.autosave.commit()
+
+    @property
+    def experiment(self) -> Experiment:
+        return self.autosave.wanted.experiment
+
+    @property
+    def query(self) -> Row | None:
+        """With every field that the templates need."""
+        typed = self._typed
+        return typed and Row.of({name: typed.get(name) or "" for name in self.experiment.fields})
+
+    @property
+    def undoable(self) -> str:
+        return self._earlier[-1][0] if self._earlier else ""
+
+    def edit(self, change: Callable[[Experiment], Experiment], what: str) -> None:
+        before = self.experiment
+        if (edited := row_table.settled(change(before))) != before:
+            self._earlier.append((what, before))
+            self.is_unedited_starter &= replace(edited, methods=before.methods) == before
+            self.autosave.commit(edited)
+
+    def undo(self) -> None:
+        if self._earlier:
+            # An id is never given out twice, or a late edit could land on the wrong row.
+            self.autosave.commit(replace(self._earlier.pop()[1], last_id=self.experiment.last_id))
+
+    def note_tried(self, labels: dict[str, str]) -> None:
+        """A text that is still being typed, or corrected at its end, replaces its earlier form."""
+        if (row := self.query) is None or not labels:
+            return
+        earlier = self.tried[-1][0].display if self.tried else None
+        if earlier and (row.display.startswith(earlier) or earlier.startswith(row.display)):
+            self.tried.pop()
+        self.tried = deque([*(pair for pair in self.tried if pair[0] != row), (row, labels)], _TRIED)
+
+    def ask(self, fields: Mapping[str, str], typing: bool) -> None:
+        cleaned = {name: value.encode("utf-8", "replace").decode().strip() for name, value in fields.items()}
+        self._typed, self.query_problem, self.typed_at = None, "", time.monotonic() if typing else 0.0
+        try:
+            self._typed = as_rows([cleaned])[0] if cleaned.get("text") else None
+        except InputError as error:
+            self.query_problem = str(error)

@@ -1,0 +1,136 @@
+"""A snapshot of a workspace: all that the page shows, as immutable values."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from ...core.errors import Field
+from ...core.rows import Row
+from ...evaluation.experiment import Experiment
+from ...evaluation.metrics import Score
+from ...explain.maps import Map
+from ...methods.capabilities import Neighbourhood
+from ..lab import LoadedModel
+from .reasons import Reasons
+
+Step = Literal["fit", "score"]
+
+
+@dataclass(frozen=True)
+class Status:
+    """Where a fit or a score stands. "waiting" is for the user to start it, "pending" for another step."""
+
+    state: Literal["pending", "waiting", "running", "done", "failed", "stopped", "interrupted"] = "pending"
+    message: str = ""  # the stage while running, and the cause once failed
+    fraction: float = 0.0
+    seconds: float = 0.0  # expected from now
+
+
+@dataclass(frozen=True)
+class Answer:
+    row: Row
+    fit_key: str
+    probabilities: Mapping[str, float]  # empty where the text could not be read; `notes` then say why
+    seconds: float
+    notes: tuple[str, ...]
+
+    @property
+    def label(self) -> str:
+        return max(self.probabilities, key=lambda label: self.probabilities[label], default="")
+
+
+@dataclass(frozen=True)
+class Card:
+    name: str
+    title: str
+    summary: str
+    tunes_model: bool
+    has_datastore: bool
+    fit: Status = Status()
+    scoring: Status = Status()
+    score: Score | None = None
+    answer: Answer | None = None
+    is_answering: bool = False  # `answer` is for an earlier text
+    is_out_of_date: bool = False  # `answer` is from an earlier fit
+    fit_key: str = ""
+    is_unstamped: bool = False  # the fit is of format 1, which recorded no version or precision
+    caption: str = ""
+    saved_bytes: int = 0
+    model_bytes: int = 0
+    notes: tuple[str, ...] = ()
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    shares: Mapping[str, float] = field(default_factory=dict)
+    losses: Mapping[str, tuple[float, ...]] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class PromptText:
+    demonstrations: str
+    before_mask: str
+    mask: str
+    after_mask: str
+
+
+@dataclass(frozen=True)
+class Preview:
+    prompts: tuple[PromptText, ...] = ()  # one per template, with the first demonstration set
+    word_tokens: Mapping[str, tuple[tuple[str, ...], ...]] = field(default_factory=dict)
+    sets: int = 0
+    notes: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Finding:
+    """A study's state. `result` is of the type that the study gives."""
+
+    number: int
+    status: Status
+    result: Any
+    is_out_of_date: bool
+    subject: str = ""
+    fit: tuple[str, str] | None = None
+
+
+@dataclass(frozen=True)
+class View:
+    name: str
+    session_id: int | None
+    experiment: Experiment
+    query: Row | None
+    model: LoadedModel | None
+    loading: Status
+    problems: Mapping[Field, str]
+    cards: tuple[Card, ...]
+    preview: Preview | None
+    map: Map | None
+    mapping: Status
+    uses_fr: bool
+    neighbourhood: Neighbourhood | None
+    reasons: Mapping[str, Reasons]
+    tried: tuple[tuple[Row, Mapping[str, str]], ...]  # the texts asked in this tab, with each method's label
+    findings: Mapping[str, Finding]
+    notice: str
+    is_saved: bool
+    is_behind: bool  # the session was changed or deleted in another tab
+    undoable: str  # the latest edit, in words
+    fits: Mapping[str, str]  # each method's latest fit, ticked or not
+    records_version: int  # grows whenever something is saved
+    is_busy: bool
+
+    @property
+    def is_answering(self) -> bool:
+        return any(card.is_answering for card in self.cards)
+
+    @property
+    def best(self) -> Card | None:
+        """The most accurate of those that are scored."""
+        scored = [(card.score.accuracy, card) for card in self.cards if card.score]
+        return max(scored, key=lambda pair: pair[0])[1] if scored else None
+
+    @property
+    def statuses(self) -> list[Status]:
+        return [
+            self.loading,
+            *(step for card in self.cards for step in (card.fit, card.scoring)),
+            self.mapping,
+        ]

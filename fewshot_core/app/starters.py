@@ -1,0 +1,69 @@
+"""The starter tasks that ship with the app."""
+
+import json
+import os
+from dataclasses import dataclass, replace
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from ..core.errors import InputError
+from ..core.resources import bundled
+from ..core.rows import Example, Row
+from ..evaluation.experiment import Experiment
+from ..methods.registry import DEFAULT_METHODS, RECOMMENDED
+from .starter_fits import opened
+
+READY = bundled("ready.zip")
+
+
+@dataclass(frozen=True)
+class Starter:
+    id: str
+    title: str
+    description: str
+    provenance: str
+    kind: str
+    templates: tuple[str, ...]  # only the first is in use at the start, which keeps the page quick
+    query: Row
+    experiment: Experiment
+    tries: tuple[Row, ...] = ()
+    ready: Path | None = None  # an exported session with its fits
+
+
+@cache
+def starters() -> dict[str, Starter]:
+    tasks = {
+        path.stem: json.loads(path.read_text(encoding="utf-8")) for path in bundled("tasks").glob("*.json")
+    }
+    ours = [_starter(name, tasks[name]) for name in sorted(tasks, key=lambda name: tasks[name]["order"])]
+    own = [_hosts_own(Path(path).expanduser())] if (path := os.environ.get("FEWSHOT_STARTER")) else []
+    return {starter.id: starter for starter in (*own, replace(ours[0], ready=READY), *ours[1:])}
+
+
+def _hosts_own(path: Path) -> Starter:
+    if not path.is_file():
+        raise InputError(
+            f'FEWSHOT_STARTER is "{path}", which is no file. Name an exported session, or unset it.'
+        )
+    export = opened(path)
+    experiment, tries = (
+        replace(export.experiment, namespace=""),
+        [Row.of(q.fields) for q in export.document.queries],
+    )
+    query = next(iter([*tries, *(example.row for example in experiment.test + experiment.train)]), Row.of(""))
+    return Starter("own", export.document.name, "", "", "", (), query, experiment, tuple(tries[1:5]), path)
+
+
+def _starter(name: str, task: dict[str, Any]) -> Starter:
+    train, test = (
+        tuple(
+            Example(Row.of({k: v for k, v in item.items() if k != "label"}), item["label"]) for item in items
+        )
+        for items in (task["train"], task["test"])
+    )
+    words = {label: (word,) for label, word in task["label_words"].items()}
+    experiment = Experiment(train, test, (task["templates"][0],), words, (*DEFAULT_METHODS, RECOMMENDED))
+    described = task["title"], task["description"], task["provenance"], task["kind"]
+    tries = tuple(map(Row.of, task["tries"]))
+    return Starter(name, *described, tuple(task["templates"]), Row.of(task["query"]), experiment, tries)

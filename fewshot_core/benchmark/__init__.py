@@ -1,0 +1,1 @@
+"""The papers' protocol: their tasks and prompts, seeded splits, and results that can be resumed."""

@@ -1,0 +1,112 @@
+"""The results file, one finished cell per line, and its summary beside the published figures."""
+
+import json
+import os
+from collections import defaultdict
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import asdict, dataclass
+from functools import cache
+from pathlib import Path
+from statistics import fmean, stdev
+from typing import Any
+
+from ..core.errors import StoreError
+from ..core.resources import bundled
+
+# Methods that only one paper's table has, whichever templates they ran under here.
+_ONE_PAPER = {
+    **dict.fromkeys(("fine-tune", "null-prompt", "bitfit-mte", "perfect"), "perfect"),
+    **dict.fromkeys(("prefix-tuning", "p-tuning", "cp-tuning", "supcon"), "lm-bff"),
+}
+
+
+@dataclass(frozen=True)
+class Result:
+    key: str  # a digest of the cell's rows, prompt, model and settings
+    task: str
+    variant: str
+    shots: int
+    split_seed: int
+    source: str
+    rows: int
+    accuracy: float
+    macro_f1: float
+    calibration_error: float
+    seconds: float
+    hardware: str
+    settings: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Summary:
+    task: str
+    variant: str
+    shots: int
+    runs: int
+    mean: float
+    worst: float
+    deviation: float | None
+    published: float | None
+
+
+class ResultsFile:
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self.results: dict[str, Result] = {}
+        try:
+            content = path.read_text(encoding="utf-8") if path.exists() else ""
+        except (OSError, ValueError) as error:
+            raise StoreError(f"{path} cannot be read ({error}). Choose another with --results.") from error
+        if content and not content.startswith("{"):
+            raise StoreError(f"{path} holds something else. Choose another file with --results.")
+        for line in content.splitlines():
+            with suppress(ValueError, TypeError):  # a kill may have cut a line short
+                result = Result(**json.loads(line))
+                self.results[result.key] = result
+        self._needs_line_end = bool(content) and not content.endswith("\n")
+
+    def add(self, result: Result) -> None:
+        try:
+            with self._path.open("a", encoding="utf-8") as file:
+                file.write("\n" * self._needs_line_end + json.dumps(asdict(result)) + "\n")
+                file.flush()
+                os.fsync(file.fileno())
+        except OSError as error:
+            raise StoreError(f"{self._path} cannot be written ({error.strerror}). Choose another.") from error
+        self.results[result.key], self._needs_line_end = result, False
+
+
+def summarise(results: Iterable[Result]) -> list[Summary]:
+    groups: dict[tuple[str, str, int], list[Result]] = defaultdict(list)
+    for result in results:
+        groups[result.task, result.variant, result.shots].append(result)
+    summaries = []
+    for (task, variant, shots), runs in groups.items():
+        scores = [run.accuracy for run in runs]
+        spread = stdev(scores) if len(scores) > 1 else None
+        summaries.append(
+            Summary(task, variant, shots, len(runs), fmean(scores), min(scores), spread, published(runs[0]))
+        )
+    return summaries
+
+
+def published(result: Result) -> float | None:
+    """The papers' figure for the nearest setting, as a fraction. Theirs are roberta-large's at 16 shots."""
+    tables, settings = _published_tables(), result.settings
+    is_large = str(settings.get("model")).endswith("roberta-large")
+    if result.shots != 16 or not is_large or result.source in ("library", "own"):
+        return None
+    if result.variant in ("consprompt", "consprompt/sim-sampling"):
+        table = tables["by_sampling"][settings["sampling"]]
+    elif result.variant == "knn-c" and str(settings["demo_sets"]) in tables["by_demo_sets"]:
+        table = tables["by_demo_sets"][str(settings["demo_sets"])]
+    else:
+        source = _ONE_PAPER.get(result.variant, result.source)
+        table = tables.get(source, {}).get(result.variant, {})
+    return round(table[result.task] / 100, 3) if result.task in table else None
+
+
+@cache
+def _published_tables() -> dict[str, Any]:
+    return dict(json.loads(bundled("published.json").read_text(encoding="utf-8")))

@@ -1,0 +1,1 @@
+"""What to label next, and how labels enter the table of rows: the pool, added files and corrections."""

@@ -1,0 +1,158 @@
+"""CSV, TSV and their kin, including rows whose text holds the separator without quotes."""
+
+import re
+from collections import Counter
+from collections.abc import Collection, Iterable, Sequence
+from itertools import islice
+
+from ...core.errors import InputError
+from .. import clues
+from ..columns import choose_columns
+from ..grid import build_table, find_header, find_named_header
+from ..table import Record, Table, check_size, clean, noted, trimmed, wrong_width
+from .quoting import Dialect, Line, split_rows
+
+DELIMITERS = {"\t": "tab", ",": "comma", ";": "semicolon", "|": "bar"}
+_SAMPLE_ROWS = 500
+_AFTER_PUNCTUATION = re.compile(r" |\d{3} ")  # as in "yes, please" and "1,000 times"
+
+
+def sample_rows(text: str, dialect: Dialect) -> list[Record]:
+    return _records(islice(split_rows(text, dialect), _SAMPLE_ROWS))
+
+
+def header_fit(rows: Sequence[Record], wanted: Collection[str]) -> float:
+    """Above 0 when these rows have a header of familiar names; higher, the better they match it."""
+    header_at = find_named_header(rows, wanted)
+    if header_at is None or len(names := rows[header_at].cells) < 2:
+        return 0
+    widths = [len(row.cells) for row in rows[header_at + 1 :]] or [len(names)]
+    if clues.share([width > 1 for width in widths]) < 0.3:
+        return 0
+    return 1 + clues.share([width == len(names) for width in widths])
+
+
+def read_delimited(text: str, dialect: Dialect, wanted: Collection[str] = ()) -> Table:
+    lines, cells = [], 0
+    for line in split_rows(text, dialect):
+        lines.append(line)
+        check_size(len(lines), cells=(cells := cells + len(line.cells)))
+    separator = DELIMITERS.get(dialect.delimiter)
+    format = f"{separator}-separated text" if separator else "delimited text"
+    rows = _records(lines)
+    header_at = find_header(rows, wanted)
+    if header_at is None and rows and len(rows[0].cells) == 2 and find_header(_ends(rows)) == 0:
+        header_at = 0
+    start = 0 if header_at is None else header_at + 1
+    body = lines[start:]
+    names = ("",) * _usual_width(body, dialect) if header_at is None else rows[header_at].cells
+    if header_at is not None and _has_row_names(rows[start:], len(names)):
+        rows[header_at] = Record(rows[header_at].place, names := ("", *names))
+
+    mended, warnings = _fit_rows(body, rows[start:], names, dialect)
+    stray = "A quote mark opens a cell but does not close it on {places}. It was kept as part of the text."
+    warnings += noted(stray, "line", [line.number for line in body if line.stray])
+    return build_table(format, rows[:start] + mended, header_at, "line", wanted).warned(*warnings)
+
+
+def _records(lines: Iterable[Line]) -> list[Record]:
+    return [Record(line.number, tuple(map(clean, line.cells))) for line in lines]
+
+
+def _ends(rows: Sequence[Record]) -> list[Record]:
+    """Unquoted commas hide the two columns of a table; the ends of each row still show them."""
+    return [Record(row.place, (row.cells[0], row.cells[-1])) for row in rows]
+
+
+def _has_row_names(rows: Sequence[Record], width: int) -> bool:
+    """R writes a row number before each row, and no header cell for it."""
+    numbered = all(len(row.cells) == width + 1 and row.cells[0].isdecimal() for row in rows)
+    return numbered and len({row.cells[0] for row in rows}) == len(rows) > 1
+
+
+def _usual_width(lines: Sequence[Line], dialect: Dialect) -> int:
+    widths = Counter(len(line.cells) for line in lines if len(line.cells) > 1)
+    if not widths:
+        return 1
+    wide = [_splits_a_sentence(line) for line in lines if len(line.cells) > 2]
+    if dialect.delimiter in ",;" and clues.share(wide) >= (0.5 if len(widths) > 1 else 1):
+        return 2
+    return min(width for width, count in widths.items() if count >= max(widths.values()) / 4)
+
+
+def _splits_a_sentence(line: Line) -> bool:
+    """Punctuation is followed by a space; a separator between columns seldom is."""
+    numbers = sum(clues.is_numeric(cell.strip()) for cell in (line.cells[0], line.cells[-1]))
+    spaced = sum(bool(_AFTER_PUNCTUATION.match(cell)) for cell in line.written[1:])
+    return not line.quoted and numbers < 2 and spaced >= len(line.cells) - 2
+
+
+def _fit_rows(
+    lines: Sequence[Line], rows: Sequence[Record], names: tuple[str, ...], dialect: Dialect
+) -> tuple[list[Record], list[str]]:
+    """The rows at the table's width, and warnings about those that did not have it."""
+    width = len(names)
+    if clues.share([len(row.cells) > width and not row.cells[-1] for row in rows]) > 0.5:
+        rows = [Record(row.place, trimmed(row.cells, min(width, len(row.cells)))) for row in rows]
+    regular = [row for row in rows if len(row.cells) == width]
+    if width == 2 and len(regular) < max(10, len(rows) / 2):
+        ends = _ends([row for row in rows if len(row.cells) > 1])
+        regular = ends if clues.repetition([row.cells[1] for row in regular]) < 0.4 else regular
+    guess = choose_columns(Table("", names, tuple(regular)))
+    text, label = guess.text, guess.label
+    labels = set() if label is None else {row.cells[label].casefold() for row in regular} - {""}
+
+    separator = DELIMITERS.get(dialect.delimiter, "separator")
+    fitted, joined, cut, short = [], [], [], []
+    for line, row in zip(lines, rows, strict=True):
+        cells = row.cells
+        if label is not None and _swallows_rows(line, dialect, label, width, labels):
+            raise InputError(
+                f"A quote mark on line {line.number} is not closed, so the lines after it became part of "
+                "its text. Close the quote, or remove it."
+            )
+        if len(cells) > width:
+            in_place = label is not None and cells[label].casefold() in labels
+            if in_place and label is not None and cells[label + 1].casefold() in labels:
+                raise InputError(
+                    f"Line {line.number} seems to have several labels, and each text needs exactly one. "
+                    "Keep one label, or put the text in double quotes if that word belongs to it."
+                )
+            text_is_quoted = text is not None and line.cells[text] != line.written[text]
+            if not any(cells[width:]) and (in_place or label is None):
+                cells = cells[:width]
+            elif in_place and (text_is_quoted or (label or 0) > (text or 0)):
+                cells = cells[:width]
+                cut.append(line.number)
+            else:
+                if text is not None:
+                    end = text + len(cells) - width + 1
+                    whole = clean(dialect.delimiter.join(line.written[text:end]))
+                    cells = (*cells[:text], whole, *cells[end:])
+                found = label is not None and cells[label].casefold() in labels | {""}
+                if text is None or (width > 2 and not found):
+                    cure = f"Put double quotes around any text that contains a {separator}."
+                    raise wrong_width(line.number, len(line.cells), width, cure)
+                joined.append(line.number)
+        elif len(cells) < width and label is not None and label < len(cells) > 1 and all(names[len(cells) :]):
+            short.append(line.number)
+        fitted.append(Record(row.place, cells))
+
+    rejoined = f"A {separator} outside quotes was taken as part of the text on {{places}}."
+    return fitted, [
+        *noted(rejoined, "line", joined if any(names) or width > 2 else []),
+        *noted("Cells beyond the last column were ignored on {places}.", "line", cut),
+        *noted("Some cells are missing, so check the text and the label on {places}.", "line", short),
+    ]
+
+
+def _swallows_rows(line: Line, dialect: Dialect, label: int, width: int, labels: Collection[str]) -> bool:
+    """Whether the lines of a quoted cell are rows by themselves, with known labels."""
+    if not any("\n" in cell for cell in line.cells):
+        return False
+    written = dialect.delimiter.join(line.written)
+    rows = [piece.split(dialect.delimiter) for piece in written.split("\n") if piece.strip()]
+    if any(len(cells) < width for cells in rows):
+        return False
+    position = label if label < width / 2 else label - width
+    return sum(cells[position].strip().casefold() in labels for cells in rows) > 1

@@ -1,1 +1,0 @@
-"""The use cases. The page and the command line both call these."""

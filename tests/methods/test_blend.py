@@ -1,0 +1,229 @@
+"""Blend's heads against scikit-learn, and the choice of KNN-C's lambda."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from scipy.special import softmax
+from sklearn.kernel_ridge import KernelRidge
+
+from fewshot_core import load
+from fewshot_core.core.rows import Row
+from fewshot_core.evaluation.scoring import fit_on
+from fewshot_core.methods.blend import heads
+from fewshot_core.methods.blend.combining import PROFILE_PRIOR, fit_profiles, fit_trust
+from fewshot_core.methods.blend.heads import RIDGE, balance, centring_head, ridge_head
+from fewshot_core.methods.blend.spelling import spelling_features
+from fewshot_core.methods.knnc.interpolation import choose_lambda
+
+from ..support.engine import LABELS, LONG_TEXT, QUERIES, TEXTS, build, examples
+
+
+def level(scores):
+    return scores - scores.mean(axis=-1, keepdims=True)
+
+
+def unit(vectors):
+    return vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
+
+
+def clusters(sizes, width, seed):
+    """Each class is noise about its own axis."""
+    targets = np.repeat(np.arange(len(sizes)), sizes)
+    return 3 * np.eye(width)[targets] + np.random.default_rng(seed).normal(
+        size=(len(targets), width)
+    ), targets
+
+
+@pytest.mark.parametrize("width", [3, 40], ids=["more rows", "more features"])
+def test_leave_one_out_scores_equal_really_leaving_each_out(width):
+    features, targets = clusters([7, 3, 2], width, seed=0)
+    head, left_out = ridge_head(features, targets)
+    units, weights = unit(features - head.centre), balance(targets)
+    kernel = np.exp(units @ units.T - 1) + 1e6  # a large constant stands for the intercept
+
+    def predict(rows):
+        ridge = KernelRidge(RIDGE, kernel="precomputed")
+        ridge.fit(kernel[np.ix_(rows, rows)], np.eye(3)[targets[rows]], weights[rows])
+        return ridge.predict(kernel[:, rows])
+
+    expected = np.array([predict(np.delete(np.arange(12), i))[i] for i in range(12)])
+    favour = np.average(expected, axis=0, weights=weights)
+    assert_allclose(left_out, level(expected - favour) * head.scale, atol=1e-4)
+    assert_allclose(head.scores(features), level(predict(np.arange(12)) - favour) * head.scale, atol=1e-4)
+
+
+def test_a_small_class_gets_its_share_of_new_texts():
+    head, _ = ridge_head(*clusters([40, 5], 60, seed=0))
+    features, _ = clusters([200, 200], 60, seed=1)
+    assert 0.35 < head.scores(features).argmax(axis=1).mean() < 0.65
+
+
+def test_with_too_many_examples_every_class_still_has_keys(monkeypatch):
+    monkeypatch.setattr(heads, "MAX_KEYS", 9)
+    head, _ = ridge_head(*clusters([60, 60, 10], 3, seed=0))
+    features, targets = clusters([50, 50, 50], 3, seed=1)
+    assert head.keys.argmax(axis=1).tolist() == [0, 1, 2] * 3
+    assert (head.scores(features).argmax(axis=1) == targets).mean() > 0.9
+
+
+def test_copies_of_one_text_give_finite_even_scores():
+    head, left_out = ridge_head(np.ones((6, 4)), np.arange(6) % 2)
+    assert np.isfinite(left_out).all()
+    assert_allclose(head.scores(np.ones((1, 4))), 0, atol=1e-6)
+
+
+def test_centring_removes_a_bias_however_unequal_the_classes():
+    targets = np.array([0, 0, 0, 1])
+    scores = np.array([[6.0, 0], [6, 0], [6, 0], [4, 0]])  # class 0 always leads
+    assert centring_head(scores, targets)[1].argmax(axis=1).tolist() == [0, 0, 0, 1]
+
+
+def test_trust_goes_to_the_source_that_predicts_and_none_to_one_that_misleads():
+    rng, targets = np.random.default_rng(0), np.arange(90) % 3
+    signal, noise = 2 * level(np.eye(3)[targets]), rng.normal(size=(3, 90, 3))
+    left_out = np.stack([signal + noise[0], noise[1], noise[2] - signal])
+    good, useless, misleading = fit_trust(left_out, targets, np.ones(3))
+    assert good > 2 * useless
+    assert misleading == 0
+
+
+@pytest.mark.parametrize(("shots", "ratio"), [(1, 1), (4, 2), (16, 4), (40, 4)])
+def test_a_sources_usual_lead_grows_with_the_examples(shots, ratio):
+    targets = np.arange(2 * shots) % 2
+    alike = np.stack([level(np.eye(2)[targets])] * 2)
+    first, second = fit_trust(alike, targets, np.array([4.0, 1.0]))
+    assert first / second == pytest.approx(ratio, rel=0.15)
+
+
+def test_when_every_source_misleads_the_classes_do_not_tie():
+    targets = np.arange(8) % 2
+    trust = fit_trust(-np.stack([level(np.eye(2)[targets])] * 2), targets, np.ones(2))
+    assert 0 < trust.min() <= trust.max() < 0.01
+
+
+def ordered_scores():
+    """Three classes along one line. The middle one's own score is seldom the highest."""
+    targets = np.arange(90) % 3
+    place = targets - 1 + np.random.default_rng(0).normal(0, 0.2, 90)
+    return level(3 * np.stack([-place, 0 * place, place], axis=1)), targets
+
+
+def test_profiles_find_a_class_that_lies_between_others():
+    scores, targets = ordered_scores()
+    profiles, _ = fit_profiles(scores, targets)
+    assert not (scores.argmax(axis=1) == 1).any()
+    assert (profiles.logits(scores).argmax(axis=1) == targets).mean() > 0.9
+
+
+def test_no_example_is_part_of_the_profiles_that_judge_it():
+    scores, targets = ordered_scores()
+    lead = 1.5 * scores[np.arange(90), targets].mean()
+
+    def nearness(i):
+        labels = np.delete(np.eye(3)[targets], i, axis=0)
+        sums = labels.T @ np.delete(scores, i, axis=0) + PROFILE_PRIOR * lead * level(np.eye(3))
+        means = sums / (labels.sum(axis=0) + PROFILE_PRIOR)[:, None]
+        return -((scores[i] - (means + means.T) / 2) ** 2).sum(axis=1)
+
+    expected, logits = (
+        level(np.array([nearness(i) for i in range(90)])),
+        level(fit_profiles(scores, targets)[1]),
+    )
+    assert_allclose(logits / logits.std(), expected / expected.std(), atol=1e-8)
+
+
+def test_spelling_is_hashed_as_saved_classifiers_expect():
+    (features,) = spelling_features(["Hi"])
+    assert {int(i): int(np.sign(features[i])) for i in np.flatnonzero(features)} == {
+        1800: 1,
+        486: -1,
+        1962: -1,
+    }
+
+
+def test_spelling_reads_any_text_and_knows_a_word_by_its_stem():
+    thanks, thankful, other, empty, broken = spelling_features(
+        ["THANKS", "thankful", "refund", "", "a\ud800"]
+    )
+    assert thanks @ thankful > 0.4 > 0.1 > abs(thanks @ other)
+    assert not empty.any()
+    assert broken.any()
+
+
+@pytest.mark.parametrize(("classes", "sets"), [(2, 4), (3, 4), (4, 3), (6, 2), (7, 1), (13, 1)])
+def test_blend_takes_fewer_demonstration_sets_as_each_gets_longer(tiny_model, classes, sets):
+    labels = [f"topic {chr(97 + i % classes)}" for i in range(4 * classes)]
+    words = {label: label[-1] for label in labels}
+    blend = build("blend", tiny_model, demo_sets="auto", label_words=words)
+    assert blend.fit([str(i) for i in range(len(labels))], labels).demo_sets_ == sets
+
+
+def test_a_blend_saved_with_linear_heads_and_no_profiles_answers_as_it_did(tiny_model, tmp_path):
+    blend = build("blend", tiny_model).fit(TEXTS, LABELS)
+    vectors = blend.plan_.sentences.encode(QUERIES)
+    weights, biases = np.random.default_rng(0).normal(size=(vectors.shape[1], 3)), np.array([0.1, 0, -0.3])
+    head = {"centre": vectors.mean(axis=0), "scale": np.array([2.0]), "weights": weights, "biases": biases}
+    blend.tensors_ = {
+        "sentences": blend.tensors_["sentences"],
+        "trust.sentence vectors": np.array([0.7]),
+        **{f"sentence vectors.{part}": value for part, value in head.items()},
+    }
+    blend.save(tmp_path)
+    expected = softmax(1.4 * (unit(vectors - head["centre"]) @ weights + biases), axis=1)
+    assert_allclose(load(tmp_path).predict_proba(QUERIES), expected, atol=1e-4)
+
+
+def test_blend_needs_no_forward_pass_beyond_icls_and_pv_zeros(tiny_model, backbone):
+    for name in ("icl", "pv-zero"):
+        build(name, tiny_model).fit(TEXTS, LABELS).predict(TEXTS + QUERIES)
+    before = backbone.tokens_encoded
+    blend = build("blend", tiny_model).fit(TEXTS, LABELS)
+    blend.predict(QUERIES)
+    assert backbone.tokens_encoded == before
+    assert len(blend.trust_) == 7
+    assert sum(blend.trust_.values()) == pytest.approx(1)
+
+
+def test_a_text_is_far_when_it_is_much_less_like_the_examples_than_they_are_like_each_other(
+    tiny_model, monkeypatch
+):
+    blend = build("blend", tiny_model).fit(TEXTS, LABELS)
+    axes = np.eye(len(TEXTS) + 2)
+    # Any two examples have a cosine of 0.5, and each text has the cosine that it spells with them all.
+    blend.tensors_ = {**blend.tensors_, "sentences": unit(axes[0] + axes[1:-1])}
+    blend.adopt()
+    monkeypatch.setattr(blend.plan_.sentences, "encode", lambda texts: [axes[0] * float(texts[0]) * 2**0.5])
+    assert blend.notes_for([Row.of("0.36")], "it") == ()
+    assert blend.notes_for([Row.of("0.34")], "it") == ("Take care: it is far from every example.",)
+
+
+@pytest.mark.parametrize("name", ["blend", "embedding"])
+def test_a_cut_by_the_sentence_model_is_reported(tiny_model, name):
+    method = build(name, tiny_model).fit([*TEXTS, LONG_TEXT], [*LABELS, "neutral"])
+    cut = (
+        "Too long for the sentence model: {} was cut to its first "
+        + f"{method.plan_.sentences.max_tokens} tokens."
+    )
+    assert cut.format("an example") in method.notes_
+    assert cut.format("it") in method.notes_for([Row.of(LONG_TEXT)], "it")
+    assert cut.format("it") not in method.notes_for([Row.of(TEXTS[0])], "it")
+
+
+def test_lambda_is_the_most_accurate_and_then_the_likeliest():
+    truths = np.array([0, 1])
+    knn, language_model = np.array([[0.9, 0.1], [0.9, 0.1]]), np.array([[0.35, 0.65], [0.2, 0.8]])
+    # Both rows are right for 4/7 < lambda < 8/11. Likelihoods: 0.515 * 0.59 at 0.7, 0.57 * 0.52 at 0.6.
+    assert choose_lambda(knn, language_model, truths) == 0.7
+
+
+def test_lambda_follows_the_development_data(tiny_model):
+    method = build("knn-c", tiny_model, use_ans=False, use_fr=False)
+    texts = [f"{text} Really." for text in TEXTS]
+    by_model = build("icl", tiny_model).fit(TEXTS, LABELS).predict(texts)
+    by_neighbours = (
+        build("knn-c", tiny_model, use_ans=False, use_fr=False, lam=0).fit(TEXTS, LABELS).predict(texts)
+    )
+    chosen = [
+        fit_on(method, examples(), examples(texts, said)).method.lam_ for said in (by_neighbours, by_model)
+    ]
+    assert chosen[0] < 0.5 < chosen[1]

@@ -1,0 +1,1 @@
+"""Charts and maps, as pure functions of what they show."""

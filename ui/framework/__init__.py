@@ -1,0 +1,1 @@
+"""What every tab builds on: visits, events, downloads and safe HTML."""

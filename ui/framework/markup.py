@@ -1,0 +1,149 @@
+"""Small pieces of HTML. Every function here takes plain text, and escapes it, unless it says otherwise."""
+
+import json
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Literal, TypeVar
+
+import markupsafe
+
+from fewshot_core.app.session.view import Status
+from fewshot_core.core.progress import describe_duration
+
+# Okabe and Ito's colours, with their yellow and black replaced by two that show on light and on dark.
+PALETTE = ("#E69F00", "#0072B2", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#999933", "#8F6FD8")
+UNKNOWN_COLOUR = "#8A93A3"
+_INERT = str.maketrans({"{": "&#123;", "}": "&#125;", "$": "&#36;", "@": "&#64;", "`": "&#96;"})
+_DOWNLOADS = '<div class="formats editing">{}</div>'.format(
+    "".join(
+        f'<button type="button" data-format="{suffix}" aria-label="Download as {name}">{name}</button>'
+        for suffix, name in (("csv", "CSV"), ("md", "Markdown"), ("tex", "LaTeX"))
+    )
+)
+
+Colours = Mapping[str, str]
+Event = Literal["act", "apply", "edit", "look", "manage", "pick", "reread", "corrections"]
+T = TypeVar("T")
+
+
+def escape(text: object) -> str:
+    """Safe in an element and in an attribute, and inert in Gradio's templates."""
+    return str(markupsafe.escape(str(text))).translate(_INERT)
+
+
+def clip(text: str, width: int = 240) -> str:
+    return text if len(text) <= width else text[: width - 1] + "…"
+
+
+def class_colours(classes: Sequence[str]) -> Colours:
+    return {label: PALETTE[index % len(PALETTE)] for index, label in enumerate(classes)}
+
+
+def colour_of(label: str, colours: Colours) -> str:
+    return colours.get(label, UNKNOWN_COLOUR)
+
+
+def label_tag(label: str, colours: Colours, detail: str = "") -> str:
+    suffix = f" <b>{escape(detail)}</b>" if detail else ""
+    dot = f'<i style="background:{colour_of(label, colours)}"></i>'
+    return f'<span class="tag">{dot}{escape(label)}{suffix}</span>'
+
+
+def message(text: str | None, kind: Literal["error", "warning", "info"]) -> str:
+    role = "alert" if kind == "error" else "status"
+    return f'<p class="message {kind}" role="{role}">{escape(text)}</p>' if text else ""
+
+
+def hint(text: str) -> str:
+    return f'<p class="hint">{escape(text)}</p>'
+
+
+def heading(text: str) -> str:
+    return f"<h2>{escape(text)}</h2>"
+
+
+def button(
+    text: str, event: Event, style: str = "", confirm: str = "", title: str = "", **payload: object
+) -> str:
+    """page.js sends `payload` to the handlers of `event`. `title` names a button that shows a symbol."""
+    ask = f' data-confirm="{escape(confirm)}"' if confirm else ""
+    name = f' aria-label="{escape(title)}" title="{escape(title)}"' if title else ""
+    attributes = f'class="action {style}" {_sends(event, payload)}{ask}{name}'
+    return f'<button type="button" {attributes}>{escape(text)}</button>'
+
+
+def choice(
+    title: str,
+    options: Mapping[str, str],
+    chosen: str,
+    event: Event,
+    is_titled: bool = True,
+    **payload: object,
+) -> str:
+    """`options` are titles by value. The chosen value joins `payload`."""
+    listed = "".join(
+        f'<option value="{escape(value)}"{" selected" * (value == chosen)}>{escape(clip(text, 60))}</option>'
+        for value, text in options.items()
+    )
+    attributes = f'aria-label="{escape(title)}" value="{escape(chosen)}" {_sends(event, payload)}'
+    return f'<label class="choice">{escape(title) * is_titled} <select {attributes}>{listed}</select></label>'
+
+
+def cell(value: str, title: str, is_long: bool = False, **edit: object) -> str:
+    """A box whose text editing.js sends with `edit`, once it is typed."""
+    attributes = (
+        f'value="{escape(value)}" aria-label="{escape(title)}" data-edit="{escape(json.dumps(edit))}"'
+    )
+    return (
+        f'<textarea rows="1" {attributes}>{escape(value)}</textarea>' if is_long else f"<input {attributes}>"
+    )
+
+
+def paged(items: Sequence[T], page: int, name: str, size: int) -> tuple[Sequence[T], str]:
+    """One page of `items`, where -1 is the last, and the buttons that lead to the others."""
+    last = max(0, len(items) - 1) // size
+    page = last if page < 0 else min(page, last)
+    start, end = page * size, min(len(items), (page + 1) * size)
+
+    def go(text: str, title: str, to: int) -> str:
+        return button(text, "look", title=f"{title} page", table=name, page=min(max(to, 0), last))
+
+    place = f"<span>{start + 1:,}–{end:,} of {len(items):,}</span>"
+    pager = (
+        go("«", "First", 0)
+        + go("‹", "Previous", page - 1)
+        + place
+        + go("›", "Next", page + 1)
+        + go("»", "Last", last)
+    )
+    return items[start:end], f'<div class="pager">{pager if last else ""}</div>'
+
+
+def _sends(event: Event, payload: Mapping[str, object]) -> str:
+    return f'data-event="{event}" data-payload="{escape(json.dumps(payload))}"'
+
+
+def progress(status: Status, idle_text: str = "Waiting its turn") -> str:
+    left = f", <span>about {describe_duration(status.seconds)} left</span>" if status.seconds >= 1 else ""
+    return (
+        f'<div class="progress"><span>{escape(status.message or idle_text)}{left}</span>'
+        f'<div class="track"><div style="width:{status.fraction:.0%}"></div></div></div>'
+    )
+
+
+def table(header: Sequence[str], rows: Iterable[Sequence[str]], style: str = "") -> str:
+    """Cells are HTML already."""
+    head = "".join(f'<th scope="col">{escape(name)}</th>' for name in header)
+    body = "".join("<tr>" + "".join(f"<td>{cell}</td>" for cell in row) + "</tr>" for row in rows)
+    content = f"<thead><tr>{head}</tr></thead><tbody>{body}</tbody>"
+    downloads = "" if "sheet" in style or style == "sessions" else _DOWNLOADS
+    return f'<div class="scroll" tabindex="0"><table class="{style}">{content}</table></div>{downloads}'
+
+
+def percent(probability: float) -> str:
+    """Rounding must not claim a certainty."""
+    rounded = f"{probability:.0%}"
+    return {"100%": ">99%", "0%": "<1%"}.get(rounded, rounded)
+
+
+def count(number: int, noun: str, plural: str = "") -> str:
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"

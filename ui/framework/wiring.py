@@ -1,0 +1,154 @@
+"""How panels are connected to the workspace.
+
+A handler changes the workspace, and the page then asks what has changed. HTML and the script's events take
+a route of their own (live.py), since each of Gradio's events costs the browser a good part of a second.
+Gradio carries only its own components. Input fields change only when a handler says so.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, Literal, Protocol
+
+import gradio as gr
+
+from fewshot_core.app.session.view import View
+from fewshot_core.core.errors import FewshotError
+
+from . import markup
+from .visits import Visit, Visits
+
+Updates = dict[Any, Any]
+Handler = Callable[..., Updates | None]
+
+# "act" starts trainings, and only within Gradio's events does ZeroGPU know whose quota to charge.
+_THROUGH_GRADIO = ("act", "redraw", "refill")
+_QUIETLY: dict[str, Any] = {"show_progress": "hidden", "api_visibility": "private"}
+
+
+@dataclass(frozen=True)
+class Region:
+    """A live block of HTML. Whatever goes into it must come from `markup`, which escapes users' text."""
+
+    name: str
+
+
+@dataclass(frozen=True)
+class Lazy:
+    """A value that is costly to draw, and is drawn only when `signature` has changed."""
+
+    signature: Any
+    draw: Callable[[], Any]
+
+
+class Panel(Protocol):
+    @property
+    def fields(self) -> Sequence[Any]: ...
+
+    @property
+    def displays(self) -> Sequence[Any]:
+        """Those of Gradio's components that `draw` sets. Regions need not be listed."""
+
+    def fill(self, visit: Visit) -> Updates:
+        """The input fields, as they are in the workspace."""
+
+    def draw(self, visit: Visit, view: View) -> Updates:
+        """The regions and the live components."""
+
+    def connect(self, wiring: "Wiring") -> None: ...
+
+
+class Wiring:
+    def __init__(self, visits: Visits, panels: Sequence[Panel], script: gr.HTML) -> None:
+        self.visits, self._script, self._panels = visits, script, panels
+        self.nudge = gr.HTML(elem_id="nudge", js_on_load=None)
+        self.fields = [field for panel in panels for field in panel.fields]
+        self._handlers: dict[str, list[tuple[Handler, str]]] = defaultdict(list)
+        components = [c for panel in panels for c in panel.displays if not isinstance(c, Region)]
+        self.on("redraw", self._redraw, outputs=components)
+        self.on("refill", _refill)
+
+    def on(
+        self,
+        triggers: Sequence[Any] | str,
+        handler: Handler,
+        inputs: Sequence[Any] = (),
+        where: str = "",
+        outputs: Sequence[Any] | None = None,
+        mode: Literal["once", "multiple", "always_last"] = "always_last",
+        preprocess: bool = True,
+    ) -> None:
+        """Call `handler(visit, *inputs)`, or `handler(visit, payload)` for a named event of page.js.
+
+        An error shows as the message `where`, and no field is touched.
+        """
+        if isinstance(triggers, str) and triggers not in _THROUGH_GRADIO:
+            self._handlers[triggers].append((handler, where))
+            return
+
+        def run(request: gr.Request, event: gr.EventData, *values: Any) -> Updates:
+            if (visit := self.visits.find(request)) is None:
+                return {self.nudge: gr.skip()}  # the page is still arriving, or is about to join again
+            updates = _attempt(visit, where, handler, *([event._data] if triggers == "act" else values))
+            return {**updates, **self.nudged(visit)}
+
+        listen = getattr(self._script, triggers) if isinstance(triggers, str) else partial(gr.on, triggers)
+        outputs = [self.nudge, *(self.fields if outputs is None else outputs)]
+        listen(
+            run, inputs=list(inputs), outputs=outputs, trigger_mode=mode, preprocess=preprocess, **_QUIETLY
+        )
+
+    def handle(self, visit: Visit, name: str, payload: Any) -> None:
+        for handler, where in self._handlers.get(name, ()):
+            if updates := _attempt(visit, where, handler, payload):
+                visit.unfilled |= updates
+                visit.refills += 1
+        visit.nudges += name != "type"
+
+    def fill(self, visit: Visit) -> Updates:
+        return {field: update for panel in self._panels for field, update in panel.fill(visit).items()}
+
+    def nudged(self, visit: Visit) -> Updates:
+        visit.nudges += 1
+        state = f'data-visit="{visit.token}" data-arrival="{visit.arrivals}" data-refilled="{visit.refilled}"'
+        return {self.nudge: f'<i {state} data-nudge="{visit.nudges}"></i>'}
+
+    def changes(self, visit: Visit, view: View, of_regions: bool) -> tuple[Updates, bool]:
+        """What has changed among the regions, or else among the rest. And whether any of the others has."""
+        changes, others = {}, False
+        for panel in self._panels:
+            for component, value in panel.draw(visit, view).items():
+                signature = value.signature if isinstance(value, Lazy) else value
+                if visit.shown.get(component, ...) == signature:
+                    continue
+                if isinstance(component, Region) == of_regions:
+                    changes[component] = value.draw() if isinstance(value, Lazy) else value
+                    visit.shown[component] = signature
+                else:
+                    others = True
+        return changes, others
+
+    def _redraw(self, visit: Visit) -> Updates:
+        return self.changes(visit, visit.workspace.view(), of_regions=False)[0]
+
+
+def _refill(visit: Visit) -> Updates:
+    visit.refilled = visit.refills
+    updates, visit.unfilled = visit.unfilled, {}
+    return updates
+
+
+def _attempt(visit: Visit, where: str, handler: Handler, *values: Any) -> Updates:
+    visit.messages.pop(where, None)
+    try:
+        return handler(visit, *values) or {}
+    except FewshotError as error:
+        visit.messages[where] = markup.message(str(error), "error")
+        return {}
+
+
+def display(elem_id: str, value: str = "") -> Region:
+    content = f'<div data-region="{elem_id}">{value}</div>'
+    gr.HTML(content, elem_id=elem_id, js_on_load=None, apply_default_css=False, elem_classes="fl")
+    return Region(elem_id)

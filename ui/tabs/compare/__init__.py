@@ -1,0 +1,1 @@
+"""The tab that compares methods: their cards, scores, mistakes and settings."""

@@ -1,0 +1,1 @@
+"""The tab of saved sessions and their past runs."""
