@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
+from ..core.deciding import as_marks
 from ..core.errors import InputError
 from ..core.lazy import cached_property
-from ..core.rows import Example, Row
+from ..core.rows import Example, Row, count_labels
 from ..prompts.writer import budget_notes
 from ..runtime import nearest_precision, present_precision
 from .cloze import Cloze
@@ -39,20 +40,46 @@ class Task:
     examples: tuple[Example, ...]
     classes: tuple[str, ...]  # in the order of the answers' columns
     development: tuple[Example, ...] = ()  # the papers' protocol has these, in place of held-out folds
+    is_multi_label: bool = False  # a text may have several labels, or none
+    descriptions: Mapping[str, str] = field(default_factory=dict)  # what a class means, by its name
+    pool: tuple[Row, ...] = ()  # unlabelled texts
 
     @classmethod
-    def of(cls, examples: Sequence[Example], development: Sequence[Example] = ()) -> Self:
-        return cls(tuple(examples), tuple(sorted({e.label for e in examples})), tuple(development))
+    def of(
+        cls,
+        examples: Sequence[Example],
+        development: Sequence[Example] = (),
+        *,
+        is_multi_label: bool = False,
+        descriptions: Mapping[str, str] | None = None,
+        pool: Sequence[Row] = (),
+    ) -> Self:
+        """A class that is described needs no example."""
+        described = dict(descriptions or {})
+        classes = sorted({*count_labels(examples), *described})
+        return cls(
+            tuple(examples), tuple(classes), tuple(development), is_multi_label, described, tuple(pool)
+        )
 
     @cached_property
     def targets(self) -> np.ndarray:
-        """(examples,) each one's column."""
+        """(examples,) each one's column, where a text has one label."""
         columns = {name: column for column, name in enumerate(self.classes)}
-        return np.array([columns[example.label] for example in self.examples])
+        return np.array([columns[example.label] for example in self.examples], int)
+
+    @cached_property
+    def marks(self) -> np.ndarray:
+        """(examples, classes) booleans: the labels that each one has."""
+        return as_marks([example.labels or () for example in self.examples], self.classes)
+
+    @property
+    def typical_row(self) -> Row:
+        """One with the fields that the task's rows have, though there may be no example."""
+        return self.examples[0].row if self.examples else next(iter(self.pool), Row.of(""))
 
     @property
     def is_pair(self) -> bool:
-        return self.examples[0].row.text_b is not None
+        return self.typical_row.text_b is not None
 
 
 @dataclass(frozen=True)
@@ -121,13 +148,14 @@ class Plan:
     @property
     def fixed_order(self) -> list[int]:
         """An order for training, so that the order of the caller's rows changes nothing."""
-        return sorted(range(len(self.rows)), key=lambda i: (self.rows[i], self.task.targets[i]))
+        columns = [np.flatnonzero(marks).tolist() for marks in self.task.marks]
+        return sorted(range(len(self.rows)), key=lambda i: (self.rows[i], columns[i]))
 
     @property
     def passes(self) -> int:
         """About how many prompts one answer takes."""
         prompts = len(self.cloze.templates) * max(1, self.cloze.sets) if self.prompting else 0
-        judged = len(self.entailing.pairs(self.rows[0])) if self.entailing else 0
+        judged = len(self.entailing.pairs(self.task.typical_row)) if self.entailing else 0
         return prompts + 2 * bool(self.sentence_model) + 2 * judged
 
     @property

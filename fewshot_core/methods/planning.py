@@ -100,7 +100,8 @@ def with_demonstrations(plan: Plan, cpu_sets: int = CPU_DEMO_SETS) -> Plan:
     cloze, wanted, encoding = plan.cloze, plan.settings["demo_sets"], plan.settings["demo_encoding"]
     if isinstance(wanted, str):
         wanted = MAX_DEMO_SETS if wanted == "all" or cloze.backbone.hardware.is_gpu else cpu_sets
-    if wanted and cloze.words:
+    can_demonstrate = cloze.words and plan.rows and not plan.task.is_multi_label  # one word fills a mask
+    if wanted and can_demonstrate:
         cloze = demonstrating(plan, range(len(plan.rows)), wanted)
         if not _demonstrations_fit(cloze, plan.rows):
             cloze = plan.cloze
