@@ -62,7 +62,7 @@ def work(app: App) -> None:
     page, reviews = app.page, starters()["reviews"].experiment
     app.unfold("Methods and variants")
     app.change_method("Remove: Blend")
-    app.go("Examples")
+    app.go("Texts")
     page.locator("#paste textarea").fill("\n".join(f"{e.label}: {e.row.text}" for e in reviews.train))
     started = time.perf_counter()
     page.get_by_role("button", name="Use the pasted text").click()

@@ -10,25 +10,30 @@ from fewshot_core.app.lab import Lab
 from .api import add_endpoint
 from .framework.arrival import connect_arrival
 from .framework.live import live_routes
+from .framework.markup import TABS
 from .framework.visits import Visit, Visits
-from .framework.wiring import Panel, Wiring
+from .framework.wiring import Frame, Panel, Wiring
 from .query_bar import QueryBar
 from .static import static_text
-from .tabs.advice import label_advice, template_advice, word_advice
-from .tabs.compare.panel import ComparePanel
-from .tabs.compare.settings import SettingsPanel
-from .tabs.examples.panel import ExamplesPanel
-from .tabs.label import PoolPanel
-from .tabs.neighbours import NeighboursPanel
-from .tabs.prompt import PromptPanel
-from .tabs.research import ResearchPanel
-from .tabs.sessions.panel import SessionsPanel
-from .tabs.use.panel import DeployPanel
-from .tabs.use.takeaway import TakeawayPanel
-from .tabs.why import WhyPanel
+from .tabs import compare, label, neighbours, prompt, research, sessions, texts, use, why
 
 _HOUR = 3600
 _SCRIPTS = ("live.js", "editing.js", "tables.js", "page.js")
+_MODULES = (texts, label, compare, why, neighbours, use, prompt, research, sessions)
+
+
+def _until_it_has_build(part: str, frame: Frame) -> list[Panel]:
+    if part == "compare":
+        from .tabs.compare.panel import ComparePanel
+        from .tabs.compare.settings import SettingsPanel
+
+        return [ComparePanel(), SettingsPanel(frame.lab.policy)]
+    if part == "use":
+        from .tabs.use.panel import DeployPanel
+        from .tabs.use.takeaway import TakeawayPanel
+
+        return [TakeawayPanel(), DeployPanel()]
+    return [getattr(globals()[part], f"{part.title()}Panel")()]
 
 
 def build_page(lab: Lab, is_temporary: bool = False) -> tuple[gr.Blocks, APIRouter]:
@@ -36,25 +41,13 @@ def build_page(lab: Lab, is_temporary: bool = False) -> tuple[gr.Blocks, APIRout
     with gr.Blocks(title="Fewshot Lab", analytics_enabled=False, delete_cache=(_HOUR, _HOUR)) as page:
         # Gradio sends this secret to every visitor. It is fixed only so that the code outlives a restart.
         identity = gr.BrowserState("", storage_key="fewshot-lab", secret="fewshot-lab")
-        query_bar = QueryBar(is_temporary)
-        panels: list[Panel] = [query_bar]
+        frame = Frame(lab, identity)
+        panels: list[Panel] = [QueryBar(is_temporary)]
         with gr.Tabs(selected="compare", elem_id="parts"):
-            with gr.Tab("Examples", id="examples"):
-                panels += [ExamplesPanel(), label_advice()]
-            with gr.Tab("Label", id="pool"):
-                panels.append(PoolPanel())
-            with gr.Tab("Prompt", id="prompt"):
-                panels += [PromptPanel(query_bar), word_advice(), template_advice()]
-            with gr.Tab("Compare", id="compare"):
-                panels += [ComparePanel(), SettingsPanel(lab.policy), ResearchPanel(), TakeawayPanel()]
-            with gr.Tab("Why", id="why"):
-                panels.append(WhyPanel())
-            with gr.Tab("Neighbours", id="neighbours"):
-                panels.append(NeighboursPanel())
-            with gr.Tab("Deploy", id="deploy"):
-                panels.append(DeployPanel())
-            with gr.Tab("Sessions", id="sessions"):
-                panels.append(SessionsPanel(lab.policy.hosted, identity))
+            for (part, title), module in zip(TABS.items(), _MODULES, strict=True):
+                build = getattr(module, "build", None)
+                with gr.Tab(title, id="deploy" if part == "use" and not build else part):
+                    panels += build(frame) if build else _until_it_has_build(part, frame)
         sources = (static_text(name) for name in _SCRIPTS)
         script = gr.HTML(js_on_load="\n".join(sources), elem_id="script")
 

@@ -78,7 +78,7 @@ class App:
         return self
 
     def go(self, part):
-        self._reveal(self.page.get_by_role("tab", name=part))
+        self._reveal(self.page.get_by_role("tab", name=part, exact=True))
 
     def unfold(self, title):
         self._reveal(self.page.locator("button.label-wrap", has_text=title))
@@ -90,7 +90,7 @@ class App:
         self.page.evaluate("async () => { for (const _ of [1, 2]) await new Promise(requestAnimationFrame) }")
 
     def paste(self, text, use="a new session"):
-        self.go("Examples")
+        self.go("Texts")
         self.page.locator("#paste textarea").fill(text)
         self.page.locator("#use").get_by_label(use).check()
         self.page.get_by_role("button", name="Use the pasted text").click()
@@ -152,7 +152,7 @@ class App:
         expect(self.masthead).to_have_attribute("data-state", "settled")
 
     def upload(self, path, use="a new session"):
-        self.go("Examples")
+        self.go("Texts")
         self.page.locator("#use").get_by_label(use).check()
         self.page.locator("#file input[type=file]").set_input_files(path)
         shown = path.name if use == "a new session" else f"Undo adding {path.name}"

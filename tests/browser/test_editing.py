@@ -62,7 +62,7 @@ def test_columns_templates_and_words_outlast_each_other_and_a_reload(app, tiny_s
     page.locator("#own-template input").press("Enter")
     page.locator("#templates").get_by_label(own).uncheck()
     app.set_words("billing", "money")
-    app.go("Examples")
+    app.go("Texts")
     page.get_by_label("Label column").select_option("status")
     expect(page.locator("#examples-summary .counts")).to_contain_text("closed 6")
     assert {example.label for example in stored(app, tiny_server).experiment.test} == {"open", "closed"}
@@ -71,7 +71,7 @@ def test_columns_templates_and_words_outlast_each_other_and_a_reload(app, tiny_s
     app.answers(["pv-zero"])
     page.reload()
     expect(app.query).to_have_value("Typed, and not saved")
-    app.go("Examples")
+    app.go("Texts")
     page.get_by_label("Label column").select_option("category")
     app.go("Prompt")
     expect(app.cell("Label word of billing", "label-words")).to_have_value("money")
@@ -89,7 +89,7 @@ def test_columns_templates_and_words_outlast_each_other_and_a_reload(app, tiny_s
 
 def test_doubtful_labels_stay_listed_when_another_row_is_deleted(app):
     page, listed = app.page, app.page.locator("#doubts-result tbody tr")
-    app.go("Examples")
+    app.go("Texts")
     app.unfold("Labels that look wrong")
     page.get_by_role("button", name="Check the labels").click()
     expect(listed.nth(2)).to_be_visible()
@@ -130,7 +130,7 @@ def test_edits_made_while_the_server_is_away_arrive_once_it_is_back(open_app, da
     server = Server(database, tiny_model, FEWSHOT_STARTER=str(starter)).start()
     try:
         app = open_app(server.url)
-        app.go("Examples")
+        app.go("Texts")
         app.edit_cell("text of row 1", "Before the restart")
         expect(app.masthead.get_by_text("saved", exact=True)).to_be_visible()
         server.stop()

@@ -132,7 +132,7 @@ def test_a_large_file_of_many_classes_stays_legible(app, tmp_path):
 
 
 def test_pairs_have_two_boxes(app):
-    app.go("Examples")
+    app.go("Texts")
     app.paste(
         "text,text_b,label\n" + "\n".join(f"It is {n}.,It is {n + 1}.,{'xyz'[n % 3]}s" for n in range(9))
     )

@@ -20,6 +20,19 @@ _DOWNLOADS = '<div class="formats editing">{}</div>'.format(
     )
 )
 
+# The page's tabs, in the order of the job.
+TABS = {
+    "texts": "Texts",
+    "label": "Label",
+    "compare": "Compare",
+    "why": "Why",
+    "neighbours": "Neighbours",
+    "use": "Use",
+    "prompt": "Prompt",
+    "research": "Research",
+    "sessions": "Sessions",
+}
+
 Colours = Mapping[str, str]
 Event = Literal["act", "apply", "edit", "look", "manage", "pick", "reread", "corrections"]
 T = TypeVar("T")
@@ -69,6 +82,18 @@ def button(
     name = f' aria-label="{escape(title)}" title="{escape(title)}"' if title else ""
     attributes = f'class="action {style}" {_sends(event, payload)}{ask}{name}'
     return f'<button type="button" {attributes}>{escape(text)}</button>'
+
+
+def next_step(text: str, part: str, verb: str = "") -> str:
+    """The line that ends a step: what comes next, and a button to the tab `part`."""
+    link = button(f"{verb or TABS[part]} →", "look", "primary", go=part)
+    return f'<p class="next editing"><span>{escape(text)}</span>{link}</p>'
+
+
+def fold(title: str, content: str, is_open: bool = False) -> str:
+    """`content` is HTML already. The fold stays as the user left it when its region is redrawn."""
+    state = " open" if is_open else ""
+    return f'<details class="fold"{state}><summary>{escape(title)}</summary>{content}</details>'
 
 
 def choice(

@@ -13,6 +13,7 @@ from typing import Any, Literal, Protocol
 
 import gradio as gr
 
+from fewshot_core.app.lab import Lab
 from fewshot_core.app.session.view import View
 from fewshot_core.core.errors import FewshotError
 
@@ -57,6 +58,14 @@ class Panel(Protocol):
         """The regions and the live components."""
 
     def connect(self, wiring: "Wiring") -> None: ...
+
+
+@dataclass(frozen=True)
+class Frame:
+    """What a tab's `build` is given. It makes its components, and returns its panels."""
+
+    lab: Lab
+    identity: gr.BrowserState  # the browser's resume codes
 
 
 class Wiring:

@@ -18,7 +18,7 @@ from fewshot_core.store.records import Session
 
 from ..framework import markup
 from ..framework.visits import Visit
-from ..framework.wiring import Updates, Wiring, display
+from ..framework.wiring import Frame, Panel, Updates, Wiring, display
 from ..static import static_text
 
 _ABOUT = (
@@ -30,6 +30,10 @@ _LEVELLED_OFF = "More labels have stopped helping: the later half gained nothing
 
 _desks: WeakKeyDictionary[Visit, LabelQueue] = WeakKeyDictionary()
 _lock = threading.Lock()
+
+
+def build(frame: Frame) -> list[Panel]:
+    return [PoolPanel()]
 
 
 class PoolPanel:
@@ -56,7 +60,7 @@ class PoolPanel:
         return {}
 
     def draw(self, visit: Visit, view: View) -> Updates:
-        if visit.part != "pool":  # nothing is read until someone looks
+        if visit.part != "label":  # nothing is read until someone looks
             visit.is_waiting = False
             return {}
         label_queue, experiment = _label_queue(visit), view.experiment

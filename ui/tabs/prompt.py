@@ -13,13 +13,16 @@ from fewshot_core.prompts.template import parse_templates
 from ..framework import markup
 from ..framework.markup import escape
 from ..framework.visits import Visit
-from ..framework.wiring import Updates, Wiring, display
-from ..query_bar import QueryBar
+from ..framework.wiring import Frame, Panel, Updates, Wiring, display
+from .advice import template_advice, word_advice
+
+
+def build(frame: Frame) -> list[Panel]:
+    return [PromptPanel(), word_advice(), template_advice()]
 
 
 class PromptPanel:
-    def __init__(self, query_bar: QueryBar) -> None:
-        self._query_bar = query_bar
+    def __init__(self) -> None:
         with gr.Row():
             with gr.Column(min_width=300):
                 self._kind = gr.Dropdown(
@@ -61,10 +64,10 @@ class PromptPanel:
         }
 
     def connect(self, wiring: Wiring) -> None:
-        outputs = [self._templates, self._own, *self._query_bar.boxes]
+        self._wiring = wiring
         wiring.on([self._kind.input], self._choose_library, [self._kind], outputs=[self._templates])
-        wiring.on([self._templates.input], self._tick, [self._templates], "templates", self._query_bar.boxes)
-        wiring.on([self._own.submit], self._add, [self._own], "templates", outputs)
+        wiring.on([self._templates.input], self._tick, [self._templates], "templates")
+        wiring.on([self._own.submit], self._add, [self._own], "templates")
 
     def _choose_library(self, visit: Visit, kind_id: str) -> Updates:
         visit.library = kind_id
@@ -79,7 +82,7 @@ class PromptPanel:
         visit.workspace.edit(
             lambda experiment: replace(experiment, templates=tuple(ticked)), "changing the templates"
         )
-        return None if fields == visit.workspace.experiment.fields else self._query_bar.fill(visit)
+        return None if fields == visit.workspace.experiment.fields else self._wiring.fill(visit)
 
     def _add(self, visit: Visit, typed: str) -> Updates:
         experiment = visit.workspace.experiment
