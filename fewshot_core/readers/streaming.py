@@ -15,6 +15,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TextIO
 
+from ..core.cells import unguarded
 from ..core.errors import InputError
 from ..core.rows import Row
 from . import Columns
@@ -106,7 +107,7 @@ def _delimited(delimiter: str, file: TextIO, header: Cells) -> Iterator[tuple[in
     if tuple(map(clean, next(rows))) != header:
         raise ValueError("no header")
     place = rows.line_num + 1
-    for cells in (tuple(map(clean, row)) for row in rows):
+    for cells in (tuple(unguarded(clean(cell)) for cell in row) for row in rows):
         if any(cells):
             if len(cells) != len(header) or cells == header:
                 raise ValueError("a ragged row, or a second header")

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from itertools import islice
 
+from ...core.cells import unguarded
 from ...core.errors import InputError
 from .. import clues
 from ..columns import choose_columns
@@ -56,7 +57,7 @@ def read_delimited(text: str, dialect: Dialect, wanted: Collection[str] = ()) ->
 
 
 def _records(lines: Iterable[Line]) -> list[Record]:
-    return [Record(line.number, tuple(map(clean, line.cells))) for line in lines]
+    return [Record(line.number, tuple(unguarded(clean(cell)) for cell in line.cells)) for line in lines]
 
 
 def _ends(rows: Sequence[Record]) -> list[Record]:

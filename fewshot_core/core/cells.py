@@ -1,0 +1,62 @@
+"""What stands in a cell of a table. Writers and readers share these rules, so that tables read back."""
+
+import json
+import re
+from collections.abc import Sequence
+from datetime import date, time, timedelta
+from typing import Self
+
+Value = bool | int | float | date | time | timedelta
+Cell = str | Value | None
+
+NONE_OF_THESE = "(none of these)"
+LABEL_SEPARATORS = ";|#,\n"
+
+_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+_NUMBER = re.compile(r"[-+]?\d+([.,]\d+)?")
+
+
+class Typed(str):
+    """A number, date or truth value as it is spelled. A workbook gets the value back."""
+
+    __slots__ = ("value",)
+    value: Value
+
+    def __new__(cls, value: Value) -> Self:
+        if isinstance(value, float) and value.is_integer():
+            value = int(value)
+        cell = super().__new__(cls, str(value).lower() if isinstance(value, bool) else str(value))
+        cell.value = value
+        return cell
+
+    def __reduce__(self) -> tuple[type[Self], tuple[Value]]:
+        return type(self), (self.value,)
+
+
+def guarded(text: str) -> str:
+    """With an apostrophe before what a spreadsheet would run, and before what only looks guarded."""
+    return f"'{text}" if _needs_guard(text) else text
+
+
+def unguarded(text: str) -> str:
+    return text[1:] if text.startswith("'") and _needs_guard(text) else text
+
+
+def _needs_guard(text: str) -> bool:
+    bare = text.lstrip("'")
+    return bare.startswith(_FORMULA_STARTS) and not _NUMBER.fullmatch(bare)
+
+
+def labels_cell(labels: Sequence[str] | None, as_list: bool = False) -> str:
+    """Empty for a text that is not labelled yet, else "a; b", or a JSON list where that would be unclear."""
+    if labels is None:
+        return ""
+    if not labels:
+        return NONE_OF_THESE
+    if as_list or (len(labels) > 1 and has_separator("".join(labels))):
+        return json.dumps(list(labels), ensure_ascii=False)
+    return "; ".join(labels)
+
+
+def has_separator(label: str) -> bool:
+    return any(separator in label for separator in LABEL_SEPARATORS)
