@@ -1,5 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
+PACKAGING := requirements.txt pyproject.toml setup.py
 
 .PHONY: run test test-quick lint setup
 
@@ -10,24 +11,30 @@ test: setup
 	$(BIN)/python -m pytest -n auto --maxprocesses 4 --dist worksteal $(ARGS)
 
 # Needs no download and no browser.
-test-quick: .venv/installed
+test-quick: .venv/installed-dev
 	$(BIN)/python -m pytest -n auto --maxprocesses 4 --dist worksteal -m "not (model or browser or slow)" $(ARGS)
 
-lint: .venv/installed
+lint: .venv/installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/lint-imports --no-cache
 	$(BIN)/mypy
 
 # The browser tests use a Chromium on PATH, or else Playwright's own.
-setup: .venv/installed
+setup: .venv/installed-dev
 	@command -v chromium >/dev/null || command -v chromium-browser >/dev/null \
 		|| $(BIN)/playwright install chromium \
 		|| echo "No Chromium: the browser tests will be skipped. Install it with your package manager."
 
-.venv/installed: requirements.txt pyproject.toml setup.py
+.venv/installed: $(PACKAGING) | $(BIN)/python
+	$(BIN)/python -m pip install $(PIP_ARGS) --editable .
+	touch $@
+
+.venv/installed-dev: $(PACKAGING) | $(BIN)/python
+	$(BIN)/python -m pip install $(PIP_ARGS) --editable ".[dev]"
+	touch $@ .venv/installed
+
+$(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' \
 		|| { echo "Fewshot Lab needs Python 3.11 or newer. Name one: make run PYTHON=python3.12"; exit 1; }
-	test -x $(BIN)/python || $(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --editable ".[dev]"
-	touch $@
+	$(PYTHON) -m venv .venv

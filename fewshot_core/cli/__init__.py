@@ -3,9 +3,11 @@
 import os
 import sys
 from collections.abc import Callable
+from typing import Annotated
 
 import typer
 
+from .. import __version__
 from ..core.errors import FewshotError
 from . import (
     benchmark,
@@ -23,15 +25,29 @@ from . import (
 from .output import say
 
 
+def _print_version(is_asked_for: bool) -> None:
+    if is_asked_for:
+        print(f"fewshot-lab {__version__}")
+        raise typer.Exit
+
+
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
+    ] = False,
+) -> None:
+    """Compare few-shot text classifiers on your own examples, and put the best to use."""
+
+
 def build(serve: Callable[..., None]) -> typer.Typer:
     """`serve` comes from the page, which the engine never imports."""
     app = typer.Typer(
-        help="Compare few-shot text classifiers on your own examples.",
         no_args_is_help=True,
         add_completion=False,
         pretty_exceptions_enable=False,
         rich_markup_mode=None,
     )
+    app.callback()(_options)
     for command in (
         serve,
         warm.warm,
