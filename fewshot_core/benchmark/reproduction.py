@@ -10,6 +10,7 @@ from pathlib import Path
 from ..core.progress import Watch, report, span
 from ..evaluation.scoring import fit_on, score_on
 from ..methods.capabilities import Tuned
+from ..methods.contract import Task
 from ..methods.registry import method_named
 from ..readers import read_file
 from ..runtime import load_backbone
@@ -79,7 +80,7 @@ def _run_cell(key: str, cell: Cell) -> Result:
     experiment = cell.experiment
     method = experiment.build(cell.method)
     with span(0.0, 0.3):
-        fit = fit_on(method, experiment.train, cell.development)
+        fit = fit_on(method, Task.of(experiment.train, cell.development))
     with span(0.3, 1.0):
         score = score_on(fit, experiment.test)
     described = cell.task, cell.variant, cell.shots, cell.split_seed, cell.source, len(score.truths)

@@ -1,17 +1,23 @@
-"""A method's answers on held-out examples, and the measures that follow from them."""
+"""A classifier's answers on held-out examples, and the measures that follow. It needs only numpy."""
 
 from collections import Counter
-from dataclasses import asdict, dataclass
-from math import sqrt
-from statistics import NormalDist, fmean
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, field
+from statistics import fmean
+from typing import Any, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
+from ..core import deciding
 from ..core.lazy import cached_property
+from ..core.rows import Example
+from .intervals import Interval, hull, reweighted_sums, wilson
 
-_Z95 = NormalDist().inv_cdf(0.975)
 _CALIBRATION_BINS = 10
+
+# A name ("" for none) where a text has one label, and a sorted list of names where it may have several.
+Labels = str | list[str]
 
 
 @dataclass(frozen=True)
@@ -25,69 +31,186 @@ class ClassScore:
 @dataclass(frozen=True)
 class Score:
     classes: list[str]
-    truths: list[str]
+    truths: list[Labels]
     probabilities: list[list[float]]
-    fit_seconds: float
-    predict_seconds: float
-    folds: int  # 0 when the rows are test examples
-    caption: str
-    notes: list[str]
+    fit_seconds: float = 0.0
+    predict_seconds: float = 0.0
+    folds: int = 0  # 0 when the rows are test examples
+    caption: str = ""
+    notes: list[str] = field(default_factory=list)
+    thresholds: list[float] | None = None  # with several labels; by row, since each fold's fit sets its own
+    repeats: list[int] = field(default_factory=list)  # cross-validated copies, which are no new evidence
+
+    @classmethod
+    def of(
+        cls,
+        classes: Sequence[str],
+        examples: Sequence[Example],
+        probabilities: ArrayLike,
+        threshold: ArrayLike | None = None,
+        **about: Any,
+    ) -> Self:
+        """`probabilities` are (examples, classes). `threshold` is None where a text has one label."""
+        truths: list[Labels] = [e.label if threshold is None else list(e.labels or ()) for e in examples]
+        if threshold is not None:
+            about["thresholds"] = np.broadcast_to(threshold, len(examples)).astype(float).tolist()
+        return cls(list(classes), truths, np.asarray(probabilities, float).tolist(), **about)
 
     def as_json(self) -> dict[str, Any]:
         return asdict(self)
 
+    @property
+    def is_multi_label(self) -> bool:
+        return self.thresholds is not None
+
     @cached_property
-    def predictions(self) -> list[str]:
-        return [self.classes[best] for best in np.argmax(self.probabilities, axis=1)]
+    def true_labels(self) -> list[tuple[str, ...]]:
+        return [tuple(filter(None, [own] if isinstance(own, str) else sorted(own))) for own in self.truths]
+
+    @cached_property
+    def predicted_labels(self) -> list[tuple[str, ...]]:
+        decided = deciding.decided_labels(self.probabilities, self.classes, self._threshold)
+        return [tuple(sorted(own)) for own in decided]
+
+    @cached_property
+    def predictions(self) -> list[Labels]:
+        """In the form of `truths`."""
+        return [list(own) if self.is_multi_label else "".join(own) for own in self.predicted_labels]
+
+    @cached_property
+    def confidences(self) -> np.ndarray:
+        return deciding.confidence(self.probabilities, self._threshold)
 
     @cached_property
     def correct(self) -> np.ndarray:
-        return np.array([truth == guess for truth, guess in zip(self.truths, self.predictions, strict=True)])
+        """(rows,) whether the whole answer is right: with several labels, none missing and none extra."""
+        return np.array([a == b for a, b in zip(self.true_labels, self.predicted_labels, strict=True)])
 
     @property
     def accuracy(self) -> float:
         return float(self.correct.mean())
 
     @property
-    def accuracy_interval(self) -> tuple[float, float]:
-        """Wilson's 95% interval, which holds up with few rows and near 100%."""
-        rows, share = len(self.truths), self.accuracy
-        centre = share + _Z95**2 / (2 * rows)
-        spread = _Z95 * sqrt(share * (1 - share) / rows + _Z95**2 / (4 * rows**2))
-        low, high = ((centre + side * spread) / (1 + _Z95**2 / rows) for side in (-1, 1))
-        return min(share, max(0.0, low)), max(share, min(1.0, high))
+    def accuracy_interval(self) -> Interval:
+        return wilson(self.accuracy, self._independent_rows)
+
+    @property
+    def largest_class_accuracy(self) -> float:
+        """What always giving these rows' commonest answer would get."""
+        return max(Counter(self.true_labels).values()) / len(self.truths)
+
+    @property
+    def measure(self) -> str:
+        """The name of the figure that methods are ranked by."""
+        return "micro-F1" if self.is_multi_label else "accuracy"
+
+    @property
+    def value(self) -> float:
+        return self.micro_f1 if self.is_multi_label else self.accuracy
+
+    @property
+    def interval(self) -> Interval:
+        return self.micro_f1_interval if self.is_multi_label else self.accuracy_interval
+
+    @property
+    def seconds_per_text(self) -> float:
+        return self.predict_seconds / len(self.truths)
 
     @cached_property
     def confusion(self) -> Counter[tuple[str, str]]:
-        """Rows per (true label, predicted label)."""
-        return Counter(zip(self.truths, self.predictions, strict=True))
+        """Rows per (true label, predicted label), where "" is none.
+
+        With several labels, a missed label is paired with each extra one of its row, or else with "".
+        """
+        pairs = Counter[tuple[str, str]]()
+        for true, said in zip(self.true_labels, self.predicted_labels, strict=True):
+            pairs.update(confusions(true, said))
+        return pairs
 
     @cached_property
     def per_class(self) -> dict[str, ClassScore]:
         """For every label that is true of some row or predicted for one."""
-        true, predicted = Counter(self.truths), Counter(self.predictions)
+        true, said = self._marks
+        counts = zip(*(marks.sum(axis=0).tolist() for marks in (true & said, true, said)), strict=True)
         return {
-            label: ClassScore(
-                precision=self.confusion[label, label] / max(1, predicted[label]),
-                recall=self.confusion[label, label] / max(1, true[label]),
-                f1=2 * self.confusion[label, label] / (true[label] + predicted[label]),
-                support=true[label],
-            )
-            for label in sorted(true | predicted)
+            label: ClassScore(hits / max(1, calls), hits / max(1, rows), 2 * hits / (rows + calls), rows)
+            for label, (hits, rows, calls) in zip(self._labels, counts, strict=True)
         }
 
     @property
     def macro_f1(self) -> float:
-        return fmean(score.f1 for score in self.per_class.values())
+        return fmean(score.f1 for score in self.per_class.values()) if self.per_class else 0.0
 
-    def routed(self, threshold: float) -> tuple[float, float | None]:
-        """The share of rows answered with at least this confidence, and the accuracy on them."""
-        sure = np.max(self.probabilities, axis=1) >= threshold
-        return float(sure.mean()), float(self.correct[sure].mean()) if sure.any() else None
+    @cached_property
+    def f1_terms(self) -> tuple[np.ndarray, np.ndarray]:
+        """(rows,) each row's part of micro-F1's numerator, and of its denominator."""
+        true, said = self._marks
+        return 2 * (true & said).sum(axis=1), true.sum(axis=1) + said.sum(axis=1)
+
+    @property
+    def micro_f1(self) -> float:
+        above, below = self.f1_terms
+        return float(above.sum() / max(1, below.sum()))
+
+    @property
+    def micro_f1_interval(self) -> Interval:
+        above, below = self._redrawn
+        return self._f1_interval(self.micro_f1, above.sum(axis=1) / np.maximum(below.sum(axis=1), 1e-9))
+
+    @property
+    def macro_f1_interval(self) -> Interval:
+        above, below = self._redrawn
+        means = (above / np.maximum(below, 1e-9)).sum(axis=1) / max(1, len(self._labels))
+        return self._f1_interval(self.macro_f1, means)
 
     @cached_property
     def calibration_error(self) -> float:
         """The mean gap between confidence and accuracy, over ten equal bins of confidence."""
-        confidence = np.max(self.probabilities, axis=1)
+        confidence = np.nan_to_num(self.confidences)
         bins = np.minimum(confidence * _CALIBRATION_BINS, _CALIBRATION_BINS - 1).astype(int)
         return float(np.abs(np.bincount(bins, weights=confidence - self.correct)).sum() / len(confidence))
+
+    def routed(self, threshold: float) -> tuple[float, float | None]:
+        """The share of rows answered with at least this confidence, and the accuracy on them."""
+        sure = self.confidences >= threshold
+        return float(sure.mean()), float(self.correct[sure].mean()) if sure.any() else None
+
+    @property
+    def _threshold(self) -> Any:
+        return None if self.thresholds is None else np.array(self.thresholds)[:, None]
+
+    @property
+    def _independent_rows(self) -> int:
+        return len(self.truths) - len(self.repeats)
+
+    @cached_property
+    def _labels(self) -> list[str]:
+        return sorted({label for own in (*self.true_labels, *self.predicted_labels) for label in own})
+
+    @cached_property
+    def _marks(self) -> tuple[np.ndarray, np.ndarray]:
+        """(rows, labels) what is true, and what was said."""
+        true = deciding.as_marks(self.true_labels, self._labels)
+        return true, deciding.as_marks(self.predicted_labels, self._labels)
+
+    @cached_property
+    def _redrawn(self) -> tuple[np.ndarray, np.ndarray]:
+        """(draws, labels) the numerator and the denominator of each label's F1, under the bootstrap."""
+        true, said = (np.delete(marks, self.repeats, axis=0) for marks in self._marks)
+        hits, rows, calls = np.split(reweighted_sums(np.hstack([true & said, true, said])), 3, axis=1)
+        return 2 * hits, rows + calls
+
+    def _f1_interval(self, f1: float, redrawn: np.ndarray) -> Interval:
+        """The bootstrap alone has no width where few answers are wrong, or few are right."""
+        low, high = np.quantile(redrawn, [0.025, 0.975]).tolist()
+        return hull((low, high), wilson(f1, self._independent_rows))
+
+
+def confusions(true: Sequence[str], said: Sequence[str]) -> list[tuple[str, str]]:
+    """One row's part of `Score.confusion`."""
+    missed = [label for label in true if label not in said]
+    extra = [label for label in said if label not in true]
+    right = [(label, label) for label in true if label in said]
+    if not (missed or extra):
+        return right
+    return right + [(truth, guess) for truth in missed or [""] for guess in extra or [""]]

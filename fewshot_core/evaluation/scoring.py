@@ -1,21 +1,24 @@
 """Fits a method and scores it, on test examples or by cross-validation."""
 
-from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from sklearn.base import clone
 
 from ..core.errors import InputError
+from ..core.notices import one_of_each_kind
 from ..core.progress import span, stopwatch
-from ..core.rows import Example
+from ..core.rows import Example, count_labels, fresh_positions
 from ..core.splits import assign_folds
 from ..methods.base import Method
 from ..methods.contract import Task
 from .metrics import Score
 
 FOLDS = 4
+
+# Bare examples are a task with one label a text, no descriptions and no pool.
+Learnable = Task | Sequence[Example]
 
 
 @dataclass(frozen=True)
@@ -24,63 +27,91 @@ class Fit:
     seconds: float
 
 
-def fit_on(method: Method, examples: Sequence[Example], development: Sequence[Example] = ()) -> Fit:
+def fit_on(method: Method, task: Learnable) -> Fit:
     with stopwatch() as watch:
-        method.carry_out(method.plan(Task.of(examples, development)))
+        method.carry_out(method.plan(_as_task(task)))
     return Fit(method, watch.seconds)
 
 
-def score_on(fit: Fit, test: Sequence[Example]) -> Score:
+def score_on(fit: Fit, test: Sequence[Example], subject: str = "a test text") -> Score:
+    """`subject` is what the notes call one of these rows."""
     method, rows = fit.method, [example.row for example in test]
     with span(0.0, 1.0, "Scoring"), stopwatch() as watch:
         probabilities = method.predict_proba(rows)
-    notes = [*method.notes_, *method.notes_for(rows, "a test text")]
-    truths = [example.label for example in test]
-    return Score(
+    return Score.of(
         method.class_names_,
-        truths,
-        probabilities.tolist(),
-        fit.seconds,
-        watch.seconds,
-        0,
-        method.plan_.caption,
-        notes,
+        test,
+        probabilities,
+        getattr(method, "threshold_", None),
+        fit_seconds=fit.seconds,
+        predict_seconds=watch.seconds,
+        caption=method.plan_.caption,
+        notes=[*method.notes_, *method.notes_for(rows, subject)],
     )
 
 
-def cross_validate(method: Method, examples: Sequence[Example], seed: int) -> Score:
-    """Each fold is fitted afresh, so a held-out example is no demonstration, key or training row."""
+def cross_validate(method: Method, task: Learnable, seed: int) -> Score:
+    """Each fold is fitted afresh, so a held-out text is no demonstration, key, training row or pool row."""
+    task = _as_task(task)
+    examples = task.examples
     check_foldable(examples)
-    classes = sorted({example.label for example in examples})
-    folds = assign_folds(examples, FOLDS, seed)
-    probabilities = np.zeros((len(examples), len(classes)))
+    folds = np.array(assign_folds(examples, FOLDS, seed))
+    probabilities, thresholds = np.zeros((len(examples), len(task.classes))), np.zeros(len(examples))
     parts = []
-    for fold in sorted(set(folds)):
-        held_out = [i for i, own in enumerate(folds) if own == fold]
-        train = [example for example, own in zip(examples, folds, strict=True) if own != fold]
+    for fold in np.unique(folds).tolist():
+        held_out = np.flatnonzero(folds == fold)
+        test = [examples[index] for index in held_out]
         with span(fold / FOLDS, (fold + 1) / FOLDS):
             with span(0.0, 0.75, "Cross-validating"):
-                fit = fit_on(clone(method), train)
+                fit = fit_on(clone(method), _without(task, test))
             with span(0.75, 1.0):
-                parts.append(score_on(fit, [examples[i] for i in held_out]))
-        columns = [classes.index(label) for label in parts[-1].classes]
-        probabilities[np.ix_(held_out, columns)] = parts[-1].probabilities
-    return Score(
-        classes,
-        [example.label for example in examples],
-        probabilities.tolist(),
-        sum(part.fit_seconds for part in parts),
-        sum(part.predict_seconds for part in parts),
-        len(parts),
-        parts[0].caption,
-        list(dict.fromkeys(note for part in parts for note in part.notes)),
+                part = score_on(fit, test, "an example")
+        columns = [task.classes.index(label) for label in part.classes]
+        probabilities[np.ix_(held_out, columns)] = part.probabilities
+        thresholds[held_out] = part.thresholds or 0
+        parts.append(part)
+    firsts = set(fresh_positions([example.row for example in examples]))
+    return Score.of(
+        task.classes,
+        examples,
+        probabilities,
+        thresholds if task.is_multi_label else None,
+        fit_seconds=sum(part.fit_seconds for part in parts),
+        predict_seconds=sum(part.predict_seconds for part in parts),
+        folds=len(parts),
+        caption=parts[0].caption,
+        notes=one_of_each_kind(note for part in parts for note in part.notes),
+        repeats=[index for index in range(len(examples)) if index not in firsts],
     )
+
+
+def fit_without(method: Method, task: Task, position: int, seed: int) -> Fit:
+    """The fit that answered this example when `task` was cross-validated."""
+    folds = assign_folds(task.examples, FOLDS, seed)
+    held_out = [example for example, own in zip(task.examples, folds, strict=True) if own == folds[position]]
+    return fit_on(clone(method), _without(task, held_out))
 
 
 def check_foldable(examples: Sequence[Example]) -> None:
-    sizes = Counter({(e.row.text, e.row.text_b): e.label for e in examples}.values())
+    sizes = count_labels({example.row.key: example for example in examples}.values())
     if sum(size >= 2 for size in sizes.values()) < 2:
         raise InputError(
             "There are too few examples to hold any out. Add test examples, or a second example per class.",
             "test",
         )
+
+
+def _without(task: Task, held_out: Sequence[Example]) -> Task:
+    keys = {example.row.key for example in held_out}
+    kept = tuple(example for example in task.examples if example.row.key not in keys)
+    known = {*count_labels(kept), *task.descriptions}
+    return replace(
+        task,
+        examples=kept,
+        classes=tuple(label for label in task.classes if label in known),
+        pool=tuple(row for row in task.pool if row.key not in keys),
+    )
+
+
+def _as_task(task: Learnable) -> Task:
+    return task if isinstance(task, Task) else Task.of(task)

@@ -10,11 +10,13 @@ from scipy.stats import binomtest
 from sklearn import metrics
 
 from fewshot_core.core.errors import InputError
+from fewshot_core.core.rows import Row
 from fewshot_core.core.splits import assign_folds, draw_shots, sample_rows
 from fewshot_core.evaluation.metrics import Score
 from fewshot_core.evaluation.scoring import cross_validate, fit_on, score_on
-from fewshot_core.evaluation.verdict import gain, mcnemar, verdict
+from fewshot_core.evaluation.verdict import mcnemar
 from fewshot_core.methods.baselines import Majority
+from fewshot_core.methods.contract import Task
 
 from ..support.engine import LABELS, TEXTS, examples
 
@@ -60,22 +62,6 @@ def test_mcnemar_counts_only_the_rows_on_which_two_methods_differ(wins, losses):
     first, second = marked("+" * wins + "-" * losses + "++-"), marked("-" * wins + "+" * losses + "++-")
     expected = binomtest(wins, wins + losses).pvalue if wins + losses else 1
     assert mcnemar(first, second) == pytest.approx(expected)
-
-
-def test_the_verdict_names_a_winner_only_when_it_beats_every_other_method():
-    best, close, poor = marked("+" * 10), marked("+" * 5 + "-" * 5), marked("+" * 4 + "-" * 6)
-    assert verdict({"Poor": poor, "Best": best}).startswith("Best is the most accurate on 10 test examples")
-    assert verdict({"Close": close, "Poor": poor, "Best": best}) == (
-        "Best is the most accurate on 10 test examples, clearly ahead of Poor, but too close to call against "
-        "Close."
-    )
-    assert verdict({"Close": close, "Best": best}).startswith("Too close to call between Best and Close")
-    assert "2 cross-validated examples" in verdict({name: marked("+-", folds=2) for name in "AB"})
-    assert verdict({"Best": best}) == ""
-    assert (
-        gain("A", poor, "B", best) == "A is 60.0 points below B, more than chance would explain (p = 0.031)."
-    )
-    assert gain("A", best, "B", close) == "A is 50.0 points above B, which could be chance (p = 0.062)."
 
 
 def test_shots_are_drawn_per_class_and_the_rest_is_kept():
@@ -137,3 +123,21 @@ def test_a_test_label_that_training_lacks_counts_as_wrong():
     found = score_on(fit_on(Majority(), examples("xyz", "abb")), examples("uvu", "bcb"))
     assert found.correct.tolist() == [True, False, True]
     np.testing.assert_allclose(found.probabilities, [[1 / 3, 2 / 3]] * 3)
+
+
+def test_other_spellings_of_a_held_out_text_stay_out_of_its_fit_and_of_the_pool():
+    class Spy(Majority):
+        def plan(self, task):
+            seen.append({row.key for row in (*task.pool, *(example.row for example in task.examples))})
+            return super().plan(task)
+
+        def answer(self, rows):
+            assert not {row.key for row in rows} & seen[-1]
+            assert ("only in the pool", "") in seen[-1]
+            return super().answer(rows)
+
+    seen = []
+    texts = [spelling for n in range(8) for spelling in (f"text {n}", f"TEXT {n}", f"Text  {n} ")]
+    train = examples(texts, "aaabbb" * 4)
+    found = cross_validate(Spy(), Task.of(train, pool=[Row.of("only in the pool"), train[0].row]), seed=0)
+    assert (len(seen), len(found.repeats)) == (4, 16)

@@ -5,12 +5,14 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from ...core.errors import Field
+from ...core.lazy import cached_property
 from ...core.rows import Row
 from ...evaluation.experiment import Experiment
 from ...evaluation.metrics import Score
 from ...explain.maps import Map
 from ...methods.capabilities import Neighbourhood
 from ..lab import LoadedModel
+from ..recommendation import Recommendation, recommend
 from .reasons import Reasons
 
 Step = Literal["fit", "score"]
@@ -121,11 +123,15 @@ class View:
     def is_answering(self) -> bool:
         return any(card.is_answering for card in self.cards)
 
+    @cached_property
+    def recommendation(self) -> Recommendation | None:
+        return recommend({card.name: card.score for card in self.cards if card.score})
+
     @property
     def best(self) -> Card | None:
-        """The most accurate of those that are scored."""
-        scored = [(card.score.accuracy, card) for card in self.cards if card.score]
-        return max(scored, key=lambda pair: pair[0])[1] if scored else None
+        """The recommended method's card, which is the default of every download."""
+        found = self.recommendation
+        return next((card for card in self.cards if found and card.name == found.name), None)
 
     @property
     def statuses(self) -> list[Status]:

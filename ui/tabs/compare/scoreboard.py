@@ -2,7 +2,7 @@
 
 from fewshot_core.app.session.view import Card, View
 from fewshot_core.evaluation.metrics import Score
-from fewshot_core.evaluation.verdict import gain, verdict
+from fewshot_core.evaluation.verdict import Ranking, verdict
 from fewshot_core.methods.registry import base_of, method_named
 
 from ...charts.drawings import accuracy_against_time, milliseconds
@@ -64,9 +64,9 @@ def draw_routing(view: View, threshold: float) -> str:
 
 def _gains(view: View) -> list[str]:
     """A method against the one that it is meant to beat, and a variant against its method."""
-    scored = {card.name: (card.title, card.score) for card in view.cards if card.score}
+    scored, ranking = {card.name: card.title for card in view.cards if card.score}, Ranking(scores_of(view))
     rivals = {n: base_of(n) if base_of(n) != n else method_named(n).description.improves for n in scored}
-    return [gain(*scored[name], *scored[rival]) for name, rival in rivals.items() if rival in scored]
+    return [ranking.gain(scored[name], scored[rival]) for name, rival in rivals.items() if rival in scored]
 
 
 def _basis(view: View) -> str:
