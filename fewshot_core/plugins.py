@@ -2,7 +2,13 @@
 
 from .core.rows import Example, Row
 from .methods.base import Method, parameters
-from .methods.capabilities import NeedsLabelWords, Tuned
+from .methods.capabilities import (
+    LearnsFromDescriptions,
+    LearnsFromPool,
+    NeedsLabelWords,
+    SeveralLabels,
+    Tuned,
+)
 from .methods.conformance import CHECKS, check_method
 from .methods.contract import Description, Learned, Plan
 from .methods.planning import PromptParameters, with_prompt
@@ -13,12 +19,15 @@ __all__ = [
     "Description",
     "Example",
     "Learned",
+    "LearnsFromDescriptions",
+    "LearnsFromPool",
     "Method",
     "NeedsLabelWords",
     "Plan",
     "PromptParameters",
     "Row",
     "Setting",
+    "SeveralLabels",
     "Tuned",
     "check_method",
     "parameters",

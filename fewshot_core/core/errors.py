@@ -17,6 +17,10 @@ class InputError(FewshotError, ValueError):
         self.field: Field = field
 
 
+class Unsuited(InputError):
+    """A method that cannot learn this kind of task. Beside other methods, it is only left out."""
+
+
 class ModelError(InputError):
     """A model that cannot be found, downloaded or used."""
 

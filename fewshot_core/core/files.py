@@ -1,11 +1,19 @@
-"""Writes files so that a failure never spoils one that was already there."""
+"""Writes that leave the old content or the new, whenever the process dies.
+
+These serve the program's own stores. What a user asked to have written goes through `outputs`.
+"""
 
 import os
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+import shutil
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import BinaryIO
 
 from .errors import StoreError
+
+# A folder's new files gather in the first. They count from the moment that it is renamed to the second.
+_GATHERING, _GATHERED = ".writing-files", ".writing-done"
 
 
 def staged(path: Path) -> Path:
@@ -13,34 +21,77 @@ def staged(path: Path) -> Path:
     return path.with_name(f".writing-{path.name}")
 
 
-def write_whole(files: dict[Path, bytes]) -> None:
-    """All of `files`, which share a folder, reach the disk before any takes its name. They do so in order."""
-    with writing_in(next(iter(files)).parent):
+def write_whole(files: Mapping[Path, bytes]) -> None:
+    """One file, or several that share a folder and belong together. Read those with `read_whole`."""
+    first = next(iter(files))
+    with writing_in(first.parent):
+        if len(files) == 1:
+            with replacing(first) as file:
+                file.write(files[first])
+            return
+        settle(first.parent)
+        gathering = first.with_name(_GATHERING)
         try:
+            gathering.mkdir()
             for path, content in files.items():
-                with staged(path).open("wb") as file:
+                with synced(gathering / path.name) as file:
                     file.write(content)
-                    file.flush()
-                    os.fsync(file.fileno())
-            staged(first := next(iter(files))).replace(first)
+            gathering.replace(first.with_name(_GATHERED))
         except OSError:
-            for path in files:
-                staged(path).unlink(missing_ok=True)
+            shutil.rmtree(gathering, ignore_errors=True)
             raise
-        for path in list(files)[1:]:
-            staged(path).replace(path)
+        settle(first.parent)
+
+
+def read_whole(path: Path) -> bytes:
+    """The file as the last write meant it, even if that was killed before every file was in its place."""
+    with suppress(FileNotFoundError):
+        return (path.with_name(_GATHERED) / path.name).read_bytes()
+    return path.read_bytes()
+
+
+def is_written(path: Path) -> bool:
+    return (path.with_name(_GATHERED) / path.name).is_file() or path.is_file()
+
+
+def settle(folder: Path) -> None:
+    """Finishes a write of several files, or drops one that had not begun to count."""
+    shutil.rmtree(folder / _GATHERING, ignore_errors=True)
+    gathered = folder / _GATHERED
+    if not gathered.is_dir():
+        return
+    waiting = sorted(gathered.iterdir())
+    # All the old files go first, so that another program never finds an old one beside a new one.
+    for path in waiting:
+        (folder / path.name).unlink(missing_ok=True)
+    for path in waiting:
+        path.replace(folder / path.name)
+    gathered.rmdir()
+
+
+def unsettled(root: Path) -> list[Path]:
+    """The folders in `root` whose last write did not end."""
+    return [path.parent for name in (_GATHERING, _GATHERED) for path in root.glob(f"*/{name}")]
 
 
 @contextmanager
-def growing_file(path: Path) -> Iterator[Callable[[str], None]]:
-    """Text goes to PATH.partial, which outlasts an interruption and becomes `path` once it is whole."""
-    partial = path.with_name(f"{path.name}.partial")
-    with writing_in(path.parent):
-        # The byte-order mark makes Excel read it as UTF-8.
-        with partial.open("w", encoding="utf-8-sig", newline="") as file:
-            yield lambda text: print(text, end="", file=file, flush=True)
-            os.fsync(file.fileno())
-        partial.replace(path)
+def replacing(path: Path) -> Iterator[BinaryIO]:
+    """What is written takes the name `path` when the block ends well."""
+    try:
+        with synced(staged(path)) as file:
+            yield file
+        staged(path).replace(path)
+    finally:
+        staged(path).unlink(missing_ok=True)
+
+
+@contextmanager
+def synced(path: Path) -> Iterator[BinaryIO]:
+    """A new file, which is on the disk when the block ends."""
+    with path.open("w+b") as file:
+        yield file
+        file.flush()
+        os.fsync(file.fileno())
 
 
 @contextmanager
@@ -53,3 +104,15 @@ def writing_in(folder: Path) -> Iterator[None]:
             f'Could not write to "{folder}": {error.strerror}. Check the path, its permissions and '
             "the free space."
         ) from error
+
+
+@contextmanager
+def growing_file(path: Path) -> Iterator[Callable[[str], None]]:
+    """Text goes to PATH.partial, which outlasts an interruption and becomes `path` once it is whole."""
+    partial = path.with_name(f"{path.name}.partial")
+    with writing_in(path.parent):
+        # The byte-order mark makes Excel read it as UTF-8.
+        with partial.open("w", encoding="utf-8-sig", newline="") as file:
+            yield lambda text: print(text, end="", file=file, flush=True)
+            os.fsync(file.fileno())
+        partial.replace(path)

@@ -29,7 +29,8 @@ class Origin(StrEnum):
     CHOSEN = "chosen"  # picked for labelling, by us or by the user
     CORRECTED = "corrected"  # labelled by someone who had seen a prediction for it
     ACCEPTED = "accepted"  # a prediction that was taken as its label
-    MOVED = "moved"  # a test that became an example, which flatters the tests that are left
+    MOVED = "moved"  # a test that became an example
+    USED_UP = "used-up"  # a test that stayed when others became examples, and so flatters the score
     UNKNOWN = "unknown"  # stored before origins were
 
     @property

@@ -50,6 +50,21 @@ class Tuned:
     """Trains a model, and so waits for the user to ask."""
 
 
+class SeveralLabels:
+    """Learns tasks in which a text has several labels, or none.
+
+    Its answer to those is a probability of its own for each label. It may learn a tensor "threshold".
+    """
+
+
+class LearnsFromDescriptions:
+    """Answers for a class that has a description and no example."""
+
+
+class LearnsFromPool:
+    """Learns from unlabelled texts too."""
+
+
 class HasLossCurves(ABC):
     @abstractmethod
     def loss_curves(self) -> dict[str, tuple[float, ...]]:
@@ -107,6 +122,9 @@ class ChecksLabels(ABC):
 CAPABILITIES: dict[str, type] = {
     "needs-label-words": NeedsLabelWords,
     "tuned": Tuned,
+    "several-labels": SeveralLabels,
+    "descriptions": LearnsFromDescriptions,
+    "pool": LearnsFromPool,
     "loss-curves": HasLossCurves,
     "neighbours": HasNeighbours,
     "contrasts": HasContrasts,

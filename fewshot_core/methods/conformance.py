@@ -15,6 +15,7 @@ from numpy.testing import assert_allclose, assert_array_equal, assert_raises, as
 from sklearn.base import clone, is_classifier
 from sklearn.exceptions import NotFittedError
 
+from ..core.deciding import likeliest
 from ..core.errors import InputError
 from ..core.progress import Monitor, monitoring
 from .base import Method
@@ -38,7 +39,9 @@ def check_method(method: Method) -> None:
 def answers_in_the_order_of_the_sorted_classes(method: Method) -> None:
     fitted = _fit(method)
     assert fitted.classes_.tolist() == sorted(_SAMPLES)
-    assert_array_equal(fitted.predict(_QUERIES), fitted.classes_[_answers(fitted).argmax(axis=1)])
+    *labels, of_blank = fitted.predict(_QUERIES)
+    assert_array_equal(labels, fitted.classes_[likeliest(_answers(fitted))][:-1])
+    assert of_blank == ""
     assert fitted.predict_proba([]).shape == (0, 3)
 
 

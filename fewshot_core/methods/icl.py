@@ -1,6 +1,6 @@
 """In-context learning, plain and with contextual calibration."""
 
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 
 import numpy as np
 
@@ -33,6 +33,12 @@ class ICL(DemonstrationParameters, NeedsLabelWords, HasParts, Method):
 
     def answer(self, rows: Sequence[Row]) -> np.ndarray:
         return self._by_prompt(rows).mean(axis=(1, 2))
+
+    def texts_needed(self) -> Set[Row]:
+        demonstrations = self.plan_.cloze.demonstrations
+        if demonstrations is None:
+            return set()
+        return {row for number in range(len(demonstrations.sets)) for row in demonstrations.shown_in(number)}
 
     def parts(self, row: Row) -> tuple[Part, ...]:
         by_set = self._by_prompt([row])[0].mean(axis=0)[: self.plan_.cloze.sets]

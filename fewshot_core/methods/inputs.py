@@ -1,57 +1,125 @@
-"""Checks what a caller passes to `fit` and `predict`, and turns it into rows and examples."""
+"""Checks what a caller passes to `fit`, and turns it into a task."""
 
 import warnings
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence, Sized
+from dataclasses import replace
+from itertools import compress, islice
 from typing import Any
 
 import numpy as np
 from sklearn.exceptions import DataConversionWarning
 
 from ..core.errors import InputError
-from ..core.limits import MAX_CLASSES, MAX_EXAMPLES, MAX_TEXT_CHARACTERS
+from ..core.inputs import Inputs, as_rows
+from ..core.limits import MAX_CLASSES, MAX_EXAMPLES
 from ..core.rows import Example, Row, count_labels
 from .contract import Task
 
 _MANY_CLASSES = 10
-
-Inputs = Iterable[str | Mapping[str, Any] | Row]
-
-
-def as_rows(inputs: Inputs) -> list[Row]:
-    if isinstance(inputs, str | Mapping) or not isinstance(inputs, Iterable):
-        raise InputError('Pass a list of texts, even for one: ["A small gem."]', "query")
-    if _is_column(inputs):
-        inputs = np.asarray(inputs, dtype=object)[:, 0]
-    elif hasattr(inputs, "columns") and hasattr(inputs, "to_dict"):
-        inputs = inputs.to_dict("records")  # iterating a data frame would give its column names
-    return [_as_row(value, number) for number, value in enumerate(inputs, 1)]
+_COLLECTIONS = (list, tuple, set, frozenset, np.ndarray)
 
 
-def as_task(inputs: Inputs, labels: Iterable[Any], named: Iterable[Any] = ()) -> tuple[Task, np.ndarray]:
-    """The task, and its sorted classes in the caller's own type. `named` are the label words' classes."""
+def as_task(
+    inputs: Inputs, labels: Iterable[Any] | None, named: Iterable[Any] = ()
+) -> tuple[Task, np.ndarray]:
+    """The task, and its classes in the caller's own type. `named` are the label words' classes."""
     if labels is None:
         raise InputError("A fit requires y to be passed, but the target y is None. Pass a list of labels.")
+    if is_indicator_matrix(labels):
+        return _from_matrix(as_rows(inputs), labels, list(named))
     if not isinstance(labels, Iterable) and hasattr(labels, "__array__"):
         labels = np.asarray(labels)
     if isinstance(labels, str) or not isinstance(labels, Iterable):
         raise InputError('Pass a list of labels, one per text: ["positive", "negative"]')
-    if _is_column(labels):
+    if getattr(labels, "shape", ())[1:] == (1,):
         expected = "A column-vector y was passed when a 1d array was expected. Its one column is used."
         warnings.warn(expected, DataConversionWarning, stacklevel=3)
         labels = np.asarray(labels)[:, 0]
     rows, given = as_rows(inputs), list(labels)
-    if len(rows) != len(given):
-        raise InputError(f"There are {len(rows)} texts and {len(given)} labels. Give one label per text.")
+    _check_counts(rows, given)
+    if given and isinstance(given[0], _COLLECTIONS):
+        return _from_lists(rows, given, list(named))
     for number, label in enumerate(given, 1):
-        if not np.isscalar(label) or label != label or label in ("", np.inf, -np.inf):
-            raise InputError(f"The label of text {number} is {label!r}. Give each text one name or number.")
+        _check_label(label, number)
     classes, targets = np.unique(np.asarray(given), return_inverse=True)
     if classes.dtype.kind == "f" and (classes % 1).any() and len(classes) > max(_MANY_CLASSES, len(rows) / 2):
         raise InputError("Unknown label type: continuous. Sort these measurements into a few classes first.")
     names = _names(classes, list(named))
     examples = tuple(Example(row, names[target]) for row, target in zip(rows, targets, strict=True))
-    check_examples(examples)
     return Task(examples, names), classes
+
+
+def with_descriptions(task: Task, descriptions: Any) -> Task:
+    """A class that is described joins those that have examples."""
+    if not descriptions:
+        return task
+    if not isinstance(descriptions, Mapping) or not all(isinstance(x, str) for x in descriptions.values()):
+        raise InputError('Give descriptions by class: {"billing": "Invoices and refunds"}', "settings")
+    described = {str(name): text for name, text in descriptions.items()}
+    is_complete = set(described) <= set(task.classes)
+    classes = task.classes if is_complete else tuple(sorted({*task.classes, *described}))
+    return replace(task, classes=classes, descriptions=described)
+
+
+def is_indicator_matrix(labels: Any) -> bool:
+    """Whether they are rows of 0 and 1, with a column for each label."""
+    if hasattr(labels, "shape"):
+        return len(labels.shape) == 2 and labels.shape[1] > 1 and _holds_numbers(labels)
+    if not isinstance(labels, list | tuple) or not all(
+        isinstance(r, list | tuple | np.ndarray) for r in labels
+    ):
+        return False
+    widths = {len(row) for row in labels}
+    cells = (cell for row in labels for cell in row)
+    return len(widths) == 1 and min(widths) > 1 and all(np.isscalar(x) and x in (0, 1) for x in cells)
+
+
+def _holds_numbers(table: Any) -> bool:
+    return hasattr(table, "toarray") or not any(isinstance(cell, str) for cell in np.asarray(table)[:1].flat)
+
+
+def _from_matrix(rows: list[Row], matrix: Any, named: list[Any]) -> tuple[Task, np.ndarray]:
+    """The columns keep their order. A data frame names them, or else the label words do."""
+    marks = matrix.toarray() if hasattr(matrix, "toarray") else np.asarray(matrix)
+    _check_counts(rows, marks)
+    if len(wrong := np.flatnonzero(~((marks == 0) | (marks == 1)).all(axis=1))):
+        raise InputError(
+            f"The labels of text {wrong[0] + 1} are not all 0 or 1. Mark each as one or the other."
+        )
+    width = marks.shape[1]
+    by_place = named if len(named) == width and set(named) != set(range(width)) else range(width)
+    classes = np.array(list(getattr(matrix, "columns", by_place)))
+    names = tuple(map(str, classes.tolist()))
+    if len(set(names)) < width:
+        raise InputError("Two columns of labels have the same name. Rename or merge them.")
+    examples = (Example(row, compress(names, own)) for row, own in zip(rows, marks, strict=True))
+    return Task(tuple(examples), names, is_multi_label=True), classes
+
+
+def _from_lists(rows: list[Row], given: list[Any], named: list[Any]) -> tuple[Task, np.ndarray]:
+    for number, labels in enumerate(given, 1):
+        if not isinstance(labels, _COLLECTIONS):
+            raise InputError(f"The label of text {number} is {labels!r}. Give every text a list of labels.")
+        for label in labels:
+            _check_label(label, number)
+    classes, columns = np.unique([label for labels in given for label in labels], return_inverse=True)
+    names = _names(classes, named)
+    in_turn = (names[column] for column in columns)
+    examples = (Example(row, list(islice(in_turn, len(own)))) for row, own in zip(rows, given, strict=True))
+    return Task(tuple(examples), names, is_multi_label=True), classes
+
+
+def _check_counts(rows: Sized, labels: Sized) -> None:
+    if len(rows) != len(labels):
+        raise InputError(f"There are {len(rows)} texts and {len(labels)} labels. Give one label per text.")
+
+
+def _check_label(label: Any, number: int) -> None:
+    if not np.isscalar(label) or label != label or label in ("", np.inf, -np.inf):
+        raise InputError(
+            f"The label of text {number} is {label!r}. Give each text one name or number, or every text a "
+            "list of them."
+        )
 
 
 def are_codes(classes: np.ndarray) -> bool:
@@ -70,35 +138,20 @@ def _names(classes: np.ndarray, named: list[Any]) -> tuple[str, ...]:
     return names
 
 
-def _is_column(values: Any) -> bool:
-    is_nested = isinstance(values, list) and all(isinstance(v, list | tuple) and len(v) == 1 for v in values)
-    return (is_nested and bool(values)) or getattr(values, "shape", ())[1:] == (1,)
-
-
-def check_examples(examples: tuple[Example, ...]) -> None:
-    classes = count_labels(examples)
+def check_examples(examples: Sequence[Example], described: Iterable[str] = ()) -> None:
+    """A class that is `described` needs no example."""
+    classes = {*count_labels(examples), *described}
+    if not classes and examples:
+        raise InputError("No example has a label. Label some, about 16 for each class.")
     if not classes:
         raise InputError("There are no examples. Add some labelled texts, about 16 for each class.")
     if len(classes) == 1:
+        if not examples:
+            raise InputError("Only one class is described. Describe another, or add examples of it.")
         raise InputError(
-            f'Every example has the label "{next(iter(classes))}". Add examples of at least one more class.'
+            f'Every example has the label "{classes.pop()}". Add examples of at least one more class.'
         )
     if len(classes) > MAX_CLASSES:
         raise InputError(f"There are {len(classes):,} classes. Merge some, to leave at most {MAX_CLASSES}.")
     if len(examples) > MAX_EXAMPLES:
         raise InputError(f"There are {len(examples):,} examples. Use a sample of at most {MAX_EXAMPLES:,}.")
-
-
-def _as_row(value: Any, number: int) -> Row:
-    if isinstance(value, Mapping) and isinstance(value.get("text"), str):
-        present = {name: field for name, field in value.items() if field is not None and field == field}
-        value = Row.of({str(name): str(field) for name, field in present.items()})
-    elif isinstance(value, str):
-        value = Row.of(str(value))
-    if not isinstance(value, Row):
-        raise InputError(
-            f'Input {number} is {value!r:.60}. Give a string, or a mapping with a "text" in it.', "query"
-        )
-    if any(len(field) > MAX_TEXT_CHARACTERS for _, field in value.fields):
-        raise InputError(f"Text {number} is over {MAX_TEXT_CHARACTERS:,} characters. Shorten it.", "query")
-    return value

@@ -31,6 +31,8 @@ class PVZero(PromptParameters, NeedsLabelWords, Method):
         "pv-zero", "PV-Zero", "Asks the language model, and never looks at your examples."
     )
 
+    needs_texts = False
+
     def resolve(self, plan: Plan) -> Plan:
         return with_prompt(plan)
 

@@ -3,7 +3,6 @@
 import hashlib
 import json
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -13,12 +12,15 @@ import safetensors.numpy
 
 from .. import __version__
 from ..core.errors import StoreError
-from ..core.files import staged, write_whole, writing_in
+from ..core.files import read_whole, staged
+from ..core.outputs import Output
 from ..core.rows import Example, Row
-from .contract import Task, Tensors
+from .contract import Task, Tensors, under
+from .traces import Traces
 
-FORMAT = 2
+FORMAT = 3
 MANIFEST, TENSORS = "classifier.json", "tensors.safetensors"
+_TRACES = "traces"
 
 
 @dataclass(frozen=True)
@@ -31,9 +33,29 @@ class Saved:
     tensors: Tensors
     origin: Mapping[str, Any]  # the algorithm's version and the precision; format 1 recorded neither
     evidence: Mapping[str, Any] = field(default_factory=dict)
+    traces: Traces | None = None  # of all the examples, where `task` lacks some of their texts
+    answers_as_matrix: bool = False
+
+    @property
+    def texts_held(self) -> int:
+        return sum(not example.row.is_blank for example in self.task.examples)
+
+    @property
+    def contents(self) -> str:
+        """A sentence on the texts inside, for whoever is about to share it."""
+        if not self.texts_held:
+            return (
+                "It holds none of your examples' texts, only vectors of them for telling what is off topic."
+            )
+        if self.traces:
+            return f"It holds the {self.texts_held:,} example texts that it shows the model, and no others."
+        return f"It holds all {self.texts_held:,} example texts, which it reads when it answers."
 
     def as_files(self) -> dict[str, bytes]:
-        tensors = safetensors.numpy.save({name: np.ascontiguousarray(t) for name, t in self.tensors.items()})
+        arrays = dict(self.tensors)
+        if self.traces:
+            arrays |= {f"{_TRACES}.{name}": array for name, array in self.traces.as_tensors().items()}
+        tensors = safetensors.numpy.save({name: np.ascontiguousarray(a) for name, a in arrays.items()})
         manifest = {
             "format": FORMAT,
             "written_by": f"fewshot-lab {__version__}",
@@ -43,37 +65,65 @@ class Saved:
             "settings": self.settings,
             "classes": self.classes,
             "class_names": self.task.classes,
+            "multi_label": self.task.is_multi_label,
+            "answers_as_matrix": self.answers_as_matrix,
+            "descriptions": dict(self.task.descriptions),
             "notes": self.notes,
-            "examples": [{"fields": e.row.as_dict(), "label": e.label} for e in self.task.examples],
+            "examples": [_example_as_json(e, self.task.is_multi_label) for e in self.task.examples],
+            "traces": self.traces and self.traces.as_json(),
             "tensors_sha256": hashlib.sha256(tensors).hexdigest(),
         }
         return {TENSORS: tensors, MANIFEST: json.dumps(manifest, indent=1).encode()}
 
     @classmethod
     def from_files(cls, files: Mapping[str, bytes]) -> "Saved":
+        """Each format only added keys to the one before."""
         manifest = read_manifest(files[MANIFEST])
         if hashlib.sha256(files[TENSORS]).hexdigest() != manifest["tensors_sha256"]:
             raise ValueError(f"{TENSORS} is not the file that was saved")
-        examples = tuple(Example(Row.of(item["fields"]), item["label"]) for item in manifest["examples"])
-        task = Task(examples, tuple(map(str, manifest.get("class_names", manifest["classes"]))))
-        notes, tensors = [str(note) for note in manifest["notes"]], safetensors.numpy.load(files[TENSORS])
-        described = manifest["method"], manifest["settings"], task, manifest["classes"]
-        return cls(*described, notes, tensors, manifest.get("origin", {}), manifest.get("evidence", {}))
+        task = Task(
+            tuple(map(_example_from_json, manifest["examples"])),
+            tuple(map(str, manifest.get("class_names", manifest["classes"]))),
+            is_multi_label=manifest.get("multi_label", False),
+            descriptions=manifest.get("descriptions", {}),
+        )
+        tensors, traces = safetensors.numpy.load(files[TENSORS]), None
+        if manifest.get("traces"):
+            traces = Traces.from_stored(manifest["traces"], under(tensors, _TRACES))
+            tensors = {name: array for name, array in tensors.items() if not name.startswith(f"{_TRACES}.")}
+        return cls(
+            method=manifest["method"],
+            settings=manifest["settings"],
+            task=task,
+            classes=manifest["classes"],
+            notes=[str(note) for note in manifest["notes"]],
+            tensors=tensors,
+            origin=manifest.get("origin", {}),
+            evidence=manifest.get("evidence", {}),
+            traces=traces,
+            answers_as_matrix=manifest.get("answers_as_matrix", False),
+        )
+
+    def write_to(self, output: Output) -> None:
+        output.write_files(self.as_files(), only_ours=(MANIFEST, TENSORS))
 
     def write(self, folder: Path) -> None:
-        """The new classifier counts from the moment that its tensors take their name."""
-        with writing_in(folder):
-            settle(folder)
-        write_whole({folder / name: content for name, content in self.as_files().items()})
+        with Output(folder, is_folder=True) as output:
+            self.write_to(output)
 
     @classmethod
     def read(cls, folder: Path) -> "Saved":
-        manifest = _manifest_in(folder).read_bytes()
+        manifest = read_whole(folder / MANIFEST)
         try:
-            return cls.from_files({MANIFEST: manifest, TENSORS: (folder / TENSORS).read_bytes()})
+            tensors = read_whole(folder / TENSORS)
         except FileNotFoundError:
             read_manifest(manifest)  # a newer format may have other files
             raise
+        # A save of format 2 that was killed between its two renames left the right manifest waiting.
+        waiting = staged(folder / MANIFEST)
+        if waiting.is_file() and hashlib.sha256(tensors).hexdigest().encode() not in manifest:
+            manifest = waiting.read_bytes()
+        return cls.from_files({MANIFEST: manifest, TENSORS: tensors})
 
 
 def read_manifest(content: bytes) -> dict[str, Any]:
@@ -83,19 +133,10 @@ def read_manifest(content: bytes) -> dict[str, Any]:
     return dict(manifest)
 
 
-def settle(folder: Path) -> None:
-    """Finishes or undoes a save that was killed."""
-    if (manifest := _manifest_in(folder)).name != MANIFEST:
-        manifest.replace(folder / MANIFEST)
-    for name in (MANIFEST, TENSORS):
-        staged(folder / name).unlink(missing_ok=True)
+def _example_as_json(example: Example, is_multi_label: bool) -> dict[str, Any]:
+    labels = {"labels": example.labels} if is_multi_label else {"label": example.label}
+    return {"fields": example.row.as_dict(), **labels}
 
 
-def _manifest_in(folder: Path) -> Path:
-    """After a kill between the two renames, it is the one that was about to take its name."""
-    waiting = staged(folder / MANIFEST)
-    with suppress(OSError, ValueError, LookupError):
-        checksum = json.loads(waiting.read_bytes())["tensors_sha256"]
-        if checksum == hashlib.sha256((folder / TENSORS).read_bytes()).hexdigest():
-            return waiting
-    return folder / MANIFEST
+def _example_from_json(item: Mapping[str, Any]) -> Example:
+    return Example(Row.of(item["fields"]), item["labels"] if "labels" in item else item["label"])

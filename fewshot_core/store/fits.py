@@ -15,10 +15,9 @@ from typing import Any
 import sqlite_utils
 
 from ..core.errors import StoreError
-from ..core.files import staged, write_whole, writing_in
+from ..core.files import settle, unsettled, write_whole, writing_in
 from ..evaluation.scoring import Fit
 from ..methods.registry import load
-from ..methods.saving import settle
 from .database import Database, timestamp
 
 # An outdated fit stays this long, in case the edit is undone.
@@ -92,15 +91,14 @@ class FitStore:
                 return
         with self._database.writing() as db, writing_in(self.root):
             db.table("fits").delete_where(unclaimed, [timestamp(_GRACE)])
-            for path in self._leftovers(db):
-                if path.is_dir():
-                    shutil.rmtree(path)
-                else:
-                    settle(path.parent)
+            for folder in unsettled(self.root):
+                settle(folder)
+            for folder in self._leftovers(db):
+                shutil.rmtree(folder)
 
     def _leftovers(self, db: sqlite_utils.Database) -> list[Path]:
         keys = {key for (key,) in db.execute("SELECT key FROM fits")}
         unlisted = [
             path for path in self.root.glob("*/") if _KEY.fullmatch(path.name) and path.name not in keys
         ]
-        return [*self.root.glob(f"*/{staged(Path('*'))}"), *unlisted]
+        return [*unsettled(self.root), *unlisted]

@@ -96,7 +96,8 @@ def test_numbers_stay_numbers_in_numeric_order(fitted, tmp_path, kind):
     method.fit(np.array(TEXTS), np.array([numbers[label] for label in LABELS], kind)).save(tmp_path)
     for each in (method, load(tmp_path)):
         assert each.classes_.tolist() == [-1, 2, 10]
-        assert each.predict(QUERIES).dtype == kind
+        assert each.predict(["A small gem."]).dtype == kind
+        assert each.predict([" "]).tolist() == [None]
 
 
 def test_columns_of_texts_and_labels_are_taken(fitted, answers):
@@ -152,9 +153,9 @@ def test_pairs_are_read_whole(fitted, tmp_path):
         (["a"] * 501, range(501), "501 classes"),
     ],
 )
-def test_bad_examples_name_the_cause(name, tiny_model, texts, labels, cause):
+def test_bad_examples_name_the_cause(tiny_model, texts, labels, cause):
     with pytest.raises(InputError, match=cause):
-        build(name, tiny_model).fit(texts, labels)
+        build("knn-c", tiny_model).fit(texts, labels)
 
 
 def test_bad_settings_are_named(fitted):

@@ -11,6 +11,7 @@ from numpy.testing import assert_allclose
 
 from fewshot_core import KNNC, load
 from fewshot_core.core.errors import ModelError, StoreError
+from fewshot_core.core.rows import Row
 
 from ..support.engine import LABELS, QUERIES, TEXTS, build
 
@@ -69,6 +70,34 @@ def test_loading_runs_no_example_through_the_model(folder, backbone):
     before = backbone.tokens_encoded
     load(folder)
     assert backbone.tokens_encoded == before
+
+
+@pytest.mark.parametrize("name", ["pv-zero", "consprompt", "icl", "knn-c"])
+def test_only_the_texts_that_answering_needs_are_saved(name, tiny_model, tmp_path):
+    method = build(name, tiny_model, **({"demo_sets": 1} if name == "icl" else {})).fit(TEXTS, LABELS)
+    method.save(tmp_path / "first")
+    load(tmp_path / "first").save(tmp_path / "second")
+    stored = b"".join(path.read_bytes() for path in (tmp_path / "second").iterdir()).decode("latin-1")
+    held = sum(text in stored for text in TEXTS)
+    assert held == {"icl": 6, "knn-c": len(TEXTS)}.get(name, 0)  # a demonstration and its stand-in a class
+    assert (str(held) if held else "none") in method.shareable().contents
+    loaded = load(tmp_path / "second")
+    assert_allclose(loaded.predict_proba(TEXTS + QUERIES), method.predict_proba(TEXTS + QUERIES), atol=1e-4)
+    assert_allclose(loaded.traces().meanings, method.traces().meanings)
+    assert Row.of(TEXTS[0].upper()) in loaded.traces()
+    assert Row.of(QUERIES[0]) not in loaded.traces()
+
+
+def test_a_newer_algorithm_asks_for_an_upgrade(folder):
+    rewrite(folder, origin={"version": 99, "precision": "float32"})
+    with pytest.raises(StoreError, match=r"newer KNN-C.*Upgrade"):
+        load(folder)
+
+
+def test_a_save_of_format_2_that_was_killed_between_its_renames_opens(folder):
+    shutil.copy(folder / "classifier.json", folder / ".writing-classifier.json")
+    rewrite(folder, tensors_sha256="of the fit before")
+    assert load(folder).classes_.tolist() == sorted(set(LABELS))
 
 
 def test_unread_columns_are_not_saved(tiny_model, tmp_path):

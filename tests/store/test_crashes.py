@@ -11,7 +11,6 @@ from contextlib import closing, suppress
 from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
 import pytest
 
 from fewshot_core import load
@@ -85,29 +84,6 @@ def test_fifty_kills_during_writes_lose_nothing_and_leave_nothing(database):
     assert Sessions(Database(database)).get(1).version >= KILLS
     with closing(sqlite3.connect(database)) as connection:
         assert connection.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
-
-
-@pytest.mark.parametrize(("renames", "survivor"), [(0, "version 1"), (1, "version 2")])
-def test_a_save_that_dies_at_either_rename_leaves_the_old_or_the_new(
-    tmp_path, monkeypatch, renames, survivor
-):
-    def with_tensors(number):
-        return replace(fit_of(number).saved(), tensors={"x": np.array([number])})
-
-    with_tensors(1).write(tmp_path)
-    rename, allowed = Path.replace, iter(range(renames))
-    with monkeypatch.context() as dying, pytest.raises(KeyboardInterrupt):
-        dying.setattr(
-            Path, "replace", lambda *paths: rename(*paths) if next(allowed, None) is not None else die()
-        )
-        with_tensors(2).write(tmp_path)
-    assert load(tmp_path).classes_[-1] == survivor
-    with_tensors(3).write(tmp_path)
-    assert sorted(file.name for file in tmp_path.iterdir()) == [MANIFEST, TENSORS]
-
-
-def die():
-    raise KeyboardInterrupt
 
 
 @pytest.mark.slow

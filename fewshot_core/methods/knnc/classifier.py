@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
+from ...core.inputs import Inputs, as_rows
 from ...core.progress import span
 from ...core.rows import Example, Row
 from ...core.splits import assign_folds
@@ -17,7 +18,6 @@ from ..base import Method, parameters
 from ..capabilities import HasNeighbours, HasParts, Neighbourhood, Part, Space
 from ..cloze import Cloze, Readout
 from ..contract import Cost, Description, Learned, Plan, under
-from ..inputs import Inputs, as_rows
 from ..planning import DEMO_SETTINGS, DemonstrationParameters, demonstrating, with_demonstrations, with_prompt
 from ..scarcity import leaning, own_share, with_leaning
 from ..settings import Setting

@@ -56,6 +56,7 @@ class DeltaMethod(Tuned, HasLossCurves, MovesVectors, Method):
     "paper" is the authors' own, and keeps the checkpoint that does best on development examples.
     """
 
+    needs_texts = False
     recipe: ClassVar[Recipe] = Recipe()
     loss_names: ClassVar[tuple[str, ...]] = ("cross-entropy",)
     has_new_head: ClassVar[bool] = False  # on the last layer's vector, in place of the label words

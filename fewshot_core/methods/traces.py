@@ -1,0 +1,102 @@
+"""What a classifier keeps of its examples in place of their texts: enough to tell what is unlike them."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from ..core.errors import ModelError
+from ..core.keys import digest
+from ..core.rows import Row, fresh_positions
+from ..core.splits import sample_rows
+from ..runtime import load_sentence_model
+from ..runtime.text_vectors import NO_MODEL, SMALL_SENTENCE_MODEL, default_sentence_model, spelling_vectors
+
+Encode = Callable[[Sequence[str]], np.ndarray]
+
+_MOST_TEXTS = 2000
+_WIDEST_SPELLING = 2**14
+
+
+def trace_key(row: Row) -> str:
+    """Tells a copy of a text, without holding the text."""
+    return digest(row.key)[:16]
+
+
+@dataclass(frozen=True, eq=False)
+class Traces:
+    """The arrays have a row for each different text, or for a sample of 2,000 of them."""
+
+    keys: frozenset[str]  # the `trace_key` of every example
+    lengths: np.ndarray  # in characters
+    spellings: np.ndarray  # unit vectors
+    meanings: np.ndarray  # unit vectors of `model`, or without one the spellings again
+    model: str | None  # NO_MODEL where none is wanted, and None where the default could not be had
+    revision: str | None = None
+
+    @classmethod
+    def of(
+        cls, rows: Sequence[Row], model: str | None, revision: str | None = None, encode: Encode | None = None
+    ) -> Self:
+        """`encode` stands in for loading `model`."""
+        ordered = sorted(rows, key=lambda row: row.whole_text)
+        texts = sample_rows([ordered[i].whole_text for i in fresh_positions(ordered)], _MOST_TEXTS, 0)
+        encode = encode or encoder_of(model, revision)
+        spellings = _vectors(spelling_vectors, texts)
+        meanings = spellings if encode is spelling_vectors else _vectors(encode, texts)
+        lengths = np.array([len(text) for text in texts], np.int64)
+        return cls(frozenset(map(trace_key, rows)), lengths, spellings, meanings, model, revision)
+
+    def __contains__(self, row: Row) -> bool:
+        return trace_key(row) in self.keys
+
+    def as_json(self) -> dict[str, Any]:
+        return {"keys": sorted(self.keys), "model": self.model, "revision": self.revision}
+
+    def as_tensors(self) -> dict[str, np.ndarray]:
+        """Spellings are nearly all zeros, so only the rest is kept."""
+        places = np.flatnonzero(self.spellings)
+        tensors = {
+            "lengths": self.lengths,
+            "spelling_shape": np.array(self.spellings.shape),
+            "spelling_places": places.astype(np.int32),
+            "spelling_values": self.spellings.ravel()[places],
+        }
+        return tensors if self.meanings is self.spellings else {**tensors, "meanings": self.meanings}
+
+    @classmethod
+    def from_stored(cls, content: Mapping[str, Any], tensors: Mapping[str, np.ndarray]) -> Self:
+        texts, width = tensors["spelling_shape"].tolist()
+        if texts > _MOST_TEXTS or width > _WIDEST_SPELLING:
+            raise ValueError("the traces of its examples have the wrong shape")
+        spellings = np.zeros((texts, width), np.float32)
+        np.put(spellings, tensors["spelling_places"], tensors["spelling_values"])
+        meanings = tensors.get("meanings", spellings)
+        keys = frozenset(content["keys"])
+        return cls(keys, tensors["lengths"], spellings, meanings, content["model"], content["revision"])
+
+
+def encoder_of(model: str | None, revision: str | None = None) -> Encode:
+    """What gives other texts vectors that can be compared with the `meanings` of traces."""
+    if model is None or model == NO_MODEL:
+        return spelling_vectors
+    return load_sentence_model(model, revision).encode
+
+
+def usual_model() -> tuple[str | None, str | None]:
+    """The name and revision for a method that has no sentence model of its own."""
+    if (name := default_sentence_model()) == NO_MODEL:
+        return NO_MODEL, None
+    try:
+        model = load_sentence_model(name)
+    except ModelError:
+        if name != SMALL_SENTENCE_MODEL:
+            raise
+        return None, None  # a classifier that works offline goes on doing so
+    return model.name, model.revision
+
+
+def _vectors(encode: Encode, texts: Sequence[str]) -> np.ndarray:
+    """An encoder may refuse an empty list."""
+    return np.asarray(encode(texts or [""]), np.float32)[: len(texts)]
