@@ -171,6 +171,16 @@ class Plan:
         )
 
     @property
+    def reads_whole_texts(self) -> bool:
+        """A classifier saved in format 1 or 2 goes on cutting long texts, and so keeps its answers."""
+        return self.made_in is None or bool(self.made_in.get("whole_texts"))
+
+    @property
+    def origin(self) -> dict[str, Any]:
+        """What a fit must record to be read in the same way again."""
+        return {"precision": self.precision, "whole_texts": self.reads_whole_texts}
+
+    @property
     def model_bytes(self) -> int:
         """Of the models' weights, in memory."""
         models = (

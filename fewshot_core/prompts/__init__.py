@@ -1,1 +1,1 @@
-"""Templates, label words, demonstrations and the token budget."""
+"""Templates, label words, demonstrations, the token budget and the windows of long texts."""

@@ -2,11 +2,13 @@
 
 import hashlib
 from array import array
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 
 import tokenizers
 
 from ..core.cache import ByteCache
+from .windows import Span, split_text
 
 Tokens = tuple[int, ...]
 
@@ -16,6 +18,17 @@ class Prompt:
     tokens: Tokens
     mask: int  # the mask's position
     context: int = 0  # how many leading tokens are demonstrations
+    later: tuple["Prompt", ...] = ()  # of a long text, the windows after this first one
+
+    @property
+    def windows(self) -> tuple["Prompt", ...]:
+        """What the model reads. The prompt's mask vector is pooled from theirs."""
+        return (replace(self, later=()), *self.later) if self.later else (self,)
+
+    def changed(self, change: Callable[["Prompt"], "Prompt"]) -> "Prompt":
+        """With `change` made to every window."""
+        first, *later = map(change, self.windows)
+        return replace(first, later=tuple(later))
 
     def digest(self) -> bytes:
         return hashlib.blake2b(array("i", self.tokens), digest_size=16).digest()
@@ -76,6 +89,10 @@ class Tokenizer:
         limit = limit or self.max_length
         ends = self._encode(text)[1]
         return text if len(ends) <= limit else text[: ends[limit - 1]]
+
+    def split(self, text: str, limit: int) -> list[Span]:
+        """Windows of at most `limit` tokens."""
+        return split_text(text, self._encode(text)[1], limit)
 
     def decode(self, tokens: Tokens) -> str:
         return self._backend.decode(list(tokens), skip_special_tokens=False)
