@@ -11,11 +11,14 @@ from .methods.capabilities import (
 )
 from .methods.conformance import CHECKS, check_method
 from .methods.contract import Description, Learned, Plan
+from .methods.knnc.classifier import KNNC
+from .methods.knnc.regulariser import Regulariser
 from .methods.planning import PromptParameters, with_prompt
 from .methods.settings import Setting
 
 __all__ = [
     "CHECKS",
+    "KNNC",
     "Description",
     "Example",
     "Learned",
@@ -25,6 +28,7 @@ __all__ = [
     "NeedsLabelWords",
     "Plan",
     "PromptParameters",
+    "Regulariser",
     "Row",
     "Setting",
     "SeveralLabels",

@@ -64,9 +64,8 @@ class Method(ClassifierMixin, BaseEstimator):
     """
 
     description: ClassVar[Description]
-    needs_texts: ClassVar[bool] = (
-        True  # to answer; if not, a saved classifier holds none of the examples' texts
-    )
+    # Whether answering reads the examples' texts. If not, a saved classifier holds none of them.
+    needs_texts: ClassVar[bool] = True
 
     seed: int = field(default=0, kw_only=True)
 

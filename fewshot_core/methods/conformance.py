@@ -16,9 +16,10 @@ from sklearn.base import clone, is_classifier
 from sklearn.exceptions import NotFittedError
 
 from ..core.deciding import likeliest
-from ..core.errors import InputError
+from ..core.errors import InputError, Unsuited
 from ..core.progress import Monitor, monitoring
 from .base import Method
+from .capabilities import SeveralLabels
 from .saving import Saved
 
 _SAMPLES = {
@@ -78,11 +79,7 @@ def forgets_an_earlier_fit(method: Method) -> None:
 
 def is_the_same_after_saving_copying_and_pickling(method: Method) -> None:
     fitted = _fit(method)
-    with tempfile.TemporaryDirectory() as folder:
-        fitted.save(folder)
-        saved = Saved.read(Path(folder))
-    restored = type(method)(**saved.settings).restore(saved)
-    for other in (restored, copy.deepcopy(fitted), pickle.loads(pickle.dumps(fitted))):
+    for other in (_saved_and_loaded(fitted), copy.deepcopy(fitted), pickle.loads(pickle.dumps(fitted))):
         _assert_same(other, fitted)
 
 
@@ -100,6 +97,23 @@ def explains_its_own_answer(method: Method) -> None:
     assert explained["label"] == fitted.predict([text])[0]
     assert [text[word["start"] : word["end"]] for word in explained["words"]][:2] == ["The", "battery"]
     assert all(np.isfinite(word["effect"]) for word in explained["words"])
+
+
+def gives_several_labels_or_says_that_it_cannot(method: Method) -> None:
+    labels = [[label] for label in _LABELS] + [["negative", "positive"], []]
+    texts = [*_TEXTS, "Lovely food, rude staff.", "It is Tuesday."]
+    if not isinstance(method, SeveralLabels):
+        with assert_raises(Unsuited):
+            clone(method).fit(texts, labels)
+        return
+    fitted = clone(method).fit(texts, labels)
+    probabilities = fitted.predict_proba(_QUERIES)
+    assert probabilities.shape == (len(_QUERIES), 3)
+    assert ((probabilities >= 0) & (probabilities <= 1)).all()
+    expected = [fitted.classes_[own >= fitted.threshold_].tolist() for own in probabilities[:-1]]
+    loaded = _saved_and_loaded(fitted)
+    assert fitted.predict(_QUERIES) == loaded.predict(_QUERIES) == [*expected, []]
+    assert_allclose(loaded.predict_proba(_QUERIES), probabilities, atol=1e-4)
 
 
 def reports_progress_that_never_goes_back(method: Method) -> None:
@@ -124,12 +138,20 @@ CHECKS: tuple[Callable[[Method], None], ...] = (
     is_the_same_after_saving_copying_and_pickling,
     copes_with_few_uneven_and_odd_examples,
     explains_its_own_answer,
+    gives_several_labels_or_says_that_it_cannot,
     reports_progress_that_never_goes_back,
 )
 
 
 def _fit(method: Method) -> Method:
     return clone(method).fit(_TEXTS, _LABELS)
+
+
+def _saved_and_loaded(fitted: Method) -> Method:
+    with tempfile.TemporaryDirectory() as folder:
+        fitted.save(folder)
+        saved = Saved.read(Path(folder))
+    return type(fitted)(**saved.settings).restore(saved)
 
 
 def _answers(fitted: Method, texts: list[str] = _QUERIES) -> np.ndarray:

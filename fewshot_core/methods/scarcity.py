@@ -17,6 +17,8 @@ _FEW, _OUTNUMBERED = 8, 4
 
 def with_leaning(plan: Plan, learned: Learned) -> Learned:
     """The language model's share grows with the pairs of classes that involve a scarce one."""
+    if plan.task.is_multi_label:  # the label words' softmax says nothing of each label by itself
+        return learned
     sizes = np.bincount(plan.task.targets)
     is_scarce = (sizes < _TOO_FEW) | ((sizes < _FEW) & (sizes * _OUTNUMBERED <= sizes.max()))
     if not (is_scarce.any() and plan.cloze.words):

@@ -9,6 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
+from fewshot_core import plugins
 from fewshot_core.core.progress import Stopped, monitoring
 from fewshot_core.core.rows import Row
 from fewshot_core.methods.knnc import calibrator, training
@@ -80,7 +81,7 @@ def test_fr_and_ans_train_on_exchanged_halves(monkeypatch):
         seen["ans"] = stored.tolist(), queries[:, 0].tolist()
         return {}
 
-    monkeypatch.setattr(calibrator, "train_fr", fake_fr)
+    monkeypatch.setattr(training, "train_fr", fake_fr)
     monkeypatch.setattr(calibrator, "train_ans", fake_ans)
     vectors = np.arange(5, dtype="f4").repeat(2).reshape(5, 2, 1)  # an example's vectors are its number
     recipe = calibrator.Recipe(3, 8, 5.0, 0.5, use_fr=True, use_ans=True, use_lm=True, center=False)
@@ -161,3 +162,32 @@ def test_purity_is_measured_on_held_out_examples_alone(tiny_model):
     for space in method.spaces(examples(TEXTS[:4], ["positive"] * 3 + ["negative"])):
         assert space.purity == 0.75
         assert_allclose(space.points[18:], space.points[:4], atol=1e-4)
+
+
+@pytest.mark.parametrize("copies", [1, 4])
+def test_one_text_under_two_labels_and_nothing_else_is_a_tie(tiny_model, copies):
+    texts, labels = ["Fine.", "fine."] * copies, ["negative", "positive"] * copies
+    method = build("knn-c", tiny_model, demo_sets=0, lam=0.0).fit(["Fine."] * len(texts), labels)
+    assert method.predict_proba(["Fine."])[0] == pytest.approx([0.5, 0.5])
+    assert not build("knn-c", tiny_model).fit(texts, labels).is_regularised
+
+
+class FirstFour(plugins.Regulariser):
+    def learn(self, keys, key_labels, queries, labels, tau, generator):
+        return {"spread": keys[:, :4].std(dim=0)}
+
+    def apply(self, vectors, weights):
+        return vectors[..., :4] / weights["spread"]
+
+
+def test_a_plug_in_replaces_fr_and_keeps_ans_and_the_language_model(tiny_model):
+    class Narrow(plugins.KNNC):
+        regulariser = FirstFour()
+
+    method = Narrow(TEMPLATE, model=tiny_model, demo_sets=1).fit(TEXTS, LABELS)
+    assert method.transform(QUERIES).shape == (len(QUERIES), 4)
+    choices = method.neighbourhood(method.plan_.rows[0]).choices
+    assert list(choices) == [0, 4, 8, 12, 16]
+    assert choices[0] > 0
+    restored = Narrow().restore(method.shareable())
+    assert restored.predict_proba(QUERIES) == pytest.approx(method.predict_proba(QUERIES))

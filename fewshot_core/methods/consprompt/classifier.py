@@ -9,11 +9,11 @@ from ...core.rows import Row
 from ...prompts.template import Template, second_template
 from ...runtime import load_sentence_model
 from ..base import parameters
-from ..capabilities import HasContrasts, NeedsLabelWords
+from ..capabilities import HasContrasts, NeedsLabelWords, SeveralLabels
 from ..contract import Description, Plan
 from ..planning import PromptParameters
 from ..settings import SENTENCE_MODEL, Setting
-from ..tuning.method import TUNING_SETTINGS, TunedMethod
+from ..tuning.method import TUNING_SETTINGS, TunedMethod, targets_of
 
 if TYPE_CHECKING:
     from ...runtime.tuned import TunedModel
@@ -32,7 +32,7 @@ _SETTINGS = (
 
 
 @parameters
-class ConsPrompt(PromptParameters, NeedsLabelWords, HasContrasts, TunedMethod):
+class ConsPrompt(PromptParameters, NeedsLabelWords, HasContrasts, SeveralLabels, TunedMethod):
     """Prompt-based tuning with a batch-level and a prompt-level contrastive loss.
 
     "ConsPrompt: Exploiting Contrastive Samples for Few-shot Prompt Learning". The shared model stays as
@@ -91,7 +91,7 @@ class ConsPrompt(PromptParameters, NeedsLabelWords, HasContrasts, TunedMethod):
 
     def contrasts(self, row: Row) -> tuple[int | None, tuple[int, ...]] | None:
         for anchor, positive, *negatives in self.tensors_["samples"].tolist():
-            if self.examples_[anchor].row.display == row.display:
+            if self.examples_[anchor].row.key == row.key:
                 return positive if positive >= 0 else None, tuple(n for n in negatives if n >= 0)
         return None
 
@@ -105,7 +105,7 @@ class ConsPrompt(PromptParameters, NeedsLabelWords, HasContrasts, TunedMethod):
         prompts = [[writer.write(row).prompt for row in rows] for writer in views.writers]
         settings = (plan.settings[name] for name in ("sampling", "filter_ratio", "t", "a", "tau", "seed"))
         contrast = Contrast(sentences, np.array(trained), *settings)
-        return ContrastiveObjective(model, head, prompts, plan.task.targets[trained], contrast)
+        return ContrastiveObjective(model, head, prompts, targets_of(plan)[trained], contrast)
 
 
 def _added_templates(plan: Plan) -> tuple[Template, ...]:

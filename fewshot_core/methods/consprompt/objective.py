@@ -71,7 +71,8 @@ class ContrastiveObjective(Objective):
     def _sample(self, batch: list[int], allowed: np.ndarray) -> Samples:
         contrast, targets = self._contrast, self.targets[batch]
         similarity = contrast.sentences[batch] @ contrast.sentences[batch].T
-        same_label = targets[:, None] == targets
+        # With several labels a text, two are alike when they share one.
+        same_label = targets[:, None] == targets if targets.ndim == 1 else targets @ targets.T
         return choose_samples(similarity, same_label, allowed, contrast.sampling, contrast.filter_ratio)
 
     def _remember(self, numbers: np.ndarray, samples: Samples) -> None:

@@ -1,7 +1,7 @@
 """KNN-C for one template: from mask vectors and the language model's answer to the calibrated answer."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import torch
@@ -11,8 +11,9 @@ from ...core.lazy import cached_property
 from ...core.progress import span
 from ..contract import under
 from .datastore import Datastore, Found
-from .equations import K_MAX, aggregate, ans_choices, interpolate, regularise
-from .training import Halves, Parameters, choice_weights, padded_inputs, train_ans, train_fr
+from .equations import K_MAX, aggregate, ans_choices, interpolate
+from .regulariser import Regulariser
+from .training import Halves, Parameters, choice_weights, padded_inputs, train_ans
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,7 @@ class Recipe:
     use_lm: bool
     center: bool
     k_max: int = K_MAX
+    regulariser: Regulariser = field(default_factory=Regulariser)
 
 
 @dataclass(frozen=True)
@@ -46,10 +48,13 @@ def train(
     recipe: Recipe,
     seed: int,
 ) -> dict[str, np.ndarray]:
-    """(examples, sets, hidden), (examples, sets, classes), (examples,) -> FR's and ANS's weights."""
+    """(examples, sets, hidden), (examples, sets, classes), (examples,) -> FR's and ANS's weights.
+
+    Where a text has several labels, `targets` are (examples, classes) booleans, and there is no ANS.
+    """
     generator = torch.Generator().manual_seed(seed)
     keys = torch.tensor(vectors - vectors.mean(axis=0) if recipe.center else vectors)
-    labels = torch.tensor(targets)[:, None].expand(keys.shape[:2])
+    labels = torch.tensor(targets)[:, None].repeat_interleave(keys.shape[1], dim=1)
     learned: dict[str, Parameters] = {}
 
     def rows(values: Tensor, examples: list[int]) -> Tensor:
@@ -58,7 +63,7 @@ def train(
     if recipe.use_fr:
         stored = halves.first + halves.alone
         with span(0.0, 0.6):
-            learned["fr"] = train_fr(
+            learned["fr"] = recipe.regulariser.learn(
                 rows(keys, stored),
                 rows(labels, stored),
                 rows(keys, halves.second),
@@ -66,7 +71,7 @@ def train(
                 recipe.tau,
                 generator,
             )
-        keys = regularise(keys, learned["fr"])
+        keys = recipe.regulariser.apply(keys, learned["fr"]).detach()
     if recipe.use_ans:
         stored = halves.second + halves.alone
         store = Datastore(rows(keys, stored), rows(labels, stored), recipe.classes)
@@ -82,7 +87,9 @@ def train(
                 generator,
                 recipe.k_max,
             )
-    return {f"{part}.{name}": value.numpy() for part in learned for name, value in learned[part].items()}
+    return {
+        f"{part}.{name}": value.detach().numpy() for part in learned for name, value in learned[part].items()
+    }
 
 
 class Calibrator:
@@ -97,11 +104,18 @@ class Calibrator:
             {name: torch.tensor(value) for name, value in under(tensors, part).items()}
             for part in ("fr", "ans")
         )
-        self._labels = torch.tensor(targets).repeat_interleave(self._sets)
+        self._marks = targets if targets.ndim == 2 else None
+        # With several labels a text, there is no class to weigh a neighbour's vote by.
+        classes = targets if self._marks is None else np.zeros(len(targets), int)
+        self._labels = torch.tensor(classes).repeat_interleave(self._sets)
         self._store = self._datastore(regularised=True)
 
     def probabilities(self, vectors: np.ndarray, language_model: np.ndarray) -> np.ndarray:
         """(rows, sets, hidden), (rows, sets, classes) -> (rows, classes), the mean over the sets."""
+        if self._marks is not None:
+            voters = self.retrieval(vectors)
+            votes = np.einsum("qk,qkc->qc", voters.weights, self._marks[voters.examples])
+            return votes.reshape(len(vectors), self._sets, -1).mean(axis=1).clip(0, 1)
         recipe, found = self._recipe, self._search(vectors)
         answers = torch.tensor(language_model, dtype=torch.float32).flatten(0, 1)
         if recipe.use_ans:
@@ -144,7 +158,9 @@ class Calibrator:
 
     def _project(self, vectors: np.ndarray, regularised: bool) -> Tensor:
         centred = torch.from_numpy(vectors - self._offsets)
-        return regularise(centred, self._fr) if regularised and self._recipe.use_fr else centred
+        if regularised and self._recipe.use_fr:
+            return self._recipe.regulariser.apply(centred, self._fr)
+        return centred
 
     def _search(self, vectors: np.ndarray) -> Found:
         queries = self._project(vectors, regularised=True).flatten(0, 1)

@@ -1,9 +1,8 @@
 """KNN-C as a classifier."""
 
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import KW_ONLY
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
@@ -15,13 +14,14 @@ from ...core.splits import assign_folds
 from ...runtime.apart import where_gradients_work
 from ...runtime.owner import OWNER
 from ..base import Method, parameters
-from ..capabilities import HasNeighbours, HasParts, Neighbourhood, Part, Space
+from ..capabilities import HasNeighbours, HasParts, Neighbourhood, Part, SeveralLabels, Space
 from ..cloze import Cloze, Readout
 from ..contract import Cost, Description, Learned, Plan, under
 from ..planning import DEMO_SETTINGS, DemonstrationParameters, demonstrating, with_demonstrations, with_prompt
 from ..scarcity import leaning, own_share, with_leaning
 from ..settings import Setting
-from .neighbours import find_neighbours, nearest_examples, places, survey, voices
+from .neighbours import find_neighbours, nearest_examples, parts_of, places, survey
+from .regulariser import Regulariser
 
 if TYPE_CHECKING:
     from .calibrator import Recipe
@@ -29,6 +29,9 @@ if TYPE_CHECKING:
 # FR and ANS need two classes with two examples in each half.
 MIN_EXAMPLES_TO_TRAIN = 4
 _EVEN_MIX = 0.5
+# With several labels a text, the share of the votes from which one applies. FR has fitted the examples,
+# so their own left-out votes are too sure to set it by.
+_THRESHOLD = 0.35
 _SETTINGS = (
     *DEMO_SETTINGS,
     Setting("use_fr", "Feature regularisation (FR)", "switch"),
@@ -43,7 +46,7 @@ _SETTINGS = (
 
 
 @parameters
-class KNNC(DemonstrationParameters, HasNeighbours, HasParts, Method):
+class KNNC(DemonstrationParameters, HasNeighbours, HasParts, SeveralLabels, Method):
     """ICL, calibrated by the nearest training examples in the space of mask vectors.
 
     Nie, Chen, Zhang and Cheng, "Improving Few-Shot Performance of Language Models via Nearest Neighbor
@@ -75,6 +78,8 @@ class KNNC(DemonstrationParameters, HasNeighbours, HasParts, Method):
         ablations={"FR-off": {"use_fr": False}, "ANS-off": {"use_ans": False}},
     )
 
+    regulariser: ClassVar[Regulariser] = Regulariser()
+
     _: KW_ONLY
     k: int = 8
     tau: float = 5.0
@@ -87,13 +92,16 @@ class KNNC(DemonstrationParameters, HasNeighbours, HasParts, Method):
 
     def resolve(self, plan: Plan) -> Plan:
         plan = with_demonstrations(with_prompt(plan, needs_words=False))
-        if not plan.cloze.words:
+        if plan.task.is_multi_label:
+            plan = plan.resolving(use_lm=False, use_ans=False).noting(
+                "A mask holds one word, so with several labels the neighbours answer alone, label by label."
+            )
+        elif not plan.cloze.words:
             plan = plan.resolving(use_lm=False).noting(
                 "There are no label words, so the neighbours answer alone."
             )
-        sizes = Counter(dict(zip(plan.rows, plan.task.targets.tolist(), strict=True)).values())
-        too_few = sum(size >= MIN_EXAMPLES_TO_TRAIN for size in sizes.values()) < 2
-        if too_few and (plan.settings["use_fr"] or plan.settings["use_ans"]):
+        too_few = (_different_texts(plan) >= MIN_EXAMPLES_TO_TRAIN).sum() < 2
+        if too_few and plan.made_in is None and (plan.settings["use_fr"] or plan.settings["use_ans"]):
             plan = plan.resolving(use_fr=False, use_ans=False).noting(
                 f"FR and ANS need two classes with {MIN_EXAMPLES_TO_TRAIN} examples each, so plain "
                 "neighbours are used instead. Add examples to train them."
@@ -104,18 +112,21 @@ class KNNC(DemonstrationParameters, HasNeighbours, HasParts, Method):
         from . import calibrator, training
 
         order, seed, chooses = plan.fixed_order, plan.settings["seed"], _chooses_lambda(plan)
-        rows, targets = [plan.rows[i] for i in order], plan.task.targets[order]
+        task, rows = plan.task, [plan.rows[i] for i in order]
+        targets = (task.marks if task.is_multi_label else task.targets)[order]
         with span(0.0, 0.35 if chooses else 0.95, "Building the datastore"):
             readout = plan.cloze.read(rows)
         chosen = {}
         if chooses:
             with span(0.35, 0.95, "Choosing lambda"):
-                chosen["lam"] = _choose_lambda(plan, readout)
-        halves, recipe = (
-            training.split_halves(rows, targets.tolist(), seed),
-            _recipe(plan.resolving(**chosen)),
-        )
-        tensors = {"icl_answers": readout.probabilities.mean(axis=(1, 2))[np.argsort(order)]}
+                chosen["lam"] = _choose_lambda(plan, readout, self._recipe(plan))
+        strata = _rarest_labels(targets) if task.is_multi_label else targets
+        halves = training.split_halves([row.key for row in rows], strata.tolist(), seed)
+        recipe = self._recipe(plan.resolving(**chosen))
+        if task.is_multi_label:
+            tensors = {"threshold": np.array([_THRESHOLD])}
+        else:
+            tensors = {"icl_answers": readout.probabilities.mean(axis=(1, 2))[np.argsort(order)]}
         count = len(plan.cloze.templates)
         for number in range(count):
             with span(
@@ -139,7 +150,7 @@ class KNNC(DemonstrationParameters, HasNeighbours, HasParts, Method):
         from .calibrator import Calibrator
 
         self.calibrators_ = [
-            Calibrator(under(self.tensors_, f"template{number}"), self.targets_, _recipe(self.plan_))
+            Calibrator(under(self.tensors_, f"template{number}"), self.targets_, self._recipe(self.plan_))
             for number in range(len(self.plan_.cloze.templates))
         ]
 
@@ -165,7 +176,7 @@ class KNNC(DemonstrationParameters, HasNeighbours, HasParts, Method):
         return find_neighbours(self.plan_, self.calibrators_, row, own_share(self.tensors_))
 
     def parts(self, row: Row) -> tuple[Part, ...]:
-        return voices(self.plan_, self.neighbourhood(row), self.predict_proba([row])[0])
+        return parts_of(self.plan_, self.neighbourhood(row), self.predict_proba([row])[0])
 
     def transform(self, X: Inputs) -> np.ndarray:
         """(texts, width): each text's place after FR, as the mean over the sets, templates side by side."""
@@ -189,12 +200,36 @@ class KNNC(DemonstrationParameters, HasNeighbours, HasParts, Method):
     def uncorrected_answers(self) -> np.ndarray | None:
         return self.tensors_.get("icl_answers") if self.plan_.cloze.words else None
 
+    def _recipe(self, plan: Plan) -> "Recipe":
+        from .calibrator import Recipe
+
+        settings = plan.settings
+        as_given = ("k", "tau", "use_fr", "use_ans", "use_lm", "center", "k_max")
+        return Recipe(
+            classes=len(plan.task.classes),
+            lam=0.0 if settings["lam"] == "auto" or not settings["use_lm"] else settings["lam"],
+            regulariser=self.regulariser,
+            **{name: settings[name] for name in as_given},
+        )
+
+
+def _different_texts(plan: Plan) -> np.ndarray:
+    """(classes,) how many each has. A text that stands under two classes counts for one of them."""
+    by_text = {plan.rows[i].key: plan.task.marks[i] for i in plan.fixed_order}
+    return np.sum(list(by_text.values()), axis=0)
+
+
+def _rarest_labels(marks: np.ndarray) -> np.ndarray:
+    """(examples,) the column of each one's rarest label, or -1 where it has none."""
+    sizes = np.where(marks, marks.sum(axis=0), np.inf)
+    return np.where(marks.any(axis=1), sizes.argmin(axis=1), -1)
+
 
 def _chooses_lambda(plan: Plan) -> bool:
     return plan.settings["lam"] == "auto" and plan.settings["use_lm"] and not plan.settings["use_ans"]
 
 
-def _choose_lambda(plan: Plan, readout: Readout) -> float:
+def _choose_lambda(plan: Plan, readout: Readout, recipe: "Recipe") -> float:
     """`readout` is of the examples in their fixed order."""
     from .interpolation import choose_lambda, in_folds, on_development
 
@@ -205,25 +240,12 @@ def _choose_lambda(plan: Plan, readout: Readout) -> float:
             held_out = plan.cloze.read([example.row for example in development])
         truths = np.array([task.classes.index(example.label) for example in development])
         with span(0.9, 0.9):
-            return choose_lambda(
-                *on_development(readout, rows, targets, held_out, _recipe(plan), seed), truths
-            )
-    if np.bincount(targets).min() < MIN_EXAMPLES_TO_TRAIN:
+            return choose_lambda(*on_development(readout, rows, targets, held_out, recipe, seed), truths)
+    if _different_texts(plan).min() < MIN_EXAMPLES_TO_TRAIN:
         return _EVEN_MIX
 
     def cloze_of(kept: list[int]) -> Cloze:
         return demonstrating(plan, [order[i] for i in kept], plan.cloze.sets)
 
     folds = np.array(assign_folds([task.examples[i] for i in order], MIN_EXAMPLES_TO_TRAIN, seed))
-    return choose_lambda(*in_folds(cloze_of, rows, targets, folds, _recipe(plan), seed), targets)
-
-
-def _recipe(plan: Plan) -> "Recipe":
-    from .calibrator import Recipe
-
-    settings = plan.settings
-    lam = 0.0 if settings["lam"] == "auto" or not settings["use_lm"] else settings["lam"]
-    fr, ans, lm, center = (settings[name] for name in ("use_fr", "use_ans", "use_lm", "center"))
-    return Recipe(
-        len(plan.task.classes), settings["k"], settings["tau"], lam, fr, ans, lm, center, settings["k_max"]
-    )
+    return choose_lambda(*in_folds(cloze_of, rows, targets, folds, recipe, seed), targets)

@@ -2,6 +2,7 @@
 
 import sys
 from dataclasses import dataclass
+from importlib.util import find_spec
 
 import numpy as np
 import torch
@@ -10,7 +11,7 @@ from torch import Tensor
 from .equations import K_MAX, ans_choices, knn_distribution, neighbour_weights
 
 # On macOS and Windows, FAISS and torch each bring an OpenMP runtime, and the two can crash the process.
-USE_FAISS = sys.platform == "linux"
+USE_FAISS = sys.platform == "linux" and find_spec("faiss") is not None
 _SPARE_CANDIDATES = 8
 _QUERIES_AT_ONCE = 512
 

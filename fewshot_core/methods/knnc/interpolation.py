@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from ...core.deciding import likeliest
 from ...core.progress import span
 from ...core.rows import Row
 from ...runtime.apart import where_gradients_work
@@ -20,7 +21,7 @@ def choose_lambda(knn: np.ndarray, language_model: np.ndarray, truths: np.ndarra
 
     def merit(lam: float) -> tuple[int, float]:
         mixed = (1 - lam) * knn + lam * language_model
-        return (mixed.argmax(axis=1) == truths).sum(), np.log(mixed[range(len(truths)), truths] + 1e-9).sum()
+        return (likeliest(mixed) == truths).sum(), np.log(mixed[range(len(truths)), truths] + 1e-9).sum()
 
     return float(max(_LAMBDAS, key=merit))
 
@@ -29,7 +30,7 @@ def on_development(
     stored: Readout, rows: Sequence[Row], targets: np.ndarray, held_out: Readout, recipe: Recipe, seed: int
 ) -> tuple[np.ndarray, np.ndarray]:
     """The answers of the neighbours alone and of the language model alone, for `held_out`."""
-    halves, recipe = split_halves(rows, targets.tolist(), seed), replace(recipe, lam=0.0)
+    halves, recipe = split_halves([row.key for row in rows], targets.tolist(), seed), replace(recipe, lam=0.0)
     recipe = replace(recipe, use_fr=recipe.use_fr and bool(halves.second))
     answers = []
     for template in range(stored.vectors.shape[1]):

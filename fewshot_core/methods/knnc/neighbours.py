@@ -5,9 +5,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from ...core.deciding import as_marks
 from ...core.rows import Example, Row
 from ..capabilities import Neighbour, Neighbourhood, Part, Space
-from ..contract import Plan
+from ..contract import Plan, Task
 
 if TYPE_CHECKING:
     from .calibrator import Calibrator, Retrieval
@@ -29,8 +30,7 @@ def survey(
     plan: Plan, calibrators: Sequence["Calibrator"], held_out: Sequence[Example]
 ) -> tuple[Space, Space]:
     vectors = plan.cloze.read([example.row for example in held_out]).vectors if held_out else None
-    labels = np.array([example.label for example in plan.task.examples])
-    truths = np.array([example.label for example in held_out])
+    truths = as_marks([example.labels or () for example in held_out], plan.task.classes)
 
     def space(regularised: bool) -> Space:
         points, purities = [], []
@@ -39,15 +39,26 @@ def survey(
             if vectors is not None:
                 parts.append(calibrator.points(vectors[:, template], regularised))
                 found = calibrator.plain_retrieval(vectors[:, template], regularised)
-                purities.append((labels[found.examples.reshape(len(truths), -1)] == truths[:, None]).mean())
+                purities.append(_purity(plan.task, found.examples.reshape(len(truths), -1), truths))
             points.append(np.concatenate(parts))
         return Space(np.hstack(points), float(np.mean(purities)) if purities else None)
 
     return space(regularised=False), space(regularised=True)
 
 
-def voices(plan: Plan, found: Neighbourhood, answer: np.ndarray) -> tuple[Part, ...]:
+def _purity(task: Task, neighbours: np.ndarray, truths: np.ndarray) -> float:
+    """The share of `neighbours` (texts, k) that have a label of their text's, or like it have none."""
+    theirs, own = task.marks[neighbours], truths[:, None]
+    agree = (theirs & own).any(axis=-1)
+    if task.is_multi_label:
+        agree |= ~(theirs | own).any(axis=-1)
+    return float(agree.mean())
+
+
+def parts_of(plan: Plan, found: Neighbourhood, answer: np.ndarray) -> tuple[Part, ...]:
     """The neighbours' votes, and the rest of `answer`, which is the language model's."""
+    if plan.task.is_multi_label:
+        return (Part("The nearest examples", 1.0, answer),)
     votes = np.zeros(len(answer))
     for neighbour in found.after:
         votes[plan.task.targets[neighbour.index]] += neighbour.weight

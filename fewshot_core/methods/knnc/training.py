@@ -66,15 +66,30 @@ def train_fr(
 
     With only the nearest k, a query that has no right neighbour would give no gradient.
     """
-    width = max(WIDTH, FR_WIDTH_PER_CLASS * (int(key_labels.max()) + 1))
+    has_several = labels.dim() == 2
+    classes = labels.shape[1] if has_several else int(key_labels.max()) + 1
+    width = max(WIDTH, FR_WIDTH_PER_CLASS * classes)
     fr = dict(zip(("weight", "bias"), _layer(keys.shape[1], width, generator), strict=True))
-    log_votes = -torch.bincount(key_labels)[key_labels].log()
 
-    def loss(batch: Tensor) -> Tensor:
+    def closeness(batch: Tensor) -> tuple[Tensor, Tensor]:
+        """-d²/tau from each query to a sample of the keys, and that sample."""
         sample = torch.randperm(len(keys), generator=generator)[:MAX_KEYS_PER_STEP]
         near, far = regularise(queries[batch], fr), regularise(keys[sample], fr)
         squared = near.square().sum(1)[:, None] + far.square().sum(1) - 2 * near @ far.T
-        log_weights = torch.log_softmax(-squared / tau + log_votes[sample], dim=1)
+        return -squared / tau, sample
+
+    def loss_of_several(batch: Tensor) -> Tensor:
+        scores, sample = closeness(batch)
+        votes = (scores.softmax(dim=1) @ key_labels[sample].float()).clamp(1e-6, 1 - 1e-6)
+        return -torch.where(labels[batch], votes, 1 - votes).log().sum(dim=1)
+
+    if has_several:
+        return _minimise(loss_of_several, fr, torch.zeros(len(labels), dtype=torch.long), generator)
+    log_votes = -torch.bincount(key_labels)[key_labels].log()
+
+    def loss(batch: Tensor) -> Tensor:
+        scores, sample = closeness(batch)
+        log_weights = torch.log_softmax(scores + log_votes[sample], dim=1)
         right = labels[batch, None] == key_labels[sample]
         return -log_weights.masked_fill(~right, -1e4).logsumexp(dim=1) * right.any(dim=1)
 

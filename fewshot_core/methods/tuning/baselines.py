@@ -5,14 +5,14 @@ from collections.abc import Sequence
 from ...core.rows import Row
 from ...prompts.tokenizer import Prompt
 from ..base import parameters
-from ..capabilities import NeedsLabelWords
+from ..capabilities import NeedsLabelWords, SeveralLabels
 from ..contract import Description, Plan
 from ..planning import ModelParameters, PromptParameters, with_cloze
 from .method import TUNING_SETTINGS, Recipe, TunedMethod
 
 
 @parameters
-class PromptFT(PromptParameters, NeedsLabelWords, TunedMethod):
+class PromptFT(PromptParameters, NeedsLabelWords, SeveralLabels, TunedMethod):
     """Prompt-based fine-tuning, as in PET and LM-BFF. Its settings are `ConsPrompt`'s of the same names."""
 
     description = Description(
@@ -21,7 +21,7 @@ class PromptFT(PromptParameters, NeedsLabelWords, TunedMethod):
 
 
 @parameters
-class FineTune(ModelParameters, TunedMethod):
+class FineTune(ModelParameters, SeveralLabels, TunedMethod):
     """Ordinary fine-tuning: a new linear head on the first token, with no prompt and no label words."""
 
     description = Description(

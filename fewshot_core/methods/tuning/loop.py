@@ -50,7 +50,10 @@ class Objective:
     def __init__(
         self, model: TunedModel, head: Head, prompts: Sequence[Sequence[Prompt]], targets: np.ndarray
     ) -> None:
-        """`prompts` are by template, then by example."""
+        """`prompts` are by template, then by example.
+
+        `targets` are (examples,) columns or, where a text has several labels, (examples, classes) booleans.
+        """
         self.model, self.head, self.prompts, self.targets = model, head, prompts, targets
 
     def __call__(self, batch: list[int], template: int) -> tuple[Tensor, dict[str, Tensor]]:
@@ -65,7 +68,11 @@ class Objective:
 
     def cross_entropy(self, states: Tensor, batch: list[int], template: int) -> Tensor:
         logits = states[:, self.head.reads] @ self.head.weights + self.head.biases[template]
-        return functional.cross_entropy(logits, torch.as_tensor(self.targets[batch], device=logits.device))
+        targets = torch.as_tensor(self.targets[batch], device=logits.device)
+        if targets.dim() == 1:
+            return functional.cross_entropy(logits, targets)
+        total = functional.binary_cross_entropy_with_logits(logits, targets.to(logits.dtype), reduction="sum")
+        return total / len(batch)
 
     def record(self) -> dict[str, np.ndarray]:
         """Anything about the training that is worth keeping."""
@@ -130,7 +137,11 @@ def batches(targets: np.ndarray, size: int, rng: random.Random) -> Iterator[list
             order += order[: len(order) % 2]  # the odd one out pairs with the first
             yield from (order[start : start + 2] for start in range(0, len(order), 2))
 
-    pairs = [pairs_forever(np.flatnonzero(targets == c).tolist()) for c in range(targets.max() + 1)]
+    if targets.ndim == 1:
+        groups = [targets == column for column in range(targets.max() + 1)]
+    else:
+        groups = [*targets.T, ~targets.any(axis=1)]
+    pairs = [pairs_forever(np.flatnonzero(group).tolist()) for group in groups if group.any()]
     classes = chain.from_iterable(rng.sample(pairs, len(pairs)) for _ in count())
     while True:
         drawn = [example for of_class in islice(classes, (size + 1) // 2) for example in next(of_class)]

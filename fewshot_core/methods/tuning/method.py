@@ -7,7 +7,9 @@ from functools import partial
 from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
+from scipy.special import expit, logit
 
+from ...core.deciding import as_marks, decide
 from ...core.progress import span
 from ...core.rows import Example, Row
 from ...core.splits import assign_folds
@@ -36,6 +38,8 @@ LAYERS = Setting("layers", "Layers tuned (quick)", "whole", 1, 64, ("auto",))
 TUNING_SETTINGS = (*SCHEDULE_SETTINGS, LAYERS, Setting("rank", "Adapter rank (quick)", "whole", 1, 64))
 _QUICK_MIN_STEPS, _QUICK_MAX_STEPS, _QUICK_PASSES, _QUICK_BATCH = 40, 400, 7, 8
 _DEVELOPMENT_FOLDS = 4
+# With several labels a text. A tuned model knows its examples too well for them to set it.
+_THRESHOLD = 0.35
 
 
 @dataclass(frozen=True)
@@ -93,15 +97,20 @@ class DeltaMethod(Tuned, HasLossCurves, MovesVectors, Method):
 
         settings, (trained, development, notes) = plan.settings, _set_aside_development(plan)
         model = self._untrained_model(plan)
-        tunes_head = self.has_new_head or model.delta.model is not None
+        tunes_head = self.has_new_head or model.delta.model is not None or plan.task.is_multi_label
         device = plan.cloze.backbone.hardware.device
-        head = Head.of(*self.first_head(plan), int(not self.has_new_head), device, tunes_head)
+        weights, biases = self.first_head(plan)
+        if plan.task.is_multi_label:
+            with span(0.0, 0.0):
+                biases = _biases_for_sigmoids(self.read(plan, model, plan.rows) @ weights, plan.task.marks)
+        head = Head.of(weights, biases, int(not self.has_new_head), device, tunes_head)
 
         def check() -> float:
             readout = self.readout(plan, model, head, trained)
             answers = self._answer(plan, model, readout, [example.row for example in development])
-            guesses = [plan.task.classes[best] for best in answers.argmax(axis=1)]
-            return sum(guess == example.label for guess, example in zip(guesses, development, strict=True))
+            truths = as_marks([example.labels or () for example in development], plan.task.classes)
+            guesses = decide(answers, _THRESHOLD if plan.task.is_multi_label else None)
+            return float((guesses == truths).all(axis=1).sum())
 
         with span(0.0, 0.03, "Preparing"):
             objective = self.objective(plan, model, head, trained)
@@ -112,6 +121,8 @@ class DeltaMethod(Tuned, HasLossCurves, MovesVectors, Method):
         with span(1.0, 1.0):
             readout = self.readout(plan, model, head, trained)
             tensors = {"losses": losses, **readout, **model.state(), **objective.record()}
+            if plan.task.is_multi_label:
+                tensors["threshold"] = np.array([_THRESHOLD])
             return with_leaning(plan, Learned(tensors, (*notes, *plan.cuts(plan.rows, "an example"))))
 
     def adopt(self) -> None:
@@ -165,7 +176,7 @@ class DeltaMethod(Tuned, HasLossCurves, MovesVectors, Method):
         """`trained` numbers the examples to learn from."""
         from .loop import Objective
 
-        return Objective(model, head, self.prompts_by_template(plan, trained), plan.task.targets[trained])
+        return Objective(model, head, self.prompts_by_template(plan, trained), targets_of(plan)[trained])
 
     def readout(self, plan: Plan, model: "TunedModel", head: "Head", trained: list[int]) -> Tensors:
         """What `probabilities` needs."""
@@ -181,7 +192,11 @@ class DeltaMethod(Tuned, HasLossCurves, MovesVectors, Method):
         return vectors.reshape(len(rows), -1, vectors.shape[-1])
 
     def _answer(self, plan: Plan, model: "TunedModel", readout: Tensors, rows: Sequence[Row]) -> np.ndarray:
-        return self.probabilities(self.read(plan, model, rows), readout)
+        vectors = self.read(plan, model, rows)
+        if plan.task.is_multi_label:
+            logits = vectors.astype(np.float64) @ readout["head.weights"] + readout["head.biases"]
+            return expit(logits).mean(axis=1)
+        return self.probabilities(vectors, readout)
 
     def _untrained_model(self, plan: Plan) -> "TunedModel":
         from ...runtime.tuned import TunedModel
@@ -206,6 +221,20 @@ class TunedMethod(DeltaMethod):
         return deltas.LowRank(backbone, *(plan.settings[name] for name in ("layers", "rank", "seed")))
 
 
+def targets_of(plan: Plan) -> np.ndarray:
+    """As an `Objective` takes them."""
+    return plan.task.marks if plan.task.is_multi_label else plan.task.targets
+
+
+def _biases_for_sigmoids(logits: np.ndarray, marks: np.ndarray) -> np.ndarray:
+    """(templates, classes), such that an average example starts with each label's share of the examples.
+
+    `logits` are (examples, templates, classes). A word's logit means nothing until it is centred.
+    """
+    shares = (marks.sum(axis=0) + 0.5) / (len(marks) + 1)
+    return (logit(shares) - logits.mean(axis=0, dtype=np.float64)).astype(np.float32)
+
+
 def _set_aside_development(plan: Plan) -> tuple[list[int], Sequence[Example], list[str]]:
     """The examples to train on, those that choose the checkpoint, and notes."""
     task, order = plan.task, plan.fixed_order
@@ -216,9 +245,7 @@ def _set_aside_development(plan: Plan) -> tuple[list[int], Sequence[Example], li
     folds = assign_folds(task.examples, _DEVELOPMENT_FOLDS, plan.settings["seed"])
     trained = [i for i in order if folds[i]]
     # A class of nothing but copies lies in one fold.
-    if np.bincount(task.targets).min() < _DEVELOPMENT_FOLDS or len(set(task.targets[trained])) < len(
-        task.classes
-    ):
+    if task.marks.sum(axis=0).min() < _DEVELOPMENT_FOLDS or not task.marks[trained].any(axis=0).all():
         return order, (), ["There are too few examples to choose a checkpoint, so the last is kept."]
     note = "A quarter of the examples were held out of training, to choose the checkpoint."
     return trained, [task.examples[i] for i in order if not folds[i]], [note]

@@ -5,7 +5,7 @@ from dataclasses import KW_ONLY
 from typing import TYPE_CHECKING, Any
 
 from ..base import parameters
-from ..capabilities import NeedsLabelWords
+from ..capabilities import NeedsLabelWords, SeveralLabels
 from ..contract import Description, Plan
 from ..planning import ModelParameters, chosen_words, with_cloze
 from .method import LAYERS, SCHEDULE_SETTINGS, DeltaMethod, Recipe
@@ -21,7 +21,7 @@ def null_template(is_pair: bool, after_mask: str = "") -> str:
 
 
 @parameters
-class NullPrompt(ModelParameters, NeedsLabelWords, DeltaMethod):
+class NullPrompt(ModelParameters, NeedsLabelWords, SeveralLabels, DeltaMethod):
     """Label words without a template. Only the biases and the layer norms are tuned."""
 
     description = Description(

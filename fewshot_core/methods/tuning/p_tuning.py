@@ -4,7 +4,7 @@ from dataclasses import KW_ONLY
 from typing import TYPE_CHECKING
 
 from ..base import parameters
-from ..capabilities import NeedsLabelWords
+from ..capabilities import NeedsLabelWords, SeveralLabels
 from ..contract import Description, Plan
 from ..planning import PromptParameters, chosen_templates, chosen_words, with_cloze
 from .method import SCHEDULE_SETTINGS, DeltaMethod, Recipe
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 
 @parameters
-class PTuning(PromptParameters, NeedsLabelWords, DeltaMethod):
+class PTuning(PromptParameters, NeedsLabelWords, SeveralLabels, DeltaMethod):
     """Trained embeddings before the template, made by a small encoder. The label words give the answer."""
 
     description = Description(

@@ -4,7 +4,7 @@ from dataclasses import KW_ONLY
 from typing import TYPE_CHECKING
 
 from ..base import parameters
-from ..capabilities import NeedsLabelWords
+from ..capabilities import NeedsLabelWords, SeveralLabels
 from ..contract import Description, Plan
 from ..planning import PromptParameters
 from .method import LAYERS, SCHEDULE_SETTINGS, DeltaMethod, Recipe
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 
 @parameters
-class PrefixTuning(PromptParameters, NeedsLabelWords, DeltaMethod):
+class PrefixTuning(PromptParameters, NeedsLabelWords, SeveralLabels, DeltaMethod):
     """Trained keys and values before each layer's attention. The label words give the answer."""
 
     description = Description(
