@@ -253,7 +253,7 @@ class Method(ClassifierMixin, BaseEstimator):
 
     def origin(self, plan: Plan) -> Mapping[str, Any]:
         """What changes a fit, besides its examples and settings."""
-        return {"version": self.description.version, "precision": plan.precision}
+        return {"version": self.description.version, **plan.origin}
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "tensors_")

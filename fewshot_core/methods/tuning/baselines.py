@@ -39,5 +39,8 @@ class FineTune(ModelParameters, SeveralLabels, TunedMethod):
         return with_cloze(plan, "{text}{sep}{text_b}{mask}" if plan.task.is_pair else "{text}{mask}", None)
 
     def prompts(self, plan: Plan, rows: Sequence[Row]) -> list[Prompt]:
-        masked = super().prompts(plan, rows)
-        return [Prompt(p.tokens[: p.mask] + p.tokens[p.mask + 1 :], mask=0) for p in masked]
+        return [prompt.changed(_unmasked) for prompt in super().prompts(plan, rows)]
+
+
+def _unmasked(prompt: Prompt) -> Prompt:
+    return Prompt(prompt.tokens[: prompt.mask] + prompt.tokens[prompt.mask + 1 :], mask=0)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import KW_ONLY
+from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -27,6 +28,14 @@ _SETTINGS = (*SCHEDULE_SETTINGS, LAYERS, Setting("masks", "Masks", "whole", 1, 8
 _REDUCTION, _LABEL_DEVIATION = 16, 1e-4
 # At the authors' rate the label embeddings meet the margin alone, before a short training moves the model.
 _LABEL_RATES = {"quick": 1e-3, "paper": 1e-1}
+
+
+def _at_mask(masks: int, number: int, prompt: Prompt) -> Prompt:
+    """With `masks` masks in a row, of which that one is read."""
+    tokens, first = prompt.tokens, prompt.mask
+    return Prompt(
+        tokens[:first] + tokens[first : first + 1] * masks + tokens[first + masks :], first + number
+    )
 
 
 @parameters
@@ -66,11 +75,9 @@ class Perfect(ModelParameters, DeltaMethod):
 
     def prompts(self, plan: Plan, rows: Sequence[Row]) -> list[Prompt]:
         """By row, then by mask."""
-        masks, prompts = plan.settings["masks"], list[Prompt]()
-        for p in super().prompts(plan, rows):
-            tokens = p.tokens[: p.mask] + p.tokens[p.mask : p.mask + 1] * masks + p.tokens[p.mask + masks :]
-            prompts += [Prompt(tokens, p.mask + number) for number in range(masks)]
-        return prompts
+        masks = plan.settings["masks"]
+        single = super().prompts(plan, rows)
+        return [prompt.changed(partial(_at_mask, masks, n)) for prompt in single for n in range(masks)]
 
     def first_head(self, plan: Plan) -> tuple[np.ndarray, np.ndarray]:
         """The label embeddings, (masks, hidden, classes)."""
