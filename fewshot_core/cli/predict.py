@@ -1,25 +1,29 @@
 """fewshot predict"""
 
 import json
-from collections.abc import Iterable, Sequence
-from contextlib import nullcontext
+import os
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from ..core.errors import InputError
-from ..core.files import growing_file
+from ..core.outputs import Output
+from ..core.spreadsheet import Rows, as_csv, check_table, table_writer
 from ..readers import Columns
-from ..readers.unlabelled import read_texts
 from .options import AsJson, LabelColumn, TextBColumn, TextColumn
 from .output import plain, say, warn, watch
 
 if TYPE_CHECKING:
-    from ..deploy.file_labelling import Labelling, Piece
+    from ..deploy.classifier import Decisions
+    from ..deploy.file_labelling import Labelling
 
-Classifier = Annotated[Path, typer.Argument(metavar="DIR", help="A saved classifier, such as saved/knn-c.")]
+Classifier = Annotated[
+    str, typer.Argument(metavar="DIR", help="A saved classifier, a student's folder or a Hub id.")
+]
 MaxError = Annotated[
     float | None,
     typer.Option(metavar="E", help="Hand over enough texts to keep errors among the rest within E, as 0.05."),
@@ -30,16 +34,13 @@ def predict(
     folder: Classifier,
     file: Annotated[Path, typer.Argument(help="Texts to label, in any supported format.")],
     output: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Write CSV here, and not to standard output.")
+        Path | None, typer.Option(metavar="FILE", help="Write a .csv, .tsv or .xlsx, not standard output.")
     ] = None,
     max_error: MaxError = None,
     off_topic: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Examples of texts that belong to no class.")
     ] = None,
-    hand_over: Annotated[
-        bool,
-        typer.Option("--hand-over", help="Add the off_topic and handed_over columns, even with no rule."),
-    ] = False,
+    hand_over: Annotated[bool, typer.Option("--hand-over", hidden=True)] = False,  # it is always so
     save_rule: Annotated[
         bool, typer.Option("--save-rule", help="Keep --max-error and --off-topic in DIR, for later runs.")
     ] = False,
@@ -49,69 +50,107 @@ def predict(
     as_json: AsJson = False,
 ) -> None:
     """Label a file with a saved classifier, keeping the file's other columns."""
-    from ..deploy.file_labelling import ROWS_AT_ONCE, Labelling
-    from ..deploy.handover import HandOver
+    from ..deploy.classifier import open_classifier
+    from ..deploy.file_labelling import Labelling
     from ..deploy.promise import check_rate
-    from ..methods.registry import load
     from ..readers.streaming import stream_texts
+    from ..readers.unlabelled import read_texts
 
-    check_csv_name(output)
+    check_table(output)
     if max_error is not None:
         check_rate(max_error)
-    with watch("Classifier"):
-        method = load(folder)
-    texts = stream_texts(file, Columns(text_column, text_b_column, label_column), method.class_names_)
-    others = read_texts(off_topic, Columns(), method.class_names_).rows if off_topic else None
-    rule = HandOver(method, max_error, others)
-    # Programs that count on the two answer columns being the last still find them there.
-    shows_rule = hand_over or save_rule or rule.is_asked_for
-    run = Labelling(method, texts, rule if shows_rule or as_json else None, shows_rule)
-    with watch("Rule for handing over"):
-        warn([rule.notice] if run.rule and rule.notice else [])
-        if rule.promise and rule.promise.threshold is not None:
-            say(rule.promise.summary)
-    if save_rule:
-        rule.keep().save(folder)
-
-    log = run.log_beside(output) if output else None
-    if done := min(texts.count, log.pieces * ROWS_AT_ONCE if log else 0):
-        say(f"Resuming after {done:,} of {texts.count:,} rows.")
-    estimate = (texts.count - done) * method.cost(method.plan_).row
-    destination = growing_file(output) if output else nullcontext((lambda _: None) if as_json else print_rows)
-    with destination as write, watch(method.description.title, estimate):
-        pieces = [piece for piece in run.pieces(write, log) if as_json]
-    warn(run.warnings)
-    if shows_rule:
-        say(f"Handed over {run.handed_over:,} of {texts.count:,} rows, {run.off_topic:,} as off topic.")
-    if log:
-        log.remove()
-        say(f"Wrote {texts.count:,} rows to {output}.")
+    if save_rule and not Path(folder).is_dir():
+        raise InputError(
+            f'--save-rule writes into a folder, and "{folder}" is none. Name a saved classifier.'
+        )
+    with ExitStack() as locks:
+        target = locks.enter_context(Output(output, inputs=[file, off_topic])) if output else None
+        home = locks.enter_context(Output(folder, is_folder=True)) if save_rule else None
+        with watch("Classifier"):
+            classifier = open_classifier(folder)
+        texts = stream_texts(file, Columns(text_column, text_b_column, label_column), classifier.classes)
+        check_table(output, (entry.cells for entry in texts.entries()))
+        others = read_texts(off_topic, Columns(), classifier.classes) if off_topic else None
+        warn(others.warnings if others else ())
+        classifier = classifier.with_rule(max_error, others.rows if others else None)
+        run = Labelling(classifier, texts, sets_rule=max_error is not None)
+        decided = _label(run, target, as_json)
+        if home:
+            run.classifier.write_to(home)
+            say(f"Saved the rule in {folder}.")
+    _report(run, target)
     if as_json:
-        _print_answers(run, pieces)
+        _print_answers(run, decided)
 
 
-def check_csv_name(output: Path | None) -> None:
-    if output and output.suffix.lower() in (".xlsx", ".json", ".jsonl", ".tsv"):
-        raise InputError(f"--output writes CSV, so name it {output.stem}.csv. For JSON, use --json.")
+check_csv_name = check_table
 
 
 def print_rows(csv: str) -> None:
     print(plain(csv.replace("\r\n", "\n")), end="", flush=True)
 
 
-def _print_answers(run: "Labelling", pieces: Sequence["Piece"]) -> None:
+def _label(run: "Labelling", target: Output | None, as_json: bool) -> list["Decisions"]:
+    """Gives the answers only where they are to be printed, since they grow with the file."""
+    if target:
+        real = Path(os.path.realpath(target.path))  # which is what the lock is on
+        run.resuming_from(real.with_name(f"{real.name}.resume"))
+    if done := run.rows_logged:
+        say(f"Resuming after {done:,} of {run.texts.count:,} rows.")
+    model, decided = run.classifier.answerer, []
+    with (
+        _destination(target, as_json) as write,
+        watch(model.title, (run.texts.count - done) * model.seconds_per_text),
+    ):
+        write([run.header])
+        for piece in run.pieces():
+            write(piece.rows)
+            if as_json:
+                decided.append(piece.decisions)
+    run.remove_log()
+    return decided
+
+
+@contextmanager
+def _destination(target: Output | None, as_json: bool) -> Iterator[Callable[[Rows], None]]:
+    if target:
+        with target.growing() as file, table_writer(file, target.path) as table:
+            yield table.add
+    else:
+        yield lambda rows: None if as_json else print_rows(as_csv(rows))
+
+
+def _report(run: "Labelling", target: Output | None) -> None:
+    warn([*run.warnings, *(target.notices if target else ())])
+    if run.promise and run.promise.threshold is not None:
+        say(run.promise.verdict)
+    say(f"Handed over {run.handed_over:,} of {run.texts.count:,} rows, {run.off_topic:,} as off topic.")
+    if target:
+        say(f"Wrote {run.texts.count:,} rows to {target.path}.")
+
+
+def _print_answers(run: "Labelling", decided: Sequence["Decisions"]) -> None:
     """A piece at a time: as Python lists, a long file's probabilities take several times the memory."""
-    promise = run.rule and run.rule.promise
-    lists: dict[str, Iterable[list]] = {
-        "predictions": map(run.labels, pieces),
-        "probabilities": (piece.probabilities.tolist() for piece in pieces),
-        "off_topic": (piece.off_topic for piece in pieces),
-        "handed_over": (piece.handed_over for piece in pieces),
+    lists: dict[str, Iterable[list[Any]]] = {
+        "predictions": (part.predictions for part in decided),
+        "probabilities": (_probabilities(part) for part in decided),
+        "off_topic": (part.off_topic.tolist() for part in decided),
+        "handed_over": (part.handed_over.tolist() for part in decided),
     }
-    print(json.dumps({"classes": run.method.class_names_})[:-1], end="")
+    print(json.dumps({"classes": run.classifier.classes})[:-1], end="")
     for key, parts in lists.items():
         print(f', "{key}": [', end="")
         for number, part in enumerate(parts):
-            print(", " * bool(number) + json.dumps(part)[1:-1], end="")
+            print(", " if number else "", json.dumps(part)[1:-1], sep="", end="")
         print("]", end="")
-    print(",", json.dumps({"promise": asdict(promise) if promise else None, "warnings": run.warnings})[1:])
+    rest = {
+        "promise": asdict(run.promise) if run.promise else None,
+        "drift": {"found": run.drift.found, **asdict(run.drift)},
+        "warnings": run.warnings,
+    }
+    print(",", json.dumps(rest)[1:])
+
+
+def _probabilities(decided: "Decisions") -> list[list[float] | None]:
+    rows = zip(decided.probabilities.tolist(), decided.is_blank, strict=True)
+    return [None if is_blank else row for row, is_blank in rows]

@@ -1,22 +1,26 @@
-"""Tells texts that are off topic, or nonsense, from texts like the examples. It needs no classifier.
+"""Tells texts that are off topic, or nonsense, from texts like the examples, whatever their class.
 
 Four signs are each scaled by their spread among the examples, then summed. The examples, each judged by
 the others, set the bar, so that a known share of good texts falls below it.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from math import sqrt
 
 import numpy as np
 
+from ..core.rows import Row, fresh_positions
 from ..core.splits import sample_rows
-from ..runtime.text_vectors import spelling_vectors
-
-Encode = Callable[[Sequence[str]], np.ndarray]
+from .answerer import Answerer
 
 MOST_LOST = 0.05  # of good texts
 _AIMED_LOSS = 0.04
-_MOST_EXAMPLES = 2000
+# The 96th percentile of Student's t, for 1 to 22 degrees of freedom. A student's install has no scipy.
+_T96 = (
+    *(7.916, 3.320, 2.605, 2.333, 2.191, 2.104, 2.046, 2.004, 1.973, 1.948, 1.928),
+    *(1.912, 1.899, 1.887, 1.878, 1.869, 1.862, 1.855, 1.850, 1.844, 1.840, 1.835),
+)
+_MOST_OFF_TOPIC_EXAMPLES = 2000
 _NEAREST = 3
 # The least spread of each sign, so that a few examples that are all alike do not make every text strange.
 _LEAST_SPREADS = np.array([0.02, 0.04, 0.04])
@@ -27,50 +31,65 @@ _AT_ONCE = 256
 
 
 class TopicCheck:
-    def __init__(self, examples: Sequence[str], encode: Encode | None, off_topic: Sequence[str] = ()) -> None:
-        """`encode` gives unit vectors. Without it, spelling stands in for meaning."""
-        texts = sample_rows(sorted(set(examples)), _MOST_EXAMPLES, 0)
-        self._known_off = set(off_topic) - set(examples)
-        others = sample_rows(sorted(self._known_off), _MOST_EXAMPLES, 0)
-        self._encode = encode or spelling_vectors
-        self._meanings, self._spellings = self._encode(texts), spelling_vectors(texts)
-        self._others = self._encode(others) if others else None
-        if self._others is not None:
-            self._usual = _likeness_to(self._others, self._meanings).mean(axis=0)
-        lengths = _log_lengths(texts)
-        self._length, self._length_spread = lengths.mean(), max(lengths.std(), _LEAST_LENGTH_SPREAD)
-        self._bar = -np.inf
-        if len(texts) > 1:
-            signs = self._signs(self._meanings, self._spellings, are_examples=True)
-            self._spreads = np.maximum(signs.std(axis=0), _LEAST_SPREADS)
-            self._bar = _bar(self._total(signs, texts))
+    def __init__(self, model: Answerer, off_topic: Sequence[Row] = ()) -> None:
+        """`off_topic` are examples of texts that belong to no class."""
+        self._model = model
+        self._examples = examples = model.traces()
+        others = sorted((row for row in off_topic if row not in examples), key=lambda row: row.whole_text)
+        self._known_off = {row.key for row in others}
+        self._others: np.ndarray | None = None
+        self._is_set = len(examples.lengths) > 1
+        self.examples_closeness = np.zeros(0)
+        if not self._is_set:
+            return
+        if fresh := sample_rows([others[i] for i in fresh_positions(others)], _MOST_OFF_TOPIC_EXAMPLES, 0):
+            self._others = model.meanings(fresh)
+            self._usual = _likeness_to(self._others, examples.meanings).mean(axis=0)
+        lengths = _logarithms(examples.lengths)
+        self._length = lengths.mean()
+        self._length_spread = max(lengths.std(), _LEAST_LENGTH_SPREAD)
+        signs = self._signs(examples.meanings, examples.spellings, are_examples=True)
+        self._spreads = np.maximum(signs.std(axis=1), _LEAST_SPREADS)
+        totals = self._totals(signs, examples.lengths)
+        self._bars = np.array([_bar(own) for own in totals])
+        self.examples_closeness = totals[0] - self._bars[0]
 
-    def is_off_topic(self, texts: Sequence[str]) -> np.ndarray:
-        """(texts,)"""
-        found = np.array([not text.strip() or text in self._known_off for text in texts], bool)
-        for start in range(0, len(texts) if self._bar > -np.inf else 0, _AT_ONCE):
-            part = texts[start : start + _AT_ONCE]
-            signs = self._signs(self._encode(part), spelling_vectors(part))
-            found[start : start + _AT_ONCE] |= self._total(signs, part) < self._bar
-        return found
+    def judge(self, rows: Sequence[Row]) -> tuple[np.ndarray, np.ndarray]:
+        """(texts,) each one's closeness to the examples, and whether it is off topic.
+
+        Closeness is below 0 for a text that is off topic by the examples alone.
+        """
+        margins = np.zeros((2, len(rows)))
+        for start in range(0, len(rows) if self._is_set else 0, _AT_ONCE):
+            part = rows[start : start + _AT_ONCE]
+            signs = self._signs(self._model.meanings(part), self._model.spellings(part))
+            totals = self._totals(signs, np.array([len(row.whole_text) for row in part]))
+            margins[:, start : start + _AT_ONCE] = totals - self._bars[:, None]
+        is_known = np.array([row.key in self._known_off for row in rows], bool)
+        return margins[0], is_known | (margins[1] < 0)
 
     def _signs(self, meanings: np.ndarray, spellings: np.ndarray, are_examples: bool = False) -> np.ndarray:
-        """(texts, 3): likeness in meaning to all the examples and to the nearest, and in spelling."""
-        meaning, spelling = meanings @ self._meanings.T, spellings @ self._spellings.T
+        """(2, texts, 3): likeness in meaning to all the examples and to the nearest, and in spelling.
+
+        The first of the two ignores the off-topic examples.
+        """
+        meaning = meanings @ self._examples.meanings.T
+        spelling = spellings @ self._examples.spellings.T
         if are_examples:
             others = ~np.eye(len(meaning), dtype=bool)
             meaning, spelling = (x[others].reshape(len(others), -1) for x in (meaning, spelling))
-        to_all, to_nearest = meaning.mean(axis=1), np.sort(meaning)[:, -_NEAREST:].mean(axis=1)
+        to_nearest = np.sort(meaning)[:, -_NEAREST:].mean(axis=1)
+        plain = np.stack([meaning.mean(axis=1), to_nearest, spelling.max(axis=1)], axis=1)
+        taught = plain.copy()
         if self._others is not None:
             # Only likeness beyond the usual counts, so that a text unlike both kinds gains nothing.
             excess = np.maximum(_likeness_to(self._others, meanings) - self._usual, 0)
-            excess *= 2 * len(self._others) / (len(self._others) + _HALF_WEIGHT)
-            to_all, to_nearest = to_all - excess[:, 0], to_nearest - excess[:, 1]
-        return np.stack([to_all, to_nearest, spelling.max(axis=1)], axis=1)
+            taught[:, :2] -= excess * 2 * len(self._others) / (len(self._others) + _HALF_WEIGHT)
+        return np.stack([plain, taught])
 
-    def _total(self, signs: np.ndarray, texts: Sequence[str]) -> np.ndarray:
-        oddness = np.abs(_log_lengths(texts) - self._length) / self._length_spread
-        return (signs / self._spreads).sum(axis=1) - np.minimum(oddness, _MOST_LENGTH_PENALTY)
+    def _totals(self, signs: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+        oddness = np.abs(_logarithms(lengths) - self._length) / self._length_spread
+        return (signs / self._spreads[:, None]).sum(axis=2) - np.minimum(oddness, _MOST_LENGTH_PENALTY)
 
 
 def _likeness_to(others: np.ndarray, meanings: np.ndarray) -> np.ndarray:
@@ -79,17 +98,15 @@ def _likeness_to(others: np.ndarray, meanings: np.ndarray) -> np.ndarray:
     return np.stack([likeness.mean(axis=1), likeness.max(axis=1)], axis=1)
 
 
-def _log_lengths(texts: Sequence[str]) -> np.ndarray:
-    return np.log([len(text) + 10 for text in texts])
+def _logarithms(lengths: np.ndarray) -> np.ndarray:
+    return np.log(lengths + 10)
 
 
 def _bar(totals: np.ndarray) -> float:
     """A good text ranks anywhere among n examples, so k in n + 1 fall below the kth lowest."""
-    from scipy.stats import t
-
     count = len(totals)
     if rank := int(_AIMED_LOSS * (count + 1)):
         return float(np.sort(totals)[rank - 1])
     # Too few for a rank: assume a normal distribution.
-    reach = t.ppf(1 - _AIMED_LOSS, count - 1) * max(totals.std(ddof=1), 1.0) * sqrt(1 + 1 / count)
+    reach = _T96[count - 2] * max(totals.std(ddof=1), 1.0) * sqrt(1 + 1 / count)
     return float(min(totals.min(), totals.mean() - reach))

@@ -1,88 +1,83 @@
-"""From held-out answers to a confidence above which a stated error rate holds.
+"""The confidence above which a stated error rate holds, and what to tell the user of it."""
 
-Given the (k + 1)th highest confidence, the k answers above it are independent draws from all the answers
-that it would let through, so their errors are binomial. A few values of k, which depend on the number of
-answers alone, share the risk between them.
-"""
-
-from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from math import ceil, log, log1p, sqrt
-from typing import Any, Self
+from math import ceil
+from typing import Any
 
 import numpy as np
 
-from ..core.errors import InputError, StoreError
-from ..core.rows import Example
-from ..evaluation.metrics import Score
+from ..core.errors import InputError
+from ..evaluation.intervals import wilson
+from .bound import RISK, answers_needed, fewest_answers, lowest_threshold, steps_of
+from .held_out import Flaw
+from .held_out import HeldOut as Measured
 
-RISK = 0.1  # that the held-out answers were so lucky that the promise is false
-
-
-@dataclass(frozen=True)
-class HeldOut:
-    """A classifier's answers on texts that it did not learn from. No text is kept."""
-
-    source: str  # a plural noun
-    confidences: tuple[float, ...] = ()
-    correct: tuple[bool, ...] = ()
-
-    @classmethod
-    def of(cls, score: Score, scored: Sequence[Example], train: Sequence[Example]) -> Self:
-        """Repeats, and test rows that were trained on, are no fresh draws and so are left out."""
-        seen = set() if score.folds else {example.row.display for example in train}
-        fresh = []
-        for index, example in enumerate(scored):
-            if example.row.display not in seen:
-                seen.add(example.row.display)
-                fresh.append(index)
-        return cls(
-            "cross-validated examples" if score.folds else "test examples",
-            tuple(np.max(score.probabilities, axis=1)[fresh].tolist()),
-            tuple(score.correct[fresh].tolist()),
-        )
-
-    @classmethod
-    def from_json(cls, content: Mapping[str, Any]) -> Self:
-        try:
-            pairs = list(zip(map(float, content["confidences"]), content["correct"], strict=True))
-            return cls(str(content["source"]), tuple(c for c, _ in pairs), tuple(r is True for _, r in pairs))
-        except (LookupError, TypeError, ValueError) as error:
-            raise StoreError("The classifier's held-out answers are damaged. Save it again.") from error
-
-    def as_json(self) -> dict[str, Any]:
-        return {"source": self.source, "confidences": list(self.confidences), "correct": list(self.correct)}
-
-    def __len__(self) -> int:
-        return len(self.correct)
+# With this many random rows, the tests that were given are set aside.
+ENOUGH_RANDOM_ROWS = 100
+_WHY_NOT = {
+    Flaw.UNMEASURED: "No test examples were scored",
+    Flaw.EXAMPLES: "There are only {basis}, which were not drawn at random",
+    Flaw.PICKED: "The {basis} are not known to be a random sample",
+    Flaw.USED_UP: "Some test examples were learned from, which flatters the rest",
+    Flaw.UNLIKE: "These texts are unlike the {basis}",
+}
 
 
 @dataclass(frozen=True)
 class Promise:
+    """With several labels, an answer is an error if any label is missing or extra."""
+
     max_error: float
     threshold: float | None  # answers with more confidence are handled; None where nothing can be promised
     share: float  # of the held-out answers that are handled
     share_interval: tuple[float, float]
     held_out: int
     source: str
-    needed: int | None  # how many held-out answers would do, where more would help
+    needed: int | None  # how many random rows would do, where more would help
+    flaw: Flaw = Flaw.NONE
+    absent: tuple[str, ...] = ()  # the classes that it does not cover
+    is_reweighted: bool = False  # to the mix of classes in a pile
 
     def is_sure(self, confidences: np.ndarray) -> np.ndarray:
         return confidences > (np.inf if self.threshold is None else self.threshold)
 
     @property
     def summary(self) -> str:
+        return " ".join(filter(None, [self.verdict, self.gap]))
+
+    @property
+    def gap(self) -> str:
+        """A sentence on the classes that it does not cover, if there are any."""
+        if not self.absent or self.flaw:
+            return ""
+        names = ", ".join(f'"{name}"' for name in self.absent[:8])
+        more = f" and {len(self.absent) - 8} more" if len(self.absent) > 8 else ""
+        lack = f"The {self.source} have no {names}{more}, so texts that may be of those are handed over."
+        return lack if self.threshold is None else f"{lack} {self._cure}"
+
+    @property
+    def _cure(self) -> str:
+        return f"About {self.needed:,} rows drawn at random from your texts and labelled would do."
+
+    @property
+    def verdict(self) -> str:
         rate, basis = f"at most {100 * self.max_error:g}% errors", f"{self.held_out:,} {self.source}"
+        if self.flaw:
+            why = _WHY_NOT[self.flaw].format(basis=basis)
+            return f"{why}, so {rate} cannot be promised, and every text is handed over. {self._cure}"
+        if self.is_reweighted:
+            basis += ", weighted to your texts' mix of classes"
         if self.threshold is not None:
             low, high = self.share_interval
+            texts = "texts like the test examples" if self.absent else "texts"
             return (
-                f"With {rate}, about {self.share:.0%} of texts are handled without a person (95% interval "
+                f"With {rate}, about {self.share:.0%} of {texts} are handled without a person (95% interval "
                 f"{low:.0%} to {high:.0%}). That rests on {basis}, and holds with {1 - RISK:.0%} confidence."
             )
         if self.needed:
             return (
-                f"{basis} are too few to promise {rate}, so every text is handed over. About "
-                f"{self.needed:,} would do, if the surest answers are right. Label more, or raise the rate."
+                f"{basis} are too few to promise {rate}, so every text is handed over. About {self.needed:,} "
+                "random rows would do, if the surest answers are right. Label more, or raise the rate."
             )
         return (
             f"Even the surest answers on {basis} are wrong too often to promise {rate}, so every text is "
@@ -99,53 +94,50 @@ def check_rate(max_error: object) -> float:
     return float(max_error)
 
 
-def fewest_answers(rate: float, risk: float = RISK) -> int:
-    """With fewer, even a clean record is no proof of `rate`."""
-    return ceil(log(risk) / log1p(-max(rate, 1e-12)))
-
-
-def promise(held_out: HeldOut, max_error: float, lost: float = 0.0) -> Promise:
+def promise(held_out: Measured, max_error: float, lost: float = 0.0) -> Promise:
     """A later check may take the share `lost` of the handled texts, at worst all of them right ones."""
-    from scipy.stats import binomtest
+    if isinstance(held_out, HeldOut):
+        held_out = Measured.from_json(held_out.as_json())
+    rate = check_rate(max_error) * (1 - lost)
+    risk = RISK / held_out.rivals  # so that it holds for whichever of them was chosen
+    confidences, weights, counted = held_out.answers.confidences, held_out.weights, held_out.is_evidence
+    steps = steps_of(confidences[counted], held_out.correct[counted], weights[counted])
+    threshold = None if held_out.flaw else lowest_threshold(steps, rate, risk)
 
-    rate, count = check_rate(max_error) * (1 - lost), len(held_out)
-    order = np.argsort(held_out.confidences)[::-1]
-    confidences = np.append(np.array(held_out.confidences)[order], 0.0)
-    errors = np.append(0, np.cumsum(~np.array(held_out.correct, bool)[order]))
-    for size in (sizes := _trial_sizes(count, rate)):
-        handled = int((confidences > confidences[size]).sum())  # fewer than `size`, where confidences tie
-        if _is_proof(errors[handled], handled, rate, RISK / len(sizes)):
-            low, high = binomtest(handled, count).proportion_ci()
-            found = float(confidences[size]), handled / count, (float(low) * (1 - lost), float(high))
-            return Promise(max_error, *found, count, held_out.source, None)
-    return Promise(max_error, None, 0.0, (0.0, 0.0), count, held_out.source, _needed(errors, rate))
-
-
-def _is_proof(errors: int, answers: int, rate: float, risk: float) -> bool:
-    from scipy.special import bdtr
-
-    return bool(bdtr(errors, answers, rate) <= risk)
-
-
-def _trial_sizes(count: int, rate: float) -> list[int]:
-    """How many of the surest answers each trial takes, the most first."""
-    trials = min(ceil(sqrt(count) / 3), count // fewest_answers(rate))  # finer steps cost more of the risk
-    if trials <= 1:
-        return [count] * trials
-    smallest = max(fewest_answers(rate, RISK / trials), count // (2 * trials))
-    return np.linspace(count, smallest, trials).round().astype(int).tolist()
+    share, interval, needed = 0.0, (0.0, 0.0), None
+    if threshold is not None:
+        share = float(np.average(held_out.could_be_handled & (confidences > threshold), weights=weights))
+        low, high = wilson(share, weights.sum() ** 2 / (weights**2).sum())
+        interval = low * (1 - lost), high
+    if held_out.flaw or not steps or (held_out.absent and threshold is not None):
+        needed = random_rows_for(max_error, held_out.rivals)
+    elif threshold is None and (times := answers_needed(steps, rate, risk)):
+        needed = ceil(times * (steps[-1].answers / counted.sum()) * len(held_out) - 1e-6)
+    about = held_out.flaw, held_out.absent, bool(held_out.pile.weights)
+    return Promise(max_error, threshold, share, interval, len(held_out), held_out.source, needed, *about)
 
 
-def _needed(errors: np.ndarray, rate: float) -> int | None:
-    """The count at which a trial would pass, were errors as frequent as now. `errors` is cumulative."""
-    count = len(errors) - 1
-    if not count:
-        return fewest_answers(rate)
-    larger = max(count + 1, fewest_answers(rate))
-    while larger < 100 * fewest_answers(rate):
-        for size in (sizes := _trial_sizes(larger, rate)):
-            now = ceil(size * count / larger)
-            if _is_proof(ceil(errors[now] * size / now), size, rate, RISK / len(sizes)):
-                return larger
-        larger = ceil(1.1 * larger)
-    return None
+def random_rows_for(max_error: float, rivals: int = 1) -> int:
+    """Enough where nothing is known of the errors: twice what a clean record needs, in round figures."""
+    return max(ENOUGH_RANDOM_ROWS, 10 * ceil(2 * fewest_answers(max_error, RISK / rivals) / 10))
+
+
+@dataclass(frozen=True)
+class HeldOut:
+    """Goes once its callers have moved to `held_out`."""
+
+    source: str
+    confidences: tuple[float, ...] = ()
+    correct: tuple[bool, ...] = ()
+
+    @classmethod
+    def of(cls, score: Any, *_: Any) -> Any:
+        source = "cross-validated examples" if score.folds else "test examples"
+        return cls(source, tuple(score.confidences.tolist()), tuple(score.correct.tolist()))
+
+    @classmethod
+    def from_json(cls, content: Any) -> Any:
+        return cls(content["source"], content["confidences"], content["correct"])
+
+    def as_json(self) -> Any:
+        return {"source": self.source, "confidences": list(self.confidences), "correct": list(self.correct)}

@@ -1,0 +1,98 @@
+"""How far down the surest answers one can go, while their error rate is provably within a limit.
+
+This is Learn-then-Test (Angelopoulos et al., 2021). Thresholds are tested in order, from the surest answers
+down, each by an exact binomial test. One that passes leaves its risk to the next. One that fails loses it,
+so the risk enters at a few places along the way. Neither the thresholds nor those places depend on the
+rate, and so a higher rate never handles fewer texts.
+"""
+
+from dataclasses import dataclass
+from math import ceil, log, log1p, sqrt
+
+import numpy as np
+
+RISK = 0.1  # that the held-out answers were so lucky that the promise is false
+# No one test takes it all, unless there was no error: a finite file of texts adds chance of its own.
+_MOST_RISK_AT_ONCE = 0.05
+_STEPS, _MOST_ENTRIES = 40, 5
+# Confidences that are closer than this are one, since the last digits vary with the batch.
+_TIE = 1e-5
+
+
+def at_most(errors: int, answers: int, rate: float) -> float:
+    """The binomial probability of `errors` or fewer."""
+    if errors >= answers or rate <= 0:
+        return 1.0
+    if rate >= 1:
+        return 0.0
+    steps = np.log(np.arange(answers, answers - errors, -1) / np.arange(1, errors + 1) * rate / (1 - rate))
+    return min(1.0, float(np.exp(answers * log1p(-rate) + np.append(0.0, np.cumsum(steps))).sum()))
+
+
+def fewest_answers(rate: float, risk: float = RISK) -> int:
+    """With fewer, even a clean record is no proof of `rate`."""
+    return ceil(log(risk) / log1p(-max(rate, 1e-12)))
+
+
+@dataclass(frozen=True)
+class Step:
+    threshold: float
+    answers: int  # above it; with weights, as many unweighted ones as they are worth
+    errors: int
+    entering: float  # the part of the whole risk that enters here
+
+
+def steps_of(confidences: np.ndarray, correct: np.ndarray, weights: np.ndarray) -> list[Step]:
+    """The thresholds to test, the highest first."""
+    if not (count := len(confidences)):
+        return []
+    order = np.argsort(-confidences, kind="stable")
+    ranked, weights = confidences[order], weights[order]
+    thresholds = np.append((ranked[:-1] + ranked[1:]) / 2, 0.0)
+    ends = np.flatnonzero(np.append(ranked[:-1] - ranked[1:] > _TIE, True))
+    total = np.cumsum(weights)
+    worth = total**2 / np.cumsum(weights**2)  # Kish's effective sample size
+    errors = worth * np.cumsum(weights * ~correct[order]) / total
+
+    def evenly(places: int) -> list[int]:
+        wanted = np.ceil(np.arange(1, places + 1) * count / places) - 1
+        return ends[np.searchsorted(ends, wanted)].tolist()
+
+    entries = evenly(min(_MOST_ENTRIES, ceil(sqrt(count) / 4)))
+    return [
+        Step(
+            float(thresholds[end]),
+            int(worth[end] + 1e-6),
+            ceil(errors[end] - 1e-6),
+            entries.count(end) / len(entries),
+        )
+        for end in sorted({*evenly(_STEPS), *entries})
+    ]
+
+
+def lowest_threshold(steps: list[Step], rate: float, risk: float = RISK) -> float | None:
+    """None where no threshold is proven."""
+    proven, held = None, 0.0
+    for step in steps:
+        held += step.entering * risk
+        if not held:
+            continue
+        level = min(held, _MOST_RISK_AT_ONCE) if step.errors else held
+        if at_most(step.errors, step.answers, rate) <= level * (1 + 1e-9):
+            proven = step.threshold
+        elif step.errors:  # a clean record that is only too short could not have passed, and costs nothing
+            held = 0.0
+    return proven
+
+
+def answers_needed(steps: list[Step], rate: float, risk: float = RISK) -> float | None:
+    """How many times as many answers would prove a threshold, were errors as frequent as now."""
+    times = max(1.1, fewest_answers(rate, risk) / max(1, steps[-1].answers))
+    while times * steps[-1].answers < 100 * fewest_answers(rate, risk):
+        larger = [
+            Step(s.threshold, round(s.answers * times), ceil(s.errors * times), s.entering) for s in steps
+        ]
+        if lowest_threshold(larger, rate, risk) is not None:
+            return times
+        times *= 1.1
+    return None

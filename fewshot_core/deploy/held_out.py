@@ -1,0 +1,168 @@
+"""A classifier's answers on labelled texts that it did not learn from, and what they can vouch for."""
+
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from enum import StrEnum
+from typing import Any, Self
+
+import numpy as np
+
+from ..core.errors import StoreError
+from ..core.lazy import cached_property
+from .answers import Answers
+
+# A text is a known mistake once this many of its copies were wrong. Those copies count as errors.
+_WRONG_COPIES = 2
+# Where classes are absent, only texts as far from those as this share of the held-out rows are covered.
+_COVERED = 0.9
+
+
+class Flaw(StrEnum):
+    """Why held-out answers cannot vouch for other texts."""
+
+    NONE = ""
+    UNMEASURED = "unmeasured"  # there are none
+    EXAMPLES = "examples"  # they are the cross-validated examples, which nobody drew at random
+    PICKED = "picked"  # chosen, corrected, or of unknown origin
+    USED_UP = "used-up"  # some of them were moved to the examples
+    UNLIKE = "unlike"  # the pile differs from them by more than its mix of classes
+
+
+@dataclass(frozen=True, eq=False)
+class Pile:
+    """What a pile of unlabelled texts showed about the held-out rows."""
+
+    weights: Mapping[int, float] = field(default_factory=dict)  # by true class, where its mix is another
+    frequent: tuple[str, ...] = ()  # the keys of texts that are far commoner in it
+    is_unlike: bool = False
+
+    @classmethod
+    def from_json(cls, content: Mapping[str, Any]) -> Self:
+        weights = {int(column): float(weight) for column, weight in content.get("weights", {}).items()}
+        return cls(weights, tuple(map(str, content.get("frequent", ()))), bool(content.get("is_unlike")))
+
+    def as_json(self) -> dict[str, Any]:
+        weights = {str(column): weight for column, weight in self.weights.items()}
+        return {"weights": weights, "frequent": list(self.frequent), "is_unlike": self.is_unlike}
+
+
+@dataclass(frozen=True, eq=False)
+class HeldOut:
+    """No text is kept."""
+
+    source: str  # a plural noun
+    answers: Answers
+    correct: np.ndarray
+    truths: np.ndarray  # the column of each row's one true class, or else -1
+    own_flaw: Flaw = Flaw.NONE
+    is_random: bool = False  # we drew the rows ourselves, so their repeats are the pile's own
+    rivals: int = 1  # how many classifiers these rows may have chosen among
+    absent: tuple[str, ...] = ()  # the classes that the rows lack, by more than chance
+    recurring: Mapping[str, bool] = field(default_factory=dict)  # examples met again: answered rightly?
+    # With several labels, (classes, 2, 2): rows by whether a label is true, and whether it was given.
+    label_counts: np.ndarray = field(default_factory=lambda: np.zeros((0, 2, 2), int))
+    pile: Pile = field(default_factory=Pile)
+
+    @classmethod
+    def none(cls, flaw: Flaw = Flaw.UNMEASURED) -> Self:
+        return cls("test examples", Answers.joined([]), np.zeros(0, bool), np.zeros(0, int), flaw)
+
+    @classmethod
+    def from_json(cls, content: Mapping[str, Any]) -> Self:
+        """Format 2 has only `source`, `confidences` and `correct`."""
+        try:
+            answers, source = Answers.from_json(content), str(content["source"])
+            correct = np.array([value is True for value in content["correct"]], bool)
+            truths = np.array(content.get("truths", [-1] * len(answers)), int)
+            rivals = int(content.get("rivals", 1))
+            if not correct.shape == truths.shape == (len(answers),) or rivals < 1:
+                raise ValueError("the lengths differ")
+            flaw = Flaw(content.get("flaw", Flaw.NONE if source == "test examples" else Flaw.EXAMPLES))
+            return cls(
+                source,
+                answers,
+                correct,
+                truths,
+                flaw,
+                is_random=bool(content.get("random")),
+                rivals=rivals,
+                absent=tuple(map(str, content.get("absent", ()))),
+                recurring=dict(content.get("recurring", {})),
+                label_counts=np.array(content.get("label_counts", []), int).reshape(-1, 2, 2),
+                pile=Pile.from_json(content.get("pile", {})),
+            )
+        except (LookupError, TypeError, ValueError, AttributeError, OverflowError) as error:
+            raise StoreError("The classifier's held-out answers are damaged. Save it again.") from error
+
+    def as_json(self) -> dict[str, Any]:
+        return {
+            "source": self.source,
+            "flaw": self.own_flaw.value,
+            "random": self.is_random,
+            "rivals": self.rivals,
+            "absent": list(self.absent),
+            "recurring": dict(self.recurring),
+            "label_counts": self.label_counts.tolist(),
+            "pile": self.pile.as_json(),
+            "correct": self.correct.tolist(),
+            "truths": self.truths.tolist(),
+            **self.answers.as_json(),
+        }
+
+    def __len__(self) -> int:
+        return len(self.correct)
+
+    @property
+    def flaw(self) -> Flaw:
+        return self.own_flaw or (Flaw.UNLIKE if self.pile.is_unlike else Flaw.NONE)
+
+    def for_pile(self, pile: Pile) -> Self:
+        return replace(self, pile=pile)
+
+    @cached_property
+    def weights(self) -> np.ndarray:
+        """(rows,) how much of the pile each one stands for."""
+        return np.array([self.pile.weights.get(truth, 1.0) for truth in self.truths.tolist()])
+
+    def covers(self, answers: Answers) -> np.ndarray:
+        """(texts,) whether these rows can speak for each, and do not show it to be wrong."""
+        return self.is_in_scope(answers) & ~np.isin(answers.keys, self._known_mistakes)
+
+    def is_in_scope(self, answers: Answers) -> np.ndarray:
+        in_scope = ~np.isin(answers.keys, self.pile.frequent)
+        if self.absent and len(self):
+            # A text of an absent class may be taken for another, but then it is a doubtful one.
+            in_scope &= answers.strays <= min(np.quantile(self.answers.strays, _COVERED), 0.25)
+            in_scope &= answers.confidences >= self.answers.confidences.min()
+        return in_scope
+
+    @cached_property
+    def could_be_handled(self) -> np.ndarray:
+        """(rows,) whether each stands for texts that only their confidence could hand over.
+
+        The first copies of a known mistake do: the pile has other mistakes like it, which were not met.
+        """
+        is_known = np.isin(self.answers.keys, self._known_mistakes) & (self._copy_numbers >= _WRONG_COPIES)
+        return self.is_in_scope(self.answers) & ~(self.answers.closeness < 0) & ~is_known
+
+    @cached_property
+    def is_evidence(self) -> np.ndarray:
+        """(rows,) A given file may repeat its rows for any reason, so there a right answer counts once."""
+        return self.could_be_handled & (self.is_random | ~self.correct | (self._copy_numbers == 0))
+
+    @cached_property
+    def _known_mistakes(self) -> list[str]:
+        keys = self.answers.keys
+        copies, wrong = Counter(keys.tolist()), Counter(keys[~self.correct].tolist())
+        repeated = [key for key, n in wrong.items() if key and n >= _WRONG_COPIES and 2 * n > copies[key]]
+        return repeated + [key for key, is_right in self.recurring.items() if not is_right]
+
+    @cached_property
+    def _copy_numbers(self) -> np.ndarray:
+        """(rows,) how many earlier rows have the same text and were as right or wrong."""
+        seen, numbers = Counter[tuple[str, bool]](), []
+        for key, is_right in zip(self.answers.keys.tolist(), self.correct.tolist(), strict=True):
+            numbers.append(seen[key, is_right] if key else 0)
+            seen[key, is_right] += 1
+        return np.array(numbers, int)
