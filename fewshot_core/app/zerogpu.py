@@ -6,9 +6,7 @@ back. The shared model, the database, FAISS and UMAP stay behind.
 
 import logging
 import os
-import queue
-import threading
-from collections.abc import Callable, Generator, Mapping
+from collections.abc import Callable, Generator
 from contextlib import closing, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass
@@ -16,13 +14,14 @@ from functools import cache
 from importlib import import_module
 from typing import Any
 
-from ..core.progress import Monitor, Stopped, checkpoint, current_monitor, monitoring
+from ..core.progress import Stopped, current_monitor
 from ..core.rows import Example
 from ..evaluation.experiment import Experiment
 from ..evaluation.scoring import Fit, fit_on
 from ..methods.registry import method_named, restore
 from ..methods.saving import Saved
 from ..runtime import load_sentence_model
+from ..runtime.relay import News, follow, relayed
 
 OUT_OF_QUOTA = "Your ZeroGPU quota does not cover this, so it ran on the CPU."
 ON_THE_CPU = "No GPU could be borrowed just now, so this ran on the CPU."
@@ -51,23 +50,11 @@ class Order:
 
 
 @dataclass(frozen=True)
-class Progress:
-    stage: str
-    fraction: float
-
-
-@dataclass(frozen=True)
-class Losses:
-    values: dict[str, float]
-
-
-@dataclass(frozen=True)
 class Trained:
     files: dict[str, bytes]
     seconds: float
 
 
-News = Progress | Losses | Trained
 Lender = Callable[[Order], Generator[News, None, None]]
 
 
@@ -80,29 +67,18 @@ def train_through(lender: Lender, experiment: Experiment, name: str, cpu_seconds
     """`lender` runs `fill` in its own process. Where it will not, the CPU does the work."""
     if not is_asked_for.get():
         return fit_on(experiment.build(name), experiment.train)
-    order, monitor = (
-        Order(name, experiment.parameters(name), experiment.train, cpu_seconds),
-        current_monitor(),
-    )
+    order = Order(name, experiment.parameters(name), experiment.train, cpu_seconds)
     _prepare(order)
-    monitor.progress("Borrowing a GPU", 0.0)
-    trained, note = None, ON_THE_CPU
+    current_monitor().progress("Borrowing a GPU", 0.0)
     try:
         with closing(lender(order)) as stream:
-            for news in stream:
-                checkpoint()
-                if isinstance(news, Progress):
-                    monitor.progress(news.stage, news.fraction)
-                elif isinstance(news, Losses):
-                    monitor.losses(news.values)
-                else:
-                    trained = news
+            trained: Trained = follow(stream)
     except Stopped:
         raise
     except Exception as error:  # quota, queue and worker failures share no class of their own
         _log.warning("Training on a borrowed GPU failed: %r", error)
-        note = OUT_OF_QUOTA if "quota" in getattr(error, "title", "") else note
-    if trained:
+        note = OUT_OF_QUOTA if "quota" in getattr(error, "title", "") else ON_THE_CPU
+    else:
         return Fit(restore(Saved.from_files(trained.files)), trained.seconds)
     fit = fit_on(experiment.build(name), experiment.train)
     fit.method.notes_.append(note)
@@ -121,27 +97,12 @@ def _prepare(order: Order) -> None:
 def fill(order: Order) -> Generator[News, None, None]:
     """Runs in the lender's process. Closing the generator stops the training."""
     _enter_process(os.getpid())
-    relay = _Relay()
+    yield from relayed(_train, order)
 
-    def train() -> None:
-        try:
-            with monitoring(relay):
-                fit = fit_on(method_named(order.method)(**order.settings), order.examples)
-            relay.news.put(Trained(fit.method.saved().as_files(), fit.seconds))
-        except Exception as error:
-            relay.news.put(error)
 
-    thread = threading.Thread(target=train, daemon=True)
-    thread.start()
-    try:
-        while not isinstance(news := relay.news.get(), Exception):
-            yield news
-            if isinstance(news, Trained):
-                return
-        raise news
-    finally:
-        relay.is_stopped = True
-        thread.join()
+def _train(order: Order) -> Trained:
+    fit = fit_on(method_named(order.method)(**order.settings), order.examples)
+    return Trained(fit.method.saved().as_files(), fit.seconds)
 
 
 @cache
@@ -149,19 +110,3 @@ def _enter_process(_pid: int) -> None:
     from ..runtime.device import claim_lent_gpu
 
     claim_lent_gpu()
-
-
-class _Relay(Monitor):
-    def __init__(self) -> None:
-        self.news: queue.SimpleQueue[News | Exception] = queue.SimpleQueue()
-        self.is_stopped = False
-
-    def checkpoint(self) -> None:
-        if self.is_stopped:
-            raise Stopped
-
-    def progress(self, stage: str, fraction: float) -> None:
-        self.news.put(Progress(stage, fraction))
-
-    def losses(self, values: Mapping[str, float]) -> None:
-        self.news.put(Losses(dict(values)))

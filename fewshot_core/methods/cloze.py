@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from statistics import fmean
+from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -13,13 +13,16 @@ from ..core.rows import Example, Row
 from ..prompts.demonstrations import Demonstrations
 from ..prompts.label_words import LabelWords
 from ..prompts.template import Template
+from ..prompts.tokenizer import Prompt
 from ..prompts.verbalizer import Verbalizer
+from ..prompts.windows import read_pooled
 from ..prompts.writer import PromptWriter, Written
 
 if TYPE_CHECKING:
     from ..runtime.model import Backbone
 
 CONTENT_FREE_TEXT = "N/A"
+_Order = tuple[PromptWriter, Row, tuple[Example, ...]]  # what one prompt is written from
 
 
 def label_word_probabilities(transformed: np.ndarray, weights: np.ndarray, biases: np.ndarray) -> np.ndarray:
@@ -43,10 +46,14 @@ class Cloze:
     words: LabelWords | None
     demonstrations: Demonstrations | None = None
     cached: bool = False
+    in_windows: bool = True  # else a long text is cut, as by classifiers of formats 1 and 2
 
     @cached_property
     def writers(self) -> list[PromptWriter]:
-        return [PromptWriter(self.backbone.tokenizer, template, self.words) for template in self.templates]
+        return [
+            PromptWriter(self.backbone.tokenizer, template, self.words, self.in_windows)
+            for template in self.templates
+        ]
 
     @cached_property
     def fields(self) -> tuple[str, ...]:
@@ -76,24 +83,34 @@ class Cloze:
 
     def write(self, rows: Sequence[Row]) -> list[Written]:
         """One prompt for each row, template and set, in that order."""
-        written = []
-        for row in rows:
-            shown: list[tuple[Example, ...]] = [()]
-            if self.demonstrations:
-                shown = [self.demonstrations.for_row(n, row.only(self.fields)) for n in range(self.sets)]
-            written += [writer.write(row, demos) for writer in self.writers for demos in shown]
-        return written
+        return [writer.write(row, demos) for writer, row, demos in self._orders(rows)]
 
     def read(self, rows: Sequence[Row]) -> Readout:
-        prompts = [item.prompt for item in self.write(rows)]
-        states = self.backbone.mask_states(prompts, self.cached)
+        # Prompts are written as they are read: all the windows of many long texts would fill the memory.
+        states = read_pooled(
+            self._orders(rows), _windows, partial(self.backbone.mask_states, cached=self.cached)
+        )
         states = states.reshape(-1, len(self.writers), max(1, self.sets), *states.shape[1:])
         weights, biases = self.head
         probabilities = label_word_probabilities(states[..., 1, :], weights, biases[:, None])
         return Readout(states[..., 0, :], probabilities)
 
     def seconds_per_row(self, rows: Sequence[Row]) -> float:
-        sample = rows[:: max(1, len(rows) // 16)]
-        prompts = [item.prompt for item in self.write(sample)]
-        tokens = fmean(len(prompt.tokens) - self.cached * prompt.context for prompt in prompts)
-        return tokens * len(prompts) / len(sample) * self.backbone.seconds_per_token
+        sample = rows[:: max(1, len(rows) // 16)] or [self.content_free_row]
+        windows = (window for order in self._orders(sample) for window in _windows(order))
+        tokens = sum(len(window.tokens) - self.cached * window.context for window in windows)
+        return tokens / len(sample) * self.backbone.seconds_per_token
+
+    def _orders(self, rows: Sequence[Row]) -> list[_Order]:
+        orders: list[_Order] = []
+        for row in rows:
+            shown: list[tuple[Example, ...]] = [()]
+            if self.demonstrations:
+                shown = [self.demonstrations.for_row(n, row.only(self.fields)) for n in range(self.sets)]
+            orders += [(writer, row, demos) for writer in self.writers for demos in shown]
+        return orders
+
+
+def _windows(order: _Order) -> tuple[Prompt, ...]:
+    writer, row, demos = order
+    return writer.write(row, demos).prompt.windows

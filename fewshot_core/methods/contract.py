@@ -9,8 +9,10 @@ import numpy as np
 from ..core.deciding import as_marks
 from ..core.errors import InputError
 from ..core.lazy import cached_property
+from ..core.notices import Notice, kind_of
 from ..core.rows import Example, Row, count_labels
 from ..prompts.writer import budget_notes
+from ..readers.language import main_language
 from ..runtime import nearest_precision, present_precision
 from .cloze import Cloze
 from .settings import Setting
@@ -76,6 +78,11 @@ class Task:
     def typical_row(self) -> Row:
         """One with the fields that the task's rows have, though there may be no example."""
         return self.examples[0].row if self.examples else next(iter(self.pool), Row.of(""))
+
+    @cached_property
+    def language(self) -> str:
+        """Of the examples or, without any, of the pool."""
+        return main_language(row.whole_text for row in [e.row for e in self.examples] or self.pool)
 
     @property
     def is_pair(self) -> bool:
@@ -190,23 +197,40 @@ class Plan:
         )
         return sum(model.weight_bytes for model in models if model)
 
+    def passages(self, row: Row) -> list[tuple[str, int, int]]:
+        """The windows in which the backbone, or else the sentence model, reads `row`: a field, from, to."""
+        spans = {name: [(0, len(text))] for name, text in row.only(self.fields).fields}
+        if self.prompting and self.cloze.write([row])[0].prompt.later:
+            spans |= self.cloze.writers[0].spans(row)
+        elif self.sentence_model and not self.prompting:
+            spans = {name: self.sentences.spans(row.get(name) or "") for name in spans}
+        return [(name, start, end) for name, own in spans.items() for start, end in own]
+
     def cuts(self, rows: Sequence[Row], subject: str) -> tuple[str, ...]:
         """What the models have no room for in `rows`."""
-        notes = (
-            budget_notes((w for row in rows for w in self.cloze.write([row])), subject)
-            if self.prompting
-            else ()
-        )
-        if self.sentence_model and any(
-            self.sentences.cuts(t) for r in rows for t in (r.text, r.text_b or "")
-        ):
+        notes: list[str] = []
+        if self.prompting:
+            notes += budget_notes((w for row in rows for w in self.cloze.write([row])), subject)
+        if self.reads_whole_texts:
+            return tuple(notes)
+        texts = (text for row in rows for text in (row.text, row.text_b or ""))
+        if self.sentence_model and any(map(self.sentences.cuts, texts)):
             limit = self.sentences.max_tokens
-            notes += (f"Too long for the sentence model: {subject} was cut to its first {limit} tokens.",)
+            sentence = f"Too long for the sentence model: {subject} was cut to its first {limit} tokens."
+            notes.append(Notice("text-cut", sentence))
         if (judge := self.entailing) and any(judge.model.cuts(p) for row in rows for p in judge.pairs(row)):
-            notes += (
-                f"Too long for the entailment model: {subject} was cut to {judge.model.max_tokens} tokens.",
+            sentence = (
+                f"Too long for the entailment model: {subject} was cut to {judge.model.max_tokens} tokens."
             )
-        return notes
+            notes.append(Notice("text-cut", sentence))
+        if any(kind_of(note) == "text-cut" for note in notes):
+            notes.append(
+                Notice(
+                    "older-fit",
+                    "This classifier is from an earlier version. Fit it again to read whole texts.",
+                )
+            )
+        return tuple(notes)
 
     def sentence_vectors(self, rows: Sequence[Row], is_pair: bool) -> np.ndarray:
         """(rows, width). A pair (u, v) is [u, v, |u - v|], as in Sentence-BERT."""

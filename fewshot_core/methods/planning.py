@@ -84,7 +84,10 @@ def with_cloze(plan: Plan, sources: str | Sequence[str], words: LabelWords | Non
     backbone = backbone.for_training() if plan.is_tuned else backbone
     if words:
         Verbalizer.build(backbone.tokenizer, words)  # refuses words that this model cannot tell apart
-    plan = replace(plan, prompting=Cloze(backbone, templates, len(task.classes), words))
+    plan = replace(
+        plan,
+        prompting=Cloze(backbone, templates, len(task.classes), words, in_windows=plan.reads_whole_texts),
+    )
     if task.is_pair and "text_b" not in plan.cloze.fields:
         plan = plan.noting("The examples are pairs, but no template has {text_b}, so it is not read.")
     if backbone.is_english_only and language_hint([example.row.text for example in task.examples]):
@@ -103,7 +106,7 @@ def with_demonstrations(plan: Plan, cpu_sets: int = CPU_DEMO_SETS) -> Plan:
     can_demonstrate = cloze.words and plan.rows and not plan.task.is_multi_label  # one word fills a mask
     if wanted and can_demonstrate:
         cloze = demonstrating(plan, range(len(plan.rows)), wanted)
-        if not _demonstrations_fit(cloze, plan.rows):
+        if plan.made_in is None and not _demonstrations_fit(cloze, plan.rows):
             cloze = plan.cloze
             plan = plan.noting(
                 f"One demonstration for each of {cloze.classes} classes does not fit the model's "
@@ -128,7 +131,8 @@ def demonstrating(plan: Plan, among: Iterable[int], sets: int) -> Cloze:
 
 def with_sentence_model(plan: Plan) -> Plan:
     model = load_sentence_model(plan.settings["sentence_model"], plan.settings["sentence_revision"])
-    model = model.at(plan.precision if plan.prompting else plan.wanted_precision)
+    precision = plan.precision if plan.prompting else plan.wanted_precision
+    model = model.at(precision) if plan.reads_whole_texts else model.for_older_fit(precision)
     return replace(plan, sentence_model=model).resolving(
         sentence_model=model.name, sentence_revision=model.revision
     )

@@ -7,14 +7,15 @@ the work goes to a process that never imports `spaces`.
 import os
 import subprocess
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator
 from multiprocessing.connection import Connection, Pipe
 from typing import Any, TypeVar
 
 from ..core.errors import FewshotError
-from ..core.progress import Monitor, checkpoint, current_monitor, monitoring, report, span
+from ..core.progress import checkpoint
 from . import bars_gradients
 from .owner import OWNER
+from .relay import News, Result, follow, relayed
 
 T = TypeVar("T")
 
@@ -29,7 +30,7 @@ def where_gradients_work(work: Callable[..., T], *arguments: Any) -> T:
         process, connection = worker = _take_worker()
         try:
             connection.send((work, arguments))
-            succeeded, outcome = _follow(connection)
+            outcome = follow(_received(connection))
         except BaseException as error:
             process.kill()
             process.wait()
@@ -40,8 +41,6 @@ def where_gradients_work(work: Callable[..., T], *arguments: Any) -> T:
                 ) from error
             raise
     _idle.append(worker)
-    if not succeeded:
-        raise outcome
     return outcome
 
 
@@ -56,30 +55,14 @@ def _take_worker() -> tuple["subprocess.Popen[bytes]", Connection]:
         return subprocess.Popen(command, env={**os.environ, **plain}, pass_fds=[theirs.fileno()]), ours
 
 
-def _follow(connection: Connection) -> tuple[bool, Any]:
-    while True:
+def _received(connection: Connection) -> Iterator[News]:
+    news = None
+    while not isinstance(news, Result):
         checkpoint()
-        match connection.recv() if connection.poll(0.1) else None:
-            case "progress", "", fraction:
-                report(fraction)
-            case "progress", stage, fraction:
-                with span(fraction, fraction, stage):
-                    pass
-            case "losses", values:
-                current_monitor().losses(values)
-            case "end", succeeded, outcome:
-                return succeeded, outcome
-
-
-class _Relay(Monitor):
-    def __init__(self, connection: Connection) -> None:
-        self._connection = connection
-
-    def progress(self, stage: str, fraction: float) -> None:
-        self._connection.send(("progress", stage, fraction))
-
-    def losses(self, values: Mapping[str, float]) -> None:
-        self._connection.send(("losses", dict(values)))
+        if connection.poll(0.1):
+            if isinstance(news := connection.recv(), Exception):
+                raise news
+            yield news
 
 
 def serve(descriptor: int) -> None:
@@ -90,7 +73,7 @@ def serve(descriptor: int) -> None:
         except EOFError:
             return
         try:
-            with monitoring(_Relay(connection)):
-                connection.send(("end", True, work(*arguments)))
+            for news in relayed(work, *arguments):
+                connection.send(news)
         except Exception as error:
-            connection.send(("end", False, error))
+            connection.send(error)

@@ -5,6 +5,7 @@ import json
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,7 @@ from huggingface_hub import errors
 from huggingface_hub.utils import tqdm
 
 from ..core.errors import FewshotError, ModelError
+from ..core.keys import digest
 from ..core.progress import current_monitor
 
 _WEIGHTS = ("model.safetensors", "pytorch_model.bin")
@@ -99,19 +101,37 @@ def _in_folder(
             "its tokenizer there with save_pretrained."
         )
     check_config(json.loads((folder / "config.json").read_text(encoding="utf-8")))
-    fingerprint = hashlib.sha256()
-    for path in weights:
-        with path.open("rb") as file:
-            for offset in range(0, path.stat().st_size, 2**22):
-                file.seek(offset)
-                fingerprint.update(file.read(2**16))
-    found = f"folder-{fingerprint.hexdigest()[:16]}"
-    if revision not in (None, found):
+    found = _fingerprint([*weights, *sorted(folder.glob("[0-9]*_*/*.safetensors"))])
+    if revision not in (None, found) and revision != _sampled_fingerprint(weights):
         raise ModelError(
             f'The weights in "{folder}" are not the ones that this was fitted on. Restore them, or choose '
             "the model again and refit."
         )
     return ModelFiles(folder, found)
+
+
+def _fingerprint(paths: list[Path]) -> str:
+    """Of every byte. A file is read once in a process, unless the file system says that it has changed."""
+    states = ((path, path.stat()) for path in paths)
+    digests = [_file_digest(path, s.st_ino, s.st_size, s.st_mtime_ns, s.st_ctime_ns) for path, s in states]
+    return f"folder-{digest(digests)}"
+
+
+@lru_cache(256)
+def _file_digest(path: Path, *_state: int) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _sampled_fingerprint(paths: list[Path]) -> str:
+    """What formats 1 and 2 recorded. It is recognised, but nothing is stored or cached under it."""
+    fingerprint = hashlib.sha256()
+    for path in paths:
+        with path.open("rb") as file:
+            for offset in range(0, path.stat().st_size, 2**22):
+                file.seek(offset)
+                fingerprint.update(file.read(2**16))
+    return f"folder-{fingerprint.hexdigest()[:16]}"
 
 
 def _has_weights(folder: Path) -> bool:

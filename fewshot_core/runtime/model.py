@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -12,6 +14,7 @@ from torch.nn import functional
 from ..core.cache import ByteCache
 from ..core.progress import Monitor, charge, monitoring, uncharged
 from ..prompts.tokenizer import Prompt, Tokenizer, Tokens
+from ..prompts.windows import read_pooled
 from .device import Hardware
 from .encoders.attention import Context
 from .encoders.batching import batch_tokens, explaining_out_of_memory, run_batches
@@ -104,8 +107,11 @@ class Backbone:
         """(prompts, 2, hidden): each mask's last-layer vector, and that vector as the head transforms it.
 
         A prompt that was seen before, by any method, is not run again. With `cached`, demonstrations are
-        encoded once, without the text.
+        encoded once, without the text. A long text has the mean of its windows.
         """
+        return read_pooled(prompts, attrgetter("windows"), partial(self._window_states, cached=cached))
+
+    def _window_states(self, prompts: Sequence[Prompt], cached: bool) -> np.ndarray:
         keys = [(prompt.digest(), prompt.context if cached else 0) for prompt in prompts]
         states, missing = {}, {}
         for key, prompt in dict(zip(keys, prompts, strict=True)).items():

@@ -1,10 +1,8 @@
-"""Sentence vectors. The usual models take the packed forward pass, and the rest sentence-transformers."""
+"""Sentence vectors. BERT's kin take the packed forward pass, and the rest sentence-transformers."""
 
-import json
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -14,79 +12,133 @@ import torch
 from ..core.cache import ByteCache
 from ..core.progress import Monitor, charge, checkpoint, monitoring, uncharged
 from ..prompts.tokenizer import Prompt
+from ..prompts.windows import Span, direction, read_pooled, split_text
 from .device import detect_hardware
 from .download import ModelFiles, find_sentence_model
 from .encoders.batching import batch_tokens, run_batches
 from .encoders.calibration import eight_bit_encoder
 from .encoders.packed import PackedEncoder
-from .encoders.weights import read_weights
+from .encoders.weights import Weights, read_weights
 from .loading import explaining_failures, without_chatter
 from .owner import OWNER
+from .sentence_recipe import MAX_TOKENS, read_recipe
 from .vocabulary import read_vocabulary
 
-_MAX_TOKENS = 512
 _CACHE_BYTES = 64 * 2**20
-_MEAN_POOLING = {"pooling_mode_mean_tokens", "pooling_mode"}
+_SPARE_TOKENS = 4  # a window that is tokenised by itself may start or end with other pieces
 
 
 class SentenceModel:
-    def __init__(self, name: str, files: ModelFiles, precision: str = "float32") -> None:
+    def __init__(self, name: str, files: ModelFiles, precision: str, is_for_older_fit: bool) -> None:
         self.name, self.revision, self._files = name, files.revision, files
+        self._is_for_older_fit = is_for_older_fit
         self._hardware = replace(detect_hardware(), precision=precision)
         self._vectors: ByteCache[tuple[np.ndarray, float]] = ByteCache(_CACHE_BYTES)
         self._encode: Callable[[list[Any]], torch.Tensor] | None = None
-        self._weights = read_weights(files.folder) if (limit := _plain_limit(files.folder)) else None
+        recipe = read_recipe(name, files.folder)
+        self._recipe = recipe.of_older_fit() if is_for_older_fit else recipe
+        self._weights = read_weights(files.folder) if self._recipe.is_followed else None
         if self._weights and (vocabulary := read_vocabulary(files.folder)):
             positions = self._weights.config["max_position_embeddings"] - self._weights.first_position
-            backend, limit = vocabulary.backend, min(limit, positions)
+            backend, self.max_tokens = vocabulary.backend, min(recipe.max_tokens, positions)
         else:
-            backend, limit = self._load_whole()
-        self.precision, self.max_tokens = precision if self._weights else "float32", min(limit, _MAX_TOKENS)
+            backend, self.max_tokens = self._load_whole()
+        self.precision = precision if self._weights else "float32"
         on_disk = sum(path.stat().st_size for path in files.folder.glob("*.safetensors"))
         self.weight_bytes = self._weights.bytes_in(self.precision) if self._weights else on_disk
         self._tokenizer = tokenizers.Tokenizer.from_str(backend.to_str())
         self._tokenizer.no_padding()
-        self._tokenizer.enable_truncation(self.max_tokens)
+        self._tokenizer.no_truncation()
+        if recipe.lowers_case:
+            kept = filter(None, [tokenizers.normalizers.Lowercase(), self._tokenizer.normalizer])
+            self._tokenizer.normalizer = tokenizers.normalizers.Sequence(list(kept))
+        self._room = self.max_tokens - self._tokenizer.num_special_tokens_to_add(False)
 
     def at(self, precision: str) -> "SentenceModel":
         """In 8 bits where that is asked for, and else in float32."""
         wanted = "int8" if precision == "int8" and self._weights else "float32"
-        return self if wanted == self.precision else _one_copy(self.name, self._files, wanted)
+        if wanted == self.precision:
+            return self
+        return _one_copy(self.name, self._files, wanted, self._is_for_older_fit)
+
+    def for_older_fit(self, precision: str) -> "SentenceModel":
+        """As classifiers of formats 1 and 2 use it: it cuts long texts, and adds no prefix of its own."""
+        return _one_copy(self.name, self._files, "float32", is_for_older_fit=True).at(precision)
 
     def encode(self, texts: Sequence[str]) -> np.ndarray:
-        """(texts, width), each of length 1."""
+        """(texts, width), each of length 1. A long text's is the direction of its windows' mean."""
         found = {text: known for text in texts if (known := self._vectors.get(text)) is not None}
         charge(sum(seconds for _, seconds in found.values()))
         if missing := sorted(set(texts) - set(found), key=lambda text: (len(text), text)):
-            prompts = [self._prompt(text) for text in missing]
-            inputs = prompts if self._weights else [_encodable(text) for text in missing]
-            lengths = [len(prompt.tokens) for prompt in prompts]
-            room, padded = batch_tokens(self._hardware), lengths if self._hardware.is_gpu else None
-            for index, mean, seconds in run_batches(self._encoder(), inputs, lengths, room, padded):
-                text = missing[index]
-                found[text] = mean / max(np.linalg.norm(mean), np.float32(1e-12)), seconds
-                self._vectors.put(text, found[text], mean.nbytes + 2 * len(text))
+            for text, read in zip(
+                missing, read_pooled(missing, self._windows, self._read, _pool), strict=True
+            ):
+                vector, seconds = read[:-1].copy(), float(read[-1])
+                found[text] = vector, seconds
+                self._vectors.put(text, found[text], vector.nbytes + 2 * len(text))
         return np.stack([found[text][0] for text in texts])
 
-    def cuts(self, text: str) -> bool:
-        return len(text) >= self.max_tokens // 4 and bool(
-            self._tokenizer.encode(_encodable(text)).overflowing
+    def spans(self, text: str) -> list[Span]:
+        """The windows in which `text` is read."""
+        if self._is_for_older_fit or not self._is_long(text):
+            return [(0, len(text))]
+        ends = [end for _, end in self._pieces(text).offsets]
+        return split_text(
+            text, ends, max(1, self._room - len(self._pieces(self._recipe.prefix)) - _SPARE_TOKENS)
         )
 
+    def cuts(self, text: str) -> bool:
+        return self._is_for_older_fit and self._is_long(text)
+
+    def _is_long(self, text: str) -> bool:
+        text = self._recipe.prefix + text.strip()
+        return len(text) >= self._room // 4 and len(self._pieces(text)) > self._room
+
+    def _windows(self, text: str) -> list[str]:
+        return [text[start:end] for start, end in self.spans(text)]
+
+    def _read(self, windows: list[str]) -> np.ndarray:
+        """(windows, width + 1): unit vectors, and the seconds that each took."""
+        prompts = [self._prompt(text) for text in windows]
+        inputs = prompts if self._weights else [_encodable(text) for text in windows]
+        lengths = [len(prompt.tokens) for prompt in prompts]
+        room, padded = batch_tokens(self._hardware), lengths if self._hardware.is_gpu else None
+        batches = run_batches(self._encoder(), inputs, lengths, room, padded)
+        return np.stack(
+            [np.append(direction(vector[None]), np.float32(seconds)) for _, vector, seconds in batches]
+        )
+
+    def _pieces(self, text: str) -> tokenizers.Encoding:
+        return self._tokenizer.encode(_encodable(text), add_special_tokens=False)
+
     def _prompt(self, text: str) -> Prompt:
-        return Prompt(tuple(self._tokenizer.encode(_encodable(text).strip()).ids), mask=0)
+        pieces = self._pieces(self._recipe.prefix + text.strip())
+        pieces.truncate(self._room)
+        return Prompt(tuple(self._tokenizer.post_process(pieces).ids), mask=0)
 
     def _encoder(self) -> Callable[[list[Any]], torch.Tensor]:
         with uncharged(), OWNER.section(), monitoring(Monitor()):
             if self._encode is None and self._weights:
-                weights = self._weights.to(self._hardware.device)
-                self._encode = (
-                    eight_bit_encoder(weights, self.revision, lambda text: self._prompt(text.format("good")))
-                    if self.precision == "int8"
-                    else PackedEncoder(weights, torch.float32)
-                ).encode_means
+                self._encode = self._packed(self._weights.to(self._hardware.device))
         assert self._encode
         return self._encode
+
+    def _packed(self, weights: Weights) -> Callable[[list[Prompt]], torch.Tensor]:
+        if self.precision == "int8":
+            encoder = eight_bit_encoder(
+                weights, self.revision, lambda text: self._prompt(text.format("good"))
+            )
+        else:
+            encoder = PackedEncoder(weights, torch.float32)
+        recipe = self._recipe
+        prefix_tokens = len(self._prompt("").tokens) - 1 if recipe.prefix else 0
+
+        def encode(prompts: list[Prompt]) -> torch.Tensor:
+            return torch.stack(
+                [recipe.pool(states, prefix_tokens) for states in encoder.last_states(prompts)]
+            )
+
+        return encode
 
     def _load_whole(self) -> tuple[tokenizers.Tokenizer, int]:
         with without_chatter():
@@ -96,46 +148,29 @@ class SentenceModel:
         with OWNER.section():
             whole.to(self._hardware.device)
         # Where a tokenizer states no limit, RoBERTa's 514 positions are taken for one: two too many.
-        whole.max_seq_length = min(whole.max_seq_length or _MAX_TOKENS, _MAX_TOKENS)
+        limit = whole.max_seq_length = min(whole.max_seq_length or MAX_TOKENS, MAX_TOKENS)
+        prefix = self._recipe.prefix or None
 
         def encode(texts: list[str]) -> torch.Tensor:
             checkpoint()
-            return whole.encode(texts, convert_to_tensor=True, show_progress_bar=False).float()
+            return whole.encode(texts, prompt=prefix, convert_to_tensor=True, show_progress_bar=False).float()
 
         self._weights, self._encode = None, encode
-        return getattr(whole.tokenizer, "backend_tokenizer", whole.tokenizer), whole.max_seq_length
+        return getattr(whole.tokenizer, "backend_tokenizer", whole.tokenizer), limit
 
 
 def load(name: str, revision: str | None) -> SentenceModel:
-    known = OWNER.loaded(("sentences", name, revision, "float32"))
-    return known or _one_copy(name, find_sentence_model(name, revision), "float32")
+    known = OWNER.loaded(("sentences", name, revision, "float32", False))
+    return known or _one_copy(name, find_sentence_model(name, revision), "float32", is_for_older_fit=False)
 
 
-def _one_copy(name: str, files: ModelFiles, precision: str) -> SentenceModel:
-    build = explaining_failures(name)(partial(SentenceModel, name, files, precision))
-    return OWNER.one_copy(("sentences", name, files.revision, precision), build)
+def _one_copy(name: str, files: ModelFiles, precision: str, is_for_older_fit: bool) -> SentenceModel:
+    build = explaining_failures(name)(partial(SentenceModel, name, files, precision, is_for_older_fit))
+    return OWNER.one_copy(("sentences", name, files.revision, precision, is_for_older_fit), build)
 
 
-def _plain_limit(folder: Path) -> int:
-    """The most tokens that the model reads, or 0 where it does more than average its last layer."""
-
-    def read(name: str) -> Any:
-        return json.loads(path.read_text(encoding="utf-8")) if (path := folder / name).is_file() else {}
-
-    options = read("sentence_bert_config.json")
-    if modules := read("modules.json"):
-        kinds = [module["type"].rpartition(".")[2] for module in modules]
-        if kinds not in (["Transformer", "Pooling"], ["Transformer", "Pooling", "Normalize"]):
-            return 0
-        pooling = read(f"{modules[1]['path']}/config.json")
-        modes = {name for name, value in pooling.items() if name.startswith("pooling_mode") and value}
-        is_mean = bool(modes) and modes <= _MEAN_POOLING and pooling.get("pooling_mode", "mean") == "mean"
-        has_prompt = read("config_sentence_transformers.json").get("default_prompt_name")
-        if not is_mean or has_prompt or options.get("do_lower_case") or modules[0]["path"]:
-            return 0
-    return int(
-        options.get("max_seq_length") or read("tokenizer_config.json").get("model_max_length", _MAX_TOKENS)
-    )
+def _pool(reads: np.ndarray) -> np.ndarray:
+    return np.append(direction(reads[:, :-1]), reads[:, -1].sum())
 
 
 def _encodable(text: str) -> str:

@@ -5,11 +5,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from ..prompts.windows import direction, read_pooled, split_text
 from . import load_sentence_model
 
 SMALL_SENTENCE_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 NO_MODEL = "none"
-_MOST_CHARACTERS = 2000
+_WINDOW_CHARACTERS = 2000
 
 
 def default_sentence_model() -> str:
@@ -21,8 +22,12 @@ def vectors_of(texts: Sequence[str]) -> np.ndarray:
     return spelling_vectors(texts) if name == NO_MODEL else load_sentence_model(name).encode(texts)
 
 
-def spelling_vectors(texts: Sequence[str]) -> np.ndarray:
-    """(texts, 4096) unit vectors of the runs of two to four characters that a text has."""
+def spelling_vectors(texts: Sequence[str], whole: bool = True) -> np.ndarray:
+    """(texts, 4096) unit vectors of the runs of two to four characters that a text has.
+
+    A long text's is the direction of its windows' mean, since it has nearly every run somewhere.
+    Classifiers of formats 1 and 2 read only the start of a text, not the `whole`.
+    """
     from sklearn.feature_extraction.text import HashingVectorizer
 
     runs = HashingVectorizer(
@@ -34,4 +39,13 @@ def spelling_vectors(texts: Sequence[str]) -> np.ndarray:
         lowercase=False,
         dtype=np.float32,
     )
-    return runs.transform([t[:_MOST_CHARACTERS].encode("utf-8", "replace").decode() for t in texts]).toarray()
+
+    def windows_of(text: str) -> list[str]:
+        spans = (
+            split_text(text, range(1, len(text) + 1), _WINDOW_CHARACTERS)
+            if whole
+            else [(0, _WINDOW_CHARACTERS)]
+        )
+        return [text[start:end].encode("utf-8", "replace").decode() for start, end in spans]
+
+    return read_pooled(texts, windows_of, lambda windows: runs.transform(windows).toarray(), direction)

@@ -1,7 +1,9 @@
 """The backbone as seen through a delta."""
 
+import random
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
+from operator import attrgetter
 
 import numpy as np
 import torch
@@ -9,6 +11,7 @@ from torch import Tensor
 
 from ..core.cache import ByteCache
 from ..prompts.tokenizer import Prompt
+from ..prompts.windows import read_pooled
 from .encoders.batching import explaining_out_of_memory
 from .encoders.packed import Batch, PackedEncoder
 from .encoders.reference import ReferenceEncoder
@@ -17,6 +20,8 @@ from .owner import OWNER
 from .protocols import INPUTS, Delta
 
 _LOWER_STATES_BYTES = 256 * 2**20
+# Of a long text, in one step. Together they take the memory of one full prompt, however long the text is.
+_WINDOWS_A_STEP = 2
 
 
 class TunedModel:
@@ -30,10 +35,19 @@ class TunedModel:
             ReferenceEncoder(self.delta.model, backbone.hardware.dtype) if has_copy else backbone.encoder
         )
         self._lower: ByteCache[Tensor] = ByteCache(_LOWER_STATES_BYTES)
+        self._rng = random.Random(0)
 
     @OWNER.section()
     def training_states(self, prompts: Sequence[Prompt]) -> Tensor:
-        """(prompts, 2, hidden), with gradients. The frozen lower layers run once per prompt."""
+        """(prompts, 2, hidden), with gradients. A long text shows other windows at each step."""
+        if not any(prompt.later for prompt in prompts):
+            return self._training_states(prompts)
+        drawn = [self._rng.sample(p.windows, min(len(p.windows), _WINDOWS_A_STEP)) for p in prompts]
+        states = self._training_states([window for windows in drawn for window in windows])
+        return torch.stack([own.mean(dim=0) for own in states.split([len(windows) for windows in drawn])])
+
+    def _training_states(self, prompts: Sequence[Prompt]) -> Tensor:
+        """The frozen lower layers run once per prompt."""
         if not isinstance(self._encoder, PackedEncoder) or self.delta.touches(INPUTS):
             return self._encoder.encode(prompts, delta=self.delta)
         lower = {prompt: known for prompt in prompts if (known := self._lower.get(prompt)) is not None}
@@ -52,6 +66,9 @@ class TunedModel:
 
     def mask_states(self, prompts: Sequence[Prompt]) -> np.ndarray:
         """(prompts, 2, hidden), as `Backbone.mask_states` gives them."""
+        return read_pooled(prompts, attrgetter("windows"), self._window_states)
+
+    def _window_states(self, prompts: Sequence[Prompt]) -> np.ndarray:
         batches = self._backbone.batches(partial(self._encoder.encode, delta=self.delta), prompts)
         return np.stack([state for _, state, _ in batches])
 

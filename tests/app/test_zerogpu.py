@@ -53,8 +53,8 @@ import os, spaces.zero.torch
 spaces.zero.torch.unpatch()
 os.environ["FEWSHOT_DEVICE"], before = "cpu", set(sys.modules)
 order = zerogpu.Order("consprompt", workspace.experiment.parameters("consprompt"), experiment.train, 1)
-*_, trained = zerogpu.fill(order)
-print(json.dumps({**found, "imported": sorted(set(sys.modules) - before), "files": list(trained.files)}))
+files = list(zerogpu.follow(zerogpu.fill(order)).files)
+print(json.dumps({**found, "imported": sorted(set(sys.modules) - before), "files": files}))
 lab.close()
 """
 

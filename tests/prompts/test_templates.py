@@ -6,7 +6,6 @@ from hypothesis import strategies as st
 
 from fewshot_core.core.errors import InputError
 from fewshot_core.core.rows import Row
-from fewshot_core.evaluation.scoring import fit_on, score_on
 from fewshot_core.prompts.demonstrations import Demonstrations
 from fewshot_core.prompts.template import Template, parse_templates
 from fewshot_core.prompts.writer import PromptWriter, budget_notes
@@ -22,14 +21,21 @@ def tokenizer(tiny_model):
     return load_backbone(tiny_model).tokenizer
 
 
-def write(tokenizer, template, row, demos=()):
+def write(tokenizer, template, row, demos=(), in_windows=True):
     words = {"positive": ("great", "good"), "negative": ("terrible",)}
     shown = examples(demos, ["positive", "negative"][: len(demos)])
-    written = PromptWriter(tokenizer, Template.parse(template), words).write(Row.of(row), shown)
-    tokens = written.prompt.tokens
-    assert [place for place, token in enumerate(tokens) if token == tokenizer.mask] == [written.prompt.mask]
-    assert len(tokens) <= 512
-    return written, tokenizer.decode(tokens)
+    written = PromptWriter(tokenizer, Template.parse(template), words, in_windows).write(Row.of(row), shown)
+    for window in written.prompt.windows:
+        assert [place for place, token in enumerate(window.tokens) if token == tokenizer.mask] == [
+            window.mask
+        ]
+        assert len(window.tokens) <= 512
+    return written, tokenizer.decode(written.prompt.tokens)
+
+
+def bodies(tokenizer, written):
+    """Each window as text, without its demonstrations and its ends."""
+    return [tokenizer.decode(w.tokens[w.context or 1 : -1]) for w in written.prompt.windows]
 
 
 @pytest.mark.parametrize(
@@ -104,8 +110,8 @@ def test_special_tokens_and_placeholders_in_a_text_stay_text(tokenizer, pieces):
         ("Just {mask}! {text} The end.", "<s>Just<mask>! Opening words.", " The end.</s>"),
     ],
 )
-def test_a_long_text_loses_its_end_and_never_the_template(tokenizer, template, start, end):
-    written, prompt = write(tokenizer, template, LONG_TEXT, ["Lovely.", "Awful."])
+def test_in_an_older_fit_a_long_text_loses_its_end_and_never_the_template(tokenizer, template, start, end):
+    written, prompt = write(tokenizer, template, LONG_TEXT, ["Lovely.", "Awful."], in_windows=False)
     assert prompt.startswith(start)
     assert prompt.endswith(end)
     assert len(written.prompt.tokens) >= 510
@@ -114,9 +120,32 @@ def test_a_long_text_loses_its_end_and_never_the_template(tokenizer, template, s
     assert "without them" in dropped
 
 
-def test_the_longer_text_of_a_pair_is_the_one_that_is_cut(tokenizer):
-    prompt = write(tokenizer, "{text} {mask}, {text_b}", {"text": LONG_TEXT, "text_b": TEXTS[2]})[1]
-    assert prompt.endswith(f"<mask>, {TEXTS[2]}</s>")
+def test_every_window_has_the_template_and_the_demonstrations_and_ends_with_a_sentence(tokenizer):
+    text = " ".join(TEXTS * 12)
+    written, _ = write(tokenizer, TEMPLATE, text, ["Lovely.", "Awful."])
+    passages = [body.removesuffix(" It was<mask>.") for body in bodies(tokenizer, written)]
+    assert len(passages) > 4
+    assert " ".join(passages) == text
+    assert all(passage[-1] in ".!" for passage in passages)
+    shown = {tokenizer.decode(w.tokens[: w.context]) for w in written.prompt.windows}
+    assert shown == {"<s>Lovely. It was great.</s>Awful. It was terrible.</s>"}
+    assert budget_notes([written], "your text") == ()
+
+
+def test_the_short_text_of_a_pair_stands_whole_in_every_window(tokenizer):
+    written, _ = write(tokenizer, "{text} {mask}, {text_b}", {"text": LONG_TEXT, "text_b": TEXTS[2]})
+    assert all(body.endswith(f"<mask>, {TEXTS[2]}") for body in bodies(tokenizer, written))
+    assert "Closing words." in bodies(tokenizer, written)[-1]
+
+
+def test_two_long_texts_are_read_in_step(tokenizer):
+    def read(repeats):
+        row = {"text": LONG_TEXT * repeats, "text_b": f"{LONG_TEXT * repeats} Finis."}
+        return bodies(tokenizer, write(tokenizer, "{text} {mask}, {text_b}", row)[0])
+
+    assert "Closing words.<mask>" in read(1)[-1]
+    assert read(1)[-1].endswith("Finis.")
+    assert len(read(2)) <= 2 * len(read(1))
 
 
 def test_demonstrations_are_shortened_before_the_text(tokenizer):
@@ -130,22 +159,17 @@ def test_demonstrations_are_shortened_before_the_text(tokenizer):
 
 @quick
 @given(st.sampled_from([" the", "é", "🙂", " x\n"]), st.integers(1, 700), st.integers(1, 700))
-def test_every_prompt_fits_and_a_text_is_cut_only_once_demonstrations_are_gone(tokenizer, piece, size, shown):
+def test_every_prompt_fits_with_its_demonstrations_and_no_text_is_cut(tokenizer, piece, size, shown):
     text = (piece * size).strip()
-    written, prompt = write(tokenizer, TEMPLATE, text, [piece * shown] * 2)
-    assert (written.text_limit is None) == prompt.endswith(f"{text} It was<mask>.</s>")
-    assert written.text_limit is None or "great" not in prompt
+    written, _ = write(tokenizer, TEMPLATE, text, [piece * shown] * 2)
+    read = "".join(body.removesuffix(" It was<mask>.") for body in bodies(tokenizer, written))
+    assert "".join(read.split()) == "".join(text.split())
+    assert (written.text_limit, written.demos_dropped) == (None, False)
 
 
 def test_a_template_that_fills_the_model_is_refused(tokenizer):
     with pytest.raises(InputError, match="leaves no room for the text"):
         write(tokenizer, "{text} {mask}" + "🙂" * 200, "Fine.")
-
-
-@pytest.mark.parametrize("name", ["pv-zero", "icl", "knn-c", "consprompt"])
-def test_a_score_says_what_was_cut(tiny_model, name):
-    score = score_on(fit_on(build(name, tiny_model), examples()), examples([LONG_TEXT], ["positive"]))
-    assert any("a test text was cut" in note for note in score.notes)
 
 
 @pytest.mark.parametrize("name", ["icl", "icl-cc", "knn-c"])

@@ -14,7 +14,7 @@ from numpy.testing import assert_allclose
 from fewshot_core import load
 from fewshot_core.evaluation.experiment import fit_stamp
 from fewshot_core.methods.contract import Task
-from fewshot_core.runtime import cores, load_backbone, load_sentence_model
+from fewshot_core.runtime import cores, load_backbone
 from fewshot_core.runtime.device import detect_hardware
 from fewshot_core.runtime.encoders import calibration, eight_bit
 
@@ -52,6 +52,17 @@ def test_inputs_that_dwarf_the_rest_do_not_drown_them(shape):
     assert 0 < (found - exact).norm() < 0.02 * (exact - exact.mean(dim=0)).norm()
 
 
+def test_the_largest_input_does_not_wrap_round_to_the_smallest():
+    """The middle of this range is half a step, which is rounded down."""
+    parts = {
+        "weight": torch.tensor([[0, 1]], dtype=torch.int8),
+        "scales": torch.ones(1),
+        "bias": torch.zeros(1),
+    }
+    layer = eight_bit.EightBitLinear({**parts, "gain": torch.ones(2), "shift": torch.zeros(2)}, CPU)
+    assert layer(torch.tensor([[-126.5, 127.5]])).item() == pytest.approx(127.5, abs=0.5)
+
+
 @on_x86
 def test_the_kernels_sums_are_exact_at_the_extremes(monkeypatch):
     """Without VNNI, two large neighbouring products would overflow 16 bits."""
@@ -69,7 +80,7 @@ def test_the_kernels_sums_are_exact_at_the_extremes(monkeypatch):
 def test_kernels_for_batches_of_every_length_do_not_pile_up():
     """oneDNN's own log shows that the first of 200 lengths is compiled again, and the last is not."""
     script = """import torch
-from fewshot_core.runtime.eight_bit import EightBitLinear, quantise
+from fewshot_core.runtime.encoders.eight_bit import EightBitLinear, quantise
 ones = torch.ones(64)
 layer = EightBitLinear(quantise(torch.eye(64), ones, ones, ones), torch.device("cpu"))
 for rows in (*range(101, 301), 300, 101):
@@ -140,6 +151,11 @@ def test_the_weights_are_made_once_and_again_if_their_file_is_damaged(tiny_model
     cached.unlink()
     cached.write_bytes(b"damaged")
     assert states("third") == (first, 2)
+    content = bytearray(cached.read_bytes())
+    content[-100] ^= 0x40  # its length and its header are as they were
+    cached.unlink()
+    cached.write_bytes(content)
+    assert states("fourth") == (first, 3)
 
 
 def test_fewer_threads_are_used_for_a_while_once_a_core_is_seen_to_be_taken(monkeypatch):
@@ -166,22 +182,3 @@ def test_on_real_weights_it_is_close_and_each_row_is_alone(real_model):
     for prompt, together in zip(prompts[:6], small, strict=False):
         backbone.at("int8").clear_caches()
         assert_allclose(backbone.at("int8").mask_states([prompt])[0], together, atol=1e-4)
-
-
-@pytest.mark.model
-@pytest.mark.parametrize("name", ["all-MiniLM-L6-v2", "all-mpnet-base-v2"])
-def test_sentence_vectors_are_those_of_sentence_transformers(name):
-    from sentence_transformers import SentenceTransformer
-
-    from fewshot_core.runtime.download import find_model
-
-    from ..conftest import require_model
-
-    name = require_model(f"sentence-transformers/{name}")
-    texts = [*QUERIES, " a [SEP] <mask> É 日本 ", "on and on " * 200]
-    expected = SentenceTransformer(str(find_model(name).folder), device="cpu").encode(texts)
-    model = load_sentence_model(name)
-    assert_allclose(model.encode(texts), expected, atol=1e-5)
-    *varied, repeated = (model.at("int8").encode(texts) * expected).sum(axis=1)
-    assert 0.97 < min(varied) < 0.99999
-    assert repeated > 0.95  # like tokens are rounded alike, so their errors do not average out

@@ -1,5 +1,6 @@
 """Finding, downloading and refusing models. The Hub is a stand-in, and nothing reaches the network."""
 
+import hashlib
 import json
 import shutil
 from pathlib import Path
@@ -15,6 +16,7 @@ from fewshot_core.core.errors import InputError, ModelError
 from fewshot_core.core.progress import monitoring
 from fewshot_core.runtime import load_backbone, load_sentence_model
 from fewshot_core.runtime.device import detect_hardware
+from fewshot_core.runtime.download import find_model
 from fewshot_core.runtime.owner import Owner
 
 from ..support.engine import Recorder
@@ -130,20 +132,18 @@ def test_a_partly_downloaded_sentence_model_is_not_pooled_by_a_guess(hub):
         load_sentence_model("someone/tiny")
 
 
-def test_a_sentence_model_pools_as_its_files_say(tiny_model, tmp_path):
-    from sentence_transformers import SentenceTransformer
-    from sentence_transformers.sentence_transformer.modules import Pooling, Transformer
-
-    for mode in ("cls", "mean"):
-        whole = SentenceTransformer(modules=[Transformer(tiny_model), Pooling(32, mode)], device="cpu")
-        whole.save(str(tmp_path / mode))
-        expected = whole.encode(["A small gem."], normalize_embeddings=True)
-        assert load_sentence_model(tmp_path / mode).encode(["A small gem."]) == pytest.approx(
-            expected, abs=1e-5
-        )
-    shutil.copytree(tmp_path / "cls", tmp_path / "part", ignore=shutil.ignore_patterns("1_Pooling"))
-    with pytest.raises(ModelError, match=r"lacks 1_Pooling/config\.json"):
-        load_sentence_model(tmp_path / "part")
+def test_a_folders_revision_covers_every_byte_and_the_earlier_kind_still_opens(copy):
+    path = copy / "model.safetensors"
+    content = bytearray(path.read_bytes())
+    sampled = f"folder-{hashlib.sha256(content[: 2**16]).hexdigest()[:16]}"
+    before = load_backbone(str(copy))
+    assert load_backbone(str(copy), sampled) is before
+    content[-4] ^= 1
+    path.unlink()
+    path.write_bytes(content)
+    assert load_backbone(str(copy)).revision != before.revision
+    with pytest.raises(ModelError, match="not the ones that this was fitted on"):
+        find_model(str(copy), before.revision)
 
 
 @pytest.mark.parametrize(

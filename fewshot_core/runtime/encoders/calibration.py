@@ -1,12 +1,13 @@
 """Makes a model's 8-bit layers from a fixed sample of text, and keeps them on disk."""
 
-from collections.abc import Callable
+import zlib
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from pathlib import Path
 
 import safetensors.torch
 import torch
-from safetensors import SafetensorError
+from safetensors import SafetensorError, safe_open
 from torch import Tensor
 
 from ...core.errors import StoreError
@@ -52,11 +53,12 @@ def eight_bit_encoder(weights: Weights, revision: str, write: Callable[[str], Pr
     """`write` turns a text of `SAMPLE` into the model's tokens."""
     path = cache_folder() / f"int8-{digest(revision, weights.config)}.safetensors"
     is_cached = 12 * weights.depth * weights.config["hidden_size"] ** 2 >= _SMALLEST_CACHED
-    if not (tensors := _read(path) if is_cached else {}):
-        tensors = _make(weights.to("cpu"), [write(text) for text in SAMPLE])
+    prompts = [write(text) for text in SAMPLE]
+    if not (tensors := _read(path, prompts) if is_cached else {}):
+        tensors = _make(weights.to("cpu"), prompts)
         if is_cached:
             with suppress(StoreError):  # they can be made again
-                write_whole({path: safetensors.torch.save(tensors)})
+                write_whole({path: safetensors.torch.save(tensors, _seal(tensors, prompts))})
     parts: dict[str, dict[str, Tensor]] = {}
     for key, tensor in tensors.items():
         name, _, part = key.rpartition(".")
@@ -67,11 +69,26 @@ def eight_bit_encoder(weights: Weights, revision: str, write: Callable[[str], Pr
     )
 
 
-def _read(path: Path) -> dict[str, Tensor]:
+def _read(path: Path, prompts: list[Prompt]) -> dict[str, Tensor]:
+    """Nothing where the file is absent or damaged, or was made from other tokens."""
     try:
-        return safetensors.torch.load_file(path)
+        with safe_open(path, "pt") as file:
+            tensors, seal = {name: file.get_tensor(name) for name in file.keys()}, file.metadata()  # noqa: SIM118
     except (OSError, SafetensorError):
         return {}
+    return tensors if seal == _seal(tensors, prompts) else {}
+
+
+def _seal(tensors: Mapping[str, Tensor], prompts: list[Prompt]) -> dict[str, str]:
+    sums = {
+        name: (
+            str(tensor.dtype),
+            list(tensor.shape),
+            zlib.crc32(tensor.flatten().view(torch.uint8).numpy().data),
+        )
+        for name, tensor in tensors.items()
+    }
+    return {"checksum": digest(sums, [prompt.tokens for prompt in prompts])}
 
 
 @torch.no_grad()

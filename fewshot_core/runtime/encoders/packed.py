@@ -88,10 +88,10 @@ class PackedEncoder:
             layers.append(torch.stack([keys, values]))
         return torch.stack(layers)
 
-    def encode_means(self, prompts: Sequence[Prompt]) -> Tensor:
-        """(prompts, hidden): the mean of each one's last-layer vectors."""
+    def last_states(self, prompts: Sequence[Prompt]) -> Sequence[Tensor]:
+        """Each one's last-layer vectors, (tokens, hidden), on the CPU."""
         batch = self.start(prompts, len(self._blocks))
-        return torch.stack([states.mean(dim=0) for states in batch.states.cpu().split(batch.lengths)])
+        return batch.states.cpu().split(batch.lengths)
 
     def _attention(self, lengths: list[int], contexts: Sequence[Context | None] | None = None) -> Attention:
         heads = self._weights.config["num_attention_heads"]

@@ -1,0 +1,125 @@
+"""What a sentence-transformers folder says to do around its transformer: prefix, pooling, dense layers."""
+
+import json
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import torch
+from safetensors.torch import load_file
+from torch import Tensor
+from torch.nn import functional
+
+MAX_TOKENS = 512
+# Older folders switch poolings on by these keys. Their vectors stand side by side in this order.
+_POOLING_KEYS = {
+    "pooling_mode_cls_token": "cls",
+    "pooling_mode_max_tokens": "max",
+    "pooling_mode_mean_tokens": "mean",
+    "pooling_mode_mean_sqrt_len_tokens": "mean_sqrt_len_tokens",
+    "pooling_mode_weightedmean_tokens": "weightedmean",
+    "pooling_mode_lasttoken": "lasttoken",
+}
+# (tokens, hidden) and each token's place from 1 -> (hidden,)
+_POOLINGS: dict[str, Callable[[Tensor, Tensor], Tensor]] = {
+    "cls": lambda states, _: states[0],
+    "max": lambda states, _: states.amax(dim=0),
+    "mean": lambda states, _: states.mean(dim=0),
+    "mean_sqrt_len_tokens": lambda states, _: states.sum(dim=0) / len(states) ** 0.5,
+    "weightedmean": lambda states, places: places @ states / places.sum(),
+    "lasttoken": lambda states, _: states[-1],
+}
+_ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {"Tanh": torch.tanh, "Identity": lambda x: x}
+# E5 needs "query: " before a text to be classified. Its model cards say so, but its files do not.
+_E5 = re.compile(r"(^|[/_-])e5-(small|base|large)(?!.*instruct)", re.IGNORECASE)
+
+Step = Callable[[Tensor], Tensor]
+
+
+@dataclass(frozen=True)
+class Recipe:
+    max_tokens: int
+    default_prefix: str  # the one that sentence-transformers adds unasked
+    prefix: str
+    pools_prefix: bool
+    lowers_case: bool
+    poolings: tuple[str, ...]
+    steps: tuple[Step, ...]  # after the pooling
+    width: int | None  # how many leading dimensions are kept
+    is_followed: bool  # False where it has modules that only sentence-transformers can run
+
+    def pool(self, states: Tensor, prefix_tokens: int) -> Tensor:
+        """(tokens, hidden) -> (width,)"""
+        skipped = 0 if self.pools_prefix else prefix_tokens
+        places = torch.arange(1.0, len(states) + 1)
+        vector = torch.cat([_POOLINGS[name](states[skipped:], places[skipped:]) for name in self.poolings])
+        for step in self.steps:
+            vector = step(vector)
+        return vector[: self.width]
+
+    def of_older_fit(self) -> "Recipe":
+        """As classifiers of formats 1 and 2 read it: plain means whole, the rest by sentence-transformers."""
+        is_plain = self.poolings == ("mean",) and not (self.steps or self.default_prefix or self.lowers_case)
+        return replace(
+            self, prefix=self.default_prefix, width=None, is_followed=self.is_followed and is_plain
+        )
+
+
+def read_recipe(name: str, folder: Path) -> Recipe:
+    options, overall = (
+        _read(folder / "sentence_bert_config.json"),
+        _read(folder / "config_sentence_transformers.json"),
+    )
+    modules = _read(folder / "modules.json") or []
+    kinds = [module["type"].rpartition(".")[2] for module in modules]
+    is_usual = kinds[:2] == ["Transformer", "Pooling"] and not modules[0]["path"]
+    pooling = _read(folder / modules[1]["path"] / "config.json") if is_usual else {}
+    poolings = _poolings(pooling)
+    later = list(zip(kinds, modules, strict=True))[2:]
+    if later and later[-1][0] == "Normalize":  # every vector is brought to length 1 in the end
+        later.pop()
+    steps = [_step(kind, folder / module["path"]) for kind, module in later]
+
+    prompts = overall.get("prompts") or {}
+    default_prefix = prompts.get(overall.get("default_prompt_name")) or ""
+    is_e5 = _E5.search(Path(name).name) or _E5.search(_read(folder / "config.json").get("_name_or_path", ""))
+    prefix = default_prefix or prompts.get("classification") or prompts.get("query")
+    limit = options.get("max_seq_length") or _read(folder / "tokenizer_config.json").get("model_max_length")
+    return Recipe(
+        max_tokens=min(int(limit or MAX_TOKENS), MAX_TOKENS),
+        default_prefix=default_prefix,
+        prefix=prefix or ("query: " if is_e5 else ""),
+        pools_prefix=pooling.get("include_prompt", True),
+        lowers_case=bool(options.get("do_lower_case")),
+        poolings=poolings,
+        steps=tuple(step for step in steps if step),
+        width=overall.get("truncate_dim"),
+        is_followed=(is_usual or not modules) and all(steps) and set(poolings) <= set(_POOLINGS),
+    )
+
+
+def _poolings(config: dict[str, Any]) -> tuple[str, ...]:
+    named = config.get("pooling_mode") or [name for key, name in _POOLING_KEYS.items() if config.get(key)]
+    return (named,) if isinstance(named, str) else tuple(named) or ("mean",)
+
+
+def _step(kind: str, folder: Path) -> Step | None:
+    """None for a module that is not known here."""
+    if kind == "Normalize":
+        return lambda vector: functional.normalize(vector, dim=0)
+    config, path = _read(folder / "config.json"), folder / "model.safetensors"
+    activation = _ACTIVATIONS.get(config.get("activation_function", "").rpartition(".")[2])
+    ends = {config.get(f"module_{end}_name") for end in ("input", "output")}
+    is_plain = ends <= {None, "sentence_embedding"} and not config.get("use_residual")
+    if not (kind == "Dense" and activation and is_plain and path.is_file()):
+        return None
+    layer = {name: tensor.float() for name, tensor in load_file(path).items()}
+    return lambda vector: activation(
+        functional.linear(vector, layer["linear.weight"], layer.get("linear.bias"))
+    )
+
+
+def _read(path: Path) -> Any:
+    return json.loads(path.read_text(encoding="utf-8")) if path.is_file() else {}
