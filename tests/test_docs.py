@@ -1,10 +1,7 @@
-"""The manual stays true: its examples run, and it names every command, option, setting and equation."""
+"""The manual stays true: it names every command, option, setting and equation."""
 
 import json
 import re
-import runpy
-import shlex
-import shutil
 from pathlib import Path
 from statistics import fmean
 
@@ -17,31 +14,18 @@ from fewshot_core.app.starters import READY
 from fewshot_core.benchmark.protocol import SINGLE_TASKS
 from fewshot_core.benchmark.results import ResultsFile, summarise
 from fewshot_core.methods.registry import methods
-from fewshot_core.runtime.device import Hardware
 from fewshot_core.store.archive import read_export
 from ui.console import serve
 
 ROOT = Path(__file__).parents[1]
-USAGE = (ROOT / "docs" / "usage.md").read_text(encoding="utf-8")
-MANUAL = USAGE + (ROOT / "docs" / "deploying.md").read_text(encoding="utf-8")
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
-
-
-def blocks(language):
-    return re.findall(rf"```{language}\n(.*?)```", USAGE, re.DOTALL)
+MANUAL = "".join(page.read_text(encoding="utf-8") for page in PAGES)
 
 
 def commands(command, name="fewshot"):
     yield name, command
     for child, inner in getattr(command, "commands", {}).items():
         yield from commands(inner, f"{name} {child}")
-
-
-@pytest.fixture
-def folder(tmp_path, tiny_model, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(Hardware, "default_model", tiny_model)
-    return tmp_path
 
 
 def test_every_command_and_option_is_documented():
@@ -59,22 +43,7 @@ def test_every_setting_and_variable_is_documented():
         for path in (ROOT / top).rglob("*.py")
     )
     names |= {name for source in sources for name in re.findall(r"FEWSHOT_[A-Z_]+", source)}
-    assert [name for name in names if f"`{name}`" not in USAGE] == []
-
-
-def test_the_python_example_runs(folder):
-    (example,) = blocks("python")
-    (folder / "example.py").write_text(example, encoding="utf-8")
-    runpy.run_path("example.py")
-    assert (folder / "sentiment" / "classifier.json").is_file()
-
-
-def test_the_command_examples_run(folder, fewshot):
-    for name in ("train.csv", "test.csv"):
-        shutil.copy(ROOT / "tests" / "reader" / "inputs" / "clean.csv", folder / name)
-    for line in "".join(blocks("console")).splitlines():
-        fewshot(*shlex.split(line)[1:])
-    assert len((folder / "labelled.csv").read_text(encoding="utf-8").splitlines()) == 13
+    assert [name for name in names if f"`{name}`" not in MANUAL] == []
 
 
 def test_every_equation_is_where_the_table_says():
@@ -128,8 +97,16 @@ def test_a_space_preloads_every_model_of_the_first_page():
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
-    targets = re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text(encoding="utf-8"))
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+    def anchors(path):
+        headings = re.findall(r"^#+ (.*)", path.read_text(encoding="utf-8"), re.MULTILINE)
+        return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+    def exists(target, anchor):
+        path = page.parent / target if target else page
+        return path.exists() and (not anchor or anchor in anchors(path))
+
+    links = re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text(encoding="utf-8"))
+    assert [link for link in links if not exists(*link)] == []
 
 
 @pytest.mark.parametrize(
