@@ -13,6 +13,7 @@ import safetensors.numpy
 from .. import __version__
 from ..core.errors import StoreError
 from ..core.files import read_whole, staged
+from ..core.notices import Notice
 from ..core.outputs import Output
 from ..core.rows import Example, Row
 from .contract import Task, Tensors, under
@@ -69,6 +70,7 @@ class Saved:
             "answers_as_matrix": self.answers_as_matrix,
             "descriptions": dict(self.task.descriptions),
             "notes": self.notes,
+            "note_kinds": {note: note.kind for note in self.notes if isinstance(note, Notice)},
             "examples": [_example_as_json(e, self.task.is_multi_label) for e in self.task.examples],
             "traces": self.traces and self.traces.as_json(),
             "tensors_sha256": hashlib.sha256(tensors).hexdigest(),
@@ -91,12 +93,13 @@ class Saved:
         if manifest.get("traces"):
             traces = Traces.from_stored(manifest["traces"], under(tensors, _TRACES))
             tensors = {name: array for name, array in tensors.items() if not name.startswith(f"{_TRACES}.")}
+        kinds = manifest.get("note_kinds", {})
         return cls(
             method=manifest["method"],
             settings=manifest["settings"],
             task=task,
             classes=manifest["classes"],
-            notes=[str(note) for note in manifest["notes"]],
+            notes=[Notice(kinds[note], note) if note in kinds else str(note) for note in manifest["notes"]],
             tensors=tensors,
             origin=manifest.get("origin", {}),
             evidence=manifest.get("evidence", {}),

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 from scipy.special import softmax
 
+from ..core.notices import Notice
 from ..core.rows import Row
 from ..prompts.label_words import name_some
 from .contract import Learned, Plan, Tensors
@@ -34,7 +35,7 @@ def with_leaning(plan: Plan, learned: Learned) -> Learned:
         f"each answer. Add examples, to have at least {_FEW} of each class."
     )
     tensors = {**learned.tensors, "leaning.share": np.array([share]), "leaning.bias": bias}
-    return replace(learned, tensors=tensors, notes=(*learned.notes, note))
+    return replace(learned, tensors=tensors, notes=(*learned.notes, Notice("too-few-examples", note)))
 
 
 def own_share(tensors: Tensors) -> float:

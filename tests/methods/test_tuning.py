@@ -46,7 +46,8 @@ def test_the_checkpoint_that_does_best_on_development_data_is_kept(tiny_model, m
         return np.eye(3)[[2 if len(seen) == 2 else 0]]
 
     monkeypatch.setattr(TunedMethod, "_answer", right_only_at_the_second_check)
-    method = fit_on(build("prompt-ft", tiny_model, preset="paper", steps=6), examples(), development).method
+    task = Task.of(examples(), development)
+    method = fit_on(build("prompt-ft", tiny_model, preset="paper", steps=6), task).method
     key = "roberta.encoder.layer.0.output.dense.weight"
     assert [np.array_equal(method.tensors_[key], state[key]) for state in seen] == [False, True, False]
 
