@@ -8,7 +8,7 @@ import numpy as np
 
 from ..core.lazy import cached_property
 from ..core.rows import Row
-from ..methods.traces import Traces, encoder_of
+from ..methods.traces import Traces, encoder_of, usual_model
 from ..runtime.text_vectors import spelling_vectors
 
 if TYPE_CHECKING:
@@ -33,6 +33,13 @@ class Answerer(Protocol):
     @property
     def seconds_per_text(self) -> float:
         """A rough figure, for showing the time that is left."""
+
+    @property
+    def is_pair(self) -> bool: ...
+
+    @property
+    def is_multilingual(self) -> bool:
+        """Whether its models can read other languages than English."""
 
     @property
     def conditions(self) -> Mapping[str, Any]:
@@ -75,6 +82,8 @@ class MethodAnswerer:
         self.class_names_ = method.class_names_
         self.threshold_ = method.threshold_
         self.fields = method.plan_.fields
+        self.is_multilingual = getattr(method.plan_, "is_multilingual", False)
+        self.is_pair = method.plan_.task.is_pair
         self.conditions = method.origin(method.plan_)
 
     @property
@@ -91,11 +100,11 @@ class MethodAnswerer:
         return self._traces
 
     def meanings(self, rows: Sequence[Row]) -> np.ndarray:
-        encode = encoder_of(self._traces.model, self._traces.revision)
+        encode = encoder_of(self._traces.model, self._traces.revision, self._traces.whole)
         return encode([row.whole_text for row in rows])
 
     def spellings(self, rows: Sequence[Row]) -> np.ndarray:
-        return spelling_vectors([row.whole_text for row in rows])
+        return spelling_vectors([row.whole_text for row in rows], self._traces.whole)
 
     def as_files(self, evidence: Mapping[str, Any]) -> Mapping[str, bytes]:
         saved = self._method.shareable()
@@ -103,4 +112,15 @@ class MethodAnswerer:
 
     @cached_property
     def _traces(self) -> Traces:
-        return self._method.traces(*self._sentence_model)
+        method = self._method
+        if method.stored_traces_ or method.plan_.reads_whole_texts:
+            return method.traces(*self._sentence_model)
+        own = method.plan_.sentence_model
+        model = (
+            self._sentence_model
+            if self._sentence_model[0]
+            else (own.name, own.revision)
+            if own
+            else usual_model()
+        )
+        return Traces.of([example.row for example in method.examples_], *model, whole=False)

@@ -12,8 +12,6 @@ from math import ceil, log, log1p, sqrt
 import numpy as np
 
 RISK = 0.1  # that the held-out answers were so lucky that the promise is false
-# No one test takes it all, unless there was no error: a finite file of texts adds chance of its own.
-_MOST_RISK_AT_ONCE = 0.05
 _STEPS, _MOST_ENTRIES = 40, 5
 # Confidences that are closer than this are one, since the last digits vary with the batch.
 _TIE = 1e-5
@@ -73,16 +71,25 @@ def steps_of(confidences: np.ndarray, correct: np.ndarray, weights: np.ndarray) 
 def lowest_threshold(steps: list[Step], rate: float, risk: float = RISK) -> float | None:
     """None where no threshold is proven."""
     proven, held = None, 0.0
+    most = _most_risk_at_once(steps[-1].answers) if steps else 0.0
     for step in steps:
         held += step.entering * risk
         if not held:
             continue
-        level = min(held, _MOST_RISK_AT_ONCE) if step.errors else held
+        level = min(held, most) if step.errors else held
         if at_most(step.errors, step.answers, rate) <= level * (1 + 1e-9):
             proven = step.threshold
         elif step.errors:  # a clean record that is only too short could not have passed, and costs nothing
             held = 0.0
     return proven
+
+
+def _most_risk_at_once(answers: int) -> float:
+    """The rate is to hold on a file of a few hundred texts too, which adds chance of its own.
+
+    That counts for more the more exactly the held-out answers place the threshold.
+    """
+    return min(0.05, max(0.015, 0.5 / sqrt(answers)))
 
 
 def answers_needed(steps: list[Step], rate: float, risk: float = RISK) -> float | None:

@@ -23,7 +23,7 @@ def classifier_of(method: Method, experiment: Experiment, score: Score | None) -
     classifier = Classifier(method, experiment.max_error, experiment.off_topic, evidence={})
     if score is None:
         return classifier
-    scored = list(experiment.train if score.folds else experiment.scored)
+    scored = list(method.examples_ if score.folds else experiment.scored)
     if more := [] if score.folds else _unscored(experiment):
         extra = score_of(classifier.answerer, more)
         score = replace(

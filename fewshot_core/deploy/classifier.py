@@ -6,7 +6,7 @@ It needs only numpy.
 
 from collections.abc import Iterable, Mapping, Sequence
 from copy import copy
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from itertools import compress
 from os import PathLike
 from typing import Any, Self
@@ -23,6 +23,7 @@ from ..core.progress import span
 from ..core.rows import Example, Origin, Row
 from ..core.splits import sample_rows
 from ..evaluation.metrics import Score
+from ..readers.language import language_name
 from ..runtime.text_vectors import SMALL_SENTENCE_MODEL
 from .answerer import Answerer, MethodAnswerer
 from .answers import KEY_LENGTH, Answers
@@ -101,6 +102,7 @@ class Classifier:
         is_student = hasattr(classifier, "meanings")
         self.answerer: Answerer = classifier if is_student else MethodAnswerer(classifier, rule)
         self.held_out = HeldOut.from_json(evidence[HELD_OUT]) if HELD_OUT in evidence else HeldOut.none()
+        self._stated = Promise.from_json(rule["promise"]) if rule.get("promise") else None
         self.max_error: float | None = None
         self.off_topic: tuple[Row, ...] = ()
         self._set_rule(rule.get("max_error"), rule.get("off_topic"))
@@ -119,6 +121,8 @@ class Classifier:
         return None if self.max_error is None else self.promise_at(self.max_error)
 
     def promise_at(self, max_error: float) -> Promise:
+        if self._stated and self._stated.max_error == max_error and not len(self.held_out):
+            return self._stated  # the first release's students kept it, and not the answers behind it
         # Which held-out rows the examples alone call off topic is known, but not what else a check takes.
         is_known = not self.off_topic and not np.isnan(self.held_out.answers.closeness).any()
         return promise(self.held_out, max_error, 0.0 if is_known else MOST_LOST)
@@ -158,7 +162,14 @@ class Classifier:
 
     def notes_for(self, row: Row, subject: str) -> tuple[str, ...]:
         """What a reader of this row's answer should know. `subject` names it, as in "this text"."""
-        return self.answerer.notes_for([row], subject)
+        notes = self.answerer.notes_for([row], subject)
+        if language := self.topic.unread_language(row):
+            foreign = (
+                f"This classifier reads only English, and {subject} seems to be in "
+                f"{language_name(language)}, so it is handed over."
+            )
+            return (*notes, Notice("other-language", foreign))
+        return notes
 
     def drift(self, answers: Answers) -> Drift:
         """`answers` are those of some `Decisions`, or of several joined."""
@@ -190,6 +201,13 @@ class Classifier:
         other._set_rule(max_error, off_topic)
         return other
 
+    def at_rate(self, max_error: float | None) -> Self:
+        """A copy with this rate, or with none."""
+        other = copy(self)
+        other.max_error = None
+        other._set_rule(max_error, None)
+        return other
+
     def resting_on(self, scored: Sequence[Example], score: Score, rivals: int = 1) -> Self:
         """A copy whose promise rests on a score. `rivals` is how many classifiers it was chosen among."""
         return self.with_held_out(held_out_of(self.answerer, self.topic, scored, score, rivals))
@@ -211,6 +229,8 @@ class Classifier:
         traces = self.answerer.traces()
         off_topic = [row.text if row.text_b is None else row.as_dict() for row in self.off_topic]
         rule: dict[str, Any] = {"max_error": self.max_error, "off_topic": off_topic}
+        if self._stated and not len(self.held_out):
+            rule["promise"] = asdict(self._stated)
         if traces.model:
             rule |= {"sentence_model": traces.model, "sentence_revision": traces.revision}
         return {RULE: rule, HELD_OUT: self.held_out.as_json()}
@@ -279,7 +299,11 @@ HandOver = Classifier
 def open_classifier(source: str | PathLike[str]) -> Classifier:
     """From a saved classifier's folder, a student's, or a Hub id. Its `model` is what `load` gives."""
     folder = resolve(source)
-    from ..methods.registry import load as load_method
+    if (folder / "model.onnx").is_file():
+        from .student.answering import Student
+
+        return Classifier(Student.read(folder))
+    from ..methods.registry import load as load_method  # which a student's install cannot import
 
     return Classifier(load_method(folder))
 

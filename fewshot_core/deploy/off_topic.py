@@ -11,6 +11,7 @@ import numpy as np
 
 from ..core.rows import Row, fresh_positions
 from ..core.splits import sample_rows
+from ..readers.language import ENGLISH, language_of
 from .answerer import Answerer
 
 MOST_LOST = 0.05  # of good texts
@@ -66,7 +67,16 @@ class TopicCheck:
             totals = self._totals(signs, np.array([len(row.whole_text) for row in part]))
             margins[:, start : start + _AT_ONCE] = totals - self._bars[:, None]
         is_known = np.array([row.key in self._known_off for row in rows], bool)
+        is_unreadable = np.array([self.unread_language(row) is not None for row in rows], bool)
+        margins[:, is_unreadable] = np.minimum(margins[:, is_unreadable], -1)
         return margins[0], is_known | (margins[1] < 0)
+
+    def unread_language(self, row: Row) -> str | None:
+        """The code of the text's language, where that is one which the classifier cannot read."""
+        if self._examples.language != ENGLISH or self._model.is_multilingual or row in self._examples:
+            return None
+        language = language_of(row.whole_text)
+        return None if language == ENGLISH else language
 
     def _signs(self, meanings: np.ndarray, spellings: np.ndarray, are_examples: bool = False) -> np.ndarray:
         """(2, texts, 3): likeness in meaning to all the examples and to the nearest, and in spelling.

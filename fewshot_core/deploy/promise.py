@@ -1,12 +1,13 @@
 """The confidence above which a stated error rate holds, and what to tell the user of it."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from math import ceil
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
-from ..core.errors import InputError
+from ..core.errors import InputError, StoreError
 from ..evaluation.intervals import wilson
 from .bound import RISK, answers_needed, fewest_answers, lowest_threshold, steps_of
 from .held_out import Flaw
@@ -37,6 +38,16 @@ class Promise:
     flaw: Flaw = Flaw.NONE
     absent: tuple[str, ...] = ()  # the classes that it does not cover
     is_reweighted: bool = False  # to the mix of classes in a pile
+
+    @classmethod
+    def from_json(cls, content: Mapping[str, Any]) -> Self:
+        try:
+            low, high = map(float, content["share_interval"])
+            threshold = None if content["threshold"] is None else float(content["threshold"])
+            figures = check_rate(content["max_error"]), threshold, float(content["share"]), (low, high)
+            return cls(*figures, int(content["held_out"]), str(content["source"]), content.get("needed"))
+        except (LookupError, TypeError, ValueError) as error:
+            raise StoreError("The classifier's promise is damaged. Save it again.") from error
 
     def is_sure(self, confidences: np.ndarray) -> np.ndarray:
         return confidences > (np.inf if self.threshold is None else self.threshold)

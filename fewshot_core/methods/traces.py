@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -10,6 +11,7 @@ from ..core.errors import ModelError
 from ..core.keys import digest
 from ..core.rows import Row, fresh_positions
 from ..core.splits import sample_rows
+from ..readers.language import ENGLISH, main_language
 from ..runtime import load_sentence_model
 from ..runtime.text_vectors import NO_MODEL, SMALL_SENTENCE_MODEL, default_sentence_model, spelling_vectors
 
@@ -34,25 +36,34 @@ class Traces:
     meanings: np.ndarray  # unit vectors of `model`, or without one the spellings again
     model: str | None  # NO_MODEL where none is wanted, and None where the default could not be had
     revision: str | None = None
+    language: str = ENGLISH  # of the examples, as `main_language` gives it
+    whole: bool = True  # a classifier of format 1 or 2 reads only the start of a long text
 
     @classmethod
     def of(
-        cls, rows: Sequence[Row], model: str | None, revision: str | None = None, encode: Encode | None = None
+        cls,
+        rows: Sequence[Row],
+        model: str | None,
+        revision: str | None = None,
+        encode: Encode | None = None,
+        whole: bool = True,
     ) -> Self:
         """`encode` stands in for loading `model`."""
         ordered = sorted(rows, key=lambda row: row.whole_text)
         texts = sample_rows([ordered[i].whole_text for i in fresh_positions(ordered)], _MOST_TEXTS, 0)
-        encode = encode or encoder_of(model, revision)
-        spellings = _vectors(spelling_vectors, texts)
-        meanings = spellings if encode is spelling_vectors else _vectors(encode, texts)
+        spellings = _vectors(partial(spelling_vectors, whole=whole), texts)
+        is_spelled = encode is None and model in (None, NO_MODEL)
+        meanings = spellings if is_spelled else _vectors(encode or encoder_of(model, revision, whole), texts)
         lengths = np.array([len(text) for text in texts], np.int64)
-        return cls(frozenset(map(trace_key, rows)), lengths, spellings, meanings, model, revision)
+        keys = frozenset(map(trace_key, rows))
+        return cls(keys, lengths, spellings, meanings, model, revision, main_language(texts), whole)
 
     def __contains__(self, row: Row) -> bool:
         return trace_key(row) in self.keys
 
     def as_json(self) -> dict[str, Any]:
-        return {"keys": sorted(self.keys), "model": self.model, "revision": self.revision}
+        about = {name: getattr(self, name) for name in ("model", "revision", "language", "whole")}
+        return {"keys": sorted(self.keys), **about}
 
     def as_tensors(self) -> dict[str, np.ndarray]:
         """Spellings are nearly all zeros, so only the rest is kept."""
@@ -74,14 +85,21 @@ class Traces:
         np.put(spellings, tensors["spelling_places"], tensors["spelling_values"])
         meanings = tensors.get("meanings", spellings)
         keys = frozenset(content["keys"])
-        return cls(keys, tensors["lengths"], spellings, meanings, content["model"], content["revision"])
+        about = (
+            content["model"],
+            content["revision"],
+            content.get("language", ENGLISH),
+            content.get("whole", True),
+        )
+        return cls(keys, tensors["lengths"], spellings, meanings, *about)
 
 
-def encoder_of(model: str | None, revision: str | None = None) -> Encode:
+def encoder_of(model: str | None, revision: str | None = None, whole: bool = True) -> Encode:
     """What gives other texts vectors that can be compared with the `meanings` of traces."""
     if model is None or model == NO_MODEL:
-        return spelling_vectors
-    return load_sentence_model(model, revision).encode
+        return partial(spelling_vectors, whole=whole)
+    loaded = load_sentence_model(model, revision)
+    return (loaded if whole else loaded.for_older_fit("float32")).encode
 
 
 def usual_model() -> tuple[str | None, str | None]:
