@@ -1,15 +1,16 @@
 """What every visitor shares: the store, the models, the fits in memory and the queue of jobs."""
 
+import io
 from collections.abc import Mapping
 from contextlib import suppress
 from copy import copy
 from dataclasses import dataclass, replace
-from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 from ..core.cache import ByteCache
 from ..core.errors import StoreError
+from ..core.notices import Notice
 from ..core.progress import checkpoint
 from ..deploy.handover import HELD_OUT
 from ..deploy.promise import HeldOut
@@ -18,13 +19,14 @@ from ..evaluation.metrics import Score
 from ..evaluation.scoring import FOLDS, Fit, cross_validate, fit_on, score_on
 from ..explain.umap_client import UmapClient
 from ..methods.capabilities import Tuned
-from ..methods.contract import Cost, Task
+from ..methods.contract import Cost
 from ..runtime import default_model, load_backbone
 from ..runtime.owner import Priority
-from ..store import archive
+from ..store import archive, exporting
 from ..store.database import Database
 from ..store.fits import FitStore
 from ..store.sessions import Sessions
+from ..store.students import Students
 from ..store.versions import Versions
 from .jobs import Scheduler
 from .policy import Policy
@@ -83,18 +85,23 @@ class Lab:
     def versions(self, sessions: Sessions, session_id: int) -> Versions:
         return Versions(self.database, sessions.owner, session_id)
 
+    def students(self, sessions: Sessions, session_id: int) -> Students:
+        return Students(self.database, sessions.owner, session_id)
+
     def load_model(self, model: str | None, revision: str | None) -> LoadedModel:
         self._check_model(model)
         backbone = load_backbone(self.policy.model if model is None else model, revision)
         return LoadedModel(backbone.name, backbone.revision, str(backbone.hardware))
 
-    def prospect(self, experiment: Experiment, name: str, keeps_unstamped: bool = False) -> Prospect:
-        """A session of format 1 `keeps_unstamped` fits, until its user fits again."""
+    def prospect(
+        self, experiment: Experiment, name: str, keeps_unstamped: bool = False, earlier: str | None = None
+    ) -> Prospect:
+        """`earlier` is the key of the session's latest fit of that method."""
         self.check_settings(name, experiment.parameters(name))
-        method, key = experiment.build(name), experiment.input_key(name)
-        plan = method.plan(Task.of(experiment.train))
-        if not (keeps_unstamped and self._has_fit(key)):
-            key += fit_stamp(method, plan)
+        method = experiment.build(name)
+        plan = method.plan(experiment.task(name))
+        earlier = experiment.input_key(name) if keeps_unstamped else earlier
+        key = self.fits.key_for(experiment.input_key(name) + fit_stamp(method, plan), earlier)
         cost = method.cost(plan)
         # A fold has fewer examples, but is tuned for as many steps.
         fits = 0 if experiment.scored else FOLDS if isinstance(method, Tuned) else FOLDS - 1
@@ -113,7 +120,7 @@ class Lab:
             if self._lender and isinstance(experiment.build(name), Tuned):
                 fit = train_through(self._lender, experiment, name, prospect.cost.fit)
             else:
-                fit = fit_on(experiment.build(name), experiment.train)
+                fit = fit_on(experiment.build(name), experiment.task(name))
             checkpoint()  # a Stop during the last step still stops
             self._remember(prospect.key, fit)
             with suppress(StoreError):  # the fit still answers, and `keep` is tried again
@@ -136,22 +143,31 @@ class Lab:
         if experiment.scored:
             score = score_on(fit, experiment.scored)
         else:
-            score = cross_validate(experiment.build(name), experiment.train, experiment.seed)
+            score = cross_validate(experiment.build(name), experiment.task(name), experiment.seed)
         with suppress(StoreError):  # the autosave tries again
             self.fits.save_result(experiment.score_key(fit_key), fit_key, score.as_json())
         return score
 
+    def write_export(self, sessions: Sessions, session_id: int, file: BinaryIO) -> list[Notice]:
+        return exporting.pack(
+            file, sessions.get(session_id), self.fits, *self._kept_with(sessions, session_id)
+        )
+
     def export_session(self, sessions: Sessions, session_id: int) -> bytes:
-        return archive.pack(sessions.get(session_id), self.fits, self.versions(sessions, session_id))
+        self.write_export(sessions, session_id, content := io.BytesIO())
+        return content.getvalue()
 
     def import_session(self, sessions: Sessions, path: Path) -> int:
         return archive.unpack(
-            path, sessions, self.fits, self.check_settings, partial(self.versions, sessions)
+            path, sessions, self.fits, self.check_settings, lambda new: self._kept_with(sessions, new)
         )
 
     def check_settings(self, method: str, settings: Mapping[str, Any]) -> None:
         self._check_model(settings.get("model"))
         self.policy.check_settings(method, settings)
+
+    def _kept_with(self, sessions: Sessions, session_id: int) -> tuple[Versions, Students]:
+        return self.versions(sessions, session_id), self.students(sessions, session_id)
 
     def _has_fit(self, key: str) -> bool:
         return self._in_memory.get(key) is not None or self.fits.seconds(key) is not None

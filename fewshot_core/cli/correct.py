@@ -8,6 +8,7 @@ import typer
 
 from ..core.errors import InputError
 from ..core.files import write_whole
+from ..core.rows import count_labels
 from ..readers import Columns
 from ..readers.formats.dispatch import load_bytes
 from ..readers.labels import label_key
@@ -41,17 +42,17 @@ def correct(
     columns, warnings = Columns(text_column, text_b_column, label_column), list[str]()
     before = row_table.add_rows(Experiment(), "train", read_examples(train, columns, warnings))
     found = corrections.read_corrections(
-        load_bytes(corrected), corrected.name, before.classes, replace(columns, label=None)
+        load_bytes(corrected), corrected.name, before, replace(columns, label=None)
     )
     meant = set(map(label_key, new_class or ()))
-    labels = [example.label for example in found.checked if label_key(example.label) not in meant]
+    labels = [label for label in count_labels(found.checked) if label_key(label) not in meant]
     for typed, known in corrections.near_misses(labels, before.classes).items():
         raise InputError(
             f'{corrected.name} has the new class "{typed}". Did you mean "{known}"? Mend it there, or '
             f'keep it with --new-class "{typed}".'
         )
     after = corrections.with_corrections(before, found.checked)
-    after = corrections.with_corrections(after, found.accepted * accept, replacing=False)
+    after = corrections.with_corrections(after, found.accepted * accept)
     write_whole({output: examples_as_csv(after.train).encode("utf-8")})
     warn([*warnings, *found.warnings])
     say(corrections.summary(before, after))

@@ -6,10 +6,11 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from ..core.files import write_whole
+from ..core.errors import InputError
+from ..core.outputs import Output
 from ..core.resources import default_database
 from .options import AsJson, Db
-from .output import plain, print_json, print_table
+from .output import plain, print_json, print_table, warn
 
 if TYPE_CHECKING:
     from ..app.lab import Lab
@@ -52,12 +53,12 @@ def list_sessions(db: Db = None, as_json: AsJson = False) -> None:
 @app.command()
 def show(session_id: SessionId, db: Db = None, as_json: AsJson = False) -> None:
     """Show a session's prompt, scores and saved queries."""
-    from ..store.archive import describe
+    from ..store.exporting import describe
 
     lab = _open(db)
     session = lab.sessions().get(session_id)
     if as_json:
-        print_json({"id": session_id, **describe(session, lab.fits)})
+        print_json({"id": session_id, **describe(session, lab.fits).model_dump()})
         return
     experiment = session.experiment
     print(
@@ -79,7 +80,7 @@ def show(session_id: SessionId, db: Db = None, as_json: AsJson = False) -> None:
     for query in session.queries:
         answers = ", ".join(
             f"{method}: {saved.label}"
-            + " (out of date)" * (not saved.is_current(method, experiment, session.fits))
+            + ("" if saved.is_current(method, experiment, session.fits) else " (out of date)")
             for method, saved in query.predictions.items()
         )
         print(plain(f"\n{query.row.display}\n  {answers}"))
@@ -94,8 +95,14 @@ def export(
 ) -> None:
     """Write a session, with its fitted methods, to one file."""
     lab, target = _open(db), file or Path(f"session-{session_id}.zip")
-    write_whole({target: lab.export_session(lab.sessions(), session_id)})
-    _report(as_json, session_id, f"Exported session {session_id} to {target}.", file=str(target))
+    if target.exists() and target.samefile(lab.database.path):
+        raise InputError(f"{target.name} is the session database itself. Name another file.")
+    lab.sessions().queries(session_id)  # refuses an unknown id before anything is written
+    with Output(target, holds_labels=True) as output, output.growing() as content:
+        damaged = lab.write_export(lab.sessions(), session_id, content)
+    warn(warnings := [*damaged, *output.notices])
+    sentence = f"Exported session {session_id} to {target}."
+    _report(as_json, session_id, sentence, file=str(target), warnings=warnings)
 
 
 @app.command("import")
@@ -117,7 +124,7 @@ def delete(session_id: SessionId, db: Db = None, as_json: AsJson = False) -> Non
     _report(as_json, session_id, f"Deleted session {session_id}.")
 
 
-def _report(as_json: bool, session_id: int, sentence: str, **details: str) -> None:
+def _report(as_json: bool, session_id: int, sentence: str, **details: object) -> None:
     if as_json:
         print_json({"id": session_id, **details})
     else:

@@ -1,17 +1,21 @@
 """fewshot suggest"""
 
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from ..core.errors import InputError
-from ..core.files import growing_file
-from ..readers import Columns, Example, read_file
+from ..core.notices import Notice, kind_of
+from ..core.outputs import Output
+from ..core.rows import Example
+from ..readers import Columns
+from ..readers.table import Table
 from ..readers.unlabelled import read_texts
 from .options import AsJson, LabelColumn, TextBColumn, TextColumn
-from .output import print_json, say, warn, watch
-from .predict import check_csv_name, print_rows
+from .output import plain, print_json, say, warn, watch
+from .parsing import read_examples
 
 
 def suggest(
@@ -22,7 +26,7 @@ def suggest(
     count: Annotated[int, typer.Option(metavar="N", min=1, help="How many texts to offer.")] = 20,
     seed: Annotated[int, typer.Option(metavar="N", help="Fixes every random choice.")] = 0,
     output: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Write CSV here, and not to standard output.")
+        Path | None, typer.Option(metavar="FILE", help="Write CSV or .xlsx here, not to standard output.")
     ] = None,
     sample: Annotated[
         int | None, typer.Option(metavar="N", min=1, help="Choose among N of the texts. Default: 3,000.")
@@ -36,47 +40,50 @@ def suggest(
     as_json: AsJson = False,
 ) -> None:
     """Offer the texts most worth labelling, with an empty column for their labels."""
-    from ..core.spreadsheet import as_csv
+    from ..core.spreadsheet import as_csv, check_table, table_bytes
     from ..labelling import suggesting
 
-    check_csv_name(output)
+    check_table(output)
     if output and output.exists() and any(p and p.exists() and output.samefile(p) for p in (pool, train)):
         raise InputError(f"--output would replace {output.name}, which is an input. Name another file.")
-    columns = Columns(text_column, text_b_column, label_column)
-    examples = read_labelled(train, columns)
-    labels = [example.label for example in examples]
-    texts = read_texts(pool, Columns(text_column, text_b_column), set(labels))
-    with watch("Pool"):
-        known = [example.row for example in examples]
-        chosen = suggesting.suggest(
-            texts.rows, count, known, labels, seed=seed, sample=sample, at_random=at_random
-        )
-    warnings = list(texts.table.warnings)
-    if len(chosen) < count:
-        warnings.append(f"The pool has only {len(chosen):,} different texts that are not labelled yet.")
+    with Output(output) if output else nullcontext() as target:
+        warnings: list[str] = []
+        columns = Columns(text_column, text_b_column, label_column)
+        examples = read_examples(train, columns, warnings) if train else ()
+        classes = {label for example in examples for label in example.labels or ()}
+        texts = read_texts(pool, Columns(text_column, text_b_column), classes)
+        warnings += [warning for warning in texts.warnings if kind_of(warning) != "blank-texts"]
+        with watch("Pool"):
+            known, labels = [e.row for e in examples], [e.labels for e in examples]
+            chosen = suggesting.suggest(
+                texts.rows, count, known, labels, seed=seed, sample=sample, at_random=at_random
+            )
+        if len(chosen) < count:
+            what = "rows" if at_random else "different texts"
+            sentence = f"The pool has only {len(chosen):,} {what} that are not labelled yet."
+            warnings.append(Notice("small-pool", sentence))
+        sheet = _sheet(texts.table, chosen, label_column or "label")
+        if target:
+            target.write(table_bytes(target.path, sheet))
+            warnings += target.notices
     warn(warnings)
-
-    table = texts.table
-    header = [table.name(index) for index in range(len(table.header))]
-    label = label_column or "label"
-    added = [label] * (label.casefold() not in map(str.casefold, header))
-    sheet = as_csv([header + added, *([*table.records[i].cells, *[""] * len(added)] for i in chosen)])
     if output:
-        with growing_file(output) as write:
-            write(sheet)
-        say(f"Wrote {len(chosen):,} rows to {output}. Fill in their labels, and add them to your examples.")
+        use = "use them as test examples" if at_random else "add them to your examples"
+        say(f"Wrote {len(chosen):,} rows to {output}. Fill in their labels, and {use}.")
     if as_json:
         print_json({"rows": chosen, "texts": [texts.rows[i].text for i in chosen], "warnings": warnings})
     elif not output:
-        print_rows(sheet)
+        print(plain(as_csv(sheet).replace("\r\n", "\n")), end="", flush=True)
+
+
+def _sheet(table: Table, chosen: list[int], label: str) -> list[list[str]]:
+    """The pool's own columns, and an empty one for labels unless it has that."""
+    header = [table.name(index) for index in range(len(table.header))]
+    rows = [list(table.records[position].cells) for position in chosen]
+    if label.casefold() in map(str.casefold, header):
+        return [header, *rows]
+    return [[*header, label], *([*row, ""] for row in rows)]
 
 
 def read_labelled(path: Path | None, columns: Columns) -> tuple[Example, ...]:
-    if path is None:
-        return ()
-    try:
-        reading = read_file(path, columns)
-    except InputError as error:
-        raise InputError(f"{path.name}: {error}") from error
-    say(f"{path.name}: {reading.summary}")
-    return reading.examples
+    return read_examples(path, columns, []) if path else ()

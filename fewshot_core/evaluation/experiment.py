@@ -1,22 +1,28 @@
 """Everything that a comparison depends on, as one immutable value."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import islice
 from typing import Any
 
 from ..core.errors import Field, InputError
 from ..core.keys import digest
 from ..core.lazy import cached_property
-from ..core.rows import Example, Line, count_labels
+from ..core.rows import Example, Line, Origin, Row, count_labels
 from ..core.splits import sample_rows
 from ..methods.base import Method
-from ..methods.contract import Plan
+from ..methods.capabilities import LearnsFromDescriptions, LearnsFromPool
+from ..methods.contract import Plan, Task
 from ..methods.inputs import check_examples
 from ..methods.registry import DEFAULT_METHODS, base_of, is_known, method_named
 from ..methods.settings import SEED
 from ..prompts.label_words import as_meant, check_label_words
 from ..prompts.library import default_label_words, likeliest_kind
 from ..prompts.template import parse_templates
+
+POOL_ROWS = 2000
+
+Words = Mapping[str, tuple[str, ...]]
 
 
 @dataclass(frozen=True)
@@ -26,7 +32,7 @@ class Experiment:
     train: tuple[Example, ...] = ()
     test: tuple[Example, ...] = ()
     templates: tuple[str, ...] = ()
-    label_words: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    label_words: Words = field(default_factory=dict)
     methods: tuple[str, ...] = DEFAULT_METHODS
     settings: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)  # only those the user changed
     seed: int = 0
@@ -37,26 +43,79 @@ class Experiment:
     namespace: str = ""  # keeps an imported session's fits from standing in for anyone else's
     is_multi_label: bool = False  # a text may have several labels, or none
     descriptions: Mapping[str, str] = field(default_factory=dict)  # the codebook, by class
-    # The rest is the user's work too, but no result depends on it.
+    unfinished: tuple[Line, ...] = ()  # rows that are neither examples nor tests, such as unlabelled ones
+    # The rest is the user's work too, but no fit or score depends on it.
     columns: tuple[str, str, str] = ("text", "text_b", "label")  # what the source table calls these three
-    unfinished: tuple[Line, ...] = ()
     own_templates: tuple[str, ...] = ()  # in use or not
     offshoots: Mapping[str, str] = field(default_factory=dict)  # the class that a typed-over class came from
     named_classes: tuple[str, ...] = ()  # in the order of Label's keys, with or without examples
     max_error: float | None = None  # the share of wrong answers that the user accepts
+    wanted_tests: int = 0  # how many more rows Label is to draw at random, before it chooses any
+    model_is_default: bool = False  # the user named none, so it follows the texts' language
     last_id: int = field(default=0, compare=False)
+
+    def __post_init__(self) -> None:
+        if any(example.origin is Origin.EXAMPLE for example in self.test):
+            object.__setattr__(self, "test", tuple(map(given_as_test, self.test)))
 
     @cached_property
     def classes(self) -> tuple[str, ...]:
-        return tuple(count_labels(self.train))
+        """Those with an example or a description."""
+        return tuple(sorted({*count_labels(self.train), *self.descriptions}))
 
-    @property
+    @cached_property
     def is_pair(self) -> bool:
-        return bool(self.train) and self.train[0].row.text_b is not None
+        examples = self.train or self.test or [line.example for line in self.unfinished[:1]]
+        return bool(examples) and examples[0].row.text_b is not None
+
+    def can_use(self, example: Example) -> bool:
+        """Whether a row is whole enough to be an example or a test."""
+        if example.labels is None or not (self.is_multi_label or len(example.labels) == 1):
+            return False
+        return _has_its_texts(example.row)
 
     @cached_property
     def scored(self) -> tuple[Example, ...]:
-        return sample_rows(self.test, self.limit, self.seed)
+        """The tests that copy no example. Within the limit, those that can vouch for most come first."""
+        learned = {example.row.key for example in self.train}
+        held_out = [example for example in self.test if example.row.key not in learned]
+        if self.limit is None or self.limit >= len(held_out):
+            return tuple(held_out)
+        taken: list[int] = []
+        for rank in range(3):
+            places = [place for place, example in enumerate(held_out) if _rank(example.origin) == rank]
+            taken += sample_rows(places, self.limit - len(taken), self.seed)
+        return tuple(held_out[place] for place in sorted(taken))
+
+    @cached_property
+    def waiting(self) -> tuple[Example, ...]:
+        """The texts that are still to be labelled."""
+        examples = (line.example for line in self.unfinished if line.split == "train")
+        return tuple(e for e in examples if e.labels is None and _has_its_texts(e.row))
+
+    @cached_property
+    def off_topic(self) -> tuple[Row, ...]:
+        """Texts that belong to no class, for the off-topic check to learn from."""
+        return tuple(example.row for example in self._of_no_class("train"))
+
+    @cached_property
+    def off_topic_tests(self) -> tuple[Example, ...]:
+        """Tests that belong to no class: any answer to one is wrong."""
+        return self._of_no_class("test")
+
+    @cached_property
+    def pool(self) -> tuple[Row, ...]:
+        """The waiting texts that a method may learn from. None is a copy of a test.
+
+        Labelling one leaves the others in it, so the next fit finds their vectors in the cache.
+        """
+        tested = {example.row.key for example in (*self.test, *self.off_topic_tests)}
+        rows = (example.row for example in in_fixed_shuffle(self.waiting))
+        return tuple(islice((row for row in rows if row.key not in tested), POOL_ROWS))
+
+    @cached_property
+    def pool_digest(self) -> str:
+        return _digest_pool(self.pool)
 
     @cached_property
     def fields(self) -> tuple[str, ...]:
@@ -75,9 +134,12 @@ class Experiment:
         )
 
     def with_examples(self, train: tuple[Example, ...]) -> "Experiment":
-        """Other examples. Classes keep their label words, and templates stay if the user chose them."""
-        changed = replace(self, train=train)
-        if not train or (changed.classes, changed.is_pair) == (self.classes, self.is_pair):
+        return self.with_task(train=train)
+
+    def with_task(self, **changes: Any) -> "Experiment":
+        """Other rows or descriptions. Classes keep their label words, and chosen templates stay."""
+        changed = replace(self, **changes)
+        if not changed.classes or (changed.classes, changed.is_pair) == (self.classes, self.is_pair):
             return changed
         default = changed.with_default_prompt()
         reads_pairs = any("{text_b}" in template for template in self.templates)
@@ -85,13 +147,22 @@ class Experiment:
         is_new_task = not set(changed.classes) & set(self.classes)
         was_default = self.templates in ((), self.with_default_prompt().templates)
         templates = default.templates if is_unsuited or (is_new_task and was_default) else self.templates
-        return replace(changed, templates=templates, label_words={**default.label_words, **self.label_words})
+        worded = changed.with_words(lambda words: {**default.label_words, **words})
+        return replace(worded, templates=templates)
+
+    def with_words(self, change: Callable[[Words], Words]) -> "Experiment":
+        """With a change to its label words, and to those that a pinned variant holds of its own."""
+        settings = {
+            name: {**own, "label_words": change(own["label_words"])} if own.get("label_words") else own
+            for name, own in self.settings.items()
+        }
+        return replace(self, label_words=change(self.label_words), settings=settings)
 
     @cached_property
     def problems(self) -> dict[Field, str]:
         """What is wrong with each field, as far as can be told without a model."""
         checks: list[Callable[[], object]] = [
-            lambda: check_examples(self.train),
+            lambda: check_examples(self.train, self.descriptions),
             self._check_templates,
             lambda: check_label_words(as_meant(self.label_words), self.classes),
             self._check_settings,
@@ -113,9 +184,20 @@ class Experiment:
     def build(self, name: str) -> Method:
         return method_named(name)().set_params(**self.parameters(name))
 
+    def task(self, name: str) -> Task:
+        """With the pool, if that method learns from one."""
+        return Task.of(
+            self.train,
+            is_multi_label=self.is_multi_label,
+            descriptions=self.descriptions,
+            pool=self.pool if issubclass(method_named(name), LearnsFromPool) else (),
+        )
+
     def input_key(self, name: str) -> str:
         """What the user asked of a method. A fit's key starts with this, and ends with `fit_stamp`."""
-        return digest(self.namespace, base_of(name), self.parameters(name), self.train_digest)
+        described = self.descriptions if issubclass(method_named(name), LearnsFromDescriptions) else {}
+        asked = self.namespace, base_of(name), self.parameters(name), self.train_digest
+        return digest(*asked, *self._kind_of_task(described))
 
     def is_source_of(self, name: str, fit_key: str) -> bool:
         return is_known(name) and fit_key.startswith(self.input_key(name))
@@ -128,7 +210,8 @@ class Experiment:
 
     @cached_property
     def run_key(self) -> str:
-        return digest(self._shared, self.settings, self.train_digest, self.test_digest)
+        asked = self._shared, self.settings, self.train_digest, self.test_digest
+        return digest(*asked, *self._kind_of_task(self.descriptions))
 
     @cached_property
     def _shared(self) -> dict[str, Any]:
@@ -157,6 +240,14 @@ class Experiment:
             shared["revision"] = None  # it belongs to the experiment's model
         return {**shared, **own}
 
+    def _of_no_class(self, split: str) -> tuple[Example, ...]:
+        examples = (line.example for line in self.unfinished if line.split == split)
+        return tuple(e for e in examples if e.labels == () and _has_its_texts(e.row))
+
+    def _kind_of_task(self, descriptions: Mapping[str, str]) -> tuple[Any, ...]:
+        """For a key. It is nothing for one label without a codebook, whose keys are stored already."""
+        return (self.is_multi_label, dict(descriptions)) if self.is_multi_label or descriptions else ()
+
     def _check_templates(self) -> None:
         for template in parse_templates(self.templates):
             for example in (*self.train, *self.test):
@@ -171,12 +262,34 @@ class Experiment:
 
 
 def fit_stamp(method: Method, plan: Plan) -> str:
-    """What else changes a fit: the algorithm's version, the precision and every default as resolved.
+    """What else changes a fit: the algorithm's version, the precision, every resolved default, the pool."""
+    pool = [_digest_pool(plan.task.pool)] if plan.task.pool else []
+    return digest(method.origin(plan), plan.settings, *pool)[:16]
 
-    Fits of format 1 have none.
-    """
-    return digest(method.origin(plan), plan.settings)[:16]
+
+def given_as_test(example: Example) -> Example:
+    """A row with any history, such as that of having been chosen, keeps it."""
+    return replace(example, origin=Origin.TEST) if example.origin is Origin.EXAMPLE else example
+
+
+def in_fixed_shuffle(examples: Sequence[Example]) -> list[Example]:
+    """Shuffled by their ids, so that the order stays while rows come and go."""
+    order = sorted(range(len(examples)), key=lambda at: (examples[at].id or at) * 2654435761 % 2**32)
+    return [examples[at] for at in order]
+
+
+def _has_its_texts(row: Row) -> bool:
+    fields = dict(row.fields)
+    return bool(fields.get("text")) and fields.get("text_b") != ""
+
+
+def _rank(origin: Origin) -> int:
+    return 0 if origin is Origin.RANDOM else 1 if origin.is_fair else 2
 
 
 def _digest_examples(examples: Iterable[Example]) -> str:
-    return digest([(example.row.fields, example.label) for example in examples])
+    return digest([(e.row.fields, e.label if len(e.labels or ()) == 1 else e.labels) for e in examples])
+
+
+def _digest_pool(rows: Iterable[Row]) -> str:
+    return digest([(row.text, row.text_b) for row in rows])

@@ -3,9 +3,11 @@
 import re
 import warnings
 from collections.abc import Sequence
+from itertools import compress
 
 import numpy as np
 
+from ..core.deciding import as_marks, decide
 from ..core.progress import checkpoint
 
 # Clusters in all the dimensions follow single words, which is what loses on tasks such as question types.
@@ -14,20 +16,20 @@ _DOUBTFUL_SHARE = 1 / 3
 _RIDGE = 0.3
 _OPENINGS_LEAD = 0.05  # in accuracy on the labelled texts, each left out
 _MOST_OPENINGS, _OPENING_WORDS = 128, 3
+_ALSO_GUESSED = 0.4
+
+Labels = Sequence[str | Sequence[str]]  # of each text: one, or any number
 
 
-def choose(
-    texts: Sequence[str], vectors: np.ndarray, labels: Sequence[str], count: int, seed: int = 0
-) -> list[int]:
+def choose(texts: Sequence[str], vectors: np.ndarray, labels: Labels, count: int, seed: int = 0) -> list[int]:
     """Positions among the unlabelled texts, which follow the `len(labels)` labelled ones. Best first."""
     known, waiting = len(labels), len(texts) - len(labels)
     if count >= waiting:
         return list(range(waiting))
-    points = _main_directions(vectors, seed)
-    classes, targets = np.unique(labels, return_inverse=True)
+    points = main_directions(vectors, seed)
+    classes, marks = _marked(labels)
     if len(classes) < 2 or known < 1.5 * len(classes):  # too few to say what is doubtful
         return [index - known for index in _typical(points, count, seed, known)]
-    marks = np.eye(len(classes))[targets]
     scores, accuracy = _ridge(points, marks)
     # "Who", "how many": some classes show in how a text begins, and not in what it is about.
     with_openings = np.hstack([points, _openings(texts)])
@@ -38,22 +40,28 @@ def choose(
     return doubtful[_typical(points[known:][doubtful], count, seed)].tolist()
 
 
-def groups(vectors: np.ndarray, count: int, shown: int, seed: int = 0) -> list[tuple[float, list[int]]]:
-    """Groups of similar texts, largest first: each one's share, and the positions of its most typical."""
-    homes, order = _clusters(_main_directions(vectors, seed), count, seed)
-    members = (order[homes[order] == home] for home in dict.fromkeys(homes[order]))
-    return [(len(group) / len(vectors), group[:shown].tolist()) for group in members]
-
-
-def guess(vectors: np.ndarray, labels: Sequence[str]) -> list[str]:
-    """A quick label for each vector, from the first `len(labels)`. With under two classes, all are ""."""
-    classes, targets = np.unique(labels, return_inverse=True)
+def guess(
+    known: np.ndarray, labels: Labels, vectors: np.ndarray, is_multi_label: bool = False
+) -> list[tuple[str, ...]]:
+    """Quick labels for `vectors`, from the `known` ones. With under two classes there are none."""
+    classes, marks = _marked(labels)
     if len(classes) < 2:
-        return [""] * len(vectors)
-    return classes[_ridge(vectors, np.eye(len(classes))[targets])[0].argmax(axis=1)].tolist()
+        return [()] * len(vectors)
+    scores = _ridge(np.vstack([known, vectors]), marks)[0][len(known) :]
+    guessed = decide(scores)
+    if is_multi_label:  # few labels give low scores, so the likeliest is always among them
+        guessed |= decide(scores, _ALSO_GUESSED)
+    return [tuple(compress(classes, own)) for own in guessed]
 
 
-def _main_directions(vectors: np.ndarray, seed: int) -> np.ndarray:
+def _marked(labels: Labels) -> tuple[list[str], np.ndarray]:
+    """The classes, and (texts, classes) ones and zeros."""
+    listed = [(own,) if isinstance(own, str) else own for own in labels]
+    classes = sorted({label for own in listed for label in own})
+    return classes, as_marks(listed, classes).astype(float)
+
+
+def main_directions(vectors: np.ndarray, seed: int) -> np.ndarray:
     from sklearn.utils.extmath import randomized_svd
 
     centred = vectors - vectors.mean(axis=0)
@@ -63,7 +71,7 @@ def _main_directions(vectors: np.ndarray, seed: int) -> np.ndarray:
     return points / np.maximum(lengths, max(np.sqrt(np.mean(lengths**2)), 1e-6))
 
 
-def _clusters(points: np.ndarray, count: int, seed: int) -> tuple[np.ndarray, np.ndarray]:
+def clusters(points: np.ndarray, count: int, seed: int) -> tuple[np.ndarray, np.ndarray]:
     """Each point's cluster, and the points in order: the largest cluster first, each from its centre out."""
     from sklearn.cluster import KMeans
     from sklearn.exceptions import ConvergenceWarning
@@ -78,7 +86,7 @@ def _clusters(points: np.ndarray, count: int, seed: int) -> tuple[np.ndarray, np
 
 def _typical(points: np.ndarray, count: int, seed: int, known: int = 0) -> list[int]:
     """The point nearest the centre of each of the largest clusters that has none of the first `known`."""
-    homes, order = _clusters(points, count + known, seed)
+    homes, order = clusters(points, count + known, seed)
     is_first = np.diff(homes[order], prepend=-1) != 0
     is_wanted = is_first & ~np.isin(homes[order], homes[:known])
     ranked = np.concatenate([order[is_wanted], order[~is_wanted]])
@@ -93,7 +101,7 @@ def _ridge(points: np.ndarray, marks: np.ndarray) -> tuple[np.ndarray, float]:
     scores = centred @ (solver @ (marks - prior)) + prior
     leverage = 1 / len(marks) + np.einsum("nk,kn->n", seen, solver)
     left_out = scores[: len(marks)] - leverage[:, None] * marks
-    return scores, float(np.mean(left_out.argmax(axis=1) == marks.argmax(axis=1)))
+    return scores, float(np.mean(np.sum(decide(left_out) * marks, axis=1)))
 
 
 def _openings(texts: Sequence[str]) -> np.ndarray:

@@ -1,42 +1,55 @@
-"""The second week: a labelled file comes back with a column of corrections."""
+"""A labelled file comes back with a column of corrections."""
 
 import re
-from collections.abc import Collection, Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
 
 from ..core.errors import InputError
-from ..core.rows import Example, Line, Row
+from ..core.notices import Notice
+from ..core.rows import Example, Line, Origin, Row, text_key
 from ..evaluation.experiment import Experiment
 from ..prompts.label_words import name_some
 from ..readers import Columns
 from ..readers.columns import choose_columns
 from ..readers.formats.dispatch import read_table
 from ..readers.labelled import field_columns
-from ..readers.labels import label_key, merge_spellings
-from . import row_table
+from ..readers.labels import label_key
+from ..readers.table import Table, places, quoted
+from . import adding, row_table, used_up
+from .class_names import known_classes, labels_typed
 
-_CORRECTION = re.compile(r"(correct(ions?|ed)?|fix(ed)?)([\W_]*(label|class))?", re.IGNORECASE)
+_CORRECTION = re.compile(r"(correct(ions?|ed)?|fix(ed)?)([\W_]*(labels?|class))?", re.IGNORECASE)
 _ANSWER = re.compile(r"(prediction|confidence|off_topic|handed_over)(_\d+)?", re.IGNORECASE)
-_AGREEING = ("ok", "okay", "correct", "right", "yes", "true", "✓", "✔")
-_DISAGREEING = ("wrong", "incorrect", "no", "false", "x", "?")
+_AGREEING = ("ok", "okay", "correct", "right", "agree", "yes", "y", "true", "✓", "✔", "✅", "👍")
+_OF_NO_CLASS = ("none", "no class", "no label", "off topic", "off-topic", "off_topic")
+_NAMING_NOTHING = (
+    *("wrong", "incorrect", "no", "n", "false", "x"),
+    *("n/a", "#n/a", "na", "nan", "null", "skip", "skipped", "unsure", "not sure", "tbd", "todo"),
+)
+_SPELLED_OUT = {"y": "yes", "n": "no"}
 _CLOSE = 0.8
+
+_Labels = tuple[str, ...] | None
+_Identity = tuple[object, ...]
 
 
 @dataclass(frozen=True)
 class Corrections:
-    checked: tuple[Example, ...]  # rows where a person wrote a label, or agreed with the prediction
+    checked: tuple[Example, ...]  # rows where a person wrote labels, or agreed with the prediction
     accepted: tuple[Example, ...]  # rows left blank, under their prediction, unless they were handed over
     warnings: tuple[str, ...]
+    tests: tuple[Row, ...] = ()  # rows that came with a true label, as those of a test file do
 
 
 def correction_column(names: Iterable[str]) -> str | None:
     return next((name for name in names if _CORRECTION.fullmatch(name.strip())), None)
 
 
-def read_corrections(
-    source: str | bytes, name: str, classes: Collection[str], columns: Columns
-) -> Corrections:
+def read_corrections(source: str | bytes, name: str, experiment: Experiment, columns: Columns) -> Corrections:
+    if not isinstance(experiment, Experiment):
+        experiment = Experiment(named_classes=tuple(experiment))
     table = read_table(source, name, columns.names)
     if (column := columns.label or correction_column(table.header)) is None:
         raise InputError(
@@ -47,77 +60,180 @@ def read_corrections(
     # A file that was labelled twice has the later answers last.
     answers = {found[1].lower(): i for i, n in enumerate(table.header) if (found := _ANSWER.fullmatch(n))}
     fields = {n: i for n, i in field_columns(table, choice).items() if not _ANSWER.fullmatch(n)}
-    typed = [" ".join(record.cells[choice.label].split()) for record in table.records]
-    known, spellings = {label_key(label): label for label in classes}, merge_spellings(filter(None, typed))[0]
-    checked, accepted, refused = [], [], 0
-    for record, written in zip(table.records, typed, strict=True):
-        row, key = Row.of({n: record.cells[i] for n, i in fields.items()}), label_key(written)
-        cells = {kind: label_key(record.cells[i]) for kind, i in answers.items()}
-        predicted = known.get(cells.get("prediction", ""))
-        if not row.text:
+    meanings = _Meanings(experiment)
+    truth = _column_of_truths(table, {choice.label, *answers.values()}, meanings)
+    fields = {name: index for name, index in fields.items() if index != truth}
+    checked: dict[int, Example] = {}
+    accepted, tests, unclear = [], [], []
+    for record in table.records:
+        row = Row.of({name: record.cells[index] for name, index in fields.items()})
+        if row.is_blank:
             continue
-        if key in known or (written and key not in (*_AGREEING, *_DISAGREEING)):
-            checked.append(Example(row, known.get(key, spellings[written])))
-        elif predicted and key in _AGREEING:
-            checked.append(Example(row, predicted))
-        elif written:
-            refused += 1
-        elif predicted and "true" not in (cells.get("handed_over"), cells.get("off_topic")):
-            accepted.append(Example(row, predicted))
-    unnamed = [
-        f"{refused:,} of the corrections name no class, and were left out. Write the right label there."
-    ]
-    return Corrections(tuple(checked), tuple(accepted), (*table.warnings, *unnamed * bool(refused)))
+        if truth is not None and record.cells[truth]:
+            tests.append(row)
+        answer = {kind: record.cells[index] for kind, index in answers.items()}
+        predicted = meanings.of_prediction(answer.get("prediction", ""))
+        if not (written := record.cells[choice.label]):
+            if predicted is not None and not _was_handed_over(answer):
+                accepted.append(Example(row, predicted, origin=Origin.ACCEPTED))
+            continue
+        try:
+            labels = meanings.of_correction(written, predicted)
+        except InputError as error:
+            raise InputError(f"The correction on {table.unit} {record.place}: {error}") from error
+        if labels is None:
+            unclear.append(record.place)
+        else:
+            checked[record.place] = Example(row, labels, origin=Origin.CORRECTED)
+    _check_agreement(checked, experiment.fields, table.unit)
+    warnings = list(table.warnings)
+    if unclear:
+        sentence = (
+            f"{len(unclear):,} of the corrections name no class, and were left out: "
+            f"{places(table.unit, unclear)}. Write the right label there."
+        )
+        warnings.append(Notice("unclear-corrections", sentence))
+    return Corrections(tuple(checked.values()), tuple(accepted), tuple(warnings), tuple(tests))
 
 
 def with_corrections(
-    experiment: Experiment, examples: Iterable[Example], replacing: bool = True, fields: Sequence[str] = ()
+    experiment: Experiment, examples: Iterable[Example], replacing: bool = True
 ) -> Experiment:
-    """A row that is there already takes its new label, if `replacing` or it had none. The others are added.
+    """A text that is labelled already takes its correction, though never a mere prediction.
 
-    Rows are the same when their `fields` are: by default, those that the methods read.
+    A test stays a test. Any other text becomes an example, once, however many copies of it the pool has.
     """
-    fields = fields or experiment.fields
-    given = {row_table.text_key(example.row, fields): example for example in examples}
-    table, present = row_table.lines(experiment), set()
-    for place, line in enumerate(table):
-        present.add(key := row_table.text_key(line.example.row, fields))
-        if key in given and (replacing or not line.example.label):
-            table[place] = Line(line.split, line.example.labelled(given[key].label))
-    new = [example for key, example in given.items() if key not in present]
-    if new and experiment.train and (new[0].row.text_b is not None) != experiment.is_pair:
-        raise InputError(
-            "Pairs and single texts cannot share a session. Use the file that this one labelled."
-        )
-    return row_table.add_rows(row_table.with_lines(experiment, table), "train", new)
+    experiment = row_table.settled(experiment)
+    given = {_identity(example.row, experiment.fields): example for example in examples}
+    if given:
+        adding.check_kind(experiment, next(iter(given.values())).row)
+    copies: dict[_Identity, list[Line]] = defaultdict(list)
+    for line in row_table.lines(experiment):
+        copies[_identity(line.example.row, experiment.fields)].append(line)
+    changed, new = [], []
+    for identity, example in given.items():
+        labelled = [line for line in copies[identity] if line.example.labels is not None]
+        if not copies[identity]:
+            new.append(example)
+        elif not labelled:
+            changed.append(
+                Line("train", copies[identity][0].example.labelled(example.labels, example.origin))
+            )
+        elif example.origin is not Origin.ACCEPTED:
+            changed += [_corrected(line, example) for line in labelled]
+    return row_table.add_rows(row_table.with_changed(experiment, changed), "train", new)
+
+
+def with_tests_noted(before: Experiment, after: Experiment, tests: Sequence[Row]) -> Experiment:
+    """The examples that came from among `tests` get a fingerprint of the others."""
+    taken = {e.row.key for e in after.train} - {e.row.key for e in before.train}
+    moved = taken.intersection(row.key for row in tests)
+    learned = {example.row.key for example in after.train}
+    left = used_up.fingerprint(row for row in tests if row.key not in learned)
+    stamped = (used_up.stamped(example, left) for example in after.train if example.row.key in moved)
+    return row_table.with_changed(after, (Line("train", example) for example in stamped))
 
 
 def near_misses(labels: Iterable[str], known: Collection[str]) -> dict[str, str]:
     """The new classes that may be slips of the keyboard, each with the known class that it is close to."""
 
     def letters(label: str) -> str:
-        return re.sub(r"[\W_]", "", label_key(label))
+        return re.sub(r"[\W_]", "", label_key(label)) or label
 
-    def digits(label: str) -> list[str]:
-        return re.findall(r"\d+", label)
+    def numbers(label: str) -> list[int]:
+        """With their signs. "tier 2" is no slip for "tier 1", and "1" is none for "-1"."""
+        return [int(found) for found in re.findall(r"(?:(?<!\w)-)?\d+", label.replace("−", "-"))]
 
     found = {}
     for label in sorted(set(labels) - set(known)):
-        others = {letters(name): name for name in known if digits(name) == digits(label)}  # "tier 2" is meant
+        others = {letters(name): name for name in known if numbers(name) == numbers(label)}
         if close := get_close_matches(letters(label), others, 1, _CLOSE):
             found[label] = others[close[0]]
     return found
 
 
 def summary(before: Experiment, after: Experiment) -> str:
-    earlier = {line.example.id: line.example.label for line in row_table.lines(before)}
-    pairs = [(earlier.get(line.example.id, ""), line.example.label) for line in row_table.lines(after)]
-    relabelled, added = (
-        sum(bool(old) and old != new for old, new in pairs),
-        sum(not old and bool(new) for old, new in pairs),
-    )
+    earlier = {line.example.id: line.example.labels for line in row_table.lines(before)}
+    pairs = [(earlier.get(line.example.id), line.example.labels) for line in row_table.lines(after)]
+    relabelled = sum(old is not None and old != new for old, new in pairs)
+    added = sum(old is None and new is not None for old, new in pairs)
+    said = f"Examples relabelled: {relabelled:,}. Added: {added:,}."
     classes = sorted(set(after.classes) - set(before.classes))
-    return (
-        f"Examples relabelled: {relabelled:,}. Added: {added:,}."
-        + f" New classes: {name_some(classes)}." * bool(classes)
+    return f"{said} New classes: {name_some(classes)}." if classes else said
+
+
+class _Meanings:
+    """What people write beside a prediction. A class's own name always means that class."""
+
+    def __init__(self, experiment: Experiment) -> None:
+        self._is_multi_label = experiment.is_multi_label
+        self._known = known_classes(experiment)
+        self._keys = set(map(label_key, self._known))
+        self._spellings = set(self._known)  # and the new classes so far
+        self._read: dict[str, _Labels] = {}
+
+    def of_prediction(self, cell: str) -> _Labels:
+        """None unless every label in it is a known class."""
+        if cell not in self._read:
+            try:
+                labels = labels_typed(cell, self._known, self._is_multi_label)
+            except InputError:
+                labels = None
+            self._read[cell] = labels if set(labels or ()) <= set(self._known) else None
+        return self._read[cell]
+
+    def of_correction(self, cell: str, predicted: _Labels) -> _Labels:
+        """None where it names no class."""
+        if (labels := self.of_prediction(cell)) is not None:
+            return labels
+        key = label_key(cell).rstrip("!\ufe0f")
+        if _SPELLED_OUT.get(key) in self._keys:  # the class, or a verdict on the prediction?
+            return None
+        if key in _AGREEING:
+            return predicted
+        if key in _OF_NO_CLASS:
+            return ()
+        is_tick = key in ("0", "1") and not any(re.search(r"\d", name) for name in self._known)
+        if key in _NAMING_NOTHING or is_tick or not re.search(r"[^\W_]", key):
+            return None
+        labels = labels_typed(cell, self._spellings, self._is_multi_label)
+        self._spellings.update(labels or ())
+        return labels
+
+
+def _column_of_truths(table: Table, taken: Collection[int], meanings: _Meanings) -> int | None:
+    """One of the file's own, most of whose cells name classes."""
+    for index in range(len(table.header)):
+        cells = [] if index in taken else [cell for cell in table.column(index) if cell][:50]
+        if 2 * sum(len(cell) < 500 and bool(meanings.of_prediction(cell)) for cell in cells) > len(cells):
+            return index
+    return None
+
+
+def _was_handed_over(answer: Mapping[str, str]) -> bool:
+    return "true" in (label_key(answer.get(flag, "")) for flag in ("handed_over", "off_topic"))
+
+
+def _check_agreement(checked: Mapping[int, Example], fields: Sequence[str], unit: str) -> None:
+    first: dict[_Identity, int] = {}
+    for place, example in checked.items():
+        earlier = first.setdefault(_identity(example.row, fields), place)
+        if checked[earlier].labels != example.labels:
+            one, other = (quoted(row_table.label_cell(each)) for each in (checked[earlier], example))
+            raise InputError(
+                f"One text has two different corrections, {one} and {other}, on "
+                f"{places(unit, [earlier, place])}. Keep the right one."
+            )
+
+
+def _identity(row: Row, fields: Sequence[str]) -> _Identity:
+    """Its text, and any other column that a template reads."""
+    return row.key, *(text_key(row.get(name) or "") for name in fields if name not in row_table.ROLES)
+
+
+def _corrected(line: Line, correction: Example) -> Line:
+    example = line.example
+    keeps_origin = (
+        line.split == "test" or example.origin is Origin.MOVED or example.labels == correction.labels
     )
+    return Line(line.split, example.labelled(correction.labels, None if keeps_origin else Origin.CORRECTED))

@@ -8,33 +8,45 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import count
 
+from ..core.cells import labels_cell
 from ..core.errors import InputError
-from ..core.limits import MAX_CLASSES, MAX_EXAMPLES, MAX_LABEL_WORD_CHARACTERS, MAX_TEXT_CHARACTERS
-from ..core.rows import Example, Line, Row, Split, column_of, field_of
-from ..evaluation.experiment import Experiment
-from ..prompts.library import default_label_words, meaning_of, task_kinds
-from ..readers import align_test, from_table
-from ..readers.labels import label_key
+from ..core.limits import MAX_CLASSES, MAX_EXAMPLES, MAX_TEXT_CHARACTERS
+from ..core.rows import Example, Line, Origin, Row, Split, column_of, count_labels, field_of
+from ..evaluation.experiment import Experiment, given_as_test
+from ..prompts.library import task_kinds
+from ..readers import from_table
+from .class_names import (
+    class_named,
+    encodable,
+    following_rename,
+    known_classes,
+    labels_typed,
+    renamed_row,
+    respelled,
+)
 
 ROLES = ("text", "text_b", "label")
 
+_Examples = tuple[Example, ...]
+
 
 def settled(experiment: Experiment) -> Experiment:
-    """With an id on every row, and with the user's own templates noted, so that unticking loses none."""
+    """With an id on every row, and with the user's templates and classes noted, so that no edit loses one."""
     library = {template for kind in task_kinds() for template in kind.templates}
     own = dict.fromkeys([*experiment.own_templates, *(t for t in experiment.templates if t not in library)])
     ids = [e.id for e in (*experiment.train, *experiment.test, *(x.example for x in experiment.unfinished))]
     last = max([experiment.last_id, *ids])
     if 0 in ids or len(set(ids)) < len(ids):
         fresh = count(last + 1)
-        train, test = (
-            tuple(replace(e, id=next(fresh)) for e in part) for part in (experiment.train, experiment.test)
-        )
+        train = tuple(replace(example, id=next(fresh)) for example in experiment.train)
+        test = tuple(replace(example, id=next(fresh)) for example in experiment.test)
         rest = tuple(Line(x.split, replace(x.example, id=next(fresh))) for x in experiment.unfinished)
-        experiment, last = replace(experiment, train=train, test=test, unfinished=rest), last + len(ids)
-    if (tuple(own), last) == (experiment.own_templates, experiment.last_id):
+        experiment = replace(experiment, train=train, test=test, unfinished=rest)
+        last += len(ids)
+    named = known_classes(experiment)
+    if (tuple(own), named, last) == (experiment.own_templates, experiment.named_classes, experiment.last_id):
         return experiment
-    return replace(experiment, own_templates=tuple(own), last_id=last)
+    return replace(experiment, own_templates=tuple(own), named_classes=named, last_id=last)
 
 
 def lines(experiment: Experiment) -> list[Line]:
@@ -42,20 +54,38 @@ def lines(experiment: Experiment) -> list[Line]:
     return sorted([*finished, *experiment.unfinished], key=lambda line: line.example.id)
 
 
-def with_lines(experiment: Experiment, table: Sequence[Line]) -> Experiment:
-    train, test = (
-        tuple(x.example for x in table if x.split == split and x.is_finished) for split in ("train", "test")
-    )
-    unfinished = tuple(line for line in table if not line.is_finished)
+def parted(experiment: Experiment, table: Iterable[Line]) -> tuple[_Examples, _Examples, tuple[Line, ...]]:
+    """The examples, the tests, and the rows that are neither."""
+    used: dict[Split, list[Example]] = {"train": [], "test": []}
+    unfinished = []
+    for line in table:
+        if experiment.can_use(line.example):
+            used[line.split].append(line.example)
+        else:
+            unfinished.append(line)
+    return tuple(used["train"]), tuple(used["test"]), tuple(unfinished)
+
+
+def with_lines(experiment: Experiment, table: Iterable[Line]) -> Experiment:
+    train, test, unfinished = parted(experiment, table)
     if max(len(train), len(test), len(unfinished)) > MAX_EXAMPLES:
         raise InputError(f"That would make over {MAX_EXAMPLES:,} examples, which is the limit. Add fewer.")
-    if (classes := len({example.label for example in train})) > MAX_CLASSES:
-        raise InputError(f"That would make {classes:,} classes, and the limit is {MAX_CLASSES}. Merge some.")
-    return replace(experiment.with_examples(train), test=align_test(train, test)[0], unfinished=unfinished)
+    if len(classes := {*count_labels(train), *experiment.descriptions}) > MAX_CLASSES:
+        raise InputError(
+            f"That would make {len(classes):,} classes, and the limit is {MAX_CLASSES}. Merge some."
+        )
+    return experiment.with_task(train=train, test=tuple(respelled(test, classes)), unfinished=unfinished)
+
+
+def with_changed(experiment: Experiment, changed: Iterable[Line]) -> Experiment:
+    """Each in place of the row that has its id. Of two with one id, the later counts."""
+    by_id = {line.example.id: line for line in changed}
+    return with_lines(experiment, [by_id.get(line.example.id, line) for line in lines(experiment)])
 
 
 def add_rows(experiment: Experiment, split: Split, rows: Iterable[Example]) -> Experiment:
     experiment = settled(experiment)
+    rows = map(given_as_test, rows) if split == "test" else rows
     added = [Line(split, replace(row, id=number)) for number, row in enumerate(rows, experiment.last_id + 1)]
     return settled(with_lines(experiment, lines(experiment) + added))
 
@@ -70,44 +100,84 @@ def delete_rows(experiment: Experiment, ids: Iterable[int]) -> Experiment:
     return with_lines(experiment, [line for line in lines(experiment) if line.example.id not in gone])
 
 
+def label_cell(example: Example) -> str:
+    """What `set_cell` reads as the labels that the row has."""
+    return labels_cell(example.labels)
+
+
 def set_cell(experiment: Experiment, row_id: int, name: str, typed: str) -> Experiment:
     """`name` is "label" or a field's."""
     table = lines(experiment)
-    place = next((place for place, line in enumerate(table) if line.example.id == row_id), None)
-    if place is None or name not in ("label", *field_names(experiment)):
+    line = next((line for line in table if line.example.id == row_id), None)
+    if line is None or name not in ("label", *field_names(experiment)):
         raise InputError("That cell is no longer in the table, so the edit was not made. Type it in another.")
-    split, before = table[place].split, table[place].example
     if name == "label":
-        others = {line.example.label for line in table if line.example.id != row_id}
-        after = before.labelled(class_named(typed, others))
-    elif len(text := _encodable(typed).strip()) > MAX_TEXT_CHARACTERS:
+        return _with_typed_labels(experiment, line, typed)
+    if len(text := encodable(typed).strip()) > MAX_TEXT_CHARACTERS:
         raise InputError(f"That text is over {MAX_TEXT_CHARACTERS:,} characters. Shorten it.")
-    else:
-        after = replace(before, row=Row.of({**before.row.as_dict(), name: text}))
-    table[place] = Line(split, after)
-    edited, old, new = with_lines(experiment, table), before.label, after.label
-    # A class that is typed over row by row has been renamed once its last row has moved.
-    if old in experiment.classes and new in edited.classes and new not in experiment.classes:
-        edited = replace(edited, offshoots={**edited.offshoots, new: old})
-    if old not in edited.classes and edited.offshoots.get(new) == old:
-        return _passing_on_words(edited, experiment, old, new)
-    return edited
+    row = Row.of({**line.example.row.as_dict(), name: text})
+    return with_changed(experiment, [Line(line.split, replace(line.example, row=row))])
+
+
+def relabel(experiment: Experiment, examples: Iterable[Example]) -> Experiment:
+    """The rows with their ids take their labels."""
+    labels = {example.id: example.labels for example in examples}
+    changed = (_relabelled(x, labels[x.example.id]) for x in lines(experiment) if x.example.id in labels)
+    return with_changed(experiment, changed)
 
 
 def rename_class(experiment: Experiment, old: str, typed: str) -> Experiment:
     """Under the name of another class, the two are merged."""
-    if not (new := class_named(typed, set(experiment.classes) - {old})):
+    known = known_classes(experiment)
+    if old not in known:
+        raise InputError(f'There is no class "{old:.60}" any more, so it was not renamed.')
+    if not (new := class_named(typed, set(known) - {old})):
         raise InputError("A class needs a name. Type one, or delete its rows.")
-    table = [
-        Line(x.split, x.example.labelled(new)) if x.example.label == old else x for x in lines(experiment)
-    ]
-    renamed = with_lines(experiment, table)
-    return renamed if new in experiment.classes else _passing_on_words(renamed, experiment, old, new)
+    if new == old:
+        return experiment
+    descriptions: dict[str, str] = {}
+    for name, text in experiment.descriptions.items():
+        merged = new if name == old else name
+        descriptions[merged] = f"{descriptions.get(merged, '')} {text}".strip()
+    table = [Line(line.split, renamed_row(line.example, {old: new})) for line in lines(experiment)]
+    train, test, unfinished = parted(experiment, table)
+    renamed = experiment.with_task(train=train, test=test, unfinished=unfinished, descriptions=descriptions)
+    if new in known:
+        return replace(renamed, named_classes=tuple(name for name in known if name != old))
+    return following_rename(replace(renamed, named_classes=known), experiment, old, new)
 
 
-def text_key(row: Row, fields: Iterable[str]) -> tuple[str, ...]:
-    """What copies of a row share. Our own CSV puts a quote before a cell that a spreadsheet would run."""
-    return tuple(" ".join((row.get(name) or "").removeprefix("'").casefold().split()) for name in fields)
+def _relabelled(line: Line, labels: Sequence[str] | None) -> Line:
+    """A test is as fair under a better label. An example's origin says who gave its label."""
+    example = line.example
+    origin = example.origin
+    if line.split == "train" and example.labels is None and labels is not None:
+        origin = Origin.CHOSEN
+    elif origin is Origin.ACCEPTED and example.labelled(labels) != example:
+        origin = Origin.CORRECTED
+    return Line(line.split, example.labelled(labels, origin))
+
+
+def _with_typed_labels(experiment: Experiment, line: Line, typed: str) -> Experiment:
+    before = line.example
+    elsewhere = count_labels(x.example for x in lines(experiment) if x.example.id != before.id)
+    # The only row of a class may respell it.
+    others = {*elsewhere, *experiment.descriptions, *set(experiment.named_classes) - set(before.labels or ())}
+    after = _relabelled(line, labels_typed(typed, others, experiment.is_multi_label))
+    edited = with_changed(experiment, [after])
+    lost = set(before.labels or ()) - set(after.example.labels or ())
+    gained = set(after.example.labels or ()) - set(before.labels or ())
+    if len(lost) != 1 or len(gained) != 1:
+        return edited
+    old, new = lost.pop(), gained.pop()
+    # A class that is typed over row by row has been renamed once its last row has moved.
+    if old in experiment.classes and new in edited.classes and new not in others:
+        edited = replace(edited, offshoots={**edited.offshoots, new: old})
+    if old not in edited.classes and edited.offshoots.get(new) == old:
+        return following_rename(edited, experiment, old, new)
+    if old not in others and old in experiment.offshoots:  # a slip, now mended
+        return replace(edited, named_classes=tuple(name for name in edited.named_classes if name != old))
+    return edited
 
 
 def field_names(experiment: Experiment) -> list[str]:
@@ -142,43 +212,21 @@ def choose_column(experiment: Experiment, role: str, column: str) -> Experiment:
     table, cells = lines(experiment), []
     for example in (line.example for line in table):
         named = {before.get(name) or column_of(name): value for name, value in example.row.fields}
-        cells.append({**named, before["label"]: example.label})
-    labels = [row.pop(after["label"], "") for row in cells]
+        cells.append({**named, before["label"]: label_cell(example)})
+    typed = [row.pop(after["label"], "") for row in cells]
+    labels = [line.example.labels for line in table]
     if after["label"] != before["label"]:
-        labels = _as_classes(labels)
-    for place, (line, row, label) in enumerate(zip(list(table), cells, labels, strict=True)):
+        labels = _as_classes(typed)
+        experiment = replace(experiment, named_classes=())
+    for place, (line, row, own) in enumerate(zip(list(table), cells, labels, strict=True)):
         texts = {each: row.pop(held, "") for each, held in after.items() if each != "label"}
         fields = {field_of(name): value for name, value in row.items()} | texts
-        table[place] = Line(line.split, Example(Row.of(fields), label, line.example.id))
+        table[place] = Line(line.split, replace(line.example.labelled(own), row=Row.of(fields)))
     columns = (after["text"], after.get("text_b", "text_b"), after["label"])
     return with_lines(replace(experiment, columns=columns), table)
 
 
-def _as_classes(cells: Sequence[str]) -> list[str]:
+def _as_classes(cells: Sequence[str]) -> list[tuple[str, ...] | None]:
     """As the reader would take a column of labels, refusals included."""
     reading = from_table(["text", "label"], [[str(place), cell] for place, cell in enumerate(cells)])
-    return [example.label for example in reading.rows]
-
-
-def class_named(typed: str, classes: Iterable[str]) -> str:
-    """A known class, however it is spelled, or else a new one."""
-    label = " ".join(_encodable(typed).split())
-    if len(label) > MAX_LABEL_WORD_CHARACTERS:
-        raise InputError(f"That label is over {MAX_LABEL_WORD_CHARACTERS} characters. Shorten it.")
-    return next((known for known in sorted(classes) if label_key(known) == label_key(label)), label)
-
-
-def _passing_on_words(edited: Experiment, before: Experiment, old: str, new: str) -> Experiment:
-    """The new name gets the old one's label words, unless those only spelled the old name."""
-    words, own = before.label_words.get(old, ()), edited.label_words.get(new, ())
-    is_unchosen = own in (
-        (),
-        *(default_label_words(c, edited.is_pair).get(new) for c in ([new], edited.classes, before.classes)),
-    )
-    if not (words and is_unchosen) or (own and words == (meaning_of(old),)):
-        return edited
-    return replace(edited, label_words={**edited.label_words, new: words})
-
-
-def _encodable(typed: str) -> str:
-    return typed.encode("utf-8", "replace").decode()
+    return [example.labels for example in reading.rows]

@@ -1,1 +1,1 @@
-"""Sessions in SQLite, and saved classifiers."""
+"""Sessions in SQLite, their fits and their exports. Older formats are known here and nowhere else."""

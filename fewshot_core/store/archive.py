@@ -1,7 +1,7 @@
-"""Exported sessions: a zip of session.json and the session's saved classifiers.
+"""Reads and imports exported sessions.
 
-An imported file is untrusted. It is read in memory within size limits, its names never become paths, and
-its fits are stored under keys of their own.
+An imported file is untrusted. It is read within size limits, its names never become paths, and its fits are
+stored under keys of their own.
 """
 
 import io
@@ -9,8 +9,9 @@ import json
 import secrets
 import zipfile
 import zlib
-from collections.abc import Callable
-from dataclasses import asdict, dataclass, replace
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -18,111 +19,76 @@ from pydantic import ValidationError
 
 from ..core.errors import StoreError
 from ..core.keys import KEY_LENGTH
-from ..core.limits import MAX_CLASSES, MAX_EXAMPLES, MAX_LABEL_WORD_CHARACTERS
-from ..core.rows import Example, Row
+from ..core.limits import MAX_CLASSES, MAX_EXAMPLES, MAX_LABEL_WORD_CHARACTERS, MAX_TEXT_CHARACTERS
+from ..core.rows import Row, count_labels
 from ..core.spreadsheet import examples_as_csv
 from ..evaluation.experiment import Experiment
 from ..evaluation.metrics import Score
+from ..labelling import used_up
 from ..methods.base import Method
 from ..methods.registry import base_of, is_known, method_named, methods
 from ..methods.saving import MANIFEST, TENSORS, read_manifest
-from .export_schema import Document, ExportedFit, Rows, version_folder
 from .fits import FitStore
-from .records import SavedQuery, Session, experiment_from_json, parts_of, setup_to_json
+from .old_formats import upgraded_document
+from .receipts import under_way
+from .records import SavedQuery, Session, parts_of
+from .schema import FORMAT, Document, ExportedFit, student_folder, version_folder
 from .sessions import Sessions
+from .students import Students
 from .versions import Versions
 
-FORMAT = 2
-MAX_UNPACKED_BYTES = 512 * 2**20
-_DOCUMENT = "session.json"
+DOCUMENT = "session.json"
+# How much larger than the file its contents may be. The file itself may have any size.
+MAX_GROWTH_BYTES = 512 * 2**20
+
+_CURE = "Choose a .zip file made by Export, or export the session again."
 
 # Sees a method's name and settings, and raises if they are not allowed.
 SettingsCheck = Callable[[str, dict[str, Any]], None]
-
-
-def describe(session: Session, fits: FitStore) -> dict[str, Any]:
-    """The whole session as JSON, but for its fitted state."""
-    experiment = session.experiment
-    return {
-        "format": FORMAT,
-        "name": session.name,
-        **_rows_as_json(experiment),
-        "queries": [
-            {
-                "created_at": query.created_at,
-                "fields": query.row.as_dict(),
-                "predictions": {method: asdict(answer) for method, answer in query.predictions.items()},
-            }
-            for query in session.queries
-        ],
-        "runs": [asdict(run) for run in session.runs],
-        "fits": {
-            method: {
-                "seconds": seconds,
-                "current": (is_current := experiment.is_source_of(method, key)),
-                "key": key,
-                "stamp": key[KEY_LENGTH:],
-                "map": fits.result(experiment.map_key(key)) if is_current else None,
-                "score": fits.result(experiment.score_key(key)) if is_current else None,
-            }
-            for method, key in session.fits.items()
-            if (seconds := fits.seconds(key)) is not None
-        },
-    }
-
-
-def _rows_as_json(experiment: Experiment) -> dict[str, Any]:
-    return {"setup": setup_to_json(experiment)} | {
-        part: [{"fields": e.row.as_dict(), "label": e.label, "id": e.id} for e in examples]
-        for part, examples in parts_of(experiment).items()
-    }
-
-
-def pack(session: Session, fits: FitStore, versions: Versions) -> bytes:
-    document, content = describe(session, fits), io.BytesIO()
-    document["versions"] = []
-    keys = {method: session.fits[method] for method in document["fits"]}
-    for version in versions.all():
-        # Callers name versions by number, so they stop at the first whose files are gone.
-        if (seconds := fits.seconds(version.fit_key)) is None:
-            break
-        about = {name: getattr(version, name) for name in ("method", "created_at", "evidence")}
-        document["versions"].append(
-            {**_rows_as_json(versions.experiment(version.number)), **about, "seconds": seconds}
-        )
-        keys[version_folder(version.number)] = version.fit_key
-    with zipfile.ZipFile(content, "w", zipfile.ZIP_DEFLATED) as archive:
-        archive.writestr(_DOCUMENT, json.dumps(document, indent=1))
-        for folder, key in keys.items():
-            for name in (MANIFEST, TENSORS):
-                archive.write(fits.folder(key) / name, f"{folder}/{name}")
-    return content.getvalue()
 
 
 def pack_classifier(method: Method) -> bytes:
     """A zip of the folder that `save` writes."""
     content = io.BytesIO()
     with zipfile.ZipFile(content, "w", zipfile.ZIP_DEFLATED) as archive:
-        for name, part in method.saved().as_files().items():
+        for name, part in method.shareable().as_files().items():
             archive.writestr(f"{method.description.name}/{name}", part)
     return content.getvalue()
 
 
 def pack_examples(experiment: Experiment) -> bytes:
     """A zip of train.csv and test.csv, and of any rows that still lack a label or a text."""
+    parts = parts_of(experiment) | {"train": used_up.with_fingerprints(experiment.train, experiment.test)}
     content = io.BytesIO()
     with zipfile.ZipFile(content, "w", zipfile.ZIP_DEFLATED) as archive:
-        for part, examples in parts_of(experiment).items():
+        for part, examples in parts.items():
             if examples:
-                archive.writestr(f"{part}.csv", examples_as_csv(examples).encode("utf-8-sig"))
+                table = examples_as_csv(examples, experiment.is_multi_label)
+                archive.writestr(f"{part}.csv", table.encode("utf-8-sig"))
     return content.getvalue()
+
+
+@dataclass(frozen=True)
+class Folders:
+    """The folders of an export, each read when it is asked for."""
+
+    path: Path
+
+    def __getitem__(self, folder: str) -> dict[str, bytes]:
+        """A saved classifier. For the latest fits, the folder's name is the method."""
+        return self.read(folder, (MANIFEST, TENSORS))
+
+    def read(self, folder: str, names: Iterable[str]) -> dict[str, bytes]:
+        with _opened(self.path) as archive:
+            return {name: _member(archive, f"{folder}/{name}") for name in names}
 
 
 @dataclass(frozen=True)
 class Export:
     document: Document
     experiment: Experiment
-    files: dict[str, dict[str, bytes]]  # by folder, which for the latest fits is the method
+    files: Folders
+    settings: dict[str, dict[str, Any]]  # of the saved classifier in each folder
 
     @property
     def fits(self) -> dict[str, ExportedFit]:
@@ -130,17 +96,21 @@ class Export:
 
 
 def read_export(path: Path) -> Export:
-    document, files = _read(path)
-    return Export(document, _experiment_of(document), files)
-
-
-def _experiment_of(rows: Rows) -> Experiment:
-    parts = {
-        part: [Example(Row.of(item.fields), item.label, item.id) for item in getattr(rows, part, ())]
-        for part in parts_of(Experiment())
-    }
-    _check_limits(parts)
-    return experiment_from_json(rows.setup.model_dump(), parts)
+    with _opened(path) as archive:
+        if DOCUMENT not in archive.namelist():
+            raise StoreError(f'"{path.name}" is a zip file, but not an exported session. {_CURE}')
+        raw = json.loads(_member(archive, DOCUMENT))
+        if raw["format"] > FORMAT:
+            raise StoreError("This session was exported by a newer Fewshot Lab. Upgrade to import it.")
+        document = Document.model_validate(upgraded_document(raw) if raw["format"] < 3 else raw)
+        _check_methods(document)
+        settings = {}
+        for folder, method in document.folders.items():
+            manifest = read_manifest(_member(archive, f"{folder}/{MANIFEST}"))
+            if manifest["method"] != base_of(method) or not isinstance(manifest["settings"], dict):
+                raise ValueError(f"its {folder} folder holds another method")
+            settings[folder] = manifest["settings"]
+    return Export(document, _within_limits(document.experiment), Folders(path), settings)
 
 
 def unpack(
@@ -148,52 +118,126 @@ def unpack(
     sessions: Sessions,
     fits: FitStore,
     check: SettingsCheck,
-    versions_of: Callable[[int], Versions],
+    kept_with: Callable[[int], tuple[Versions, Students]],
 ) -> int:
     """Stores the session in an exported file, with its fits, and gives its id."""
     export = read_export(path)
-    document, experiment = export.document, replace(export.experiment, namespace=secrets.token_hex(16))
-    snapshots = [replace(_experiment_of(v), namespace=experiment.namespace) for v in document.versions]
+    document = export.document
+    experiment = replace(export.experiment, namespace=secrets.token_hex(16))
+    snapshots = [
+        replace(_within_limits(version.experiment), namespace=experiment.namespace)
+        for version in document.versions
+    ]
     for each in (experiment, *snapshots):
         for method in {*methods(), *each.settings}:
             check(method, each.parameters(method))
     for folder, method in document.folders.items():
-        check(method, read_manifest(export.files[folder][MANIFEST])["settings"])
+        check(method, export.settings[folder])
 
-    keys, earlier = {}, export.experiment
-    renamed = {}  # saved answers name the fit that gave them
-    for method, fit in document.fits.items():
-        keys[method] = (experiment.input_key(method) if fit.current else secrets.token_hex(16)) + fit.stamp
-        renamed[fit.key or earlier.input_key(method)] = keys[method] if fit.key or fit.current else ""
+    # One fit may be a method's outdated one, and also a pinned variant's current one or a version's.
+    keys = _Keys()
+    latest = {
+        m: keys.new(fit.key, experiment.input_key(m)) for m, fit in document.fits.items() if fit.current
+    }
+    released = [
+        keys.new(version.key, snapshot.input_key(version.method) if version.key else None)
+        for version, snapshot in zip(document.versions, snapshots, strict=True)
+    ]
+    latest |= {method: keys.new(fit.key, None) for method, fit in document.fits.items() if not fit.current}
     queries = []
     for query in document.queries:
-        answers = {m: replace(p, fit_key=renamed.get(p.fit_key, "")) for m, p in query.predictions.items()}
+        answers = {m: replace(p, fit_key=keys.get(p.fit_key, "")) for m, p in query.predictions.items()}
         queries.append(SavedQuery(0, query.created_at, Row.of(query.fields), answers))
     runs = tuple(run for run in document.runs if is_known(run.method))
-    session_id = sessions.create(
-        Session(document.name, experiment, queries=tuple(queries), runs=runs, fits=keys)
+    session = Session(
+        document.name, experiment, queries=tuple(queries), runs=runs, fits=latest, commands=under_way()
     )
+    session_id = sessions.create(session)
+    versions, students = kept_with(session_id)
     try:
+        for number, version in enumerate(document.versions, 1):
+            key, snapshot = released[number - 1], snapshots[number - 1]
+            versions.add(version.method, key, version.evidence, snapshot, made_at=version.created_at)
+            if version.seconds is not None:
+                fits.add(key, version.method, version.seconds, export.files[version_folder(number)])
         for method, fit in document.fits.items():
-            fits.add(keys[method], method, fit.seconds, export.files[method])
+            fits.add(latest[method], method, fit.seconds, export.files[method])
             if fit.current and fit.score and _scores_these(fit.score, experiment):
-                fits.save_result(experiment.score_key(keys[method]), keys[method], fit.score.as_json())
-        for number, (version, snapshot) in enumerate(zip(document.versions, snapshots, strict=True), 1):
-            key, evidence = secrets.token_hex(16), version.evidence.model_dump()
-            versions_of(session_id).add(version.method, key, evidence, snapshot, made_at=version.created_at)
-            fits.add(key, version.method, version.seconds, export.files[version_folder(number)])
-    except StoreError:
+                fits.save_result(experiment.score_key(latest[method]), latest[method], fit.score.as_json())
+        for number, student in enumerate(document.students, 1):
+            files = export.files.read(student_folder(number), student.files)
+            teacher = keys.new(student.teacher_key, None)
+            students.keep(student.method, teacher, files, student.seconds, student.created_at)
+    except BaseException:
         sessions.delete(session_id)
         raise
     return session_id
 
 
-def _check_limits(parts: dict[str, list[Example]]) -> None:
-    labels = {example.label for examples in parts.values() for example in examples}
+class _Keys(dict[str, str]):
+    """The key here of each fit that the export names."""
+
+    def new(self, exported: str, input_key: str | None) -> str:
+        """Without an `input_key`, it is a fit of other inputs, which nothing will ask for."""
+        key = (input_key or secrets.token_hex(16)) + exported[KEY_LENGTH:]
+        return self.setdefault(exported, key) if exported else key
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[zipfile.ZipFile]:
+    """What goes wrong inside the block is the file's fault."""
+    if not path.is_file():
+        raise StoreError(f'There is no file "{path}". {_CURE}')
+    if not zipfile.is_zipfile(path):
+        raise StoreError(f'"{path.name}" is not an exported session, or it is cut short. {_CURE}')
+    try:
+        with zipfile.ZipFile(path) as archive:
+            if (
+                sum(member.file_size for member in archive.infolist())
+                > path.stat().st_size + MAX_GROWTH_BYTES
+            ):
+                raise ValueError(f"it unpacks to over {MAX_GROWTH_BYTES // 2**20} MB more than its size")
+            yield archive
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise _damaged(f"{'.'.join(map(str, first['loc']))}: {first['msg']}") from error
+    except (zipfile.BadZipFile, zlib.error, EOFError) as error:
+        raise _damaged("part of it cannot be unpacked") from error
+    except (ValueError, LookupError, TypeError, AttributeError, RuntimeError, OSError) as error:
+        raise _damaged(str(error)) from error
+
+
+def _member(archive: zipfile.ZipFile, name: str) -> bytes:
+    if name not in archive.NameToInfo:
+        raise ValueError(f"{name} is missing")
+    with archive.open(name) as file:  # a read without a size would unpack past an understated one
+        return file.read(archive.getinfo(name).file_size)
+
+
+def _check_methods(document: Document) -> None:
+    setups = [document.setup, *(version.setup for version in document.versions)]
+    names = [*document.fits, *(each.method for each in (*document.versions, *document.students))]
+    names += [name for setup in setups for name in (*setup.methods, *setup.settings)]
+    names += [name for query in document.queries for name in query.predictions]
+    for name in names:
+        if not is_known(name):
+            raise ValueError(f"unknown method {name!r:.40}; install the package that adds it")
+    for setup in setups:
+        for name, values in setup.settings.items():
+            method_named(name)().set_params(**values)
+
+
+def _within_limits(experiment: Experiment) -> Experiment:
+    parts = parts_of(experiment).values()
+    rows = [example for examples in parts for example in examples]
+    labels = [*count_labels(rows), *experiment.named_classes, *experiment.descriptions]
+    texts = [text for example in rows for text in (example.row.text, example.row.text_b or "")]
+    texts += [*experiment.templates, *experiment.descriptions.values()]
     sizes = {
-        "examples": (max(map(len, parts.values())), MAX_EXAMPLES),
-        "classes": (len({example.label for example in parts["train"]}), MAX_CLASSES),
+        "examples": (max(map(len, parts)), MAX_EXAMPLES),
+        "classes": (len(experiment.classes), MAX_CLASSES),
         "characters in a label": (max(map(len, labels), default=0), MAX_LABEL_WORD_CHARACTERS),
+        "characters in a text": (max(map(len, texts), default=0), MAX_TEXT_CHARACTERS),
     }
     for what, (size, limit) in sizes.items():
         if size > limit:
@@ -201,56 +245,18 @@ def _check_limits(parts: dict[str, list[Example]]) -> None:
                 f"This session has {size:,} {what}, and the limit is {limit:,}. Reduce them where it was "
                 "made, and export it again."
             )
-
-
-def _read(path: Path) -> tuple[Document, dict[str, dict[str, bytes]]]:
-    """The document, and each fit's files."""
-    try:
-        with zipfile.ZipFile(path) as archive:
-            # zipfile never unpacks more than a member declares.
-            if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED_BYTES:
-                raise ValueError(f"it unpacks to over {MAX_UNPACKED_BYTES // 2**20} MB")
-            raw = json.loads(archive.read(_DOCUMENT))
-            if raw["format"] > FORMAT:
-                raise StoreError("This session was exported by a newer Fewshot Lab. Upgrade to import it.")
-            document = Document.model_validate(raw)
-            files = {}
-            for folder, method in document.folders.items():
-                parts = {name: archive.read(f"{folder}/{name}") for name in (MANIFEST, TENSORS)}
-                manifest = read_manifest(parts[MANIFEST])
-                if manifest["method"] != base_of(method) or not isinstance(manifest["settings"], dict):
-                    raise ValueError(f"its {folder} folder holds another method")
-                files[folder] = parts
-            for rows in (document, *document.versions):
-                for method, values in rows.setup.settings.items():
-                    method_named(method)().set_params(**values)
-    except ValidationError as error:
-        first = error.errors()[0]
-        raise _refusal(f"{'.'.join(map(str, first['loc']))}: {first['msg']}") from error
-    except (
-        zipfile.BadZipFile,
-        zlib.error,
-        ValueError,
-        LookupError,
-        TypeError,
-        RuntimeError,
-        EOFError,
-        OSError,
-    ) as error:
-        raise _refusal(str(error)) from error
-    return document, files
+    if not all(map(experiment.can_use, (*experiment.train, *experiment.test))):
+        raise _damaged("an example lacks its text or its label")
+    return experiment
 
 
 def _scores_these(score: Score, experiment: Experiment) -> bool:
-    truths = [example.label for example in experiment.scored or experiment.train]
-    shape_fits = len(score.probabilities) == len(truths) > 0 and {len(p) for p in score.probabilities} == {
-        len(score.classes)
-    }
-    return shape_fits and score.truths == truths and tuple(score.classes) == experiment.classes
+    truths = [example.labels for example in experiment.scored or experiment.train]
+    widths = {len(row) for row in score.probabilities}
+    shape_fits = len(score.probabilities) == len(truths) > 0 and widths == {len(score.classes)}
+    classes = (experiment.classes, tuple(count_labels(experiment.train)))
+    return shape_fits and list(score.true_labels) == truths and tuple(score.classes) in classes
 
 
-def _refusal(reason: str) -> StoreError:
-    return StoreError(
-        f"This is not an exported session, or it is damaged ({reason:.160}). Choose a .zip file made by "
-        "Export, or export the session again."
-    )
+def _damaged(reason: str) -> StoreError:
+    return StoreError(f"This exported session is damaged ({reason:.160}). {_CURE}")

@@ -19,12 +19,14 @@ from ..core.files import settle, unsettled, write_whole, writing_in
 from ..evaluation.scoring import Fit
 from ..methods.registry import load
 from .database import Database, timestamp
+from .old_formats import stands_for
 
 # An outdated fit stays this long, in case the edit is undone.
 _GRACE = timedelta(minutes=10)
 _KEY = re.compile("[0-9a-f]+")
 _CLAIMS = """SELECT 1 FROM (SELECT fit_key, training_key FROM session_fits
-    UNION ALL SELECT fit_key, NULL FROM versions) WHERE {0} IN (fit_key, training_key)"""
+    UNION ALL SELECT fit_key, NULL FROM versions
+    UNION ALL SELECT key, NULL FROM students) WHERE {0} IN (fit_key, training_key)"""
 
 
 class FitStore:
@@ -41,22 +43,42 @@ class FitStore:
             row = db.execute("SELECT seconds FROM fits WHERE key = ?", [key]).fetchone()
         return row[0] if row and self.folder(key).is_dir() else None
 
+    def key_for(self, wanted: str, earlier: str | None) -> str:
+        """The key to use for `wanted`, where the session's latest fit of that method is `earlier`."""
+        if earlier and stands_for(earlier, wanted) and self.seconds(earlier) is not None:
+            return earlier
+        return wanted
+
     def load(self, key: str) -> Fit | None:
         seconds = self.seconds(key)
         return None if seconds is None else Fit(load(self.folder(key)), seconds)
+
+    def files(self, key: str) -> dict[str, bytes]:
+        """Nothing, if they are gone."""
+        try:
+            paths = sorted(self.folder(key).glob("[!.]*"))
+            return {path.name: path.read_bytes() for path in paths}
+        except OSError:
+            return {}
 
     def is_claimed(self, key: str) -> bool:
         with self._database.reading() as db:
             return bool(db.execute(_CLAIMS.format("?"), [key]).fetchone())
 
     def add(
-        self, key: str, method: str, seconds: float, files: Mapping[str, bytes], kept: bool = False
+        self,
+        key: str,
+        method: str,
+        seconds: float,
+        files: Mapping[str, bytes],
+        kept: bool = False,
+        is_claimed_next: bool = False,
     ) -> None:
-        """Only a fit that a session claims is stored, or a `kept` one, as of a starter task."""
+        """Only a fit that a session claims, now or next, is stored, or a `kept` one, as of a starter task."""
         # Under the database's lock, so that no other process takes the new folder for a leftover.
         try:
             with self._database.writing() as db, writing_in(self.root):
-                if not (kept or db.execute(_CLAIMS.format("?"), [key]).fetchone()):
+                if not (kept or is_claimed_next or db.execute(_CLAIMS.format("?"), [key]).fetchone()):
                     return
                 self._database.check_room(db, sum(map(len, files.values())))
                 # The files first, so that no row ever names a folder that is not whole.

@@ -1,6 +1,10 @@
 """The database's schema. Each step is recorded under its function's name: never rename or edit one."""
 
+import json
+
 from sqlite_utils import Database, Migrations
+
+from .old_formats import setup_with_rate, upgraded_row
 
 migrations = Migrations("fewshot-lab")
 
@@ -97,3 +101,52 @@ def create_versions(db: Database) -> None:
             PRIMARY KEY (session_id, number)
         )"""
     )
+
+
+@migrations()
+def give_rows_labels_and_an_origin(db: Database) -> None:
+    db.execute("ALTER TABLE examples ADD COLUMN labels TEXT NOT NULL DEFAULT 'null'")
+    db.execute("ALTER TABLE examples ADD COLUMN origin TEXT NOT NULL DEFAULT 'unknown'")
+    for place, fields, label in db.execute("SELECT rowid, fields, label FROM examples").fetchall():
+        row = upgraded_row(json.loads(fields), label, 0)
+        db.execute(
+            "UPDATE examples SET fields = ?, labels = ?, origin = ? WHERE rowid = ?",
+            [json.dumps(row["fields"]), json.dumps(row["labels"]), row["origin"], place],
+        )
+    db.execute("ALTER TABLE examples DROP COLUMN label")
+    for (place,) in db.execute("SELECT rowid FROM versions").fetchall():
+        stored = db.execute("SELECT experiment, evidence FROM versions WHERE rowid = ?", [place]).fetchone()
+        old, evidence = map(json.loads, stored)
+        parts = {name: [upgraded_row(*row) for row in part] for name, part in old["parts"].items()}
+        snapshot = {"setup": setup_with_rate(old["setup"], evidence), **parts}
+        db.execute("UPDATE versions SET experiment = ? WHERE rowid = ?", [json.dumps(snapshot), place])
+
+
+@migrations()
+def create_students_receipts_and_undo_steps(db: Database) -> None:
+    statements = """
+        CREATE TABLE students (
+            session_id INTEGER NOT NULL REFERENCES sessions (id) ON DELETE CASCADE,
+            teacher_key TEXT NOT NULL,
+            method TEXT NOT NULL,
+            key TEXT NOT NULL,
+            created_at TEXT NOT NULL,
+            PRIMARY KEY (session_id, teacher_key)
+        );
+        CREATE TABLE receipts (
+            outbox TEXT NOT NULL,
+            session_id INTEGER NOT NULL REFERENCES sessions (id) ON DELETE CASCADE,
+            number INTEGER NOT NULL,
+            version INTEGER NOT NULL,
+            PRIMARY KEY (outbox, session_id)
+        );
+        CREATE TABLE undo_steps (
+            session_id INTEGER NOT NULL REFERENCES sessions (id) ON DELETE CASCADE,
+            number INTEGER NOT NULL,
+            what TEXT NOT NULL,
+            earlier TEXT NOT NULL,
+            PRIMARY KEY (session_id, number)
+        )
+    """
+    for statement in statements.split(";"):
+        db.execute(statement)

@@ -1,11 +1,11 @@
-"""What a stored session holds, and its JSON form."""
+"""A stored session, as the rest of the program sees it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import Any
 
 from ..core.rows import Example, Line, Row
 from ..evaluation.experiment import Experiment
+from ..labelling.undoing import Step
 
 
 @dataclass(frozen=True)
@@ -48,6 +48,8 @@ class Session:
     runs: tuple[Run, ...] = ()
     fits: dict[str, str] = field(default_factory=dict)  # each method's latest fit, which may be out of date
     training: dict[str, str] = field(default_factory=dict)  # fits that were started and did not end
+    steps: tuple[Step, ...] = ()  # the way back from its latest edits, the last one last
+    commands: dict[str, int] = field(default_factory=dict)  # to get a receipt: the last of each outbox
 
 
 @dataclass(frozen=True)
@@ -62,49 +64,15 @@ class Listing:
     accuracy: dict[str, float]  # by method, of the session as it stands
 
 
-def setup_to_json(experiment: Experiment) -> dict[str, Any]:
-    """All of an experiment but its examples."""
-    return {
-        "templates": list(experiment.templates),
-        "label_words": {label: list(words) for label, words in experiment.label_words.items()},
-        "methods": list(experiment.methods),
-        "settings": {method: dict(values) for method, values in experiment.settings.items()},
-        "seed": experiment.seed,
-        "model": experiment.model,
-        "revision": experiment.revision,
-        "limit": experiment.limit,
-        "prompt_was_chosen": experiment.prompt_was_chosen,
-        "namespace": experiment.namespace,
-        "columns": list(experiment.columns),
-        "own_templates": list(experiment.own_templates),
-        "offshoots": dict(experiment.offshoots),
-        "last_id": experiment.last_id,
-    }
-
-
 def parts_of(experiment: Experiment) -> dict[str, tuple[Example, ...]]:
     """Every row, under the name of its part in the database and in an export."""
-    unfinished = {
-        f"unfinished_{split}": tuple(line.example for line in experiment.unfinished if line.split == split)
-        for split in ("train", "test")
+    return {
+        "train": experiment.train,
+        "test": experiment.test,
+        "unfinished_train": _in_split(experiment.unfinished, "train"),
+        "unfinished_test": _in_split(experiment.unfinished, "test"),
     }
-    return {"train": experiment.train, "test": experiment.test, **unfinished}
 
 
-def experiment_from_json(setup: dict[str, Any], parts: Mapping[str, Sequence[Example]]) -> Experiment:
-    """Format 1 lacks the keys and parts that have defaults here."""
-    unfinished = [Line("train", example) for example in parts.get("unfinished_train", ())]
-    unfinished += [Line("test", example) for example in parts.get("unfinished_test", ())]
-    plain = ("settings", "seed", "model", "revision", "limit", "prompt_was_chosen", "namespace")
-    return Experiment(
-        train=tuple(parts.get("train", ())),
-        test=tuple(parts.get("test", ())),
-        unfinished=tuple(sorted(unfinished, key=lambda line: line.example.id)),
-        label_words={label: tuple(words) for label, words in setup["label_words"].items()},
-        **{name: setup[name] for name in (*plain, "offshoots", "last_id") if name in setup},
-        **{
-            name: tuple(setup[name])
-            for name in ("templates", "methods", "columns", "own_templates")
-            if name in setup
-        },  # type: ignore[arg-type]
-    )
+def _in_split(lines: Iterable[Line], split: str) -> tuple[Example, ...]:
+    return tuple(line.example for line in lines if line.split == split)

@@ -1,15 +1,23 @@
-"""Writes a session's rows. With a large pool, one label must not mean writing them all again."""
+"""Reads and writes a session's rows. With a large pool, one label must not mean writing them all again."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Sequence
 
 import sqlite_utils
 
-from ..core.rows import Example
-
-Parts = Mapping[str, Sequence[Example]]
+from ..core.rows import Example, Origin, Row
+from .schema import Parts
 
 _PART = "session_id = ? AND split = ?"
+
+
+def read_rows(db: sqlite_utils.Database, session_id: int) -> Parts:
+    parts = defaultdict(list)
+    query = "SELECT split, fields, labels, id, origin FROM examples WHERE session_id = ? ORDER BY position"
+    for part, fields, labels, row_id, origin in db.execute(query, [session_id]):
+        parts[part].append(Example(Row.of(json.loads(fields)), json.loads(labels), row_id, Origin(origin)))
+    return parts
 
 
 def write_rows(db: sqlite_utils.Database, session_id: int, saved: Parts, wanted: Parts) -> None:
@@ -22,7 +30,7 @@ def write_rows(db: sqlite_utils.Database, session_id: int, saved: Parts, wanted:
         end = _shared(old[start:][::-1], new[start:][::-1])
         freed = [position for position, _ in stored[start : len(old) - end]]
         added = new[start : len(new) - end]
-        # Rows of format 1 get their ids after they are read, and so differ from what is stored.
+        # Rows that were stored without ids get them after they are read, and so differ from what is stored.
         if len(added) > len(freed) or [row_id for _, row_id in stored] != [example.id for example in old]:
             db.execute(f"DELETE FROM examples WHERE {_PART}", where)
             freed, added = list(range(len(new))), new
@@ -31,9 +39,10 @@ def write_rows(db: sqlite_utils.Database, session_id: int, saved: Parts, wanted:
                 f"DELETE FROM examples WHERE {_PART} AND position = ?", ((*where, p) for p in freed)
             )
         db.conn.executemany(
-            "INSERT INTO examples VALUES (?, ?, ?, ?, ?, ?)",
+            """INSERT INTO examples (session_id, split, position, fields, labels, id, origin)
+            VALUES (?, ?, ?, ?, ?, ?, ?)""",
             (
-                (*where, p, e.label, json.dumps(e.row.as_dict()), e.id)
+                (*where, p, json.dumps(e.row.as_dict()), json.dumps(e.labels), e.id, e.origin.value)
                 for p, e in zip(freed, added, strict=False)
             ),
         )

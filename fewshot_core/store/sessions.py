@@ -2,28 +2,24 @@
 
 import json
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import asdict, astuple, fields, replace
 from typing import Any
 
 import sqlite_utils
 
 from ..core.errors import InputError
-from ..core.rows import Example, Row
+from ..core.rows import Row
 from ..evaluation.experiment import Experiment
+from ..labelling.undoing import Step
 from .database import Database, timestamp
 from .fits import FitStore
-from .records import (
-    Listing,
-    Run,
-    SavedPrediction,
-    SavedQuery,
-    Session,
-    experiment_from_json,
-    parts_of,
-    setup_to_json,
-)
-from .rows import write_rows
+from .receipts import Receipt, read_receipt, under_way, write_receipts
+from .records import Listing, Run, SavedPrediction, SavedQuery, Session, parts_of
+from .rows import read_rows, write_rows
+from .schema import Setup, Snapshot
 
+STORED_UNDO_STEPS = 10
 MAX_NAME_CHARACTERS = 120
 MAX_SESSIONS_PER_VISITOR = 50
 
@@ -45,8 +41,8 @@ class Sessions:
     def __init__(self, database: Database, owner: str | None = None) -> None:
         self._database, self.owner = database, owner
 
-    def create(self, session: Session) -> int:
-        """Store `session`, with its queries, runs and fits, under a new id."""
+    def create(self, session: Session, copy_of: int | None = None) -> int:
+        """Store `session` under a new id. As a `copy_of` another, it has that one's versions and students."""
         now = timestamp()
         with self._database.writing() as db:
             mine = db.table("sessions").count_where("owner = ?", [self.owner])
@@ -55,6 +51,8 @@ class Sessions:
             row = {"owner": self.owner or "", "name": "", "version": 0, "created_at": now, "updated_at": now}
             session_id: Any = db.table("sessions").insert({**row, "setup": "{}"}).last_pk
             _write_changes(db, None, replace(session, id=session_id, version=0))
+            if copy_of is not None:
+                _copy_versions_and_students(db, self._row(db, copy_of)["id"], session_id)
             self._database.check_room(db)
         return int(session_id)
 
@@ -81,7 +79,15 @@ class Sessions:
                 {x["method"]: x[key] for x in links if x[key]} for key in ("fit_key", "training_key")
             )
             queries, runs = _read_queries(db, session_id), _read_runs(db, session_id)
-        return Session(row["name"], experiment, session_id, row["version"], queries, runs, fits, training)
+            steps = _read_steps(db, session_id)
+        return Session(
+            row["name"], experiment, session_id, row["version"], queries, runs, fits, training, steps
+        )
+
+    def receipt(self, outbox: str) -> Receipt | None:
+        """Of the last command from that outbox whose effect is stored."""
+        with self._database.reading() as db:
+            return read_receipt(db, outbox, self.owner)
 
     def listing(self) -> list[Listing]:
         """Latest first."""
@@ -89,8 +95,10 @@ class Sessions:
             rows = db.query(
                 """SELECT id, name, updated_at, run_key, json_extract(setup, '$.model') AS model,
                     (SELECT count(*) FROM examples WHERE session_id = s.id AND split = 'train') AS examples,
-                    (SELECT count(DISTINCT label) FROM examples WHERE session_id = s.id AND split = 'train')
-                        AS classes,
+                    (SELECT count(*) FROM (
+                        SELECT label.value FROM examples, json_each(labels) AS label
+                        WHERE session_id = s.id AND split = 'train'
+                        UNION SELECT key FROM json_each(setup, '$.descriptions'))) AS classes,
                     (SELECT count(*) FROM queries WHERE session_id = s.id) AS queries
                 FROM sessions s WHERE :owner IS NULL OR owner = :owner ORDER BY updated_at DESC, id DESC""",
                 {"owner": self.owner},
@@ -104,9 +112,10 @@ class Sessions:
                 listed.append(Listing(**row, accuracy=accuracy))
             return listed
 
-    def duplicate(self, session_id: int) -> int:
+    def duplicate(self, session_id: int, name: str | None = None) -> int:
         session = self.get(session_id)
-        return self.create(replace(session, name=f"{session.name} (copy)", training={}))
+        copy = replace(session, name=name or f"{session.name} (copy)", training={}, steps=())
+        return self.create(replace(copy, commands=under_way()), copy_of=session_id)
 
     def delete(self, session_id: int) -> None:
         """Its fits go too, outdated ones included, since they hold its texts. Those in use elsewhere stay."""
@@ -140,12 +149,18 @@ class Sessions:
                 _write_prediction(db, query_id, method, prediction)
 
     def _row(self, db: sqlite_utils.Database, session_id: int, version: int | None = None) -> dict[str, Any]:
-        rows = list(db.table("sessions").rows_where("id = ?", [session_id])) if 0 < session_id < 2**63 else []
-        if not rows or self.owner not in (None, rows[0]["owner"]):
-            raise NoSuchSession(session_id)
-        if version not in (None, rows[0]["version"]):
+        row = check_owner(db, session_id, self.owner)
+        if version not in (None, row["version"]):
             raise ChangedElsewhere
-        return rows[0]
+        return row
+
+
+def check_owner(db: sqlite_utils.Database, session_id: int, owner: str | None) -> dict[str, Any]:
+    """The session's row. Another visitor's is as good as absent."""
+    rows = list(db.table("sessions").rows_where("id = ?", [session_id])) if 0 < session_id < 2**63 else []
+    if not rows or owner not in (None, rows[0]["owner"]):
+        raise NoSuchSession(session_id)
+    return rows[0]
 
 
 def clean_name(name: str) -> str:
@@ -160,11 +175,14 @@ def _write_changes(db: sqlite_utils.Database, saved: Session | None, wanted: Ses
     if not saved or wanted.name != saved.name:
         row["name"] = clean_name(wanted.name)
     if not saved or experiment != saved.experiment:
-        setup = json.dumps(setup_to_json(experiment))
+        setup = json.dumps(Setup.of(experiment).model_dump())
         row |= {"setup": setup, "run_key": experiment.run_key, "version": wanted.version}
         stored, rows = parts_of(saved.experiment) if saved else {}, parts_of(experiment)
         if stored != rows:
             write_rows(db, session_id, stored, rows)
+    if not saved or wanted.steps is not saved.steps:
+        _write_steps(db, saved.steps if saved else (), wanted)
+    write_receipts(db, wanted.commands, session_id, wanted.version)
     if row or wanted.queries:
         db.table("sessions").update(session_id, {**row, "updated_at": timestamp()})
     for query in wanted.queries:
@@ -192,10 +210,39 @@ def _write_changes(db: sqlite_utils.Database, saved: Session | None, wanted: Ses
 
 
 def _read_experiment(db: sqlite_utils.Database, session: dict[str, Any]) -> Experiment:
-    parts = defaultdict(list)
-    for row in db.table("examples").rows_where("session_id = ?", [session["id"]], order_by="position"):
-        parts[row["split"]].append(Example(Row.of(json.loads(row["fields"])), row["label"], row["id"]))
-    return experiment_from_json(json.loads(session["setup"]), parts)
+    return Setup.model_validate(json.loads(session["setup"])).with_rows(read_rows(db, session["id"]))
+
+
+def _write_steps(db: sqlite_utils.Database, saved: Sequence[Step], wanted: Session) -> None:
+    before = {step.number: step for step in saved[-STORED_UNDO_STEPS:]}
+    after = {step.number: step for step in wanted.steps[-STORED_UNDO_STEPS:]}
+    db.execute(
+        "DELETE FROM undo_steps WHERE session_id = ? AND number NOT IN (SELECT value FROM json_each(?))",
+        [wanted.id, json.dumps(list(after))],
+    )
+    for number, step in after.items():
+        if before.get(number) is not step:
+            earlier = json.dumps(Snapshot.of(step.earlier).model_dump())
+            values = [wanted.id, number, step.what, earlier]
+            db.execute("INSERT OR REPLACE INTO undo_steps VALUES (?, ?, ?, ?)", values)
+
+
+def _read_steps(db: sqlite_utils.Database, session_id: int) -> tuple[Step, ...]:
+    query = "SELECT number, what, earlier FROM undo_steps WHERE session_id = ? ORDER BY number"
+    return tuple(
+        Step(number, what, Snapshot.model_validate(json.loads(earlier)).experiment)
+        for number, what, earlier in db.execute(query, [session_id])
+    )
+
+
+def _copy_versions_and_students(db: sqlite_utils.Database, source: int, target: int) -> None:
+    for table in ("versions", "students"):
+        columns = ", ".join(name for name in db.table(table).columns_dict if name != "session_id")
+        db.execute(
+            f"""INSERT INTO {table} (session_id, {columns})
+            SELECT ?, {columns} FROM {table} WHERE session_id = ?""",
+            [target, source],
+        )
 
 
 def _write_prediction(

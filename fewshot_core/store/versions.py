@@ -2,17 +2,17 @@
 
 import json
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from ..core.errors import InputError, StoreError
-from ..core.rows import Example, Row
 from ..evaluation.experiment import Experiment
 from .database import Database, timestamp
-from .records import experiment_from_json, setup_to_json
-from .sessions import NoSuchSession
+from .schema import Snapshot
+from .sessions import check_owner
 
-_LISTED = "number, method, fit_key, created_at, examples, evidence"
+_LISTED = """number, method, fit_key, created_at, examples, evidence,
+    json_extract(experiment, '$.setup.max_error') AS max_error"""
 
 
 @dataclass(frozen=True)
@@ -23,6 +23,7 @@ class Version:
     created_at: str
     examples: int
     evidence: Mapping[str, Any]  # its rule for handing over, and the answers that this rests on
+    max_error: float | None
 
 
 class Versions:
@@ -43,12 +44,12 @@ class Versions:
 
         One that was `made_at` another time is being imported, and its fit follows.
         """
-        parts = {"train": experiment.train, "test": experiment.test}
-        rows = {name: [(e.row.as_dict(), e.label, e.id) for e in part] for name, part in parts.items()}
-        snapshot = json.dumps({"setup": setup_to_json(experiment), "parts": rows})
+        labelled = tuple(line for line in experiment.unfinished if line.example.labels is not None)
+        snapshot = json.dumps(Snapshot.of(replace(experiment, unfinished=labelled)).model_dump())
         with self._database.writing() as db:
             last = self._rows(db, _LISTED)[-1:]
-            if last and (last[0]["fit_key"], json.loads(last[0]["evidence"])) == (fit_key, evidence):
+            is_same = last and (last[0]["fit_key"], last[0]["evidence"]) == (fit_key, json.dumps(evidence))
+            if is_same and made_at is None:
                 return int(last[0]["number"])
             if made_at is None and not db.table("fits").count_where("key = ?", [fit_key]):
                 raise StoreError("This fit is not saved yet. Wait until the page says so, then try again.")
@@ -69,12 +70,7 @@ class Versions:
 
     def experiment(self, number: int) -> Experiment:
         """As it was, but for the rows that had no label."""
-        snapshot = json.loads(self._one("experiment", number)["experiment"])
-        parts = {
-            name: [Example(Row.of(fields), label, row_id) for fields, label, row_id in part]
-            for name, part in snapshot["parts"].items()
-        }
-        return experiment_from_json(snapshot["setup"], parts)
+        return Snapshot.model_validate(json.loads(self._one("experiment", number)["experiment"])).experiment
 
     def _one(self, columns: str, number: int) -> dict[str, Any]:
         with self._database.reading() as db:
@@ -85,10 +81,8 @@ class Versions:
             return self._rows(db, columns, number)[0]
 
     def _rows(self, db: Any, columns: str, number: int | None = None) -> list[dict[str, Any]]:
-        given = {"id": self._session_id, "owner": self._owner, "number": number}
-        is_mine = "id = :id AND (:owner IS NULL OR owner = :owner)"
-        if not (0 < self._session_id < 2**63 and db.table("sessions").count_where(is_mine, given)):
-            raise NoSuchSession(self._session_id)
+        check_owner(db, self._session_id, self._owner)
+        given = {"id": self._session_id, "number": number}
         where = "session_id = :id AND (:number IS NULL OR number = :number)"
         return list(db.query(f"SELECT {columns} FROM versions WHERE {where} ORDER BY number", given))
 

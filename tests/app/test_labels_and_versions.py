@@ -7,7 +7,6 @@ import pytest
 
 from fewshot_core import load
 from fewshot_core.app.endpoint import serve
-from fewshot_core.app.session.label_queue import LabelQueue, next_batch
 from fewshot_core.app.session.workspace import Workspace
 from fewshot_core.app.versions import as_released, changes, restored
 from fewshot_core.core.errors import InputError, ModelError
@@ -18,7 +17,7 @@ from fewshot_core.labelling import pool, row_table
 from fewshot_core.store.records import Session, parts_of
 from fewshot_core.store.rows import write_rows
 
-from ..support.app import settled, wait_for
+from ..support.app import settled
 from ..support.messages import messages
 
 pytestmark = pytest.mark.usefixtures("no_download")
@@ -29,49 +28,6 @@ ROWS = [Row.of({"text": text, "ticket": f"T{n}"}) for n, text in enumerate(TRUTH
 
 def labelled(rows):
     return tuple(Example(row, TRUTH[row.text]) for row in rows)
-
-
-def test_answers_are_saved_at_once_with_their_columns_and_can_be_taken_back(lab, tmp_path):
-    sessions = lab.sessions()
-    workspace = Workspace(lab, sessions, Session("Pool", pool.with_texts(Experiment(methods=()), ROWS[:60])))
-    label_queue, offered = LabelQueue(lab, workspace), []
-    label_queue.name_classes("billing, Billing , shipping,")
-    assert label_queue.classes == ["billing", "shipping"]
-    for _ in range(20):
-        offered.append(offer := wait_for(label_queue.offers)[0])
-        label_queue.answer(offer.ticket, TRUTH[offer.example.row.text])
-        label_queue.answer(offer.ticket, None)  # a second click on a text that has gone
-    stored = sessions.get(1).experiment
-    assert (len(stored.train), len(stored.test), len(pool.waiting(stored))) == (16, 4, 40)
-    assert {*stored.train, *stored.test} == set(labelled(offer.example.row for offer in offered))
-
-    skipped, strange = wait_for(label_queue.offers)[:2]
-    label_queue.answer(skipped.ticket, None, skip=True)
-    label_queue.answer(strange.ticket, None)
-    (export := tmp_path / "session.zip").write_bytes(lab.export_session(sessions, 1))
-    imported = sessions.get(lab.import_session(sessions, export)).experiment
-    assert [row.text for row in pool.off_topic(imported)] == [strange.example.row.text]
-    assert len(pool.waiting(imported)) == 39
-    for _ in range(3):
-        label_queue.undo()
-    assert [o.example for o in label_queue.offers()[:3]] == [
-        o.example for o in (offered[-1], skipped, strange)
-    ]
-    assert len(pool.waiting(sessions.get(1).experiment)) == 41
-    with pytest.raises(InputError, match="Add it first"):
-        label_queue.answer(label_queue.offers()[0].ticket, "biling")
-
-
-def test_a_batch_has_guesses_and_says_when_more_labels_gained_nothing():
-    def batch(train):
-        experiment = pool.with_texts(Experiment(train, labelled(ROWS[100:160])), ROWS[160:])
-        return next_batch(experiment, pool.waiting(experiment), 1)
-
-    right = labelled(ROWS[:100])
-    wrong = tuple(right[n].labelled(right[n + 1].label) for n in range(25))
-    assert sum(offer.guess == TRUTH[offer.example.row.text] for offer in batch(right).offers) >= 8
-    assert batch(right[25:] + wrong).has_levelled_off
-    assert not batch(wrong + right[25:]).has_levelled_off
 
 
 def test_a_version_outlives_edits_and_sweeps_and_can_be_restored(open_lab, tiny_model, tmp_path):
@@ -99,7 +55,7 @@ def test_a_version_outlives_edits_and_sweeps_and_can_be_restored(open_lab, tiny_
     with lab.database.writing() as db:
         db.execute("UPDATE fits SET created_at = ''")
     restarted = open_lab()  # which sweeps
-    assert serve(restarted, sessions, 1, "", texts, version=1) == before
+    assert serve(restarted, sessions, 1, "", texts, version=1).verdicts == before.verdicts
     assert "money" in serve(restarted, sessions, 1, "embedding", texts).verdicts[0].probabilities
 
     assert release() == 2
@@ -139,10 +95,11 @@ def test_any_edit_of_the_rows_is_stored_as_it_was_made_and_one_label_writes_few(
     sessions, rng = lab.sessions(), random.Random(0)
     saved = sessions.get(sessions.create(Session("Rows", pool.with_texts(Experiment(), ROWS[:40]))))
     edits = (
-        lambda e, row_id: pool.with_answer(e, row_id, rng.choice(["a", None]), rng.choice(["train", "test"])),
-        lambda e, row_id: row_table.delete_rows(e, [row_id, row_id + 3]),
-        lambda e, row_id: pool.put_back(e, Example(Row.of("back"), "", row_id)),
-        lambda e, _: pool.with_texts(e, ROWS[50:52]),
+        lambda e, row_id: pool.with_group(e, [row_id], rng.choice(["a", "none of these"])),
+        lambda e, _: pool.with_answer(e, rng.choice(e.waiting).id, rng.choice([["a"], []]), is_random=True),
+        lambda e, row_id: row_table.delete_rows(e, [row_id]),
+        lambda e, row_id: pool.put_back(e, [row_id]),
+        lambda e, _: pool.with_texts(e, rng.sample(ROWS, 2)),
     )
     for _ in range(40):
         wanted = replace(saved, experiment=rng.choice(edits)(saved.experiment, rng.randint(1, 45)))
@@ -156,5 +113,5 @@ def test_any_edit_of_the_rows_is_stored_as_it_was_made_and_one_label_writes_few(
     before = pool.with_texts(Experiment(), ROWS)
     session_id = sessions.create(Session("Pool", before))
     with lab.database.writing() as db:
-        write_rows(db, session_id, parts_of(before), parts_of(pool.with_answer(before, 100, "a", "train")))
+        write_rows(db, session_id, parts_of(before), parts_of(pool.with_answer(before, 100, ["a"], False)))
         assert db.conn.total_changes == 2

@@ -3,10 +3,8 @@
 import pytest
 
 from fewshot_core.core.cache import ByteCache, passing_through
-from fewshot_core.evaluation.experiment import Experiment
-from fewshot_core.labelling import adding
 from fewshot_core.labelling.corrections import near_misses
-from fewshot_core.readers import read_examples, read_file
+from fewshot_core.readers import read_file
 
 from ..support.messages import write_csv
 
@@ -61,17 +59,6 @@ def test_only_slips_are_near_misses():
     known = ["billing", "card_lost", "tier 1", "positive"]
     typed = ["billnig", "Card lost", "tier 2", "negative", "billing"]
     assert near_misses(typed, known) == {"billnig": "billing", "Card lost": "card_lost"}
-
-
-def test_more_examples_relabel_a_row_that_is_there_unless_another_column_differs():
-    first = read_examples("text,aspect,label\nNice but slow,food,good\nAwful,food,bad")
-    more = read_examples("text,aspect,label\nNice but slow,service,bad\nawful,food,good")
-    grown = adding.with_more(adding.anew(Experiment(), first), more, "train")
-    assert [(e.row.text, e.label) for e in grown.train] == [
-        ("Nice but slow", "good"),
-        ("Awful", "good"),
-        ("Nice but slow", "bad"),
-    ]
 
 
 def test_a_labelled_files_texts_neither_pile_up_in_a_cache_nor_push_others_out():

@@ -16,10 +16,10 @@ import pytest
 from fewshot_core import load
 from fewshot_core.app.lab import Lab
 from fewshot_core.core.errors import StoreError
+from fewshot_core.core.rows import Example, Row
 from fewshot_core.evaluation.experiment import Experiment
 from fewshot_core.methods.baselines import Majority
 from fewshot_core.methods.saving import MANIFEST, TENSORS
-from fewshot_core.readers import Example, Row
 from fewshot_core.store.database import Database
 from fewshot_core.store.fits import FitStore
 from fewshot_core.store.records import Session

@@ -11,7 +11,7 @@ import pytest
 from fewshot_core.app.policy import Policy
 from fewshot_core.app.session.workspace import Workspace
 from fewshot_core.core.errors import InputError, StoreError
-from fewshot_core.readers import Example, Row
+from fewshot_core.core.rows import Example, Row
 from fewshot_core.store import archive
 from fewshot_core.store.database import Database
 from fewshot_core.store.records import SavedPrediction, Session
@@ -178,7 +178,7 @@ def test_bad_exports_are_refused(lab, exported, monkeypatch):
         rewritten(exported, lambda d: d["setup"].update(settings={"icl": {"colour": 1}}))
     )
     assert "not an exported session" in refusal(lab.database.path)
-    monkeypatch.setattr(archive, "MAX_UNPACKED_BYTES", 100)
+    monkeypatch.setattr(archive, "MAX_GROWTH_BYTES", 100)
     assert "unpacks to over" in refusal(exported)
     assert len(lab.sessions().listing()) == 1
 
@@ -197,7 +197,7 @@ def test_a_hosted_visitor_can_name_no_model_of_their_own(open_lab, exported, tmp
 
 
 def test_a_hosted_store_stops_growing_at_its_limit_and_a_deletion_makes_room(open_lab, experiment):
-    lab = open_lab(max_stored_bytes=400_000)
+    lab = open_lab(max_stored_bytes=450_000)
     sessions = lab.sessions("visitor")
     large = Session("Large", replace(experiment, test=experiment.test * 300))
     first = sessions.create(large)

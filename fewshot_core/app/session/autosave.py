@@ -12,8 +12,10 @@ from ...core.rows import Row
 from ...evaluation.experiment import Experiment
 from ...evaluation.metrics import Score
 from ...evaluation.scoring import Fit
+from ...labelling.undoing import Step
 from ...methods.registry import base_of
 from ...store.database import timestamp
+from ...store.receipts import under_way
 from ...store.records import Run, SavedQuery, Session
 from ...store.sessions import ChangedElsewhere, NoSuchSession, Sessions, clean_name
 from ..lab import Lab
@@ -44,13 +46,21 @@ class Autosave:
         return self._saved.version if self._saved else 0
 
     def commit(
-        self, experiment: Experiment | None = None, name: str | None = None, query: Row | None = None
+        self,
+        experiment: Experiment | None = None,
+        name: str | None = None,
+        query: Row | None = None,
+        steps: tuple[Step, ...] | None = None,
     ) -> None:
         """Something that the user did. The first begins the session."""
-        wanted, asked = self.wanted, (SavedQuery(0, timestamp(), query, {}),) if query else ()
-        name = wanted.name if name is None else clean_name(name)
+        wanted = self.wanted
         self.wanted = replace(
-            wanted, name=name, experiment=experiment or wanted.experiment, queries=wanted.queries + asked
+            wanted,
+            name=wanted.name if name is None else clean_name(name),
+            experiment=experiment or wanted.experiment,
+            queries=(*wanted.queries, SavedQuery(0, timestamp(), query, {})) if query else wanted.queries,
+            steps=wanted.steps if steps is None else steps,
+            commands=wanted.commands | under_way(),
         )
         self._is_committed, self.notice = True, ""
         self.flush()
@@ -79,7 +89,7 @@ class Autosave:
                 method,
                 timestamp(),
                 _described(experiment),
-                score.accuracy,
+                score.value,
                 score.macro_f1,
             )
             self.wanted = replace(self.wanted, runs=(*self.wanted.runs, run))
@@ -116,7 +126,9 @@ class Autosave:
         if latest and latest.experiment in (self._saved.experiment, self.wanted.experiment):
             if self.wanted.experiment == self._saved.experiment:
                 self.wanted = replace(self.wanted, experiment=latest.experiment)
-            self._saved = replace(self._saved, experiment=latest.experiment, version=latest.version)
+            self._saved = replace(
+                self._saved, experiment=latest.experiment, version=latest.version, steps=latest.steps
+            )
             self._settle(latest.id, self.sessions.save(self._saved, self.wanted))
             self.notice = ""
         elif not self._is_committed:
@@ -127,22 +139,25 @@ class Autosave:
             )
         elif latest:
             copy = replace(self.wanted, name=clean_name(f"{self.wanted.name[:100]} (other tab)"))
-            self._begin(replace(copy, queries=latest.queries + copy.queries, runs=latest.runs + copy.runs))
+            copy = replace(copy, queries=latest.queries + copy.queries, runs=latest.runs + copy.runs)
+            self._begin(copy, copy_of=latest.id)
             self.notice = f'This session was changed in another tab, so your work is saved as "{copy.name}".'
         else:
             self._begin(self.wanted)
             self.notice = "This session had been deleted, so your work is saved as a new one."
         self.has_failed = False
 
-    def _begin(self, session: Session) -> None:
-        session_id = self.sessions.create(session)
+    def _begin(self, session: Session, copy_of: int | None = None) -> None:
+        session_id = self.sessions.create(session, copy_of)
         self.wanted = session
         self._recorded.clear()  # so that fits and scores are stored again, if they went with the original
         self._settle(session_id, 0)
 
     def _settle(self, session_id: int, version: int) -> None:
         self.queries_added += len(self.wanted.queries)
-        self.wanted = self._saved = replace(self.wanted, id=session_id, version=version, queries=(), runs=())
+        self.wanted = self._saved = replace(
+            self.wanted, id=session_id, version=version, queries=(), runs=(), commands={}
+        )
         self._is_committed = self.is_behind = False
         self.writes += 1
 

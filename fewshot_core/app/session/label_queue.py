@@ -2,79 +2,56 @@
 
 import random
 import threading
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from itertools import count
 
-import numpy as np
-
 from ...core.errors import InputError
-from ...core.limits import MAX_CLASSES, MAX_LABEL_WORD_CHARACTERS
-from ...core.rows import Example, Split, fresh_positions
+from ...core.rows import Example, Origin
 from ...evaluation.experiment import Experiment
-from ...labelling import pool
-from ...labelling.choosing import choose, groups, guess
-from ...labelling.suggesting import SAMPLE
-from ...readers.labels import label_key
+from ...labelling import classes, pool, row_table
+from ...labelling.batches import Batch, Offer, drawn_at_random, next_batch
+from ...labelling.class_names import known_classes
+from ...labelling.grouping import Group
 from ...runtime.owner import Priority
-from ...runtime.text_vectors import vectors_of
 from ..jobs import Job
 from ..lab import Lab
 from .method_run import status_of
 from .view import Status
 from .workspace import Workspace
 
-# Of each batch. The one drawn at random becomes a test example, since chosen texts are no fair sample.
-CHOSEN, DRAWN = 8, 2
 _REFILL_BELOW = 12
-_READ_PER_BATCH = 300  # more texts each time, up to SAMPLE
-_FEWEST_TESTS = 20
-_GROUPS, _SHOWN_OF_A_GROUP = 8, 3
 
 _tickets = count(1)
 
 
-@dataclass(frozen=True)
-class Offer:
-    example: Example
-    split: Split
-    guess: str
-    ticket: int = 0  # names this one offering of it
-
-
-@dataclass(frozen=True)
-class Group:
-    share: float  # of the texts that were read
-    typical: tuple[Example, ...]
-
-
-@dataclass(frozen=True)
-class Batch:
-    offers: list[Offer]
-    groups: list[Group]
-    has_levelled_off: bool
-
-
 class LabelQueue:
+    """Answers name rows by their ids, so a queue that never offered a row can still take its answer."""
+
     def __init__(self, lab: Lab, workspace: Workspace) -> None:
-        self._lab, self.workspace, self._lock = lab, workspace, threading.RLock()
-        self._queue: list[Offer] = []
-        self._answered: list[tuple[Offer, bool]] = []  # and whether it was only skipped
-        self._named: list[str] = list(workspace.experiment.classes)
-        self._job: Job | None = None
-        self._batches = self.off_topic = 0
-        self._counted: Experiment | None = None
+        self.workspace = workspace
         self.waiting: dict[int, Example] = {}  # by id, as of the last `offers`, like `off_topic`
+        self.off_topic = 0
         self.has_levelled_off = False
+        self._lab = lab
+        self._lock = threading.RLock()
+        self._queue: list[Offer] = []
+        self._run: list[Offer] = []  # offered in its place while random rows are wanted
+        self._skipped: dict[int, Offer | None] = {}
+        self._answered: list[Sequence[int]] = []
         self._groups: list[Group] = []
+        self._missed: list[Group] = []
+        self._job: Job | None = None
+        self._batches = 0
+        self._codebook = workspace.experiment.descriptions
+        self._seen: Experiment | None = None
+        self._seen_by_job: Experiment | None = None
+        self._is_dry = False  # the last batch found nothing, and nothing has changed since
 
     @property
     def classes(self) -> list[str]:
-        """In the order that they came in, so that a class keeps its key."""
-        experiment = self.workspace.experiment
-        used = (example.label for example in (*experiment.train, *experiment.test))
-        self._named = list(dict.fromkeys([*self._named, *used]))
-        return self._named
+        """In the order of their keys."""
+        return list(known_classes(self.workspace.experiment))
 
     @property
     def status(self) -> Status:
@@ -83,70 +60,162 @@ class LabelQueue:
     @property
     def groups(self) -> list[Group]:
         """Those of the first batch that are still to be named."""
-        return [group for group in self._groups if all(e.id in self.waiting for e in group.typical)]
+        return self._unnamed(self._groups)
 
-    def name_classes(self, typed: str) -> None:
-        known = {label_key(name): name for name in self.classes}
-        for name in (" ".join(part.split()) for part in typed.encode("utf-8", "replace").decode().split(",")):
-            if len(name) > MAX_LABEL_WORD_CHARACTERS or len(known) >= MAX_CLASSES:
-                raise InputError(
-                    f"Use at most {MAX_CLASSES} names of {MAX_LABEL_WORD_CHARACTERS} characters."
-                )
-            if name:
-                known.setdefault(label_key(name), name)
-        self._named = list(known.values())
+    @property
+    def missed(self) -> list[Group]:
+        """Groups that fit no class, as of the latest batch."""
+        return self._unnamed(self._missed)
 
     def offers(self) -> list[Offer]:
         """Those at hand. More are sought in the background once they run low."""
         with self._lock:
             experiment = self.workspace.experiment
+            if experiment.descriptions != self._codebook:
+                self._codebook = experiment.descriptions
+                self._queue, self._job = [], None  # their guesses came from another
             if self._job and self._job.state == "done":
-                self._queue += [replace(offer, ticket=next(_tickets)) for offer in self._job.result.offers]
-                self._groups = self._groups or self._job.result.groups
-                self.has_levelled_off, self._job = self._job.result.has_levelled_off, None
-            if experiment is not self._counted:  # once for each edit, and not at every refresh
-                self._counted, self.waiting = experiment, {e.id: e for e in pool.waiting(experiment)}
-                self.off_topic = len(pool.off_topic(experiment))
-            left = dict(self.waiting)
-            self._queue = [offer for offer in self._queue if left.pop(offer.example.id, None)]
-            for offer, was_skipped in self._answered:
-                if was_skipped:
-                    left.pop(offer.example.id, None)
-            if left and len(self._queue) < _REFILL_BELOW and self._job is None:
-                self._seek(experiment, left.values())
+                offered = len(self._queue)
+                self._take(self._job.result)
+                self._catch_up(experiment)
+                self._is_dry = len(self._queue) <= offered and experiment is self._seen_by_job
+            elif experiment is not self._seen:  # once for each edit, and not at every refresh
+                self._is_dry = False
+                self._catch_up(experiment)
+            if self._run:
+                return list(self._run)
+            if len(self._queue) < _REFILL_BELOW and self._job is None and not self._is_dry:
+                self._seek(experiment)
             return list(self._queue)
 
-    def answer(self, ticket: int, label: str | None, skip: bool = False) -> None:
-        """A `label` of None is "none of these". It is saved at once."""
+    def label(self, row_id: int, labels: Sequence[str], is_random: bool) -> None:
+        """No labels are "none of these". It is saved at once."""
+
+        def change(experiment: Experiment) -> Experiment:
+            if unknown := set(labels).difference(known_classes(experiment)):
+                raise InputError(f'"{min(unknown):.60}" is not one of the classes. Add it first.')
+            return pool.with_answer(experiment, row_id, labels, is_random)
+
         with self._lock:
-            if (offer := next((offer for offer in self._queue if offer.ticket == ticket), None)) is None:
-                return
-            self._queue.remove(offer)  # if this fails, a later batch offers it again
-            if not skip:
-                if label not in (None, *self.classes):
-                    raise InputError("That is not one of the classes. Add it first.")
-                self.workspace.edit(
-                    lambda e: pool.with_answer(e, offer.example.id, label, offer.split), "a label"
-                )
-            self._answered.append((offer, skip))
+            try:
+                self.workspace.edit(change, "a label")
+            finally:
+                self._withdraw(row_id)  # if it failed, a later batch offers it again
+            self._note([row_id])
+
+    def skip(self, row_id: int) -> None:
+        """For as long as this tab is open."""
+        with self._lock:
+            self._skipped[row_id] = self._withdraw(row_id)
+            self._note([row_id])
+
+    def name_group(self, ids: Sequence[int], typed: str) -> None:
+        with self._lock:
+            before = self.workspace.experiment
+            self.workspace.edit(lambda e: pool.with_group(e, ids, typed), "naming a group")
+            if self.workspace.experiment is not before:
+                self._note(ids)
+
+    def name_classes(self, typed: str) -> None:
+        self.workspace.edit(lambda e: classes.name_classes(e, typed), "adding classes")
+
+    def take_back(self, row_ids: Sequence[int]) -> None:
+        """Offer these texts again, first and without their answers."""
+        with self._lock:
+            taken = set(row_ids)
+            again = [offer for row_id in taken if (offer := self._skipped.pop(row_id, None))]
+            lines = row_table.lines(self.workspace.experiment)
+            answered = [x.example for x in lines if x.example.id in taken and x.example.labels is not None]
+            self.workspace.edit(lambda e: pool.put_back(e, taken), "taking a label back")
+            again += [Offer(e.labelled(None, Origin.EXAMPLE), e.origin is Origin.RANDOM) for e in answered]
+            self._queue[:0] = _ticketed(again)
+            self._run[:0] = _ticketed(offer for offer in again if offer.is_random)
+            self._answered = [ids for ids in self._answered if taken.isdisjoint(ids)]
+            self._seen = None
 
     def undo(self) -> None:
-        """Offer the last text again, without its answer."""
+        """Takes back this tab's last answer, skip or named group."""
         with self._lock:
             if self._answered:
-                offer = self._answered.pop()[0]
-                self.workspace.edit(lambda e: pool.put_back(e, offer.example), "taking a label back")
-                self._queue.insert(0, replace(offer, ticket=next(_tickets)))
+                self.take_back(self._answered[-1])
+
+    def answer(self, ticket: int, label: str | None, skip: bool = False) -> None:
+        offer = next((offer for offer in (*self._run, *self._queue) if offer.ticket == ticket), None)
+        if offer and skip:
+            self.skip(offer.example.id)
+        elif offer:
+            self.label(offer.example.id, [label] if label else [], offer.is_random)
 
     def retry(self) -> None:
         with self._lock:
-            self._job = None if self.status.state == "failed" else self._job
+            if self.status.state == "failed":
+                self._job = None
 
-    def _seek(self, experiment: Experiment, left: Collection[Example]) -> None:
-        number = self._batches = self._batches + 1
+    def _note(self, row_ids: Sequence[int]) -> None:
+        if row_ids not in self._answered[-1:]:
+            self._answered.append(row_ids)
+
+    def _withdraw(self, row_id: int) -> Offer | None:
+        offer = next((offer for offer in (*self._run, *self._queue) if offer.example.id == row_id), None)
+        self._queue = [other for other in self._queue if other.example.id != row_id]
+        self._run = [other for other in self._run if other.example.id != row_id]
+        self._seen = None
+        return offer
+
+    def _take(self, batch: Batch) -> None:
+        self._queue += _ticketed(batch.offers)
+        self._groups = self._groups or batch.groups
+        self._missed = batch.missed
+        self.has_levelled_off = batch.has_levelled_off
+        self._job = None
+
+    def _catch_up(self, experiment: Experiment) -> None:
+        self._seen = experiment
+        self.waiting = {example.id: example for example in experiment.waiting}
+        self.off_topic = len(experiment.off_topic) + len(experiment.off_topic_tests)
+        self._queue = self._still_good(self._queue, experiment)
+        self._run = self._still_good(self._run, experiment)[: experiment.wanted_tests]
+        wanted = min(experiment.wanted_tests, 2 * _REFILL_BELOW)
+        if len(self._run) < min(wanted, _REFILL_BELOW):
+            rng = random.Random(f"{experiment.seed} run {len(self.waiting)} {len(self._skipped)}")
+            drawn = drawn_at_random(experiment, self._left(self._run), wanted - len(self._run), rng)
+            self._run += _ticketed(Offer(example, is_random=True) for example in drawn)
+
+    def _still_good(self, offers: Sequence[Offer], experiment: Experiment) -> list[Offer]:
+        """No text is offered as a test once it is an example, or chosen once it is either."""
+        learned, tested = pool.texts_in_use(experiment)
+        known = set(known_classes(experiment))
+        good: dict[int, Offer] = {}
+        chosen, drawn = set[tuple[str, str]](), set[tuple[str, str]]()
+        for offer in offers:
+            example = self.waiting.get(offer.example.id)
+            if example is None or example.id in self._skipped or example.id in good:
+                continue
+            key = example.row.key
+            if key in learned or key in chosen or (not offer.is_random and (key in tested or key in drawn)):
+                continue
+            (drawn if offer.is_random else chosen).add(key)
+            guesses = tuple(label for label in offer.guesses if label in known)
+            good[example.id] = replace(offer, example=example, guesses=guesses)
+        return list(good.values())
+
+    def _left(self, offered: Sequence[Offer]) -> list[Example]:
+        gone = {*self._skipped, *(offer.example.id for offer in offered)}
+        return [example for row_id, example in self.waiting.items() if row_id not in gone]
+
+    def _unnamed(self, groups: Sequence[Group]) -> list[Group]:
+        named = {example.id for example in self.workspace.experiment.train if example.labels}
+        return [group for group in groups if named.isdisjoint(example.id for example in group.typical)]
+
+    def _seek(self, experiment: Experiment) -> None:
+        if not (left := self._left(self._queue)):
+            return
+        self._batches += 1
+        number = self._batches
+        self._seen_by_job = experiment
         self._job = self._lab.scheduler.hold(
             ("pool", id(self), number),
-            lambda _: next_batch(experiment, list(left), number),
+            lambda _: next_batch(experiment, left, number),
             Priority.LIVE if number > 1 else Priority.FIT,
             self.workspace.autosave.sessions.owner,
             self,
@@ -154,36 +223,5 @@ class LabelQueue:
         )
 
 
-def next_batch(experiment: Experiment, left: Sequence[Example], number: int) -> Batch:
-    """Each reads a few hundred more of the pool than the last, whose vectors are cached."""
-    rng = random.Random(f"{experiment.seed} {number} {len(left)}")
-    times = 2 if number == 1 else 1  # enough to last while the next batch is sought
-    drawn = rng.sample(left, min(times * DRAWN, len(left) * DRAWN // (CHOSEN + DRAWN)))
-    # Shuffled, the same way each time.
-    order = sorted(left, key=lambda example: example.id * 2654435761 % 2**32)
-    read = order[: min(SAMPLE, _READ_PER_BATCH * number)]
-    train, test = experiment.train, experiment.test
-    fresh = fresh_positions([e.row for e in read], [e.row for e in (*train, *test, *drawn)])
-    candidates = [read[position] for position in fresh] or [e for e in read if e not in drawn]
-    texts = [example.row.whole_text for example in (*train, *candidates, *drawn, *experiment.scored)]
-    vectors, labels, end = vectors_of(texts), [e.label for e in train], len(train) + len(candidates)
-    guesses = guess(vectors, labels)
-    chosen = choose(texts[:end], vectors[:end], labels, times * CHOSEN, experiment.seed)
-    offers = [Offer(candidates[index], "train", guesses[len(train) + index]) for index in chosen]
-    for example, guessed in zip(drawn, guesses[end:], strict=False):
-        offers.insert(rng.randint(min(2, len(offers)), len(offers)), Offer(example, "test", guessed))
-    count = min(_GROUPS, len(candidates) // (2 * _SHOWN_OF_A_GROUP)) if number == 1 else 0
-    found = groups(vectors[len(train) : end], count, _SHOWN_OF_A_GROUP, experiment.seed) if count > 1 else []
-    named = [Group(share, tuple(candidates[index] for index in typical)) for share, typical in found]
-    return Batch(offers, named, _has_levelled_off(vectors, labels, [e.label for e in experiment.scored]))
-
-
-def _has_levelled_off(vectors: np.ndarray, labels: Sequence[str], truths: Sequence[str]) -> bool:
-    """Whether the later half of the labels gained nothing on the test examples, whose vectors come last."""
-    if len(truths) < _FEWEST_TESTS or len(labels) < 8 * len(set(labels)):
-        return False
-    earlier, now = (
-        np.mean(np.array(guess(vectors, labels[:end])[-len(truths) :]) == truths)
-        for end in (len(labels) // 2, len(labels))
-    )
-    return bool(now <= earlier)
+def _ticketed(offers: Iterable[Offer]) -> list[Offer]:
+    return [replace(offer, ticket=next(_tickets)) for offer in offers]

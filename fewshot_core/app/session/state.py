@@ -6,10 +6,11 @@ from collections.abc import Callable, Mapping
 from dataclasses import replace
 
 from ...core.errors import InputError
+from ...core.inputs import as_rows
 from ...core.rows import Row
 from ...evaluation.experiment import Experiment
 from ...labelling import row_table
-from ...methods.inputs import as_rows
+from ...labelling.undoing import step_back, undone
 from ...store.records import Session
 from ...store.sessions import Sessions
 from ..lab import Lab
@@ -34,7 +35,6 @@ class State:
         self._typed = (
             self.starter.query if self.starter else session.queries[-1].row if session.queries else None
         )
-        self._earlier: deque[tuple[str, Experiment]] = deque(maxlen=UNDO_STEPS)
         if not (self.starter or session.id):
             self.autosave.commit()
 
@@ -50,19 +50,21 @@ class State:
 
     @property
     def undoable(self) -> str:
-        return self._earlier[-1][0] if self._earlier else ""
+        steps = self.autosave.wanted.steps
+        return steps[-1].what if steps else ""
 
     def edit(self, change: Callable[[Experiment], Experiment], what: str) -> None:
-        before = self.experiment
+        before, steps = self.experiment, self.autosave.wanted.steps
         if (edited := row_table.settled(change(before))) != before:
-            self._earlier.append((what, before))
+            step = step_back(before, edited, what, steps[-1].number + 1 if steps else 1)
             self.is_unedited_starter &= replace(edited, methods=before.methods) == before
-            self.autosave.commit(edited)
+            self.autosave.commit(edited, steps=(*steps, step)[-UNDO_STEPS:])
 
-    def undo(self) -> None:
-        if self._earlier:
-            # An id is never given out twice, or a late edit could land on the wrong row.
-            self.autosave.commit(replace(self._earlier.pop()[1], last_id=self.experiment.last_id))
+    def undo(self) -> bool:
+        """Whether there was anything to undo."""
+        if steps := self.autosave.wanted.steps:
+            self.autosave.commit(undone(self.experiment, steps[-1]), steps=steps[:-1])
+        return bool(steps)
 
     def note_tried(self, labels: dict[str, str]) -> None:
         """A text that is still being typed, or corrected at its end, replaces its earlier form."""
