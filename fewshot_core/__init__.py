@@ -6,7 +6,9 @@ from typing import TYPE_CHECKING, Any
 from .core.errors import FewshotError
 
 if TYPE_CHECKING:
-    from .deploy.handover import HandOver
+    from .deploy.classifier import HandOver, load
+    from .deploy.evaluating import evaluate
+    from .deploy.shares.counting import shares
     from .deploy.student.distilling import Distillation
     from .labelling.suggesting import suggest
     from .methods.blend.classifier import Blend
@@ -15,7 +17,6 @@ if TYPE_CHECKING:
     from .methods.icl import ICL
     from .methods.knnc.classifier import KNNC
     from .methods.pv_zero import PVZero
-    from .methods.registry import load
 
 __version__ = "0.1.0"
 __all__ = [
@@ -28,7 +29,9 @@ __all__ = [
     "FewshotError",
     "HandOver",
     "PVZero",
+    "evaluate",
     "load",
+    "shares",
     "suggest",
 ]
 
@@ -40,9 +43,11 @@ _HOMES = {
     "ConsPrompt": ".methods.consprompt.classifier",
     "Blend": ".methods.blend.classifier",
     "Entailment": ".methods.entailment",
-    "load": ".methods.registry",
-    "HandOver": ".deploy.handover",
+    "load": ".deploy.classifier",
+    "HandOver": ".deploy.classifier",
     "Distillation": ".deploy.student.distilling",
+    "evaluate": ".deploy.evaluating",
+    "shares": ".deploy.shares.counting",
     "suggest": ".labelling.suggesting",
 }
 

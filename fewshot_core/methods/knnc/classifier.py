@@ -31,7 +31,7 @@ MIN_EXAMPLES_TO_TRAIN = 4
 _EVEN_MIX = 0.5
 # With several labels a text, the share of the votes from which one applies. FR has fitted the examples,
 # so their own left-out votes are too sure to set it by.
-_THRESHOLD = 0.35
+_THRESHOLD = 0.25
 _SETTINGS = (
     *DEMO_SETTINGS,
     Setting("use_fr", "Feature regularisation (FR)", "switch"),
