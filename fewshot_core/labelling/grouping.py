@@ -15,8 +15,8 @@ from .choosing import clusters, main_directions
 _GROUPS, _SHOWN, _WORDS = 8, 3, 5
 _FEWEST_MEMBERS = 5
 _FAR_SHARE = 0.3
-# A group is missed when its texts are this much more like one another than like any class, in cosine.
-_LEAD = 0.15
+# A missed group's texts are at least this like one another, in cosine, and so many times more than any class.
+_ALIKE, _TIMES = 0.3, 2.5
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ def missed(
     known_labels: Sequence[Sequence[str]],
     seed: int = 0,
 ) -> list[Group]:
-    """Groups that no class is like, largest first. `known` are the vectors of examples and descriptions.
+    """Groups that no class is like, clearest first. `known` are the vectors of examples and descriptions.
 
     They are sought among the texts that are furthest from every class, and those answered "none of these".
     """
@@ -62,9 +62,10 @@ def missed(
         own = points[group]
         # Each text against the centre of the others, as it would be against a class made of them.
         alike = np.mean(np.sum(own * _unit(own.sum(axis=0) - own), axis=1))
-        if alike - likeness[group].mean(axis=0).max() > _LEAD and alike > 2 * _LEAD:
-            found.append(group)
-    return _described(examples, found)
+        like_a_class = likeness[group].mean(axis=0).max()
+        if alike > max(_ALIKE, _TIMES * like_a_class) or is_stray[group].sum() >= _FEWEST_MEMBERS:
+            found.append((alike - like_a_class, group))
+    return _described(examples, [group for _, group in sorted(found, key=lambda pair: -pair[0])])
 
 
 def _members(vectors: np.ndarray, count: int, seed: int) -> list[np.ndarray]:
