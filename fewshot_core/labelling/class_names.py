@@ -9,7 +9,7 @@ from ..core.limits import MAX_LABEL_WORD_CHARACTERS
 from ..core.rows import Example
 from ..evaluation.experiment import Experiment, Words
 from ..prompts.library import default_label_words, meaning_of
-from ..readers.labels import label_key, unpack
+from ..readers.labels import label_key
 
 
 def encodable(typed: str) -> str:
@@ -40,7 +40,7 @@ def labels_typed(typed: str, classes: Collection[str], is_multi_label: bool) -> 
         return None
     if label_key(typed).strip("()") == NONE_OF_THESE.strip("()"):
         return ()
-    parts = [part.strip() for item in unpack(typed) for part in item.split(";") if part.strip()]
+    parts = [part.strip() for part in typed.split(";") if part.strip()]
     if is_multi_label:
         return tuple(class_named(part, classes) for part in parts)
     if len(set(map(label_key, parts)) & keys) > 1:
