@@ -18,7 +18,7 @@ from .static import static_text
 from .tabs import compare, label, neighbours, prompt, research, sessions, texts, use, why
 
 _HOUR = 3600
-_SCRIPTS = ("live.js", "editing.js", "tables.js", "page.js")
+_SCRIPTS = ("live.js", "outbox.js", "cells.js", "tables.js", "page.js")
 _MODULES = (texts, label, compare, why, neighbours, use, prompt, research, sessions)
 
 

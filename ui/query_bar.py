@@ -7,6 +7,7 @@ import gradio as gr
 
 from fewshot_core.app.session.maps import held_out_points
 from fewshot_core.app.session.view import View
+from fewshot_core.core.keys import digest
 from fewshot_core.core.rows import Row
 
 from .framework import markup
@@ -53,7 +54,8 @@ class QueryBar:
         }
 
     def draw(self, visit: Visit, view: View) -> Updates:
-        notices = [visit.messages.get("arrival", ""), markup.message(view.notice, "warning")]
+        notices = [markup.message(text, kind) for text, kind in list(visit.announcements.items())]
+        notices += [visit.messages.get("arrival", ""), markup.message(view.notice, "warning")]
         if view.is_behind and view.session_id:
             notices.append(markup.button("Open it as it is now", "manage", action="open", id=view.session_id))
         if view.loading.state == "running":
@@ -73,7 +75,8 @@ class QueryBar:
 
     def connect(self, wiring: Wiring) -> None:
         wiring.on("type", lambda visit, sent: _type(visit, *map(str, sent["values"])), where="query")
-        wiring.on([box.submit for box in self.boxes], _save, self.boxes, "query", outputs=[], mode="multiple")
+        wiring.command("query", _save)
+        wiring.command("undo", _undo)
         wiring.on("pick", self._pick, where="query")
 
     def _pick(self, visit: Visit, payload: dict[str, Any]) -> Updates | None:
@@ -103,10 +106,14 @@ def _type(visit: Visit, *values: str, typing: bool = True) -> None:
     visit.workspace.ask({name: value or "" for name, value in zip(names, values, strict=False)}, typing)
 
 
-def _save(visit: Visit, *values: str) -> None:
-    _type(visit, *values, typing=False)
+def _save(visit: Visit, payload: dict[str, Any]) -> None:
+    _type(visit, *map(str, payload["values"]), typing=False)
     if visit.workspace.save_query():
         visit.messages["query"] = markup.hint("Saved to this session.")
+
+
+def _undo(visit: Visit, payload: dict[str, Any]) -> None:
+    visit.workspace.undo()
 
 
 def _tries(visit: Visit) -> str:
@@ -122,14 +129,14 @@ def _masthead(visit: Visit, view: View) -> str:
     experiment, workspace = view.experiment, visit.workspace
     classes = markup.count(len(experiment.classes), "class", "classes")
     saved = "not saved" if not view.is_saved else "changed elsewhere" if view.is_behind else "saved"
-    # The style sheet shows one of the last three, as editing.js knows better whether edits are arriving.
+    # The style sheet shows one of the last three, as outbox.js knows better whether edits are arriving.
     chips = {
         "": f"{markup.count(len(experiment.train), 'example')} in {classes}",
         "if-settled": "starter task"
         if workspace.starter and not view.session_id and view.is_saved
         else saved,
         "if-waiting": "edit pending",
-        "if-lost": "no connection: changes are not being saved",
+        "if-lost": "no connection: changes wait in this browser",
     }
     shown = "".join(
         f'<span class="chip {style}">{escape(text)}</span>' for style, text in chips.items() if text
@@ -140,10 +147,14 @@ def _masthead(visit: Visit, view: View) -> str:
     )
     state = {
         "address": visit.address,
-        "opened": id(workspace),
+        "store": digest(str(visit.lab.database.path))[:12],  # another database may be served here later
+        "opened": visit.opened,
+        "version": workspace.autosave.version,
+        "code": visit.resume_codes[0] if visit.lab.policy.hosted else "",
         "part": visit.part,
-        "taken": visit.drawn_after,
-        "refused": json.dumps(visit.refused_edits[-20:]),
+        "taken": json.dumps(visit.drawn_after),
+        "saved": json.dumps(view.is_saved),
+        "refused": json.dumps(visit.refused[-20:]),
     }
     data = " ".join(f'data-{name}="{escape(value)}"' for name, value in state.items())
     about = f"<strong>{escape(view.name)}</strong>{shown}{undo}{present}"

@@ -7,6 +7,8 @@ import signal
 import sys
 import threading
 import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import gradio as gr
@@ -48,27 +50,32 @@ def launch(
     password = os.environ.get("FEWSHOT_PASSWORD", "").encode()
     logging.getLogger("uvicorn.error").addFilter(_is_not_a_closed_stream)
     try:
-        page.launch(
-            server_name=host,
-            server_port=port,
-            inbrowser=open_browser,
-            share=False,
-            prevent_thread_lock=True,
-            quiet=True,
-            auth=(lambda _, typed: secrets.compare_digest(typed.encode(), password)) if password else None,
-            auth_message="Type any name, and the password that the host gave you.",
-            theme=gr.themes.Default(primary_hue="indigo", neutral_hue="slate", font=_FONTS).set(**_CONTRAST),
-            css=page_styles(),
-            head=f"<style>{static_text('whole.css')}</style>",
-            app_kwargs={"routes": list(live.routes)},
-            footer_links=[],
-            run_history=False,  # it would leave typed text in the browser's storage
-            enable_monitoring=False,
-            ssr_mode=False,
-            max_file_size=MAX_FILE_BYTES,
-            max_threads=128,
-            blocked_paths=[str(lab.database.path), f"{lab.database.path}-journal", str(lab.fits.root)],
-        )
+        with _without_proxy():
+            page.launch(
+                server_name=host,
+                server_port=port,
+                inbrowser=open_browser,
+                share=False,
+                prevent_thread_lock=True,
+                quiet=True,
+                auth=(lambda _, typed: secrets.compare_digest(typed.encode(), password))
+                if password
+                else None,
+                auth_message="Type any name, and the password that the host gave you.",
+                theme=gr.themes.Default(primary_hue="indigo", neutral_hue="slate", font=_FONTS).set(
+                    **_CONTRAST
+                ),
+                css=page_styles(),
+                head=f"<style>{static_text('whole.css')}</style>",
+                app_kwargs={"routes": list(live.routes)},
+                footer_links=[],
+                run_history=False,  # it would leave typed text in the browser's storage
+                enable_monitoring=False,
+                ssr_mode=False,
+                max_file_size=MAX_FILE_BYTES,
+                max_threads=128,
+                blocked_paths=[str(lab.database.path), f"{lab.database.path}-journal", str(lab.fits.root)],
+            )
     except OSError as error:
         raise FewshotError(
             f"Cannot listen on {host}:{port or 7860}. Stop the program that uses that port, or choose "
@@ -78,6 +85,19 @@ def launch(
     lab.warm_up()
     _wait_for_interrupt()
     lab.close()
+
+
+@contextmanager
+def _without_proxy() -> Iterator[None]:
+    """As it starts, Gradio fetches its own address, which no proxy can reach. Downloads need theirs back."""
+    earlier = os.environ.get("no_proxy")
+    os.environ["no_proxy"] = "*"
+    try:
+        yield
+    finally:
+        del os.environ["no_proxy"]
+        if earlier is not None:
+            os.environ["no_proxy"] = earlier
 
 
 def _is_not_a_closed_stream(record: logging.LogRecord) -> bool:

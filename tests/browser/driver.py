@@ -81,7 +81,7 @@ class App:
         self._reveal(self.page.get_by_role("tab", name=part, exact=True))
 
     def unfold(self, title):
-        self._reveal(self.page.locator("button.label-wrap", has_text=title))
+        self._reveal(self.page.locator("button.label-wrap:visible, .fold > summary:visible", has_text=title))
 
     def _reveal(self, heading):
         """A frame after Gradio first shows a part, it resets that part's fields and folds. A person is
@@ -114,7 +114,16 @@ class App:
     def card(self, method):
         return self.page.locator(f'.card[data-method="{method}"]')
 
+    def download(self, button):
+        """The file that a click on `button` saves."""
+        with self.page.expect_download() as download:
+            button.click()
+        path = Path(download.value.path())
+        return path.rename(path.with_name(f"{path.name}-{download.value.suggested_filename}"))
+
     def type(self, text):
+        if not self.query.is_visible():
+            self.go("Compare")
         self.query.fill("")
         self.query.press_sequentially(text, delay=5)
 

@@ -4,8 +4,9 @@ past any password is given, says who is asking.
 
 import time
 from typing import Any
+from urllib.parse import quote
 
-from fastapi import APIRouter, HTTPException
+from fastapi import APIRouter, HTTPException, Response
 from pydantic import BaseModel
 
 from .visits import Visit
@@ -18,6 +19,10 @@ _SYNC_SECONDS = 1.0
 class Events(BaseModel):
     visit: str
     events: list[tuple[str, dict[str, Any]]]
+
+
+class Fetching(BaseModel):
+    visit: str
 
 
 class Asking(BaseModel):
@@ -39,6 +44,16 @@ def live_routes(wiring: Wiring) -> APIRouter:
         for name, payload in sent.events:
             wiring.handle(visit, name, payload)
 
+    @router.post("/file")
+    def file(fetching: Fetching) -> Response:
+        visit = visit_of(fetching.visit)
+        gift, visit.gift = visit.gift, None
+        if gift is None:
+            return Response(status_code=204)
+        return Response(
+            gift.content, headers={"X-Name": quote(gift.name)}, media_type="application/octet-stream"
+        )
+
     @router.post("/changes")
     def changes(asking: Asking) -> dict[str, Any]:
         visit = visit_of(asking.visit)
@@ -49,7 +64,8 @@ def live_routes(wiring: Wiring) -> APIRouter:
             visit.workspace.sync()
         for is_last_try in (False, True):
             with visit.lock:
-                visit.drawn_after, view = visit.taken, visit.workspace.view()
+                visit.drawn_after = dict(visit.taken)
+                view = visit.workspace.view()
             regions, must_redraw = wiring.changes(visit, view, of_regions=True)
             if regions or is_last_try or not view.is_answering:
                 break
@@ -60,6 +76,7 @@ def live_routes(wiring: Wiring) -> APIRouter:
             "number": visit.replies,
             "regions": {region.name: html for region, html in regions.items()},
             "redraw": must_redraw,
+            "file": visit.gift is not None,
             "refills": visit.refills,
             "pause": 0 if view.is_answering else _BUSY_MS if is_busy else _IDLE_MS,
         }

@@ -1,5 +1,6 @@
 """Small pieces of HTML. Every function here takes plain text, and escapes it, unless it says otherwise."""
 
+import colorsys
 import json
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Literal, TypeVar
@@ -9,8 +10,11 @@ import markupsafe
 from fewshot_core.app.session.view import Status
 from fewshot_core.core.progress import describe_duration
 
-# Okabe and Ito's colours, with their yellow and black replaced by two that show on light and on dark.
-PALETTE = ("#E69F00", "#0072B2", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#999933", "#8F6FD8")
+# Five of Okabe and Ito's, then seven that differ from those in lightness too. Only one is blue.
+PALETTE = (
+    *("#E69F00", "#2B7BCC", "#009E73", "#CC79A7", "#D55E00", "#7FD8C4"),
+    *("#8C5A3C", "#D6CF3A", "#A23BB0", "#5E7A1E", "#B3204B", "#F5B49E"),
+)
 UNKNOWN_COLOUR = "#8A93A3"
 _INERT = str.maketrans({"{": "&#123;", "}": "&#125;", "$": "&#36;", "@": "&#64;", "`": "&#96;"})
 _DOWNLOADS = '<div class="formats editing">{}</div>'.format(
@@ -48,7 +52,16 @@ def clip(text: str, width: int = 240) -> str:
 
 
 def class_colours(classes: Sequence[str]) -> Colours:
-    return {label: PALETTE[index % len(PALETTE)] for index, label in enumerate(classes)}
+    return {label: _colour(index) for index, label in enumerate(classes)}
+
+
+def _colour(index: int) -> str:
+    """Past the palette, hues from purple round to green, so that classes side by side differ."""
+    if index < len(PALETTE):
+        return PALETTE[index]
+    hue = (0.78 + 0.68 * (index * 0.618 % 1)) % 1
+    channels = colorsys.hls_to_rgb(hue, (0.38, 0.52, 0.68)[index % 3], 0.62)
+    return "#" + "".join(f"{round(255 * channel):02X}" for channel in channels)
 
 
 def colour_of(label: str, colours: Colours) -> str:
@@ -80,7 +93,7 @@ def button(
     """page.js sends `payload` to the handlers of `event`. `title` names a button that shows a symbol."""
     ask = f' data-confirm="{escape(confirm)}"' if confirm else ""
     name = f' aria-label="{escape(title)}" title="{escape(title)}"' if title else ""
-    attributes = f'class="action {style}" {_sends(event, payload)}{ask}{name}'
+    attributes = f'class="action {style}" {sends(event, **payload)}{ask}{name}'
     return f'<button type="button" {attributes}>{escape(text)}</button>'
 
 
@@ -109,18 +122,45 @@ def choice(
         f'<option value="{escape(value)}"{" selected" * (value == chosen)}>{escape(clip(text, 60))}</option>'
         for value, text in options.items()
     )
-    attributes = f'aria-label="{escape(title)}" value="{escape(chosen)}" {_sends(event, payload)}'
+    attributes = f'aria-label="{escape(title)}" value="{escape(chosen)}" {sends(event, **payload)}'
     return f'<label class="choice">{escape(title) * is_titled} <select {attributes}>{listed}</select></label>'
 
 
 def cell(value: str, title: str, is_long: bool = False, **edit: object) -> str:
-    """A box whose text editing.js sends with `edit`, once it is typed."""
+    """A box whose text cells.js sends with `edit`, once it is typed."""
     attributes = (
         f'value="{escape(value)}" aria-label="{escape(title)}" data-edit="{escape(json.dumps(edit))}"'
     )
     return (
         f'<textarea rows="1" {attributes}>{escape(value)}</textarea>' if is_long else f"<input {attributes}>"
     )
+
+
+def tick(title: str, is_on: bool, event: Event = "edit", **payload: object) -> str:
+    """Whether it is ticked joins `payload` as its "value"."""
+    state = " checked" if is_on else ""
+    box = f'<input type="checkbox"{state} {sends(event, **payload)}>'
+    return f'<label class="tick">{box}<span>{escape(title)}</span></label>'
+
+
+def entry(title: str, placeholder: str, verb: str, event: Event = "edit", **payload: object) -> str:
+    """A box and its button. The text joins `payload` as its "value"."""
+    box = f'<input name="value" placeholder="{escape(placeholder)}" autocomplete="off">'
+    return (
+        f'<form class="entry" {sends(event, **payload)}><label><span>{escape(title)}</span>{box}</label>'
+        f'<button class="action">{escape(verb)}</button></form>'
+    )
+
+
+def search(title: str, typed: str, **payload: object) -> str:
+    """Looks at every key."""
+    names = f'aria-label="{escape(title)}" placeholder="{escape(title)}"'
+    return f'<input type="search" {names} value="{escape(typed)}" {sends("look", **payload)}>'
+
+
+def news(content: str, number: int) -> str:
+    """`content` is HTML already. The page scrolls to it once for each `number`."""
+    return f'<div data-reveal="{number}">{content}</div>' if content else ""
 
 
 def paged(items: Sequence[T], page: int, name: str, size: int) -> tuple[Sequence[T], str]:
@@ -143,7 +183,8 @@ def paged(items: Sequence[T], page: int, name: str, size: int) -> tuple[Sequence
     return items[start:end], f'<div class="pager">{pager if last else ""}</div>'
 
 
-def _sends(event: Event, payload: Mapping[str, object]) -> str:
+def sends(event: Event, /, **payload: object) -> str:
+    """The attributes by which any element with the role of a button sends `payload`."""
     return f'data-event="{event}" data-payload="{escape(json.dumps(payload))}"'
 
 

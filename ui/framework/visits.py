@@ -5,35 +5,63 @@ import re
 import secrets
 import threading
 from collections import OrderedDict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal, TypeVar
 
 import gradio as gr
 
 from fewshot_core.app.lab import Lab
 from fewshot_core.app.session.view import View
 from fewshot_core.app.session.workspace import Workspace
-from fewshot_core.app.starters import Starter
+from fewshot_core.app.starters import Starter, starters
+from fewshot_core.core.errors import InputError, StoreError
 from fewshot_core.core.rows import Example, Row
+from fewshot_core.store.receipts import Receipt
 from fewshot_core.store.records import Session
-from fewshot_core.store.sessions import Sessions
+from fewshot_core.store.sessions import NoSuchSession, Sessions
 
 THRESHOLD = 0.9
 _MAX_VISITS = 100
-_MAX_CODES = 20
+_MAX_CODES = 200
+
+T = TypeVar("T")
 
 
 def resume_codes(stored: object) -> list[str]:
     """The code that a browser is using, then those that it used before. A new browser gets one."""
-    return [code for code in str(stored).split() if is_resume_code(code)][:_MAX_CODES] or [
-        secrets.token_hex(16)
-    ]
+    codes = list(dict.fromkeys(filter(is_resume_code, str(stored).split())))
+    return codes[:_MAX_CODES] or [secrets.token_hex(16)]
 
 
 def owner_of(resume_code: str) -> str:
     """The code is all that proves whose a session is, so only its digest is stored."""
     return hashlib.sha256(resume_code.encode()).hexdigest()
+
+
+def sessions_of(lab: Lab, resume_code: str) -> Sessions:
+    return lab.sessions(owner_of(resume_code) if lab.policy.hosted else None)
+
+
+def code_of(lab: Lab, codes: Sequence[str], session_id: int) -> str:
+    """Which of a browser's codes the session was saved under. Each of its tabs may have used another."""
+    for code in codes:
+        with suppress(NoSuchSession):
+            sessions_of(lab, code).queries(session_id)
+            return code
+    raise NoSuchSession(session_id)
+
+
+def source_at(lab: Lab, codes: Sequence[str], address: str) -> Session | Starter:
+    """What "session=3" or "task=reviews" names."""
+    kind, _, name = address.partition("=")
+    if kind == "session" and name.isdecimal():
+        number = int(name[:18])
+        return sessions_of(lab, code_of(lab, codes, number)).get(number)
+    if kind != "task" or name not in starters():
+        raise InputError(f'There is no {kind or "task"} "{name[:40]}" here.')
+    return starters()[name]
 
 
 def is_resume_code(code: object) -> bool:
@@ -59,6 +87,14 @@ class Download:
     is_current: Callable[[View], bool]
 
 
+@dataclass(frozen=True)
+class Gift:
+    """A file that waits for the page to fetch it."""
+
+    name: str
+    content: bytes
+
+
 @dataclass(eq=False)
 class Visit:
     lab: Lab
@@ -73,6 +109,7 @@ class Visit:
     accepted: tuple[Example, ...] = ()  # of the last file of corrections
     near_misses: dict[str, str] = field(default_factory=dict)  # new classes, and the known ones they are like
     download: Download | None = None
+    gift: Gift | None = None
     messages: dict[str, str] = field(default_factory=dict)  # HTML about the last action, by where it shows
     cell: tuple[str, ...] = ()  # of a confusion matrix: the method, the true label and the predicted one
     swept: str = ""
@@ -89,11 +126,19 @@ class Visit:
     is_waiting: bool = False  # for work that is none of the workspace's
     nudges: int = 0
     arrivals: int = 0
-    taken: int = 0  # the number of the last edit from the page's outbox
-    drawn_after: int = 0  # the same, as of the view being drawn
-    refused_edits: list[int] = field(default_factory=list)
+    opened: str = ""  # names this opening of the session, and the outbox of commands for it
+    opened_version: int = 0
+    outboxes: set[str] = field(default_factory=set)  # whose commands are for the open session
+    taken: dict[str, int] = field(default_factory=dict)  # the number of each outbox's last command
+    drawn_after: dict[str, int] = field(default_factory=dict)  # the same, as of the view being drawn
+    refused: list[int] = field(default_factory=list)
+    announcements: dict[str, Literal["error", "warning", "info"]] = field(default_factory=dict)
     lock: threading.Lock = field(default_factory=threading.Lock)
     _addresses: set[str] = field(default_factory=set)
+    _kept: dict[type, Any] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        self._note_opening()
 
     @property
     def address(self) -> str:
@@ -109,15 +154,62 @@ class Visit:
         """All that it has had: a starter task becomes a session, and a session may become a copy."""
         return {self.address, *self._addresses}
 
+    def kept(self, kind: type[T]) -> T:
+        """A tab's own memory of the open session: one `kind()`, made when it is first asked for."""
+        if kind not in self._kept:
+            self._kept.setdefault(kind, kind())
+        memory: T = self._kept[kind]
+        return memory
+
+    def announce(self, text: str, kind: Literal["error", "warning", "info"]) -> None:
+        """At the top of the page, until the user's next change."""
+        self.announcements[text] = kind
+
+    def find(self, address: str) -> Session | Starter:
+        return source_at(self.lab, self.resume_codes, address)
+
+    def keeper_of(self, session: Session) -> Sessions:
+        return sessions_of(self.lab, code_of(self.lab, self.resume_codes, session.id))
+
+    def receipt(self, outbox: str) -> Receipt | None:
+        codes = self.resume_codes if self.lab.policy.hosted else self.resume_codes[:1]
+        return next(filter(None, (sessions_of(self.lab, code).receipt(outbox) for code in codes)), None)
+
+    def use_code(self, code: str) -> None:
+        """No earlier code is dropped: another tab may yet save under it."""
+        self.resume_codes = list(dict.fromkeys([code, *self.resume_codes]))
+        self.sessions = sessions_of(self.lab, code)
+
     def open(self, source: Session | Starter) -> None:
+        if isinstance(source, Session) and source.id:
+            self.use_code(code_of(self.lab, self.resume_codes, source.id))
         # The new one first, so that jobs which both need keep running.
         earlier, self.workspace = self.workspace, Workspace(self.lab, self.sessions, source)
         earlier.close()
         for held in (self.messages, self.shown, self.pages, self.searches, self.unfilled, self._addresses):
             held.clear()
+        self._kept = {}
         self.accepted, self.near_misses = (), {}
-        self.look(self.part)
         self.upload = self.download = self.library = self.answered_before = None
+        self._note_opening()
+
+    @contextmanager
+    def aside(self, source: Session | Starter) -> Iterator["Visit"]:
+        """A visit to another session, which no page shows."""
+        sessions = self.keeper_of(source) if isinstance(source, Session) else self.sessions
+        workspace = Workspace(self.lab, sessions, source)
+        try:
+            yield Visit(self.lab, sessions, workspace, self.resume_codes, announcements=self.announcements)
+        finally:
+            workspace.close()
+        if workspace.autosave.has_failed:
+            raise StoreError(workspace.autosave.notice)
+
+    def _note_opening(self) -> None:
+        self.opened = secrets.token_hex(8)
+        self.outboxes = {self.opened}
+        self.opened_version = self.workspace.autosave.version
+        self.look(self.part)
 
     def look(self, part: str) -> None:
         self.part = part
@@ -131,12 +223,13 @@ class Visits:
         self._lock = threading.Lock()
 
     def sessions_of(self, resume_code: str) -> Sessions:
-        return self.lab.sessions(owner_of(resume_code) if self.lab.policy.hosted else None)
+        return sessions_of(self.lab, resume_code)
 
     def begin(self, request: gr.Request, codes: list[str], source: Session | Starter) -> Visit:
+        if isinstance(source, Session):
+            codes = list(dict.fromkeys([code_of(self.lab, codes, source.id), *codes]))
         sessions = self.sessions_of(codes[0])
         visit = Visit(self.lab, sessions, Workspace(self.lab, sessions, source), codes)
-        visit.look(visit.part)
         with self._lock:
             ended = [self._visits.pop(request.session_hash, None)]
             self._visits[request.session_hash] = visit

@@ -18,6 +18,7 @@ from fewshot_core.app.session.view import View
 from fewshot_core.core.errors import FewshotError
 
 from . import markup
+from .outbox import Command, Operation, Outboxes
 from .visits import Visit, Visits
 
 Updates = dict[Any, Any]
@@ -77,6 +78,16 @@ class Wiring:
         components = [c for panel in panels for c in panel.displays if not isinstance(c, Region)]
         self.on("redraw", self._redraw, outputs=components)
         self.on("refill", _refill)
+        self._outboxes = Outboxes()
+        self.on("edits", self._take_commands, where="arrival")
+
+    def command(self, op: str, handler: Handler, where: str = "query", stands_alone: bool = False) -> None:
+        """Call `handler(visit, payload)` for each "edit" with this `op`, which is how a session is changed.
+
+        It may be called after a restart, so the payload must say all. An error shows as the message `where`.
+        One that `stands_alone` begins, copies or deletes a session, and leaves the open one as it is.
+        """
+        self._outboxes.operations[op] = Operation(handler, where, stands_alone)
 
     def on(
         self,
@@ -137,6 +148,12 @@ class Wiring:
                 else:
                     others = True
         return changes, others
+
+    def _take_commands(self, visit: Visit, payload: dict[str, Any]) -> Updates:
+        before = self.fill(visit)
+        updates = self._outboxes.take(visit, [Command.model_validate(sent) for sent in payload["commands"]])
+        changed = {field: update for field, update in self.fill(visit).items() if update != before.get(field)}
+        return changed | updates
 
     def _redraw(self, visit: Visit) -> Updates:
         return self.changes(visit, visit.workspace.view(), of_regions=False)[0]

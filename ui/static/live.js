@@ -6,17 +6,31 @@ let unsent = [];
 let [seen, refills, refillAsked, timer] = [0, 0, 0, 0];
 let [isSending, isAsking, mustAskAgain, isCut] = [false, false, false, false];
 
+const request = (route, body) =>
+  fetch(`${window.gradio_config.root.replace(/\/$/, '')}/fewshot/${route}`, {
+    method: 'POST',
+    headers: { 'Content-Type': 'application/json' },
+    body: JSON.stringify({ visit: nudge().visit, ...body }),
+  });
+
 async function post(route, body) {
   try {
-    const response = await fetch(`${window.gradio_config.root.replace(/\/$/, '')}/fewshot/${route}`, {
-      method: 'POST',
-      headers: { 'Content-Type': 'application/json' },
-      body: JSON.stringify({ visit: nudge().visit, ...body }),
-    });
+    const response = await request(route, body);
     if (response.ok) return (await response.json()) ?? {};
   } catch {}
   isCut = true;
   return null;
+}
+
+function saveFile(name, blob) {
+  const link = Object.assign(document.createElement('a'), { href: URL.createObjectURL(blob), download: name });
+  link.click();
+  URL.revokeObjectURL(link.href);
+}
+
+async function fetchFile() {
+  const response = await request('file');
+  if (response.status === 200) saveFile(decodeURIComponent(response.headers.get('X-Name')), await response.blob());
 }
 
 // A payload that is a function is read as it is sent, so that only the latest text goes.
@@ -40,6 +54,7 @@ async function askForChanges() {
   if (reply) {
     [seen, refills] = [reply.number, reply.refills];
     for (const [name, html] of Object.entries(reply.regions)) regions.set(name, html);
+    if (reply.file) fetchFile().catch(() => (isCut = true));
     if (reply.redraw) trigger('redraw');
     if (isUnfilled() && refillAsked !== refills) trigger('refill');
     refillAsked = refills;

@@ -1,16 +1,21 @@
 // Runs once, inside an empty gr.HTML whose `trigger` reaches Python through Gradio, which makes a listener
 // for each event name that it finds quoted. The other scripts come first, in the same scope.
-const send = (name, payload) => {
-  if (payload.go) document.querySelector(`#parts [role=tab][data-tab-id="${payload.go}"]`)?.click();
+const send = (name, payload, control) => {
+  if (payload.go) goTo(payload.go);
   if (name === 'act') trigger('act', payload);
-  else if (name === 'edit') queueEdit(payload);
+  else if (name === 'edit') queueEdit(payload, control);
   else tell(name, payload);
   if (payload.go || payload.adopt) window.scrollTo({ top: 0 });
+};
+const tabOf = (part) => document.querySelector(`#parts [role=tab][data-tab-id="${CSS.escape(part)}"]`);
+const goTo = (part) => {
+  tabOf(part)?.click();
+  tabOf(part)?.focus({ preventScroll: true }); // the button that was pressed has gone from view
 };
 const masthead = () => document.querySelector('#masthead header')?.dataset ?? {};
 
 document.addEventListener('click', (event) => {
-  const button = event.target.closest('button[data-event]');
+  const button = event.target.closest(':is(button, [role=button])[data-event]');
   if (!button) return;
   const { event: name, payload, confirm } = button.dataset;
   // By the second click of a double click, another row's button may lie under the pointer.
@@ -18,9 +23,20 @@ document.addEventListener('click', (event) => {
   if (!confirm || window.confirm(confirm)) send(name, JSON.parse(payload));
 });
 
+document.addEventListener('keydown', (event) => {
+  if (!event.target.matches('[role=button][data-event]') || !['Enter', ' '].includes(event.key)) return;
+  event.preventDefault();
+  event.target.dispatchEvent(new MouseEvent('click', { bubbles: true }));
+});
+
 const queryBoxes = () => [...document.querySelectorAll('#query-row textarea, #query-row input')];
 const typedQuery = () => ({ values: queryBoxes().map((box) => box.value) });
 document.addEventListener('input', ({ target }) => target.closest('#query-row') && tell('type', typedQuery));
+document.addEventListener('keydown', (event) => {
+  if (event.key !== 'Enter' || event.shiftKey || event.isComposing || !event.target.closest('#query-row')) return;
+  const { values } = typedQuery();
+  if (masthead().opened && values[0].trim()) queueEdit({ op: 'query', value: values[0], values });
+});
 
 // The presenter's view is a matter of style, and of the address, so that a link can open in it.
 const present = (isOn) => {
@@ -35,12 +51,6 @@ document.addEventListener('click', ({ target }) => {
   if (!target.closest('#present')) return;
   present(!document.body.classList.contains('presenting'));
   if (!['why', 'neighbours'].includes(masthead().part)) send('look', { go: 'compare' });
-});
-
-document.addEventListener('change', ({ target }) => {
-  if (!target.matches('select[data-event]')) return;
-  send(target.dataset.event, { ...JSON.parse(target.dataset.payload), value: target.value });
-  target.value = target.getAttribute('value'); // until the server has taken the choice
 });
 
 // gr.Plot has no click event, and forgets its zoom when it is redrawn.
@@ -90,11 +100,12 @@ const reportPart = () => {
   }
 };
 
-let revealed;
+const revealed = new Set();
 const revealNews = () => {
-  const news = document.querySelector('[data-reveal]');
-  if (news && news.dataset.reveal !== revealed) news.scrollIntoView({ block: 'center' });
-  revealed = news?.dataset.reveal;
+  for (const news of document.querySelectorAll('[data-reveal]')) {
+    if (!revealed.has(news.dataset.reveal)) news.scrollIntoView({ block: 'nearest' });
+    revealed.add(news.dataset.reveal);
+  }
 };
 
 const followPage = () => {
@@ -104,7 +115,7 @@ const followPage = () => {
   followAddress();
   reportPart();
   revealNews();
-  followEdits();
+  followOutbox();
 };
 const watched = ['aria-selected', 'data-nudge'];
 new MutationObserver(followPage).observe(document.body, { childList: true, subtree: true, attributeFilter: watched });

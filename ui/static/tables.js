@@ -14,14 +14,19 @@ const TABLE_FORMATS = {
   },
 };
 
+// A button that does something is no part of the table. One that is a link shows a text or a count.
+function textOf(cell) {
+  const controls = [...cell.querySelectorAll('button:not(.link)')];
+  for (const control of controls) control.style.setProperty('display', 'none', 'important');
+  const text = cell.innerText.replace(/\s+/g, ' ').trim();
+  for (const control of controls) control.style.removeProperty('display');
+  return text;
+}
+
 document.addEventListener('click', ({ target }) => {
   const format = target.dataset?.format;
   if (!format) return;
   const table = target.parentElement.previousElementSibling.querySelector('table');
-  const rows = [...table.rows].map((row) => [...row.cells].map((cell) => cell.innerText.replace(/\s+/g, ' ').trim()));
-  const link = document.createElement('a');
-  link.href = URL.createObjectURL(new Blob([TABLE_FORMATS[format](rows) + '\n']));
-  link.download = `${table.closest('[data-region]').dataset.region}.${format}`;
-  link.click();
-  URL.revokeObjectURL(link.href);
+  const rows = [...table.rows].map((row) => [...row.cells].map(textOf));
+  saveFile(`${table.closest('[data-region]').dataset.region}.${format}`, new Blob([TABLE_FORMATS[format](rows) + '\n']));
 });

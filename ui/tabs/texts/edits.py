@@ -11,9 +11,8 @@ from fewshot_core.labelling import pool, row_table
 from fewshot_core.methods.settings import SEED
 from fewshot_core.prompts.label_words import split_words
 
-from ...framework import markup
 from ...framework.visits import Visit
-from ...framework.wiring import Updates, Wiring
+from ...framework.wiring import Wiring
 from ..compare.settings import DEFAULT_MODEL, LIMIT
 from .corrections import note_near_misses
 
@@ -23,42 +22,16 @@ _PLACES = {"group": "pool", "words": "words", "method": "query", "pin": "query",
 _PLACES |= dict.fromkeys(("setting", "model", "seed", "limit"), "settings")
 
 
-def take_edits(wiring: Wiring, visit: Visit, payload: dict[str, Any]) -> Updates | None:
-    """The page sends all that it has not seen taken, so an edit may come several times."""
-    before = _in_fields(visit.workspace.experiment)
-    with visit.lock:
-        for edit in payload["outbox"]:
-            if edit["number"] <= visit.taken:
-                continue
-            where = _PLACES.get(edit.get("op"), "table")
-            visit.messages.pop(where, None)
-            visit.messages.pop("arrival", None)
-            try:
-                _take(visit, edit)
-            except InputError as error:
-                visit.messages[where] = markup.message(str(error), "error")
-                visit.refused_edits.append(edit["number"])
-            visit.taken = edit["number"]
-    return None if before == _in_fields(visit.workspace.experiment) else wiring.fill(visit)
-
-
-def _in_fields(experiment: Experiment) -> object:
-    """What Gradio's own controls show."""
-    return experiment.templates, experiment.own_templates, experiment.fields, experiment.classes
+def connect_edits(wiring: Wiring) -> None:
+    for op in (*_PLACES, "cell", "delete", "add", "rename", "column", "forget templates"):
+        wiring.command(op, _take, _PLACES.get(op, "table"))
 
 
 def _take(visit: Visit, edit: dict[str, Any]) -> None:
-    if edit.get("at") not in visit.addresses:
-        raise InputError(
-            f'An edit was meant for another session, and was not made: "{edit.get("value", "")}".'
-        )
-    if edit.get("op") == "undo":
-        visit.workspace.undo()
-    else:
-        before = visit.workspace.experiment
-        visit.workspace.edit(*_change(edit))
-        if edit.get("op") == "cell":
-            note_near_misses(visit, before)
+    before = visit.workspace.experiment
+    visit.workspace.edit(*_change(edit))
+    if edit.get("op") == "cell":
+        note_near_misses(visit, before)
     if edit.get("op") not in _PLACES:
         visit.upload = None  # reading it again would undo this
     if edit.get("op") == "add":

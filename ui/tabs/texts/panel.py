@@ -23,7 +23,7 @@ from ...framework import markup
 from ...framework.visits import Upload, Visit
 from ...framework.wiring import Lazy, Region, Updates, Wiring, display
 from .corrections import answer_question, draw_questions, has_corrections, note_near_misses, take_corrections
-from .edits import take_edits
+from .edits import connect_edits
 from .table import draw_classes, draw_columns, draw_table
 
 _USES = [
@@ -112,7 +112,7 @@ class ExamplesPanel:
         wiring.on([self._read.click], self._take_text, [self._paste, self._use], "examples", mode="once")
         wiring.on([self._file.upload], self._take_file, [self._file, self._use], "examples")
         wiring.on([self._split.click], self._hold_out, where="table", mode="once")
-        wiring.on("edits", partial(take_edits, wiring), mode="multiple")
+        connect_edits(wiring)
         wiring.on("corrections", partial(answer_question, wiring), where="table")
         wiring.on("reread", self._choose_columns, where="examples")
         for split, box in self._searches.items():
