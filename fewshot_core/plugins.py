@@ -1,4 +1,4 @@
-"""What another package needs in order to add a method. docs/reference/architecture.md has an example."""
+"""What another package needs in order to add a method. docs/how-to/add-a-method.md has an example."""
 
 from .core.rows import Example, Row
 from .methods.base import Method, parameters

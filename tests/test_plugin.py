@@ -45,7 +45,7 @@ def installed(site, monkeypatch):
 
 def test_the_docs_show_the_whole_example_and_it_is_short():
     source = (EXAMPLE / "fewshot_centroid.py").read_text(encoding="utf-8")
-    assert source in (ROOT / "docs" / "reference" / "architecture.md").read_text(encoding="utf-8")
+    assert source in (ROOT / "docs" / "how-to" / "add-a-method.md").read_text(encoding="utf-8")
     assert len(source.splitlines()) < 40
 
 
