@@ -4,14 +4,21 @@ from collections.abc import Sequence
 from dataclasses import KW_ONLY
 
 import numpy as np
-from scipy.special import softmax
+from scipy.special import expit, softmax
 
 from ..core.progress import stopwatch
 from ..core.rows import Row
 from .base import Method, parameters
+from .blend.copies import Distinct
+from .blend.heads import ridge_head
+from .blend.several_labels import SeveralLabelModel, learn_several_labels
+from .blend.sources import Source
+from .capabilities import SeveralLabels
 from .contract import Cost, Description, Learned, Plan
 from .planning import with_sentence_model
 from .settings import SENTENCE_MODEL, Setting
+
+_RIDGE_BY_C = 3.0
 
 
 class Majority(Method):
@@ -20,14 +27,18 @@ class Majority(Method):
     description = Description(
         "majority", "Majority", "Always answers with your largest class: the score to beat."
     )
+    needs_texts = False
 
     def answer(self, rows: Sequence[Row]) -> np.ndarray:
         return np.tile(np.bincount(self.targets_), (len(rows), 1))
 
 
 @parameters
-class Embedding(Method):
-    """Logistic regression on sentence vectors, with classes weighted equally."""
+class Embedding(SeveralLabels, Method):
+    """Logistic regression on sentence vectors, with classes weighted equally.
+
+    Several labels are learned as Blend learns them, from this one source. `c` then loosens its ridge.
+    """
 
     description = Description(
         "embedding",
@@ -35,6 +46,7 @@ class Embedding(Method):
         "Fits a linear head on sentence vectors, with no prompt.",
         (SENTENCE_MODEL, Setting("c", "Inverse regularisation", "number", 1e-6, 1e6)),
     )
+    needs_texts = False
 
     _: KW_ONLY
     sentence_model: str = "sentence-transformers/all-mpnet-base-v2"
@@ -45,6 +57,12 @@ class Embedding(Method):
         return with_sentence_model(plan)
 
     def learn(self, plan: Plan) -> Learned:
+        if plan.task.is_multi_label:
+            distinct = Distinct.of(plan)
+            sources = _sources(plan, distinct.rows)
+            tensors, _ = learn_several_labels(sources, distinct.marks, ridge=_RIDGE_BY_C / plan.settings["c"])
+            return Learned(tensors, plan.cuts(plan.rows, "an example"))
+
         from sklearn.linear_model import LogisticRegression
 
         head = LogisticRegression(C=plan.settings["c"], class_weight="balanced", max_iter=1000)
@@ -54,7 +72,12 @@ class Embedding(Method):
             weights, biases = np.vstack([0 * weights, weights]), np.hstack([0.0, biases])
         return Learned({"weights": weights, "biases": biases}, plan.cuts(plan.rows, "an example"))
 
+    def adopt(self) -> None:
+        self.several_ = SeveralLabelModel(self.tensors_) if self.plan_.task.is_multi_label else None
+
     def answer(self, rows: Sequence[Row]) -> np.ndarray:
+        if self.several_:
+            return expit(self.several_.logits(_sources(self.plan_, rows)))
         features = self.plan_.sentence_vectors(rows, self.plan_.task.is_pair)
         return softmax(features @ self.tensors_["weights"].T + self.tensors_["biases"], axis=1)
 
@@ -63,3 +86,7 @@ class Embedding(Method):
         with stopwatch() as watch:
             plan.sentence_vectors(sample, plan.task.is_pair)
         return Cost(watch.seconds / len(sample) * len(plan.rows) + 1, watch.seconds / len(sample))
+
+
+def _sources(plan: Plan, rows: Sequence[Row]) -> dict[str, Source]:
+    return {"sentence vectors": Source(plan.sentence_vectors(rows, plan.task.is_pair)[:, None], ridge_head)}

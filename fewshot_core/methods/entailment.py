@@ -5,16 +5,16 @@ from dataclasses import KW_ONLY
 from typing import Any, Self
 
 import numpy as np
-from scipy.special import softmax
 
 from ..core.errors import InputError
 from ..core.progress import stopwatch
 from ..core.rows import Row
 from .base import parameters
-from .blend.combination import Combination, Source
-from .blend.entailed import DEFAULT_MODEL, ENTAILMENT_MODEL, class_scores, entailment_sources, with_entailment
-from .capabilities import Part
-from .contract import Cost, Description, Learned, Plan
+from .blend.codebook import with_described_words
+from .blend.combination import Combination
+from .blend.entailed import DEFAULT_MODEL, ENTAILMENT_MODEL, entailment_sources, with_entailment
+from .blend.sources import Source
+from .contract import Cost, Description, Learned, Plan, Task
 from .planning import chosen_templates, chosen_words
 from .settings import Setting
 
@@ -29,6 +29,7 @@ class Entailment(Combination):
     Parameters
     ----------
     templates, label_words : a class's hypothesis is the first template with its word and no text.
+    descriptions : what a class means, which is then its hypothesis. Such a class needs no example.
     entailment_model, entailment_revision : an encoder that answers entailment, neutral or contradiction.
     use_examples : when false, the hypotheses alone give the answer.
     """
@@ -38,23 +39,32 @@ class Entailment(Combination):
         "Entailment",
         "Asks a model trained on labelled sentence pairs which class follows from your text.",
         (ENTAILMENT_MODEL, Setting("use_examples", "Learn from the examples", "switch")),
+        version=2,
     )
+    needs_texts = False
 
     templates: str | Sequence[str] | None = None
     label_words: Mapping[Any, str | Sequence[str]] | None = None
     _: KW_ONLY
+    descriptions: Mapping[Any, str] | None = None
     entailment_model: str = DEFAULT_MODEL
     entailment_revision: str | None = None
     use_examples: bool = True
 
-    def fit_names(self, classes: Sequence[str]) -> Self:
-        """Answer single texts from the classes' names alone. Each name stands as its class's one example."""
-        return self.set_params(use_examples=False).fit(classes, classes)
+    def fit_names(self, classes: Sequence[Any]) -> Self:
+        """Answer single texts from the classes' names, and any descriptions, with no examples."""
+        own = {str(name): text for name, text in (self.descriptions or {}).items()}
+        labels = np.unique(list(classes))
+        names = tuple(map(str, labels.tolist()))
+        task = Task((), names, descriptions={name: own.get(name, "") for name in names})
+        return self.carry_out(self.plan(task), labels)
 
     def resolve(self, plan: Plan) -> Plan:
+        plan = with_described_words(plan)
         templates, words = chosen_templates(plan), chosen_words(plan, needs_words=not plan.task.is_pair)
         plan = with_entailment(plan, templates[0], words, plan.task.is_pair)
-        if not (plan.settings["use_examples"] or plan.entailment.hypotheses or plan.entailment.verdicts):
+        has_examples = plan.settings["use_examples"] and plan.rows
+        if not (has_examples or plan.entailment.hypotheses or plan.entailment.verdicts):
             raise InputError(
                 "Without examples, a pair's classes need the label words Yes, No or Maybe. Give them those.",
                 "label_words",
@@ -67,18 +77,10 @@ class Entailment(Combination):
     def learn(self, plan: Plan) -> Learned:
         return super().learn(plan) if plan.settings["use_examples"] else Learned()
 
-    def answer(self, rows: Sequence[Row]) -> np.ndarray:
-        if self.heads_:
-            return super().answer(rows)
-        return softmax(class_scores(self.plan_.entailment, rows), axis=1)
-
-    def parts(self, row: Row) -> tuple[Part, ...]:
-        return super().parts(row) if self.heads_ else ()
-
     def left_out_answers(self) -> np.ndarray:
-        return super().left_out_answers() if self.heads_ else self.predict_proba(self.plan_.rows)
+        return super().left_out_answers() if self.tensors_ else self.predict_proba(self.plan_.rows)
 
     def cost(self, plan: Plan) -> Cost:
         with stopwatch() as watch:
-            self.sources(plan, plan.rows[:1])
+            self.sources(plan, [plan.task.typical_row])
         return Cost(plan.settings["use_examples"] * watch.seconds * len(plan.rows) + 1, watch.seconds)

@@ -3,19 +3,19 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
-from scipy.special import softmax
 from sklearn.kernel_ridge import KernelRidge
 
 from fewshot_core import load
-from fewshot_core.core.rows import Row
 from fewshot_core.evaluation.scoring import fit_on
 from fewshot_core.methods.blend import heads
 from fewshot_core.methods.blend.combining import PROFILE_PRIOR, fit_profiles, fit_trust
+from fewshot_core.methods.blend.copies import Distinct
 from fewshot_core.methods.blend.heads import RIDGE, balance, centring_head, ridge_head
 from fewshot_core.methods.blend.spelling import spelling_features
+from fewshot_core.methods.contract import Task
 from fewshot_core.methods.knnc.interpolation import choose_lambda
 
-from ..support.engine import LABELS, LONG_TEXT, QUERIES, TEXTS, build, examples
+from ..support.engine import LABELS, QUERIES, TEXTS, build, examples
 
 
 def level(scores):
@@ -158,21 +158,6 @@ def test_blend_takes_fewer_demonstration_sets_as_each_gets_longer(tiny_model, cl
     assert blend.fit([str(i) for i in range(len(labels))], labels).demo_sets_ == sets
 
 
-def test_a_blend_saved_with_linear_heads_and_no_profiles_answers_as_it_did(tiny_model, tmp_path):
-    blend = build("blend", tiny_model).fit(TEXTS, LABELS)
-    vectors = blend.plan_.sentences.encode(QUERIES)
-    weights, biases = np.random.default_rng(0).normal(size=(vectors.shape[1], 3)), np.array([0.1, 0, -0.3])
-    head = {"centre": vectors.mean(axis=0), "scale": np.array([2.0]), "weights": weights, "biases": biases}
-    blend.tensors_ = {
-        "sentences": blend.tensors_["sentences"],
-        "trust.sentence vectors": np.array([0.7]),
-        **{f"sentence vectors.{part}": value for part, value in head.items()},
-    }
-    blend.save(tmp_path)
-    expected = softmax(1.4 * (unit(vectors - head["centre"]) @ weights + biases), axis=1)
-    assert_allclose(load(tmp_path).predict_proba(QUERIES), expected, atol=1e-4)
-
-
 def test_blend_needs_no_forward_pass_beyond_icls_and_pv_zeros(tiny_model, backbone):
     for name in ("icl", "pv-zero"):
         build(name, tiny_model).fit(TEXTS, LABELS).predict(TEXTS + QUERIES)
@@ -184,29 +169,30 @@ def test_blend_needs_no_forward_pass_beyond_icls_and_pv_zeros(tiny_model, backbo
     assert sum(blend.trust_.values()) == pytest.approx(1)
 
 
-def test_a_text_is_far_when_it_is_much_less_like_the_examples_than_they_are_like_each_other(
-    tiny_model, monkeypatch
-):
-    blend = build("blend", tiny_model).fit(TEXTS, LABELS)
-    axes = np.eye(len(TEXTS) + 2)
-    # Any two examples have a cosine of 0.5, and each text has the cosine that it spells with them all.
-    blend.tensors_ = {**blend.tensors_, "sentences": unit(axes[0] + axes[1:-1])}
-    blend.adopt()
-    monkeypatch.setattr(blend.plan_.sentences, "encode", lambda texts: [axes[0] * float(texts[0]) * 2**0.5])
-    assert blend.notes_for([Row.of("0.36")], "it") == ()
-    assert blend.notes_for([Row.of("0.34")], "it") == ("Take care: it is far from every example.",)
+def test_copies_in_other_spellings_teach_nothing_more_and_do_not_vouch_for_each_other(tiny_model):
+    labels = np.random.default_rng(0).permutation(LABELS).tolist()
+    copies = TEXTS + [text + "  " for text in TEXTS] + [text.lower() for text in TEXTS]
+    once = build("blend", tiny_model, demo_sets=0).fit(TEXTS, labels)
+    thrice = build("blend", tiny_model, demo_sets=0).fit(copies, 3 * labels)
+    assert_allclose(thrice.left_out_answers(), np.tile(once.left_out_answers(), (3, 1)), atol=1e-6)
 
 
-@pytest.mark.parametrize("name", ["blend", "embedding"])
-def test_a_cut_by_the_sentence_model_is_reported(tiny_model, name):
-    method = build(name, tiny_model).fit([*TEXTS, LONG_TEXT], [*LABELS, "neutral"])
-    cut = (
-        "Too long for the sentence model: {} was cut to its first "
-        + f"{method.plan_.sentences.max_tokens} tokens."
-    )
-    assert cut.format("an example") in method.notes_
-    assert cut.format("it") in method.notes_for([Row.of(LONG_TEXT)], "it")
-    assert cut.format("it") not in method.notes_for([Row.of(TEXTS[0])], "it")
+def test_a_repeated_text_keeps_its_commonest_label_but_no_class_is_lost(tiny_model):
+    texts, labels = ["a", "A", "a ", "b", "B", "b ", "c"], ["x", "x", "y", "x", "x", "z", "y"]
+    distinct = Distinct.of(build("majority", tiny_model).plan(Task.of(examples(texts, labels))))
+    kept = [
+        (row.key[0], "xyz"[marks.argmax()]) for row, marks in zip(distinct.rows, distinct.marks, strict=True)
+    ]
+    assert [kept[place] for place in distinct.places] == list(zip("aaabbbc", "xxxxxzy", strict=True))
+    assert len(kept) == 4
+
+
+@pytest.mark.parametrize("name", ["blend", "embedding", "entailment"])
+def test_without_demonstrations_no_text_is_saved(tiny_model, tmp_path, name):
+    method = build(name, tiny_model, **{"demo_sets": 0} if name == "blend" else {}).fit(TEXTS, LABELS)
+    method.save(tmp_path)
+    assert not any(text in (tmp_path / "classifier.json").read_text() for text in TEXTS)
+    assert_allclose(load(tmp_path).predict_proba(QUERIES), method.predict_proba(QUERIES), atol=1e-5)
 
 
 def test_lambda_is_the_most_accurate_and_then_the_likeliest():
@@ -224,6 +210,7 @@ def test_lambda_follows_the_development_data(tiny_model):
         build("knn-c", tiny_model, use_ans=False, use_fr=False, lam=0).fit(TEXTS, LABELS).predict(texts)
     )
     chosen = [
-        fit_on(method, examples(), examples(texts, said)).method.lam_ for said in (by_neighbours, by_model)
+        fit_on(method, Task.of(examples(), examples(texts, said))).method.lam_
+        for said in (by_neighbours, by_model)
     ]
     assert chosen[0] < 0.5 < chosen[1]

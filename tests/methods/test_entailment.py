@@ -41,6 +41,22 @@ def test_a_hypothesis_is_the_template_without_the_text(template, expected):
     assert hypothesis(template, "great") == expected
 
 
+def test_a_description_is_its_class_s_hypothesis(tiny_model):
+    descriptions = {"negative": "The writer is cross.", "neutral": "plain  facts"}
+    method = build("entailment", tiny_model, descriptions=descriptions).fit(TEXTS, LABELS)
+    expected = ("The writer is cross.", "This is about plain facts.", "It was great.")
+    assert method.plan_.entailment.hypotheses == expected
+
+
+def test_names_are_no_examples_and_a_later_fit_uses_its_own(tiny_model):
+    method = build("entailment", tiny_model).fit_names(["positive", "negative", "neutral"])
+    unaided = build("entailment", tiny_model, use_examples=False).fit(TEXTS, LABELS)
+    assert method.examples_ == ()
+    assert_allclose(method.predict_proba(QUERIES), unaided.predict_proba(QUERIES))
+    expected = build("entailment", tiny_model).fit(TEXTS, LABELS).predict_proba(QUERIES)
+    assert_allclose(method.fit(TEXTS, LABELS).predict_proba(QUERIES), expected)
+
+
 def test_what_cannot_work_is_refused(tiny_model):
     with pytest.raises(ModelError, match="does not answer entailment"):
         Entailment(entailment_model=tiny_model).fit(TEXTS, LABELS)

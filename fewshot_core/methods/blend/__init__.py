@@ -1,1 +1,1 @@
-"""Blend: closed-form heads on what the other methods compute, weighted by leave-one-out error."""
+"""Blend: closed-form heads on several sources, which learn from examples, descriptions and a pool."""

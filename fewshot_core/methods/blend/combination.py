@@ -1,95 +1,97 @@
-"""A method that gives each of its sources a head, and trusts each as far as it predicts the examples."""
+"""A method that answers from several sources, each weighed by how well it predicts the examples."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import asdict, dataclass
+from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
-from scipy.special import softmax
+from scipy.special import expit, softmax
 
+from ...core.notices import Notice
 from ...core.progress import span
 from ...core.rows import Row
 from ..base import Method
-from ..capabilities import ChecksLabels, HasParts, HasSources, Part
-from ..contract import Learned, Plan, under
-from .combining import Profiles, fit_profiles, fit_trust
-from .heads import Head, left_out_unseen
-
-AFTER_DEMONSTRATIONS = " after demonstrations"
-
-
-@dataclass(frozen=True)
-class Source:
-    by_set: np.ndarray  # (rows, demonstration sets, width), with one set where there are none
-    fit: Callable[[np.ndarray, np.ndarray], tuple[Head, np.ndarray]]
-    usual_trust: float = 1.0  # relative to the others, where the examples do not say otherwise
-
-    @property
-    def features(self) -> np.ndarray:
-        return self.by_set.mean(axis=1).astype(np.float64)
+from ..capabilities import ChecksLabels, HasParts, HasSources, LearnsFromDescriptions, Part
+from ..contract import Learned, Plan
+from .copies import Distinct
+from .one_label import OneLabelModel, learn_one_label
+from .pool import MIN_POOL, learn_pool, sample_pool, with_pool
+from .several_labels import SeveralLabelModel, learn_several_labels
+from .sources import Source
 
 
-class Combination(HasSources, HasParts, ChecksLabels, Method):
+class Combination(HasSources, HasParts, ChecksLabels, LearnsFromDescriptions, Method):
     def sources(self, plan: Plan, rows: Sequence[Row]) -> dict[str, Source]:
         """By name. Saved classifiers depend on what each name means."""
         raise NotImplementedError
 
     def learn(self, plan: Plan) -> Learned:
-        targets = plan.task.targets
-        with span(0.0, 1.0, "Reading the examples"):
-            sources = self.sources(plan, plan.rows)
-        heads, scores = {}, dict[str, np.ndarray]()
-        for name, source in sources.items():
-            heads[name], scores[name] = source.fit(source.features, targets)
-            if name != (plain := name.removesuffix(AFTER_DEMONSTRATIONS)):
-                scores[name] = left_out_unseen(
-                    source.fit, source.by_set, targets, _unseen(plan), scores[plain]
-                )
-        left_out = np.stack(list(scores.values()))
-        trust = fit_trust(left_out, targets, np.array([source.usual_trust for source in sources.values()]))
-        profiles, logits = fit_profiles(np.tensordot(trust, left_out, 1), targets)
-        tensors = {"left_out": softmax(logits, axis=1)}
-        tensors |= {f"profiles.{part}": value for part, value in asdict(profiles).items()}
-        for (name, head), weight in zip(heads.items(), trust, strict=True):
-            tensors[f"trust.{name}"] = np.array([weight])
-            tensors |= {f"{name}.{part}": value for part, value in asdict(head).items() if value is not None}
-        return Learned(tensors, plan.cuts(plan.rows, "an example"))
+        task, distinct = plan.task, Distinct.of(plan)
+        pool_rows = sample_pool(plan) if task.pool else []
+        share = len(distinct.rows) / max(1, len(distinct.rows) + len(pool_rows))
+        with span(0.0, share, "Reading the examples"):
+            sources = self.sources(plan, distinct.rows) if distinct.rows else {}
+        with span(share, 1.0, "Reading the unlabelled texts" if pool_rows else ""):
+            pool = self.sources(plan, pool_rows) if pool_rows else {}
+
+        if task.is_multi_label:
+            tensors, left_out = learn_several_labels(sources, distinct.marks, _texts(distinct.rows), pool)
+            tensors["left_out"] = expit(left_out)[distinct.places]
+        else:
+            unseen = _unseen(plan, distinct.rows)
+            tensors, left_out = learn_one_label(sources, distinct.marks, unseen, bool(task.descriptions))
+            tensors["left_out"] = softmax(left_out, axis=1)[distinct.places]
+            if pool:
+                logits = OneLabelModel(tensors, len(task.classes)).logits(pool)
+                tensors |= learn_pool(pool, logits, sources, distinct.marks)
+        return Learned(tensors, (*plan.cuts(plan.rows, "an example"), *_pool_notes(plan, pool_rows)))
 
     def adopt(self) -> None:
-        tensors = self.tensors_
-        weights = {name: float(weight[0]) for name, weight in sorted(under(tensors, "trust").items())}
-        self.heads_ = {name: (weight, Head(**under(tensors, name))) for name, weight in weights.items()}
-        self.trust_ = {name: weight / max(sum(weights.values()), 1e-9) for name, weight in weights.items()}
-        saved = under(tensors, "profiles")
-        self.profiles_ = Profiles(**saved) if saved else Profiles.plain(len(self.classes_))
+        self.learned_: OneLabelModel | SeveralLabelModel
+        if self.plan_.task.is_multi_label:
+            self.learned_ = SeveralLabelModel(self.tensors_)
+        else:
+            self.learned_ = OneLabelModel(self.tensors_, len(self.classes_))
+        self.trust_ = self.learned_.shares()
 
     def answer(self, rows: Sequence[Row]) -> np.ndarray:
         sources = self.sources(self.plan_, rows)
-        scores = [
-            weight * head.scores(sources[name].features) for name, (weight, head) in self.heads_.items()
-        ]
-        return softmax(self.profiles_.logits(np.sum(scores, axis=0)), axis=1)
+        if isinstance(self.learned_, SeveralLabelModel):
+            return expit(self.learned_.logits(sources, _texts(rows)))
+        return softmax(with_pool(self.tensors_, sources, self.learned_.logits(sources)), axis=1)
 
     def shares(self) -> dict[str, float]:
         return self.trust_
 
     def parts(self, row: Row) -> tuple[Part, ...]:
-        sources, strength = self.sources(self.plan_, [row]), sum(weight for weight, _ in self.heads_.values())
-        return tuple(
-            Part(
-                name.capitalize(),
-                self.trust_[name],
-                softmax(strength * head.scores(sources[name].features)[0]),
-            )
-            for name, (_, head) in sorted(self.heads_.items(), key=lambda item: -item[1][0])
-        )
+        sources = self.sources(self.plan_, [row])
+        if isinstance(self.learned_, SeveralLabelModel):
+            parts = self.learned_.parts(sources, _texts([row]))
+        else:
+            parts = self.learned_.parts(sources)
+        parts.sort(key=lambda part: -part.weight)
+        return tuple(replace(part, name=part.name.capitalize()) for part in parts)
 
     def left_out_answers(self) -> np.ndarray:
         return self.tensors_["left_out"]
 
 
-def _unseen(plan: Plan) -> np.ndarray:
-    """(examples, sets): whether no prompt of the set shows the example."""
-    cloze = plan.cloze
-    assert cloze.demonstrations
-    shown = [cloze.demonstrations.shown_in(number) for number in range(cloze.sets)]
-    return np.array([[row.only(cloze.fields) not in rows for rows in shown] for row in plan.rows])
+def _texts(rows: Sequence[Row]) -> list[str]:
+    return [row.whole_text for row in rows]
+
+
+def _unseen(plan: Plan, rows: Sequence[Row]) -> np.ndarray:
+    """(rows, sets): whether no prompt of the set shows the row, or a copy of it."""
+    demonstrations = plan.cloze.demonstrations if plan.prompting else None
+    if demonstrations is None:
+        return np.zeros((len(rows), 0), bool)
+    shown = [{row.key for row in demonstrations.shown_in(number)} for number in range(plan.cloze.sets)]
+    return np.array([[row.only(plan.cloze.fields).key not in keys for keys in shown] for row in rows])
+
+
+def _pool_notes(plan: Plan, sample: Sequence[Row]) -> tuple[str, ...]:
+    if sample or not plan.task.pool:
+        return ()
+    sentence = (
+        f"The unlabelled texts were not used: it takes {MIN_POOL} new ones, with the examples' columns."
+    )
+    return (Notice("pool-unused", sentence),)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -13,8 +14,8 @@ from ...prompts.template import Template
 from ...runtime import load_entailment_model
 from ..contract import Entailing, Plan
 from ..settings import Setting
-from .combination import Source
-from .heads import centring_head, linear_head, ridge_head
+from .heads import linear_head, ridge_head
+from .sources import Source
 
 DEFAULT_MODEL = "cross-encoder/nli-deberta-v3-base"
 ENTAILMENT_MODEL = Setting("entailment_model", "Entailment model", "model")
@@ -25,6 +26,8 @@ _VERDICT_OF_WORD = {"yes": 0, "true": 0, "maybe": 1, "no": 2, "false": 2}
 
 def with_entailment(plan: Plan, template: str, words: LabelWords | None, is_pair: bool) -> Plan:
     model = load_entailment_model(plan.settings["entailment_model"], plan.settings["entailment_revision"])
+    if not plan.reads_whole_texts:
+        model = model.for_older_fit()
     if words is None and not is_pair:
         raise InputError(
             "An entailment model needs to know what each class means. Give every class a label word, such "
@@ -32,7 +35,8 @@ def with_entailment(plan: Plan, template: str, words: LabelWords | None, is_pair
             "label_words",
         )
     named = [words[label][0] for label in plan.task.classes] if words else []
-    hypotheses = () if is_pair else tuple(hypothesis(template, word) for word in named)
+    described = [plan.task.descriptions.get(label, "") for label in plan.task.classes]
+    hypotheses = () if is_pair else tuple(map(partial(hypothesis, template), named, described))
     verdicts = tuple(_VERDICT_OF_WORD.get(word.lower(), -1) for word in named) if is_pair else ()
     entailing = Entailing(model, hypotheses, () if -1 in verdicts else verdicts)
     seen = " and ".join(TRAINED_ON.get(model.name, ())).upper() or "labelled pairs"
@@ -42,8 +46,11 @@ def with_entailment(plan: Plan, template: str, words: LabelWords | None, is_pair
     return plan.resolving(entailment_model=model.name, entailment_revision=model.revision)
 
 
-def hypothesis(template: str, word: str) -> str:
-    """The template without the text: "{text} It was {mask}." gives "It was great."."""
+def hypothesis(template: str, word: str, description: str = "") -> str:
+    """The description, or the template less its text: "{text} It was {mask}." gives "It was great."."""
+    if description := " ".join(description.split()):
+        is_sentence = description.endswith((".", "!", "。"))
+        return description if is_sentence else f"This is about {description}."
     parts = Template.parse(template).parts
     if not any(re.search(r"\w", part.value) for part in parts if part.kind == "literal"):
         return f"This is about {word}."
@@ -56,7 +63,7 @@ def entailment_sources(entailing: Entailing, rows: Sequence[Row]) -> dict[str, S
     flat = verdicts.reshape(len(rows), 1, -1)
     if entailing.hypotheses:
         return {
-            "entailment": Source(class_scores(entailing, rows)[:, None], centring_head, 2.0),
+            "entailment": Source.of_scores(class_scores(entailing, rows), 2.0, sharpness=1.0),
             "all verdicts": Source(flat, ridge_head, 2.0),
         }
     sources = {
@@ -64,7 +71,7 @@ def entailment_sources(entailing: Entailing, rows: Sequence[Row]) -> dict[str, S
         "entailment vectors": Source(vectors.reshape(len(rows), 1, -1), ridge_head, 4.0),
     }
     if entailing.verdicts:
-        sources["entailment"] = Source(class_scores(entailing, rows)[:, None], centring_head, 4.0)
+        sources["entailment"] = Source.of_scores(class_scores(entailing, rows), 4.0, sharpness=1.0)
     return sources
 
 

@@ -20,7 +20,7 @@ class Head:
     scale: np.ndarray  # (1,) brings every source's scores to one spread
     weights: np.ndarray | None = None  # None where the source scores the classes already
     biases: np.ndarray | None = None
-    keys: np.ndarray | None = None  # the examples' unit vectors; a saved head without them is linear
+    keys: np.ndarray | None = None  # the examples' unit vectors
     slopes: np.ndarray | None = None  # in place of all three, for a few measures taken as they are
 
     def scores(self, features: np.ndarray) -> np.ndarray:
@@ -28,9 +28,8 @@ class Head:
         values = features - self.centre
         if self.slopes is not None:
             values = values @ self.slopes
-        elif self.weights is not None:
-            values = _unit(values) if self.keys is None else _kernel(_unit(values), self.keys)
-            values = values @ self.weights + self.biases
+        elif self.keys is not None:
+            values = _kernel(unit(values), self.keys) @ self.weights + self.biases
         return level(values) * self.scale
 
 
@@ -42,6 +41,10 @@ def balance(targets: np.ndarray) -> np.ndarray:
 
 def level(scores: np.ndarray) -> np.ndarray:
     return scores - scores.mean(axis=-1, keepdims=True)
+
+
+def unit(vectors: np.ndarray) -> np.ndarray:
+    return vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-6)
 
 
 def centring_head(scores: np.ndarray, targets: np.ndarray) -> tuple[Head, np.ndarray]:
@@ -58,8 +61,8 @@ def ridge_head(features: np.ndarray, targets: np.ndarray) -> tuple[Head, np.ndar
     """
     weights, labels = balance(targets), np.eye(targets.max() + 1)[targets]
     centre = np.average(features, axis=0, weights=weights)
-    units = _unit(features - centre)
-    keys = units[_by_turns(targets)[:MAX_KEYS]].astype(np.float32)
+    units = unit(features - centre)
+    keys = units[by_turns(targets)[:MAX_KEYS]].astype(np.float32)
     values, vectors = np.linalg.eigh(_kernel(keys.astype(np.float64), keys))
     basis = vectors[:, values > 1e-6] / np.sqrt(values[values > 1e-6])  # copies of a text add no direction
     places = _kernel(units, keys) @ basis
@@ -111,7 +114,7 @@ def left_out_unseen(
     return scores
 
 
-def _by_turns(targets: np.ndarray) -> np.ndarray:
+def by_turns(targets: np.ndarray) -> np.ndarray:
     """Every class's first example, then every class's second, and so on."""
     order = np.argsort(targets, kind="stable")
     turns = np.arange(len(targets)) - np.searchsorted(targets[order], targets[order])
@@ -121,10 +124,6 @@ def _by_turns(targets: np.ndarray) -> np.ndarray:
 def _kernel(units: np.ndarray, keys: np.ndarray) -> np.ndarray:
     """The Gaussian kernel, which for unit vectors depends on their cosine alone."""
     return np.exp(units @ keys.T - 1)
-
-
-def _unit(vectors: np.ndarray) -> np.ndarray:
-    return vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-6)
 
 
 def _scale(scores: np.ndarray) -> np.ndarray:

@@ -16,11 +16,11 @@ _DENIAL = re.compile(r"\b(?:no|not|never|none|nobody|nothing|neither|nor|cannot)
 _STEM = 5
 
 
-def overlap_features(rows: Sequence[Row]) -> np.ndarray:
+def overlap_features(rows: Sequence[Row], most_characters: int | None = None) -> np.ndarray:
     """(rows, 8)"""
     firsts, seconds = [row.text for row in rows], [row.text_b or "" for row in rows]
-    spelling = (spelling_features(firsts) * spelling_features(seconds)).sum(axis=1)
-    return np.column_stack([spelling, list(map(_measures, firsts, seconds))])
+    runs = spelling_features(firsts, most_characters) * spelling_features(seconds, most_characters)
+    return np.column_stack([runs.sum(axis=1), list(map(_measures, firsts, seconds))])
 
 
 def _measures(first: str, second: str) -> list[float]:

@@ -1,0 +1,48 @@
+"""One example for each text, so that a copy never vouches for the one that is left out."""
+
+from collections import Counter, defaultdict
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from ...core.rows import Row, text_key
+from ..contract import Plan
+
+
+@dataclass(frozen=True)
+class Distinct:
+    rows: list[Row]
+    marks: np.ndarray  # (rows, classes)
+    places: np.ndarray  # (examples,) the row that stands for each
+
+    @classmethod
+    def of(cls, plan: Plan) -> Self:
+        """A text keeps its commonest labelling, or each that ties. No class loses its last example."""
+        labels = [example.labels for example in plan.task.examples]
+        copies: dict[tuple[object, ...], list[int]] = defaultdict(list)
+        for index in plan.fixed_order:
+            copies[_as_read(plan.rows[index])].append(index)
+
+        votes = {key: Counter(labels[index] for index in members) for key, members in copies.items()}
+        winners = {
+            key: [own for own in count if count[own] == max(count.values())] for key, count in votes.items()
+        }
+        shown = {name for won in winners.values() for own in won for name in own or ()}
+
+        kept: list[int] = []
+        places = np.zeros(len(labels), int)
+        for key, members in copies.items():
+            place_of = {}
+            for index in members:
+                own = labels[index]
+                if own not in place_of and (own in winners[key] or not shown.issuperset(own or ())):
+                    place_of[own] = len(kept)
+                    kept.append(index)
+            places[members] = [place_of.get(labels[index], place_of[winners[key][0]]) for index in members]
+        return cls([plan.rows[index] for index in kept], plan.task.marks[kept], places)
+
+
+def _as_read(row: Row) -> tuple[object, ...]:
+    """The same text is no copy where it differs in another column that the template reads."""
+    return row.key, *(text_key(value) for name, value in row.fields if name not in ("text", "text_b"))

@@ -1,0 +1,56 @@
+"""How common each class is in the pile. Blend's heads count every class the same, and piles do not."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import chdtri, softmax
+
+# How seldom a pile of even classes should be taken for an uneven one.
+FALSE_ALARMS = 0.01
+# A description fixes a class's bounds about as well as this many examples.
+_DESCRIPTION_WORTH = 2.0
+_EVEN_SHARE = 0.02
+_ROUNDS = 100
+
+
+@dataclass(frozen=True)
+class ClassMix:
+    examples: dict[str, float]  # each class's share of the examples, all 0 where there are none
+    pile: dict[str, float]  # of its distinct texts, as estimated from the answers
+    is_adjusted: bool  # whether the pile is uneven beyond doubt, so that the probabilities follow it
+
+
+class HasClassMix(ABC):
+    @abstractmethod
+    def class_mix(self) -> ClassMix | None:
+        """None where it has seen no pile."""
+
+
+def pile_mix(logits: np.ndarray) -> np.ndarray:
+    """(rows, C) -> (C,) the likeliest shares (Saerens, Latinne and Decaestecker, 2002)."""
+    even = softmax(logits, axis=1)
+    mix = np.full(even.shape[1], 1 / even.shape[1])
+    for _ in range(_ROUNDS):
+        counts = mix * ((1 / (even @ mix)) @ even)
+        counts += 0.5 + _EVEN_SHARE * counts.mean()  # no class is ruled out
+        mix = counts / counts.sum()
+    return mix
+
+
+def shift_for(mix: np.ndarray, logits: np.ndarray, shots: np.ndarray) -> np.ndarray:
+    """(C,) to add to the logits. It is 0 unless the pile is more uneven than a few examples' bias explains.
+
+    With `shots` (C,) examples a class, the answers lean towards some classes by chance. Taking that for the
+    pile's mix would double the error.
+    """
+    even, classes = softmax(logits, axis=1), len(mix)
+    members = softmax(logits + np.log(mix), axis=1)
+    members /= members.sum(axis=0) + 1e-12
+    within = members.T @ even**2 - (members.T @ even) ** 2  # (true class, answered class)
+    by_chance = (1 / (shots + _DESCRIPTION_WORTH)) @ within / classes**2
+    by_chance += (classes - 1) / classes**2 / len(logits)
+    gaps = even.mean(axis=0) - 1 / classes
+    surprise = (gaps**2 / by_chance).sum() * (classes - 1) / classes
+    belief = max(0.0, 1 - chdtri(classes - 1, FALSE_ALARMS) / max(surprise, 1e-9))
+    return belief * np.log(classes * mix)

@@ -1,0 +1,199 @@
+"""Several labels a text. One logistic regression, shared by all labels, weighs the clues for each.
+
+A label has too few examples to weigh the clues itself, but all labels together have plenty. N counts
+examples, C labels.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict
+
+import numpy as np
+from scipy.special import expit, log_expit, logit
+
+from ...core.progress import checkpoint
+from ..capabilities import Part
+from ..contract import Tensors, under
+from .joint import JointHead, Ridge, vectors_in
+from .phrases import Phrases
+from .sources import Sources, unaided_logits
+
+RIDGE = 0.1
+# A close fit catches what single words decide, and one this much firmer what is only a tendency.
+_FIRMER = 20.0
+_CLOSE, _FIRM, _PHRASES, _FREQUENCY = "examples, closely", "examples, broadly", "telling words", "frequency"
+# Where the examples do not say otherwise. A clue that needs no example is a logit already.
+_USUAL_WEIGHTS = {_CLOSE: 5.0, _FIRM: 3.0, _PHRASES: 2.0, _FREQUENCY: 0.3}
+_UNAIDED_WEIGHT, _ALONE_WEIGHT = 0.3, 0.6
+_USUAL_LABELS_A_TEXT = 1.5
+_USUAL_THRESHOLD, _THRESHOLD_WORTH = 0.3, 20.0  # which counts as this many marks
+_ENOUGH = 3  # examples of a label, from which the weighing has taken over from its name and description
+_CENTRE_DOUBT = 10.0  # texts' worth of doubt that a source leans towards any label
+_MOST_CELLS = 300_000
+
+
+class SeveralLabelModel:
+    def __init__(self, tensors: Tensors) -> None:
+        self._tensors, self._say = tensors, tensors["say"]
+        self._weights = {name: float(weight[0]) for name, weight in sorted(under(tensors, "weight").items())}
+        self._heads = {
+            name: JointHead(**under(tensors, name)) for name in (_CLOSE, _FIRM) if name in self._weights
+        }
+        self._phrases = None
+        if _PHRASES in self._weights:
+            self._phrases = Phrases.from_tensors(under(tensors, _PHRASES), len(self._say))
+
+    def logits(self, sources: Sources, texts: Sequence[str] = ()) -> np.ndarray:
+        return self.weighed(self._clues(sources, texts))
+
+    def weighed(self, clues: Mapping[str, np.ndarray]) -> np.ndarray:
+        rows = len(next(iter(clues.values())))
+        unaided = np.zeros((rows, len(self._say))) + sum(
+            clues[name] for name in clues if name not in _USUAL_WEIGHTS
+        )
+        alone = _ALONE_WEIGHT * unaided + _usual_bias(len(self._say))
+        if not self._weights:
+            return alone
+        first = _weighed(clues, self._weights) + self._tensors["bias"]
+        return alone + self._say * (_with_rivals(first) @ self._tensors["rivals"] - alone)
+
+    def shares(self) -> dict[str, float]:
+        return {name: float(share[0]) for name, share in sorted(under(self._tensors, "share").items())}
+
+    def parts(self, sources: Sources, texts: Sequence[str]) -> list[Part]:
+        """What the one row would get if every clue were as strong as this one."""
+        clues, parts = self._clues(sources, texts), []
+        shares = self.shares() or dict.fromkeys(clues, 1 / len(clues))
+        for name, share in shares.items():
+            strength = self._weights.get(name, _ALONE_WEIGHT) / max(share, 0.25)
+            bias = self._tensors["bias"] if self._weights else _usual_bias(len(self._say))
+            parts.append(Part(name, share, expit(strength * clues[name][0] + bias)))
+        return parts
+
+    def _clues(self, sources: Sources, texts: Sequence[str]) -> dict[str, np.ndarray]:
+        clues = _unaided_clues(sources, under(self._tensors, "centre"))
+        clues |= {name: head.scores(sources) for name, head in self._heads.items()}
+        if self._phrases:
+            clues[_PHRASES] = self._phrases.scores(texts)
+        if not clues:
+            clues["nothing"] = np.zeros((len(texts), len(self._say)))
+        return clues
+
+
+def learn_several_labels(
+    sources: Sources,
+    marks: np.ndarray,
+    texts: Sequence[str] = (),
+    pool: Sources | None = None,
+    ridge: float = RIDGE,
+) -> tuple[dict[str, np.ndarray], np.ndarray]:
+    """The tensors of a `SeveralLabelModel`, and each example's logits (N, C) from clues made without it."""
+    counts = marks.sum(axis=0)
+    centres = _centres(sources, pool or {})
+    say = np.minimum(counts / _ENOUGH, 1.0) if centres else np.ones(len(counts))
+    tensors = {"say": say, "threshold": np.array([_USUAL_THRESHOLD])}
+    tensors |= {f"centre.{name}": centre for name, centre in centres.items()}
+    if not len(marks):
+        return tensors, np.zeros(marks.shape)
+
+    clues = _unaided_clues(sources, centres)
+    for name, penalty in ((_CLOSE, ridge), (_FIRM, _FIRMER * ridge)):
+        checkpoint()
+        head, clues[name] = Ridge(vectors_in(sources), penalty).fit(marks.astype(float))
+        tensors |= {f"{name}.{part}": value for part, value in asdict(head).items()}
+    if texts:
+        phrases = Phrases.fit(texts, marks)
+        clues[_PHRASES] = phrases.scores(texts, own=marks)
+        tensors |= {f"{_PHRASES}.{part}": value for part, value in phrases.as_tensors().items()}
+
+    tensors |= _learn_weights(clues, marks)
+    logits = SeveralLabelModel(tensors).weighed(clues)
+    tensors["threshold"] = np.array([best_threshold(logits[:, counts != 1], marks[:, counts != 1])])
+    return tensors, logits
+
+
+def best_threshold(logits: np.ndarray, marks: np.ndarray) -> float:
+    """The probability of highest micro-F1. Each decision is softened, so that no one example settles it."""
+    rows = _spaced(marks)
+    logits, marks = logits[rows], marks[rows]
+
+    def f1(threshold: float) -> float:
+        given = expit(4 * (logits - logit(threshold)))
+        return float(2 * given[marks].sum() / (given.sum() + marks.sum() + 1e-9))
+
+    found = max(np.linspace(0.05, 0.75, 71), key=f1)
+    return float(np.average([found, _USUAL_THRESHOLD], weights=[marks.sum(), _THRESHOLD_WORTH]))
+
+
+def _learn_weights(clues: Mapping[str, np.ndarray], marks: np.ndarray) -> dict[str, np.ndarray]:
+    counts = marks.sum(axis=0)
+    frequency = np.log(counts + 1) - np.log(counts + 1).mean()
+    # The only example of a label is no guide, since without it the heads know nothing of that label.
+    rows, usable = _spaced(marks), counts > 1
+    truths = marks[rows][:, usable].ravel()
+    columns = [clue[rows] for clue in clues.values()]
+    columns += [np.broadcast_to(constant, columns[0].shape) for constant in (frequency, 1.0)]
+    features = np.stack(columns, axis=-1)
+
+    usual = [_USUAL_WEIGHTS.get(name, _UNAIDED_WEIGHT) for name in (*clues, _FREQUENCY)]
+    usual.append(_usual_bias(len(counts)) - 1.5)
+    weights = _logistic(features[:, usable].reshape(-1, len(usual)), truths, np.array(usual), free=1)
+    rivals = _with_rivals(features @ weights)[:, usable].reshape(-1, 3)
+
+    tensors = {
+        "bias": weights[-2] * frequency + weights[-1],
+        "rivals": _logistic(rivals, truths, np.array([1.0, 0.0, 0.0]), free=2),
+    }
+    spreads = weights[:-2] * features[..., :-2].std(axis=(0, 1))
+    for name, weight, spread in zip(clues, weights, spreads, strict=False):
+        tensors[f"weight.{name}"] = np.array([weight])
+        tensors[f"share.{name}"] = np.array([spread / max(spreads.sum(), 1e-9)])
+    return tensors
+
+
+def _logistic(features: np.ndarray, truths: np.ndarray, usual: np.ndarray, free: int) -> np.ndarray:
+    """Weights of lowest log loss, drawn towards `usual`. Only the last `free` may be negative."""
+    from scipy.optimize import minimize
+
+    signs = np.where(truths, 1.0, -1.0)
+    firmness = 4 / np.maximum(np.abs(usual), 1.0) ** 2
+
+    def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
+        margins, unusual = signs * (features @ weights), weights - usual
+        gradient = 2 * firmness * unusual - (signs * expit(-margins)) @ features
+        return firmness @ unusual**2 - log_expit(margins).sum(), gradient
+
+    bounds = [(0, None)] * (len(usual) - free) + [(None, None)] * free
+    return minimize(loss, usual, jac=True, bounds=bounds, options={"ftol": 1e-13}).x
+
+
+def _with_rivals(logits: np.ndarray) -> np.ndarray:
+    """(rows, C, 3): the logit, the probability of the likeliest other label, and 1. Labels often compete."""
+    probabilities = expit(logits)
+    second, first = np.split(np.sort(probabilities, axis=1)[:, -2:], 2, axis=1)
+    return np.stack([logits, np.where(probabilities == first, second, first), np.ones_like(logits)], axis=-1)
+
+
+def _centres(sources: Sources, pool: Sources) -> dict[str, np.ndarray]:
+    """(C,) how far each source that needs no example leans towards each label, on all the texts at hand."""
+    seen = [part for part in map(unaided_logits, (sources, pool)) if part]
+    stacked = {name: np.vstack([part[name] for part in seen]) for name in (seen[0] if seen else ())}
+    return {name: logits.sum(axis=0) / (len(logits) + _CENTRE_DOUBT) for name, logits in stacked.items()}
+
+
+def _unaided_clues(sources: Sources, centres: Tensors) -> dict[str, np.ndarray]:
+    """What raises every label alike says little, unless the labels are so few that all may apply."""
+    centred = {name: logits - centres.get(name, 0) for name, logits in unaided_logits(sources).items()}
+    return {name: own - own.sum(axis=1, keepdims=True) / (own.shape[1] + 2) for name, own in centred.items()}
+
+
+def _weighed(clues: Mapping[str, np.ndarray], weights: Mapping[str, float]) -> np.ndarray:
+    return np.sum([weight * clues[name] for name, weight in weights.items()], axis=0)
+
+
+def _usual_bias(labels: int) -> float:
+    return float(logit(min(0.5, _USUAL_LABELS_A_TEXT / labels))) - 0.75
+
+
+def _spaced(marks: np.ndarray) -> slice:
+    """Rows enough for a few shared weights."""
+    return slice(None, None, 1 + marks.size // _MOST_CELLS)
