@@ -116,9 +116,9 @@ def with_corrections(
         if not copies[identity]:
             new.append(example)
         elif not labelled:
-            changed.append(
-                Line("train", copies[identity][0].example.labelled(example.labels, example.origin))
-            )
+            columns = set(example.row.fields)
+            own = max(copies[identity], key=lambda line: len(columns.intersection(line.example.row.fields)))
+            changed.append(Line("train", own.example.labelled(example.labels, example.origin)))
         elif example.origin is not Origin.ACCEPTED:
             changed += [_corrected(line, example) for line in labelled]
     return row_table.add_rows(row_table.with_changed(experiment, changed), "train", new)

@@ -13,18 +13,20 @@ class Step:
     number: int
     what: str  # the edit, in words
     earlier: Experiment  # as it was, with only those of its rows that the edit changed or deleted
+    returned: tuple[int, ...]  # rows that it added under ids of old, as restoring a version can
 
 
 def step_back(before: Experiment, after: Experiment, what: str, number: int) -> Step:
     now = {line.example.id: line for line in row_table.lines(after)}
-    changed = [line for line in row_table.lines(before) if now.get(line.example.id) != line]
-    return Step(number, what, _with_rows(before, changed))
+    changed = [line for line in row_table.lines(before) if now.pop(line.example.id, None) != line]
+    returned = tuple(row_id for row_id in now if row_id <= before.last_id)
+    return Step(number, what, _with_rows(before, changed), returned)
 
 
 def undone(now: Experiment, step: Step) -> Experiment:
     earlier = step.earlier
     table = {line.example.id: line for line in (*row_table.lines(now), *row_table.lines(earlier))}
-    kept = [table[row_id] for row_id in sorted(table) if row_id <= earlier.last_id]
+    kept = [table[row_id] for row_id in sorted(table.keys() - step.returned) if row_id <= earlier.last_id]
     # An id is never given out twice, or a late edit could land on the wrong row.
     return replace(_with_rows(earlier, kept), last_id=now.last_id)
 

@@ -145,6 +145,7 @@ def create_students_receipts_and_undo_steps(db: Database) -> None:
             number INTEGER NOT NULL,
             what TEXT NOT NULL,
             earlier TEXT NOT NULL,
+            returned TEXT NOT NULL,
             PRIMARY KEY (session_id, number)
         )
     """

@@ -223,15 +223,17 @@ def _write_steps(db: sqlite_utils.Database, saved: Sequence[Step], wanted: Sessi
     for number, step in after.items():
         if before.get(number) is not step:
             earlier = json.dumps(Snapshot.of(step.earlier).model_dump())
-            values = [wanted.id, number, step.what, earlier]
-            db.execute("INSERT OR REPLACE INTO undo_steps VALUES (?, ?, ?, ?)", values)
+            values = [wanted.id, number, step.what, earlier, json.dumps(step.returned)]
+            db.execute("INSERT OR REPLACE INTO undo_steps VALUES (?, ?, ?, ?, ?)", values)
 
 
 def _read_steps(db: sqlite_utils.Database, session_id: int) -> tuple[Step, ...]:
-    query = "SELECT number, what, earlier FROM undo_steps WHERE session_id = ? ORDER BY number"
+    query = "SELECT number, what, earlier, returned FROM undo_steps WHERE session_id = ? ORDER BY number"
     return tuple(
-        Step(number, what, Snapshot.model_validate(json.loads(earlier)).experiment)
-        for number, what, earlier in db.execute(query, [session_id])
+        Step(
+            number, what, Snapshot.model_validate(json.loads(earlier)).experiment, tuple(json.loads(returned))
+        )
+        for number, what, earlier, returned in db.execute(query, [session_id])
     )
 
 

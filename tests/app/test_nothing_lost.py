@@ -150,10 +150,7 @@ class User(RuleBasedStateMachine):
     def upload(self, number, split, size):
         reading, rows = self.file(split, size, self.tabs[number].work.label_column)
 
-        def expect(work):
-            work.rows = [row for row in work.rows if "test" not in (split, row[0]) or row[0] != split] + rows
-
-        self.edit(number, lambda e: adding.with_more(e, reading, split), expect)
+        self.edit(number, lambda e: adding.with_more(e, reading, split), lambda work: work.rows.extend(rows))
 
     @rule(number=TABS, column=st.sampled_from(list(COLUMNS)))
     def choose_the_label_column(self, number, column):

@@ -7,7 +7,7 @@ from fewshot_core.app.session.workspace import Workspace
 from fewshot_core.core.errors import InputError
 from fewshot_core.core.rows import Example, Origin, Row
 from fewshot_core.evaluation.experiment import Experiment
-from fewshot_core.labelling import pool, row_table
+from fewshot_core.labelling import classes, pool, row_table
 from fewshot_core.labelling.batches import next_batch
 from fewshot_core.store.records import Session
 
@@ -136,8 +136,8 @@ def test_several_labels_and_none_are_examples_where_they_are_allowed(lab):
     assert wait_for(reopened(lab).offers)
 
 
-def right_guesses(batch):
-    return sum(offer.guesses == (TRUTH[offer.example.row.text],) for offer in batch.offers)
+def right_guesses(offers):
+    return sum(offer.guesses == (TRUTH[offer.example.row.text],) for offer in offers)
 
 
 def test_a_batch_has_guesses_and_says_when_more_labels_gained_nothing():
@@ -147,6 +147,28 @@ def test_a_batch_has_guesses_and_says_when_more_labels_gained_nothing():
 
     right = labelled(ROWS[:100])
     wrong = tuple(right[n].labelled(right[n + 1].label) for n in range(25))
-    assert right_guesses(batch(right)) >= 12
+    assert right_guesses(batch(right).offers) >= 12
     assert batch(right[25:] + wrong).has_levelled_off
     assert not batch(wrong + right[25:]).has_levelled_off
+
+
+def test_the_first_guesses_come_from_the_codebook(lab, monkeypatch):
+    monkeypatch.setenv("FEWSHOT_SENTENCE_MODEL", "none")
+    queue = queue_of(lab, ROWS)
+    assert not any(offer.guesses for offer in wait_for(queue.offers))
+    codebook = {"billing": "card refund invoice payment", "shipping": "parcel courier box delivery"}
+    queue.workspace.edit(lambda e: classes.with_codebook(e, codebook))
+    offers = wait_for(queue.offers)
+    assert right_guesses(offers) == sum(not offer.is_random for offer in offers) > 0
+
+
+def test_texts_that_fit_no_class_form_a_group_with_its_words_and_become_a_class(lab, monkeypatch):
+    monkeypatch.setenv("FEWSHOT_SENTENCE_MODEL", "none")
+    logins = [Row.of(f"forgotten password locked login {n}") for n in range(20)]
+    queue = queue_of(lab, ROWS[20:] + logins, train=labelled(ROWS[:20]))
+    wait_for(queue.offers)
+    group = queue.missed[0]
+    assert set(group.words) == {"forgotten", "password", "locked", "login"}
+    queue.name_group([example.id for example in group.typical], "login")
+    assert {e.row for e in queue.workspace.experiment.train if e.label == "login"} < set(logins)
+    assert (queue.classes[-1], group in queue.missed) == ("login", False)
