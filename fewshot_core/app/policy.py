@@ -9,8 +9,11 @@ from typing import Any
 
 from ..core.errors import InputError, ModelError
 from ..core.resources import flag
+from ..evaluation.experiment import Experiment
 from ..methods.registry import method_named
+from ..readers.language import ENGLISH
 from ..runtime import full_name
+from ..runtime.languages import MULTILINGUAL_MODEL, listed_models
 
 _STORAGE_MEGABYTES = 10_000
 _REVISION = re.compile(r"(folder-)?[0-9a-f]+")
@@ -18,7 +21,7 @@ SUGGESTED_MODELS = (
     "FacebookAI/roberta-base",
     "FacebookAI/roberta-large",
     "distilbert/distilroberta-base",
-    "FacebookAI/xlm-roberta-base",
+    MULTILINGUAL_MODEL,
     "google-bert/bert-base-uncased",
     "answerdotai/ModernBERT-base",
 )
@@ -30,17 +33,27 @@ class Policy:
     model: str | None = None  # None is the device's default
     other_models: tuple[str, ...] = SUGGESTED_MODELS
     max_stored_bytes: int | None = None
+    is_model_named: bool = True  # else `model` is merely the first of a host's list
 
     @classmethod
     def for_host(cls, host: str, model: str | None = None) -> "Policy":
         """Any address but loopback means that strangers may visit."""
         hosted = flag("FEWSHOT_HOSTED") or not is_loopback(host) or bool(os.environ.get("SPACE_ID"))
-        listed = tuple(
-            full_name(name) for name in os.environ.get("FEWSHOT_MODELS", "").split(",") if name.strip()
-        )
-        model = model or os.environ.get("FEWSHOT_MODEL") or (listed[0] if listed else None)
+        listed, named = listed_models(), model or os.environ.get("FEWSHOT_MODEL")
+        default = full_name(named) if named else next(iter(listed), None)
         others = listed or (() if hosted else SUGGESTED_MODELS)
-        return cls(hosted, model and full_name(model), others, _storage_limit() if hosted else None)
+        if not (others or named):
+            others = (MULTILINGUAL_MODEL,)  # the default for other languages
+        return cls(hosted, default, others, _storage_limit() if hosted else None, bool(named))
+
+    def wanted_model(self, experiment: Experiment) -> tuple[str | None, str | None]:
+        """A name and a revision. Where the user named no model, it follows the texts' language."""
+        if experiment.model is None or experiment.model_is_default:
+            may_switch = MULTILINGUAL_MODEL in self.other_models and not (self.model and self.is_model_named)
+            default = MULTILINGUAL_MODEL if may_switch and experiment.language != ENGLISH else self.model
+            if (default == MULTILINGUAL_MODEL) != (experiment.model == MULTILINGUAL_MODEL):
+                return default, None
+        return experiment.model, experiment.revision
 
     def check_model(self, model: object, default: str | None) -> None:
         """`default` is the name that the device's default model turned out to have."""

@@ -15,9 +15,9 @@ from importlib import import_module
 from typing import Any
 
 from ..core.progress import Stopped, current_monitor
-from ..core.rows import Example
 from ..evaluation.experiment import Experiment
 from ..evaluation.scoring import Fit, fit_on
+from ..methods.contract import Task
 from ..methods.registry import method_named, restore
 from ..methods.saving import Saved
 from ..runtime import load_sentence_model
@@ -45,7 +45,7 @@ _log = logging.getLogger(__name__)
 class Order:
     method: str
     settings: dict[str, Any]
-    examples: tuple[Example, ...]
+    task: Task
     cpu_seconds: float
 
 
@@ -66,8 +66,8 @@ def seconds_to_book(order: Order) -> int:
 def train_through(lender: Lender, experiment: Experiment, name: str, cpu_seconds: float) -> Fit:
     """`lender` runs `fill` in its own process. Where it will not, the CPU does the work."""
     if not is_asked_for.get():
-        return fit_on(experiment.build(name), experiment.train)
-    order = Order(name, experiment.parameters(name), experiment.train, cpu_seconds)
+        return fit_on(experiment.build(name), experiment.task(name))
+    order = Order(name, experiment.parameters(name), experiment.task(name), cpu_seconds)
     _prepare(order)
     current_monitor().progress("Borrowing a GPU", 0.0)
     try:
@@ -80,7 +80,7 @@ def train_through(lender: Lender, experiment: Experiment, name: str, cpu_seconds
         note = OUT_OF_QUOTA if "quota" in getattr(error, "title", "") else ON_THE_CPU
     else:
         return Fit(restore(Saved.from_files(trained.files)), trained.seconds)
-    fit = fit_on(experiment.build(name), experiment.train)
+    fit = fit_on(experiment.build(name), experiment.task(name))
     fit.method.notes_.append(note)
     return fit
 
@@ -90,7 +90,8 @@ def _prepare(order: Order) -> None:
     for name in _IMPORTED_LATE:
         with suppress(ModuleNotFoundError):  # torch's own vary with its version
             import_module(name, __package__)
-    if model := {**method_named(order.method).defaults(), **order.settings}.get("sentence_model"):
+    plan = method_named(order.method)(**order.settings).plan(order.task)
+    if model := plan.settings.get("sentence_model"):
         load_sentence_model(model)
 
 
@@ -101,7 +102,7 @@ def fill(order: Order) -> Generator[News, None, None]:
 
 
 def _train(order: Order) -> Trained:
-    fit = fit_on(method_named(order.method)(**order.settings), order.examples)
+    fit = fit_on(method_named(order.method)(**order.settings), order.task)
     return Trained(fit.method.saved().as_files(), fit.seconds)
 
 

@@ -6,7 +6,7 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
-from scipy.special import softmax
+from scipy.special import logsumexp, softmax
 
 from ..core.lazy import cached_property
 from ..core.rows import Example, Row
@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from ..runtime.model import Backbone
 
 CONTENT_FREE_TEXT = "N/A"
+_POOLING_SHARPNESS = 0.5  # saved classifiers depend on it
 _Order = tuple[PromptWriter, Row, tuple[Example, ...]]  # what one prompt is written from
 
 
@@ -88,12 +89,21 @@ class Cloze:
     def read(self, rows: Sequence[Row]) -> Readout:
         # Prompts are written as they are read: all the windows of many long texts would fill the memory.
         states = read_pooled(
-            self._orders(rows), _windows, partial(self.backbone.mask_states, cached=self.cached)
+            self._orders(rows), _windows, partial(self.backbone.mask_states, cached=self.cached), self._pool
         )
         states = states.reshape(-1, len(self.writers), max(1, self.sets), *states.shape[1:])
         weights, biases = self.head
         probabilities = label_word_probabilities(states[..., 1, :], weights, biases[:, None])
         return Readout(states[..., 0, :], probabilities)
+
+    def _pool(self, states: np.ndarray) -> np.ndarray:
+        """(windows, 2, hidden) -> (2, hidden). A window counts for more where the label words fit its mask.
+
+        In a plain mean, one deciding passage would be lost among those that have nothing to say.
+        """
+        weights, biases = self.head
+        fit = logsumexp(states[:, 1].astype(np.float64) @ weights + biases.mean(axis=0), axis=1)
+        return np.average(states, axis=0, weights=softmax(_POOLING_SHARPNESS * fit)).astype(states.dtype)
 
     def seconds_per_row(self, rows: Sequence[Row]) -> float:
         sample = rows[:: max(1, len(rows) // 16)] or [self.content_free_row]

@@ -19,6 +19,7 @@ from .settings import Setting
 
 if TYPE_CHECKING:
     from ..runtime.entailment import EntailmentModel, Pair
+    from ..runtime.model import Backbone
     from ..runtime.sentences import SentenceModel
 
 Tensors = Mapping[str, np.ndarray]
@@ -188,14 +189,20 @@ class Plan:
         return {"precision": self.precision, "whole_texts": self.reads_whole_texts}
 
     @property
+    def models(self) -> list["Backbone | SentenceModel | EntailmentModel"]:
+        backbone = self.prompting.backbone if self.prompting else None
+        judge = self.entailing.model if self.entailing else None
+        return [model for model in (backbone, self.sentence_model, judge) if model]
+
+    @property
     def model_bytes(self) -> int:
         """Of the models' weights, in memory."""
-        models = (
-            self.prompting and self.prompting.backbone,
-            self.sentence_model,
-            self.entailing and self.entailing.model,
-        )
-        return sum(model.weight_bytes for model in models if model)
+        return sum(model.weight_bytes for model in self.models)
+
+    @property
+    def is_multilingual(self) -> bool:
+        """Whether none of its models is known to read English alone."""
+        return not any(model.is_english_only for model in self.models)
 
     def passages(self, row: Row) -> list[tuple[str, int, int]]:
         """The windows in which the backbone, or else the sentence model, reads `row`: a field, from, to."""

@@ -5,19 +5,27 @@ from dataclasses import KW_ONLY, replace
 from typing import Any
 
 from ..core.errors import InputError
+from ..core.notices import Notice, kind_of
 from ..core.rows import Example, Row
 from ..prompts.demonstrations import MAX_DEMO_SETS, Demonstrations
 from ..prompts.label_words import LabelWords, check_label_words, name_some
 from ..prompts.library import default_label_words, likeliest_kind
 from ..prompts.template import parse_templates
 from ..prompts.verbalizer import Verbalizer
-from ..readers import language_hint
+from ..readers.language import ENGLISH, language_name
 from ..runtime import load_backbone, load_sentence_model
+from ..runtime.languages import (
+    MULTILINGUAL_MODEL,
+    MULTILINGUAL_SENTENCE_MODEL,
+    calls_for_multilingual,
+    prompt_language,
+)
 from .base import parameters
 from .cloze import Cloze
 from .contract import Plan
 from .settings import Setting
 
+ENGLISH_SENTENCE_MODEL = "sentence-transformers/all-mpnet-base-v2"
 CPU_DEMO_SETS = 4
 DEMO_SETTINGS = (
     Setting("demo_sets", "Demonstration sets", "whole", 0, MAX_DEMO_SETS, ("auto", "all")),
@@ -57,14 +65,15 @@ def with_prompt(plan: Plan, needs_words: bool = True) -> Plan:
 
 def chosen_templates(plan: Plan) -> list[str]:
     task, templates = plan.task, plan.settings["templates"]
-    templates = likeliest_kind(task.classes, task.is_pair).templates[0] if templates is None else templates
+    if templates is None:
+        templates = likeliest_kind(task.classes, task.is_pair, _prompt_language(plan)).templates[0]
     return [template.source for template in parse_templates(templates)]
 
 
 def chosen_words(plan: Plan, needs_words: bool = True) -> LabelWords | None:
     task, words = plan.task, plan.settings["label_words"]
     if words is None:
-        words = default_label_words(task.classes, task.is_pair)
+        words = default_label_words(task.classes, task.is_pair, _prompt_language(plan))
         if (nameless := [label for label, found in words.items() if not found]) and needs_words:
             raise InputError(
                 f"A class named {name_some(nameless, 3)} tells the model nothing. Give every class a label "
@@ -80,7 +89,10 @@ def with_cloze(plan: Plan, sources: str | Sequence[str], words: LabelWords | Non
     for template in templates:
         for example in task.examples:
             template.check_fields(example.row)
-    backbone = load_backbone(plan.settings["model"], plan.settings["revision"]).at(plan.wanted_precision)
+    name, revision = plan.settings["model"], plan.settings["revision"]
+    if name is None and revision is None and calls_for_multilingual(task.language):
+        name = MULTILINGUAL_MODEL
+    backbone = load_backbone(name, revision).at(plan.wanted_precision)
     backbone = backbone.for_training() if plan.is_tuned else backbone
     if words:
         Verbalizer.build(backbone.tokenizer, words)  # refuses words that this model cannot tell apart
@@ -90,12 +102,7 @@ def with_cloze(plan: Plan, sources: str | Sequence[str], words: LabelWords | Non
     )
     if task.is_pair and "text_b" not in plan.cloze.fields:
         plan = plan.noting("The examples are pairs, but no template has {text_b}, so it is not read.")
-    if backbone.is_english_only and language_hint([example.row.text for example in task.examples]):
-        plan = plan.noting(
-            f"These texts do not look English, and {backbone.name} knows only English. Switch to "
-            "FacebookAI/xlm-roberta-base, with a template and label words in the texts' language."
-        )
-    return plan.resolving(model=backbone.name, revision=backbone.revision)
+    return noting_language(plan).resolving(model=backbone.name, revision=backbone.revision)
 
 
 def with_demonstrations(plan: Plan, cpu_sets: int = CPU_DEMO_SETS) -> Plan:
@@ -129,12 +136,49 @@ def demonstrating(plan: Plan, among: Iterable[int], sets: int) -> Cloze:
     return replace(cloze, demonstrations=Demonstrations(shown, sets, plan.settings["seed"]) if sets else None)
 
 
+def chosen_sentence_model(plan: Plan, for_english: str = ENGLISH_SENTENCE_MODEL) -> str:
+    """The setting. "auto" follows the texts' language, unless the user has named an English backbone."""
+    if (name := plan.settings["sentence_model"]) != "auto":
+        return str(name)
+    is_foreign = plan.is_multilingual and calls_for_multilingual(plan.task.language)
+    return MULTILINGUAL_SENTENCE_MODEL if is_foreign else for_english
+
+
 def with_sentence_model(plan: Plan) -> Plan:
-    model = load_sentence_model(plan.settings["sentence_model"], plan.settings["sentence_revision"])
+    model = load_sentence_model(chosen_sentence_model(plan), plan.settings["sentence_revision"])
     precision = plan.precision if plan.prompting else plan.wanted_precision
     model = model.at(precision) if plan.reads_whole_texts else model.for_older_fit(precision)
-    return replace(plan, sentence_model=model).resolving(
-        sentence_model=model.name, sentence_revision=model.revision
+    plan = noting_language(replace(plan, sentence_model=model))
+    return plan.resolving(sentence_model=model.name, sentence_revision=model.revision)
+
+
+def noting_language(plan: Plan) -> Plan:
+    """With one line on how the models that it has so far suit texts that are not English."""
+    if plan.made_in is not None or plan.task.language == ENGLISH:
+        return plan
+    opening = f"These texts are in {language_name(plan.task.language)}"
+    plan = replace(plan, notes=tuple(note for note in plan.notes if kind_of(note) != "language"))
+    if unsuited := [model.name for model in plan.models if model.is_english_only]:
+        is_backbone = plan.prompting is not None and plan.cloze.backbone.is_english_only
+        cure = (
+            f"Choose a multilingual one, such as {MULTILINGUAL_MODEL}"
+            if is_backbone
+            else "Choose a multilingual one"
+        )
+        if not calls_for_multilingual(plan.task.language):
+            cure = "No multilingual model is offered here"
+        sentence = f"{opening}, and {unsuited[0]} knows only English, so its answers will be poor. {cure}."
+    elif ours := [m.name for m in plan.models if m.name in (MULTILINGUAL_MODEL, MULTILINGUAL_SENTENCE_MODEL)]:
+        sentence = f"{opening}, so multilingual models read them ({', '.join(ours)})."
+    else:
+        return plan
+    return plan.noting(Notice("language", sentence))
+
+
+def _prompt_language(plan: Plan) -> str:
+    """A method without a backbone, such as Entailment, has English words."""
+    return (
+        prompt_language(plan.task.language, plan.settings["model"]) if "model" in plan.settings else ENGLISH
     )
 
 

@@ -3,13 +3,15 @@
 import json
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cache
 
 from ..core.resources import bundled
 from .label_words import LabelWords
 
 _CODE = re.compile(r"((label|class|category|cluster|topic|c)\W*\d)?[\d\W]*", re.IGNORECASE)
+
+_ENGLISH = "en"
 
 
 @dataclass(frozen=True)
@@ -21,15 +23,49 @@ class TaskKind:
     label_words: Mapping[str, str]
 
 
+@dataclass(frozen=True)
+class _Phrases:
+    """A language's three templates, and translations. The defaults have no words, so they suit any."""
+
+    opinion: str = "{mask}: {text}"
+    topic: str = "{mask}: {text}"
+    pair: str = "{text} {mask}, {text_b}"
+    words: Mapping[str, str] = field(default_factory=dict)  # by the library's label word
+    names: Mapping[str, str] = field(default_factory=dict)  # class names, to the library's
+
+
+@cache
+def _phrases() -> dict[str, _Phrases]:
+    languages = json.loads(bundled("languages.json").read_text(encoding="utf-8"))["languages"]
+    return {code: _Phrases(**phrases) for code, phrases in languages.items()}
+
+
 @cache
 def task_kinds() -> tuple[TaskKind, ...]:
     kinds = json.loads(bundled("templates.json").read_text(encoding="utf-8"))["kinds"]
     return tuple(TaskKind(**kind) for kind in kinds)
 
 
-def likeliest_kind(classes: Sequence[str], pair: bool) -> TaskKind:
+def likeliest_kind(classes: Sequence[str], pair: bool, language: str = _ENGLISH) -> TaskKind:
     """The first kind of task that has a different word for every class, else the general one."""
     names = [_spelled_out(label).lower() for label in classes]
+    return _english_kind(names, pair) if language == _ENGLISH else _translated_kind(names, pair, language)
+
+
+def _translated_kind(names: Sequence[str], pair: bool, language: str) -> TaskKind:
+    """Where the language has no word for some class, the classes' own names are the words."""
+    phrases = _phrases().get(language, _Phrases())
+    english = [phrases.names.get(name, name) for name in names]
+    kind = _english_kind(english, pair)
+    words = [phrases.words.get(kind.label_words.get(name, ""), "") for name in english]
+    is_translated = bool(words) and all(words)
+    template = phrases.pair if pair else phrases.opinion if is_translated else phrases.topic
+    return replace(
+        kind, templates=[template], label_words=dict(zip(names, words, strict=True)) if is_translated else {}
+    )
+
+
+def _english_kind(names: Sequence[str], pair: bool) -> TaskKind:
     for kind in task_kinds():
         words = {kind.label_words.get(name) for name in names}
         if kind.pair == pair and None not in words and len(words) == len(names):
@@ -37,11 +73,23 @@ def likeliest_kind(classes: Sequence[str], pair: bool) -> TaskKind:
     return next(kind for kind in task_kinds() if kind.id == ("pair" if pair else "topic"))
 
 
-def default_label_words(classes: Sequence[str], pair: bool) -> LabelWords:
+def default_label_words(classes: Sequence[str], pair: bool, language: str = _ENGLISH) -> LabelWords:
     """The library's words, else the class names. A name such as 0 or LABEL_1 says nothing, and gets none."""
-    known = likeliest_kind(classes, pair).label_words
+    known = likeliest_kind(classes, pair, language).label_words
     names = {label: meaning_of(label) for label in classes}
     return {label: (known.get(name.lower(), name),) if name else () for label, name in names.items()}
+
+
+def is_default_prompt(
+    templates: Sequence[str], words: Mapping[str, Sequence[str]], classes: Sequence[str], pair: bool
+) -> bool:
+    """Whether it is what these classes get in some language, so that no choice is lost by replacing it."""
+    return any(
+        list(templates) == list(likeliest_kind(classes, pair, language).templates[:1])
+        and {label: tuple(words.get(label, ())) for label in classes}
+        == default_label_words(classes, pair, language)
+        for language in (_ENGLISH, *_phrases(), "any other")
+    )
 
 
 def meaning_of(label: str) -> str:

@@ -18,6 +18,7 @@ from ..prompts.windows import read_pooled, side_by_side, split_text
 from .device import detect_hardware
 from .download import ModelFiles, find_model
 from .encoders.batching import batch_tokens, run_batches
+from .languages import knows_only_english
 from .loading import explaining_failures, without_chatter
 from .owner import OWNER
 
@@ -37,6 +38,7 @@ class EntailmentModel:
         model = AutoModelForSequenceClassification.from_pretrained(
             files.folder, dtype=torch.float32, trust_remote_code=False
         )
+        self.is_english_only = knows_only_english(model.config.to_dict())
         self._columns = _verdict_columns(name, model.config.id2label)
         with OWNER.section():
             self._model = model.eval().requires_grad_(False).to(self._hardware.device)

@@ -22,13 +22,11 @@ from .encoders.calibration import eight_bit_encoder
 from .encoders.packed import PackedEncoder
 from .encoders.reference import ReferenceEncoder
 from .encoders.weights import Weights
+from .languages import knows_only_english
 from .owner import OWNER
 from .protocols import Encoder
 
 _STATE_CACHE_BYTES = 128 * 2**20
-# A config names no language, but models made from these keep their vocabulary: RoBERTa, BERT uncased and
-# cased, ModernBERT.
-_ENGLISH_VOCABULARIES = (50265, 30522, 28996, 50368)
 
 
 @dataclass(eq=False)
@@ -93,7 +91,7 @@ class Backbone:
 
     @property
     def is_english_only(self) -> bool:
-        return self._source.config["vocab_size"] in _ENGLISH_VOCABULARIES
+        return knows_only_english(self._source.config)
 
     @property
     def can_cache_demonstrations(self) -> bool:

@@ -12,6 +12,8 @@ from safetensors.torch import load_file
 from torch import Tensor
 from torch.nn import functional
 
+from .languages import knows_only_english
+
 MAX_TOKENS = 512
 # Older folders switch poolings on by these keys. Their vectors stand side by side in this order.
 _POOLING_KEYS = {
@@ -48,6 +50,7 @@ class Recipe:
     poolings: tuple[str, ...]
     steps: tuple[Step, ...]  # after the pooling
     width: int | None  # how many leading dimensions are kept
+    is_english_only: bool
     is_followed: bool  # False where it has modules that only sentence-transformers can run
 
     def pool(self, states: Tensor, prefix_tokens: int) -> Tensor:
@@ -82,9 +85,10 @@ def read_recipe(name: str, folder: Path) -> Recipe:
         later.pop()
     steps = [_step(kind, folder / module["path"]) for kind, module in later]
 
+    config = _read(folder / "config.json")
     prompts = overall.get("prompts") or {}
     default_prefix = prompts.get(overall.get("default_prompt_name")) or ""
-    is_e5 = _E5.search(Path(name).name) or _E5.search(_read(folder / "config.json").get("_name_or_path", ""))
+    is_e5 = _E5.search(Path(name).name) or _E5.search(config.get("_name_or_path", ""))
     prefix = default_prefix or prompts.get("classification") or prompts.get("query")
     limit = options.get("max_seq_length") or _read(folder / "tokenizer_config.json").get("model_max_length")
     return Recipe(
@@ -96,6 +100,7 @@ def read_recipe(name: str, folder: Path) -> Recipe:
         poolings=poolings,
         steps=tuple(step for step in steps if step),
         width=overall.get("truncate_dim"),
+        is_english_only=knows_only_english(config),
         is_followed=(is_usual or not modules) and all(steps) and set(poolings) <= set(_POOLINGS),
     )
 

@@ -37,6 +37,7 @@ class SentenceModel:
         self._encode: Callable[[list[Any]], torch.Tensor] | None = None
         recipe = read_recipe(name, files.folder)
         self._recipe = recipe.of_older_fit() if is_for_older_fit else recipe
+        self.is_english_only = recipe.is_english_only
         self._weights = read_weights(files.folder) if self._recipe.is_followed else None
         if self._weights and (vocabulary := read_vocabulary(files.folder)):
             positions = self._weights.config["max_position_embeddings"] - self._weights.first_position

@@ -1,24 +1,31 @@
 """Vectors of texts where no method is at hand: from a small sentence model, or from spelling."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
 from ..prompts.windows import direction, read_pooled, split_text
+from ..readers.language import main_language
 from . import load_sentence_model
+from .languages import MULTILINGUAL_SENTENCE_MODEL, calls_for_multilingual
 
 SMALL_SENTENCE_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 NO_MODEL = "none"
 _WINDOW_CHARACTERS = 2000
 
 
-def default_sentence_model() -> str:
-    return os.environ.get("FEWSHOT_SENTENCE_MODEL", "").strip() or SMALL_SENTENCE_MODEL
+def default_sentence_model(texts: Iterable[str] = ()) -> str:
+    """The one that the environment names, or else a small one that reads `texts`."""
+    if named := os.environ.get("FEWSHOT_SENTENCE_MODEL", "").strip():
+        return named
+    return (
+        MULTILINGUAL_SENTENCE_MODEL if calls_for_multilingual(main_language(texts)) else SMALL_SENTENCE_MODEL
+    )
 
 
 def vectors_of(texts: Sequence[str]) -> np.ndarray:
-    name = default_sentence_model()
+    name = default_sentence_model(texts)
     return spelling_vectors(texts) if name == NO_MODEL else load_sentence_model(name).encode(texts)
 
 

@@ -52,7 +52,8 @@ for seed in (1, 2):
 import os, spaces.zero.torch
 spaces.zero.torch.unpatch()
 os.environ["FEWSHOT_DEVICE"], before = "cpu", set(sys.modules)
-order = zerogpu.Order("consprompt", workspace.experiment.parameters("consprompt"), experiment.train, 1)
+task = experiment.task("consprompt")
+order = zerogpu.Order("consprompt", workspace.experiment.parameters("consprompt"), task, 1)
 files = list(zerogpu.follow(zerogpu.fill(order)).files)
 print(json.dumps({**found, "imported": sorted(set(sys.modules) - before), "files": files}))
 lab.close()

@@ -19,7 +19,7 @@ from fewshot_core.runtime.deltas import LowRank
 from fewshot_core.runtime.text_vectors import spelling_vectors
 from fewshot_core.runtime.tuned import TunedModel
 
-from ..support.engine import LABELS, TEXTS, Recorder, build
+from ..support.engine import LABELS, TEXTS, WORDS, Recorder, build, oracle
 
 OPENING = " ".join(TEXTS * 5)  # more than any model's tokens, and than a window of spelling
 ENDINGS = [f"{OPENING} {ending * 8}" for ending in ("I loved every minute. ", "A dull, lifeless mess. ")]
@@ -43,7 +43,7 @@ def test_opposite_endings_give_different_answers_also_after_a_load(tiny_model, t
     assert_allclose(load(tmp_path).predict_proba(ENDINGS[1:]), method.predict_proba(ENDINGS[1:]), atol=1e-5)
 
 
-@pytest.mark.parametrize("name", ["icl", "embedding", "prompt-ft"])
+@pytest.mark.parametrize("name", ["icl", "embedding", "prompt-ft", "entailment"])
 def test_a_classifier_of_an_earlier_format_goes_on_cutting_and_says_so(tiny_model, name):
     saved = build(name, tiny_model).fit(TEXTS, LABELS).saved()
     older = restore(replace(saved, origin={"version": 1, "precision": "float32"}))
@@ -52,12 +52,16 @@ def test_a_classifier_of_an_earlier_format_goes_on_cutting_and_says_so(tiny_mode
     assert {"text-cut", "older-fit"} <= {note.kind for note in older.notes_for([Row.of(OPENING)], "it")}
 
 
-def test_a_long_answer_is_the_mean_of_its_passages_logits(tiny_model):
+def test_passages_count_as_far_as_the_label_words_fit_them(tiny_model):
     method = build("pv-zero", tiny_model).fit(TEXTS, LABELS)
     passages = [OPENING[start:end] for _, start, end in method.plan_.passages(Row.of(OPENING))]
     assert len(passages) > 2
     assert "".join(passages) == OPENING
-    expected = np.exp(np.log(method.predict_proba(passages)).mean(axis=0))
+    model, words = oracle(tiny_model), [oracle(tiny_model).word(word)[0] for word in WORDS.values()]
+    logits = np.array(
+        [model.at_mask(model.tokens(f"{p.strip()} It was <mask>."))[1][words] for p in passages]
+    )
+    expected = np.exp(np.average(logits, axis=0, weights=np.exp(logits).sum(axis=1) ** 0.5))
     assert_allclose(method.predict_proba([OPENING])[0], expected / expected.sum(), atol=1e-5)
     assert method.plan_.passages(Row.of("Short.")) == [("text", 0, 6)]
 

@@ -1,0 +1,34 @@
+"""Which models read which languages, and those that are taken for texts that are not English."""
+
+import os
+from collections.abc import Mapping
+from typing import Any
+
+from ..readers.language import ENGLISH
+from . import full_name
+
+MULTILINGUAL_MODEL = "FacebookAI/xlm-roberta-base"
+MULTILINGUAL_SENTENCE_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+# A config names no language, but models made from these keep their vocabulary: RoBERTa, BERT uncased and
+# cased, ModernBERT, MPNet and DeBERTa v3.
+_ENGLISH_VOCABULARIES = (50265, 30522, 28996, 50368, 30527, 128100)
+
+
+def knows_only_english(config: Mapping[str, Any]) -> bool:
+    return config.get("vocab_size") in _ENGLISH_VOCABULARIES
+
+
+def listed_models() -> tuple[str, ...]:
+    """Those that a host allows, or none where there is no such list."""
+    return tuple(full_name(name) for name in os.environ.get("FEWSHOT_MODELS", "").split(",") if name.strip())
+
+
+def calls_for_multilingual(language: str) -> bool:
+    """Whether texts in `language` get the multilingual defaults. A host's list may rule those out."""
+    return language != ENGLISH and MULTILINGUAL_MODEL in (listed_models() or [MULTILINGUAL_MODEL])
+
+
+def prompt_language(language: str, model: str | None) -> str:
+    """That of the default template and label words. With a model of the user's own choice it is English."""
+    is_multilingual = calls_for_multilingual(language) if model is None else model == MULTILINGUAL_MODEL
+    return language if is_multilingual else ENGLISH
