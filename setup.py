@@ -7,7 +7,7 @@ from setuptools import find_packages, setup
 
 if (sys.platform, platform.machine()) == ("darwin", "x86_64"):
     sys.exit(
-        "Fewshot Lab needs PyTorch 2.8 or newer, which has no build for Intel Macs. Use another computer, or "
+        "Fewshot Lab needs a recent PyTorch, which has no build for Intel Macs. Use another computer, or "
         "a Hugging Face Space. On an Apple silicon Mac, install a Python for arm64: this one is for Intel."
     )
 
