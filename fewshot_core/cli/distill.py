@@ -6,13 +6,15 @@ from typing import Annotated
 
 import typer
 
-from ..core.files import writing_in
+from ..core.errors import InputError
+from ..core.outputs import Output
+from ..core.rows import Example, Origin, Row
 from ..readers import Columns, align_test
 from ..readers.unlabelled import read_texts
 from .options import AsJson, LabelColumn, TextBColumn, TextColumn
-from .output import print_json, print_table, say, warn, watch
+from .output import plain, print_json, print_table, say, warn, watch
+from .parsing import read_examples
 from .predict import Classifier, MaxError
-from .suggest import read_labelled
 
 
 def distill(
@@ -24,7 +26,8 @@ def distill(
     ] = None,
     max_error: MaxError = None,
     student: Annotated[
-        str | None, typer.Option(metavar="ID", help="The encoder to train. Default: all-MiniLM-L6-v2.")
+        str | None,
+        typer.Option(metavar="ID", help="An encoder, or linear. Default: the smallest that keeps up."),
     ] = None,
     epochs: Annotated[int, typer.Option(metavar="N", min=0, help="Passes over the pool.")] = 2,
     seed: Annotated[int, typer.Option(metavar="N", help="Fixes every random choice.")] = 0,
@@ -34,33 +37,35 @@ def distill(
     as_json: AsJson = False,
 ) -> None:
     """Train a small, fast student on a saved classifier's answers, and export it as 8-bit ONNX."""
+    from ..deploy.classifier import open_classifier
     from ..deploy.student.distilling import Distillation
-    from ..methods.registry import load
 
-    with watch("Classifier"):
-        teacher = load(folder)
-    pool = read_texts(texts, Columns(text_column, text_b_column), teacher.class_names_)
-    tested = read_labelled(test, Columns(text_column, text_b_column, label_column))
-    tested, mismatches = align_test(teacher.examples_, tested)
-    work = Distillation(
-        teacher,
-        pool.rows,
-        [example.row for example in tested],
-        [example.label for example in tested],
-        max_error=max_error,
-        student=student,
-        epochs=epochs,
-        seed=seed,
-    )
-    warn(warnings := [*pool.table.warnings, *mismatches, *work.warnings])
-    with writing_in(output):  # a bad path fails before the wait
-        pass
-    with watch("Student", sum(work.seconds())):
-        distilled = work.run()
-    distilled.save(output)
-    say(f"Wrote the student to {output}. Its README.md says how to run it.")
+    with Output(output, inputs=[texts, test], is_folder=True) as target:
+        if any((output / name).exists() for name in ("classifier.json", "tensors.safetensors")):
+            raise InputError(f'"{output}" holds a saved classifier. Give the student a folder of its own.')
+        with watch("Classifier"):
+            teacher = open_classifier(folder)
+        pool = read_texts(texts, Columns(text_column, text_b_column), teacher.classes)
+        warnings = list(pool.warnings)
+        tests = (
+            read_examples(test, Columns(text_column, text_b_column, label_column), warnings) if test else ()
+        )
+        tests, _ = align_test([Example(Row.of(""), name) for name in teacher.classes], tests)
+        tests = tuple(example.labelled(example.labels, Origin.TEST) for example in tests)
+        work = Distillation(
+            teacher, pool.rows, tests, max_error=max_error, student=student, epochs=epochs, seed=seed
+        )
+        warn(early := [*warnings, *work.warnings])
+        with watch("Student", sum(work.seconds())):
+            distilled = work.run()
+        distilled.student.write_to(target)
+    report = distilled.report
+    warn(late := [warning for warning in (*report.warnings, *target.notices) if warning not in early])
+    say(f"Wrote the student to {output}. `fewshot predict` and `fewshot serve` take that folder.")
     if as_json:
-        print_json({**asdict(distilled.report), "warnings": warnings})
-    else:
-        print_table(["measure", "result"], distilled.report.figures().items())
-        print(f"\n{distilled.report.rule}")
+        print_json({**asdict(report), "warnings": early + late})
+        return
+    print_table(*report.ladder())
+    print()
+    print_table(["measure", "result"], report.figures().items())
+    print(f"\n{plain(report.rule)}")

@@ -1,82 +1,155 @@
-"""Students, and their export."""
+"""Making a student: the ladder, the command, the card."""
 
 import json
+import os
 import re
 import subprocess
 import sys
+from dataclasses import replace
 
 import numpy as np
-import onnx
 import pytest
 
+from fewshot_core import Distillation, HandOver, load
 from fewshot_core.core.errors import InputError, ModelError
 from fewshot_core.core.progress import Monitor, Stopped, monitoring
-from fewshot_core.deploy.student.distilling import Distillation
-from fewshot_core.deploy.student.exported import Exported
-from fewshot_core.deploy.student.network import Student
-from fewshot_core.methods.baselines import Majority
+from fewshot_core.deploy.student import ladder
+from fewshot_core.deploy.student.model_card import Report
+from fewshot_core.methods.baselines import Embedding
 
-from ..support.messages import messages, write_csv
+from ..support.messages import write_csv
 from ..support.tiny import save_tiny_model
-
-ROWS = messages(400)
-TEXTS = [text for text, _ in ROWS]
+from .made import EXAMPLES, FRESH, POOL, TESTS, TEXTS
 
 
-@pytest.mark.parametrize("kind", ["bert", "roberta"])
-def test_the_export_answers_as_torch_does_whatever_else_is_in_the_batch(kind, tmp_path):
-    student = Student(save_tiny_model(tmp_path, kind), 2)
-    student.learn(TEXTS[:32], np.eye(2)[np.arange(32) % 2], 1, 0)
-    model = student.export(TEXTS[:32])
-    onnx.checker.check_model(model, full_check=True)
-    exported, texts = Exported(model, student.tokenizer.to_str()), [*TEXTS[100:130], "", "late " * 2000]
-    together, expected = exported.probabilities(texts), student.probabilities(texts)
-    assert np.ptp(expected[:, 0]) > 0.5
-    assert np.abs(together - expected).mean() < 0.015
-    alone = np.concatenate([exported.probabilities([text]) for text in texts])
-    np.testing.assert_allclose(alone, together, atol=1e-4)
-
-
-def test_tuning_the_layers_fits_what_the_head_alone_cannot(tiny_model):
-    targets, losses = np.eye(2)[np.random.default_rng(0).integers(2, size=48)], []
-    for epochs in (0, 10):
-        (student := Student(tiny_model, 2)).learn(TEXTS[:48], targets, epochs, 0)
-        losses.append(-np.mean(targets * np.log(student.probabilities(TEXTS[:48]))))
-    assert losses[1] < 0.95 * losses[0]
+def run_card(folder, texts, home):
+    """Its ten lines, with nothing of ours and no torch."""
+    (code,) = re.findall(
+        r"```python\n(.*?)```", (folder / "README.md").read_text(encoding="utf-8"), re.DOTALL
+    )
+    assert len(code.splitlines()) == 10
+    barred = "import sys; sys.modules.update(dict.fromkeys(['torch', 'transformers', 'fewshot_core']))\n"
+    assert code.index('os.environ["ORT_DISABLE_TELEMETRY"] = "1"') < code.index("import json, numpy")
+    script = barred + re.sub(r"texts = .*", f"texts = {texts!r}", code)
+    environment = {**os.environ, "HOME": str(home), "XDG_CACHE_HOME": str(home)}
+    printed = subprocess.check_output([sys.executable, "-c", script], cwd=folder, env=environment, text=True)
+    return printed.splitlines()
 
 
 @pytest.mark.slow
 def test_the_command_writes_a_student_whose_card_runs_without_torch(fewshot, saved, tiny_model, tmp_path):
-    pool = write_csv(tmp_path / "pool.csv", [[text] for text in TEXTS], "text")
-    test, out = write_csv(tmp_path / "test.csv", ROWS[320:]), tmp_path / "student"
-    options = "--student", tiny_model, "--test", test, "--max-error", 0.2, "--json"
+    pool = write_csv(tmp_path / "pool.csv", [[text] for text in TEXTS[:400]], "text")
+    test, out = write_csv(tmp_path / "test.csv", [*TESTS, ("my box", "")]), tmp_path / "student"
+    options = "--test", test, "--max-error", 0.2, "--json"
     result, err = fewshot("distill", saved, "--texts", pool, "--output", out, *options)
     assert (result["pool_texts"], result["held_out"], result["test_rows"]) == (180, 20, 80)  # no row twice
+    assert result["examples"] == 0, "this teacher was saved without its texts"
     assert "only 200 different" in err
+    assert any(warning.startswith("test.csv") for warning in result["warnings"]), "a row has no label"
     assert min(result["agreement"], result["accuracy"]) > 0.8
     assert result["megabytes"] == pytest.approx(sum(f.stat().st_size for f in out.iterdir()) / 1e6, abs=0.01)
     assert json.loads((out / "labels.json").read_text()) == ["billing", "shipping"]
+    report = Report.from_json(json.loads((out / "report.json").read_text()))
+    assert report.figures()["Accuracy"] in (out / "README.md").read_text(encoding="utf-8")
+    for path in out.iterdir():
+        assert not any(private.encode() in path.read_bytes() for private in (tiny_model, TEXTS[0], POOL[0]))
 
-    card = (out / "README.md").read_text(encoding="utf-8")
-    assert f"{result['accuracy']:.1%} of 80 test rows" in card
-    assert tiny_model not in card + (out / "report.json").read_text()
-    (code,) = re.findall(r"```python\n(.*?)```", card, re.DOTALL)
-    assert len(code.splitlines()) == 10
-    barred = "import sys; sys.modules.update(dict.fromkeys(['torch', 'transformers', 'fewshot_core']))\n"
-    script = barred + re.sub(r"texts = .*", f"texts = {TEXTS[320:]!r}", code)
-    run = subprocess.run([sys.executable, "-c", script], cwd=out, capture_output=True, text=True, check=True)
-    lines = run.stdout.splitlines()
-    right = [
-        line.startswith(f"{text} {label}") for line, (text, label) in zip(lines, ROWS[320:], strict=True)
-    ]
+    lines = run_card(out, [text for text, _ in TESTS], tmp_path)
+    right = [line.startswith(f"{text} {label}") for line, (text, label) in zip(lines, TESTS, strict=True)]
     assert np.mean(right) == result["accuracy"]
-    assert np.mean([line.endswith("handled") for line in lines]) == result["promise"]["share"]
+    assert np.mean([line.endswith("handled") for line in lines]) == pytest.approx(
+        report.promise.share, abs=0.02
+    )
+    assert HandOver(load(out)).promise.threshold == report.promise.threshold
 
 
-def test_without_test_rows_the_card_says_whose_errors_it_counts(classifier, tiny_model):
-    distilled = Distillation(classifier, TEXTS[120:160], student=tiny_model, epochs=0).run()
+def test_a_users_own_files_outlast_a_student_that_is_written_among_them(fewshot, saved, tmp_path):
+    pool, out = write_csv(tmp_path / "pool.csv", [[text] for text in POOL[:40]], "text"), tmp_path / "project"
+    out.mkdir()
+    (out / "README.md").write_text("My project")
+    (out / "labels.json").write_text('["mine"]')
+    for seed in (0, 1):
+        _, err = fewshot(
+            "distill", saved, "--texts", pool, "--output", out, "--student", "linear", "--seed", seed
+        )
+        assert "STUDENT.md" in err
+    assert (out / "README.md").read_text() == "My project"
+    assert [path.read_text() for path in out.glob("*.old*")] == ['["mine"]']
+    assert "# A text classifier" in (out / "STUDENT.md").read_text(encoding="utf-8")
+    assert b"My project" not in HandOver(load(out)).as_files().values()
+    assert "a folder of its own" in fewshot("distill", saved, "--texts", pool, "--output", saved, code=2)[1]
+    assert "is a file" in fewshot("distill", saved, "--texts", pool, "--output", pool, code=2)[1]
+
+
+@pytest.mark.parametrize(
+    ("closeness", "tried", "taken"),
+    [([1.0], 1, 0), ([0.5, 1.0], 2, 1), ([0.5, 0.7, 0.705], 3, 1), ([0.5, 0.4, 0.8], 3, 2)],
+)
+def test_the_ladder_takes_the_smallest_student_that_keeps_up(
+    closeness, tried, taken, classifier, monkeypatch
+):
+    real, numbers, given = ladder.train, iter("012"), iter(closeness)
+    monkeypatch.setattr(ladder, "train", lambda *arguments: replace(real(*arguments), title=next(numbers)))
+    monkeypatch.setattr(ladder, "closeness", lambda *_: next(given))
+    report = Distillation(classifier, POOL[:30], student=["linear"] * 3).run().report
+    assert (len(report.rungs), report.student) == (tried, str(taken))
+    assert report.ladder()[1][taken][0] == f"{taken} (chosen)"
+
+
+def test_a_departure_counts_only_where_the_teacher_is_sure():
+    teachers, confidences = np.eye(2, dtype=bool)[[0] * 8], np.linspace(0.5, 1, 8)
+    assert ladder.closeness(np.eye(2, dtype=bool)[[1, 1] + [0] * 6], teachers, confidences) == 1
+    assert ladder.closeness(np.eye(2, dtype=bool)[[0] * 6 + [1, 1]], teachers, confidences) == pytest.approx(
+        4 / 6
+    )
+
+
+def test_a_larger_student_that_cannot_be_had_leaves_the_best_so_far(classifier, tmp_path, monkeypatch):
+    monkeypatch.setattr(ladder, "CLOSE_ENOUGH", 2)
+    report = Distillation(classifier, POOL[:30], student=["linear", str(tmp_path)]).run().report
+    assert report.student == "linear"
+    assert "A larger student was not tried" in report.warnings[-1]
+
+
+def test_a_teacher_of_another_language_gets_a_multilingual_encoder(classifier, tiny_model, monkeypatch):
+    texts = ["No puedo entrar en mi cuenta desde ayer", "Me han cobrado dos veces la misma factura"]
+    spanish = Embedding(sentence_model=tiny_model).fit(texts, ["cuenta", "pago"])
+    monkeypatch.delenv("FEWSHOT_SENTENCE_MODEL")
+    english, other = (
+        ladder.rungs_with(ladder.small_encoder(HandOver(m).answerer)) for m in (classifier, spanish)
+    )
+    assert english == ("linear", "sentence-transformers/all-MiniLM-L6-v2", "distilbert/distilroberta-base")
+    assert other == ("linear", "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2")
+
+
+def test_without_test_rows_no_rate_of_real_errors_is_promised(classifier):
+    distilled = Distillation(classifier, POOL, student="linear").run()
     assert distilled.report.accuracy is None
     assert b"a departure from the teacher" in distilled.files["README.md"]
+    assert HandOver(distilled.student).promise is None
+    assert HandOver(distilled.student, 0.3).decide(FRESH).handed_over.all()
+
+
+@pytest.mark.slow
+def test_a_student_takes_pairs_with_several_labels(tiny_model, tmp_path):
+    def pairs(texts):
+        return [
+            {"text": text, "text_b": "urgent now" if n % 4 < 2 else "whenever"}
+            for n, text in enumerate(texts)
+        ]
+
+    labels = [[label, "urgent"] if n % 4 < 2 else [label] for n, (_, label) in enumerate(EXAMPLES)]
+    teacher = Embedding(sentence_model=tiny_model).fit(pairs(TEXTS[:120]), labels)
+    with pytest.raises(InputError, match="reads pairs"):
+        Distillation(teacher, POOL)
+    Distillation(teacher, pairs(POOL), student="linear").run().save(tmp_path / "student")
+    student = load(tmp_path / "student")
+    found = student.predict(pairs(FRESH))
+    assert np.mean([own == wanted for own, wanted in zip(found, labels, strict=False)]) > 0.85
+    lines = run_card(tmp_path / "student", [tuple(pair.values()) for pair in pairs(FRESH)], tmp_path)
+    assert all(str(own) in line for own, line in zip(found, lines, strict=True))
+    with pytest.raises(InputError, match="reads pairs"):
+        student.predict(FRESH)
 
 
 def test_training_reports_progress_and_can_be_stopped(classifier, tiny_model):
@@ -97,10 +170,7 @@ def test_training_reports_progress_and_can_be_stopped(classifier, tiny_model):
 
 
 def test_what_cannot_be_distilled_is_refused(classifier, tmp_path):
-    pairs = Majority().fit([{"text": text, "text_b": "b"} for text in TEXTS[:4]], list("abab"))
-    with pytest.raises(InputError, match="reads pairs"):
-        Distillation(pairs, TEXTS)
     with pytest.raises(InputError, match="has 1 different"):
-        Distillation(classifier, [*TEXTS[:121], TEXTS[120], ""])
+        Distillation(classifier, [*TEXTS[:121], TEXTS[120].upper(), ""])
     with pytest.raises(ModelError, match="cannot be a student"):
         Distillation(classifier, TEXTS, student=save_tiny_model(tmp_path, "electra")).run()

@@ -1,7 +1,8 @@
-"""A student as an 8-bit ONNX graph.
+"""A student as an 8-bit ONNX graph: `input_ids` and `attention_mask` (texts, tokens) -> `probabilities`.
 
 It is written out here because onnxruntime's quantiser gives a whole batch one scale, so that a text's
-answer would depend on the others. Here each token has its own.
+answer would depend on the others. Here each token has its own. The graph also cuts a long text into
+windows itself, so that every program that runs it reads whole texts. Padding is on the right.
 """
 
 from collections.abc import Mapping
@@ -11,114 +12,198 @@ import numpy as np
 import onnx
 from onnx import TensorProto, helper, numpy_helper
 
+from .exported import VECTORS
+
 _OPSET, _IR_VERSION = 17, 8
+_CONTRIB = "com.microsoft"
+_INPUTS = ("input_ids", "attention_mask")
+_ZERO = np.uint8(128)
 
 Arrays = Mapping[str, np.ndarray]
 
 
 class _Graph:
-    def __init__(self, weights: Arrays, ranges: Arrays, config: Any) -> None:
+    def __init__(self, prefix: str = "") -> None:
         self.nodes: list[onnx.NodeProto] = []
         self.constants: list[TensorProto] = []
-        self._weights, self._ranges, self._config = weights, ranges, config
+        self._prefix = prefix
 
-    def op(self, kind: str, *inputs: Any, **attributes: Any) -> str:
+    def op(self, kind: str, *inputs: Any, name: str = "", **attributes: Any) -> str:
         """An input is an earlier result's name, or else a constant."""
         names = [value if isinstance(value, str) else self._constant(value) for value in inputs]
-        self.nodes.append(helper.make_node(kind, names, [name := f"n{len(self.nodes)}"], **attributes))
+        name = name or f"{self._prefix}n{len(self.nodes)}"
+        self.nodes.append(helper.make_node(kind, names, [name], **attributes))
         return name
 
-    def embeddings(self) -> str:
-        op, part = self.op, "embeddings.{}_embeddings.weight".format
-        table, scales = _eight_bit(self._weights[part("word")])
-        words = op("Cast", op("Gather", table, "input_ids"), to=TensorProto.FLOAT)
-        words = op("Mul", words, op("Gather", scales[:, None], "input_ids"))
-        # Counted over the mask, so that padding may be on either side.
-        positions = op("Mul", op("CumSum", "attention_mask", 1, exclusive=1), "attention_mask")
-        places = op(
-            "Gather", self._weights[part("position")] + self._weights[part("token_type")][0], positions
+    def rows_of(self, table: np.ndarray, ids: str) -> str:
+        """The rows `ids` of a table, which is stored in 8 bits."""
+        scales = np.maximum(np.abs(table).max(axis=1, keepdims=True), 1e-12) / np.float32(127)
+        levels = self.op("Gather", np.round(table / scales).astype(np.int8), ids)
+        return self.op("Mul", self.as_float(levels), self.op("Gather", scales, ids))
+
+    def as_float(self, values: str) -> str:
+        return self.op("Cast", values, to=TensorProto.FLOAT)
+
+    def masked_sum(self, states: str, mask: str) -> str:
+        """(texts, tokens, width) and (texts, tokens) -> (texts, width)"""
+        weights = self.op("Unsqueeze", self.as_float(mask), [1])
+        return self.op("Squeeze", self.op("MatMul", weights, states), [1])
+
+    def as_model(self, logits: str, classes: int, is_multi_label: bool) -> bytes:
+        self.op("Sigmoid" if is_multi_label else "Softmax", logits, name="probabilities")
+        inputs = [
+            helper.make_tensor_value_info(name, TensorProto.INT64, ["batch", "tokens"]) for name in _INPUTS
+        ]
+        output = helper.make_tensor_value_info("probabilities", TensorProto.FLOAT, ["batch", classes])
+        model = helper.make_model(
+            helper.make_graph(self.nodes, "student", inputs, [output], self.constants),
+            opset_imports=[helper.make_opsetid("", _OPSET), helper.make_opsetid(_CONTRIB, 1)],
+            ir_version=_IR_VERSION,
+            producer_name="fewshot-lab",
         )
-        return self._norm(op("Add", words, places), "embeddings")
-
-    def layer(self, states: str, hidden: str, name: str) -> str:
-        """`hidden` is what attention adds to the scores, to hide the padding."""
-        op, heads = self.op, self._config.num_attention_heads
-        parts = self._linear(states, *(f"{name}.attention.self.{part}" for part in ("query", "key", "value")))
-        query, key, value = (op("Reshape", part, [0, 0, heads, -1]) for part in parts)
-        scores = op(
-            "MatMul", op("Transpose", query, perm=[0, 2, 1, 3]), op("Transpose", key, perm=[0, 2, 3, 1])
-        )
-        scores = op("Add", op("Mul", scores, (self._config.hidden_size / heads) ** -0.5), hidden)
-        mixed = op("MatMul", op("Softmax", scores, axis=-1), op("Transpose", value, perm=[0, 2, 1, 3]))
-        mixed = op("Reshape", op("Transpose", mixed, perm=[0, 2, 1, 3]), [0, 0, -1])
-        states = self._added(states, mixed, f"{name}.attention.output")
-        (wide,) = self._linear(states, f"{name}.intermediate.dense")
-        gelu = op("Mul", op("Mul", wide, op("Add", op("Erf", op("Div", wide, 2**0.5)), 1.0)), 0.5)
-        return self._added(states, gelu, f"{name}.output")
-
-    def _added(self, states: str, inputs: str, name: str) -> str:
-        return self._norm(self.op("Add", *self._linear(inputs, f"{name}.dense"), states), name)
-
-    def _norm(self, states: str, name: str) -> str:
-        parts = (self._weights[f"{name}.LayerNorm.{part}"] for part in ("weight", "bias"))
-        return self.op("LayerNormalization", states, *parts, epsilon=self._config.layer_norm_eps)
-
-    def _linear(self, inputs: str, *names: str) -> list[str]:
-        """The layers `names`, which share their inputs."""
-        op, matrices = self.op, [self._weights[f"{name}.weight"] for name in names]
-        # SmoothQuant: the weights take on half of each outlying channel's range.
-        reach = np.maximum(np.abs(np.vstack(matrices)).max(axis=0), 1e-6)
-        smoothing = np.sqrt(np.maximum(self._ranges[names[0]], 1e-3) / reach)
-        inputs = op("Mul", inputs, 1 / smoothing)
-        above = op("Sub", inputs, lowest := op("ReduceMin", inputs, axes=[-1]))
-        step = op("Max", op("Div", op("ReduceMax", above, axes=[-1]), 255.0), 1e-12)
-        rounded, outputs = op("QuantizeLinear", op("Div", above, step), 1.0, np.uint8(0)), []
-        for name, matrix in zip(names, matrices, strict=True):
-            weights, scales = _eight_bit(matrix * smoothing)
-            # Unsigned by unsigned: with signed weights the sums overflow on a CPU that lacks VNNI.
-            unsigned = (weights.T.astype(np.int16) + 128).astype(np.uint8)
-            sums = op("MatMulInteger", rounded, unsigned, np.uint8(0), np.uint8(128))
-            values = op("Mul", op("Cast", sums, to=TensorProto.FLOAT), step)
-            values = op("Add", values, op("Mul", lowest, weights.sum(axis=1).astype(np.float32)))
-            outputs.append(op("Add", op("Mul", values, scales), self._weights[f"{name}.bias"]))
-        return outputs
+        return bytes(model.SerializeToString())
 
     def _constant(self, value: Any) -> str:
         array = np.asarray(value, np.float32 if isinstance(value, float) else None)
-        self.constants.append(numpy_helper.from_array(array, name := f"c{len(self.constants)}"))
+        name = f"{self._prefix}c{len(self.constants)}"
+        self.constants.append(numpy_helper.from_array(array, name))
         return name
 
 
-def as_onnx(weights: Arrays, ranges: Arrays, config: Any) -> bytes:
-    """`input_ids` and `attention_mask` (batch, tokens) -> `probabilities` (batch, classes)
+class _Window(_Graph):
+    """The encoder on one window of each text. Only attention sees padding: the rest has (tokens, width)."""
 
-    `ranges` has, for each linear layer, the largest size that was seen of each of its inputs.
+    def __init__(self, weights: Arrays, layers: Mapping[str, Arrays], config: Any) -> None:
+        super().__init__("window.")
+        self._weights, self._layers, self._config = weights, layers, config
+
+    def encode(self, ids: str, mask: str) -> str:
+        """(texts, tokens) -> (texts, tokens, width)"""
+        op = self.op
+        flat = op("Reshape", mask, [-1])
+        self._real = op("Squeeze", op("NonZero", flat), [0])
+        self._padded = op("Reshape", op("Sub", op("CumSum", flat, 0), 1), op("Shape", mask))
+        self._mask = op("Cast", mask, to=TensorProto.INT32)
+        positions = op("Mod", self._real, op("Shape", mask, start=1))
+        states = self._embeddings(op("Gather", op("Reshape", ids, [-1]), self._real), positions)
+        for layer in range(self._config.num_hidden_layers):
+            states = self._layer(states, f"encoder.layer.{layer}")
+        return op("Gather", states, self._padded)
+
+    def _embeddings(self, ids: str, positions: str) -> str:
+        word, position, kind = (
+            self._weights[f"embeddings.{part}_embeddings.weight"]
+            for part in ("word", "position", "token_type")
+        )
+        states = self.op("Add", self.rows_of(word, ids), self.op("Gather", position + kind[0], positions))
+        return self.op(
+            "LayerNormalization", states, *self._norm("embeddings"), epsilon=self._config.layer_norm_eps
+        )
+
+    def _layer(self, states: str, name: str) -> str:
+        op, heads = self.op, self._config.num_attention_heads
+        attention, wide = f"{name}.attention.self.query", f"{name}.intermediate.dense"
+        levels, steps = self._rounded(states, attention)
+        parts = [
+            op("Gather", self._product(levels, steps, attention, part, 3), self._padded) for part in range(3)
+        ]
+        bias = self._layers[attention]["bias"]
+        mixed = op(
+            "MultiHeadAttention",
+            *parts,
+            bias,
+            self._mask,
+            num_heads=heads,
+            mask_filter_value=-1e9,
+            domain=_CONTRIB,
+        )
+        mixed = op("Gather", op("Flatten", mixed, axis=2), self._real)
+        states = self._added(states, mixed, f"{name}.attention.output")
+        gelu = op(
+            "BiasGelu",
+            self._product(*self._rounded(states, wide), wide),
+            self._layers[wide]["bias"],
+            domain=_CONTRIB,
+        )
+        return self._added(states, gelu, f"{name}.output")
+
+    def _added(self, states: str, inputs: str, name: str) -> str:
+        dense = f"{name}.dense"
+        outputs = self.op(
+            "Add", self._product(*self._rounded(inputs, dense), dense), self._layers[dense]["bias"]
+        )
+        return self.op(
+            "LayerNormalization",
+            self.op("Add", outputs, states),
+            *self._norm(name),
+            epsilon=self._config.layer_norm_eps,
+        )
+
+    def _norm(self, name: str) -> list[np.ndarray]:
+        return [self._weights[f"{name}.LayerNorm.{part}"] for part in ("weight", "bias")]
+
+    def _rounded(self, inputs: str, name: str) -> tuple[str, str]:
+        """The inputs of the linear layer `name` as bytes, and the size of each token's steps."""
+        op, layer = self.op, self._layers[name]
+        inputs = op("Add", op("Mul", inputs, layer["gain"]), layer["shift"])
+        reach = op(
+            "Max", op("ReduceMax", inputs, axes=[1]), op("Neg", op("ReduceMin", inputs, axes=[1])), 1e-6
+        )
+        steps = op("Div", reach, 127.0)
+        return op("QuantizeLinear", op("Mul", inputs, op("Reciprocal", steps)), 1.0, _ZERO), steps
+
+    def _product(self, levels: str, steps: str, name: str, part: int = 0, parts: int = 1) -> str:
+        """Without the bias, which the next operation adds."""
+        weight, scales = (np.split(self._layers[name][key], parts)[part] for key in ("weight", "scales"))
+        sums = self.op("MatMulIntegerToFloat", levels, weight.T, 1.0, scales, _ZERO, domain=_CONTRIB)
+        return self.op("Mul", sums, steps)
+
+
+def encoder_as_onnx(
+    weights: Arrays, layers: Mapping[str, Arrays], config: Any, window: int, is_multi_label: bool
+) -> bytes:
+    """`layers` has the linear layers in 8 bits, with query, key and value as one, under the query's name.
+
+    Every window begins with the text's first token, and goes on with the next `window` - 1 of the rest.
+    They are read one after another, so that memory does not grow with a text's length.
     """
-    graph = _Graph(weights, ranges, config)
-    op = graph.op
-    mask = op("Cast", "attention_mask", to=TensorProto.FLOAT)
-    hidden = op("Unsqueeze", op("Mul", op("Sub", mask, 1.0), 1e9), [1, 2])
-    states = graph.embeddings()
-    for layer in range(config.num_hidden_layers):
-        states = graph.layer(states, hidden, f"encoder.layer.{layer}")
-    pooled = op("ReduceSum", op("Mul", states, op("Unsqueeze", mask, [2])), [1], keepdims=0)
-    logits = op("Gemm", op("LpNormalization", pooled), weights["head.weight"], weights["head.bias"], transB=1)
-    graph.nodes.append(helper.make_node("Softmax", [logits], ["probabilities"]))
-    describe = helper.make_tensor_value_info
-    inputs = [
-        describe(name, TensorProto.INT64, ["batch", "tokens"]) for name in ("input_ids", "attention_mask")
-    ]
-    outputs = [describe("probabilities", TensorProto.FLOAT, ["batch", len(weights["head.bias"])])]
-    model = helper.make_model(
-        helper.make_graph(graph.nodes, "student", inputs, outputs, graph.constants),
-        opset_imports=[helper.make_opsetid("", _OPSET)],
-        ir_version=_IR_VERSION,
-        producer_name="fewshot-lab",
+    body = _Window(weights, layers, config)
+    op = body.op
+    start = op("Add", op("Mul", op("Reshape", "number", [1]), window - 1), 1)
+    end = op("Add", start, window - 1)
+    ids, mask = (
+        op("Concat", op("Slice", name, [0], [1], [1]), op("Slice", name, start, end, [1]), axis=1)
+        for name in _INPUTS
     )
-    return bytes(model.SerializeToString())
+    is_reached = op("Slice", mask, [1], [2], [1])  # a shorter text has only padding here
+    op("Add", "before", body.masked_sum(body.encode(ids, mask), op("Mul", mask, is_reached)), name="after")
+    op("Identity", "goes_on", name="still_goes_on")
+    describe = helper.make_tensor_value_info
+    flags = [describe(name, TensorProto.BOOL, []) for name in ("goes_on", "still_goes_on")]
+    sums = [describe(name, TensorProto.FLOAT, [None, config.hidden_size]) for name in ("before", "after")]
+    inputs = [describe("number", TensorProto.INT64, []), flags[0], sums[0]]
+    each_window = helper.make_graph(body.nodes, "window", inputs, [flags[1], sums[1]], body.constants)
+
+    graph = _Graph()
+    op = graph.op
+    tokens = op("Squeeze", op("Shape", "input_ids", start=1))
+    windows = op("Div", op("Add", tokens, window - 3), window - 1)
+    shape = op("Concat", op("Shape", "input_ids", end=1), [config.hidden_size], axis=0)
+    total = op("Loop", windows, True, op("ConstantOfShape", shape), body=each_window)
+    op("LpNormalization", op("Sub", total, op("ReduceMean", total, axes=[1])), name=VECTORS)
+    logits = op("Gemm", VECTORS, weights["head.weight"], weights["head.bias"], transB=1)
+    return graph.as_model(logits, len(weights["head.bias"]), is_multi_label)
 
 
-def _eight_bit(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """(rows, width) -> signed bytes, and each row's scale"""
-    scales = np.maximum(np.abs(matrix).max(axis=1), 1e-12) / np.float32(127)
-    return np.round(matrix / scales[:, None]).astype(np.int8), scales
+def linear_as_onnx(scores: np.ndarray, bias: np.ndarray, meanings: np.ndarray, is_multi_label: bool) -> bytes:
+    """`scores` (vocabulary, classes) and `meanings` (vocabulary, width) are each averaged over a text."""
+    graph = _Graph()
+    op = graph.op
+    total = graph.masked_sum(op("Gather", scores, "input_ids"), "attention_mask")
+    counts = op("ReduceSum", graph.as_float("attention_mask"), [1])
+    op(
+        "LpNormalization",
+        graph.masked_sum(graph.rows_of(meanings, "input_ids"), "attention_mask"),
+        name=VECTORS,
+    )
+    return graph.as_model(op("Add", op("Div", total, counts), bias), len(bias), is_multi_label)

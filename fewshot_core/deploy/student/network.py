@@ -1,176 +1,191 @@
-"""A small encoder that learns a teacher's probabilities: first a head on its vectors, then its layers."""
+"""The ladder's upper rungs: an encoder learns a teacher's answers, first in a head and then in its layers."""
 
 import random
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from functools import partial
 from math import ceil
-from typing import Any
 
 import numpy as np
 import torch
 import transformers
-from safetensors import SafetensorError
-from tokenizers import Tokenizer
 from torch.nn import functional
+from torch.nn.utils.rnn import pad_sequence
 
-from ...core.errors import ModelError
 from ...core.progress import checkpoint, current_monitor, report, span
+from ...core.rows import Row
 from ...core.splits import sample_rows
 from ...runtime.device import detect_hardware
-from ...runtime.download import find_model
 from ...runtime.encoders.batching import explaining_out_of_memory
+from ...runtime.encoders.eight_bit import quantise
 from ...runtime.owner import OWNER
-from .graph import as_onnx
+from .exported import batches_by_length, token_ids
+from .for_transformers import encoder_for_transformers
+from .graph import encoder_as_onnx
+from .lesson import Lesson
+from .pretrained import Pretrained
 
-MAX_TOKENS = 128
-_RANGE_TEXTS = 64
+_WINDOW = 512
+_MOST_WINDOWS_TUNED = 4  # of one text in one step, drawn anew each time
+_TOKENS_AT_ONCE = 2048
+_ROUNDING_TEXTS = 64
 _BATCH, _BATCHES_SORTED_TOGETHER = 16, 32
 _LAYER_RATE, _HEAD_RATE, _WARM_UP = 1e-4, 1e-3, 0.1
-_HEAD_PENALTY, _HEAD_ROUNDS = 0.03, 100
+_HEAD_PENALTY = 0.03
+
+Windows = list[np.ndarray]  # one text's token ids
 
 
-class Student:
-    """The mean of the last layer, scaled to length 1, under a linear head."""
+class EncoderStudent:
+    """The mean of the last layer over all of a text's windows, centred and scaled, under a linear head."""
 
-    def __init__(self, name: str, classes: int) -> None:
-        files = find_model(name, None, lambda config: _check_exportable(name, config))
-        self.name, self.revision, self._device = name, files.revision, detect_hardware().device
-        with OWNER.section(), _loading(name):
-            # Its own copy, since it will change. Dropout stays off: it costs a CPU more than it gains here.
-            self.encoder = transformers.AutoModel.from_pretrained(
-                files.folder, dtype=torch.float32, add_pooling_layer=False, trust_remote_code=False
-            )
-            self.encoder.eval().to(self._device).embeddings.requires_grad_(False)
-            pretrained = transformers.AutoTokenizer.from_pretrained(files.folder, trust_remote_code=False)
-            shapes = (classes, self.encoder.config.hidden_size), (classes,)
-            self._head = [torch.zeros(shape, device=self._device, requires_grad=True) for shape in shapes]
-        self.tokenizer = Tokenizer.from_str(pretrained.backend_tokenizer.to_str())
-        self.tokenizer.enable_truncation(MAX_TOKENS)
-        self.tokenizer.enable_padding(pad_id=pretrained.pad_token_id, pad_token=pretrained.pad_token)
+    def __init__(self, pretrained: Pretrained) -> None:
+        self._tokenizer, self._device = pretrained.tokenizer, detect_hardware().device
+        self._encoder = pretrained.encoder.eval()  # dropout costs a CPU more than it gains here
+        self._encoder.embeddings.requires_grad_(False)
+        config = self._encoder.config
+        self._first_position = 0 if config.model_type == "bert" else config.pad_token_id + 1
+        self._window = min(_WINDOW, config.max_position_embeddings - self._first_position)
 
-    def learn(self, texts: Sequence[str], targets: np.ndarray, epochs: int, seed: int) -> None:
-        """`targets` are (texts, classes) probabilities."""
-        share = 1 / (1 + 3 * epochs)
+    def learn(self, lesson: Lesson) -> None:
+        self._is_multi_label = lesson.is_multi_label
+        texts, share = self._windows(lesson.rows), 1 / (1 + 3 * lesson.epochs)
+        self._typical = [windows[:1] for windows in sample_rows(texts, _ROUNDING_TEXTS, 0)]
         with OWNER.section(), explaining_out_of_memory():
-            wanted = torch.tensor(targets, dtype=torch.float32, device=self._device)
-            with span(0.0, share):
-                self._fit_head(self._all_vectors(texts), wanted)
+            self._encoder.to(self._device)
+            with span(0.0, share):  # tuning under a random head would first undo what the encoder knows
+                weight, bias = lesson.fit_head(self._all_vectors(texts).cpu().numpy(), _HEAD_PENALTY)
+            self._head = [
+                torch.tensor(part, device=self._device, requires_grad=True)
+                for part in (weight.T.copy(), bias)
+            ]
             with span(share, 1.0):
-                self._tune(texts, wanted, epochs, seed)
+                self._tune(texts, lesson)
 
-    def probabilities(self, texts: Sequence[str]) -> np.ndarray:
+    def probabilities(self, rows: Sequence[Row]) -> np.ndarray:
         with OWNER.section(), torch.no_grad():
-            return functional.linear(self._all_vectors(texts), *self._head).softmax(dim=1).cpu().numpy()
+            logits = functional.linear(self._all_vectors(self._windows(rows)), *self._head)
+            return (logits.sigmoid() if self._is_multi_label else logits.softmax(dim=1)).cpu().numpy()
 
-    def export(self, texts: Sequence[str]) -> bytes:
-        """As 8-bit ONNX, whose rounding suits texts like these."""
-        return as_onnx(
-            self._weights(), self._ranges(sample_rows(texts, _RANGE_TEXTS, 0)), self.encoder.config
+    def as_onnx(self) -> bytes:
+        layers = self._eight_bit_layers()
+        return encoder_as_onnx(
+            self._weights(), layers, self._encoder.config, self._window, self._is_multi_label
         )
 
-    def _ranges(self, texts: Sequence[str]) -> dict[str, np.ndarray]:
-        ranges: dict[str, np.ndarray] = {}
+    def for_transformers(self) -> tuple[dict[str, object], dict[str, np.ndarray]]:
+        return encoder_for_transformers(self._weights(), self._encoder.config)
+
+    def _eight_bit_layers(self) -> dict[str, dict[str, np.ndarray]]:
+        """Rounded to suit texts like those that were learned."""
+        linear = {name: m for name, m in self._encoder.named_modules() if isinstance(m, torch.nn.Linear)}
+        moments: dict[str, torch.Tensor] = {}
 
         def note(name: str, _: object, inputs: tuple[torch.Tensor]) -> None:
-            ranges[name] = np.maximum(ranges.get(name, 0), inputs[0].abs().amax(dim=(0, 1)).cpu().numpy())
+            x = inputs[0].flatten(0, 1).cpu().double()
+            moments[name] = moments.get(name, 0) + torch.stack([(x**power).sum(dim=0) for power in range(3)])
 
-        with OWNER.section(), ExitStack() as hooks:
-            for name, module in self.encoder.named_modules():
-                if isinstance(module, torch.nn.Linear):
-                    hooks.enter_context(module.register_forward_pre_hook(partial(note, name)))
-            self._all_vectors(texts)
-        return ranges
+        layers = {}
+        with OWNER.section(), torch.no_grad(), ExitStack() as hooks:
+            for name, module in linear.items():
+                hooks.enter_context(module.register_forward_pre_hook(partial(note, name)))
+            for windows in self._typical:  # one at a time, so that no padding is measured
+                self._vectors([windows])
+            for name in linear:
+                if name.endswith((".key", ".value")):
+                    continue
+                names = dict.fromkeys(name.replace(".query", part) for part in (".query", ".key", ".value"))
+                weight = torch.cat([linear[own].weight for own in names]).cpu()
+                bias = torch.cat([linear[own].bias for own in names]).cpu()
+                _, mean, square = (moments[name] / moments[name][0]).float()
+                parts = quantise(weight, bias, mean, (square - mean**2).clamp(min=0).sqrt())
+                layers[name] = {key: tensor.numpy() for key, tensor in parts.items()}
+        return layers
 
     def _weights(self) -> dict[str, np.ndarray]:
         """Under BERT's names. Position 0 is the first token's, which in RoBERTa it is not."""
         with OWNER.section():
-            named = {**self.encoder.state_dict(), "head.weight": self._head[0], "head.bias": self._head[1]}
+            named = {**self._encoder.state_dict(), "head.weight": self._head[0], "head.bias": self._head[1]}
             found = {name: tensor.detach().cpu().numpy() for name, tensor in named.items()}
-        config, positions = self.encoder.config, "embeddings.position_embeddings.weight"
-        first = 0 if config.model_type == "bert" else config.pad_token_id + 1
-        return found | {positions: found[positions][first:]}
+        positions = "embeddings.position_embeddings.weight"
+        return found | {positions: found[positions][self._first_position :][: self._window]}
 
-    def _vectors(self, texts: Sequence[str]) -> torch.Tensor:
-        encodings = self.tokenizer.encode_batch(list(texts))
-        ids = torch.tensor([encoding.ids for encoding in encodings], device=self._device)
-        mask = torch.tensor([encoding.attention_mask for encoding in encodings], device=self._device)
-        states = self.encoder(input_ids=ids, attention_mask=mask).last_hidden_state
-        return functional.normalize((states * mask[..., None]).sum(dim=1), dim=1)
+    def _windows(self, rows: Sequence[Row]) -> list[Windows]:
+        """As the exported graph cuts them."""
+        step = self._window - 1
+        return [
+            [np.append(ids[0], ids[start : start + step]) for start in range(1, len(ids), step)]
+            for ids in token_ids(self._tokenizer, rows)
+        ]
+
+    def _vectors(self, texts: Sequence[Windows]) -> torch.Tensor:
+        windows = [torch.from_numpy(window) for text in texts for window in text]
+        sums, order = [], []
+        for batch in batches_by_length([len(window) for window in windows], _TOKENS_AT_ONCE):
+            checkpoint()
+            padded = pad_sequence([windows[i] for i in batch], True, -1).to(self._device)
+            mask = padded >= 0
+            positions = torch.arange(padded.shape[1], device=self._device)[None] + self._first_position
+            states = self._encoder(padded * mask, attention_mask=mask.long(), position_ids=positions)
+            sums.append((states.last_hidden_state * mask[..., None]).sum(dim=1))
+            order += batch
+        by_text = torch.cat(sums)[np.argsort(order)].split([len(text) for text in texts])
+        totals = torch.stack([own.sum(dim=0) for own in by_text])
+        return functional.normalize(totals - totals.mean(dim=1, keepdim=True), dim=1)
 
     @torch.no_grad()
-    def _all_vectors(self, texts: Sequence[str]) -> torch.Tensor:
-        order, parts = self._by_length(texts, range(len(texts))), []
-        for start in range(0, len(order), _BATCH):
-            checkpoint()
-            report(start / len(order))
-            parts.append(self._vectors([texts[index] for index in order[start : start + _BATCH]]))
+    def _all_vectors(self, texts: Sequence[Windows]) -> torch.Tensor:
+        parts, order = [], list[int]()
+        for batch in batches_by_length([_length(text) for text in texts], _TOKENS_AT_ONCE // 4):
+            report(len(order) / len(texts))
+            parts.append(self._vectors([texts[index] for index in batch]))
+            order += batch
         return torch.cat(parts)[np.argsort(order)]
 
-    def _fit_head(self, vectors: torch.Tensor, wanted: torch.Tensor) -> None:
-        """Tuning under a random head would first undo what the encoder knows."""
-        optimiser = torch.optim.LBFGS(self._head, max_iter=_HEAD_ROUNDS, line_search_fn="strong_wolfe")
-
-        def loss() -> torch.Tensor:
-            checkpoint()
-            optimiser.zero_grad()
-            value = functional.cross_entropy(functional.linear(vectors, *self._head), wanted)
-            value = value + _HEAD_PENALTY / len(vectors) * self._head[0].square().sum()
-            value.backward()
-            return value
-
-        optimiser.step(loss)
-
-    def _tune(self, texts: Sequence[str], wanted: torch.Tensor, epochs: int, seed: int) -> None:
-        layers, steps = list(self.encoder.encoder.parameters()), epochs * ceil(len(texts) / _BATCH)
+    def _tune(self, texts: Sequence[Windows], lesson: Lesson) -> None:
+        layers = list(self._encoder.encoder.parameters())
+        steps = lesson.epochs * ceil(len(texts) / _BATCH)
         groups = [{"params": layers, "lr": _LAYER_RATE}, {"params": self._head, "lr": _HEAD_RATE}]
         optimiser = torch.optim.AdamW(groups, weight_decay=0.0, fused=self._device != "mps")
         schedule = transformers.get_linear_schedule_with_warmup(optimiser, round(_WARM_UP * steps), steps)
-        for step, batch in enumerate(self._batches(texts, epochs, random.Random(seed))):
-            checkpoint()
+        targets = torch.tensor(lesson.targets, dtype=torch.float32, device=self._device)
+        rng = random.Random(lesson.seed)
+        for step, batch in enumerate(_batches(texts, lesson.epochs, rng)):
             report(step / steps)
-            optimiser.zero_grad()
-            logits = functional.linear(self._vectors([texts[index] for index in batch]), *self._head)
-            (loss := functional.cross_entropy(logits, wanted[batch])).backward()
+            drawn = [rng.sample(texts[i], min(len(texts[i]), _MOST_WINDOWS_TUNED)) for i in batch]
+            loss = self._add_gradients(drawn, targets[batch])
             torch.nn.utils.clip_grad_norm_(layers, 1.0)
             optimiser.step()
+            optimiser.zero_grad()
             schedule.step()
-            current_monitor().losses({"distillation": loss.item()})
+            current_monitor().losses({"distillation": loss})
 
-    def _batches(self, texts: Sequence[str], epochs: int, rng: random.Random) -> Iterator[list[int]]:
-        """Random, but of like length, since padding costs as much as text."""
-        for _ in range(epochs):
-            shuffled, size = rng.sample(range(len(texts)), len(texts)), _BATCH * _BATCHES_SORTED_TOGETHER
-            runs = [self._by_length(texts, shuffled[at : at + size]) for at in range(0, len(texts), size)]
-            batches = [run[at : at + _BATCH] for run in runs for at in range(0, len(run), _BATCH)]
-            yield from rng.sample(batches, len(batches))
-
-    def _by_length(self, texts: Sequence[str], positions: Sequence[int]) -> list[int]:
-        return sorted(positions, key=lambda position: len(self.tokenizer.encode(texts[position])))
-
-
-@contextmanager
-def _loading(name: str) -> Iterator[None]:
-    """Without transformers' report of the unused weights, and with failures in plain words."""
-    logging = transformers.logging
-    verbosity = logging.get_verbosity()
-    logging.set_verbosity_error()
-    logging.disable_progress_bar()
-    try:
-        yield
-    except (OSError, ValueError, RuntimeError, SafetensorError) as error:
-        raise ModelError(f'"{name}" could not be loaded ({error!s:.200}). Download it again.') from error
-    finally:
-        logging.set_verbosity(verbosity)
-
-
-def _check_exportable(name: str, config: dict[str, Any]) -> None:
-    is_plain = config.get("hidden_act") == "gelu" and config.get("position_embedding_type") in (
-        None,
-        "absolute",
-    )
-    if not (is_plain and config.get("model_type") in ("bert", "roberta", "xlm-roberta")):
-        raise ModelError(
-            f'"{name}" cannot be a student. Choose a BERT, RoBERTa or XLM-R encoder, such as '
-            "sentence-transformers/all-MiniLM-L6-v2."
+    def _add_gradients(self, texts: Sequence[Windows], targets: torch.Tensor) -> float:
+        """A few texts at a time where they are long, which bounds the memory."""
+        measure = (
+            functional.binary_cross_entropy_with_logits if self._is_multi_label else functional.cross_entropy
         )
+        total = 0.0
+        for part in batches_by_length([_length(text) for text in texts], _TOKENS_AT_ONCE):
+            logits = functional.linear(self._vectors([texts[index] for index in part]), *self._head)
+            loss = measure(logits, targets[part], reduction="sum") / len(texts)
+            loss.backward()
+            total += loss.item()
+        return total
+
+
+def _length(text: Windows) -> int:
+    return sum(map(len, text))
+
+
+def _batches(texts: Sequence[Windows], epochs: int, rng: random.Random) -> Iterator[list[int]]:
+    """Random, but of like length, since padding costs as much as text."""
+    size = _BATCH * _BATCHES_SORTED_TOGETHER
+    for _ in range(epochs):
+        shuffled = rng.sample(range(len(texts)), len(texts))
+        runs = [
+            sorted(shuffled[at : at + size], key=lambda i: _length(texts[i]))
+            for at in range(0, len(texts), size)
+        ]
+        batches = [run[at : at + _BATCH] for run in runs for at in range(0, len(run), _BATCH)]
+        yield from rng.sample(batches, len(batches))

@@ -1,0 +1,104 @@
+"""The texts of one distillation, checked and sorted by what each is for."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from ...core.errors import InputError
+from ...core.inputs import Inputs
+from ...core.notices import Notice
+from ...core.rows import Example, Row, fresh_positions
+from ...core.splits import sample_rows
+from ...prompts.label_words import name_some
+from ..classifier import Classifier
+
+ENOUGH_TEXTS, FEWEST_TEXTS = 2000, 5
+_HELD_OUT_SHARE, _MOST_HELD_OUT = 0.1, 1000
+
+
+class Material:
+    """No text is in two of `examples`, `learned`, `held_out` and `tests`.
+
+    Attributes
+    ----------
+    examples : those of the teacher's whose texts it still has.
+    learned, held_out : the pool's texts. The student learns the teacher's answers for the first.
+    given_tests : as `tests`, with the repeats, which bear on a promise.
+    """
+
+    def __init__(
+        self, teacher: Classifier, pool: Inputs, test: Any, test_labels: Iterable[Any] | None, seed: int
+    ) -> None:
+        _check_fields(teacher)
+        self._teacher, self._taught = teacher, teacher.answerer.traces()
+        self.warnings: list[str] = []
+        own = getattr(teacher.model, "examples_", ())
+        self.examples = self._as_read([example for example in own if not example.row.is_blank])
+        if test_labels is not None or not all(isinstance(item, Example) for item in test):
+            test = teacher.as_examples(test, () if test_labels is None else test_labels)
+        self.given_tests = self._as_read([example for example in test if example.labels is not None])
+        self.tests = self._fresh_tests()
+        texts = self._fresh_texts([self._row_as_read(row) for row in teacher.as_read(pool)])
+        size = min(_MOST_HELD_OUT, max(2, round(_HELD_OUT_SHARE * len(texts))))
+        self.held_out = list(sample_rows(texts, size, seed))
+        self.learned = [texts[i] for i in fresh_positions(texts, self.held_out)]
+
+    @property
+    def unseen(self) -> list[Row]:
+        return [*self.held_out, *(example.row for example in self.tests)]
+
+    def _fresh_tests(self) -> list[Example]:
+        rows = [example.row for example in self.given_tests]
+        tests = [self.given_tests[i] for i in fresh_positions(rows) if rows[i] not in self._taught]
+        if repeats := len(rows) - len(tests):
+            self._warn(
+                "repeated-tests", f"Test rows that repeat an example or each other are left out: {repeats:,}."
+            )
+        if unknown := {label for test in tests for label in test.labels or ()} - set(self._teacher.classes):
+            names = name_some(sorted(unknown), 8)
+            self._warn(
+                "unknown-labels", f"The classifier has no class {names}. Those test rows count as errors."
+            )
+        return tests
+
+    def _fresh_texts(self, rows: Sequence[Row]) -> list[Row]:
+        tested = [example.row for example in self.given_tests]
+        fresh = [rows[i] for i in fresh_positions(rows, tested) if rows[i] not in self._taught]
+        texts = [row for row in fresh if self._teacher.topic.unread_language(row) is None]
+        if len(texts) < FEWEST_TEXTS:
+            raise InputError(
+                f"The pool has {len(texts)} different texts that the classifier can read and that are not "
+                f"labelled already: too few to learn from. Give about {ENOUGH_TEXTS:,}."
+            )
+        if foreign := len(fresh) - len(texts):
+            self._warn(
+                "foreign-pool",
+                f"Texts in a language that the classifier cannot read are left out: {foreign:,}.",
+            )
+        if len(texts) < (1 - _HELD_OUT_SHARE) * ENOUGH_TEXTS:
+            self._warn(
+                "small-pool",
+                f"The pool has only {len(texts):,} different unlabelled texts, of {len(rows):,} rows. With "
+                f"fewer than about {ENOUGH_TEXTS:,}, the student may fall well short of its teacher.",
+            )
+        return texts
+
+    def _as_read(self, examples: Iterable[Example]) -> list[Example]:
+        return [Example(self._row_as_read(e.row), e.labels, origin=e.origin) for e in examples]
+
+    def _row_as_read(self, row: Row) -> Row:
+        if not self._teacher.answerer.is_pair:
+            return row.only(["text"])
+        if row.text_b is None and not row.is_blank:
+            raise InputError('This classifier reads pairs, so give every text a second one, "text_b".')
+        return row.only(["text", "text_b"])
+
+    def _warn(self, kind: str, sentence: str) -> None:
+        self.warnings.append(Notice(kind, sentence))
+
+
+def _check_fields(teacher: Classifier) -> None:
+    if others := sorted(set(teacher.answerer.fields) - {"text", "text_b"}):
+        raise InputError(
+            f'This classifier\'s template reads the column "{others[0]}", and a student reads only the text, '
+            "or a pair's two. Fit it again with a template that has no other column."
+        )
