@@ -1,26 +1,18 @@
-"""The `fewshot` console script: the engine's commands, plus `serve`."""
+"""The `fewshot` console script: the engine's commands, with the page for `serve`."""
 
 import gc
-from typing import Annotated
-
-import typer
+from pathlib import Path
 
 from fewshot_core import cli
-from fewshot_core.cli.options import Db, Model
 
 
 def serve(
-    host: Annotated[
-        str | None, typer.Option(metavar="H", help="Default: 127.0.0.1. Any other address means hosted mode.")
-    ] = None,
-    port: Annotated[
-        int | None, typer.Option(metavar="P", min=1, max=65535, help="Default: the first free one from 7860.")
-    ] = None,
-    db: Db = None,
-    model: Model = None,
-    open_browser: Annotated[bool, typer.Option("--open", help="Open the page in your browser.")] = False,
+    host: str | None = None,
+    port: int | None = None,
+    db: Path | None = None,
+    model: str | None = None,
+    open_browser: bool = False,
 ) -> None:
-    """Serve the page."""
     # The imports make a million lasting objects. Collecting among them delays the start, and later a key.
     gc.disable()
     from .server import launch

@@ -18,6 +18,8 @@ from . import (
     inspect,
     methods,
     predict,
+    push,
+    serve,
     sessions,
     suggest,
     warm,
@@ -39,17 +41,18 @@ def _options(
     """Compare few-shot text classifiers on your own examples, and put the best to use."""
 
 
-def build(serve: Callable[..., None]) -> typer.Typer:
-    """`serve` comes from the page, which the engine never imports."""
+def build(serve_page: Callable[..., None] | None = None) -> typer.Typer:
+    """`serve_page` comes from the page, which the engine never imports."""
     app = typer.Typer(
         no_args_is_help=True,
         add_completion=False,
         pretty_exceptions_enable=False,
         rich_markup_mode=None,
+        context_settings={"obj": serve_page},
     )
     app.callback()(_options)
     for command in (
-        serve,
+        serve.serve,
         warm.warm,
         inspect.inspect,
         methods.methods,
@@ -59,6 +62,7 @@ def build(serve: Callable[..., None]) -> typer.Typer:
         correct.correct,
         explain.explain,
         distill.distill,
+        push.push,
         benchmark.benchmark,
     ):
         app.command()(command)
@@ -79,7 +83,19 @@ def run(app: Callable[[], object]) -> None:
     except FewshotError as error:
         say(f"Error: {error}")
         sys.exit(2)
+    except ModuleNotFoundError as error:
+        say(
+            f"Error: That needs {error.name}, which is not installed. In Fewshot Lab's folder, "
+            '`pip install "./serving[torch]"` adds what a saved classifier needs, and `pip install .` the '
+            "whole app."
+        )
+        sys.exit(2)
     except OSError as error:
         say(f"Error: Could not write the output ({error.strerror}). Check the free space and permissions.")
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python would try again at exit
         sys.exit(2)
+
+
+def main() -> None:
+    """The console script of an install without the page."""
+    run(build())

@@ -1,0 +1,1 @@
+"""Serves one classifier over HTTP, with no page and no database, as the standard clients expect."""

@@ -1,0 +1,27 @@
+"""What the server accepts, and how it says no. Errors have the form of text-embeddings-inference's."""
+
+from typing import Literal
+
+from fastapi.responses import JSONResponse
+
+MAX_TEXTS = 32  # in a request
+MAX_BODY_BYTES = 2_000_000
+MAX_REQUESTS = 512  # at once
+MAX_WAITING_BYTES = 16_000_000  # of those requests together
+BODY_SECONDS = 30  # for a client to send its request
+
+Kind = Literal["Empty", "Validation", "Backend", "Overloaded", "Unauthorized"]
+_STATUSES = {"Empty": 400, "Unauthorized": 401, "Validation": 422, "Backend": 424, "Overloaded": 429}
+_HEADERS = {"Unauthorized": {"WWW-Authenticate": "Bearer"}, "Overloaded": {"Retry-After": "1"}}
+
+
+class Refusal(Exception):
+    """Its message goes to the client alone."""
+
+    def __init__(self, kind: Kind, message: str, status: int | None = None) -> None:
+        super().__init__(message)
+        self.kind, self.status = kind, status or _STATUSES[kind]
+
+    def as_response(self) -> JSONResponse:
+        message = str(self).encode("utf-8", "replace").decode()
+        return JSONResponse({"error": message, "error_type": self.kind}, self.status, _HEADERS.get(self.kind))

@@ -1,0 +1,136 @@
+"""Requests and replies: those of text-embeddings-inference (TEI), and those of the Hub's client."""
+
+from dataclasses import dataclass
+from typing import Any, Literal, TypeVar
+
+import numpy as np
+from pydantic import BaseModel, Field, PositiveInt, ValidationError
+
+from ...core.errors import InputError
+from ...core.inputs import as_rows
+from ...core.rows import Row
+from ..answerer import Answerer
+from .limits import MAX_TEXTS, Refusal
+
+_SHAPES = 'Send "a text", a pair as ["first", "second"], or a batch as [["one text"], ["another"]].'
+_TINY = 1e-12
+
+
+class PredictRequest(BaseModel):
+    """TEI's `truncate` and `truncation_direction` are accepted, and do nothing: whole texts are read."""
+
+    inputs: Any = Field(description=_SHAPES)
+    raw_scores: bool | None = Field(None, description="Give logits in place of probabilities.")
+
+
+class Parameters(BaseModel):
+    top_k: PositiveInt | None = Field(None, description="Give only the likeliest classes.")
+    function_to_apply: Literal["softmax", "sigmoid", "none"] | None = Field(
+        None, description='"none" gives logits.'
+    )
+
+
+class HubRequest(BaseModel):
+    inputs: Any = Field(description='A text, a pair as {"text", "text_pair"}, or a list of either.')
+    parameters: Parameters | None = None
+
+
+class Prediction(BaseModel):
+    """One class, for one text. The flags are about the text, and so are the same for all its classes."""
+
+    label: str
+    score: float
+    applies: bool = Field(description="Whether the text gets this label.")
+    handed_over: bool = Field(description="Whether the saved rule leaves the text to a person.")
+    off_topic: bool
+
+
+@dataclass(frozen=True)
+class Answer:
+    probabilities: np.ndarray
+    labels: tuple[str, ...]
+    handed_over: bool
+    off_topic: bool
+
+    def ranked(
+        self, model: Answerer, as_logits: bool = False, top: int | None = None
+    ) -> list[dict[str, Any]]:
+        """`Prediction`s, the likeliest first."""
+        scores = self.probabilities
+        if as_logits:
+            odds = scores if model.threshold_ is None else scores / np.maximum(1 - scores, _TINY)
+            scores = np.log(np.maximum(odds, _TINY))
+        flags = {"handed_over": self.handed_over, "off_topic": self.off_topic}
+        order = np.argsort(-self.probabilities, kind="stable")[:top]
+        named = ((model.class_names_[column], float(scores[column])) for column in order)
+        return [
+            {"label": name, "score": score, "applies": name in self.labels, **flags} for name, score in named
+        ]
+
+
+Asked = TypeVar("Asked", bound=BaseModel)
+
+
+def parse(kind: type[Asked], body: bytes) -> Asked:
+    try:
+        return kind.model_validate_json(body)
+    except ValidationError as error:
+        first = error.errors()[0]
+        place = ".".join(map(str, first["loc"])) or "The request"
+        message = f'{place}: {first["msg"]}. Send JSON, such as {{"inputs": "A text to classify."}}.'
+        raise Refusal("Validation", message, 400 if first["type"] == "json_invalid" else None) from None
+
+
+def is_tei_batch(inputs: Any) -> bool:
+    """One or two strings in a list are one text, or one pair."""
+    return isinstance(inputs, list) and not (inputs and isinstance(inputs[0], str))
+
+
+def wants_logits(parameters: Parameters, model: Answerer) -> bool:
+    own = "softmax" if model.threshold_ is None else "sigmoid"
+    if parameters.function_to_apply not in (None, "none", own):
+        raise Refusal("Validation", f'This classifier\'s scores are a {own}. Ask for "{own}" or "none".')
+    return parameters.function_to_apply == "none"
+
+
+def rows_of(inputs: list[Any], model: Answerer) -> list[Row]:
+    """Checked here, so that no request can spoil the batch that it shares with others."""
+    if not inputs:
+        raise Refusal("Empty", f"There is no text. {_SHAPES}")
+    if len(inputs) > MAX_TEXTS:
+        raise Refusal("Validation", f"There are {len(inputs):,} texts. Send at most {MAX_TEXTS} at a time.")
+    try:
+        rows = as_rows([_fields_of(item, number) for number, item in enumerate(inputs, 1)])
+    except InputError as error:
+        raise Refusal("Validation", str(error)) from None
+    for number, row in enumerate(rows, 1):
+        if row.is_blank:
+            raise Refusal("Empty", f"Text {number} is blank, and so has no label. Leave it out.")
+        if row.text_b is not None and not model.is_pair:
+            raise Refusal(
+                "Validation", f"Input {number} is a pair, and this classifier reads one text. {_SHAPES}"
+            )
+        if row.text_b is None and model.is_pair:
+            raise Refusal(
+                "Validation", f"Input {number} is one text, and this classifier reads pairs. {_SHAPES}"
+            )
+        if lacking := [name for name in model.fields if name != "text_b" and row.get(name) is None]:
+            shape = f'{{"text": "...", "{lacking[0]}": "..."}}'
+            raise Refusal(
+                "Validation", f"This classifier also reads a column. Send input {number} as {shape}."
+            )
+    return [_as_in_a_file(row.only(model.fields)) for row in rows]
+
+
+def _as_in_a_file(row: Row) -> Row:
+    """Its cells lose the space around them, which can change an answer."""
+    return Row.of({name: value.strip() for name, value in row.fields})
+
+
+def _fields_of(item: Any, number: int) -> dict[str, Any]:
+    parts = [item] if isinstance(item, str) else item
+    if isinstance(parts, list) and len(parts) in (1, 2) and all(isinstance(part, str) for part in parts):
+        return dict(zip(("text", "text_b"), parts, strict=False))
+    if isinstance(item, dict) and isinstance(item.get("text"), str):
+        return {"text_b" if name == "text_pair" else name: value for name, value in item.items()}
+    raise Refusal("Validation", f"Input {number} is neither a text nor a pair. {_SHAPES}")
