@@ -198,4 +198,4 @@ def held_out_of(fit: Fit, experiment: Experiment, score: Score) -> HeldOut:
 
 def pinned(experiment: Experiment, model: LoadedModel) -> Experiment:
     """Tied to the very weights that were loaded, so that it means the same when it is opened again."""
-    return replace(experiment, model=model.name, revision=model.revision)
+    return experiment.with_model(model.name, model.revision)

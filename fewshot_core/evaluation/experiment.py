@@ -17,10 +17,13 @@ from ..methods.inputs import check_examples
 from ..methods.registry import DEFAULT_METHODS, base_of, is_known, method_named
 from ..methods.settings import SEED
 from ..prompts.label_words import as_meant, check_label_words
-from ..prompts.library import default_label_words, likeliest_kind
+from ..prompts.library import default_label_words, is_default_prompt, likeliest_kind
 from ..prompts.template import parse_templates
+from ..readers.language import main_language
+from ..runtime.languages import prompt_language
 
 POOL_ROWS = 2000
+_TELLING_EXAMPLES = 8
 
 Words = Mapping[str, tuple[str, ...]]
 
@@ -67,6 +70,16 @@ class Experiment:
     def is_pair(self) -> bool:
         examples = self.train or self.test or [line.example for line in self.unfinished[:1]]
         return bool(examples) and examples[0].row.text_b is not None
+
+    @cached_property
+    def language(self) -> str:
+        """Of the examples, and while those are too few to tell, of the texts that wait."""
+        examples = self.train if len(self.train) >= _TELLING_EXAMPLES else (*self.train, *self.waiting)
+        return main_language(example.row.whole_text for example in examples)
+
+    @property
+    def prompt_language(self) -> str:
+        return prompt_language(self.language, self.model)
 
     def can_use(self, example: Example) -> bool:
         """Whether a row is whole enough to be an example or a test."""
@@ -128,10 +141,19 @@ class Experiment:
         """A template and label words that suit the classes."""
         return replace(
             self,
-            templates=(likeliest_kind(self.classes, self.is_pair).templates[0],),
-            label_words=default_label_words(self.classes, self.is_pair),
+            templates=(likeliest_kind(self.classes, self.is_pair, self.prompt_language).templates[0],),
+            label_words=default_label_words(self.classes, self.is_pair, self.prompt_language),
             prompt_was_chosen=False,
         )
+
+    def with_model(self, name: str, revision: str) -> "Experiment":
+        """Tied to loaded weights. A default prompt follows a default model into another language."""
+        is_default = self.model is None or self.model_is_default
+        changed = replace(self, model=name, revision=revision, model_is_default=is_default)
+        has_switched = changed.prompt_language != self.prompt_language or self.model not in (None, name)
+        if has_switched and is_default_prompt(self.templates, self.label_words, self.classes, self.is_pair):
+            return changed.with_default_prompt()
+        return changed
 
     def with_examples(self, train: tuple[Example, ...]) -> "Experiment":
         return self.with_task(train=train)
@@ -178,7 +200,7 @@ class Experiment:
     @cached_property
     def lacks_words(self) -> bool:
         """Whether classes such as 0 and 1 still wait for label words. Some methods do without."""
-        defaults = default_label_words(self.classes, self.is_pair)
+        defaults = default_label_words(self.classes, self.is_pair, self.prompt_language)
         return not all(defaults.values()) and all(self.label_words.get(c) == defaults[c] for c in defaults)
 
     def build(self, name: str) -> Method:

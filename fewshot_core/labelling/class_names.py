@@ -70,7 +70,8 @@ def following_rename(edited: Experiment, before: Experiment, old: str, new: str)
     """`new` takes the place of `old` on the keys, in the label words and in pinned variants."""
     names = (new if name == old else name for name in edited.named_classes)
     named_alone = ([new], edited.classes, before.classes)
-    unchosen = [(), *(default_label_words(classes, edited.is_pair).get(new) for classes in named_alone)]
+    defaults = (default_label_words(names, edited.is_pair, edited.prompt_language) for names in named_alone)
+    unchosen = [(), *(words.get(new) for words in defaults)]
 
     def passing_on(words: Words) -> Words:
         """Unless the old words only spelled the old name, or the new name has words of the user's."""

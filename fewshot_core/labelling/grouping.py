@@ -14,9 +14,9 @@ from .choosing import clusters, main_directions
 
 _GROUPS, _SHOWN, _WORDS = 8, 3, 5
 _FEWEST_MEMBERS = 5
-_FAR_SHARE = 0.3
+_FAR_SHARE, _FAR_GROUPS = 0.3, 10
 # A missed group's texts are at least this like one another, in cosine, and so many times more than any class.
-_ALIKE, _TIMES = 0.3, 2.5
+_ALIKE, _TIMES = 0.3, 2
 
 
 @dataclass(frozen=True)
@@ -54,7 +54,7 @@ def missed(
     far = np.flatnonzero(is_stray | (nearest <= np.quantile(nearest, _FAR_SHARE)))
     if len(far) < _FEWEST_MEMBERS:
         return []
-    count = int(np.clip(len(far) // (3 * _FEWEST_MEMBERS), 1, _GROUPS))
+    count = int(np.clip(len(far) // (2 * _FEWEST_MEMBERS), 1, _FAR_GROUPS))
     found = []
     for group in (far[members] for members in _members(vectors[far], count, seed)):
         if len(group) < _FEWEST_MEMBERS:

@@ -13,7 +13,7 @@ from ..core.errors import InputError
 from ..core.limits import MAX_CLASSES, MAX_EXAMPLES, MAX_TEXT_CHARACTERS
 from ..core.rows import Example, Line, Origin, Row, Split, column_of, count_labels, field_of
 from ..evaluation.experiment import Experiment, given_as_test
-from ..prompts.library import task_kinds
+from ..prompts.library import likeliest_kind, task_kinds
 from ..readers import from_table
 from .class_names import (
     class_named,
@@ -33,6 +33,7 @@ _Examples = tuple[Example, ...]
 def settled(experiment: Experiment) -> Experiment:
     """With an id on every row, and with the user's templates and classes noted, so that no edit loses one."""
     library = {template for kind in task_kinds() for template in kind.templates}
+    library |= {*likeliest_kind(experiment.classes, experiment.is_pair, experiment.prompt_language).templates}
     own = dict.fromkeys([*experiment.own_templates, *(t for t in experiment.templates if t not in library)])
     ids = [e.id for e in (*experiment.train, *experiment.test, *(x.example for x in experiment.unfinished))]
     last = max([experiment.last_id, *ids])
