@@ -5,8 +5,10 @@ from typing import Annotated
 
 import typer
 
-from ..readers import Columns, count_labels, read_file
-from .options import AsJson, LabelColumn, TextBColumn, TextColumn
+from ..core.cells import labels_cell
+from ..core.rows import Example, count_labels
+from ..readers import Columns, read_file
+from .options import AsJson, BlankLabels, LabelColumn, MultiLabel, TextBColumn, TextColumn
 from .output import plain, print_json, print_table, warn
 
 _SHOWN = 8
@@ -17,19 +19,31 @@ def inspect(
     text_column: TextColumn = None,
     text_b_column: TextBColumn = None,
     label_column: LabelColumn = None,
+    multi_label: MultiLabel = None,
+    blank_labels: BlankLabels = None,
     as_json: AsJson = False,
 ) -> None:
     """Show how a file of examples is understood."""
-    reading = read_file(file, Columns(text_column, text_b_column, label_column))
+    reading = read_file(file, Columns(text_column, text_b_column, label_column, multi_label, blank_labels))
     counts = count_labels(reading.examples)
     warn(reading.warnings)
     if as_json:
-        examples = [{**e.row.only(("text", "text_b")).as_dict(), "label": e.label} for e in reading.examples]
         print_json(
-            {"examples": examples, "labels": counts, "warnings": reading.warnings, "summary": reading.summary}
+            {
+                "examples": [_as_json(example, reading.is_multi_label) for example in reading.examples],
+                "labels": counts,
+                "multi_label": reading.is_multi_label,
+                "warnings": reading.warnings,
+                "summary": reading.summary,
+            }
         )
         return
     print(plain(reading.summary))
     print(plain(", ".join(f"{label} {count:,}" for label, count in counts.items())), end="\n\n")
     sample = reading.examples[:: max(1, len(reading.examples) // _SHOWN)][:_SHOWN]
-    print_table(["label", "text"], [(e.label, e.row.display[:100]) for e in sample])
+    print_table(["label", "text"], [(labels_cell(e.labels), e.row.display[:100]) for e in sample])
+
+
+def _as_json(example: Example, is_multi_label: bool) -> dict[str, object]:
+    texts = example.row.only(("text", "text_b")).as_dict()
+    return {**texts, "labels": example.labels} if is_multi_label else {**texts, "label": example.label}

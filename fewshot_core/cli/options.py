@@ -1,7 +1,7 @@
 """Options that several commands share."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -22,7 +22,21 @@ LabelWords = Annotated[
 ]
 TextColumn = Annotated[str | None, typer.Option(metavar="NAME", help="Column of texts, by name or number.")]
 TextBColumn = Annotated[str | None, typer.Option(metavar="NAME", help="Column of second texts, for pairs.")]
-LabelColumn = Annotated[str | None, typer.Option(metavar="NAME", help="Column of labels.")]
+LabelColumn = Annotated[
+    str | None, typer.Option(metavar="NAME", help='Column of labels, or several as "A + B".')
+]
+MultiLabel = Annotated[
+    bool | None,
+    typer.Option(
+        "--multi-label/--single-label",
+        help='Whether "a;b" is two labels or one name. Default: as the file shows.',
+        show_default=False,
+    ),
+]
+BlankLabels = Annotated[
+    Literal["unlabelled", "none"] | None,
+    typer.Option(help="With several labels: whether a row without any is not labelled yet, or has none."),
+]
 Settings = Annotated[
     list[str] | None, typer.Option("--set", metavar="METHOD.OPTION=VALUE", help="Change a method's setting.")
 ]

@@ -1,11 +1,11 @@
 """Warnings about a set of examples, and about a test set beside its training set."""
 
 import re
-import unicodedata
-from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Collection, Sequence
 
-from ..core.rows import Example, Row
+from ..core.notices import Notice
+from ..core.rows import Example, count_labels
 from .labels import label_key
 from .table import counted, listed, names_of, noted, places, quoted
 
@@ -14,69 +14,71 @@ _GARBLED = re.compile("\ufffd|Ã[\xa0-\xbf]|â€|â‚¬")  # lost bytes, and U
 
 def review(examples: Sequence[Example], numbers: Sequence[int], unit: str) -> list[str]:
     """`numbers` holds the line or row that each example came from."""
-    labels_by_text: defaultdict[str, dict[str, int]] = defaultdict(dict)
+    labels_by_text: defaultdict[tuple[str, str], dict[object, int]] = defaultdict(dict)
     repeats = []
     for example, number in zip(examples, numbers, strict=True):
-        labels = labels_by_text[_text_key(example.row)]
-        if example.label in labels:
+        labels = labels_by_text[example.row.key]
+        if example.labels in labels:
             repeats.append(number)
-        labels.setdefault(example.label, number)
+        labels.setdefault(example.labels, number)
     conflicts = [places(unit, list(labels.values())) for labels in labels_by_text.values() if len(labels) > 1]
 
     kept = counted(len(repeats), "repeat")
-    warnings = noted(f"Kept {kept} of an earlier example: {{places}}.", unit, repeats)
+    warnings = noted("repeated-texts", f"Kept {kept} of an earlier example: {{places}}.", unit, repeats)
     if conflicts:
         shown = "; ".join(conflicts[:5]) + ("; and more" if len(conflicts) > 5 else "")
-        warnings.append(f"Found {counted(len(conflicts), 'text')} under more than one label: {shown}.")
-    warnings += garbled([example.row for example in examples], numbers, unit)
+        sentence = f"Found {counted(len(conflicts), 'text')} under more than one label: {shown}."
+        warnings.append(Notice("conflicting-labels", sentence))
+    warnings += garbled([example.row.display for example in examples], numbers, unit)
     return warnings + _lone_labels(examples, numbers, unit)
 
 
-def garbled(rows: Sequence[Row], numbers: Sequence[int], unit: str) -> list[str]:
-    found = [number for row, number in zip(rows, numbers, strict=True) if _GARBLED.search(row.display)]
+def garbled(texts: Sequence[str], numbers: Sequence[int], unit: str) -> list[str]:
+    found = [number for text, number in zip(texts, numbers, strict=True) if _GARBLED.search(text)]
     warning = "Some characters look garbled on {places}. Export the data again as UTF-8 if they matter."
-    return noted(warning, unit, found)
+    return noted("garbled-texts", warning, unit, found)
 
 
 def _lone_labels(examples: Sequence[Example], numbers: Sequence[int], unit: str) -> list[str]:
     """A label that occurs once among larger classes is often a typo, or a piece of a text."""
-    counts = Counter(example.label for example in examples)
+    counts = count_labels(examples)
     lone = [
-        f"{quoted(example.label)} ({unit} {number})"
+        f"{quoted(label)} ({unit} {number})"
         for example, number in zip(examples, numbers, strict=True)
-        if counts[example.label] == 1
+        for label in example.labels or ()
+        if counts[label] == 1
     ]
-    if len(lone) == len(examples) > 2:
-        return ["Every label occurs only once. Check that the labels were read as you meant."]
+    if len(lone) == len(counts) > 2:
+        return [
+            Notice(
+                "lone-labels", "Every label occurs only once. Check that the labels were read as you meant."
+            )
+        ]
     if not lone or (max(counts.values()) < 3 and 2 * len(lone) >= len(counts)):
         return []
-    return [f"Only one example has the label {listed(lone)}. Check that this is meant."]
+    return [
+        Notice("lone-labels", f"Only one example has the label {listed(lone)}. Check that this is meant.")
+    ]
 
 
 def align_test(
-    train: Sequence[Example], test: Sequence[Example]
+    train: Sequence[Example], test: Sequence[Example], classes: Collection[str] = ()
 ) -> tuple[tuple[Example, ...], tuple[str, ...]]:
-    """Every test example, its label spelled as in training, and warnings about what would skew a score."""
-    classes = {example.label for example in train}
-    spellings = {label_key(label): label for label in sorted(classes)}
+    """Every test example, spelled as in training or in `classes`, and a warning of labels in neither."""
+    classes = sorted({*count_labels(train), *classes})
+    spellings = {label_key(label): label for label in classes}
     respelled = {
         label: label if label in classes else spellings.get(label_key(label), label)
-        for label in {example.label for example in test}
+        for label in count_labels(test)
     }
-    aligned = tuple(Example(example.row, respelled[example.label], example.id) for example in test)
-    training_texts = {_text_key(example.row) for example in train}
-    seen = [number for number, example in enumerate(test, 1) if _text_key(example.row) in training_texts]
-    unknown = Counter(example.label for example in aligned if example.label not in classes)
+    aligned = tuple(e.labelled(map(respelled.__getitem__, e.labels)) if e.labels else e for e in test)
+    unknown = set(respelled.values()) - set(classes)
 
-    known = f"The training examples also contain {counted(len(seen), 'test text')}"
-    warnings = noted(known + " (test {places}), so the scores may be too high.", "example", seen)
-    if unknown:
-        warnings.append(
-            f"No training example has the test label {names_of(sorted(unknown))}, "
-            f"so {counted(unknown.total(), 'test example')} cannot be predicted correctly."
-        )
-    return aligned, tuple(warnings)
-
-
-def _text_key(row: Row) -> str:
-    return " ".join(unicodedata.normalize("NFC", row.display).casefold().split())
+    if not unknown:
+        return aligned, ()
+    lost = sum(not unknown.isdisjoint(example.labels or ()) for example in aligned)
+    sentence = (
+        f"No training example has the test label {names_of(sorted(unknown))}, "
+        f"so {counted(lost, 'test example')} cannot be predicted correctly."
+    )
+    return aligned, (Notice("unknown-test-labels", sentence),)

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from statistics import fmean
 from typing import TypeVar
@@ -23,15 +24,41 @@ _LABEL_NAMES = {
         kategorie klasse categorie categoria clase classe etiqueta etiquette etichetta rotulo
         метка класс категория 标签 类别 ラベル""",
     3: """topic tag type kind rating star stance genre annotation output completion answer choice
-        cat y verdict outcome department queue team group theme duplicate spam truth""",
+        cat y codes coding verdict outcome department queue team group theme duplicate spam truth""",
 }
 _TEXT_WEIGHTS = {name: weight for weight, names in _TEXT_NAMES.items() for name in names.split()}
 _LABEL_WEIGHTS = {name: weight for weight, names in _LABEL_NAMES.items() for name in names.split()}
+_DESCRIPTION_NAMES = {
+    2: """description descriptions definition meaning explanation desc beschreibung descripcion definicion
+        descrizione descricao omschrijving""",
+    1: "include includes criteria scope notes",
+}
+_DESCRIPTION_WEIGHTS = {
+    name: weight for weight, names in _DESCRIPTION_NAMES.items() for name in names.split()
+}
+_CLASS_NAMES = {"code", "name", "subtheme", "subcategory", "thema", "tema"}
+CODEBOOK_NAMES = frozenset(
+    (*_DESCRIPTION_NAMES[2].split(), "class", "classes", "theme", "themes", "category")
+)
 # These words make a name describe another column ("text_id", "label_confidence") or the row itself.
 _BOOKKEEPING = re.compile(
     r"\b(id|ids|idx|index|uuid|no|nr|number|len|length|count|date|time|timestamp|created|updated|url"
     r"|confidence|probability|prob|pred|predicted|prediction|suggestion|annotator|author|split|fold|multi)\b"
 )
+_OUR_FLAGS = re.compile(r"(off topic|handed over)( \d+)?")  # columns that `predict` adds
+_WORKFLOW = {"status", "state", "stage", "resolution", "workflow"}
+_ABOUT_A_PERSON = """name email respondent participant user customer region country city age gender segment
+    branch store location"""
+_ASKS = re.compile(
+    r"(?i)(q\d+\W+)?(please (tell|describe|explain|share|give|list|specify|let us|add|leave|provide|rate)"
+    r"|tell us|describe your|in your own words|any (other|further|additional)|if you)\b"
+)
+_QUESTION_MARK = re.compile(r"[?？]\s*(\*|\(.*\)|\[.*\]|[:-] .*|please .*)?$", re.IGNORECASE)
+_MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
+_FIGURE_WORDS = re.compile(
+    rf"(?i)\b({_MONTH}|(mon|tue|wed|thu|fri|sat|sun)[a-z]*|[ap]m|gmt|utc|[a-z]{{1,2}}[sd]?t)\b"
+)
+_CODE = re.compile(r"[A-Z]{1,8}[-_]?\d+|R_\w{8,}")
 _NUMERIC = re.compile(r"[-+#$€£]?\d[\d.,:/ TZ+%-]*")
 _ADDRESS = re.compile(r"https?://\S+|[^\s@]+@[^\s@]+|[0-9a-fA-F-]{16,}")
 _WIDE_CHARACTER = re.compile("[\u0e00-\u0e7f\u3040-\u30ff\u4e00-\u9fff]")
@@ -45,7 +72,27 @@ def name_words(name: str) -> list[str]:
 
 
 def is_bookkeeping(name: str) -> bool:
-    return bool(_BOOKKEEPING.search(" ".join(name_words(name))))
+    return bool(_BOOKKEEPING.search(" ".join(name_words(name)))) or is_our_flag(name)
+
+
+def is_our_flag(name: str) -> bool:
+    return bool(_OUR_FLAGS.fullmatch(" ".join(name_words(name))))
+
+
+def is_workflow(name: str) -> bool:
+    """Where a ticket stands, which says nothing of its text."""
+    return not _WORKFLOW.isdisjoint(name_words(name))
+
+
+def is_about_a_person(name: str) -> bool:
+    return not set(name_words(name)).isdisjoint(_ABOUT_A_PERSON.split())
+
+
+def is_question(name: str) -> bool:
+    """As a survey would head a column."""
+    return (
+        len(name) <= 500 and word_count(name) > 1 and bool(_QUESTION_MARK.search(name) or _ASKS.match(name))
+    )
 
 
 def _name_weight(name: str, weights: dict[str, int]) -> float:
@@ -65,7 +112,22 @@ def text_weight(name: str) -> float:
 
 def label_weight(name: str) -> float:
     """How strongly a name says 'label'; 0 for not at all."""
-    return _name_weight(name, _LABEL_WEIGHTS)
+    return 0 if is_workflow(name) else _name_weight(name, _LABEL_WEIGHTS)
+
+
+def description_weight(name: str) -> int:
+    """How strongly a name says that its column describes classes."""
+    return max((_DESCRIPTION_WEIGHTS.get(word, 0) for word in name_words(name)), default=0)
+
+
+def names_a_class(name: str) -> bool:
+    return bool(label_weight(name)) or not _CLASS_NAMES.isdisjoint(name_words(name))
+
+
+def names_a_codebook(names: Collection[str]) -> bool:
+    others = [name for name in names if description_weight(name) < 2]
+    has_texts = any(text_weight(name) >= 3 and not name.casefold().startswith("example") for name in others)
+    return len(others) < len(names) and any(map(names_a_class, others)) and not has_texts
 
 
 def has_role(name: str) -> bool:
@@ -92,14 +154,26 @@ def is_numeric(value: str) -> bool:
     return len(value) <= 40 and bool(_NUMERIC.fullmatch(value))
 
 
+def is_figure(value: str) -> bool:
+    """As `is_numeric`, or a date with words in it, an id or an address."""
+    if len(value) > 60:
+        return False
+    bare = _FIGURE_WORDS.sub("", value).strip(" ,.-")
+    return is_numeric(bare) or bool(_CODE.fullmatch(value) or _ADDRESS.fullmatch(value))
+
+
 def is_prose(value: str) -> bool:
     return (
-        not is_numeric(value) and not _ADDRESS.fullmatch(value) and not value.startswith(('["', '{"', '[{"'))
+        not is_figure(value) and not _ADDRESS.fullmatch(value) and not value.startswith(('["', '{"', '[{"'))
     )
 
 
 def could_be_text(name: str, values: Sequence[str]) -> bool:
     prose = [value for value in values if is_prose(value)]
+    if is_question(name):  # many answer "no" or "nothing", but a closed question has no answer of one's own
+        own = [value for value, count in Counter(prose).items() if count == 1 and word_count(value) >= 3]
+        if len(own) >= max(3, len(prose) / 10):
+            return True
     return mean_words(prose) >= (2 if text_weight(name) else 3) and repetition(prose) < 0.5
 
 

@@ -5,10 +5,14 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Literal
 
 from ..core.errors import InputError
+from ..core.notices import Notice
 from . import clues
-from .table import Table, names_of, quoted
+from .table import Table, listed, names_of, quoted
+
+LABEL_DOUBT = "doubtful-label-column"
 
 _PAIRS = {
     "text": ("text b", "text pair", "text 2", "hypothesis"),
@@ -28,12 +32,23 @@ class Columns:
 
     text: str | None = None
     text_b: str | None = None
-    label: str | None = None
+    label: str | None = None  # or several, as "Theme 1 + Theme 2"
+    multi_label: bool | None = None  # whether a text may have several labels
+    blank_labels: Literal["unlabelled", "none"] | None = None  # what a row without any means, if it may
+
+    def __post_init__(self) -> None:
+        if self.blank_labels not in (None, "unlabelled", "none"):
+            raise InputError(
+                f'Blank labels mean "unlabelled" or "none", not {quoted(str(self.blank_labels))}.'
+            )
 
     @property
     def names(self) -> frozenset[str]:
-        given = (self.text, self.text_b, self.label)
+        given = (self.text, self.text_b, self.label, *(self.label or "").split(" + "))
         return frozenset(name.strip().casefold() for name in given if name and not name.strip().isdecimal())
+
+
+GUESS = Columns()
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,8 +66,8 @@ def available(table: Table) -> list[int]:
     return [index for index, name in enumerate(table.header) if name or any(table.column(index))]
 
 
-def choose_columns(table: Table, wishes: Columns = Columns()) -> Choice:
-    text, text_b, label = (_find(table, wish) for wish in (wishes.text, wishes.text_b, wishes.label))
+def choose_columns(table: Table, wishes: Columns = GUESS) -> Choice:
+    text, text_b, label = (find_column(table, wish) for wish in (wishes.text, wishes.text_b, wishes.label))
     given = [index for index in (text, text_b, label) if index is not None]
     if len(set(given)) < len(given):
         raise InputError("One column was chosen twice. Choose different columns for the text and the label.")
@@ -66,7 +81,8 @@ def choose_columns(table: Table, wishes: Columns = Columns()) -> Choice:
     free = [i for i in values if i not in answers and (table.texts is None or table.header[i] in table.texts)]
     if wishes.text_b is None and table.texts is None and (pair := _find_pair(table, free, text)):
         text, text_b = pair
-    texts = _ranked({i: _text_score(table.header[i], values[i]) for i in free if i not in (text, text_b)})
+    candidates = [index for index in free if index not in (text, text_b)]
+    texts = _ranked({i: _text_score(table.header[i], values[i], len(sample)) for i in candidates})
     rival_texts = []
     if text is None and texts:
         text = texts[0]
@@ -86,14 +102,14 @@ def choose_columns(table: Table, wishes: Columns = Columns()) -> Choice:
         if rivals or not (only_other or answers or clues.label_weight(table.header[label])):
             warnings.append(_doubt(table, "label", label, rivals))
     if text is not None and text in texts:
-        rivals = [index for index in rival_texts if index != label]
+        rivals = [index for index in rival_texts if index != label or clues.is_question(table.header[index])]
         name = table.header[text]
         if rivals or not (only_other or clues.text_weight(name) or clues.could_be_text("text", values[text])):
             warnings.append(_doubt(table, "text", text, rivals))
     return Choice(text, text_b, label, tuple(warnings))
 
 
-def _find(table: Table, wish: str | None) -> int | None:
+def find_column(table: Table, wish: str | None) -> int | None:
     if wish is None or not (key := " ".join(wish.split()).casefold()):
         return None
     indices = available(table)
@@ -132,7 +148,7 @@ def _plain_name(name: str) -> str:
     return " ".join(clues.name_words(name.rpartition(".")[2]))
 
 
-def _text_score(name: str, values: Sequence[str]) -> float | None:
+def _text_score(name: str, values: Sequence[str], rows: int) -> float | None:
     if not values:
         # An empty "text" column beats one of user names, so that the refusal names it; prose beats both.
         return 4.5 if clues.text_weight(name) >= 3 else None
@@ -141,6 +157,8 @@ def _text_score(name: str, values: Sequence[str]) -> float | None:
     prose = clues.share([clues.is_prose(value) for value in values])
     length = math.log2(1 + clues.mean_words(values)) + min(sum(map(len, values)) / len(values), 50) / 100
     against = clues.label_weight(name) / 2 + 2 * clues.is_bookkeeping(name) + 3 * clues.repetition(values)
+    if clues.is_question(name):  # the few who fill in "Other" write at length
+        against += max(0, math.log2(rows / len(values)) - 1)
     return clues.text_weight(name) + length * prose + 3 * prose - against
 
 
@@ -149,7 +167,10 @@ def _label_score(name: str, values: Sequence[str], only_other: bool) -> float | 
     weight = clues.label_weight(name)
     if not values:
         # An empty "label" column means that there are no labels, not that "status" holds them.
-        return weight - 5 if weight >= 6 else None
+        # A tracker's unused "Labels" still loses to a column that is named as a label.
+        return None if weight < 6 else min(weight - 5, 3 if name.casefold().endswith("s") else 5)
+    if clues.is_our_flag(name):
+        return None
     repetition = clues.repetition(values)
     short = clues.share([clues.looks_like_label(value) for value in values])
     several = sum(count > 1 for count in Counter(values).values()) > 1
@@ -160,7 +181,7 @@ def _label_score(name: str, values: Sequence[str], only_other: bool) -> float | 
     if clues.share([_DATE.fullmatch(value) for value in values]) > 0.5 or clues.text_weight(name) >= 3:
         return None
     if repetition >= 0.2 and (short > 0.5 or repetition >= 0.5):
-        return 2 * repetition * several + short
+        return 2 * repetition * several + short - clues.is_workflow(name)
     numbering = all(map(clues.is_numeric, values)) and not repetition and (len(values) > 5 or not only_other)
     few_examples_per_class = not name and short > 0.7 and not numbering
     return -clues.mean_words(values) if few_examples_per_class else None
@@ -172,9 +193,10 @@ def _ranked(scores: dict[int, float | None]) -> list[int]:
 
 
 def _doubt(table: Table, role: str, taken: int, rivals: Sequence[int]) -> str:
-    others = names_of(map(table.name, rivals))
+    others = listed([quoted(table.name(index), 80) for index in rivals], 12)
     reason = f"{others} could also be it" if rivals else "no column is named as one"
-    return (
-        f"Took {quoted(table.name(taken))} as the {role}, but {reason}. "
-        f"Choose the {role} column if this is wrong."
+    return Notice(
+        LABEL_DOUBT if role == "label" else "doubtful-text-column",
+        f"Took {quoted(table.name(taken), 80)} as the {role}, but {reason}. "
+        f"Choose the {role} column if this is wrong.",
     )

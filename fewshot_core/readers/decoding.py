@@ -3,6 +3,7 @@
 import chardet
 
 from ..core.errors import InputError
+from ..core.notices import Notice
 
 # What programs save today. Each rarer code page on offer would be one more way to misread a short file.
 _ENCODINGS = """ascii utf-8 utf-8-sig utf-16 utf-16-le utf-16-be utf-32 utf-32-le utf-32-be cp874 cp932 cp949
@@ -11,18 +12,24 @@ _ENCODINGS = """ascii utf-8 utf-8-sig utf-16 utf-16-le utf-16-be utf-32 utf-32-l
 
 
 def decode(data: bytes) -> tuple[str, list[str]]:
-    """The text, and a warning if its encoding is one that is easily mistaken."""
+    encoding, warnings = encoding_of(data)
+    return data.decode(encoding, "replace"), warnings
+
+
+def encoding_of(data: bytes) -> tuple[str, list[str]]:
+    """With a warning if it is one that is easily mistaken."""
     plain = data.replace(b"\x1b[", b" [")  # a log's colour codes would pass for binary data
     found = chardet.detect(plain, max_bytes=len(data) + 1, include_encodings=_ENCODINGS.split())
     if not (encoding := found["encoding"]):
         kind = str(found["mime_type"]).rpartition("/")[2].removeprefix("x-").upper()
         raise unreadable("binary data" if kind == "OCTET-STREAM" else f"of the type {kind}")
+    if encoding.lower().startswith(("ascii", "utf", "windows-1252")):
+        return "utf-8" if encoding == "ascii" else encoding, []
     warning = (
         f"The file is not UTF-8 and was read as {encoding}. "
         'If letters look wrong, save it as UTF-8 ("CSV UTF-8" in Excel).'
     )
-    usual = encoding.lower().startswith(("ascii", "utf", "windows-1252"))
-    return data.decode(encoding, "replace"), [] if usual else [warning]
+    return encoding, [Notice("encoding", warning)]
 
 
 def unreadable(kind: str) -> InputError:

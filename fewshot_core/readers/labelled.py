@@ -1,78 +1,110 @@
 """The second stage of reading: a table and a choice of columns become labelled examples."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
+from ..core.cells import NONE_OF_THESE
 from ..core.errors import InputError
-from ..core.limits import MAX_CLASSES, MAX_EXAMPLES, MAX_LABEL_WORD_CHARACTERS, MAX_TEXT_CHARACTERS
-from ..core.rows import Example, Row, field_of
+from ..core.limits import MAX_CLASSES, MAX_EXAMPLES, MAX_TEXT_CHARACTERS
+from ..core.rows import Example, Row, field_of, text_key
+from . import clues
 from .checks import review
 from .columns import Choice, Columns, available
-from .labels import combinations, joined_labels, merge_spellings, several_labels, unpack
+from .label_column import read_label_column
+from .labels import merge_spellings
 from .table import Record, Table, check_size, counted, noted, quoted
 
 _RESERVED_FIELDS = ("text", "text_b", "label")
+_UNLABELLED = "Left out {rows} with no label: {places}."
+_UNLABELLED_OR_NONE = (
+    f'Left out {{rows}} as not labelled yet: {{places}}. Where no label applies, write "{NONE_OF_THESE}", '
+    "or use --blank-labels none for all of them."
+)
 
 
 @dataclass(frozen=True, slots=True)
 class Reading:
     """What was understood of one input."""
 
-    examples: tuple[Example, ...]
+    examples: tuple[Example, ...]  # with several labels, also the texts to which none applies
     warnings: tuple[str, ...]
     columns: tuple[str, ...]  # the names to choose among; empty for a format without columns
     chosen: Columns  # given back to the reader, this yields the same examples
     summary: str
-    rows: tuple[Example, ...] = ()  # the whole table: those left out too, and every column
+    rows: tuple[Example, ...]  # one for each record of `table`: those left out too, and every column
+    is_multi_label: bool
+    is_survey: bool  # the texts answer a question, and the labels may be no more than another answer
+    table: Table = field(compare=False, repr=False)
+    choice: Choice = field(compare=False, repr=False)
 
 
-def label_table(table: Table, choice: Choice) -> Reading:
+def label_table(table: Table, choice: Choice, wishes: Columns, known: Collection[str] = ()) -> Reading:
     assert choice.text is not None and choice.label is not None
     fields = field_columns(table, choice)
-    texts = [index for index in (choice.text, choice.text_b) if index is not None]
-    labels = _single_labels(table, choice.label)
+    texts = text_columns(choice)
+    column = read_label_column(table, choice.label, wishes, known)
 
-    with_text = [record for record in table.records if all(record.cells[index] for index in texts)]
-    kept = [record for record in with_text if labels[record.cells[choice.label]]]
-    no_text = [record.place for record in table.records if not all(record.cells[index] for index in texts)]
-    no_label = [record.place for record in with_text if not labels[record.cells[choice.label]]]
-    spelled = [labels[record.cells[choice.label]] for record in kept]
-    classes, merge_warnings = merge_spellings(spelled)
+    kept, no_text, no_label, none = [], [], [], []
+    for record in table.records:
+        labels = column.labels[record.cells[choice.label]]
+        if not all(text_key(record.cells[index]) for index in texts):
+            no_text.append(record.place)
+        elif labels is None:
+            no_label.append(record.place)
+        elif labels or column.is_multi_label:
+            kept.append(record)
+        else:
+            none.append(record.place)
+    spellings = (label for record in kept for label in column.labels[record.cells[choice.label]] or ())
+    classes, merge_warnings = merge_spellings(spellings)
     _check_limits(table, kept, texts, len(set(classes.values())))
-    examples = tuple(
-        Example(Row.of({name: record.cells[index] for name, index in fields.items()}), classes[label])
-        for record, label in zip(kept, spelled, strict=True)
+    names = {
+        cell: None if labels is None else [classes.get(label, label) for label in labels]
+        for cell, labels in column.labels.items()
+    }
+    rows = examples = tuple(
+        Example(row_of(record, fields), names[record.cells[choice.label]]) for record in kept
     )
+    spare = [i for i in available(table) if table.has_columns and i not in (*fields.values(), choice.label)]
+    if spare or len(kept) < len(table.records):
+        every = {field_of(table.name(index)): index for index in spare} | fields
+        rows = tuple(Example(row_of(r, every), names[r.cells[choice.label]]) for r in table.records)
 
     lack = "no text" if len(texts) == 1 else "a text of the pair missing"
+    unlabelled = _UNLABELLED_OR_NONE if column.is_multi_label and not wishes.blank_labels else _UNLABELLED
     warnings = (
         *table.warnings,
         *choice.warnings,
-        *noted(f"Left out {{rows}} with {lack}: {{places}}.", table.unit, no_text),
-        *noted("Left out {rows} with no label: {places}.", table.unit, no_label),
+        *noted("blank-texts", f"Left out {{rows}} with {lack}: {{places}}.", table.unit, no_text),
+        *noted("unlabelled-rows", unlabelled, table.unit, no_label),
+        *noted(
+            "rows-of-no-class",
+            "No class applies to {rows}, so no example was made: {places}.",
+            table.unit,
+            none,
+        ),
         *merge_warnings,
-        *combinations(sorted(set(classes.values()))),
+        *column.warnings,
         *review(examples, [record.place for record in kept], table.unit),
     )
-    spare = [i for i in available(table) if table.has_columns and i not in (*fields.values(), choice.label)]
-    every = {field_of(table.name(index)): index for index in spare} | fields
-    rows = examples
-    if spare or len(kept) < len(table.records):
-        spellings = (labels[record.cells[choice.label]] for record in table.records)
-        rows = tuple(
-            Example(Row.of({name: record.cells[i] for name, i in every.items()}), classes.get(label, label))
-            for record, label in zip(table.records, spellings, strict=True)
-        )
-    summary = f"Read {counted(len(examples), 'example')} from {table.format}"
-    if not table.has_columns:
-        return Reading(examples, warnings, (), Columns(), f"{summary}.", rows)
-    names = [table.name(index) for index in texts]
-    chosen = Columns(names[0], names[1] if len(names) > 1 else "", table.name(choice.label))
-    summary += (
-        f", with {' and '.join(map(quoted, names))} as the {'text' if len(names) == 1 else 'pair of texts'}"
-        f" and {quoted(table.name(choice.label))} as the label."
+    label_name = table.header[choice.label]
+    return Reading(
+        examples=examples,
+        warnings=warnings,
+        columns=column_names(table),
+        chosen=chosen_columns(table, choice, wishes),
+        summary=_summary(table, choice, examples, column.is_multi_label),
+        rows=rows,
+        is_multi_label=column.is_multi_label,
+        is_survey=clues.is_question(table.header[choice.text])
+        and not (wishes.label or column.is_multi_label or clues.label_weight(label_name) > 0),
+        table=table,
+        choice=choice,
     )
-    return Reading(examples, warnings, tuple(map(table.name, available(table))), chosen, summary, rows)
+
+
+def text_columns(choice: Choice) -> list[int]:
+    return [index for index in (choice.text, choice.text_b) if index is not None]
 
 
 def field_columns(table: Table, choice: Choice) -> dict[str, int]:
@@ -86,28 +118,39 @@ def field_columns(table: Table, choice: Choice) -> dict[str, int]:
     return others | {name: index for name, index in roles.items() if index is not None}
 
 
-def _single_labels(table: Table, column: int) -> dict[str, str]:
-    """The one label, or "", that each distinct cell of the column holds."""
-    first_places: dict[str, int] = {}
-    for record in table.records:
-        first_places.setdefault(record.cells[column], record.place)
-    unpacked = {cell: unpack(cell) for cell in first_places}
-    joined = joined_labels({labels[0] for labels in unpacked.values() if len(labels) == 1})
-    for cell, labels in unpacked.items():
-        where = f"{table.unit} {first_places[cell]}"
-        if any(label.startswith(("{", "[")) and "," in label for label in labels):
-            raise InputError(
-                f"The label on {where} is a structure ({quoted(cell)}), such as a marked span, and not a "
-                "class name. Export one class for each text, or choose another label column."
-            )
-        if len(labels) == 1 and len(labels[0]) > MAX_LABEL_WORD_CHARACTERS:
-            raise InputError(
-                f"The label on {where} ({quoted(cell)}) is longer than the limit of "
-                f"{MAX_LABEL_WORD_CHARACTERS} characters. Shorten it, or choose another label column."
-            )
-        if len(parts := joined.get(labels[0], ()) if len(labels) == 1 else labels) > 1:
-            raise several_labels(where, parts)
-    return {cell: labels[0] if labels else "" for cell, labels in unpacked.items()}
+def row_of(record: Record, fields: Mapping[str, int]) -> Row:
+    return Row.of({name: str(record.cells[index]) for name, index in fields.items()})
+
+
+def column_names(table: Table) -> tuple[str, ...]:
+    return tuple(map(table.name, available(table))) if table.has_columns else ()
+
+
+def chosen_columns(table: Table, choice: Choice, wishes: Columns) -> Columns:
+    if not table.has_columns:
+        return replace(wishes, text=None, text_b=None, label=None)
+    text, text_b, label = (
+        None if i is None else table.name(i) for i in (choice.text, choice.text_b, choice.label)
+    )
+    return replace(wishes, text=text, text_b=text_b or "", label=label)
+
+
+def texts_taken(table: Table, choice: Choice) -> str:
+    names = [quoted(table.name(index), 80) for index in text_columns(choice)]
+    return f"{names[0]} as the text" if len(names) == 1 else f"{' and '.join(names)} as the pair of texts"
+
+
+def _summary(table: Table, choice: Choice, examples: Sequence[Example], is_multi_label: bool) -> str:
+    assert choice.label is not None
+    summary = f"Read {counted(len(examples), 'example')} from {table.format}"
+    if table.has_columns:
+        role = "labels" if is_multi_label else "label"
+        summary += f", with {texts_taken(table, choice)} and {quoted(table.name(choice.label))} as the {role}"
+    if not is_multi_label:
+        return f"{summary}."
+    several = sum(len(example.labels or ()) > 1 for example in examples)
+    none = sum(not example.labels for example in examples)
+    return f"{summary}. Texts with several labels: {several:,}. With none: {none:,}."
 
 
 def _check_limits(table: Table, records: Sequence[Record], texts: Sequence[int], classes: int) -> None:

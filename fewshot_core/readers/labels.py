@@ -1,4 +1,4 @@
-"""What a label cell means: one class, however it is spelled, and never several."""
+"""What a label cell means: classes, however they are spelled, and whether there is one, several or none."""
 
 import json
 import re
@@ -6,12 +6,19 @@ import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Sequence
 
+from ..core.cells import LABEL_SEPARATORS, NONE_OF_THESE
 from ..core.errors import InputError
+from ..core.notices import Notice
 from .table import clean, listed, names_of, quoted
 
+DISPUTED = '{"disputed"'  # how the cell starts for a text to which people gave different answers
+
+_CHOICES = '{"choices"'  # Label Studio's CSV export
 _INVISIBLE = re.compile("[\u200b\u200e\u200f\u2060\ufeff\xad]")
 _LIST_ITEM = re.compile(r"""'([^']*)'|"([^"]*)"|([^\s,'"][^,]*)""")
-_LIST_SEPARATOR = re.compile(r"[|#]|(?<!&amp);")
+_TUPLE_OR_SET = re.compile(r"""\(\s*['"].*\)|\{\s*'[^:]*\}""", re.DOTALL)
+_SAYS_NONE = re.compile(r"[(\[]?(none|none of (these|them|the above)|no (label|theme|tag|code)s?)[)\]]?")
+_SAYS_NOTHING = ("", "-", "–", "—", "n/a", "?")
 
 
 def label_key(label: str) -> str:
@@ -20,60 +27,70 @@ def label_key(label: str) -> str:
     return re.sub(r"^(-?\d+)\.0+$", r"\1", key.removesuffix(".") or key)
 
 
-def several_labels(where: str, labels: Sequence[str]) -> InputError:
-    return InputError(
-        f"There are several labels on {where} ({names_of(labels)}), and each "
-        "text needs exactly one. Keep one label a row, or give the combination a name of its own."
-    )
+def says_none(label: str) -> bool:
+    """Where a text may have several labels. Where it has one, "None" is a class like any other."""
+    return bool(_SAYS_NONE.fullmatch(label_key(label)))
 
 
-def unpack(cell: str) -> list[str]:
-    """The distinct labels in a cell, which may spell a list the way JSON or Python does."""
-    labels = [cell]
-    if cell.startswith('{"choices"'):  # Label Studio's CSV export
-        cell = cell.removeprefix('{"choices"').removesuffix("}").strip(": ")
-    if cell.startswith("[") and cell.endswith("]"):
-        labels = _list_items(cell)
-    tidy = (" ".join(_INVISIBLE.sub("", label).removeprefix("__label__").split()) for label in labels)
-    return list({label_key(label): label for label in tidy if label}.values())
+def says_nothing(cell: str) -> bool:
+    return label_key(cell) in _SAYS_NOTHING
 
 
-def _list_items(cell: str) -> list[str]:
+def labels_in(cell: str, classes: Collection[str] = ()) -> tuple[str, ...] | None:
+    """What someone typed for a text that may have several labels: None for nothing, () for "none"."""
+    known = {label_key(name): name for name in classes}
+    if (labels := list_in(cell)) is None:
+        if says_nothing(cell) and label_key(cell) not in known:
+            return None
+        labels = [cell]
+        for separator in LABEL_SEPARATORS:
+            labels = [part for label in labels for part in _split_unless_known(label, separator, known)]
+    labels = without_none(distinct(labels), "The row")
+    return tuple(sorted(known.get(label_key(label), label) for label in labels))
+
+
+def _split_unless_known(label: str, separator: str, known: Collection[str]) -> list[str]:
+    """A semicolon always parts labels. The other marks do so only beside a known class."""
+    parts = parts_of(label, separator)
+    is_joined = separator == ";" or any(label_key(part) in known for part in parts)
+    return parts if is_joined and label_key(label) not in known else [label]
+
+
+def without_none(labels: Sequence[str], row: str) -> list[str]:
+    named = [label for label in labels if not says_none(label)]
+    if named and len(named) < len(labels):
+        raise InputError(
+            f"{row} has a label ({names_of(named)}) and also says {quoted(next(filter(says_none, labels)))}. "
+            f'Keep the label, or write only "{NONE_OF_THESE}".'
+        )
+    return named
+
+
+def list_in(cell: str) -> list[str] | None:
+    """The items of a list that is spelled as in JSON or Python. None for any other cell."""
+    for opening in (_CHOICES, DISPUTED):
+        if cell.startswith(opening):
+            cell = cell.removeprefix(opening).removesuffix("}").strip(": ")
+    if _TUPLE_OR_SET.fullmatch(cell):
+        cell = f"[{cell[1:-1]}]"
+    if not (cell.startswith("[") and cell.endswith("]")):
+        return None
     try:
-        return [clean(item) for item in json.loads(cell)]
+        return [str(clean(item)) for item in json.loads(cell)]
     except (ValueError, RecursionError):
         if not re.match(r"\[\s*['\"]", cell) and "," not in cell:
-            return [cell]
+            return None
         return ["".join(item) for item in _LIST_ITEM.findall(cell[1:-1])]
 
 
-def joined_labels(labels: Collection[str]) -> dict[str, list[str]]:
-    """The parts of those labels that are several, such as "billing;urgent".
-
-    A name such as "Streets|Waste" is one class, unless a part is a class by itself or changes places.
-    """
-    classes = set(map(label_key, labels))
-    split = {label: _parts(label, _LIST_SEPARATOR) for label in labels}
-    firsts = {label_key(parts[0]) for parts in split.values() if parts}
-    joined = {}
-    for label, parts in split.items():
-        if any(key in firsts and key != label_key(parts[0]) for key in map(label_key, parts)):
-            joined[label] = parts
-        for pieces in (parts, _parts(label, re.compile(","))):
-            if len(pieces) > 1 and any(label_key(piece) in classes for piece in pieces):
-                joined[label] = pieces
-    return joined
+def distinct(labels: Iterable[str]) -> list[str]:
+    tidy = (" ".join(_INVISIBLE.sub("", label).strip().removeprefix("__label__").split()) for label in labels)
+    return list({label_key(label): label for label in tidy if label}.values())
 
 
-def combinations(classes: Collection[str]) -> list[str]:
-    """A warning if names end alike, as the labels of two questions do and the paths in a tree seldom do."""
-    ends = {name: parts[-1] for name in classes if len(parts := _parts(name, _LIST_SEPARATOR)) > 1}
-    joined = [name for name, end in ends.items() if list(ends.values()).count(end) > 1]
-    return [f"{names_of(joined)} were each taken as one class, not as several labels."] if joined else []
-
-
-def _parts(label: str, separator: re.Pattern[str]) -> list[str]:
-    return [part.strip() for part in separator.split(label) if part.strip()]
+def parts_of(label: str, separator: str) -> list[str]:
+    pattern = "(?<!&amp);" if separator == ";" else re.escape(separator)
+    return [part.strip() for part in re.split(pattern, label) if part.strip()]
 
 
 def merge_spellings(labels: Iterable[str]) -> tuple[dict[str, str], list[str]]:
@@ -87,4 +104,5 @@ def merge_spellings(labels: Iterable[str]) -> tuple[dict[str, str], list[str]]:
         if len(spellings) > 1
     ]
     classes = {spelling: spellings[0] for spellings in groups.values() for spelling in spellings}
-    return classes, [f"Labels that differ only in spelling were merged: {listed(merged)}."] if merged else []
+    warning = Notice("merged-labels", f"Labels that differ only in spelling were merged: {listed(merged)}.")
+    return classes, [warning] if merged else []

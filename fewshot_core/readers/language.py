@@ -2,7 +2,7 @@
 
 import re
 import zlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from functools import cache
 from heapq import nsmallest
 from math import exp
@@ -62,10 +62,6 @@ def language_name(code: str) -> str:
     """To follow "in"."""
     names = dict(pair.split(":") for pair in _NAMES.split()) | {MIXED: "several languages"}
     return names.get(code, f'the language "{code}"')
-
-
-def language_hint(texts: Sequence[str]) -> bool:
-    return main_language(texts) != ENGLISH
 
 
 def _shuffled(text: str) -> tuple[int, str]:

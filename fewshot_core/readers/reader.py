@@ -1,43 +1,54 @@
 """The ways in: pasted text, a file, or the page's editable table."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from ..core.errors import InputError
 from . import clues
-from .columns import Choice, Columns, available, choose_columns
-from .formats.dispatch import load_bytes, read_table
+from .columns import GUESS, Choice, Columns, available, choose_columns
+from .formats.dispatch import read_table
 from .labelled import Reading, label_table
 from .reshape import with_label_column
 from .table import Record, Table, check_bytes, check_size, clean, names_of, quoted
 
-_GUESS = Columns()
 _FORMS = (
     'Write one example a line as "label: text" or "text, label"; or put a heading such as "# billing" above '
     'each class; or use CSV, TSV, xlsx, JSON or a Markdown table with the columns "text" and "label".'
 )
 
 
-def read_examples(source: str | bytes, *, name: str = "", columns: Columns = _GUESS) -> Reading:
-    """Labelled examples from pasted text or a file's bytes. Content decides the format; `name` is a hint."""
+class NoLabels(InputError):
+    """The input has texts, which can still be read as a pile."""
+
+
+def read_examples(
+    source: Path | str | bytes, *, name: str = "", columns: Columns = GUESS, classes: Collection[str] = ()
+) -> Reading:
+    """Labelled examples from a file, its bytes or pasted text. Content decides the format; `name` is a hint.
+
+    `classes` that are known already are never taken for several labels.
+    """
     table = read_table(source, name, columns.names)
     if not table.records:
         raise InputError(f"No examples were found in {table.format}. {_FORMS}")
-    reshaped = with_label_column(table)
-    if not columns.label or (reshaped.has_columns and columns.label.casefold() == "label"):
-        table = reshaped
+    table = with_label_column(table, columns)
     choice = choose_columns(table, columns)
     names = [table.name(index) for index in available(table)]
-    if columns == _GUESS and (names == ["label"] or (len(names) > 2 and not _has_texts(table, choice))):
+    is_guessed = (columns.text, columns.text_b, columns.label) == (None, None, None)
+    if is_guessed and (names == ["label"] or (len(names) > 2 and not _has_texts(table, choice))):
         choice = Choice(None, None, choice.label)
-    if choice.text is None or choice.label is None:
-        choose = f"If one of the columns {names_of(names, 30)} holds them, choose it. " * (len(names) > 1)
-        raise InputError(f"No {'texts' if choice.text is None else 'labels'} were found. {choose}{_FORMS}")
-    reading = label_table(table, choice)
+    choose = f"If one of the columns {names_of(names, 30)} holds them, choose it. " if len(names) > 1 else ""
+    if choice.text is None:
+        raise InputError(f"No texts were found. {choose}{_FORMS}")
+    if choice.label is None:
+        raise NoLabels(f"No labels were found. {choose}{_FORMS}")
+    reading = label_table(table, choice, columns, classes)
     if not reading.examples:
-        lack, column = ("labels", choice.label) if any(table.column(choice.text)) else ("texts", choice.text)
+        has_texts = any(table.column(choice.text))
+        lack, column = ("labels", choice.label) if has_texts else ("texts", choice.text)
         where = f" in the column {quoted(table.name(column))}" if table.has_columns else ""
-        raise InputError(f"No {lack} were found{where}: no row has both a text and a label. {_FORMS}")
+        refusal = NoLabels if has_texts else InputError
+        raise refusal(f"No {lack} were found{where}: no row has both a text and a label. {_FORMS}")
     return reading
 
 
@@ -48,11 +59,13 @@ def _has_texts(table: Table, choice: Choice) -> bool:
     return clues.mean_words([text for text in clues.spread(table.column(choice.text)) if text]) > 1
 
 
-def read_file(path: Path, columns: Columns = _GUESS) -> Reading:
-    return read_examples(load_bytes(path), name=path.name, columns=columns)
+def read_file(path: Path, columns: Columns = GUESS, classes: Collection[str] = ()) -> Reading:
+    return read_examples(Path(path), columns=columns, classes=classes)
 
 
-def from_table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> Reading:
+def from_table(
+    header: Sequence[str], rows: Sequence[Sequence[object]], is_multi_label: bool = False
+) -> Reading:
     """Examples from columns named exactly "text", "label" and, for pairs, "text_b". May hold none."""
     names = tuple(map(clean, header))
     if "text" not in names or "label" not in names:
@@ -64,4 +77,4 @@ def from_table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> Readi
     check_bytes(sum(len(cell) for record in table.records for cell in record.cells))
     is_pair = "text_b" in names and any(table.column(names.index("text_b")))
     choice = Choice(names.index("text"), names.index("text_b") if is_pair else None, names.index("label"))
-    return label_table(table, choice)
+    return label_table(table, choice, Columns(multi_label=is_multi_label))

@@ -1,42 +1,190 @@
-"""Tables that have a column per class, in place of a label column."""
+"""Tables whose labels are spread over several columns, in place of one label column."""
 
 import json
-from collections.abc import Iterable
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
+from ..core.notices import Notice
 from . import clues
-from .columns import available
-from .table import Record, Table, labelled_table, names_of
+from .columns import GUESS, Columns, available, choose_columns, find_column
+from .labels import label_key, says_none, says_nothing
+from .table import Record, Table, labelled_table, names_of, quoted
 
-_ON = {"1", "1.0", "true", "x"}
-_OFF = {"0", "0.0", "false", ""}
+_JOIN = " + "  # between the names of columns that hold the labels together
+_MARKS_ON = {"1", "1.0", "true", "x"}
+_MARKS_OFF = {"0", "0.0", "false"}
+_ON = {*_MARKS_ON, "yes", "y", "✓", "✔", "checked", "wahr", "ja", "vrai", "oui", "verdadero", "sí"}
+_OFF = {*_MARKS_OFF, "no", "n", "-", "unchecked", "falsch", "nein", "faux", "non", "falso"}
+_RANKS = {"primary", "secondary", "tertiary", "first", "second", "third", "main", "other", "additional"}
+_PROPERTY = re.compile(r"(?i)(is|has|was)[ _]")
+_PREFIX = re.compile(r"(?i)(label|theme|tag|topic|code|class|category|cat)s?\s*[._:-]\s*(?=\S)")
 
 
-def with_label_column(table: Table) -> Table:
+def with_label_column(table: Table, wishes: Columns = GUESS) -> Table:
     """The same examples with a label column, or the table as it is."""
-    if table.answers is not None or any(clues.label_weight(name) >= 6 for name in table.header):
+    if not table.has_columns:
         return table
-    return _from_flags(table) or _from_text_columns(table) or table
+    if wishes.label:
+        return _as_wished(table, wishes)
+    if table.answers is not None:
+        return table
+    if wishes.multi_label is not False and (slots := _numbered_columns(table)):
+        together = names_of(map(table.name, slots))
+        sentence = f"{together} were read together, as each text's labels. For one alone, choose it."
+        return _from_slots(table, slots).warned(Notice("label-columns", sentence))
+    if any(clues.label_weight(name) >= 6 for name in table.header):
+        return table
+    return _from_likely_flags(table, wishes) or _from_text_columns(table) or table
 
 
-def _from_flags(table: Table) -> Table | None:
-    """One-hot columns: a row's label is the name of the column that is on."""
-    columns = {index: set(map(str.casefold, table.column(index))) for index in range(len(table.header))}
-    flags = [i for i, values in columns.items() if any(values) and values <= _ON | _OFF and table.header[i]]
-    flags = [index for index in flags if not clues.is_bookkeeping(table.header[index])]
-    labels = [[table.header[i] for i in flags if row.cells[i].casefold() in _ON] for row in table.records]
-    exactly_one = clues.share([len(names) == 1 for names in labels]) >= 0.9
-    other_label = any(clues.label_weight(name) for i, name in enumerate(table.header) if i not in flags)
-    if len(flags) < 2 or not (exactly_one or (len(flags) > 2 and not other_label)):
-        return None
-    kept = [index for index in columns if index not in flags]
+def _as_wished(table: Table, wishes: Columns) -> Table:
+    """The label column may be given as several, "a + b", or as the "label" that a reshaped table has."""
+    wish = (wishes.label or "").strip()
+    if wish.casefold() in map(str.casefold, table.header):
+        return table
+    if wish.casefold() == "label":
+        reshaped = with_label_column(table, replace(wishes, label=None))
+        return reshaped if reshaped.has_columns else table
+    if _JOIN not in wish:
+        return table
+    indices = [index for name in wish.split(_JOIN) if (index := find_column(table, name)) is not None]
+    are_flags = all(_is_flag(table, index) or not any(table.column(index)) for index in indices)
+    return _from_flags(table, indices, wish) if are_flags else _from_slots(table, indices, wish)
+
+
+def _merged(table: Table, indices: Sequence[int], name: str, labels: Iterable[list[str] | None]) -> Table:
+    kept = [index for index in range(len(table.header)) if index not in indices]
+    cells = ("" if names is None else json.dumps(names, ensure_ascii=False) for names in labels)
     records = tuple(
-        Record(record.place, (*(record.cells[index] for index in kept), json.dumps(names)))
-        for record, names in zip(table.records, labels, strict=True)
+        Record(record.place, (*(record.cells[index] for index in kept), cell))
+        for record, cell in zip(table.records, cells, strict=True)
     )
-    header = (*(table.header[index] for index in kept), "label")
-    warning = taken_as_classes("column", map(table.name, flags))
-    return replace(table, header=header, records=records).warned(warning)
+    return replace(table, header=(*(table.header[i] for i in kept), name), records=records, answers=(name,))
+
+
+def _numbered_columns(table: Table) -> list[int]:
+    """Such as "Theme 1" and "Theme 2", or "Primary code" and "Secondary code"."""
+    by_stem = defaultdict(list)
+    for index, name in enumerate(table.header):
+        words = [word for word in clues.name_words(name) if not word.isdecimal() and word not in _RANKS]
+        if len(words) == 1 and (clues.label_weight(words[0]) or words[0] == "code"):
+            by_stem[words[0]].append(index)
+    for stem in sorted(by_stem, key=clues.label_weight, reverse=True):
+        slots = by_stem[stem]
+        others = [name for index, name in enumerate(table.header) if index not in slots]
+        is_outranked = any(clues.label_weight(name) >= max(6, clues.label_weight(stem)) for name in others)
+        if len(slots) > 1 and not is_outranked and _are_slots(table, slots, stem):
+            return slots
+    return []
+
+
+def _are_slots(table: Table, slots: Sequence[int], stem: str) -> bool:
+    """Not two people's answers, two questions, levels of a tree, texts, or flags for numbered classes."""
+    if stem in ("rating", "star", "answer", "choice", "sentiment", "group", "team", "annotation", "output"):
+        return False
+    if all(_is_flag(table, index) for index in slots):
+        return False
+    pairs = [(label_key(r.cells[slots[0]]), label_key(r.cells[slots[1]])) for r in table.records]
+    both = [(first, second) for first, second in pairs if first and second]
+    if not both:
+        return True
+    if clues.share(first == second for first, second in both) > 0.3:
+        return False
+    firsts, seconds = map(set, zip(*both, strict=True))
+    is_full = len(both) == sum(bool(first) for first, _ in pairs)
+    is_tree = firsts.isdisjoint(seconds) and len(set(both)) == len(seconds) > len(firsts)
+    return not (is_full and is_tree) and clues.share(map(clues.looks_like_label, seconds)) > 0.5
+
+
+def _from_slots(table: Table, slots: Sequence[int], name: str = "") -> Table:
+    def labels_of(record: Record) -> list[str] | None:
+        first, *later = (record.cells[index] for index in slots)
+        # In a later column, "none" means no further label.
+        further = [cell for cell in later if not (says_nothing(cell) or says_none(cell) or cell == "NA")]
+        return (further if says_nothing(first) else [first, *further]) or None
+
+    return _merged(table, slots, name or _JOIN.join(map(table.name, slots)), map(labels_of, table.records))
+
+
+def _values(table: Table, index: int) -> set[str]:
+    return set(map(str.casefold, table.column(index))) - {""}
+
+
+def _is_flag(table: Table, index: int) -> bool:
+    """Marks, or as in forms the column's own name wherever its box was ticked."""
+    name, values = table.header[index].casefold(), _values(table, index)
+    is_own_name = len(values) == 1 and name.rpartition(": ")[2] in values
+    return bool(name and values) and (values <= _ON | _OFF or is_own_name)
+
+
+def _from_likely_flags(table: Table, wishes: Columns) -> Table | None:
+    """A column per class: a row's labels are the names of those that are on."""
+    flags = [index for index in range(len(table.header)) if _is_flag(table, index)]
+    flags = [index for index in flags if not clues.is_bookkeeping(table.header[index])]
+    marks = [index for index in flags if _values(table, index) <= _MARKS_ON | _MARKS_OFF]
+    flags = [index for index in flags if index in marks or not clues.is_question(table.header[index])]
+    is_one_hot = clues.share(len(_switched_on(table, marks, r)) == 1 for r in table.records) >= 0.9
+    if (len(marks) > 1 and is_one_hot) or (len(marks) > 2 and _are_classes(table, marks, wishes)):
+        flags = marks
+    elif len(flags) < 2 or not _are_classes(table, flags, wishes):
+        return None
+    warnings = [taken_as_classes("column", map(table.name, flags)), *_spoilt_flags(table, flags)]
+    return _from_flags(table, flags, "label").warned(*warnings)
+
+
+def _are_classes(table: Table, flags: Sequence[int], wishes: Columns) -> bool:
+    """Flags may also be facts about a row, beside a label column or with one of them as the label."""
+    if wishes.multi_label is not None:
+        return wishes.multi_label
+    rest = [name for index, name in enumerate(table.header) if index not in flags]
+    names = [table.header[index] for index in flags]
+    if any(map(clues.label_weight, rest)):
+        return False
+    are_marks = all(_values(table, index) <= _MARKS_ON | _MARKS_OFF for index in flags)
+    if len(flags) > 2 and are_marks and not any(map(_PROPERTY.match, names)):
+        return True
+    others = replace(_merged(table, flags, "", [None] * len(table.records)), answers=None)
+    has_named_one = len(flags) == 2 and sum(bool(clues.label_weight(name)) for name in names) == 1
+    return not has_named_one and choose_columns(others).label is None
+
+
+def _switched_on(table: Table, flags: Sequence[int], record: Record) -> list[str]:
+    return [table.header[i] for i in flags if record.cells[i] and record.cells[i].casefold() not in _OFF]
+
+
+def _from_flags(table: Table, flags: Sequence[int], name: str) -> Table:
+    """A row of zeros has no label. A row of empty cells is not labelled yet."""
+    labels = [
+        _switched_on(table, flags, record) if any(record.cells[index] for index in flags) else None
+        for record in table.records
+    ]
+    if any(len(names or ()) > 1 for names in labels):
+        short = _without_prefix([table.header[index] for index in flags])
+        labels = [names and [short[name] for name in names] for names in labels]
+    return _merged(table, flags, name, labels)
+
+
+def _without_prefix(names: Sequence[str]) -> dict[str, str]:
+    """Such as "labels.", or the question above a form's boxes."""
+    found = _PREFIX.match(names[0]) or re.match(r".+: ", names[0])
+    prefix = found[0] if found and all(name.startswith(found[0]) for name in names) else ""
+    return {name: name.removeprefix(prefix) or name for name in names}
+
+
+def _spoilt_flags(table: Table, flags: Sequence[int]) -> list[str]:
+    """A slip in one cell would otherwise take a whole class away without a word."""
+    slips = []
+    for index in range(max(flags[0] - 1, 0), min(flags[-1] + 2, len(table.header))):
+        filled = [record for record in table.records if record.cells[index]]
+        odd = [record for record in filled if record.cells[index].casefold() not in _ON | _OFF]
+        if index not in flags and 0 < len(odd) <= len(filled) / 4:
+            where = f"{table.unit} {odd[0].place} has {quoted(odd[0].cells[index])}"
+            slips.append(
+                f"The column {quoted(table.name(index))} was not taken as a class: {where}, not 0 or 1."
+            )
+    return [Notice("spoilt-flags", " ".join(slips[:5]))] if slips else []
 
 
 def _from_text_columns(table: Table) -> Table | None:
@@ -45,7 +193,7 @@ def _from_text_columns(table: Table) -> Table | None:
         return None
     for index in indices:
         name, values = table.header[index], [value for value in clues.spread(table.column(index)) if value]
-        if not name or clues.has_role(name) or clues.is_bookkeeping(name):
+        if not name or clues.has_role(name) or clues.is_bookkeeping(name) or clues.is_question(name):
             return None
         if clues.mean_words(values) < 3 or clues.repetition(values) > 0.3:
             return None
@@ -55,4 +203,5 @@ def _from_text_columns(table: Table) -> Table | None:
 
 
 def taken_as_classes(kind: str, classes: Iterable[str]) -> str:
-    return f"There is no label column, so the {kind} names {names_of(classes)} were taken as the classes."
+    sentence = f"There is no label column, so the {kind} names {names_of(classes)} were taken as the classes."
+    return Notice("names-as-classes", sentence)

@@ -1,136 +1,138 @@
 """A file's texts, one at a time, so that memory does not grow with the file.
 
-The readers say what the start of a large file means. Where a plain parser gives the very same rows there,
-and finds nothing irregular further on, it reads the file. Any other file is read whole.
+The table reader decides from the start of a long file what its header, its columns and its syntax are, and
+then reads the rest by those decisions, a block at a time. A format without a `Layout` is read whole.
 """
 
-import csv
-import json
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
-from functools import partial
-from itertools import islice
+from dataclasses import dataclass, replace
+from itertools import chain
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import TextIO
 
-from ..core.cells import unguarded
 from ..core.errors import InputError
+from ..core.limits import MAX_FILE_BYTES
+from ..core.notices import kind_of
 from ..core.rows import Row
-from . import Columns
-from .table import clean, noted
-from .unlabelled import Texts, read_texts
+from .columns import GUESS, Columns
+from .decoding import encoding_of
+from .formats.dispatch import normalised
+from .labelled import row_of
+from .table import Finding, Table, trimmed
+from .unlabelled import Texts, read_texts, review_texts
 
 START_BYTES = 2**18
-
-Cells = tuple[str, ...]
-# Given a file and its columns' names, each row's line and cells. Raises ValueError at anything irregular.
-Parser = Callable[[TextIO, Cells], Iterator[tuple[int, Cells]]]
+_LONGEST_LINE = 2**22
 
 
 @dataclass(frozen=True)
 class Entry:
     place: int
-    cells: Cells
+    cells: tuple[str, ...]
     row: Row
 
 
 @dataclass(frozen=True)
 class TextStream:
-    header: Cells
+    header: tuple[str, ...]
     unit: str  # what a place counts
     count: int
     warnings: tuple[str, ...]
+    summary: str
     entries: Callable[[], Iterator[Entry]]  # from the start, at every call
 
     @classmethod
-    def of(cls, texts: Texts) -> "TextStream":
-        table = texts.table
+    def of(cls, texts: Texts, later: Callable[[], Iterator[Table]] = lambda: iter(())) -> "TextStream":
+        """`later` gives the blocks that follow `texts` in its file."""
+        start, count = texts.table, len(texts.table.records)
+        warnings = list(texts.warnings)
+        for block in later():
+            count += len(block.records)
+            start = replace(start, header=block.header)  # JSON records may bring new keys
+            for warning in (*block.warnings, *review_texts(block, texts.choice)):
+                _add(warning, warnings)
+        fields = Texts(start, texts.choice).fields
+        width = len(start.header)
 
         def entries() -> Iterator[Entry]:
-            return (Entry(r.place, r.cells, row) for r, row in zip(table.records, texts.rows, strict=True))
+            for record in chain.from_iterable(table.records for table in chain([start], later())):
+                if len(record.cells) < width:
+                    record = replace(record, cells=trimmed(record.cells, width))
+                yield Entry(record.place, record.cells, row_of(record, fields))
 
-        header = tuple(table.name(index) for index in range(len(table.header)))
-        return cls(header, table.unit, len(texts.rows), texts.warnings, entries)
+        header = tuple(map(start.name, range(width)))
+        return cls(header, start.unit, count, tuple(warnings), texts.summary_of(count), entries)
 
 
-def stream_texts(path: Path, columns: Columns, classes: Collection[str]) -> TextStream:
-    with suppress(OSError, InputError):  # reading it whole says what is wrong
+def stream_texts(path: Path, columns: Columns = GUESS, classes: Collection[str] = ()) -> TextStream:
+    with suppress(OSError, UnicodeError, _NotInBlocks):  # reading it whole says what is wrong, if anything is
         if path.is_file() and path.stat().st_size > 2 * START_BYTES:
-            start = TextStream.of(_read_start(path, columns, classes))
-            for parser in _PARSERS:
-                with suppress(ValueError, csv.Error, RecursionError):
-                    return _continued(start, path, parser)
+            return _in_blocks(path, columns, classes)
     return TextStream.of(read_texts(path, columns, classes))
 
 
-def _read_start(path: Path, columns: Columns, classes: Collection[str]) -> Texts:
-    with path.open("rb") as file:
-        lines = file.read(START_BYTES).splitlines(keepends=True)[:-1]
-    if path.suffix.lower() == ".csv":  # never cut inside a quoted cell
-        quotes = sum(line.count(b'"') for line in lines)
-        while quotes % 2:
-            quotes -= lines.pop().count(b'"')
-    with TemporaryDirectory() as folder:
-        (copy := Path(folder) / path.name).write_bytes(b"".join(lines))
-        return read_texts(copy, columns, classes)
+class _NotInBlocks(Exception):
+    pass
 
 
-def _continued(start: TextStream, path: Path, parser: Parser) -> TextStream:
-    known = list(start.entries())
-    fields = {name: _column_of(name, known, start.header) for name, _ in known[0].row.fields}
-
-    def entries() -> Iterator[Entry]:
-        with path.open(encoding="utf-8-sig") as file:
-            for place, cells in parser(file, start.header):
-                yield Entry(place, cells, Row.of({name: cells[column] for name, column in fields.items()}))
-
-    if list(islice(entries(), len(known))) != known:
-        raise ValueError("the readers understand it otherwise")
-    count, empty = 0, []
-    for count, entry in enumerate(entries(), 1):
-        if count > len(known) and not entry.row.text:
-            empty.append(entry.place)
-    later = noted("There is no text on {places}, so the label there means nothing.", start.unit, empty)
-    return TextStream(start.header, start.unit, count, (*start.warnings, *later), entries)
-
-
-def _column_of(field: str, entries: Sequence[Entry], header: Cells) -> int:
-    fitting = [i for i in range(len(header)) if all(e.cells[i] == e.row.get(field) for e in entries)]
-    (column,) = [i for i in fitting if header[i] == field] or fitting  # a ValueError where that is unclear
-    return column
+def _in_blocks(path: Path, columns: Columns, classes: Collection[str]) -> TextStream:
+    try:
+        with path.open("rb") as file:
+            encoding, warnings = encoding_of(file.read(START_BYTES) + file.readline(_LONGEST_LINE))
+        with path.open(encoding=encoding, newline="") as file:
+            start = _next_lines(file)
+        # A quoted cell may have been cut, which only the file's own syntax can tell.
+        guess = read_texts(_before_open_quote(start), columns, classes, path.name)
+        if guess.table.layout is None:
+            raise _NotInBlocks
+        end = guess.table.layout.end_of_rows(start)
+        texts = read_texts(start[:end], columns, classes, path.name)
+    except InputError as error:
+        raise _NotInBlocks from error
+    texts = replace(texts, table=texts.table.warned(*warnings))
+    try:
+        return TextStream.of(texts, lambda: _blocks(path, encoding, texts.table, end))
+    except InputError as error:
+        if path.stat().st_size > MAX_FILE_BYTES:
+            raise
+        raise _NotInBlocks from error
 
 
-def _delimited(delimiter: str, file: TextIO, header: Cells) -> Iterator[tuple[int, Cells]]:
-    rows = csv.reader(file, delimiter=delimiter, strict=True)
-    if tuple(map(clean, next(rows))) != header:
-        raise ValueError("no header")
-    place = rows.line_num + 1
-    for cells in (tuple(unguarded(clean(cell)) for cell in row) for row in rows):
-        if any(cells):
-            if len(cells) != len(header) or cells == header:
-                raise ValueError("a ragged row, or a second header")
-            yield place, cells
-        place = rows.line_num + 1
+def _blocks(path: Path, encoding: str, table: Table, start_length: int) -> Iterator[Table]:
+    """What follows the start, which `table` was read from."""
+    if (layout := table.layout) is None:
+        raise _NotInBlocks
+    with path.open(encoding=encoding, newline="") as file:
+        start = _next_lines(file)
+        line, waiting = start.count("\n", 0, start_length) + 1, start[start_length:]
+        while text := waiting + (more := _next_lines(file)):
+            end = layout.end_of_rows(text) if more else len(text)
+            table = layout.read(text[:end], line, table.header)
+            yield table
+            line, waiting = line + text.count("\n", 0, end), text[end:]
 
 
-def _json_lines(file: TextIO, header: Cells) -> Iterator[tuple[int, Cells]]:
-    for place, line in enumerate(file, 1):
-        if line.strip():
-            record = json.loads(line)
-            is_flat = isinstance(record, dict) and not any(
-                isinstance(v, list | dict) for v in record.values()
-            )
-            if not (is_flat and record.keys() <= set(header)):
-                raise ValueError("a nested record, or a new key")
-            yield place, tuple(clean(record.get(name)) for name in header)
+def _next_lines(file: TextIO) -> str:
+    text, end = file.read(START_BYTES), file.readline(_LONGEST_LINE)
+    if len(end) == _LONGEST_LINE:
+        raise _NotInBlocks
+    return normalised(text + end)
 
 
-def _lines(file: TextIO, header: Cells) -> Iterator[tuple[int, Cells]]:
-    if len(header) != 1:
-        raise ValueError("several columns")
-    return ((place, (text,)) for place, line in enumerate(file, 1) if (text := clean(line)))
+def _before_open_quote(text: str) -> str:
+    end, quotes = len(text), text.count('"')
+    while quotes % 2 and end > len(text) / 2:
+        line_start = text.rfind("\n", 0, end - 1) + 1
+        quotes -= text.count('"', line_start, end)
+        end = line_start
+    return text if quotes % 2 else text[:end]
 
 
-_PARSERS: tuple[Parser, ...] = (*(partial(_delimited, mark) for mark in ",\t;|"), _json_lines, _lines)
+def _add(warning: str, warnings: list[str]) -> None:
+    for at, earlier in enumerate(warnings):
+        if kind_of(earlier) == kind_of(warning):
+            if isinstance(earlier, Finding) and isinstance(warning, Finding):
+                warnings[at] = earlier.joined(warning)
+            return
+    warnings.append(warning)

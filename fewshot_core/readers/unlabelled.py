@@ -5,41 +5,84 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ..core.errors import InputError
-from ..core.rows import Row
+from ..core.lazy import cached_property
+from ..core.notices import kind_of
+from ..core.rows import Row, text_key
 from .checks import garbled
-from .columns import Columns, choose_columns
-from .formats.dispatch import load_bytes, read_table
-from .labelled import field_columns
+from .columns import GUESS, LABEL_DOUBT, Choice, Columns, choose_columns
+from .formats.dispatch import read_table
+from .labelled import chosen_columns, column_names, field_columns, row_of, text_columns, texts_taken
 from .labels import label_key
-from .table import Table, noted
+from .table import Table, counted, noted
 
 
 @dataclass(frozen=True)
 class Texts:
-    rows: tuple[Row, ...]
     table: Table  # with all the file's columns, one record per row
-    warnings: tuple[str, ...]
+    choice: Choice
+
+    @cached_property
+    def rows(self) -> tuple[Row, ...]:
+        fields = self.fields
+        return tuple(row_of(record, fields) for record in self.table.records)
+
+    @cached_property
+    def warnings(self) -> tuple[str, ...]:
+        doubts = [warning for warning in self.choice.warnings if kind_of(warning) != LABEL_DOUBT]
+        return (*self.table.warnings, *doubts, *review_texts(self.table, self.choice))
+
+    @property
+    def fields(self) -> dict[str, int]:
+        """The likeliest label column is among them: in a pile, it may be one that a template reads."""
+        fields = field_columns(self.table, self.choice)
+        label = self.choice.label
+        return fields if label is None else {self.table.name(label): label} | fields
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        """The names to choose among; empty for a format without columns."""
+        return column_names(self.table)
+
+    @property
+    def chosen(self) -> Columns:
+        return chosen_columns(self.table, Choice(self.choice.text, self.choice.text_b, None), GUESS)
+
+    @property
+    def summary(self) -> str:
+        return self.summary_of(len(self.table.records))
+
+    def summary_of(self, count: int) -> str:
+        taken = f", with {texts_taken(self.table, self.choice)}" if len(self.columns) > 1 else ""
+        return f"Read {counted(count, 'text')} from {self.table.format}{taken}."
 
 
-def read_texts(path: Path, columns: Columns, classes: Collection[str]) -> Texts:
+def read_texts(
+    source: Path | str | bytes, columns: Columns = GUESS, classes: Collection[str] = (), name: str = ""
+) -> Texts:
+    """From a file, its bytes or pasted text. `classes` help to tell labelled lines from sentences."""
+
     def doubt(guess: Table) -> bool:
-        return columns == Columns() and _splits_sentences(guess, classes)
+        is_chosen = any((columns.text, columns.text_b, columns.label))
+        return not is_chosen and _splits_sentences(guess, classes)
 
-    table = read_table(load_bytes(path), path.name, columns.names, doubt)
+    name = source.name if isinstance(source, Path) else name
+    table = read_table(source, name, columns.names, doubt)
     choice = choose_columns(table, columns)
     if choice.text is None or not table.records:
+        where = f" in {name}" if name else ""
         raise InputError(
-            f'No texts were found in {path.name}. Write one text a line, or name a column "text".', "query"
+            f'No texts were found{where}. Write one text a line, or name a column "text".', "query"
         )
-    fields = field_columns(table, choice)
-    if choice.label is not None:  # an unlabelled file's likeliest label may be a column that a template reads
-        fields = {table.name(choice.label): choice.label} | fields
-    rows = tuple(Row.of({name: record.cells[i] for name, i in fields.items()}) for record in table.records)
-    warnings = [*table.warnings, *(w for w in choice.warnings if "as the label" not in w)]
-    empty = [record.place for record, row in zip(table.records, rows, strict=True) if not row.text]
-    warnings += noted("There is no text on {places}, so the label there means nothing.", table.unit, empty)
-    warnings += garbled(rows, [record.place for record in table.records], table.unit)
-    return Texts(rows, table, tuple(warnings))
+    return Texts(table, choice)
+
+
+def review_texts(table: Table, choice: Choice) -> list[str]:
+    numbers = [record.place for record in table.records]
+    indices = text_columns(choice)
+    texts = [" ".join(record.cells[index] for index in indices) for record in table.records]
+    blank = [number for number, text in zip(numbers, texts, strict=True) if not text_key(text)]
+    warnings = noted("blank-texts", "There is no text on {places}.", table.unit, blank)
+    return warnings + garbled(texts, numbers, table.unit)
 
 
 def _splits_sentences(table: Table, classes: Collection[str]) -> bool:

@@ -1,13 +1,34 @@
 """Short ways to write inputs and to look at readings."""
 
+import csv
 import io
+import os
 import zipfile
 
 import pyarrow.parquet
+from hypothesis import HealthCheck, settings
 from openpyxl import Workbook
 
 from fewshot_core.readers import Columns, read_examples
 from fewshot_core.readers.unlabelled import read_texts
+
+EFFORT = int(os.environ.get("FEWSHOT_FUZZ_EFFORT", "1"))
+
+
+def seeded(examples):
+    return settings(
+        max_examples=examples * EFFORT,
+        derandomize=True,
+        deadline=None,
+        database=None,
+        suppress_health_check=list(HealthCheck),
+    )
+
+
+def delimited(rows, **dialect):
+    buffer = io.StringIO()
+    csv.writer(buffer, **dialect).writerows(rows)
+    return buffer.getvalue()
 
 
 def pairs(reading):

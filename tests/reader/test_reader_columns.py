@@ -3,7 +3,7 @@
 import pytest
 
 from fewshot_core.core.errors import InputError
-from fewshot_core.readers import Columns, align_test, from_table, language_hint, read_examples
+from fewshot_core.readers import Columns, align_test, from_table, read_examples
 
 from .support import pairs, read_pairs
 
@@ -92,22 +92,5 @@ def test_test_labels_are_respelled_and_nothing_is_dropped():
     aligned, warnings = align_test(train, test)
     assert [example.label for example in aligned] == ["Very good", "1", "new"]
     assert [example.row for example in aligned] == [example.row for example in test]
-    assert ["example 1" in warnings[0], '"new"' in warnings[1]] == [True, True]
-
-
-@pytest.mark.parametrize(
-    ("texts", "foreign"),
-    [
-        (["Das Paket ist nicht angekommen", "Ich wurde doppelt belastet"], True),
-        (["Le colis n'est pas arrivé", "Très bon film"], True),
-        (["No me gusta la película", "El paquete llegó roto"], True),
-        (["Посылка не пришла", "包裹还没有到"], True),
-        (["card declined", "play Los Lobos", "top up failed", "weather in La Paz for today"], False),
-        (["The café was great 👍", "Die Hard is a classic"], False),
-        (["refund", "invoice", "late parcel", "login"], False),
-        (["123", "👍", ""], False),
-        ([], False),
-    ],
-)
-def test_language_hint(texts, foreign):
-    assert language_hint(texts) is foreign
+    assert ['"new"' in warning for warning in warnings] == [True]
+    assert not align_test(train, test, classes=["New"])[1]

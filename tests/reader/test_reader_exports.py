@@ -34,11 +34,6 @@ def test_export_gives_the_same_texts_to_be_labelled(name):
     assert [row.text for row in texts.rows] == [example["text"] for example in examples]
 
 
-def test_doccanos_joined_labels_are_refused():
-    with pytest.raises(InputError, match=r'several labels on line 2 \("urgent" and "transport"\)'):
-        read_file(EXPORTS / "doccano_hash.csv")
-
-
 def test_either_question_of_label_studio_can_be_chosen():
     reading = read_file(EXPORTS / "label_studio_two_questions.json", Columns(label="urgency"))
     assert ({label for _, label in pairs(reading)}, reading.warnings) == ({"high", "low"}, ())

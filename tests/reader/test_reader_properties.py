@@ -3,31 +3,16 @@
 import contextlib
 import csv
 import gzip
-import io
 import json
-import os
 
 import pytest
-from hypothesis import HealthCheck, given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from fewshot_core.core.errors import InputError
 from fewshot_core.readers import read_examples
 
-from .support import parquet, read_pairs, workbook, zipped
-
-EFFORT = int(os.environ.get("FEWSHOT_FUZZ_EFFORT", "1"))
-
-
-def seeded(examples):
-    return settings(
-        max_examples=examples * EFFORT,
-        derandomize=True,
-        deadline=None,
-        database=None,
-        suppress_health_check=list(HealthCheck),
-    )
-
+from .support import delimited, parquet, read_pairs, seeded, workbook, zipped
 
 LABELS = ["billing", "very good", "card_fee", "NA", "None", "0", "01", "Ärger", "question", "负面"]
 WORDS = ["I", "was", "charged", "it's", "café", "€40", "a,", "b;", "c:", '27"', '"so"', "|", "-", "<mask>"]
@@ -44,12 +29,6 @@ def evident_tables(draw, labels=LABELS):
     classes = draw(st.lists(st.sampled_from(labels), min_size=2, max_size=3, unique=True))
     column = [label for label in classes for _ in range(draw(st.integers(2, 3)))]
     return [(f"Case{row} has {draw(sentences)} end{row}", label) for row, label in enumerate(column)]
-
-
-def delimited(rows, **dialect):
-    buffer = io.StringIO()
-    csv.writer(buffer, **dialect).writerows(rows)
-    return buffer.getvalue()
 
 
 def records(table):

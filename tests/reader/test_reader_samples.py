@@ -6,14 +6,15 @@ from pathlib import Path
 import pytest
 
 from fewshot_core.core.errors import InputError
-from fewshot_core.readers import language_hint, read_file
+from fewshot_core.readers import read_file
+from fewshot_core.readers.language import main_language
 
 from .support import pairs
 
 INPUTS = Path(__file__).parent / "inputs"
 EXPECTED = json.loads((INPUTS / "expected.json").read_text(encoding="utf-8"))
 DATASETS = Path(__file__).resolve().parents[3] / "shared" / "datasets"
-MESSAGES = {"two_labels_a_row.txt": "several labels on line 1 ", "no_labels.txt": "No labels.*label: text"}
+MESSAGES = {"no_labels.txt": "No labels.*label: text"}
 WARNINGS = {"missing_label.csv": "line 14", "label_spelling.csv": "merged", "helpdesk_export.csv": '"status"'}
 
 
@@ -36,4 +37,4 @@ def test_benchmark_files_read_exactly_and_as_english():
         examples = read_file(path).examples
         written = [json.loads(line) for line in path.read_bytes().splitlines()]
         assert [example.row.as_dict() | {"label": example.label} for example in examples] == written, path
-        assert not language_hint([example.row.text for example in examples]), path
+        assert main_language(example.row.text for example in examples) == "en", path

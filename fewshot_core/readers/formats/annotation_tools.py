@@ -1,15 +1,18 @@
 """The JSON records of annotation tools. A label is what a person answered, never what a model suggested."""
 
+import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import zip_longest
 from typing import Any
 
-from ..labels import label_key
+from ..labels import DISPUTED, label_key
 from .json_syntax import cell, objects
 
 Fields = dict[str, Any]
 Answered = tuple[Fields, Fields] | None  # the fields and each question's answer; None for another's record
+
+_UNASKED = "\0"  # in place of a question, where someone answered and ticked nothing at all
 
 
 @dataclass(frozen=True)
@@ -27,17 +30,29 @@ def unwrap(records: Sequence[Fields]) -> tuple[list[Fields], tuple[str, ...] | N
         return list(records), None
     parts = [part or (record, {}) for part, record in zip(found, records, strict=True)]
     questions = tuple(dict.fromkeys(question for _, answers in parts for question in answers))
+    questions = tuple(question for question in questions if question != _UNASKED)
     spelled = {key.casefold(): key for fields, _ in parts for key in fields}  # an answer replaces these
     names = {q: spelled.get(q.casefold(), q) for q in questions}
     names = names if len(names) > 1 else dict.fromkeys(names, spelled.get("label", "label"))
     given = [answer for _, answers in parts for answer in answers.values()]
     classes = {label_key(one.name if isinstance(one, _Denied) else cell(one)) for one in given} - {""}
     for fields, answers in parts:
+        if answers.pop(_UNASKED, None) is not None:
+            answers = {question: [] for question in questions} | answers
         for question, answer in answers.items():
             if isinstance(answer, _Denied):  # among several classes, "no" does not say which is right
                 answer = f"not {answer.name}" if len(classes) == 1 else None
             fields[names[question]] = answer
     return [fields for fields, _ in parts], tuple(names.values())
+
+
+def agreed(answers: Sequence[list[Any]]) -> Any:
+    """One value for each person's list of choices. Different answers are marked, and never outvoted."""
+    choices = list({cell(choice): choice for answer in answers for choice in answer}.values())
+    is_one_each = all(len(answer) <= 1 for answer in answers)
+    if len(choices) > 1 and is_one_each:
+        return f"{DISPUTED}: {json.dumps(choices, ensure_ascii=False, default=str)}}}"
+    return choices if answers else None
 
 
 def _label_studio(record: Fields) -> Answered:
@@ -46,15 +61,21 @@ def _label_studio(record: Fields) -> Answered:
     )
     if not isinstance(record.get("data"), dict) or not isinstance(annotations, list):
         return None
-    answers: Fields = {}
-    for annotation in objects(annotations):
-        for result in [] if annotation.get("was_cancelled") else objects(annotation.get("result")):
-            if "start" in (value := _mapping(result.get("value"))):  # about a span, and not the whole text
-                continue
-            for choice in _items(value.get("choices", value.get("taxonomy", value.get("rating")))):
-                path = " > ".join(map(cell, _items(choice)))
-                answers.setdefault(str(result.get("from_name", "label")), []).append(path)
-    return dict(record["data"]), answers
+    people = [_choices(one) for one in objects(annotations) if not one.get("was_cancelled")]
+    questions = dict.fromkeys(question for choices in people for question in choices)
+    answers = {q: agreed([choices[q] for choices in people if q in choices]) for q in questions}
+    return dict(record["data"]), answers | {_UNASKED: []} if people else answers
+
+
+def _choices(annotation: Fields) -> dict[str, list[str]]:
+    choices: dict[str, list[str]] = {}
+    for result in objects(annotation.get("result")):
+        if "start" in (value := _mapping(result.get("value"))):  # about a span, and not the whole text
+            continue
+        for choice in _items(value.get("choices", value.get("taxonomy", value.get("rating")))):
+            path = " > ".join(map(cell, _items(choice)))
+            choices.setdefault(str(result.get("from_name", "label")), []).append(path)
+    return choices
 
 
 def _argilla(record: Fields) -> Answered:
@@ -85,17 +106,20 @@ def _feedback(responses: Any) -> list[Fields]:
     return objects(responses) or [{"value": v, "status": s} for v, s in zip_longest(values, states)]
 
 
-def _submitted(responses: list[Fields]) -> list[Any]:
+def _submitted(responses: list[Fields]) -> Any:
     """Spans and rankings are objects, and no classes."""
     final = [one for one in responses if one.get("status") not in ("draft", "discarded")]
-    return [value for one in final for value in _items(one.get("value")) if not isinstance(value, dict)]
+    values = [one["value"] for one in final if one.get("value") is not None]
+    return agreed([_items(value) for value in values if not objects(_items(value))])
 
 
 def _spacy(record: Fields) -> Answered:
     if not isinstance(scores := record.get("cats"), dict) or "accept" in record:  # a model's, in Prodigy
         return None
     chosen = [name for name, score in scores.items() if _is_on(score)]
-    return _without(record, "cats"), {"label": chosen or (_Denied(*scores) if len(scores) == 1 else None)}
+    if not chosen and len(scores) == 1:
+        return _without(record, "cats"), {"label": _Denied(*scores)}
+    return _without(record, "cats"), {"label": chosen if scores else None}
 
 
 def _is_on(score: Any) -> bool:

@@ -10,6 +10,7 @@ from pathlib import PurePosixPath
 
 from ...core.errors import InputError
 from ...core.limits import MAX_FILE_BYTES
+from ...core.notices import Notice
 from ..clues import SPLIT_NAMES
 from ..decoding import decode, unreadable
 from ..table import Record, Table, check_bytes, check_size, check_unpacked, clean, names_of
@@ -67,7 +68,9 @@ def read_folders(data: bytes, labelled: bool) -> Table | None:
         records.append(Record(place, (clean(text), clean("/".join(folder) if labelled else name))))
         warnings += noted
     if unread := [name for name in names if name not in folders]:
-        warnings.append(f"Some files in the archive were not read: {names_of(unread)}.")
+        warnings.append(
+            Notice("unread-parts", f"Some files in the archive were not read: {names_of(unread)}.")
+        )
     header = ("text", "label" if labelled else "file")
     table = Table("a zip archive", header, tuple(records), "file", has_columns=False)
     return table.warned(*dict.fromkeys(warnings))

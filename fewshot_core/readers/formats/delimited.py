@@ -3,17 +3,21 @@
 import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, replace
 from itertools import islice
 
 from ...core.cells import unguarded
 from ...core.errors import InputError
+from ...core.limits import MAX_TEXT_CHARACTERS
 from .. import clues
 from ..columns import choose_columns
-from ..grid import build_table, find_header, find_named_header
+from ..grid import build_table, with_rows
+from ..headers import find_header, find_sure_header
 from ..table import Record, Table, check_size, clean, noted, trimmed, wrong_width
 from .quoting import Dialect, Line, split_rows
 
 DELIMITERS = {"\t": "tab", ",": "comma", ";": "semicolon", "|": "bar"}
+ONE_COLUMN = Dialect("\x1f")  # its quotes count, and its commas separate nothing
 _SAMPLE_ROWS = 500
 _AFTER_PUNCTUATION = re.compile(r" |\d{3} ")  # as in "yes, please" and "1,000 times"
 
@@ -23,14 +27,32 @@ def sample_rows(text: str, dialect: Dialect) -> list[Record]:
 
 
 def header_fit(rows: Sequence[Record], wanted: Collection[str]) -> float:
-    """Above 0 when these rows have a header of familiar names; higher, the better they match it."""
-    header_at = find_named_header(rows, wanted)
+    """Above 0 when these rows have a header beyond doubt; higher, the better they match it."""
+    header_at = find_sure_header(rows, wanted)
     if header_at is None or len(names := rows[header_at].cells) < 2:
         return 0
     widths = [len(row.cells) for row in rows[header_at + 1 :]] or [len(names)]
     if clues.share([width > 1 for width in widths]) < 0.3:
         return 0
     return 1 + clues.share([width == len(names) for width in widths])
+
+
+def is_written_as_table(text: str, dialect: Dialect) -> bool:
+    """Whether a program wrote these lines: the cells line up, and no separator passes for punctuation."""
+    lines = list(islice(split_rows(text, dialect), _SAMPLE_ROWS))
+    width, count = Counter(len(line.cells) for line in lines).most_common(1)[0] if lines else (0, 0)
+    is_tight = (not any(map(_AFTER_PUNCTUATION.match, line.written[1:])) for line in lines)
+    return width > 1 and count >= max(3, 0.9 * len(lines)) and clues.share(is_tight) >= 0.9
+
+
+def is_quoted_column(text: str, is_named_csv: bool) -> bool:
+    """Whether lines are one column as a spreadsheet saves it, which quotes only the texts that need it."""
+    lines = list(islice(split_rows(text, ONE_COLUMN), 10 * _SAMPLE_ROWS))
+    if not any(line.quoted for line in lines) or any(line.stray for line in lines[:-1]):
+        return False
+    needs_quotes = [bool(re.search('[,"\n]', line.cells[0])) for line in lines]
+    are_quoted = [bool(line.quoted) for line in lines]
+    return is_named_csv or are_quoted == needs_quotes or (all(are_quoted) and len(lines) > 1)
 
 
 def read_delimited(text: str, dialect: Dialect, wanted: Collection[str] = ()) -> Table:
@@ -50,10 +72,31 @@ def read_delimited(text: str, dialect: Dialect, wanted: Collection[str] = ()) ->
     if header_at is not None and _has_row_names(rows[start:], len(names)):
         rows[header_at] = Record(rows[header_at].place, names := ("", *names))
 
-    mended, warnings = _fit_rows(body, rows[start:], names, dialect)
-    stray = "A quote mark opens a cell but does not close it on {places}. It was kept as part of the text."
-    warnings += noted(stray, "line", [line.number for line in body if line.stray])
-    return build_table(format, rows[:start] + mended, header_at, "line", wanted).warned(*warnings)
+    layout = _layout_of(rows[start:], names, dialect)
+    mended, warnings = _fit_rows(body, rows[start:], layout)
+    table = build_table(format, rows[:start] + mended, header_at, "line", wanted).warned(*warnings)
+    return replace(table, layout=layout)
+
+
+@dataclass(frozen=True)
+class _Layout:
+    dialect: Dialect
+    names: tuple[str, ...]  # as they are written
+    text: int | None
+    label: int | None
+    labels: Collection[str]  # by which a row with too many cells is mended
+    ends_in_separator: bool
+
+    def end_of_rows(self, text: str) -> int:
+        """Up to the first quote that is left open, unless it is too far back to begin a text."""
+        starts = [0, *(line_break.end() for line_break in re.finditer("\n", text))]
+        unclosed = (starts[line.number - 1] for line in split_rows(text, self.dialect) if line.stray)
+        return next((at for at in unclosed if len(text) - at < MAX_TEXT_CHARACTERS and at), len(text))
+
+    def read(self, text: str, first_line: int, header: tuple[str, ...]) -> Table:
+        lines = list(split_rows(text, self.dialect, first_line))
+        rows, warnings = _fit_rows(lines, _records(lines), self)
+        return with_rows(Table("", header, ()), rows, self.names).warned(*warnings)
 
 
 def _records(lines: Iterable[Line]) -> list[Record]:
@@ -88,21 +131,30 @@ def _splits_a_sentence(line: Line) -> bool:
     return not line.quoted and numbers < 2 and spaced >= len(line.cells) - 2
 
 
-def _fit_rows(
-    lines: Sequence[Line], rows: Sequence[Record], names: tuple[str, ...], dialect: Dialect
-) -> tuple[list[Record], list[str]]:
-    """The rows at the table's width, and warnings about those that did not have it."""
+def _layout_of(rows: Sequence[Record], names: tuple[str, ...], dialect: Dialect) -> _Layout:
     width = len(names)
-    if clues.share([len(row.cells) > width and not row.cells[-1] for row in rows]) > 0.5:
-        rows = [Record(row.place, trimmed(row.cells, min(width, len(row.cells)))) for row in rows]
+    ends_in_separator = clues.share([len(row.cells) > width and not row.cells[-1] for row in rows]) > 0.5
+    rows = _without_empty_ends(rows, width) if ends_in_separator else rows
     regular = [row for row in rows if len(row.cells) == width]
     if width == 2 and len(regular) < max(10, len(rows) / 2):
         ends = _ends([row for row in rows if len(row.cells) > 1])
         regular = ends if clues.repetition([row.cells[1] for row in regular]) < 0.4 else regular
     guess = choose_columns(Table("", names, tuple(regular)))
-    text, label = guess.text, guess.label
-    labels = set() if label is None else {row.cells[label].casefold() for row in regular} - {""}
+    labels = set() if guess.label is None else {row.cells[guess.label].casefold() for row in regular} - {""}
+    return _Layout(dialect, names, guess.text, guess.label, labels, ends_in_separator)
 
+
+def _without_empty_ends(rows: Sequence[Record], width: int) -> list[Record]:
+    return [Record(row.place, trimmed(row.cells, min(width, len(row.cells)))) for row in rows]
+
+
+def _fit_rows(
+    lines: Sequence[Line], rows: Sequence[Record], layout: _Layout
+) -> tuple[list[Record], list[str]]:
+    """The rows at the table's width, and warnings about those that did not have it."""
+    dialect, names, width = layout.dialect, layout.names, len(layout.names)
+    text, label, labels = layout.text, layout.label, layout.labels
+    rows = _without_empty_ends(rows, width) if layout.ends_in_separator else rows
     separator = DELIMITERS.get(dialect.delimiter, "separator")
     fitted, joined, cut, short = [], [], [], []
     for line, row in zip(lines, rows, strict=True):
@@ -116,8 +168,8 @@ def _fit_rows(
             in_place = label is not None and cells[label].casefold() in labels
             if in_place and label is not None and cells[label + 1].casefold() in labels:
                 raise InputError(
-                    f"Line {line.number} seems to have several labels, and each text needs exactly one. "
-                    "Keep one label, or put the text in double quotes if that word belongs to it."
+                    f"Line {line.number} seems to have several labels in cells of their own. Write them "
+                    'as "a; b" in one cell, or put the text in double quotes if that word belongs to it.'
                 )
             text_is_quoted = text is not None and line.cells[text] != line.written[text]
             if not any(cells[width:]) and (in_place or label is None):
@@ -130,7 +182,7 @@ def _fit_rows(
                     end = text + len(cells) - width + 1
                     whole = clean(dialect.delimiter.join(line.written[text:end]))
                     cells = (*cells[:text], whole, *cells[end:])
-                found = label is not None and cells[label].casefold() in labels | {""}
+                found = label is not None and (not cells[label] or cells[label].casefold() in labels)
                 if text is None or (width > 2 and not found):
                     cure = f"Put double quotes around any text that contains a {separator}."
                     raise wrong_width(line.number, len(line.cells), width, cure)
@@ -140,10 +192,17 @@ def _fit_rows(
         fitted.append(Record(row.place, cells))
 
     rejoined = f"A {separator} outside quotes was taken as part of the text on {{places}}."
+    stray = "A quote mark opens a cell but does not close it on {places}. It was kept as part of the text."
     return fitted, [
-        *noted(rejoined, "line", joined if any(names) or width > 2 else []),
-        *noted("Cells beyond the last column were ignored on {places}.", "line", cut),
-        *noted("Some cells are missing, so check the text and the label on {places}.", "line", short),
+        *noted("rejoined-texts", rejoined, "line", joined if any(names) or width > 2 else []),
+        *noted("surplus-cells", "Cells beyond the last column were ignored on {places}.", "line", cut),
+        *noted(
+            "missing-cells",
+            "Some cells are missing, so check the text and the label on {places}.",
+            "line",
+            short,
+        ),
+        *noted("stray-quotes", stray, "line", [line.number for line in lines if line.stray]),
     ]
 
 

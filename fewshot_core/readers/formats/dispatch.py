@@ -11,10 +11,19 @@ from ...core.errors import InputError
 from ...core.limits import MAX_CLASSES, MAX_FILE_BYTES
 from .. import clues
 from ..decoding import decode, unreadable
-from ..grid import build_table, find_header
+from ..grid import build_table
+from ..headers import find_header
 from ..table import MAX_CELLS, Record, Table, check_bytes, check_size, clean
 from . import archives, arff, markdown, parquet, rasa, typed, workbook
-from .delimited import DELIMITERS, header_fit, read_delimited, sample_rows
+from .delimited import (
+    DELIMITERS,
+    ONE_COLUMN,
+    header_fit,
+    is_quoted_column,
+    is_written_as_table,
+    read_delimited,
+    sample_rows,
+)
 from .headings import is_heading, read_headings
 from .json_shapes import read_json
 from .json_syntax import parse_json
@@ -50,12 +59,14 @@ def load_bytes(path: Path) -> bytes:
 
 
 def read_table(
-    source: str | bytes, name: str = "", wanted: Collection[str] = (), doubt: _Doubt | None = None
+    source: Path | str | bytes, name: str = "", wanted: Collection[str] = (), doubt: _Doubt | None = None
 ) -> Table:
     """`name` only breaks ties. `wanted` holds the column names that the user asked for, casefolded.
 
     With `doubt`, no labels are needed, and a guessed table that it objects to is read as one text per line.
     """
+    if isinstance(source, Path):
+        source, name = load_bytes(source), source.name
     labelled = doubt is None
     check_bytes(len(source))
     if isinstance(source, str):
@@ -73,7 +84,7 @@ def read_table(
 
 
 def _read_text(text: str, name: str, wanted: Collection[str], doubt: _Doubt | None) -> Table:
-    text = _normalised(text)
+    text = _unfenced(normalised(text))
     if not text.strip():
         raise InputError("There is nothing to read. Paste some examples, or choose a file that has some.")
     start = text[:_SAMPLE_CHARACTERS]
@@ -85,13 +96,13 @@ def _read_text(text: str, name: str, wanted: Collection[str], doubt: _Doubt | No
         end = declared.end()
         return read_delimited(text[end:], sniff_dialect(start[end:], declared[1]), wanted)
     if text[:6].casefold() == "label\n":  # the only column, whatever its cells look like
-        return read_delimited(text, Dialect("\x1f"))
+        return read_delimited(text, ONE_COLUMN)
     if _QUOTED_NAMES.match(text):
         return read_delimited(text, sniff_dialect(start, " "), wanted)
 
     start_lines = typed.numbered_lines(start)[:_SAMPLE_LINES]
     if markdown.read_markdown(start_lines, wanted):
-        return markdown.read_markdown(typed.numbered_lines(text), wanted) or _one_text_per_line(text, wanted)
+        return markdown.read_markdown(typed.numbered_lines(text), wanted) or _one_column(text, name, wanted)
 
     dialects = [sniff_dialect(start, delimiter) for delimiter in DELIMITERS if delimiter in start]
     samples = {dialect: sample_rows(start, dialect) for dialect in dialects}
@@ -102,7 +113,8 @@ def _read_text(text: str, name: str, wanted: Collection[str], doubt: _Doubt | No
         if read(start_lines) and (table := read(typed.numbered_lines(text))):
             return table
     guess = _read_headerless(text, samples, name, wanted)
-    return _one_text_per_line(text, ()) if doubt and doubt(guess) else guess
+    is_table = guess.has_columns and any(is_written_as_table(start, dialect) for dialect in dialects)
+    return _one_column(text, name, ()) if doubt and not is_table and doubt(guess) else guess
 
 
 def _read_structured(text: str, start: str, name: str, wanted: Collection[str]) -> Table | None:
@@ -142,7 +154,7 @@ def _read_headerless(text: str, samples: _Samples, name: str, wanted: Collection
         if grouped := read_headings(lines):
             readings.append((grouped[0], lambda: grouped[1]))
     fit, read = max(readings, key=lambda reading: reading[0])
-    return read() if fit > 0 else _one_text_per_line(text, wanted)
+    return read() if fit > 0 else _one_column(text, name, wanted)
 
 
 def _columns_fit(rows: Sequence[Record], dialect: Dialect, name: str) -> float:
@@ -160,21 +172,40 @@ def _columns_fit(rows: Sequence[Record], dialect: Dialect, name: str) -> float:
     return 0.1 if regular and (expected or find_header(rows) is not None) else 0
 
 
-def _one_text_per_line(text: str, wanted: Collection[str]) -> Table:
+def _one_column(text: str, name: str, wanted: Collection[str]) -> Table:
+    """One text per line, or a CSV file of one column."""
     lines = typed.numbered_lines(text)
-    check_size(len(lines))
     first = typed.unquoted(lines[0][1]) if lines else ""
     if (" " not in first and clues.text_weight(first)) or first.casefold() in wanted:
-        # A CSV file of one column: its quotes count, and its commas separate nothing.
-        return read_delimited(text, Dialect("\x1f"), {first.casefold()})
+        return read_delimited(text, ONE_COLUMN, {first.casefold()})
+    is_named_csv = name.lower().endswith((".csv", ".tsv"))
+    if is_quoted_column(text, is_named_csv):
+        return read_delimited(text, ONE_COLUMN)
+    check_size(len(lines))
     rows = [Record(number, (clean(line),)) for number, line in lines]
-    return build_table("one text per line", rows, None, "line")
+    header_at = 0 if is_named_csv and find_header(rows) == 0 else None
+    return replace(build_table("one text per line", rows, header_at, "line"), layout=_OneTextPerLine())
 
 
-def _normalised(text: str) -> str:
+class _OneTextPerLine:
+    def end_of_rows(self, text: str) -> int:
+        return len(text)
+
+    def read(self, text: str, first_line: int, header: tuple[str, ...]) -> Table:
+        lines = enumerate(text.split("\n"), first_line)
+        return Table(
+            "", header, tuple(Record(number, (clean(line),)) for number, line in lines if line.strip())
+        )
+
+
+def normalised(text: str) -> str:
     text = text.lstrip("\ufeff").replace("\n\ufeff", "\n").replace("\0", "").removesuffix("\x1a")
     text = text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
     check_size(text.count("\n"), 0, most_rows=MAX_CELLS)
+    return text
+
+
+def _unfenced(text: str) -> str:
     trimmed = text.strip()
     return _FENCED.sub("", text) if trimmed.startswith("```") and trimmed.endswith("```") else text
 

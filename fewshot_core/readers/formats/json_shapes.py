@@ -1,16 +1,19 @@
 """The shapes that a table takes in JSON: records, columns, classes, and any of them under a key."""
 
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import replace
 from itertools import islice
 from typing import Any
 
 from ...core.errors import InputError
+from ...core.notices import Notice
 from .. import clues
 from ..grid import build_table, tabulate, unique_names
 from ..table import Record, Table, check_size, labelled_table, listed, names_of, quoted
 from . import rasa
-from .annotation_tools import unwrap, watson_examples
-from .json_syntax import cell, check_depth, objects
+from .annotation_tools import agreed, unwrap, watson_examples
+from .json_syntax import cell, check_depth, objects, parse_json
 
 _GROUP_NAMES = {"examples", "texts", "samples", "utterances", "patterns"}
 _CONTAINERS = {"data", "rows", "records", "items", "results", "examples", "dataset", "tasks"}
@@ -21,8 +24,24 @@ _ABOUT = {"meta", "metadata", "info", "config", "settings"}
 def read_json(values: Sequence[tuple[int, Any]], wanted: Collection[str]) -> Table:
     check_depth([value for _, value in values])
     if len(values) > 1:
-        return _from_items("JSON Lines", values, "line", wanted)
+        table = _from_items("JSON Lines", values, "line", wanted)
+        are_plain_records = table.answers is None and isinstance(values[0][1], dict)
+        return replace(table, layout=_JsonLines() if are_plain_records else None)
     return rasa.read_blocks(values[0][1]) or _from_value(values[0][1], wanted)
+
+
+class _JsonLines:
+    def end_of_rows(self, text: str) -> int:
+        return len(text)
+
+    def read(self, text: str, first_line: int, header: tuple[str, ...]) -> Table:
+        values = parse_json("\n" * (first_line - 1) + text, ".jsonl")  # so that an error names the right line
+        if values is None and text.strip():
+            raise InputError(f"Line {first_line} is not a JSON object like the others. Mend or remove it.")
+        check_depth([value for _, value in values or ()])
+        # An empty record in front keeps the columns in their order.
+        block = _from_items("", [(0, dict.fromkeys(header)), *(values or ())], "line", ())
+        return replace(block, records=block.records[1:])
 
 
 def _from_value(value: Any, wanted: Collection[str]) -> Table:
@@ -80,11 +99,17 @@ def _from_items(format: str, items: Sequence[tuple[int, Any]], unit: str, wanted
         numbered += [(place, record) for record in _ungrouped(item)]
         check_size(len(numbered))
     records, answers = unwrap([record for _, record in numbered])
+    listed_keys = {
+        key for record in records for key, v in record.items() if isinstance(v, list) and len(v) > 1
+    }
     flat = []
     names: dict[str, None] = {}
     spellings: dict[str, str] = {}
     for (place, _), record in zip(numbered, records, strict=True):
         cells = dict(_leaves({key: _label_names(key, value) for key, value in record.items()}))
+        for key, value in record.items():
+            if value == [] and (key in listed_keys or clues.label_weight(key)):
+                cells[key] = "[]"  # no label applies, where null is not labelled yet
         if len({key.casefold() for key in cells}) == len(cells):  # "Label" here, "label" there
             cells = {spellings.setdefault(key.casefold(), key): value for key, value in cells.items()}
         flat.append((place, cells))
@@ -108,8 +133,12 @@ def _label_names(key: str, value: Any) -> Any:
         return value
     if isinstance(value, dict):
         return value.get("choices", value)
-    names = [item.get("label", item.get("name")) for item in objects(value) if "start_offset" not in item]
-    return names if names and None not in names else value
+    by_person = defaultdict(list)
+    for item in objects(value):
+        if "start_offset" not in item:
+            by_person[cell(item.get("user"))].append(item.get("label", item.get("name")))
+    answers = list(by_person.values())
+    return agreed(answers) if answers and not any(None in names for names in answers) else value
 
 
 def _row(place: int, item: Any) -> Record:
@@ -227,7 +256,11 @@ def _unknown(keys: Iterable[str]) -> InputError:
 
 
 def _noting_unread(table: Table, keys: Sequence[str]) -> Table:
-    return table.warned(f"What is under {names_of(keys)} was not read.") if keys else table
+    return (
+        table.warned(Notice("unread-parts", f"What is under {names_of(keys)} was not read."))
+        if keys
+        else table
+    )
 
 
 def _size(value: Any, depth: int = 0) -> int:

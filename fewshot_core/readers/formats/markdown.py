@@ -3,7 +3,8 @@
 import re
 from collections.abc import Collection
 
-from ..grid import build_table, find_header
+from ..grid import build_table
+from ..headers import find_header
 from ..table import MAX_COLUMNS, Record, Table, check_size, clean, noted, wrong_width
 from .typed import Lines
 
@@ -31,7 +32,9 @@ def read_markdown(lines: Lines, wanted: Collection[str]) -> Table | None:
     header_at = 0 if rows[0].place + 1 in rules else find_header(rows, wanted)
     table = build_table("a Markdown table", rows, header_at, "line", wanted)
     outside = [n for n, line in lines if n > rows[0].place and "|" not in line and n not in rules]
-    return table.warned(*noted("Left out {rows} outside the table: {places}.", "line", outside))
+    return table.warned(
+        *noted("rows-outside-table", "Left out {rows} outside the table: {places}.", "line", outside)
+    )
 
 
 def _cells(line: str) -> tuple[str, ...]:

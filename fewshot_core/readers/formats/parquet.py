@@ -25,6 +25,11 @@ def records(data: bytes) -> list[dict[str, Any]]:
     # Hugging Face datasets store a class as a number, and its name beside the table.
     about = json.loads((file.schema_arrow.metadata or {}).get(b"huggingface", "{}"))
     for column, feature in about.get("info", {}).get("features", {}).items():
-        if isinstance(feature, dict) and (names := dict(enumerate(feature.get("names", ())))):
-            rows = [row | {column: names.get(row.get(column, -1))} for row in rows]
+        inner = feature[0] if isinstance(feature, list) else feature.get("feature", feature)  # of a list
+        if isinstance(inner, dict) and (names := dict(enumerate(inner.get("names", ())))):
+            rows = [row | {column: _named(row.get(column), names)} for row in rows]
     return rows
+
+
+def _named(numbers: Any, names: dict[int, str]) -> Any:
+    return [names.get(number) for number in numbers] if isinstance(numbers, list) else names.get(numbers)

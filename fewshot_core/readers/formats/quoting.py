@@ -33,11 +33,11 @@ class Line:
     stray: int = 0  # cells that open a quote and do not close it at their end
 
 
-def split_rows(text: str, dialect: Dialect) -> Iterator[Line]:
+def split_rows(text: str, dialect: Dialect, first_line: int = 1) -> Iterator[Line]:
     """The rows that hold anything."""
     cell_pattern = _cell_pattern(dialect)
     special = re.compile("|".join(map(re.escape, dialect.quotes[:1] + "\\" * dialect.backslash)) or "(?!)")
-    position, number = 0, 1
+    position, number = 0, first_line
     while position < len(text):
         end = text.find("\n", position)
         end = len(text) if end < 0 else end

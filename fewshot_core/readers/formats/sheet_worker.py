@@ -1,4 +1,4 @@
-"""A script that turns a workbook on standard input into JSON: each visible sheet's rows that hold anything.
+"""A script that turns a workbook on standard input into JSON: a line for each row that holds anything.
 
 It has a process of its own because calamine allocates the whole rectangle around a sheet's cells, and aborts
 the process when that fails. A file of 2 kB can ask for gigabytes.
@@ -7,21 +7,40 @@ the process when that fails. A file of 2 kB can ask for gigabytes.
 import io
 import json
 import sys
+from collections import defaultdict
+from collections.abc import Iterator
 from contextlib import suppress
+from datetime import date, time, timedelta
 from typing import Any
 
 from python_calamine import CalamineSheet, SheetTypeEnum, SheetVisibleEnum, load_workbook
 
 
-def sheet_rows(sheet: CalamineSheet) -> dict[int, list[Any]]:
-    rows = dict(enumerate(sheet.to_python(skip_empty_area=False)))
-    rows = {number: row for number, row in rows.items() if row.count("") < len(row)}
+def sheet_rows(sheet: CalamineSheet) -> Iterator[tuple[int, list[Any]]]:
     # A cell merged downwards, such as one label beside its texts, counts on each row that has a value.
+    starts = defaultdict(list)
     for (top, column), (bottom, _) in sheet.merged_cell_ranges or ():
-        if column < len(rows.get(top, ())):
-            for number in rows.keys() & range(top + 1, bottom + 1):
-                rows[number][column] = rows[top][column]
-    return rows
+        starts[top].append((column, bottom))
+    merged: dict[int, tuple[int, Any]] = {}
+    margin = [""] * (sheet.start[1] if sheet.start else 0)
+    for number, cells in enumerate(sheet.iter_rows() if sheet.start else ()):
+        if cells.count("") < len(cells):
+            row = margin + cells
+            merged = {
+                column: (bottom, value) for column, (bottom, value) in merged.items() if bottom >= number
+            }
+            merged |= {
+                column: (bottom, row[column])
+                for column, bottom in starts.get(number, ())
+                if column < len(row)
+            }
+            for column, (_, value) in merged.items():
+                row[column] = value
+            yield number, row
+
+
+def spelled(value: date | time | timedelta) -> tuple[str, Any]:
+    return type(value).__name__, value.total_seconds() if isinstance(value, timedelta) else value.isoformat()
 
 
 if __name__ == "__main__":
@@ -32,4 +51,6 @@ if __name__ == "__main__":
     book = load_workbook(io.BytesIO(sys.stdin.buffer.read()))
     shown = (SheetTypeEnum.WorkSheet, SheetVisibleEnum.Visible)
     titles = [sheet.name for sheet in book.sheets_metadata if (sheet.typ, sheet.visible) == shown]
-    print(json.dumps({title: sheet_rows(book.get_sheet_by_name(title)) for title in titles}, default=str))
+    for title in titles:
+        for number, row in sheet_rows(book.get_sheet_by_name(title)):
+            print(json.dumps([title, number, row], default=spelled))

@@ -1,12 +1,12 @@
 """Examples as people type them, one to a line: "label: text", "text (label)", fastText and the like."""
 
+import json
 import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from .. import clues
-from ..labels import several_labels
 from ..table import Record, Table, check_size, clean, labelled_table
 
 Lines = Sequence[tuple[int, str]]  # the lines that are not blank, with their numbers
@@ -166,9 +166,8 @@ def read_fasttext(lines: Lines) -> Table | None:
     items = []
     for number, line in lines:
         labels = list(dict.fromkeys(label.rstrip(",") for label in _FASTTEXT_LABEL.findall(line)))
-        if len(labels) > 1:
-            raise several_labels(f"line {number}", labels)
-        items.append((number, _FASTTEXT_LABEL.sub("", line).strip().removeprefix(", "), "".join(labels)))
+        cell = json.dumps(labels, ensure_ascii=False) if len(labels) > 1 else "".join(labels)
+        items.append((number, _FASTTEXT_LABEL.sub("", line).strip().removeprefix(", "), cell))
     return labelled_table("fastText lines", items)
 
 

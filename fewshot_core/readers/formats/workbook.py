@@ -1,21 +1,38 @@
 """Workbooks (.xlsx, .xls, .ods): the sheet that holds the examples, or all of them together."""
 
+import io
 import json
 import re
 import subprocess
 import sys
-from collections.abc import Collection
+import zipfile
+import zlib
+from collections.abc import Callable, Collection
+from contextlib import suppress
+from datetime import date, datetime, time, timedelta
+from functools import lru_cache
 from pathlib import Path
+from tempfile import TemporaryFile
+from typing import IO, Any
 
+from ...core.cells import unguarded
 from ...core.errors import InputError
+from ...core.notices import Notice
+from ...core.workbook import LITERAL_TEXTS
 from .. import clues
 from ..columns import choose_columns
 from ..grid import tabulate
 from ..reshape import taken_as_classes, with_label_column
-from ..table import MAX_CELLS, Record, Table, check_size, check_unpacked, names_of, quoted
+from ..table import MAX_CELLS, Record, Table, check_size, check_unpacked, clean, names_of, quoted
 
 _WORKER = (sys.executable, "-P", str(Path(__file__).with_name("sheet_worker.py")))
 _SECONDS = 60
+_TIMES: dict[str, Callable[[Any], object]] = {
+    "datetime": datetime.fromisoformat,
+    "date": date.fromisoformat,
+    "time": time.fromisoformat,
+    "timedelta": lambda seconds: timedelta(seconds=seconds),
+}
 _NO_CLASS = re.compile(r"(sheet|tabelle|feuil|hoja|foglio|blad|planilha) ?\d*|notes?|read ?me|data|examples")
 
 
@@ -26,20 +43,42 @@ def read_workbook(data: bytes, wanted: Collection[str], labelled: bool) -> Table
     if len(tables) > 1 and len({table.header for table in tables.values()}) == 1:
         if not labelled:
             warning = f'All {len(tables)} sheets were read, as they have the same columns. See "sheet".'
-            return _joined(tables, "a workbook", "sheet").warned(warning)
+            return _joined(tables, "a workbook", "sheet").warned(Notice("joined-sheets", warning))
         if all(_is_class(title, with_label_column(table)) for title, table in tables.items()):
             joined = _joined(tables, "a workbook with a sheet per class", "label")
             return joined.warned(taken_as_classes("sheet", tables))
-    best = max(tables, key=lambda title: _promise(title, tables[title], wanted))
+    best = max(tables, key=lambda title: _promise(title, tables[title], wanted, labelled))
     others = names_of(title for title in tables if title != best)
     cure = "To use another sheet, save it as a file of its own."
     warning = f"Only the sheet {quoted(best)} was read, not {others}. {cure}"
-    return tables[best].warned(warning) if others else tables[best]
+    return tables[best].warned(Notice("unread-parts", warning)) if others else tables[best]
 
 
 def _read_sheets(data: bytes, wanted: Collection[str]) -> dict[str, Table]:
+    sheets: dict[str, list[Record]] = {}
+    read_cell = _cell_reader(is_literal=_is_ours(data))
+    with TemporaryFile() as output:
+        _run_worker(data, output)
+        check_unpacked(output.tell() // 3)  # JSON spells a letter of two bytes with six
+        output.seek(0)
+        for line in output:
+            title, number, cells = json.loads(line)
+            rows = sheets.setdefault(title, [])
+            rows.append(
+                Record(number + 1, tuple(read_cell(tuple(c) if isinstance(c, list) else c) for c in cells))
+            )
+            check_size(len(rows), len(cells))
+    return {
+        title: tabulate(f"the sheet {quoted(title)} of a workbook", rows, "row", wanted)
+        for title, rows in sheets.items()
+    }
+
+
+def _run_worker(data: bytes, output: IO[bytes]) -> None:
     try:
-        output = subprocess.run(_WORKER, input=data, capture_output=True, timeout=_SECONDS, check=True).stdout
+        subprocess.run(
+            _WORKER, input=data, stdout=output, stderr=subprocess.PIPE, timeout=_SECONDS, check=True
+        )
     except (subprocess.CalledProcessError, subprocess.TimeoutExpired) as error:
         if not error.stderr or re.search(rb"(?i)memory|cell limit", error.stderr):
             raise InputError(
@@ -49,13 +88,30 @@ def _read_sheets(data: bytes, wanted: Collection[str]) -> dict[str, Table]:
         raise InputError(
             "This file is damaged, locked with a password, or no workbook. Save it again as .xlsx or CSV."
         ) from error
-    check_unpacked(len(output) // 3)  # JSON spells a letter of two bytes with six
-    tables = {}
-    for title, cells in json.loads(output).items():
-        if rows := [Record(int(number) + 1, row) for number, row in cells.items()]:
-            check_size(len(rows), len(rows[0].cells))
-            tables[title] = tabulate(f"the sheet {quoted(title)} of a workbook", rows, "row", wanted)
-    return tables
+    output.seek(0, io.SEEK_END)
+
+
+def _cell_reader(is_literal: bool) -> Callable[[Any], str]:
+    """Most of a survey's cells are a few answers over and over, which then take their memory once."""
+
+    @lru_cache(maxsize=2**14, typed=True)
+    def read(value: Any) -> str:
+        if isinstance(value, tuple):
+            return clean(_TIMES[value[0]](value[1]))
+        return clean(value) if is_literal else unguarded(clean(value))
+
+    return read
+
+
+def _is_ours(data: bytes) -> bool:
+    """Any other workbook may be one of our CSV files saved again, with its apostrophes."""
+    with (
+        suppress(KeyError, zipfile.BadZipFile, zlib.error, NotImplementedError),
+        zipfile.ZipFile(io.BytesIO(data)) as archive,
+        archive.open("docProps/custom.xml") as properties,
+    ):
+        return LITERAL_TEXTS.encode() in properties.read(2**20)
+    return False
 
 
 def _is_class(title: str, table: Table) -> bool:
@@ -72,14 +128,24 @@ def _joined(tables: dict[str, Table], format: str, title_column: str) -> Table:
     return Table(format, header, records, "row", tuple(warnings))
 
 
-def _promise(title: str, table: Table, wanted: Collection[str]) -> tuple[bool, ...]:
-    """Ranks sheets, so that notes and lists of classes lose to the examples. The first wins a tie."""
+def _promise(title: str, table: Table, wanted: Collection[str], labelled: bool) -> tuple[int, ...]:
+    """Ranks sheets, so that notes, figures and lists of classes lose to the texts. The first wins a tie."""
     choice = choose_columns(table)
+    texts = [] if choice.text is None else [text for text in table.column(choice.text) if text]
     labels = [] if choice.label is None else table.column(choice.label)
+    is_codebook = clues.names_a_codebook(table.header) and not clues.repetition(labels)
+    if wanted == clues.CODEBOOK_NAMES:
+        return is_codebook, "code" in title.casefold(), -len(texts)
+    has_wanted = bool(wanted) and set(wanted) <= {name.casefold() for name in table.header}
+    has_prose = clues.could_be_text("text", clues.spread(texts))
+    if not labelled:
+        return has_wanted, not is_codebook, has_prose, any(table.header), len(set(texts))
     return (
-        bool(wanted) and set(wanted) <= {name.casefold() for name in table.header},
+        has_wanted,
+        not is_codebook,
         bool(labels),
         clues.repetition(labels) > 0,
+        has_prose,
         "train" in title.casefold(),
         clues.names_both(table.header),
     )

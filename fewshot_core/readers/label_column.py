@@ -1,0 +1,216 @@
+"""A whole column of label cells, which alone can tell "billing;urgent" from "Streets|Transport"."""
+
+from collections import Counter, defaultdict
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import pairwise, takewhile
+
+from ..core.cells import LABEL_SEPARATORS, NONE_OF_THESE
+from ..core.errors import InputError
+from ..core.limits import MAX_LABEL_WORD_CHARACTERS
+from ..core.notices import Notice
+from .columns import Columns
+from .labels import DISPUTED, distinct, label_key, list_in, parts_of, says_nothing, without_none
+from .table import Table, counted, names_of, noted, quoted
+
+_FEW = 0.03  # of the labelled rows. So few with several labels may be slips.
+_LONG_RUN = 10
+
+
+@dataclass(frozen=True)
+class LabelColumn:
+    labels: dict[str, list[str] | None]  # of each distinct cell. None: not labelled yet. []: none applies.
+    is_multi_label: bool
+    warnings: list[str]
+
+
+def read_label_column(table: Table, column: int, wishes: Columns, classes: Collection[str]) -> LabelColumn:
+    """`classes` are known from elsewhere, and are never split."""
+    where: dict[str, str] = {}
+    for record in table.records:
+        where.setdefault(record.cells[column], f"{table.unit} {record.place}")
+    lists = {cell: items for cell in where if (items := list_in(cell)) is not None}
+    _refuse_marks_without_names(lists, where)
+    found = {cell: [cell] for cell in where if cell not in lists}
+    separators: list[str] = []
+    if wishes.multi_label is not False:
+        listed = {label for items in lists.values() for label in items}
+        found, separators = _split(found, {*classes, *listed}, bool(wishes.multi_label), where)
+    found = {cell: distinct(lists[cell] if cell in lists else found[cell]) for cell in where}
+    for cell, labels in found.items():
+        _check_names(labels, cell, where[cell])
+
+    several = [cell for cell, labels in found.items() if len(labels) > 1]
+    is_multi_label = wishes.multi_label
+    if is_multi_label is None:
+        is_multi_label = any(not cell.startswith(DISPUTED) for cell in several)
+    if not is_multi_label:
+        if several:
+            raise _one_is_needed(several[0], found[several[0]], where[several[0]])
+        single = {cell: [] if cell == NONE_OF_THESE else labels or None for cell, labels in found.items()}
+        return LabelColumn(single, False, _alike_endings(found) if wishes.multi_label is None else [])
+
+    known = set(map(label_key, classes)) | {label_key(label) for cell in several for label in found[cell]}
+    meant: dict[str, list[str] | None] = {}
+    for cell, labels in found.items():
+        if cell not in lists and (not labels or (says_nothing(cell) and label_key(cell) not in known)):
+            meant[cell] = [] if wishes.blank_labels == "none" else None
+        else:
+            meant[cell] = without_none(labels, where[cell].capitalize())
+    if wishes.blank_labels != "none":
+        meant |= _unfinished_end(table, column, wishes)
+    warnings = [] if wishes.multi_label else _told(table, column, found, separators)
+    disputed = [record.place for record in table.records if record.cells[column].startswith(DISPUTED)]
+    differing = "People gave different answers on {places}, and all their labels were kept."
+    return LabelColumn(meant, True, warnings + noted("disputed-labels", differing, table.unit, disputed))
+
+
+def _split(
+    cells: dict[str, list[str]], classes: Collection[str], is_declared: bool, where: Mapping[str, str]
+) -> tuple[dict[str, list[str]], list[str]]:
+    """Each cell's labels, and the marks that were found to part them."""
+    known = set(map(label_key, classes))
+
+    def parts_by(separator: str) -> dict[str, list[str]]:
+        names = dict.fromkeys(name for labels in cells.values() for name in labels)
+        parts = {name: [name] if label_key(name) in known else parts_of(name, separator) for name in names}
+        return _with_commas_in_names(parts) if separator == "," else parts
+
+    def split_by(separator: str) -> dict[str, list[str]]:
+        parts = parts_by(separator)
+        return {cell: [part for name in labels for part in parts[name]] for cell, labels in cells.items()}
+
+    separators = []
+    for separator in LABEL_SEPARATORS:
+        if _combine_freely(parts_by(separator).values(), known):
+            separators.append(separator)
+            cells = split_by(separator)
+    for separator in "" if separators else LABEL_SEPARATORS:
+        joined = {name: parts for name, parts in parts_by(separator).items() if len(parts) > 1}
+        if joined and (is_declared or _extend_classes(joined, {*known, *map(label_key, cells)}, where)):
+            return split_by(separator), [separator]
+    return cells, separators
+
+
+def _combine_freely(names: Collection[list[str]], known: Collection[str]) -> bool:
+    """Whether a later part also comes first or alone, as it never does in a tree of categories."""
+    keys = [list(map(label_key, parts)) for parts in names if parts]
+    firsts = {*known, *(parts[0] for parts in keys)}
+    return any(later in firsts and later != parts[0] for parts in keys for later in parts[1:])
+
+
+def _extend_classes(
+    joined: Mapping[str, list[str]], alone: Collection[str], where: Mapping[str, str]
+) -> bool:
+    """Whether "a;b" beside "a" is two labels. As in "No" and "No, never", it may also be a longer name."""
+    extending = [name for name, parts in joined.items() if label_key(parts[0]) in alone]
+    if not extending:
+        return False
+    name = extending[0]
+    mark = name[len(joined[name][0]) :].lstrip(" ")[:1]
+    if mark in ";\n" or _shared_endings(joined) or (mark != "," and len(extending) == len(joined)):
+        return True
+    raise InputError(
+        f"It is not clear whether {quoted(name)} on {where[name]} is one class or several labels. "
+        "Say which, with --single-label or --multi-label, or part several labels with semicolons."
+    )
+
+
+def _with_commas_in_names(names: dict[str, list[str]]) -> dict[str, list[str]]:
+    """Forms join ticked boxes with commas, though a box's name may hold one. Its parts never come apart."""
+    parts = Counter(part for pieces in names.values() for part in pieces)
+    neighbours = Counter(pair for pieces in names.values() for pair in pairwise(pieces))
+    mended = {}
+    for name, pieces in names.items():
+        mended[name] = pieces[:1]
+        for before, part in pairwise(pieces):
+            if parts[before] == parts[part] == neighbours[before, part] > 1:
+                mended[name][-1] += f", {part}"
+            else:
+                mended[name].append(part)
+    return mended
+
+
+def _shared_endings(joined: Mapping[str, list[str]]) -> list[str]:
+    """The names that end as another does, which the paths in a tree seldom do."""
+    by_ending = defaultdict(list)
+    for name, parts in joined.items():
+        by_ending[label_key(parts[-1])].append(name)
+    return [name for names in by_ending.values() if len(set(map(label_key, names))) > 1 for name in names]
+
+
+def _alike_endings(cells: Mapping[str, list[str]]) -> list[str]:
+    classes = sorted({label for labels in cells.values() for label in labels})
+    for separator in ";|#":
+        joined = {name: parts for name in classes if len(parts := parts_of(name, separator)) > 1}
+        if alike := _shared_endings(joined):
+            sentence = (
+                f"{names_of(alike)} were each taken as one class. For several labels, use --multi-label."
+            )
+            return [Notice("joined-labels", sentence)]
+    return []
+
+
+def _told(table: Table, column: int, cells: Mapping[str, list[str]], separators: Sequence[str]) -> list[str]:
+    """A warning, unless the file itself plainly lists several labels."""
+    several = [record.place for record in table.records if len(cells[record.cells[column]]) > 1]
+    labelled = sum(bool(cells[record.cells[column]]) for record in table.records)
+    if separators:
+        mark = "a line break" if separators[0] == "\n" else quoted(separators[0])
+        found = (
+            f"Took {mark} to part several labels, on {{places}}. If it is part of a name, use --single-label."
+        )
+        return noted("several-labels", found, table.unit, several)
+    rare = "Texts may have several labels, because of {rows} alone: {places}. If that is a slip, mend it."
+    return noted("several-labels", rare, table.unit, several if len(several) < _FEW * labelled else [])
+
+
+def _unfinished_end(table: Table, column: int, wishes: Columns) -> dict[str, None]:
+    """Sheets that were filled with zeros, and some tools, say "none" for rows that nobody has read yet."""
+    if wishes.blank_labels == "unlabelled":
+        return {"[]": None}
+    run = list(takewhile(lambda record: record.cells[column] == "[]", reversed(table.records)))
+    earlier = table.column(column)[: len(table.records) - len(run)]
+    if len(run) >= max(_LONG_RUN, len(earlier) / 4) and 2 * earlier.count("[]") < len(earlier):
+        raise InputError(
+            f"The last {counted(len(run), 'row')}, from {table.unit} {run[-1].place} on, have no label. Does "
+            "none apply to them, or are they not labelled yet? Say which, with --blank-labels none or "
+            "--blank-labels unlabelled. Or empty the cells of the rows that are not labelled yet."
+        )
+    return {}
+
+
+def _one_is_needed(cell: str, labels: Sequence[str], where: str) -> InputError:
+    if cell.startswith(DISPUTED):
+        return InputError(
+            f"People gave different answers, so there are several labels on {where} ({names_of(labels)}). "
+            "Settle on one, or keep them all with --multi-label."
+        )
+    return InputError(
+        f"There are several labels on {where} ({names_of(labels)}), and each "
+        "text needs exactly one. Keep one label a row, or give the combination a name of its own."
+    )
+
+
+def _refuse_marks_without_names(lists: Mapping[str, list[str]], where: Mapping[str, str]) -> None:
+    marks = {label_key(item) for items in lists.values() for item in items}
+    lengths = set(map(len, lists.values()))
+    if marks and (marks <= {"0", "1"} or marks <= {"true", "false"}) and len(lengths) == 1 < min(lengths):
+        cell = next(iter(lists))
+        raise InputError(
+            f"The label on {where[cell]} ({quoted(cell)}) marks classes without naming them. "
+            "List the names of each text's labels, or give each class a column of 0 and 1."
+        )
+
+
+def _check_names(labels: Sequence[str], cell: str, where: str) -> None:
+    if any(label.startswith(("{", "[")) and "," in label for label in labels):
+        raise InputError(
+            f"The label on {where} is a structure ({quoted(cell)}), such as a marked span, and not a "
+            "class name. Export the classes of whole texts, or choose another label column."
+        )
+    if any(len(label) > MAX_LABEL_WORD_CHARACTERS for label in labels):
+        raise InputError(
+            f"The label on {where} ({quoted(cell)}) is longer than the limit of "
+            f"{MAX_LABEL_WORD_CHARACTERS} characters. Shorten it, or choose another label column."
+        )
