@@ -57,4 +57,4 @@ class Setting:
 
 
 SEED = Setting("seed", "Seed", "whole", 0, 2**32 - 1)
-SENTENCE_MODEL = Setting("sentence_model", "Sentence model", "model")
+SENTENCE_MODEL = Setting("sentence_model", "Sentence model", "model", words=("auto",))

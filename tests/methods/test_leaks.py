@@ -40,7 +40,7 @@ def test_blend_knows_which_sets_show_an_example(tiny_model, backbone):
         backbone.tokenizer.decode(w.prompt.tokens[: w.prompt.context]) for w in plan.cloze.write(plan.rows)
     ]
     expected = [[text not in " ".join(written[number::2]) for number in range(2)] for text in TEXTS]
-    assert combination._unseen(plan).tolist() == expected
+    assert combination._unseen(plan, plan.rows).tolist() == expected
 
 
 def test_blends_trust_ignores_the_sets_that_show_the_example_left_out():

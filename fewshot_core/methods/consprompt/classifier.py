@@ -8,10 +8,11 @@ import numpy as np
 from ...core.rows import Row
 from ...prompts.template import Template, second_template
 from ...runtime import load_sentence_model
+from ...runtime.text_vectors import SMALL_SENTENCE_MODEL
 from ..base import parameters
 from ..capabilities import HasContrasts, NeedsLabelWords, SeveralLabels
 from ..contract import Description, Plan
-from ..planning import PromptParameters
+from ..planning import PromptParameters, chosen_sentence_model
 from ..settings import SENTENCE_MODEL, Setting
 from ..tuning.method import TUNING_SETTINGS, TunedMethod, targets_of
 
@@ -74,10 +75,11 @@ class ConsPrompt(PromptParameters, NeedsLabelWords, HasContrasts, SeveralLabels,
     t: float = 0.5
     a: float = 0.5
     tau: float = 0.07
-    sentence_model: str = "sentence-transformers/all-MiniLM-L6-v2"
+    sentence_model: str = "auto"
 
     def resolve(self, plan: Plan) -> Plan:
         plan = super().resolve(plan)
+        plan = plan.resolving(sentence_model=chosen_sentence_model(plan, SMALL_SENTENCE_MODEL))
         if plan.settings["sampling"] == "auto":
             # In a small batch the most similar example is often of another class.
             plan = plan.resolving(sampling="label" if plan.settings["preset"] == "quick" else "sim")

@@ -39,7 +39,7 @@ TUNING_SETTINGS = (*SCHEDULE_SETTINGS, LAYERS, Setting("rank", "Adapter rank (qu
 _QUICK_MIN_STEPS, _QUICK_MAX_STEPS, _QUICK_PASSES, _QUICK_BATCH = 40, 400, 7, 8
 _DEVELOPMENT_FOLDS = 4
 # With several labels a text. A tuned model knows its examples too well for them to set it.
-_THRESHOLD = 0.35
+_THRESHOLD = 0.4
 
 
 @dataclass(frozen=True)
