@@ -1,20 +1,20 @@
 """Answers for programs, from a fit in a saved session."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
-from ..core.errors import InputError, ModelError
+from ..core.errors import InputError
+from ..core.inputs import as_rows
 from ..core.rows import Row
-from ..deploy.handover import HELD_OUT, HandOver
-from ..deploy.promise import HeldOut
+from ..deploy.classifier import Classifier
 from ..evaluation.scoring import Fit
-from ..methods.inputs import as_rows
 from ..runtime.owner import Claim, Priority, current_claim
 from ..store.records import Session
 from ..store.sessions import Sessions
-from .lab import Lab, held_out_of
-from .versions import fit_of
+from .classifiers import session_classifier, version_classifier
+from .lab import Lab
 
 MAX_BATCH = 256
 _OUT_OF_DATE = (
@@ -25,7 +25,7 @@ _OUT_OF_DATE = (
 
 @dataclass(frozen=True)
 class Verdict:
-    label: str
+    label: str | list[str] | None  # a list, where a text may have several
     probabilities: dict[str, float]
     off_topic: bool
     handed_over: bool
@@ -49,30 +49,32 @@ def serve(
     max_error: float | None = None,
     version: int | None = None,
 ) -> Served:
-    """By a numbered version, or else by the session's latest fit of the method."""
+    """By a numbered version with its rule, or else by the session's latest fit and its present rule."""
     rows, is_out_of_date = _checked(inputs), False
-    if version is None:
-        fit, key = _latest_fit(lab, session := sessions.get(session_id), name)
-        is_as_made_now = fit.method.origin_.get("version") in (None, fit.method.description.version)
-        is_out_of_date = not (session.experiment.is_source_of(name, key) and is_as_made_now)
-        score, evidence = lab.stored_score(session.experiment, key), fit.method.evidence_
-        held_out = held_out_of(fit, session.experiment, score) if score else _carried(evidence)
-    else:
-        found = lab.versions(sessions, session_id).get(version)
-        fit, key, evidence = fit_of(lab, found), found.fit_key, found.evidence
-        held_out = _carried(evidence)
-    rule = HandOver(fit.method, max_error, held_out=held_out, evidence=evidence)
-    if lab.policy.hosted and rule.names_a_model:  # an imported fit could name any folder
-        raise ModelError("This classifier's rule names a model that is not offered here. Fit it again.")
-    token = current_claim.set(Claim(Priority.LIVE if len(rows) == 1 else Priority.FIT, sessions.owner))
+    with _claiming(Priority.FIT, sessions):
+        if version is None:
+            session = sessions.get(session_id)
+            experiment, (fit, key) = session.experiment, _latest_fit(lab, session, name)
+            is_as_made_now = fit.method.origin_.get("version") in (None, fit.method.description.version)
+            is_out_of_date = not (experiment.is_source_of(name, key) and is_as_made_now)
+            classifier = session_classifier(lab, experiment, fit, key, lab.stored_score(experiment, key))
+        else:
+            found = lab.versions(sessions, session_id).get(version)
+            classifier, key = version_classifier(lab, found), found.fit_key
+    classifier = classifier.with_rule(max_error)
+    with _claiming(Priority.LIVE if len(rows) == 1 else Priority.FIT, sessions):
+        verdicts = _verdicts(classifier, rows)
+    stale = [_OUT_OF_DATE] if is_out_of_date else []
+    return Served(verdicts, key, is_out_of_date, [*stale, *map(str, classifier.notices)])
+
+
+@contextmanager
+def _claiming(priority: Priority, sessions: Sessions) -> Iterator[None]:
+    token = current_claim.set(Claim(priority, sessions.owner))
     try:
-        verdicts = _verdicts(rule, rows)
+        yield
     finally:
         current_claim.reset(token)
-    warnings = [_OUT_OF_DATE] * is_out_of_date + [rule.notice] * bool(rule.notice)
-    if rule.promise and rule.promise.threshold is None:
-        warnings.append(rule.promise.summary)
-    return Served(verdicts, key, is_out_of_date, warnings)
 
 
 def _latest_fit(lab: Lab, session: Session, name: str) -> tuple[Fit, str]:
@@ -84,31 +86,26 @@ def _latest_fit(lab: Lab, session: Session, name: str) -> tuple[Fit, str]:
     raise InputError(f'Session {session.id} has no fitted "{name}". Fit it there, or use: {fitted}.')
 
 
-def _carried(evidence: Mapping[str, Any]) -> HeldOut:
-    """Only what is at hand: a caller's request never starts a cross-validation."""
-    return HeldOut.from_json(evidence[HELD_OUT]) if HELD_OUT in evidence else HeldOut("scored examples")
-
-
 def _checked(inputs: Sequence[Mapping[str, Any]]) -> list[Row]:
     if len(inputs) > MAX_BATCH:
         raise InputError(f"There are {len(inputs):,} texts. Send at most {MAX_BATCH} at once.", "query")
     rows = as_rows(inputs)
     for number, row in enumerate(rows, 1):
-        if not row.text.strip():
+        if row.only(["text"]).is_blank:
             which = "The text" if len(rows) == 1 else f"Text {number}"
             raise InputError(f"{which} is empty. Send the text to classify.", "query")
     return rows
 
 
-def _verdicts(rule: HandOver, rows: Sequence[Row]) -> list[Verdict]:
-    method, decided = rule.classifier, rule.decide(rows)
+def _verdicts(classifier: Classifier, rows: Sequence[Row]) -> list[Verdict]:
+    decided = classifier.decide(rows)
     return [
         Verdict(
-            method.class_names_[probabilities.argmax()],
-            dict(zip(method.class_names_, probabilities.tolist(), strict=True)),
+            label,
+            dict(zip(classifier.classes, decided.probabilities[index].tolist(), strict=True)),
             bool(decided.off_topic[index]),
             bool(decided.handed_over[index]),
-            list(method.notes_for([row], "this text")),
+            list(map(str, classifier.notes_for(row, "this text"))),
         )
-        for index, (row, probabilities) in enumerate(zip(rows, decided.probabilities, strict=True))
+        for index, (row, label) in enumerate(zip(classifier.as_read(rows), decided.predictions, strict=True))
     ]

@@ -2,9 +2,10 @@
 
 import json
 import os
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import asdict
+from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -12,14 +13,14 @@ import typer
 
 from ..core.errors import InputError
 from ..core.outputs import Output
-from ..core.spreadsheet import Rows, as_csv, check_table, table_writer
+from ..core.spreadsheet import Rows, as_csv, check_table, is_workbook, table_writer
 from ..readers import Columns
 from .options import AsJson, LabelColumn, TextBColumn, TextColumn
 from .output import plain, say, warn, watch
 
 if TYPE_CHECKING:
     from ..deploy.classifier import Decisions
-    from ..deploy.file_labelling import Labelling
+    from ..deploy.file_labelling import Labelling, Piece
 
 Classifier = Annotated[
     str, typer.Argument(metavar="DIR", help="A saved classifier, a student's folder or a Hub id.")
@@ -69,6 +70,7 @@ def predict(
         with watch("Classifier"):
             classifier = open_classifier(folder)
         texts = stream_texts(file, Columns(text_column, text_b_column, label_column), classifier.classes)
+        say(f"{file.name}: {texts.summary}")
         check_table(output, (entry.cells for entry in texts.entries()))
         others = read_texts(off_topic, Columns(), classifier.classes) if off_topic else None
         warn(others.warnings if others else ())
@@ -83,41 +85,69 @@ def predict(
         _print_answers(run, decided)
 
 
-check_csv_name = check_table
-
-
 def print_rows(csv: str) -> None:
     print(plain(csv.replace("\r\n", "\n")), end="", flush=True)
 
 
-def _label(run: "Labelling", target: Output | None, as_json: bool) -> list["Decisions"]:
-    """Gives the answers only where they are to be printed, since they grow with the file."""
+def label_file(
+    run: "Labelling",
+    target: Output | None,
+    *,
+    prints_rows: bool,
+    each: Callable[["Piece"], object],
+    sheets: Callable[[], Mapping[str, Rows]] = dict,
+) -> None:
+    """Writes the rows to `target`, going on from an interrupted run. A workbook gets `sheets` at the end."""
     if target:
         real = Path(os.path.realpath(target.path))  # which is what the lock is on
         run.resuming_from(real.with_name(f"{real.name}.resume"))
     if done := run.rows_logged:
         say(f"Resuming after {done:,} of {run.texts.count:,} rows.")
-    model, decided = run.classifier.answerer, []
-    with (
-        _destination(target, as_json) as write,
-        watch(model.title, (run.texts.count - done) * model.seconds_per_text),
-    ):
+    model = run.classifier.answerer
+    estimate = (run.texts.count - done) * model.seconds_per_text
+    with _destination(target, prints_rows, sheets) as write, watch(model.title, estimate):
         write([run.header])
         for piece in run.pieces():
             write(piece.rows)
-            if as_json:
-                decided.append(piece.decisions)
+            each(piece)
     run.remove_log()
-    return decided
 
 
 @contextmanager
-def _destination(target: Output | None, as_json: bool) -> Iterator[Callable[[Rows], None]]:
-    if target:
-        with target.growing() as file, table_writer(file, target.path) as table:
-            yield table.add
-    else:
-        yield lambda rows: None if as_json else print_rows(as_csv(rows))
+def _destination(
+    target: Output | None, prints_rows: bool, sheets: Callable[[], Mapping[str, Rows]]
+) -> Iterator[Callable[[Rows], None]]:
+    if target is None:
+        yield lambda rows: print_rows(as_csv(rows)) if prints_rows else None
+        return
+    with target.growing() as file, table_writer(file, target.path) as table:
+        yield table.add
+        for title, rows in sheets().items() if is_workbook(target.path) else ():
+            table.add_sheet(title, rows)
+
+
+def _label(run: "Labelling", target: Output | None, as_json: bool) -> list["Decisions"]:
+    """Gives the answers only where they are to be printed, since they grow with the file."""
+    from ..deploy.shares.tally import Tally
+
+    decided: list[Decisions] = []
+    tally = Tally()
+
+    def keep(piece: "Piece") -> None:
+        if as_json:
+            decided.append(piece.decisions)
+        if target and is_workbook(target.path):
+            tally.add([entry.row for entry in piece.entries], piece.decisions)
+
+    def sheets() -> dict[str, Rows]:
+        if run.blank == run.rows_done or not find_spec("scipy"):  # a student's own install has none
+            return {}
+        from ..deploy.shares.counting import count_shares
+
+        return {"Shares": count_shares(run.classifier, tally).as_sheet()}
+
+    label_file(run, target, prints_rows=not as_json, each=keep, sheets=sheets)
+    return decided
 
 
 def _report(run: "Labelling", target: Output | None) -> None:

@@ -82,7 +82,7 @@ class MethodAnswerer:
         self.class_names_ = method.class_names_
         self.threshold_ = method.threshold_
         self.fields = method.plan_.fields
-        self.is_multilingual = getattr(method.plan_, "is_multilingual", False)
+        self.is_multilingual = method.plan_.is_multilingual
         self.is_pair = method.plan_.task.is_pair
         self.conditions = method.origin(method.plan_)
 

@@ -23,8 +23,8 @@ from ..core.progress import span
 from ..core.rows import Example, Origin, Row
 from ..core.splits import sample_rows
 from ..evaluation.metrics import Score
+from ..readers.labels import label_key
 from ..readers.language import language_name
-from ..runtime.text_vectors import SMALL_SENTENCE_MODEL
 from .answerer import Answerer, MethodAnswerer
 from .answers import KEY_LENGTH, Answers
 from .drift import Drift, find_drift, study_pile
@@ -33,6 +33,7 @@ from .hub import resolve
 from .measuring import held_out_of, score_of
 from .off_topic import MOST_LOST, TopicCheck
 from .promise import Promise, check_rate, promise
+from .student.folder import holds_student
 
 # The keys of a model's `evidence_`.
 HELD_OUT, RULE = "held_out", "rule"
@@ -152,7 +153,9 @@ class Classifier:
         answers = Answers.of(list(compress(rows, is_filled)), *seen, model, self.held_out.absent)
         handed_over = readout.is_off_topic.copy()
         if self.promise:
-            is_handled = self.promise.is_sure(answers.confidences) & self.held_out.covers(answers)
+            is_handled = self.promise.is_sure(answers.confidences) & self.held_out.covers(
+                answers, self.promise.max_error
+            )
             handed_over[is_filled] |= ~is_handled
         decided = deciding.decided_labels(probabilities, self.classes, model.threshold_)
         labels = [own if has_text else None for own, has_text in zip(decided, is_filled, strict=True)]
@@ -248,7 +251,7 @@ class Classifier:
         notices = []
         if self.answerer.traces().model is None:
             weaker = (
-                f"{SMALL_SENTENCE_MODEL} could not be loaded, so only spelling and length tell what is off "
+                "The sentence model could not be loaded, so only spelling and length tell what is off "
                 "topic. Go online once, or name a folder in FEWSHOT_SENTENCE_MODEL."
             )
             notices.append(Notice("no-sentence-model", weaker))
@@ -271,6 +274,17 @@ class Classifier:
         names = dict(zip(self.model.classes_.tolist(), self.classes, strict=True))
         labels = [_names_in(own, names, number, is_matrix) for number, own in enumerate(given, 1)]
         return [Example(row, own, origin=Origin.TEST) for row, own in zip(rows, labels, strict=True)]
+
+    def as_spelled(self, rows: Iterable[Example]) -> list[Example]:
+        """Those of a file's rows that are labelled, with "Billing" taken for the class "billing"."""
+        names = {label_key(name): name for name in self.classes}
+        return [
+            row.labelled(
+                [own if own in self.classes else names.get(label_key(own), own) for own in row.labels]
+            )
+            for row in rows
+            if row.labels is not None
+        ]
 
     @cached_property
     def topic(self) -> TopicCheck:
@@ -299,7 +313,7 @@ HandOver = Classifier
 def open_classifier(source: str | PathLike[str]) -> Classifier:
     """From a saved classifier's folder, a student's, or a Hub id. Its `model` is what `load` gives."""
     folder = resolve(source)
-    if (folder / "model.onnx").is_file():
+    if holds_student(folder):
         from .student.answering import Student
 
         return Classifier(Student.read(folder))

@@ -14,8 +14,9 @@ from .answers import Answers
 
 # A text is a known mistake once this many of its copies were wrong. Those copies count as errors.
 _WRONG_COPIES = 2
-# Where classes are absent, only texts as far from those as this share of the held-out rows are covered.
-_COVERED = 0.9
+# Where classes are absent, the most that a text's probability of those may be: to be in scope at all, and
+# as a part of the error rate, to be handled. The rows cannot show how often such texts pass for others.
+_MOST_STRAY, _STRAY_PART = 0.25, 0.75
 
 
 class Flaw(StrEnum):
@@ -125,17 +126,13 @@ class HeldOut:
         """(rows,) how much of the pile each one stands for."""
         return np.array([self.pile.weights.get(truth, 1.0) for truth in self.truths.tolist()])
 
-    def covers(self, answers: Answers) -> np.ndarray:
+    def covers(self, answers: Answers, max_error: float) -> np.ndarray:
         """(texts,) whether these rows can speak for each, and do not show it to be wrong."""
-        return self.is_in_scope(answers) & ~np.isin(answers.keys, self._known_mistakes)
+        is_known_mistake = np.isin(answers.keys, self._known_mistakes)
+        return self.is_in_scope(answers) & is_of_present_class(answers, max_error) & ~is_known_mistake
 
     def is_in_scope(self, answers: Answers) -> np.ndarray:
-        in_scope = ~np.isin(answers.keys, self.pile.frequent)
-        if self.absent and len(self):
-            # A text of an absent class may be taken for another, but then it is a doubtful one.
-            in_scope &= answers.strays <= min(np.quantile(self.answers.strays, _COVERED), 0.25)
-            in_scope &= answers.confidences >= self.answers.confidences.min()
-        return in_scope
+        return ~np.isin(answers.keys, self.pile.frequent) & (answers.strays <= _MOST_STRAY)
 
     @cached_property
     def could_be_handled(self) -> np.ndarray:
@@ -166,3 +163,7 @@ class HeldOut:
             numbers.append(seen[key, is_right] if key else 0)
             seen[key, is_right] += 1
         return np.array(numbers, int)
+
+
+def is_of_present_class(answers: Answers, max_error: float) -> np.ndarray:
+    return answers.strays <= _STRAY_PART * max_error

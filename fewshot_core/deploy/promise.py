@@ -10,7 +10,7 @@ import numpy as np
 from ..core.errors import InputError, StoreError
 from ..evaluation.intervals import wilson
 from .bound import RISK, answers_needed, fewest_answers, lowest_threshold, steps_of
-from .held_out import Flaw
+from .held_out import Flaw, is_of_present_class
 from .held_out import HeldOut as Measured
 
 # With this many random rows, the tests that were given are set aside.
@@ -117,7 +117,8 @@ def promise(held_out: Measured, max_error: float, lost: float = 0.0) -> Promise:
 
     share, interval, needed = 0.0, (0.0, 0.0), None
     if threshold is not None:
-        share = float(np.average(held_out.could_be_handled & (confidences > threshold), weights=weights))
+        is_covered = held_out.could_be_handled & is_of_present_class(held_out.answers, max_error)
+        share = float(np.average(is_covered & (confidences > threshold), weights=weights))
         low, high = wilson(share, weights.sum() ** 2 / (weights**2).sum())
         interval = low * (1 - lost), high
     if held_out.flaw or not steps or (held_out.absent and threshold is not None):

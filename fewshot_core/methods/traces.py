@@ -13,6 +13,7 @@ from ..core.rows import Row, fresh_positions
 from ..core.splits import sample_rows
 from ..readers.language import ENGLISH, main_language
 from ..runtime import load_sentence_model
+from ..runtime.languages import MULTILINGUAL_SENTENCE_MODEL
 from ..runtime.text_vectors import NO_MODEL, SMALL_SENTENCE_MODEL, default_sentence_model, spelling_vectors
 
 Encode = Callable[[Sequence[str]], np.ndarray]
@@ -102,14 +103,14 @@ def encoder_of(model: str | None, revision: str | None = None, whole: bool = Tru
     return (loaded if whole else loaded.for_older_fit("float32")).encode
 
 
-def usual_model() -> tuple[str | None, str | None]:
+def usual_model(texts: Sequence[str] = ()) -> tuple[str | None, str | None]:
     """The name and revision for a method that has no sentence model of its own."""
-    if (name := default_sentence_model()) == NO_MODEL:
+    if (name := default_sentence_model(texts)) == NO_MODEL:
         return NO_MODEL, None
     try:
         model = load_sentence_model(name)
     except ModelError:
-        if name != SMALL_SENTENCE_MODEL:
+        if name not in (SMALL_SENTENCE_MODEL, MULTILINGUAL_SENTENCE_MODEL):
             raise
         return None, None  # a classifier that works offline goes on doing so
     return model.name, model.revision

@@ -1,91 +1,98 @@
-"""From a file with no labels to a student that runs without torch."""
+"""The Use tab: from a rate to a labelled file, a version and a student that runs without torch."""
 
+import csv
 import re
 import subprocess
 import sys
 import zipfile
 
 import pytest
-from gradio_client import Client
 from playwright.sync_api import expect
 
-from ..support.messages import messages, write_csv
-from .test_advice_and_takeaways import downloaded
+from fewshot_core import HandOver, load
+from fewshot_core.core.rows import Example, Line, Row
+from fewshot_core.evaluation.experiment import Experiment
+from fewshot_core.store.database import Database
+from fewshot_core.store.records import Session
+from fewshot_core.store.sessions import Sessions
+
+from ..support.messages import NONSENSE, messages, write_csv
 
 pytestmark = pytest.mark.browser
+ROWS = messages(300)
 
 
-def test_a_group_of_similar_texts_is_named(app, tmp_path):
-    page = app.page
-    app.go("Label")
-    pool = write_csv(tmp_path / "tickets.csv", enumerate(dict(messages(60))), "id,message")
-    page.locator("#pool-file input[type=file]").set_input_files(pool)
-    expect(app.cell("Name of group 8", "pool-groups")).to_be_visible()
-    shown = page.locator("#pool-groups tbody tr").first.locator("li").all_inner_texts()
-    app.edit_cell("Name of group 1", "money", "pool-groups")
-    expect(page.locator("#pool-answers")).to_contain_text("1 money")
-    expect(page.locator("#pool-message")).to_contain_text("3 labelled for training")
-    expect(page.locator("#pool-groups")).not_to_contain_text(shown[0])
+def button(app, name):
+    return app.page.get_by_role("button", name=name, exact=True)
 
 
-def test_corrections_replace_labels_and_a_near_miss_gets_a_question(app, tmp_path):
-    page, known, (new, unread) = app.page, messages(10)[:8], messages(10)[8:]
-    app.upload(write_csv(tmp_path / "week1.csv", known))
-    rows = [(*known[0], "Shipping"), (*new, "biling"), (*unread, "")]
-    page.locator("#use").get_by_label("more examples").check()
-    corrected = write_csv(tmp_path / "week2.csv", rows, "text,prediction,correction")
-    page.locator("#file input[type=file]").set_input_files(corrected)
-    expect(page.locator("#examples-message")).to_contain_text("Examples relabelled: 1. Added: 1.")
-    expect(page.locator("#table-message")).to_contain_text('Did you mean "billing"?')
-    page.get_by_role("button", name="Yes, use billing").click()
-    page.get_by_role("button", name="Add them under their prediction").click()
-    expect(app.masthead).to_contain_text("10 examples in 2 classes")
-    expect(page.locator("#table-message")).to_be_empty()
+@pytest.fixture
+def tickets(open_app, tiny_server, tiny_model):
+    """A session with examples, tests and a pile, for Embedding and a pinned variant of it."""
+    examples, own = [Example(Row.of(text), label) for text, label in ROWS], {"sentence_model": tiny_model}
+    experiment = Experiment(
+        tuple(examples[:30]),
+        tuple(examples[30:150]),
+        methods=("embedding", "embedding@soft"),
+        settings={"embedding": own, "embedding@soft": {**own, "c": 1.0}},
+        unfinished=tuple(Line("train", example.labelled(None)) for example in examples[150:240]),
+    ).with_default_prompt()
+    number = Sessions(Database(tiny_server.database), None).create(Session("Tickets", experiment))
+    app = open_app(f"{tiny_server.url}?session={number}")
+    app.go("Use")
+    return app
 
 
-def test_a_pool_is_labelled_by_keys_and_leaves_as_a_version_and_a_student(app, tiny_server, tmp_path):
-    truth = dict(messages(150))
-    page, showing = app.page, app.page.locator("#pool-queue .offer[data-ticket]:visible p").first
-    app.go("Label")
-    pool = write_csv(tmp_path / "tickets.csv", enumerate(truth), "id,message")
-    page.locator("#pool-file input[type=file]").set_input_files(pool)
-    expect(app.masthead).to_contain_text("tickets.csv")
-    page.get_by_label("Add classes").fill("billing, shipping")
-    page.get_by_label("Add classes").press("Enter")
-    expect(page.locator("#pool-answers")).to_contain_text("2 shipping")
-    showing.click()
+def test_a_picked_rate_travels_with_the_file_the_download_and_a_version(tickets, tmp_path):
+    app, page = tickets, tickets.page
+    rule, rate = page.locator("#use-rule"), page.get_by_label("Errors that you accept, in %")
+    page.get_by_label("Classifier", exact=True).select_option("embedding@soft")
+    expect(rule).to_contain_text("Only off-topic texts are handed over")
+    rule.locator(".point").last.click()
+    expect(rule).to_contain_text("need no person")
+    rate.fill("150")
+    rate.press("Enter")
+    expect(rule).to_contain_text("above 0 and under 100")
+    expect(rule).not_to_contain_text("need no person")
+    rate.fill("20")
+    rate.press("Enter")
+    expect(rule).to_contain_text("With at most 20% errors")
 
-    first = showing.inner_text()
-    page.keyboard.press("0")
-    expect(page.locator("#pool-message")).to_contain_text("1 as none of these")
-    page.keyboard.press("u")
-    expect(showing).to_have_text(first)
-    seen = set()
-    for _ in range(20):
-        expect(showing).to_be_visible()
-        seen.add(text := showing.inner_text())
-        page.keyboard.press("1" if truth[text] == "billing" else "2")
-    assert len(seen) == 20
-    expect(page.locator("#pool-message")).to_contain_text(
-        "16 labelled for training, 4 for testing, 0 as none"
+    texts = [*dict(ROWS[240:]), NONSENSE]
+    page.locator("#to-label input[type=file]").set_input_files(
+        write_csv(tmp_path / "new.csv", enumerate(texts), "id,text")
     )
+    rows = list(
+        csv.DictReader(app.download(button(app, "Download as CSV")).read_text("utf-8-sig").splitlines())
+    )
+    zipfile.ZipFile(app.download(button(app, "Download the classifier"))).extractall(tmp_path)
+    saved = HandOver(load(tmp_path / "embedding-soft"))
+    assert (saved.max_error, saved.model.c) == (0.2, 1.0)
+    assert [row["handed_over"] == "true" for row in rows] == saved.decide(texts).handed_over.tolist()
+    assert zipfile.is_zipfile(app.download(button(app, "Download as a workbook")))
 
-    app.go("Deploy")
-    expect(page.locator("#deploy-promise tr", has_text="KNN-C")).to_contain_text("4 test examples")
-    page.get_by_role("button", name="Save as a version").click()
-    assert zipfile.is_zipfile(downloaded(app, "#version-download", tmp_path / "version.zip"))
-    expect(page.locator("#versions")).to_contain_text("5%")
-    client = Client(tiny_server.url, verbose=False, analytics_enabled=False)
-    session = int(page.url.rpartition("=")[2])
-    batch = client.predict(session=session, texts=[first, text], version=1, api_name="/predict")
-    client.close()
-    assert [answer["handed_over"] for answer in batch["answers"]] == [True, True]
+    button(app, "Save as a version").click()
+    expect(page.locator("#versions")).to_contain_text("at most 20% errors")
+    button(app, "No limit").click()
+    expect(page.locator("#labelling-message")).to_contain_text("Out of date")
+    expect(page.locator("#use-download")).to_contain_text("out of date")
+    page.once("dialog", lambda dialog: dialog.accept())
+    button(app, "Restore version 1").click()
+    expect(rate).to_have_value("20")
+    expect(page.locator("#labelling-message")).not_to_contain_text("Out of date")
 
-    page.get_by_role("button", name="Train a small, fast student").click()
-    expect(page.locator("#deploy-message")).to_contain_text("only 130 different")
-    with zipfile.ZipFile(downloaded(app, "#student-download", tmp_path / "student.zip")) as archive:
+
+def test_a_student_is_kept_with_its_session_and_runs_without_torch(tickets, open_app, tmp_path):
+    expect(button(tickets, "Save as a version")).to_be_visible()
+    button(tickets, "Train a student").click()
+    expect(tickets.page.locator("#student-controls")).to_contain_text("only 90 different")
+    expect(button(tickets, "Download the student")).to_be_visible()
+
+    later = open_app(tickets.page.url)
+    later.go("Use")
+    with zipfile.ZipFile(later.download(button(later, "Download the student"))) as archive:
         archive.extractall(tmp_path)
-        (code,) = re.findall(r"```python\n(.*?)```", archive.read("student/README.md").decode(), re.DOTALL)
-    script = "import sys; sys.modules['torch'] = None\n" + code
+        code = re.findall(r"```python\n(.*?)```", archive.read("student/README.md").decode(), re.DOTALL)
+    script = "import sys; sys.modules['torch'] = None\n" + next(own for own in code if "onnxruntime" in own)
     printed = subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path / "student", text=True)
-    assert re.match("A text to classify. (billing|shipping) ask a person", printed)
+    assert re.match("A text to classify. (billing|shipping)", printed)

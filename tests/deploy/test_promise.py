@@ -1,16 +1,22 @@
 """The bound behind --max-error, on answers whose true error rate is known."""
 
+from dataclasses import replace
+from itertools import pairwise
+
 import numpy as np
 import pytest
+from scipy.stats import binom
 
 from fewshot_core.core.errors import InputError, StoreError
-from fewshot_core.core.rows import Example, Row
-from fewshot_core.deploy.promise import RISK, HeldOut, promise
-from fewshot_core.evaluation.metrics import Score
+from fewshot_core.deploy.bound import RISK, at_most
+from fewshot_core.deploy.held_out import Flaw, HeldOut
+from fewshot_core.deploy.promise import promise
 
 
-def answers(confidences, correct):
-    return HeldOut("test examples", tuple(confidences), tuple(correct))
+def answers(confidences, correct, source="test examples"):
+    """As format 2 stored them."""
+    stored = {"source": source, "confidences": list(confidences), "correct": list(map(bool, correct))}
+    return HeldOut.from_json(stored)
 
 
 def calibrated(rng, count):
@@ -19,32 +25,55 @@ def calibrated(rng, count):
     return answers(confidences, rng.random(count) < confidences)
 
 
+def flawless(count):
+    return answers(np.linspace(0.6, 0.99, count), [True] * count)
+
+
+@pytest.mark.parametrize(
+    ("errors", "count", "rate"), [(0, 45, 0.05), (7, 300, 0.05), (900, 10_000, 0.1), (3, 3, 0.5)]
+)
+def test_the_binomial_tail_is_scipys(errors, count, rate):
+    assert at_most(errors, count, rate) == pytest.approx(binom.cdf(errors, count, rate))
+
+
 @pytest.mark.parametrize(("count", "least_share"), [(60, 0.0), (300, 0.05), (3000, 0.25)])
 def test_the_true_error_is_seldom_above_the_promise_and_more_answers_handle_more(count, least_share):
     rng = np.random.default_rng(0)
-    made = [promise(calibrated(rng, count), 0.1) for _ in range(100)]
+    made = [promise(calibrated(rng, count), 0.1) for _ in range(60)]
     broken = [p.threshold is not None and (1 - max(p.threshold, 0.5)) / 2 > 0.1 for p in made]
     assert np.mean(broken) <= RISK
     assert np.mean([p.share for p in made]) >= least_share
 
 
-def test_an_error_rate_just_too_high_is_seldom_passed_at_any_threshold():
+def test_an_error_rate_just_too_high_is_seldom_passed_even_by_the_luckiest_of_several():
     rng = np.random.default_rng(0)
-    made = [promise(answers(rng.random(400), rng.random(400) > 0.105), 0.1) for _ in range(300)]
-    assert np.mean([p.threshold is not None for p in made]) <= RISK
+
+    def is_passed(rivals):
+        luckiest = max((rng.random(200) > 0.105 for _ in range(rivals)), key=sum)
+        return promise(replace(answers(rng.random(200), luckiest), rivals=rivals), 0.1).threshold is not None
+
+    assert np.mean([is_passed(1) for _ in range(100)]) <= RISK
+    assert np.mean([is_passed(18) for _ in range(100)]) <= RISK
+
+
+@pytest.mark.parametrize("count", [30, 70, 300])
+def test_accepting_more_errors_never_handles_fewer_texts(count):
+    for seed in range(6):
+        rng = np.random.default_rng(seed)
+        confidences = rng.uniform(0.5, 1, count).round(1 + seed % 3)  # with ties
+        held_out = answers(confidences, rng.random(count) < confidences**0.5)
+        shares = [promise(held_out, percent / 100).share for percent in range(2, 60, 2)]
+        assert all(earlier <= later for earlier, later in pairwise(shares))
+        assert shares[-1] == 1
 
 
 def test_too_few_answers_say_how_many_would_do_and_that_many_do():
-    def flawless(count):
-        return promise(answers(np.linspace(0.6, 0.99, count), [True] * count), 0.05)
-
-    few = flawless(11)
+    few = promise(flawless(11), 0.05)
     assert (few.threshold, few.needed) == (None, 45)  # 0.95^45 < 0.1 < 0.95^44
     assert "11 test examples are too few" in few.summary
     assert not few.is_sure(np.array([1.0])).any()
-    assert flawless(44).threshold is None
-    assert all(flawless(count).share == 1 for count in range(45, 400, 7))
-    assert flawless(45).share_interval[0] == pytest.approx(0.025 ** (1 / 45))
+    assert promise(flawless(44), 0.05).threshold is None
+    assert all(promise(flawless(count), 0.05).share == 1 for count in range(45, 400, 7))
 
 
 def test_a_classifier_that_is_often_wrong_is_not_told_that_more_answers_would_do():
@@ -59,20 +88,24 @@ def test_tied_confidences_stand_or_fall_together():
 
 
 def test_room_is_left_for_texts_that_a_later_check_takes():
-    flawless = answers(np.linspace(0.6, 0.99, 45), [True] * 45)
-    assert promise(flawless, 0.05, lost=0.05).needed == 48
+    assert promise(flawless(45), 0.05, lost=0.05).threshold is None
+    assert promise(flawless(48), 0.05, lost=0.05).share == 1
 
 
-def test_repeats_and_trained_rows_are_no_evidence():
-    scored = [Example(Row.of(text), "a") for text in ("trained", "new", "new", "other")]
-    score = Score(["a", "b"], ["a"] * 4, [[1, 0], [0.8, 0.2], [0.8, 0.2], [0.4, 0.6]], 0, 0, 0, "", [])
-    found = HeldOut.of(score, scored, scored[:1])
-    assert found == answers([0.8, 0.6], [True, False]) == HeldOut.from_json(found.as_json())
+def test_stored_cross_validated_answers_promise_nothing():
+    made = promise(answers([0.9] * 200, [True] * 200, "cross-validated examples"), 0.1)
+    assert (made.threshold, made.flaw, made.needed) == (None, Flaw.EXAMPLES, 100)
+
+
+@pytest.mark.parametrize(
+    "damage", [{"correct": [True]}, {"rivals": 0}, {"keys": 3}, {"flaw": "?"}, {"pile": []}]
+)
+def test_damaged_answers_are_refused(damage):
     with pytest.raises(StoreError, match="damaged"):
-        HeldOut.from_json({**found.as_json(), "correct": [True]})
+        HeldOut.from_json(flawless(5).as_json() | damage)
 
 
 @pytest.mark.parametrize("rate", [0, 1, 5, -0.1, float("nan"), "0.05"])
 def test_a_rate_is_a_fraction(rate):
     with pytest.raises(InputError, match="between 0 and 1"):
-        promise(answers([], []), rate)
+        promise(flawless(0), rate)

@@ -10,6 +10,9 @@ WORDS = {
 }
 
 
+NONSENSE = "ZXQ#7 %%KJW 0x9F_QQ @@@ WWWZ ~~ 88172 JJK!!"
+
+
 def messages(count, seed=0):
     """Distinct (text, label) pairs that even the tiny model can tell apart."""
     rng, found = random.Random(seed), {}

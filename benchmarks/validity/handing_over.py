@@ -1,35 +1,31 @@
-"""How many off-topic texts are caught, and whether the rate given as --max-error is kept.
+"""How many off-topic texts are caught, and how many texts are handled under --max-error.
 
-python -m benchmarks.handover --data DATA --cache DIR
+python -m benchmarks.validity.handing_over --data DATA --cache DIR
 """
 
 import argparse
 import random
 import string
 from collections.abc import Sequence
-from functools import cache, partial
+from functools import partial
 from pathlib import Path
 from statistics import fmean
 from typing import Any
 
 import numpy as np
 
+from fewshot_core.core.rows import Example
 from fewshot_core.core.splits import draw_shots, sample_rows
-from fewshot_core.deploy.handover import HandOver
+from fewshot_core.deploy.classifier import HandOver
 from fewshot_core.methods.base import Method
 from fewshot_core.methods.baselines import Embedding, Majority
-from fewshot_core.readers import Example, read_file
 
-from .support.cells import SEEDS, SMALL_MODEL, cell, parser_for, remember_vectors
+from ..support.cells import SEEDS, SMALL_MODEL, cell, parser_for, remember_vectors
+from ..support.piles import examples_in
 
 SHOTS = {"snips": 16, "agnews": 16, "banking77": 5, "trec": 16, "sst2": 16}
 OTHER_ROWS, GIVEN, WITHHELD_CLASSES, HELD_OUT = 100, 20, 20, 300
 RATES = (0.05, 0.10)
-
-
-@cache
-def examples_in(data: Path, task: str, part: str) -> tuple[Example, ...]:
-    return read_file(data / task / f"{part}.jsonl").examples
 
 
 def fitted(method: Method, examples: Sequence[Example]) -> Method:
@@ -59,28 +55,25 @@ def off_topic(data: Path, task: str, seed: int) -> dict[str, Any]:
     return result
 
 
-def errors(data: Path, task: str, seed: int, rate: float, basis: str) -> dict[str, Any]:
-    """`embedding` at 16 shots. The promise rests on other training rows, or on the examples alone."""
+def errors(data: Path, task: str, seed: int, rate: float) -> dict[str, Any]:
+    """`embedding` at 16 shots. The promise rests on other training rows."""
     train, rest = draw_shots(examples_in(data, task, "train"), 16, seed)
     rule = HandOver(fitted(Embedding(sentence_model=SMALL_MODEL, seed=seed), train), rate)
-    if basis == "held-out":
-        held_out = sample_rows(rest, HELD_OUT, seed)
-        rule.measure([e.row for e in held_out], [e.label for e in held_out])
+    held_out = sample_rows(rest, HELD_OUT, seed)
+    rule.measure([e.row for e in held_out], [e.label for e in held_out])
     test = examples_in(data, task, "test")
     decided = rule.decide([e.row for e in test])
-    labels = rule.classifier.classes_[decided.probabilities.argmax(axis=1)]
-    wrong = (labels != np.array([e.label for e in test]))[~decided.handed_over]
+    wrong = (np.array(decided.predictions) != np.array([e.label for e in test]))[~decided.handed_over]
     return {"handled": len(wrong) / len(test), "error": wrong.mean() if len(wrong) else None}
 
 
-def report_errors(options: argparse.Namespace, rate: float, basis: str) -> None:
+def report_errors(options: argparse.Namespace, rate: float) -> None:
     every = []
     for task in SHOTS:
-        key = {"task": task, "rate": rate, "basis": basis}
-        measure = partial(errors, options.data, task, rate=rate, basis=basis)
-        runs = [cell(options, {**key, "seed": seed}, partial(measure, seed)) for seed in SEEDS]
+        measure = partial(errors, options.data, task, rate=rate)
+        runs = [cell(options, {"task": task, "rate": rate, "seed": s}, partial(measure, s)) for s in SEEDS]
         every += [run["error"] for run in runs if run["error"] is not None]
-        print(f"{rate}, {basis}, {task}: {fmean(run['handled'] for run in runs):.0%} handled")
+        print(f"{rate}, {task}: {fmean(run['handled'] for run in runs):.0%} handled")
     print(
         f"Within {rate} in {sum(error <= rate for error in every)} of the {len(every)} runs that handled any"
     )
@@ -93,9 +86,8 @@ def main() -> None:
         measure = partial(off_topic, options.data, task)
         runs = [cell(options, {"topic": task, "seed": seed}, partial(measure, seed)) for seed in SEEDS]
         print(task, {name: f"{fmean(run[name] for run in runs):.1%}" for name in list(runs[0])[2:]})
-    for basis in ("held-out", "cross-validated"):
-        for rate in RATES:
-            report_errors(options, rate, basis)
+    for rate in RATES:
+        report_errors(options, rate)
 
 
 if __name__ == "__main__":

@@ -1,0 +1,39 @@
+"""What the tab's panels have in common."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from fewshot_core.app.in_use import InUse
+from fewshot_core.app.session.view import View
+
+from ...framework.visits import Visit
+from ...framework.wiring import Updates
+
+
+@dataclass
+class _Memory:
+    in_use: InUse | None = None
+
+
+def in_use(visit: Visit) -> InUse:
+    memory = visit.kept(_Memory)
+    if memory.in_use is None:
+        memory.in_use = InUse(visit.lab, visit.workspace)
+    return memory.in_use
+
+
+class UsePanel:
+    """One that is drawn only while the tab is open, since drawing it starts work."""
+
+    fields: Sequence[Any] = ()
+    displays: Sequence[Any] = ()
+
+    def fill(self, visit: Visit) -> Updates:
+        return {}
+
+    def draw(self, visit: Visit, view: View) -> Updates:
+        return self.draw_open(visit, view) if visit.part == "use" else {}
+
+    def draw_open(self, visit: Visit, view: View) -> Updates:
+        raise NotImplementedError
