@@ -1,20 +1,23 @@
 """fewshot correct"""
 
-from dataclasses import replace
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from ..core.errors import InputError
-from ..core.files import write_whole
+from ..core.notices import kind_of
+from ..core.outputs import Output
 from ..core.rows import count_labels
-from ..readers import Columns
-from ..readers.formats.dispatch import load_bytes
+from ..readers import Columns, read_file
 from ..readers.labels import label_key
-from .options import LabelColumn, TextBColumn, TextColumn
+from .options import BlankLabels, LabelColumn, MultiLabel, TextBColumn, TextColumn
 from .output import say, warn
-from .parsing import read_examples
+
+# The reader leaves such rows out of the examples, but they stay in the output.
+_NOT_LEFT_OUT = ("blank-texts", "unlabelled-rows", "rows-of-no-class")
 
 
 def correct(
@@ -22,7 +25,7 @@ def correct(
     corrected: Annotated[
         Path, typer.Argument(help='What `predict` wrote, with a column "correction" added.')
     ],
-    output: Annotated[Path, typer.Option(metavar="FILE", help="Where the examples go, as CSV.")],
+    output: Annotated[Path, typer.Option(metavar="FILE", help="Where the examples go, as CSV or .xlsx.")],
     accept: Annotated[
         bool, typer.Option("--accept", help="Also add the rows left blank, under their prediction.")
     ] = False,
@@ -33,28 +36,52 @@ def correct(
     text_column: TextColumn = None,
     text_b_column: TextBColumn = None,
     label_column: LabelColumn = None,
+    multi_label: MultiLabel = None,
+    blank_labels: BlankLabels = None,
 ) -> None:
     """Bring a person's corrections into the examples."""
-    from ..core.spreadsheet import examples_as_csv
-    from ..evaluation.experiment import Experiment
-    from ..labelling import corrections, row_table
+    from ..core.spreadsheet import check_table, table_bytes
+    from ..labelling import corrections, used_up
+    from ..labelling.corrected_sheet import as_experiment, corrected_sheet
 
-    columns, warnings = Columns(text_column, text_b_column, label_column), list[str]()
-    before = row_table.add_rows(Experiment(), "train", read_examples(train, columns, warnings))
-    found = corrections.read_corrections(
-        load_bytes(corrected), corrected.name, before, replace(columns, label=None)
-    )
-    meant = set(map(label_key, new_class or ()))
-    labels = [label for label in count_labels(found.checked) if label_key(label) not in meant]
-    for typed, known in corrections.near_misses(labels, before.classes).items():
-        raise InputError(
-            f'{corrected.name} has the new class "{typed}". Did you mean "{known}"? Mend it there, or '
-            f'keep it with --new-class "{typed}".'
-        )
-    after = corrections.with_corrections(before, found.checked)
-    after = corrections.with_corrections(after, found.accepted * accept)
-    write_whole({output: examples_as_csv(after.train).encode("utf-8")})
-    warn([*warnings, *found.warnings])
+    check_table(output)
+    columns = Columns(text_column, text_b_column, label_column, multi_label, blank_labels)
+    with Output(output, inputs=[train, corrected], holds_labels=True) as target:
+        with _naming(train):
+            reading = read_file(train, columns)
+        say(f"{train.name}: {reading.summary}")
+        before, meant = as_experiment(reading), new_class or []
+        with _naming(corrected):
+            texts = Columns(text_column, text_b_column)
+            found = corrections.read_corrections(corrected, corrected.name, before, texts, meant)
+        labels = [
+            name for name in count_labels(found.checked) if label_key(name) not in map(label_key, meant)
+        ]
+        for typed, known in corrections.near_misses(labels, before.classes).items():
+            raise InputError(
+                f'{corrected.name} has the new class "{typed}". Did you mean "{known}"? Mend it there, or '
+                f'keep it with --new-class "{typed}".'
+            )
+        after = corrections.with_corrections(before, found.checked)
+        if accept:
+            after = corrections.with_corrections(after, found.accepted)
+        target.write(table_bytes(output, corrected_sheet(reading, after)))
+    kept = (w for w in reading.warnings if kind_of(w) not in _NOT_LEFT_OUT)
+    warn([*(f"{train.name}: {warning}" for warning in kept), *found.warnings, *target.notices])
     say(corrections.summary(before, after))
     if found.accepted and not accept:
         say(f"{len(found.accepted):,} rows were left blank. --accept adds them under their prediction.")
+    if any(example.row.get(used_up.COLUMN) for example in set(after.train) - set(before.train)):
+        say(
+            f"{corrected.name} has true labels, so it looks like a test set. Now that some of its rows are "
+            "examples, the rest flatter a score, and no error rate is promised on them. Draw fresh tests "
+            "with `fewshot suggest --at-random`."
+        )
+
+
+@contextmanager
+def _naming(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{path.name}: {error}") from error

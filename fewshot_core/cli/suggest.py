@@ -7,13 +7,12 @@ from typing import Annotated
 import typer
 
 from ..core.errors import InputError
-from ..core.notices import Notice, kind_of
+from ..core.notices import Notice
 from ..core.outputs import Output
-from ..core.rows import Example
 from ..readers import Columns
 from ..readers.table import Table
 from ..readers.unlabelled import read_texts
-from .options import AsJson, LabelColumn, TextBColumn, TextColumn
+from .options import AsJson, BlankLabels, LabelColumn, MultiLabel, TextBColumn, TextColumn
 from .output import plain, print_json, say, warn, watch
 from .parsing import read_examples
 
@@ -37,6 +36,8 @@ def suggest(
     text_column: TextColumn = None,
     text_b_column: TextBColumn = None,
     label_column: LabelColumn = None,
+    multi_label: MultiLabel = None,
+    blank_labels: BlankLabels = None,
     as_json: AsJson = False,
 ) -> None:
     """Offer the texts most worth labelling, with an empty column for their labels."""
@@ -48,11 +49,12 @@ def suggest(
         raise InputError(f"--output would replace {output.name}, which is an input. Name another file.")
     with Output(output) if output else nullcontext() as target:
         warnings: list[str] = []
-        columns = Columns(text_column, text_b_column, label_column)
+        columns = Columns(text_column, text_b_column, label_column, multi_label, blank_labels)
         examples = read_examples(train, columns, warnings) if train else ()
         classes = {label for example in examples for label in example.labels or ()}
         texts = read_texts(pool, Columns(text_column, text_b_column), classes)
-        warnings += [warning for warning in texts.warnings if kind_of(warning) != "blank-texts"]
+        say(f"{pool.name}: {texts.summary}")
+        warnings += [f"{pool.name}: {warning}" for warning in texts.warnings]
         with watch("Pool"):
             known, labels = [e.row for e in examples], [e.labels for e in examples]
             chosen = suggesting.suggest(
@@ -83,7 +85,3 @@ def _sheet(table: Table, chosen: list[int], label: str) -> list[list[str]]:
     if label.casefold() in map(str.casefold, header):
         return [header, *rows]
     return [[*header, label], *([*row, ""] for row in rows)]
-
-
-def read_labelled(path: Path | None, columns: Columns) -> tuple[Example, ...]:
-    return read_examples(path, columns, []) if path else ()

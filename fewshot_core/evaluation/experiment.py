@@ -74,8 +74,10 @@ class Experiment:
     @cached_property
     def language(self) -> str:
         """Of the examples, and while those are too few to tell, of the texts that wait."""
-        examples = self.train if len(self.train) >= _TELLING_EXAMPLES else (*self.train, *self.waiting)
-        return main_language(example.row.whole_text for example in examples)
+        rows = [example.row for example in self.train]
+        if len(rows) < _TELLING_EXAMPLES:
+            rows += self.pool
+        return main_language(row.whole_text for row in rows)
 
     @property
     def prompt_language(self) -> str:

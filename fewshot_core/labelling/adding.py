@@ -44,11 +44,13 @@ def read_like(experiment: Experiment, source: str | bytes, name: str) -> Reading
     """With the columns that the session has chosen, where the source has them too."""
     text, text_b, label = experiment.columns
     has = {column.casefold() for column in column_names(source, name)}
+    known = known_classes(experiment)
+    guessed = Columns(multi_label=experiment.is_multi_label or None)
     if {text.casefold(), label.casefold()} <= has:
         with suppress(InputError):
-            columns = Columns(text, text_b if experiment.is_pair else "", label)
-            return read_examples(source, name=name, columns=columns)
-    return read_examples(source, name=name)
+            chosen = replace(guessed, text=text, text_b=text_b if experiment.is_pair else "", label=label)
+            return read_examples(source, name=name, columns=chosen, classes=known)
+    return read_examples(source, name=name, columns=guessed, classes=known)
 
 
 def column_names(source: str | bytes, name: str) -> list[str]:
@@ -73,6 +75,8 @@ def anew(experiment: Experiment, reading: Reading) -> Experiment:
 
 
 def with_more(experiment: Experiment, reading: Reading, split: Split) -> Experiment:
+    if reading.is_multi_label:
+        experiment = replace(experiment, is_multi_label=True)
     grown = with_rows(experiment, reading.rows, split)
     return replace(grown, limit=grown.limit or PAGE_TEST_ROWS) if split == "test" else grown
 
@@ -92,8 +96,6 @@ def with_rows(experiment: Experiment, rows: Sequence[Example], split: Split) -> 
         experiment = row_table.with_changed(experiment, (Line("test", test) for test in tests))
     else:
         rows = used_up.noted(experiment.train, rows)[1]
-    if any(len(example.labels or ()) > 1 for example in rows):
-        experiment = replace(experiment, is_multi_label=True)
     found = addition(experiment, rows, split)
     return row_table.add_rows(row_table.with_changed(experiment, found.completed), split, found.new)
 

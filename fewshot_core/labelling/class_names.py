@@ -9,7 +9,7 @@ from ..core.limits import MAX_LABEL_WORD_CHARACTERS
 from ..core.rows import Example
 from ..evaluation.experiment import Experiment, Words
 from ..prompts.library import default_label_words, meaning_of
-from ..readers.labels import label_key
+from ..readers.labels import label_key, labels_in
 
 
 def encodable(typed: str) -> str:
@@ -38,12 +38,12 @@ def labels_typed(typed: str, classes: Collection[str], is_multi_label: bool) -> 
         return (class_named(typed, classes),)
     if not typed.strip():
         return None
+    if is_multi_label:
+        labels = labels_in(encodable(typed), classes)
+        return labels and tuple(class_named(label, classes) for label in labels)
     if label_key(typed).strip("()") == NONE_OF_THESE.strip("()"):
         return ()
-    parts = [part.strip() for part in typed.split(";") if part.strip()]
-    if is_multi_label:
-        return tuple(class_named(part, classes) for part in parts)
-    if len(set(map(label_key, parts)) & keys) > 1:
+    if len(keys.intersection(map(label_key, typed.split(";")))) > 1:
         raise InputError(
             f'"{typed.strip():.80}" names several classes, but each text has one label here. Keep one, or '
             "allow several labels."

@@ -2,9 +2,10 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
+from pathlib import Path
 
 from ..core.errors import InputError
 from ..core.notices import Notice
@@ -40,14 +41,20 @@ class Corrections:
     checked: tuple[Example, ...]  # rows where a person wrote labels, or agreed with the prediction
     accepted: tuple[Example, ...]  # rows left blank, under their prediction, unless they were handed over
     warnings: tuple[str, ...]
-    tests: tuple[Row, ...] = ()  # rows that came with a true label, as those of a test file do
 
 
 def correction_column(names: Iterable[str]) -> str | None:
     return next((name for name in names if _CORRECTION.fullmatch(name.strip())), None)
 
 
-def read_corrections(source: str | bytes, name: str, experiment: Experiment, columns: Columns) -> Corrections:
+def read_corrections(
+    source: Path | str | bytes,
+    name: str,
+    experiment: Experiment,
+    columns: Columns,
+    new_classes: Collection[str] = (),
+) -> Corrections:
+    """`new_classes` are meant as classes, though they may look like verdicts such as "skip"."""
     if not isinstance(experiment, Experiment):
         experiment = Experiment(named_classes=tuple(experiment))
     table = read_table(source, name, columns.names)
@@ -60,7 +67,7 @@ def read_corrections(source: str | bytes, name: str, experiment: Experiment, col
     # A file that was labelled twice has the later answers last.
     answers = {found[1].lower(): i for i, n in enumerate(table.header) if (found := _ANSWER.fullmatch(n))}
     fields = {n: i for n, i in field_columns(table, choice).items() if not _ANSWER.fullmatch(n)}
-    meanings = _Meanings(experiment)
+    meanings = _Meanings(experiment, new_classes)
     truth = _column_of_truths(table, {choice.label, *answers.values()}, meanings)
     fields = {name: index for name, index in fields.items() if index != truth}
     checked: dict[int, Example] = {}
@@ -93,7 +100,8 @@ def read_corrections(source: str | bytes, name: str, experiment: Experiment, col
             f"{places(table.unit, unclear)}. Write the right label there."
         )
         warnings.append(Notice("unclear-corrections", sentence))
-    return Corrections(tuple(checked.values()), tuple(accepted), tuple(warnings), tuple(tests))
+    mark = _marking_moved(experiment, tests, checked.values())
+    return Corrections(tuple(map(mark, checked.values())), tuple(map(mark, accepted)), tuple(warnings))
 
 
 def with_corrections(
@@ -118,20 +126,11 @@ def with_corrections(
         elif not labelled:
             columns = set(example.row.fields)
             own = max(copies[identity], key=lambda line: len(columns.intersection(line.example.row.fields)))
-            changed.append(Line("train", own.example.labelled(example.labels, example.origin)))
+            row = Row.of(own.example.row.as_dict() | example.row.only([used_up.COLUMN]).as_dict())
+            changed.append(Line("train", replace(example, row=row, id=own.example.id)))
         elif example.origin is not Origin.ACCEPTED:
             changed += [_corrected(line, example) for line in labelled]
     return row_table.add_rows(row_table.with_changed(experiment, changed), "train", new)
-
-
-def with_tests_noted(before: Experiment, after: Experiment, tests: Sequence[Row]) -> Experiment:
-    """The examples that came from among `tests` get a fingerprint of the others."""
-    taken = {e.row.key for e in after.train} - {e.row.key for e in before.train}
-    moved = taken.intersection(row.key for row in tests)
-    learned = {example.row.key for example in after.train}
-    left = used_up.fingerprint(row for row in tests if row.key not in learned)
-    stamped = (used_up.stamped(example, left) for example in after.train if example.row.key in moved)
-    return row_table.with_changed(after, (Line("train", example) for example in stamped))
 
 
 def near_misses(labels: Iterable[str], known: Collection[str]) -> dict[str, str]:
@@ -165,7 +164,8 @@ def summary(before: Experiment, after: Experiment) -> str:
 class _Meanings:
     """What people write beside a prediction. A class's own name always means that class."""
 
-    def __init__(self, experiment: Experiment) -> None:
+    def __init__(self, experiment: Experiment, new_classes: Collection[str]) -> None:
+        self._meant = set(map(label_key, new_classes))
         self._is_multi_label = experiment.is_multi_label
         self._known = known_classes(experiment)
         self._keys = set(map(label_key, self._known))
@@ -187,6 +187,8 @@ class _Meanings:
         if (labels := self.of_prediction(cell)) is not None:
             return labels
         key = label_key(cell).rstrip("!\ufe0f")
+        if key in self._meant:
+            return self._of_new_classes(cell)
         if _SPELLED_OUT.get(key) in self._keys:  # the class, or a verdict on the prediction?
             return None
         if key in _AGREEING:
@@ -196,6 +198,9 @@ class _Meanings:
         is_tick = key in ("0", "1") and not any(re.search(r"\d", name) for name in self._known)
         if key in _NAMING_NOTHING or is_tick or not re.search(r"[^\W_]", key):
             return None
+        return self._of_new_classes(cell)
+
+    def _of_new_classes(self, cell: str) -> _Labels:
         labels = labels_typed(cell, self._spellings, self._is_multi_label)
         self._spellings.update(labels or ())
         return labels
@@ -208,6 +213,17 @@ def _column_of_truths(table: Table, taken: Collection[int], meanings: _Meanings)
         if 2 * sum(len(cell) < 500 and bool(meanings.of_prediction(cell)) for cell in cells) > len(cells):
             return index
     return None
+
+
+def _marking_moved(
+    experiment: Experiment, tests: Sequence[Row], checked: Iterable[Example]
+) -> Callable[[Example], Example]:
+    """`tests` came with true labels, as a test file's rows do. Those that become examples use up the rest."""
+    learned = {example.row.key for example in experiment.train}
+    held_out = {row.key for row in tests} - learned
+    gone = learned | {example.row.key for example in checked}
+    left = used_up.fingerprint(row for row in tests if row.key not in gone)
+    return lambda example: used_up.stamped(example, left) if example.row.key in held_out else example
 
 
 def _was_handed_over(answer: Mapping[str, str]) -> bool:

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from ..core.errors import InputError
 from ..core.limits import MAX_EXAMPLES
-from ..core.rows import Example, Line, Origin, Row
+from ..core.rows import Example, Line, Origin, Row, field_of
 from ..evaluation.experiment import Experiment
 from . import adding, row_table
 from .class_names import known_classes, labels_typed
@@ -21,7 +21,8 @@ def off_topic(experiment: Experiment) -> list[Row]:
 
 def with_texts(experiment: Experiment, rows: Sequence[Row]) -> Experiment:
     """Those that the session has already are not added again."""
-    return adding.with_rows(experiment, [Example(row, None) for row in rows if not row.is_blank], "train")
+    examples = [Example(_without_a_label_field(row), None) for row in rows if not row.is_blank]
+    return adding.with_rows(experiment, examples, "train")
 
 
 def asking_for_random(experiment: Experiment, count: int) -> Experiment:
@@ -86,6 +87,13 @@ def texts_in_use(experiment: Experiment) -> tuple[set[tuple[str, str]], set[tupl
     """The keys of the texts that are learned from, and of those that are tests."""
     learned = {example.row.key for example in experiment.train} | {row.key for row in experiment.off_topic}
     return learned, {example.row.key for example in (*experiment.test, *experiment.off_topic_tests)}
+
+
+def _without_a_label_field(row: Row) -> Row:
+    """A pile's own column of that name must not pass for the table's."""
+    if row.get("label") is None:
+        return row
+    return Row.of({field_of(name) if name == "label" else name: value for name, value in row.fields})
 
 
 def _check_is_answered_so(experiment: Experiment, row_id: int, labels: Sequence[str]) -> None:

@@ -217,7 +217,10 @@ def choose_column(experiment: Experiment, role: str, column: str) -> Experiment:
     typed = [row.pop(after["label"], "") for row in cells]
     labels = [line.example.labels for line in table]
     if after["label"] != before["label"]:
-        labels = _as_classes(typed)
+        # As the reader would take that column, refusals included.
+        numbered = [[str(place), cell] for place, cell in enumerate(typed)]
+        reading = from_table(["text", "label"], numbered, experiment.is_multi_label)
+        labels = [example.labels for example in reading.rows]
         experiment = replace(experiment, named_classes=())
     for place, (line, row, own) in enumerate(zip(list(table), cells, labels, strict=True)):
         texts = {each: row.pop(held, "") for each, held in after.items() if each != "label"}
@@ -225,9 +228,3 @@ def choose_column(experiment: Experiment, role: str, column: str) -> Experiment:
         table[place] = Line(line.split, replace(line.example.labelled(own), row=Row.of(fields)))
     columns = (after["text"], after.get("text_b", "text_b"), after["label"])
     return with_lines(replace(experiment, columns=columns), table)
-
-
-def _as_classes(cells: Sequence[str]) -> list[tuple[str, ...] | None]:
-    """As the reader would take a column of labels, refusals included."""
-    reading = from_table(["text", "label"], [[str(place), cell] for place, cell in enumerate(cells)])
-    return [example.labels for example in reading.rows]

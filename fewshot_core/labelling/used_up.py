@@ -27,7 +27,7 @@ def fingerprint(tests: Iterable[Row]) -> str:
 
 
 def stamped(example: Example, tests_left: str) -> Example:
-    return replace(example, row=Row.of({**example.row.as_dict(), COLUMN: tests_left}), origin=Origin.MOVED)
+    return replace(example, row=Row.of({**example.row.as_dict(), COLUMN: tests_left}))
 
 
 def with_fingerprints(train: Sequence[Example], test: Sequence[Example]) -> tuple[Example, ...]:

@@ -76,3 +76,38 @@ def test_the_command_offers_new_rows_with_their_columns_and_reads_them_back(fews
     assert drawn[0] != drawn[1]
     assert len(fewshot("suggest", pool, "--count", 3)[0].splitlines()) == 4
     assert "is an input" in fewshot("suggest", pool, "--output", pool, code=2)[1]
+
+
+def test_a_text_without_a_label_is_still_to_be_offered():
+    texts = [text for text, _ in messages(6)]
+    labels = ["a", float("nan"), None, "", ["a", "b"], []]
+    assert suggest(texts, 9, texts, labels) == [1, 2, 3]
+    assert len(suggest(texts, 2, texts, labels)) == 2
+
+
+def test_a_random_sample_is_of_rows_and_so_has_a_frequent_text_often():
+    texts = ["Thanks", "known", ""] * 300 + [f"text {n}" for n in range(300)]
+    drawn = [texts[row] for row in suggest(texts, 100, ["KNOWN"], ["a"], at_random=True)]
+    assert (35 < drawn.count("Thanks") < 65, {"known", ""} & set(drawn)) == (True, set())
+
+
+def test_a_sheet_that_was_labelled_since_is_kept_and_its_texts_are_not_offered_again(fewshot, tmp_path):
+    pool = write_csv(tmp_path / "pool.csv", [(f"@acme {text}",) for text, _ in messages(12)], "text")
+    first = tmp_path / "first.csv"
+    command = "suggest", pool, "--count", 6, "--json", "--output", first
+    offered = fewshot(*command)[0]["rows"]
+    header, *lines = first.read_text(encoding="utf-8-sig").splitlines()
+    first.write_text(labelled := "\n".join([header, *(line + "ab"[n % 2] for n, line in enumerate(lines))]))
+    result, _ = fewshot(*command)
+    assert ((kept := tmp_path / "first.old.csv").read_text(), kept.name in result["warnings"][0]) == (
+        labelled,
+        True,
+    )
+    assert not set(offered) & set(fewshot("suggest", pool, "--train", kept, "--json")[0]["rows"])
+
+
+def test_the_readers_warnings_are_passed_on(fewshot, tmp_path):
+    pool = write_csv(tmp_path / "pool.csv", [("1", "CafÃ© was shut"), ("2", "Fine")], "id,text")
+    train = write_csv(tmp_path / "train.csv", [("One", "a"), ("Two", "b"), ("Two", "a")])
+    warnings = " ".join(fewshot("suggest", pool, "--train", train, "--json")[0]["warnings"])
+    assert ("garbled" in warnings, "more than one label" in warnings) == (True, True)

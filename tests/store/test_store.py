@@ -151,6 +151,16 @@ def test_export_and_import_keep_everything(lab, workspace, exported, open_lab, t
     assert len(elsewhere.sessions().get(session.id).runs) == len(original.runs)
 
 
+def test_an_export_keeps_the_file_that_it_would_replace(lab, experiment, fewshot, database, tmp_path):
+    lab.sessions().create(Session("Mine", experiment))
+    (train := tmp_path / "train.csv").write_text("text,label\nMine,a")
+    result, _ = fewshot("sessions", "export", 1, train, "--db", database, "--json")
+    assert ((tmp_path / "train.old.csv").read_text(), len(result["warnings"])) == ("text,label\nMine,a", 1)
+    assert "database itself" in fewshot("sessions", "export", 1, database, "--db", database, code=2)[1]
+    assert "no session 9" in fewshot("sessions", "export", 9, tmp_path / "x.zip", "--db", database, code=2)[1]
+    assert not list(tmp_path.glob("*x.zip*"))
+
+
 def rewritten(path, change):
     with zipfile.ZipFile(path) as source:
         members = {name: source.read(name) for name in source.namelist()}
