@@ -23,10 +23,10 @@ import numpy as np
 import torch
 
 from fewshot_core import ICL, KNNC, ConsPrompt, PVZero
+from fewshot_core.core.rows import Row
 from fewshot_core.evaluation.scoring import fit_on
 from fewshot_core.methods.base import Method
 from fewshot_core.prompts.tokenizer import Prompt
-from fewshot_core.readers import Row
 from fewshot_core.runtime import load_backbone
 from fewshot_core.runtime.device import detect_hardware
 from fewshot_core.runtime.encoders.eight_bit import EightBitLinear, quantise

@@ -1,12 +1,12 @@
 """What visitors may do. On one's own machine, anything."""
 
-import ipaddress
 import os
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from ..core.addresses import is_loopback
 from ..core.errors import InputError, ModelError
 from ..core.resources import flag
 from ..evaluation.experiment import Experiment
@@ -83,10 +83,3 @@ def _storage_limit() -> int:
     if not megabytes.isdecimal() or not int(megabytes):
         raise InputError(f'FEWSHOT_STORAGE_MB is "{megabytes}". Unset it, or use a whole number from 1 up.')
     return int(megabytes) * 10**6
-
-
-def is_loopback(host: str) -> bool:
-    try:
-        return ipaddress.ip_address(host.strip("[]")).is_loopback
-    except ValueError:
-        return host == "localhost"

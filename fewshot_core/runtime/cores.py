@@ -4,6 +4,7 @@ torch's threads wait for each other after every operation, so one that has no co
 on two cores with one taken, two threads take longer than one.
 """
 
+import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -11,7 +12,8 @@ from contextlib import contextmanager
 import torch
 
 _RETRY_SECONDS = 1.0
-_SHORTEST_JUDGED_SECONDS = 0.01
+# Windows counts a process's time in ticks of 15.6 ms, so that a short pass may seem to have taken none.
+_SHORTEST_JUDGED_SECONDS = 0.25 if sys.platform == "win32" else 0.01
 _ENOUGH = 0.7
 
 

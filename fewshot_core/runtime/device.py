@@ -1,10 +1,14 @@
 """Chooses the device and the precision, and the defaults that follow from them."""
 
+import logging
 import os
-from dataclasses import dataclass
+import shutil
+import sys
+from dataclasses import dataclass, field
 from functools import cache
 
 import torch
+from torch.nn import functional
 
 from ..core.errors import InputError
 from . import bars_gradients
@@ -12,12 +16,21 @@ from .encoders.eight_bit import has_eight_bit_kernel
 from .owner import OWNER
 
 _PRECISIONS = {"float32": torch.float32, "bfloat16": torch.bfloat16, "float16": torch.float16}
+# PyPI's build for Windows has no CUDA at all.
+_NO_CUDA_BUILD = (
+    "This computer has an NVIDIA card, but this build of torch cannot use it. To get one that can, run: "
+    'pip install --force-reinstall --no-deps "torch<2.14" --index-url https://download.pytorch.org/whl/cu126 '
+    "(cu130 for an RTX 50 card)."
+)
+
+_log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
 class Hardware:
     device: str
     precision: str
+    notice: str = field(default="", compare=False)  # why a GPU that is there is not used
 
     @property
     def dtype(self) -> torch.dtype:
@@ -59,16 +72,67 @@ class Hardware:
 
 @cache
 def detect_hardware() -> Hardware:
-    """CUDA, then MPS, then the CPU, unless FEWSHOT_DEVICE or FEWSHOT_PRECISION says otherwise."""
-    present = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available(), "cpu": True}
-    devices = [name for name, found in present.items() if found]
-    if bars_gradients():
-        devices = ["cpu"]  # ZeroGPU reports a GPU that exists only inside special calls
+    """A GPU that works, or else the CPU, unless FEWSHOT_DEVICE or FEWSHOT_PRECISION says otherwise."""
     if (cores := os.environ.get("CPU_CORES", "")).isdigit():
         torch.set_num_threads(max(1, int(cores)))  # on a Space, the core count is the host's
-    device = _from_environment("FEWSHOT_DEVICE", devices, devices[0])
+    device, notice = _chosen_device()
     fastest = "int8" if device == "cpu" and has_eight_bit_kernel() else _fastest_float(device)
-    return Hardware(device, _from_environment("FEWSHOT_PRECISION", [*_PRECISIONS, "int8"], fastest))
+    precision = _from_environment("FEWSHOT_PRECISION", [*_PRECISIONS, "int8"]) or fastest
+    if notice:
+        _log.warning("%s", notice)
+    return Hardware(device, precision, notice)
+
+
+def _chosen_device() -> tuple[str, str]:
+    gpus = _reported_gpus()
+    demanded = _from_environment("FEWSHOT_DEVICE", [*gpus, "cpu"])
+    device = demanded or next(iter(gpus), "cpu")
+    if device == "cpu":
+        has_idle_card = sys.platform == "win32" and not torch.version.cuda and shutil.which("nvidia-smi")
+        return device, _NO_CUDA_BUILD if has_idle_card and not demanded else ""
+    if not (trouble := _trouble_with(device)):
+        return device, ""
+    if demanded:
+        raise InputError(f"{trouble} Or unset FEWSHOT_DEVICE, to use the CPU.", "settings")
+    return "cpu", f"{trouble} Until then the CPU is used."
+
+
+def _reported_gpus() -> list[str]:
+    if bars_gradients():
+        return []  # ZeroGPU reports a GPU that exists only inside special calls
+    present = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available()}
+    return [name for name, found in present.items() if found]
+
+
+def _trouble_with(device: str) -> str:
+    """torch also reports cards for which it has no kernels, and those whose memory is all taken."""
+    if device == "mps" and torch.__version__ < "2.13":
+        return 'On Apple\'s GPU, this torch gives wrong answers. Run: pip install "torch>=2.13,<2.14".'
+    try:
+        _try_out(device)
+    except Exception as error:  # drivers and builds fail in many ways
+        reason = str(error).partition("\n")[0][:200]
+        return (
+            f"The {device.upper()} device did not work ({reason}). Check its driver and its free memory, "
+            "and that this build of torch supports it: https://pytorch.org/get-started/locally."
+        )
+    return ""
+
+
+@OWNER.section()
+def _try_out(device: str) -> None:
+    """A product and masked attention, laid out as the forward pass has them, against the CPU's."""
+
+    def attended(x: torch.Tensor) -> torch.Tensor:
+        heads = functional.linear(x, x[0]).unflatten(-1, (4, -1)).transpose(1, 2) / 8
+        is_real = (torch.arange(32) < torch.tensor([[32], [20]]))[:, None, None].to(x.device)
+        return functional.scaled_dot_product_attention(heads, heads, heads, is_real).float().cpu()
+
+    x = torch.randn(2, 32, 32, generator=torch.Generator().manual_seed(0))
+    expected = attended(x)
+    found = attended(x.to(device, _PRECISIONS[_fastest_float(device)]))
+    if not (found - expected).norm() < 0.05 * expected.norm():
+        raise RuntimeError("it gave wrong values in a trial")
 
 
 def claim_lent_gpu() -> None:
@@ -87,8 +151,8 @@ def _fastest_float(device: str) -> str:
     return "bfloat16" if getattr(torch.cpu, "_is_avx512_bf16_supported", lambda: False)() else "float32"
 
 
-def _from_environment(name: str, allowed: list[str], default: str) -> str:
-    value = os.environ.get(name, "").strip().lower() or default
-    if value not in allowed:
+def _from_environment(name: str, allowed: list[str]) -> str:
+    value = os.environ.get(name, "").strip().lower()
+    if value and value not in allowed:
         raise InputError(f'{name} is "{value}". Unset it, or use one of: {", ".join(allowed)}.', "settings")
     return value

@@ -9,7 +9,6 @@ import numpy as np
 import tokenizers
 import torch
 from scipy.special import logsumexp
-from torch.nn.utils.rnn import pad_sequence
 
 from ..core.cache import ByteCache
 from ..core.errors import ModelError
@@ -18,6 +17,7 @@ from ..prompts.windows import read_pooled, side_by_side, split_text
 from .device import detect_hardware
 from .download import ModelFiles, find_model
 from .encoders.batching import batch_tokens, run_batches
+from .encoders.shapes import padded
 from .languages import knows_only_english
 from .loading import explaining_failures, without_chatter
 from .owner import OWNER
@@ -113,19 +113,19 @@ class EntailmentModel:
         checkpoint()
         config = self._model.config
 
-        def padded(part: str, padding: int = 0) -> torch.Tensor:
-            rows = [torch.tensor(getattr(encoding, part)) for encoding in encodings]
-            return pad_sequence(rows, batch_first=True, padding_value=padding).to(self._hardware.device)
+        def batch(part: str, padding: int = 0) -> torch.Tensor:
+            rows = [getattr(encoding, part) for encoding in encodings]
+            return padded(rows, padding, self._model.device, _MAX_TOKENS)
 
         inputs = {
-            "input_ids": padded("ids", config.pad_token_id or 0),
-            "attention_mask": padded("attention_mask"),
+            "input_ids": batch("ids", config.pad_token_id or 0),
+            "attention_mask": batch("attention_mask"),
         }
         if getattr(config, "type_vocab_size", 0) > 1:
-            inputs["token_type_ids"] = padded("type_ids")
+            inputs["token_type_ids"] = batch("type_ids")
         output = self._model(**inputs, output_hidden_states=True)
         verdicts = output.logits[:, self._columns].log_softmax(dim=1)
-        return torch.cat([verdicts, output.hidden_states[-1][:, 0]], dim=1)
+        return torch.cat([verdicts, output.hidden_states[-1][:, 0]], dim=1)[: len(encodings)]
 
 
 def _pool(judged: np.ndarray) -> np.ndarray:

@@ -54,7 +54,7 @@ class TunedModel:
         if missing := [prompt for prompt in dict.fromkeys(prompts) if prompt not in lower]:
             with torch.no_grad():
                 started = self._encoder.start(missing, self.delta.first_layer)
-            for prompt, states in zip(missing, started.states.split(started.lengths), strict=True):
+            for prompt, states in zip(missing, started.by_sequence(), strict=True):
                 lower[prompt] = states.clone()
                 self._lower.put(prompt, lower[prompt], states.nbytes)
         batch = Batch(

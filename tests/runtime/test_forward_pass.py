@@ -179,7 +179,15 @@ def encoder_with_room_for(room, error, sizes):
 
 
 @pytest.mark.parametrize(
-    "error", [torch.OutOfMemoryError(), MemoryError(), RuntimeError("MPS backend out of memory")]
+    "error",
+    [
+        torch.OutOfMemoryError(),
+        MemoryError(),
+        RuntimeError("MPS backend out of memory"),
+        RuntimeError("DefaultCPUAllocator: not enough memory: you tried to allocate 8589934592 bytes."),
+        RuntimeError("CUDA error: CUBLAS_STATUS_ALLOC_FAILED when calling `cublasCreate(handle)`"),
+        RuntimeError("Invalid buffer size: 18.00 GB"),
+    ],
 )
 def test_batches_halve_when_memory_runs_out(error):
     prompts, sizes = [Prompt((), number) for number in range(9)], []

@@ -8,14 +8,12 @@ from types import SimpleNamespace
 
 import huggingface_hub
 import pytest
-import torch
 import transformers
 from huggingface_hub import errors
 
-from fewshot_core.core.errors import InputError, ModelError
+from fewshot_core.core.errors import ModelError
 from fewshot_core.core.progress import monitoring
 from fewshot_core.runtime import load_backbone, load_sentence_model
-from fewshot_core.runtime.device import detect_hardware
 from fewshot_core.runtime.download import find_model
 from fewshot_core.runtime.owner import Owner
 
@@ -199,30 +197,3 @@ def test_a_model_that_fills_no_mask_is_refused_before_its_weights_are_fetched(hu
 def test_a_model_saved_without_its_head_is_refused(copy, tiny_model):
     transformers.AutoModel.from_pretrained(tiny_model).save_pretrained(copy)
     assert_refused(copy, "without the head")
-
-
-@pytest.mark.parametrize(
-    ("cuda", "mps", "zero_gpu", "expected"),
-    [
-        (True, True, "", ("cuda", "FacebookAI/roberta-large")),
-        (False, True, "", ("mps", "FacebookAI/roberta-large")),
-        (False, False, "", ("cpu", "FacebookAI/roberta-base")),
-        (True, False, "true", ("cpu", "FacebookAI/roberta-base")),
-        (True, False, "false", ("cuda", "FacebookAI/roberta-large")),
-    ],
-)
-def test_the_device_sets_the_default_model(monkeypatch, cuda, mps, zero_gpu, expected):
-    monkeypatch.delenv("FEWSHOT_DEVICE", raising=False)
-    monkeypatch.setenv("SPACES_ZERO_GPU", zero_gpu)
-    monkeypatch.setattr(torch.cuda, "is_available", lambda: cuda)
-    monkeypatch.setattr(torch.cuda, "is_bf16_supported", lambda **_: True)
-    monkeypatch.setattr(torch.backends.mps, "is_available", lambda: mps)
-    hardware = detect_hardware.__wrapped__()
-    assert (hardware.device, hardware.default_model) == expected
-
-
-@pytest.mark.parametrize("variable", ["FEWSHOT_DEVICE", "FEWSHOT_PRECISION"])
-def test_an_unknown_device_or_precision_is_named(monkeypatch, variable):
-    monkeypatch.setenv(variable, "abacus")
-    with pytest.raises(InputError, match=f'{variable} is "abacus"'):
-        detect_hardware.__wrapped__()

@@ -8,6 +8,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from ...core.lazy import cached_property
+from .shapes import FEWEST_TOKENS, rounded_up
 
 # The keys and values of some demonstrations: (layers, 2, tokens, hidden).
 Context = Tensor
@@ -29,6 +30,15 @@ class Attention:
         self._heads, self._device, self._bias = heads, device, bias
         self._contexts = contexts or [None] * len(lengths)
 
+    @property
+    def rows(self) -> int:
+        """Of the matrix."""
+        return sum(self.lengths)
+
+    def rows_at(self, places: list[int]) -> Tensor:
+        """The row of one place in each sequence."""
+        return torch.tensor([start + place for start, place in zip(self.starts, places, strict=True)])
+
     def __call__(self, layer: int, queries: Tensor, keys: Tensor, values: Tensor) -> Tensor:
         """`queries` are of every token, or of one in each sequence."""
         parts = queries.split(self.lengths if len(queries) == len(keys) else 1)
@@ -48,7 +58,17 @@ class Attention:
 
 
 class PaddedAttention(Attention):
-    """The same in one padded call, since a GPU pays for each. Its indexes are made once, on the CPU."""
+    """The same in one padded call, since a GPU pays for each. Its indexes are made once, on the CPU.
+
+    Every size is rounded up. The rows and sequences that this adds are never attended to.
+    """
+
+    @property
+    def rows(self) -> int:
+        return rounded_up(sum(self.lengths), FEWEST_TOKENS)
+
+    def rows_at(self, places: list[int]) -> Tensor:
+        return self._by_sequence(super().rows_at(places).tolist())[:, 0].to(self._device)
 
     def __call__(self, layer: int, queries: Tensor, keys: Tensor, values: Tensor) -> Tensor:
         is_of_every_token = len(queries) == len(keys)
@@ -63,27 +83,34 @@ class PaddedAttention(Attention):
             mask = self._bias[None, :, :longest, :longest].masked_fill(~mask, -torch.inf).to(queries.dtype)
         return self._attend(queries[query_rows], keys[key_rows], values[key_rows], mask).flatten(0, 1)[real]
 
+    def _by_sequence(self, values: list[int]) -> Tensor:
+        """(sequences, 1). Those that are added copy the first."""
+        return torch.tensor(values + values[:1] * (rounded_up(len(values)) - len(values)))[:, None]
+
     @cached_property
     def _queries(self) -> tuple[Tensor, Tensor]:
         """Each padded place's row, and each row's padded place."""
-        places, lengths = torch.arange(max(self.lengths)), torch.tensor(self.lengths)[:, None]
-        rows = torch.tensor(self.starts)[:, None] + torch.minimum(places, lengths - 1)
-        return rows.to(self._device), (places < lengths).flatten().nonzero()[:, 0].to(self._device)
+        places = torch.arange(rounded_up(max(self.lengths), FEWEST_TOKENS))
+        lengths = self._by_sequence(self.lengths)
+        rows = self._by_sequence(self.starts) + torch.minimum(places, lengths - 1)
+        real = (places < lengths)[: len(self.lengths)].flatten().nonzero()[:, 0]
+        return rows.to(self._device), functional.pad(real, (0, self.rows - len(real))).to(self._device)
 
     @cached_property
     def _keys(self) -> tuple[Tensor | None, Tensor, Tensor]:
         """The contexts, which follow the batch's own rows; each padded place's row; and which are real."""
         distinct = {id(known): known for known in self._contexts if known is not None}
         sizes = {key: known.shape[2] for key, known in distinct.items()}
-        offsets = dict(zip(sizes, accumulate([sum(self.lengths), *sizes.values()]), strict=False))
-        size, offset = (
-            torch.tensor([table.get(id(known), 0) for known in self._contexts])[:, None]
-            for table in (sizes, offsets)
-        )
-        starts, ends = torch.tensor(self.starts)[:, None], size + torch.tensor(self.lengths)[:, None]
-        places = torch.arange(int(ends.max()))
+        offsets = dict(zip(sizes, accumulate([self.rows, *sizes.values()]), strict=False))
+        size = self._by_sequence([sizes.get(id(known), 0) for known in self._contexts])
+        offset = self._by_sequence([offsets.get(id(known), 0) for known in self._contexts])
+        starts, ends = self._by_sequence(self.starts), size + self._by_sequence(self.lengths)
+        places = torch.arange(rounded_up(int(ends.max()), FEWEST_TOKENS))
         rows = torch.where(places < size, offset + places, starts + places - size) * (places < ends)
-        known = torch.cat(list(distinct.values()), dim=2) if distinct else None
+        known = None
+        if total := sum(sizes.values()):
+            spare = rounded_up(total, FEWEST_TOKENS) - total
+            known = functional.pad(torch.cat(list(distinct.values()), dim=2), (0, 0, 0, spare))
         return known, rows.to(self._device), (places < ends)[:, None, None].to(self._device)
 
 

@@ -57,12 +57,22 @@ def run_batches(
 
 
 OUT_OF_MEMORY = "Memory ran out. Close other programs, or choose a smaller model."
+# All but CUDA's own allocator raise a plain RuntimeError.
+_OUT_OF_MEMORY_PHRASES = (
+    "out of memory",  # CUDA's driver, MPS
+    "can't allocate memory",  # the CPU on Linux and macOS
+    "not enough memory",  # the CPU on Windows
+    "bad_alloc",
+    "bad allocation",
+    "status_alloc_failed",  # cuBLAS, cuDNN 8
+    "allocation_failed",  # cuDNN 9
+    "invalid buffer size",  # MPS, for one tensor that is too large
+)
 
 
 def is_out_of_memory(error: BaseException) -> bool:
-    # MPS and the CPU's allocator raise a plain RuntimeError.
-    phrases = ("out of memory", "can't allocate memory")
-    return isinstance(error, torch.OutOfMemoryError | MemoryError) or any(p in str(error) for p in phrases)
+    is_described = any(phrase in str(error).lower() for phrase in _OUT_OF_MEMORY_PHRASES)
+    return is_described or isinstance(error, torch.OutOfMemoryError | MemoryError)
 
 
 @contextmanager

@@ -7,7 +7,7 @@ and the head run at the masks alone. Products take the reduced precision; sums a
 import math
 from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain
 
 import torch
@@ -21,7 +21,10 @@ from ..protocols import INPUTS, Delta
 from .attention import Attention, Context, attention_on
 from .eight_bit import EightBitLinear
 from .linear import FrozenLinear
+from .shapes import FEWEST_TOKENS, rounded_up
 from .weights import Weights
+
+_LONGEST = 512  # no prompt has more tokens
 
 
 @dataclass(frozen=True)
@@ -30,6 +33,10 @@ class Batch:
     lengths: list[int]
     masks: list[int]  # each mask's position in its own sequence
     contexts: Sequence[Context | None] | None = None
+
+    def by_sequence(self) -> Sequence[Tensor]:
+        """On a GPU, `states` may end in rows that only round its size up."""
+        return self.states[: sum(self.lengths)].split(self.lengths)
 
 
 class PackedEncoder:
@@ -62,8 +69,9 @@ class PackedEncoder:
         skipped = [prompt.context if contexts else 0 for prompt in prompts]
         sequences = [prompt.tokens[skip:] for prompt, skip in zip(prompts, skipped, strict=True)]
         masks = [prompt.mask - skip for prompt, skip in zip(prompts, skipped, strict=True)]
-        states, lengths = self._embed(sequences, skipped, delta), [len(tokens) for tokens in sequences]
+        lengths = [len(tokens) for tokens in sequences]
         attention = self._attention(lengths, contexts)
+        states = self._embed(sequences, skipped, attention.rows, delta)
         for block in self._blocks[:layers]:
             states = block(states, attention, None, delta)[0]
         return Batch(states, lengths, masks, contexts)
@@ -73,37 +81,41 @@ class PackedEncoder:
         if prefix is not None:
             contexts = [prefix.to(self._dtype)] * len(batch.lengths)
         attention, states = self._attention(batch.lengths, contexts), batch.states
-        mask_rows = (torch.tensor(attention.starts) + torch.tensor(batch.masks)).to(self._device)
+        if len(states) < attention.rows:
+            states = functional.pad(states, (0, 0, 0, attention.rows - len(states)))
+        mask_rows = attention.rows_at(batch.masks)
         for block in self._blocks[first_layer:]:
             states = block(states, attention, mask_rows if block is self._blocks[-1] else None, delta)[0]
         dense, norm, _ = self._weights.head
         transformed = functional.gelu(functional.linear(states, *self._weights.layer(dense)))
-        return torch.stack([states, _norm(self._weights, norm, transformed)], dim=1)
+        return torch.stack([states, _norm(self._weights, norm, transformed)], dim=1)[: len(batch.lengths)]
 
     def encode_context(self, tokens: Tokens) -> Context:
         """Demonstrations read by themselves, without the text."""
-        states, attention, layers = self._embed([tokens], [0]), self._attention([len(tokens)]), []
+        attention = self._attention([len(tokens)])
+        states, layers = self._embed([tokens], [0], attention.rows), []
         for block in self._blocks:
             states, keys, values = block(states, attention)
             layers.append(torch.stack([keys, values]))
-        return torch.stack(layers)
+        return torch.stack(layers)[:, :, : len(tokens)]
 
     def last_states(self, prompts: Sequence[Prompt]) -> Sequence[Tensor]:
         """Each one's last-layer vectors, (tokens, hidden), on the CPU."""
         batch = self.start(prompts, len(self._blocks))
-        return batch.states.cpu().split(batch.lengths)
+        return replace(batch, states=batch.states.cpu()).by_sequence()
 
     def _attention(self, lengths: list[int], contexts: Sequence[Context | None] | None = None) -> Attention:
         heads = self._weights.config["num_attention_heads"]
         return attention_on(self._device)(lengths, heads, self._device, contexts, self._bias)
 
     def _embed(
-        self, sequences: Sequence[Tokens], offsets: Sequence[int], delta: Delta | None = None
+        self, sequences: Sequence[Tokens], offsets: Sequence[int], rows: int, delta: Delta | None = None
     ) -> Tensor:
         weights = self._weights
         places = (range(start, start + len(tokens)) for tokens, start in zip(sequences, offsets, strict=True))
-        tokens = torch.tensor(list(chain.from_iterable(sequences)), device=self._device)
-        positions = torch.tensor(list(chain.from_iterable(places)), device=self._device)
+        spare = [0] * (rows - sum(map(len, sequences)))
+        tokens = torch.tensor(list(chain(*sequences, spare)), device=self._device)
+        positions = torch.tensor(list(chain(*places, spare)), device=self._device)
         summed = weights.tensors[f"{weights.prefix}embeddings.word_embeddings.weight"][tokens]
         if delta and delta.touches(INPUTS):
             summed = delta.adjust(INPUTS, positions, summed)
@@ -170,7 +182,7 @@ def _relative_bias(weights: Weights) -> Tensor | None:
     """MPNet's (heads, positions, positions). Each way has 8 exact distances, then 8 ranges up to 128."""
     if (table := weights.table("encoder.relative_attention_bias")) is None:
         return None
-    places = torch.arange(weights.config["max_position_embeddings"])
+    places = torch.arange(rounded_up(min(weights.config["max_position_embeddings"], _LONGEST), FEWEST_TOKENS))
     ahead = places[None, :] - places[:, None]
     ranges = (8 + (torch.log(ahead.abs().clamp(min=8) / 8) / math.log(16) * 8).long()).clamp(max=15)
     buckets = 16 * (ahead > 0) + torch.where(ahead.abs() < 8, ahead.abs(), ranges)

@@ -3,17 +3,18 @@
 import copy
 import threading
 from collections.abc import Sequence
+from contextlib import nullcontext
 from functools import partial
 from itertools import chain
 from typing import Any
 
 import torch
 from torch import Tensor, nn
-from torch.nn.utils.rnn import pad_sequence
 
 from ...core.progress import checkpoint
 from ...prompts.tokenizer import Prompt
 from ..protocols import INPUTS, Delta
+from .shapes import padded
 
 
 class ReferenceEncoder:
@@ -33,14 +34,17 @@ class ReferenceEncoder:
 
     def encode(self, prompts: Sequence[Prompt], *, delta: Delta | None = None) -> Tensor:
         device = self._model.device
-        sequences = [torch.tensor(prompt.tokens) for prompt in prompts]
-        padding = self._model.config.pad_token_id or 0
-        tokens = pad_sequence(sequences, batch_first=True, padding_value=padding)
-        real = pad_sequence([torch.ones_like(sequence) for sequence in sequences], batch_first=True)
-        self._call.masks, self._call.delta = [prompt.mask for prompt in prompts], delta
-        with torch.autocast(device.type, self._dtype, enabled=self._dtype != torch.float32):
-            self._model(input_ids=tokens.to(device), attention_mask=real.to(device))
-        return torch.stack([self._call.vectors.float(), self._call.transformed.float()], dim=1)
+        config = self._model.config
+        longest = getattr(config, "max_position_embeddings", 0) - 2
+        tokens = padded([prompt.tokens for prompt in prompts], config.pad_token_id or 0, device, longest)
+        real = padded([[1] * len(prompt.tokens) for prompt in prompts], 0, device, longest)
+        self._call.masks = [prompt.mask for prompt in prompts] + [0] * (len(tokens) - len(prompts))
+        self._call.delta = delta
+        with nullcontext() if self._dtype == torch.float32 else torch.autocast(device.type, self._dtype):
+            self._model(input_ids=tokens, attention_mask=real)
+        return torch.stack([self._call.vectors.float(), self._call.transformed.float()], dim=1)[
+            : len(prompts)
+        ]
 
     def _keep_masks(self, _module: nn.Module, _inputs: Any, output: Any) -> Any:
         """The head then runs at the masks alone."""
