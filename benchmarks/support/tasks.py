@@ -4,10 +4,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
 
+from fewshot_core.core.rows import Example, Row
 from fewshot_core.core.splits import draw_shots, sample_rows
 from fewshot_core.evaluation.experiment import Experiment
 from fewshot_core.methods.base import Method
-from fewshot_core.readers import Example, Row, read_file
+from fewshot_core.readers import read_file
 
 M = TypeVar("M", bound=Method)
 

@@ -12,9 +12,10 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from ..core.deciding import decide, likeliest
+from ..core.deciding import likeliest
 from ..core.errors import StoreError, Unsuited
 from ..core.inputs import Inputs, as_rows
+from ..core.predictions import as_predictions
 from ..core.progress import span
 from ..core.rows import Example, Row, count_labels
 from ..prompts.label_words import as_meant
@@ -139,16 +140,7 @@ class Method(ClassifierMixin, BaseEstimator):
         check_is_fitted(self)
         rows = as_rows(X)
         probabilities = self.predict_proba(rows)
-        is_blank = np.array([row.is_blank for row in rows], bool)
-        if self.threshold_ is not None:
-            marks = decide(probabilities, self.threshold_) & ~is_blank[:, None]
-            return (
-                marks.astype(int) if self.answers_as_matrix_ else [self.classes_[m].tolist() for m in marks]
-            )
-        labels = self.classes_[likeliest(probabilities)]
-        if not is_blank.any():
-            return labels
-        return np.where(is_blank, np.array("" if labels.dtype.kind == "U" else None), labels)
+        return as_predictions(rows, probabilities, self.classes_, self.threshold_, self.answers_as_matrix_)
 
     def score(self, X: Inputs, y: Any, sample_weight: Any = None) -> float:
         """The share of texts whose whole answer is right."""
@@ -234,7 +226,9 @@ class Method(ClassifierMixin, BaseEstimator):
             return self.stored_traces_
         if model is None:
             own = self.plan_.sentence_model  # whose vectors of the examples are at hand
-            model, revision = (own.name, own.revision) if own else usual_model()
+            model, revision = (
+                (own.name, own.revision) if own else usual_model([e.row.whole_text for e in self.examples_])
+            )
         return Traces.of([example.row for example in self.examples_], model, revision)
 
     def restore(self, saved: Saved) -> Self:

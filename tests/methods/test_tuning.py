@@ -6,11 +6,11 @@ import torch
 from numpy.testing import assert_allclose, assert_array_equal
 
 from fewshot_core import load
+from fewshot_core.core.rows import Row
 from fewshot_core.evaluation.scoring import fit_on
 from fewshot_core.methods.contract import Task
 from fewshot_core.methods.tuning import loop
 from fewshot_core.methods.tuning.method import TunedMethod
-from fewshot_core.readers import Row
 
 from ..support.engine import LABELS, QUERIES, TEXTS, build, examples, oracle
 

@@ -12,13 +12,12 @@ from ...core.inputs import Inputs, as_rows
 from ...core.progress import span
 from ...core.rows import Example
 from ...evaluation.shares.estimate import Estimate, differing
+from ...readers.grouping import MAX_GROUPS, NO_GROUP
 from ..classifier import Classifier, open_classifier
 from ..file_labelling import ROWS_AT_ONCE
 from .bases import Pile, from_checked, from_examples
 from .table import Group, Share, Shares
 from .tally import Tally, find_in_pile
-
-MAX_GROUPS = 200
 
 
 def shares(
@@ -132,5 +131,5 @@ def _by_class(classes: Sequence[str], estimate: Estimate) -> dict[str, Share]:
 def _group_name(value: Any) -> str:
     """A date is its month."""
     if value is None or value != value or not str(value).strip():
-        return "(blank)"
+        return NO_GROUP
     return value.strftime("%Y-%m") if hasattr(value, "strftime") else str(value).strip()
