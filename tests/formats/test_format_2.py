@@ -7,7 +7,6 @@ import pytest
 
 from fewshot_core.app.endpoint import serve
 from fewshot_core.app.lab import Lab
-from fewshot_core.labelling import pool
 from fewshot_core.methods.base import Method
 
 from ..conftest import require_model
@@ -27,7 +26,7 @@ def test_a_session_opens_with_its_pool_fits_and_versions(tmp_path, monkeypatch, 
         1 if source == "database" else lab.import_session(sessions, stored / "exported.zip")
     )
     assert (len(session.experiment.train), len(session.experiment.test)) == (8, 4)
-    assert [example.row.get("ticket") for example in pool.waiting(session.experiment)] == ["7"]
+    assert [example.row.get("ticket") for example in session.experiment.waiting] == ["7"]
     (query,) = session.queries
     assert set(query.predictions) == {run.method for run in session.runs} == METHODS
     for method, version in (*((method, None) for method in METHODS), ("knn-c@near", 1)):

@@ -1,6 +1,6 @@
 """Accuracy from 4 labels per class, chosen by `suggest` or drawn at random from the same pool.
 
-python -m benchmarks.suggest --data DATA --cache DIR
+python -m benchmarks.accuracy.chosen_labels --data DATA --cache DIR
 
 The classifier is `embedding` on all-MiniLM-L6-v2. With --develop, a quarter of the training rows stands in
 for the test rows.
@@ -16,7 +16,7 @@ from fewshot_core.labelling.suggesting import suggest
 from fewshot_core.methods.baselines import Embedding
 from fewshot_core.readers import read_file
 
-from .support.cells import SEEDS, SMALL_MODEL, cell, parser_for, remember_vectors
+from ..support.cells import SEEDS, SMALL_MODEL, cell, parser_for, remember_vectors
 
 TASKS = ("snips", "agnews", "banking77", "trec")
 RANDOM_DRAWS = 5  # for each seed
