@@ -88,6 +88,10 @@ def is_about_a_person(name: str) -> bool:
     return not set(name_words(name)).isdisjoint(_ABOUT_A_PERSON.split())
 
 
+def names_a_date(name: str) -> bool:
+    return not {"date", "datum", "day", "timestamp", "created", "submitted"}.isdisjoint(name_words(name))
+
+
 def is_question(name: str) -> bool:
     """As a survey would head a column."""
     return (

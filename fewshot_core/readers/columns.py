@@ -9,6 +9,7 @@ from typing import Literal
 
 from ..core.errors import InputError
 from ..core.notices import Notice
+from ..core.rows import text_key
 from . import clues
 from .table import Table, listed, names_of, quoted
 
@@ -110,11 +111,11 @@ def choose_columns(table: Table, wishes: Columns = GUESS) -> Choice:
 
 
 def find_column(table: Table, wish: str | None) -> int | None:
-    if wish is None or not (key := " ".join(wish.split()).casefold()):
+    if wish is None or not (key := text_key(wish)):
         return None
     indices = available(table)
     numbers = {str(index + 1): index for index in indices if table.has_columns}
-    known = numbers | {table.name(index).casefold(): index for index in reversed(indices)}
+    known = numbers | {text_key(table.name(index)): index for index in reversed(indices)}
     if key in known:
         return known[key]
     if not table.has_columns:
@@ -151,7 +152,9 @@ def _plain_name(name: str) -> str:
 def _text_score(name: str, values: Sequence[str], rows: int) -> float | None:
     if not values:
         # An empty "text" column beats one of user names, so that the refusal names it; prose beats both.
-        return 4.5 if clues.text_weight(name) >= 3 else None
+        if clues.text_weight(name) >= 3:
+            return 4.5
+        return 3.5 if clues.is_question(name) else None
     if all(value.startswith('[{"') for value in values):  # records inside a record
         return None
     prose = clues.share([clues.is_prose(value) for value in values])

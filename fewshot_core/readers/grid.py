@@ -1,7 +1,9 @@
 """Rows of cells become a table, and titles and empty rows are set aside."""
 
+import math
 import re
 from collections.abc import Collection, Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 from ..core.notices import Notice
@@ -11,6 +13,7 @@ from .headers import find_header, is_numbering, is_survey_header, is_unique, row
 from .table import Record, Table, check_size, clean, names_of, noted, places, trimmed
 
 _RULE = re.compile(r":?-{3,}:?")
+_TOTAL = re.compile(r"(?i)(grand )?totals?:?|sum:?|summe|gesamt")
 _PLACEHOLDER = re.compile(r"Unnamed: \d+(\.\d+)?")  # what pandas calls a column that has no name
 
 
@@ -32,6 +35,9 @@ def build_table(
     check_size(len(body), width)
     header = unique_names(trimmed(() if is_numbering(names) else surveys.names(top), width))
     warnings = [] if header_at is None or survey else _header_warnings(rows, header_at, unit, wanted)
+    if len(names) > 1 and _ends_in_totals(body):
+        *body, totals = body
+        warnings += noted("totals", "Left out the totals on {places}.", unit, [totals.place])
     table = with_rows(Table(format, header, (), unit, tuple(warnings)), body, names)
     return surveys.with_questions(table) if survey else table
 
@@ -63,6 +69,17 @@ def unique_names(names: Sequence[str]) -> tuple[str, ...]:
         seen.add(name.casefold())
         result.append(name)
     return tuple(result)
+
+
+def _ends_in_totals(rows: Sequence[Record]) -> bool:
+    if len(rows) < 3 or not _TOTAL.fullmatch(next(filter(None, rows[-1].cells), "")):
+        return False
+    for column in zip(*(trimmed(row.cells, len(rows[-1].cells)) for row in rows), strict=False):
+        with suppress(ValueError):
+            *parts, total = (float(cell.replace(",", ".") or 0) for cell in column)
+            if total and math.isclose(sum(parts), total, rel_tol=1e-3):
+                return True
+    return False
 
 
 def _is_rule(cells: Sequence[str]) -> bool:

@@ -5,10 +5,13 @@ import re
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
+from datetime import date, timedelta
 
 from ..core.cells import Typed
 from ..core.errors import InputError
 from ..core.notices import Notice
+from ..core.rows import text_key
+from . import clues
 from .columns import find_column
 from .dates import is_date, months_of
 from .labels import label_key, says_nothing
@@ -18,6 +21,8 @@ from .table import Table, listed, noted, quoted
 MAX_GROUPS = 200
 NO_GROUP = "(blank)"
 
+_SERIAL = re.compile(r"[3-5]\d{4}([.,]\d+)?")  # a date of recent decades, as spreadsheets count days
+_SERIAL_ZERO = date(1899, 12, 30)
 _POINT = re.compile(r"\+?(\d{1,3}(,\d{3})+|\d*)(\.\d*)?([eE][-+]?\d+)?")
 _COMMA = re.compile(r"\+?(\d{1,3}(\.\d{3})+|\d*)(,\d*)?([eE][-+]?\d+)?")
 
@@ -35,11 +40,14 @@ def groups_of(texts: TextStream, column: str) -> Groups:
     name, cells, where = _column(texts, column)
     counts = Counter(cell for cell in cells if cell)
     filled = {cell: where[cell] for cell in counts if not says_nothing(cell) and cell != "NA"}
+    are_serials = clues.names_a_date(name) and all(map(_SERIAL.fullmatch, filled))
     are_months = (
         sum(counts[cell] for cell in filled if is_date(cell)) > sum(map(counts.__getitem__, filled)) / 2
     )
     warnings: list[str] = []
-    if are_months:
+    if are_serials:
+        groups = {cell: f"{_SERIAL_ZERO + timedelta(days=int(cell[:5])):%Y-%m}" for cell in filled}
+    elif are_months:
         groups = months_of(filled, name)
     else:
         spellings: dict[str, str] = {}
@@ -62,7 +70,7 @@ def groups_of(texts: TextStream, column: str) -> Groups:
         blank = [e.place for e, group in zip(texts.entries(), of_rows, strict=True) if group == NO_GROUP]
         sentence = f'The group "{NO_GROUP}" holds {{rows}} with nothing to group by: {{places}}.'
         warnings += noted("blank-groups", sentence, texts.unit, blank)
-    return Groups(names, of_rows, are_months, tuple(warnings))
+    return Groups(names, of_rows, are_months or are_serials, tuple(warnings))
 
 
 def weights_of(texts: TextStream, column: str) -> list[float]:
@@ -126,7 +134,7 @@ def _numbers(cells: Mapping[str, str], column: str) -> dict[str, float]:
 
 
 def _number(cell: str, pattern: re.Pattern[str], thousands: str, decimals: str) -> float | None:
-    bare = re.sub(r"(?<=\d)[\s'’](?=\d{3})", "", cell)
+    bare = re.sub(r"(?<=\d)[\s'’](?=\d{3})", "", text_key(cell))
     if not pattern.fullmatch(bare) or not re.match(r"\+?[.,]?\d", bare) or re.match(rf"0\{thousands}", bare):
         return None
     return float(bare.replace(thousands, "").replace(decimals, "."))

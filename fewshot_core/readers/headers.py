@@ -50,10 +50,14 @@ def find_sure_header(rows: Sequence[Record], wanted: Collection[str] = ()) -> in
 def is_survey_header(row: Record, below: Sequence[Record]) -> bool:
     """Questions, with no doubt that they are not somebody's texts."""
     names = [cell for cell in row.cells if cell]
-    if len(names) < 2 or not below or not any(map(clues.is_question, names)):
+    if len(names) < 2 or not any(map(clues.is_question, names)):
         return False
     if any(map(clues.is_numeric, names)) or not is_unique(row, below):
         return False
+    if not below:
+        return any(_could_be_name(name) and clues.is_bookkeeping(name) for name in names) and all(
+            map(_could_head, names)
+        )
     columns = _columns(row, below)
     all_ask = all(clues.is_question(name) and not _are_questions(values) for name, values in columns)
     return (all_ask and len(columns) > 1) or any(_heads_figures(name, values) for name, values in columns)

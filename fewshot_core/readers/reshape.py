@@ -5,7 +5,9 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from functools import lru_cache
 
+from ..core.errors import InputError
 from ..core.notices import Notice
 from . import clues
 from .columns import GUESS, Columns, available, choose_columns, find_column
@@ -13,8 +15,8 @@ from .labels import label_key, says_none, says_nothing
 from .table import Record, Table, labelled_table, names_of, quoted
 
 _JOIN = " + "  # between the names of columns that hold the labels together
-_MARKS_ON = {"1", "1.0", "true", "x"}
-_MARKS_OFF = {"0", "0.0", "false"}
+_MARKS_ON = {"1", "true", "x"}
+_MARKS_OFF = {"0", "false"}
 _ON = {*_MARKS_ON, "yes", "y", "✓", "✔", "checked", "wahr", "ja", "vrai", "oui", "verdadero", "sí"}
 _OFF = {*_MARKS_OFF, "no", "n", "-", "unchecked", "falsch", "nein", "faux", "non", "falso"}
 _RANKS = {"primary", "secondary", "tertiary", "first", "second", "third", "main", "other", "additional"}
@@ -108,30 +110,61 @@ def _from_slots(table: Table, slots: Sequence[int], name: str = "") -> Table:
     return _merged(table, slots, name or _JOIN.join(map(table.name, slots)), map(labels_of, table.records))
 
 
+@lru_cache(maxsize=256)
+def _mark(cell: str) -> str:
+    """So that "1,0" and "1E+00" are "1"."""
+    return re.sub(r"^([01])([.,]0+)?(e\+?0+)?$", r"\1", label_key(cell))
+
+
 def _values(table: Table, index: int) -> set[str]:
-    return set(map(str.casefold, table.column(index))) - {""}
+    return set(map(_mark, set(table.column(index)))) - {""}
 
 
 def _is_flag(table: Table, index: int) -> bool:
     """Marks, or as in forms the column's own name wherever its box was ticked."""
-    name, values = table.header[index].casefold(), _values(table, index)
-    is_own_name = len(values) == 1 and name.rpartition(": ")[2] in values
-    return bool(name and values) and (values <= _ON | _OFF or is_own_name)
+    name = table.header[index]
+    cells = set(table.column(index)) - {""}
+    if not name or not 0 < len(cells) <= len(_ON | _OFF):
+        return False
+    values = _values(table, index)
+    return values <= _ON | _OFF or values == {label_key(name.rpartition(": ")[2])}
 
 
 def _from_likely_flags(table: Table, wishes: Columns) -> Table | None:
     """A column per class: a row's labels are the names of those that are on."""
-    flags = [index for index in range(len(table.header)) if _is_flag(table, index)]
-    flags = [index for index in flags if not clues.is_bookkeeping(table.header[index])]
+    named = [index for index, name in enumerate(table.header) if name and not clues.is_bookkeeping(name)]
+    flags = [index for index in named if _is_flag(table, index)]
+    if not flags:
+        return None
     marks = [index for index in flags if _values(table, index) <= _MARKS_ON | _MARKS_OFF]
     flags = [index for index in flags if index in marks or not clues.is_question(table.header[index])]
     is_one_hot = clues.share(len(_switched_on(table, marks, r)) == 1 for r in table.records) >= 0.9
-    if (len(marks) > 1 and is_one_hot) or (len(marks) > 2 and _are_classes(table, marks, wishes)):
+    if len(marks) > 1 and is_one_hot:
         flags = marks
-    elif len(flags) < 2 or not _are_classes(table, flags, wishes):
-        return None
-    warnings = [taken_as_classes("column", map(table.name, flags)), *_spoilt_flags(table, flags)]
-    return _from_flags(table, flags, "label").warned(*warnings)
+    else:
+        slips = _slips(table, [index for index in named if index - 1 in marks or index + 1 in marks])
+        if len(marks) + len(slips) > 2 and _are_classes(table, [*marks, *slips], wishes):
+            flags = marks
+        elif len(flags) < 2 or not _are_classes(table, flags, wishes):
+            return None
+        for index, record in slips.items():
+            raise InputError(
+                f"{table.unit.capitalize()} {record.place} has {quoted(record.cells[index])} in the column "
+                f"{quoted(table.name(index))}, where 0 or 1 is expected. Mend it or, if that column is no "
+                f'class, choose the label columns as "{_JOIN.join(map(table.name, flags[:2]))} + …".'
+            )
+    return _from_flags(table, flags, "label").warned(taken_as_classes("column", map(table.name, flags)))
+
+
+def _slips(table: Table, indices: Iterable[int]) -> dict[int, Record]:
+    """The columns that are flags but for a cell or two, each with the first such row."""
+    slips = {}
+    for index in indices:
+        filled = [record for record in table.records if record.cells[index]]
+        odd = [record for record in filled if _mark(record.cells[index]) not in _ON | _OFF]
+        if odd and len(odd) <= max(1, len(filled) / 50) <= len(filled) / 3:
+            slips[index] = odd[0]
+    return slips
 
 
 def _are_classes(table: Table, flags: Sequence[int], wishes: Columns) -> bool:
@@ -142,7 +175,7 @@ def _are_classes(table: Table, flags: Sequence[int], wishes: Columns) -> bool:
     names = [table.header[index] for index in flags]
     if any(map(clues.label_weight, rest)):
         return False
-    are_marks = all(_values(table, index) <= _MARKS_ON | _MARKS_OFF for index in flags)
+    are_marks = all(_values(table, index) & (_MARKS_ON | _MARKS_OFF) for index in flags)
     if len(flags) > 2 and are_marks and not any(map(_PROPERTY.match, names)):
         return True
     others = replace(_merged(table, flags, "", [None] * len(table.records)), answers=None)
@@ -151,7 +184,7 @@ def _are_classes(table: Table, flags: Sequence[int], wishes: Columns) -> bool:
 
 
 def _switched_on(table: Table, flags: Sequence[int], record: Record) -> list[str]:
-    return [table.header[i] for i in flags if record.cells[i] and record.cells[i].casefold() not in _OFF]
+    return [table.header[i] for i in flags if record.cells[i] and _mark(record.cells[i]) not in _OFF]
 
 
 def _from_flags(table: Table, flags: Sequence[int], name: str) -> Table:
@@ -171,20 +204,6 @@ def _without_prefix(names: Sequence[str]) -> dict[str, str]:
     found = _PREFIX.match(names[0]) or re.match(r".+: ", names[0])
     prefix = found[0] if found and all(name.startswith(found[0]) for name in names) else ""
     return {name: name.removeprefix(prefix) or name for name in names}
-
-
-def _spoilt_flags(table: Table, flags: Sequence[int]) -> list[str]:
-    """A slip in one cell would otherwise take a whole class away without a word."""
-    slips = []
-    for index in range(max(flags[0] - 1, 0), min(flags[-1] + 2, len(table.header))):
-        filled = [record for record in table.records if record.cells[index]]
-        odd = [record for record in filled if record.cells[index].casefold() not in _ON | _OFF]
-        if index not in flags and 0 < len(odd) <= len(filled) / 4:
-            where = f"{table.unit} {odd[0].place} has {quoted(odd[0].cells[index])}"
-            slips.append(
-                f"The column {quoted(table.name(index))} was not taken as a class: {where}, not 0 or 1."
-            )
-    return [Notice("spoilt-flags", " ".join(slips[:5]))] if slips else []
 
 
 def _from_text_columns(table: Table) -> Table | None:

@@ -40,6 +40,11 @@ def test_a_workbooks_dates_and_numbers_are_never_unclear():
     assert weights_of(pile([1.234, 2], saved), "Extra") == [1.234, 2]
 
 
+def test_day_numbers_are_dates_only_under_a_dates_name():
+    texts = TextStream.of(read_texts("text,Date,Zip\nIt was fine,46085.5,46085"))
+    assert (groups_of(texts, "Date").names, groups_of(texts, "Zip").names) == (["2026-03"], ["46085"])
+
+
 def test_other_values_are_groups_in_natural_order():
     groups = groups_of(pile(["Wave 10", "wave 2", "", "Wave 2", "Wave 2", "May"]), "Extra")
     assert (groups.names, groups.are_months) == (["May", "Wave 2", "Wave 10", "(blank)"], False)

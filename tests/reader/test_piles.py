@@ -132,6 +132,11 @@ def test_the_answers_are_read_and_not_the_codebook_beside_them():
     assert texts_of(book) == ANSWERS
 
 
+@pytest.mark.parametrize("title", ["Spring report\nBy the front desk\n\n", "# Exported on Monday\n"])
+def test_a_title_above_one_named_column(title):
+    assert texts_of(title + delimited([["text"], *([answer] for answer in ANSWERS)])) == ANSWERS
+
+
 def test_quotes_in_plain_lines_are_part_of_the_texts():
     lines = ['"Up" was good', '"Cars"', "Slow, but fine"]
     assert texts_of("\n".join(lines), "notes.txt") == lines

@@ -55,6 +55,7 @@ SPELLINGS = {
     "Label Studio's CSV": in_one_cell(lambda labels: json.dumps({"choices": labels})),
     "fastText": "\n".join(f"__label__{' __label__'.join(labels)} {text}" for text, labels in ROWS),
     "0 and 1": in_flags("1", "0"),
+    "above their totals": in_flags("1.0", "0.0") + "Total,3,2,2",
     "crosses": in_flags("x", ""),
     "yes and no": in_flags("Yes", "No"),
     "a form's boxes": in_flags(None, ""),
@@ -232,8 +233,8 @@ def test_label_columns_can_be_chosen_together_or_alone():
 
 
 def test_a_slip_in_a_column_of_flags_is_named():
-    source = "text,a,b,c,d\none,1,1,0,0\ntwo,0,1,1,11\nthree,1,0,1,1\nfour,0,0,1,0"
-    assert any('"d" was not taken as a class: line 3 has "11"' in w for w in read_examples(source).warnings)
+    with pytest.raises(InputError, match='Line 3 has "11" in the column "c"'):
+        read_examples("text,a,b,c\none,1,1,0\ntwo,0,1,11\nthree,1,0,1\nfour,0,0,0")
 
 
 @pytest.mark.parametrize(

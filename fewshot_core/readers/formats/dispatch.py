@@ -36,6 +36,8 @@ _SAMPLE_CHARACTERS = 300_000
 _SAMPLE_LINES = 500
 _SEPARATOR_LINE = re.compile(r'"?sep=([^\w\s"]|\t)"?[,;\t]*(?=\n)', re.IGNORECASE)
 _QUOTED_NAMES = re.compile(r'"[\w.]+"( "[\w.]+")+\n')  # the header that R's write.table writes
+# A title with an empty line under it, or comments, above a header that is only "text".
+_ABOVE_ONE_COLUMN = re.compile(r'(?i)(?:(?:[^\n]{1,200}\n){1,4}\n+|(?:#[^\n]*\n){1,9}\n*)(?="?text"?\n)')
 _FENCED = re.compile(r"^```[\w-]* *$", re.MULTILINE)
 _MARKUP = re.compile(r"(?i)\s*+(<(\?xml|!doctype html|html[\s>]|table[\s>]|\w+>\s*\n\s*<\w)|\{\\rtf)")
 _NESTED_YAML = re.compile(r"^ +[\w.-]+:( |$)", re.MULTILINE)  # a list per class is read as headings are
@@ -66,7 +68,7 @@ def read_table(
     With `doubt`, no labels are needed, and a guessed table that it objects to is read as one text per line.
     """
     if isinstance(source, Path):
-        source, name = load_bytes(source), source.name
+        name, source = source.name, load_bytes(source)
     labelled = doubt is None
     check_bytes(len(source))
     if isinstance(source, str):
@@ -95,6 +97,8 @@ def _read_text(text: str, name: str, wanted: Collection[str], doubt: _Doubt | No
     if declared := _SEPARATOR_LINE.match(text):
         end = declared.end()
         return read_delimited(text[end:], sniff_dialect(start[end:], declared[1]), wanted)
+    if title := _ABOVE_ONE_COLUMN.match(text):
+        return read_delimited("\n" * title[0].count("\n") + text[title.end() :], ONE_COLUMN, {"text"})
     if text[:6].casefold() == "label\n":  # the only column, whatever its cells look like
         return read_delimited(text, ONE_COLUMN)
     if _QUOTED_NAMES.match(text):

@@ -1,0 +1,80 @@
+"""Peak memory of `fewshot predict` from a workbook to a workbook, for a survey of 5,000 and of 50,000 rows.
+
+python -m benchmarks.timing.workbook_memory [--columns 12] [--classifier DIR]
+"""
+
+import argparse
+import random
+import subprocess
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from datetime import datetime, timedelta
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import psutil
+
+from fewshot_core.core.cells import Cell
+from fewshot_core.core.spreadsheet import table_writer
+from fewshot_core.methods.baselines import Majority
+from fewshot_core.readers import read_file
+
+EXAMPLES = Path(__file__).parents[2] / "examples" / "data" / "train.csv"
+RATINGS: list[Cell] = ["Good", "Poor", 1, 2, True]
+
+
+def survey(rows: int, columns: int, texts: list[str]) -> Iterator[list[Cell]]:
+    """Ids, times, weights and answers all differ; closed questions repeat, as they do in surveys."""
+    draw = random.Random(0)
+    closed = [f"How do you rate matter {number}?" for number in range(columns - 4)]
+    yield ["Respondent", "Submitted", "Weight", "What could we improve?", *closed]
+    for row in range(rows):
+        submitted = datetime(2026, 1, 1) + timedelta(minutes=7 * row)
+        answer = f"{' '.join(draw.sample(texts, 2))} ({row})"
+        ratings = draw.choices(RATINGS, k=len(closed))
+        yield [f"R-{row}", submitted, draw.uniform(0.3, 3), answer, *ratings]
+
+
+def peak_megabytes(command: list[str]) -> float:
+    """Of the command and the process that opens its workbook, together."""
+    process = psutil.Popen(command, stderr=subprocess.DEVNULL)
+    peak = 0
+    while process.poll() is None:
+        with suppress(psutil.Error):
+            family = [process, *process.children(recursive=True)]
+            # A child that has only just been forked still shows its parent's memory.
+            own = [one for one in family if one is process or one.cmdline() != process.cmdline()]
+            peak = max(peak, sum(one.memory_info().rss for one in own))
+        time.sleep(0.05)
+    if process.returncode:
+        raise SystemExit(f"Failed: {' '.join(command)}")
+    return peak / 2**20
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--columns", type=int, default=12)
+    parser.add_argument("--rows", type=int, nargs="+", default=[5_000, 50_000])
+    parser.add_argument(
+        "--classifier", type=Path, help="Default: Majority, which leaves out a model's memory."
+    )
+    options = parser.parse_args()
+    examples = read_file(EXAMPLES).examples
+    texts = [example.row.text for example in examples]
+    with TemporaryDirectory() as name:
+        folder = Path(name)
+        if not options.classifier:
+            Majority().fit(texts, [example.label for example in examples]).save(folder / "majority")
+        for rows in options.rows:
+            source, output = folder / f"{rows}.xlsx", folder / f"{rows}-labelled.xlsx"
+            with source.open("wb") as file, table_writer(file, source) as table:
+                table.add(survey(rows, options.columns, texts))
+            arguments = ["predict", options.classifier or folder / "majority", source, "--output", output]
+            peak = peak_megabytes([sys.executable, "-m", "ui.console", *map(str, arguments)])
+            print(f"{rows:,} rows of {options.columns} columns: {peak:.0f} MB", flush=True)
+
+
+if __name__ == "__main__":
+    main()
