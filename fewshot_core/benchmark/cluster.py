@@ -2,8 +2,8 @@
 
 import os
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any, TypeVar
-from unittest.mock import patch
 
 from ..core.errors import FewshotError, InputError
 
@@ -48,9 +48,7 @@ def _connect(address: str) -> Any:
         raise InputError('--ray needs the ray package. Run pip install ".[ray]" in a clone.') from error
     quietly: dict[str, Any] = {"logging_level": "error", "log_to_driver": False}
     if address == LOCAL:
-        # Ray starts this server even with the dashboard off, and it probes the clouds' metadata addresses
-        # even with usage statistics off. No option stops it, and tasks do not need it.
-        with patch("ray._private.node.Node.start_api_server"):
+        with _without_api_server():
             ray.init(address=LOCAL, include_dashboard=False, **quietly)
         return ray
     try:
@@ -60,3 +58,19 @@ def _connect(address: str) -> Any:
             f'No Ray cluster answers at "{address}" ({error!s:.120}). Give its head\'s HOST:PORT, or "local".'
         ) from error
     return ray
+
+
+@contextmanager
+def _without_api_server() -> Iterator[None]:
+    """Ray starts this server even with the dashboard off, and it probes the clouds' metadata addresses even
+    with usage statistics off. No option stops it, and tasks do not need it.
+    """
+    from ray._private.node import Node
+
+    if (start := getattr(Node, "start_api_server", None)) is None:
+        raise FewshotError('This Ray cannot be kept on loopback. Run pip install ".[ray]" for one that can.')
+    Node.start_api_server = lambda *_, **__: None  # type: ignore[method-assign]
+    try:
+        yield
+    finally:
+        Node.start_api_server = start  # type: ignore[method-assign]

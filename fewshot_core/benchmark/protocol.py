@@ -9,9 +9,9 @@ from ..core.errors import InputError
 from ..core.rows import Example
 from ..core.splits import assign_folds, draw_shots, sample_rows
 from ..evaluation.experiment import Experiment
+from ..evaluation.variant_names import settings_named_by, variant_name
 from ..methods.blend.entailed import TRAINED_ON
-from ..methods.capabilities import Tuned
-from ..methods.consprompt.classifier import ConsPrompt
+from ..methods.capabilities import SeveralLabels, Tuned
 from ..methods.registry import base_of, is_own, method_named
 from .prompts import PaperPrompt
 
@@ -24,23 +24,10 @@ _IN_NEITHER_PAPER = ("blend",)  # and so run with their own defaults
 # The reduced protocol's one template. A task that has none of these takes its first.
 _REDUCED_TEMPLATES = ("{text} It was {mask}.", "{text} This is {mask}.", "{text} Answer: {mask}.")
 
-# They reuse KNN-C's forward passes. "centred" is ours, and off in every other row.
-ABLATIONS: dict[str, dict[str, Any]] = {
-    "knn-c/no-ans": {"use_ans": False},
-    "knn-c/no-fr": {"use_fr": False},
-    "knn-c/no-ans-fr": {"use_ans": False, "use_fr": False},
-    "knn-c/neighbours-only": {"use_ans": False, "use_fr": False, "use_lm": False},
-    "knn-c/centred": {"center": True},
-}
-# ConsPrompt's each take a training, and so run only when they are named.
-NAMED_ABLATIONS = ABLATIONS | {
-    f"consprompt/{tag}": own for tag, own in ConsPrompt.description.ablations.items()
-}
-
 
 @dataclass(frozen=True)
 class Protocol:
-    variants: Sequence[str]  # methods and ablations
+    variants: Sequence[str]  # methods and variants, as the results are to call them
     shots: Sequence[int] = (16,)
     full: bool = False
     splits: int | None = None
@@ -50,6 +37,7 @@ class Protocol:
     seed: int = 0  # added to every split's
     templates: tuple[str, ...] = ()  # the user's own, in place of the papers' and the library's
     label_words: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    is_multi_label: bool = False
 
 
 @dataclass(frozen=True)
@@ -64,13 +52,22 @@ class Cell:
 
     @property
     def method(self) -> str:
-        return self.variant.partition("/")[0]
+        return variant_name(self.variant)
 
     @property
     def was_trained_on_task(self) -> bool:
         settings = {**method_named(self.method).defaults(), **self.experiment.parameters(self.method)}
         seen = TRAINED_ON.get(settings.get("entailment_model", ""), ())
         return settings.get("use_entailment", True) and self.task.lower() in seen
+
+    @property
+    def unsuited(self) -> str:
+        """Why it is not to be run, if it is not."""
+        if self.was_trained_on_task:
+            return f"{self.variant} is not scored on {self.task}, which its model was trained on."
+        if self.experiment.is_multi_label and not issubclass(method_named(self.method), SeveralLabels):
+            return f"{self.variant} is not scored on {self.task}: it gives each text one label."
+        return ""
 
 
 def set_aside_test(examples: Sequence[Example]) -> tuple[tuple[Example, ...], tuple[Example, ...]]:
@@ -109,7 +106,7 @@ def cells(
 def _prompts_for(
     protocol: Protocol, variant: str, prompts: Sequence[PaperPrompt], is_pair: bool
 ) -> Sequence[PaperPrompt | None]:
-    kind = method_named(variant.partition("/")[0])
+    kind = method_named(variant_name(variant))
     if not prompts:
         return [None]
     from_lm_bff = issubclass(kind, Tuned) and (is_pair or protocol.full)
@@ -132,11 +129,7 @@ def _runs(
     prompt: PaperPrompt | None,
     splits: tuple[Sequence[Example], ...],
 ) -> Iterator[Cell]:
-    name = variant.partition("/")[0]
-    if name != variant and variant not in NAMED_ABLATIONS:
-        raise InputError(
-            f'There is no ablation "{variant}". Choose among {", ".join(NAMED_ABLATIONS)}.', "settings"
-        )
+    name = variant_name(variant)
     accepted = method_named(name).defaults()
     as_published = {
         "demo_sets": "all" if protocol.full else 4,
@@ -145,12 +138,16 @@ def _runs(
     }
     is_in_a_paper = is_own(name) and base_of(name) not in _IN_NEITHER_PAPER
     own = {key: value for key, value in as_published.items() if key in accepted and is_in_a_paper}
-    own |= {**protocol.settings.get(name, {}), **NAMED_ABLATIONS.get(variant, {})}
+    own |= {**settings_named_by(name), **protocol.settings.get(name, {})}
     prepare = prompt.prepare if prompt and "templates" in accepted else lambda example: example
     train, development, test = (tuple(map(prepare, split)) for split in splits)
     for repeat in range(_FULL_TRAINING_SEEDS.get(base_of(name), 1) if protocol.full else 1):
         experiment = Experiment(
-            train, test, settings={name: own}, seed=seed + 1000 * repeat
+            train,
+            test,
+            settings={name: own},
+            seed=seed + 1000 * repeat,
+            is_multi_label=protocol.is_multi_label,
         ).with_default_prompt()
         if prompt:
             theirs = {label: (word,) for label, word in prompt.label_words.items()}

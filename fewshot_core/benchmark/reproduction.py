@@ -1,5 +1,6 @@
 """Runs the papers' protocol, saving each cell as it ends."""
 
+import hashlib
 import sys
 from collections.abc import Mapping, Sequence
 from contextlib import redirect_stdout
@@ -9,9 +10,10 @@ from pathlib import Path
 
 from ..core.progress import Watch, report, span
 from ..evaluation.scoring import fit_on, score_on
+from ..evaluation.variant_names import settings_named_by
 from ..methods.capabilities import Tuned
 from ..methods.contract import Task
-from ..methods.registry import method_named
+from ..methods.registry import base_of, is_own, method_named
 from ..readers import read_file
 from ..runtime import load_backbone
 from .cluster import on_ray
@@ -51,14 +53,27 @@ def reproduce(
         if key not in file.results:
             with watch(f"{number}/{len(planned)} {cell.task}, {cell.variant}, split {cell.split_seed}", 0):
                 file.add(_run_cell(key, cell))
-    return [file.results[key] for key in keys]
+    return [replace(file.results[key], variant=cell.variant) for key, cell in zip(keys, pinned, strict=True)]
 
 
 def _key(cell: Cell) -> str:
     """Precision is left out, so that one results file can be resumed on another machine."""
     experiment, version = cell.experiment, method_named(cell.method).description.version
-    key = f"{cell.variant}:{experiment.score_key(experiment.input_key(cell.method))}"
-    return key + (f":{version}" if version > 1 else "")
+    # Results files spell an ablation with a slash.
+    name = cell.method.replace("@", "/") if settings_named_by(cell.method) else cell.method
+    key = f"{name}:{experiment.score_key(experiment.input_key(cell.method))}"
+    key += f":{version}" if version > 1 else ""
+    return key if is_own(cell.method) else f"{key}:{code_digest(base_of(cell.method))}"
+
+
+def code_digest(method: str) -> str:
+    """Of the source of a plug-in's whole package, whose author may change it without raising its version."""
+    package = sys.modules[method_named(method).__module__.partition(".")[0]]
+    files = [path for folder in getattr(package, "__path__", ()) for path in Path(folder).rglob("*.py")]
+    digest = hashlib.sha256()
+    for path in sorted(files) or [Path(str(package.__file__))]:
+        digest.update(path.read_bytes())
+    return digest.hexdigest()[:16]
 
 
 def _sharing_passes(keyed: Mapping[str, Cell]) -> list[dict[str, Cell]]:
@@ -80,7 +95,9 @@ def _run_cell(key: str, cell: Cell) -> Result:
     experiment = cell.experiment
     method = experiment.build(cell.method)
     with span(0.0, 0.3):
-        fit = fit_on(method, Task.of(experiment.train, cell.development))
+        fit = fit_on(
+            method, Task.of(experiment.train, cell.development, is_multi_label=experiment.is_multi_label)
+        )
     with span(0.3, 1.0):
         score = score_on(fit, experiment.test)
     described = cell.task, cell.variant, cell.shots, cell.split_seed, cell.source, len(score.truths)
@@ -89,4 +106,13 @@ def _run_cell(key: str, cell: Cell) -> Result:
     hardware = replace(
         load_backbone(experiment.model, experiment.revision).hardware, precision=method.plan_.precision
     )
-    return Result(key, *described, *measured, seconds, str(hardware), dict(method.plan_.settings))
+    return Result(
+        key,
+        *described,
+        *measured,
+        seconds,
+        str(hardware),
+        dict(method.plan_.settings),
+        micro_f1=score.micro_f1 if score.is_multi_label else None,
+        row_values=score.row_values.round(3).tolist(),
+    )

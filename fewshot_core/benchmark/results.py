@@ -13,7 +13,9 @@ from typing import Any
 
 from ..core.errors import StoreError
 from ..core.resources import bundled
+from ..evaluation.variant_names import variant_name
 
+_OPENING = '{"key": "'
 # Methods that only one paper's table has, whichever templates they ran under here.
 _ONE_PAPER = {
     **dict.fromkeys(("fine-tune", "null-prompt", "bitfit-mte", "perfect"), "perfect"),
@@ -36,6 +38,12 @@ class Result:
     seconds: float
     hardware: str
     settings: dict[str, Any]
+    micro_f1: float | None = None  # with several labels a text
+    row_values: list[float] | None = None  # whose mean is `value`, for paired tests
+
+    @property
+    def value(self) -> float:
+        return self.accuracy if self.micro_f1 is None else self.micro_f1
 
 
 @dataclass(frozen=True)
@@ -48,6 +56,7 @@ class Summary:
     worst: float
     deviation: float | None
     published: float | None
+    measure: str
 
 
 class ResultsFile:
@@ -58,7 +67,7 @@ class ResultsFile:
             content = path.read_text(encoding="utf-8") if path.exists() else ""
         except (OSError, ValueError) as error:
             raise StoreError(f"{path} cannot be read ({error}). Choose another with --results.") from error
-        if content and not content.startswith("{"):
+        if not _OPENING.startswith(content[: len(_OPENING)]) or _is_other_json(content.partition("\n")[0]):
             raise StoreError(f"{path} holds something else. Choose another file with --results.")
         for line in content.splitlines():
             with suppress(ValueError, TypeError):  # a kill may have cut a line short
@@ -77,16 +86,29 @@ class ResultsFile:
         self.results[result.key], self._needs_line_end = result, False
 
 
-def summarise(results: Iterable[Result]) -> list[Summary]:
-    groups: dict[tuple[str, str, int], list[Result]] = defaultdict(list)
+def _is_other_json(line: str) -> bool:
+    try:
+        return "split_seed" not in json.loads(line)
+    except ValueError:  # a kill may have cut it short
+        return False
+
+
+def grouped(results: Iterable[Result]) -> dict[tuple[str, str, int], list[Result]]:
+    """By task, variant and shots."""
+    groups = defaultdict(list)
     for result in results:
         groups[result.task, result.variant, result.shots].append(result)
+    return dict(groups)
+
+
+def summarise(results: Iterable[Result]) -> list[Summary]:
     summaries = []
-    for (task, variant, shots), runs in groups.items():
-        scores = [run.accuracy for run in runs]
-        spread = stdev(scores) if len(scores) > 1 else None
+    for key, runs in grouped(results).items():
+        values = [run.value for run in runs]
+        spread = stdev(values) if len(values) > 1 else None
+        measure = "accuracy" if runs[0].micro_f1 is None else "micro-F1"
         summaries.append(
-            Summary(task, variant, shots, len(runs), fmean(scores), min(scores), spread, published(runs[0]))
+            Summary(*key, len(runs), fmean(values), min(values), spread, published(runs[0]), measure)
         )
     return summaries
 
@@ -97,13 +119,14 @@ def published(result: Result) -> float | None:
     is_large = str(settings.get("model")).endswith("roberta-large")
     if result.shots != 16 or not is_large or result.source in ("library", "own"):
         return None
-    if result.variant in ("consprompt", "consprompt/sim-sampling"):
+    variant = variant_name(result.variant)
+    if variant in ("consprompt", "consprompt@sim-sampling"):
         table = tables["by_sampling"][settings["sampling"]]
-    elif result.variant == "knn-c" and str(settings["demo_sets"]) in tables["by_demo_sets"]:
+    elif variant == "knn-c" and str(settings["demo_sets"]) in tables["by_demo_sets"]:
         table = tables["by_demo_sets"][str(settings["demo_sets"])]
     else:
-        source = _ONE_PAPER.get(result.variant, result.source)
-        table = tables.get(source, {}).get(result.variant, {})
+        source = _ONE_PAPER.get(variant, result.source)
+        table = tables.get(source, {}).get(variant.replace("@", "/"), {})
     return round(table[result.task] / 100, 3) if result.task in table else None
 
 

@@ -1,6 +1,7 @@
 """fewshot benchmark"""
 
 from collections.abc import Sequence
+from contextlib import ExitStack
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
@@ -8,15 +9,28 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from ..core.errors import InputError
+from ..core.outputs import Output
 from ..core.rows import count_labels
 from ..prompts.label_words import split_words
 from ..readers import Columns, align_test
-from .options import AsJson, LabelColumn, LabelWords, Model, Settings, Templates, TextBColumn, TextColumn
+from .options import (
+    AsJson,
+    BlankLabels,
+    LabelColumn,
+    LabelWords,
+    Model,
+    MultiLabel,
+    Settings,
+    Templates,
+    TextBColumn,
+    TextColumn,
+)
 from .output import describe_words, print_json, print_table, say, warn, watch
-from .parsing import lower_method_name, parse_label_words, parse_settings, read_examples
+from .parsing import parse_label_words, parse_method_names, parse_settings, read_labelled
 
 if TYPE_CHECKING:
     from ..benchmark.protocol import Cell, Protocol
+    from ..benchmark.tables import Compared
 
 
 def benchmark(
@@ -56,30 +70,39 @@ def benchmark(
     results: Annotated[
         Path, typer.Option(metavar="FILE", help="Keeps finished cells, to resume from.")
     ] = Path("benchmark-results.jsonl"),
+    output: Annotated[
+        list[Path] | None,
+        typer.Option(metavar="FILE", help="Write the table as .csv, .xlsx or .tex. Repeatable."),
+    ] = None,
+    against: Annotated[
+        str | None,
+        typer.Option(metavar="METHOD", help="The baseline of the paired tests. Default: the first."),
+    ] = None,
     ray: Annotated[
         str | None, typer.Option(metavar="ADDRESS", help='Run the cells on Ray. "local" starts it here.')
     ] = None,
     text_column: TextColumn = None,
     text_b_column: TextBColumn = None,
     label_column: LabelColumn = None,
+    multi_label: MultiLabel = None,
+    blank_labels: BlankLabels = None,
     as_json: AsJson = False,
 ) -> None:
     """Run the papers' protocol on their tasks or on yours, and show our figures beside theirs."""
-    from ..benchmark.protocol import ABLATIONS, Protocol
+    from ..benchmark.protocol import Protocol
     from ..benchmark.reproduction import reproduce
-    from ..benchmark.results import ResultsFile, summarise
+    from ..benchmark.results import ResultsFile
+    from ..benchmark.tables import as_file, check_name, compared
 
     sweep = split_words(shots)
     if not sweep or not all(number.isdecimal() and int(number) for number in sweep):
         raise InputError(f'--shots cannot be "{shots}". Use whole numbers from 1 up, such as 4,8,16.')
-    variants = tuple(
-        dict.fromkeys([*map(lower_method_name, split_words(methods)), *(ABLATIONS if ablations else ())])
-    )
-    if not variants:
-        raise InputError("--methods names no method. Give one or more, such as icl,knn-c.")
+    variants, baseline = _variants(methods, ablations, against)
+    for path in output or ():
+        check_name(path)
     protocol = Protocol(variants, tuple(map(int, sweep)), full, splits, limit, prompts, seed=seed)
     protocol = replace(protocol, templates=tuple(template or ()))
-    columns = Columns(text_column, text_b_column, label_column)
+    columns = Columns(text_column, text_b_column, label_column, multi_label, blank_labels)
     if train and not (data or tasks or hub or prompts):
         planned = _own_cells(protocol, train, test, columns, label_word, settings)
     elif data and not (train or test or label_word or columns != Columns()):
@@ -89,24 +112,62 @@ def benchmark(
             "Name either a file of your own examples (with --test, --label-word and the columns), or "
             "--data DIR (with --tasks, --hub and --prompts)."
         )
-    planned = _without_seen_tasks(planned)
+    planned = _suited(planned)
     _show_prompts(planned)
     say(f"Finished cells are kept in {results}; the same command resumes from there.")
-    summaries = summarise(reproduce(planned, model, ResultsFile(results), watch, ray))
+    with ExitStack() as stack:
+        stack.enter_context(Output(results))  # for its lock: cells are only ever added to this file
+        outputs = [stack.enter_context(Output(path, [train, test])) for path in dict.fromkeys(output or ())]
+        rows = compared(reproduce(planned, model, ResultsFile(results), watch, ray), baseline)
+        for out in outputs:
+            out.write(as_file(out.path, rows))
+            warn(out.notices)
     if as_json:
-        print_json({"results": [asdict(summary) for summary in summaries]})
-        return
-    rows = [
+        print_json({"results": [asdict(row) for row in rows]})
+    else:
+        _print(rows, baseline)
+
+
+def _variants(methods: str, ablations: bool, against: str | None) -> tuple[tuple[str, ...], str]:
+    """Each once, spelled as the user will look for it in the results, and the baseline among them."""
+    from ..evaluation.variant_names import KNNC_ABLATIONS, variant_name
+
+    typed = [*split_words(methods), *(KNNC_ABLATIONS if ablations else ())]
+    names = parse_method_names(",".join(typed))
+    shown = {variant_name(each): each.lower() for each in typed if "/" in each}
+    baseline = variant_name(against) if against else names[0]
+    if baseline not in names:
+        raise InputError(f'--against names "{against}", which is not being run. Add it to --methods.')
+    return tuple(shown.get(name, name) for name in names), shown.get(baseline, baseline)
+
+
+def _print(rows: Sequence["Compared"], baseline: str) -> None:
+    cells = [
         (
-            s.task,
-            s.variant,
-            s.shots,
-            s.runs,
-            *(_percent(x) for x in (s.mean, s.worst, s.deviation, s.published)),
+            row.task,
+            row.variant,
+            row.shots,
+            row.runs,
+            *(_percent(share) for share in (row.mean, row.worst, row.deviation, row.published)),
+            "" if row.gap is None else f"{100 * row.gap:+.1f}",
+            "" if row.p_value is None else "<0.001" if row.p_value < 0.001 else f"{row.p_value:.3f}",
         )
-        for s in summaries
+        for row in rows
     ]
-    print_table(["task", "method", "shots", "runs", "mean", "worst", "std", "published"], rows)
+    mean = "mean micro-F1" if any(row.measure != "accuracy" for row in rows) else "mean"
+    header = [
+        "task",
+        "method",
+        "shots",
+        "runs",
+        mean,
+        "worst",
+        "std",
+        "published",
+        f"against {baseline}",
+        "p",
+    ]
+    print_table(header, cells)
 
 
 def _papers_cells(protocol: "Protocol", data: Path, tasks: str | None, hub: bool) -> list["Cell"]:
@@ -139,9 +200,17 @@ def _own_cells(
     from ..benchmark.protocol import cells, set_aside_test
 
     warnings = list[str]()
-    pool = read_examples(train, columns, warnings)
-    pool, test_rows = (pool, read_examples(test, columns, warnings)) if test else set_aside_test(pool)
-    held_out, overlaps = align_test(pool, test_rows)
+    pool, columns = read_labelled(train, columns, warnings)
+    if test:
+        test_rows = read_labelled(test, columns, warnings, list(count_labels(pool)))[0]
+    else:
+        pool, test_rows = set_aside_test(pool)
+    aligned, mismatches = align_test(pool, test_rows)
+    known = {example.row.key for example in pool}
+    if not (held_out := [example for example in aligned if example.row.key not in known]):
+        raise InputError("Every test text is also among the examples. Give other texts, or leave out --test.")
+    if copies := len(aligned) - len(held_out):
+        warnings.append(f"{copies:,} of the test texts are also among the examples, and so are not scored.")
     if not test:
         say(f"There is no --test, so {len(held_out):,} of the examples are set aside for scoring.")
     sizes = count_labels(pool)
@@ -151,21 +220,24 @@ def _own_cells(
             f'"{smallest}" has only {sizes[smallest]} examples to draw from, so every split uses the same '
             "ones. Add examples, or lower --shots."
         )
-    warn([*warnings, *overlaps])
+    warn([*warnings, *mismatches])
     words = parse_label_words(label_word, tuple(sizes)) if label_word else {}
     protocol = replace(_with_settings(protocol, settings, tuple(sizes)), label_words=words)
+    protocol = replace(protocol, is_multi_label=bool(columns.multi_label))
     return list(cells(protocol, train.stem, pool, held_out, ()))
 
 
 def _with_settings(protocol: "Protocol", settings: list[str] | None, classes: tuple[str, ...]) -> "Protocol":
-    names = tuple(variant.partition("/")[0] for variant in protocol.variants)
+    names = parse_method_names(",".join(protocol.variants))
     return replace(protocol, settings=parse_settings(settings or [], names, classes))
 
 
-def _without_seen_tasks(planned: Sequence["Cell"]) -> list["Cell"]:
-    seen = {(cell.variant, cell.task): None for cell in planned if cell.was_trained_on_task}
-    warn([f"{variant} is not scored on {task}, which its model was trained on." for variant, task in seen])
-    return [cell for cell in planned if (cell.variant, cell.task) not in seen]
+def _suited(planned: Sequence["Cell"]) -> list["Cell"]:
+    reasons = dict.fromkeys(filter(None, (cell.unsuited for cell in planned)))
+    if not (left := [cell for cell in planned if not cell.unsuited]):
+        raise InputError(" ".join([*reasons, "Choose other --methods."]))
+    warn(reasons)
+    return left
 
 
 def _show_prompts(planned: Sequence["Cell"]) -> None:

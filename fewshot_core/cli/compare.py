@@ -1,30 +1,58 @@
 """fewshot compare"""
 
+from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from ..core.errors import InputError
+from ..core.outputs import Output
 from ..core.resources import default_database
+from ..core.rows import Example, Line, count_labels
 from ..core.splits import draw_shots, sample_rows
 from ..prompts.label_words import name_some
-from ..readers import Columns, align_test, count_labels
-from .options import AsJson, Db, LabelColumn, LabelWords, Model, Settings, Templates, TextBColumn, TextColumn
-from .output import describe_words, plain, print_json, print_table, say, warn, watch
-from .parsing import parse_label_words, parse_method_names, parse_settings, read_examples
+from ..readers import Columns, align_test
+from .options import (
+    AsJson,
+    BlankLabels,
+    Db,
+    LabelColumn,
+    LabelWords,
+    Model,
+    MultiLabel,
+    Settings,
+    Templates,
+    TextBColumn,
+    TextColumn,
+)
+from .output import describe_words, print_json, say, warn, watch
+from .parsing import (
+    parse_label_words,
+    parse_method_names,
+    parse_settings,
+    read_descriptions,
+    read_labelled,
+    read_pool,
+)
 
 if TYPE_CHECKING:
     from ..app.comparison import Comparison
+    from ..evaluation.experiment import Experiment
 
 
 def compare(
-    train: Annotated[Path, typer.Argument(help="Labelled examples.")],
+    train: Annotated[Path | None, typer.Argument(help="Labelled examples. --classes may stand in.")] = None,
     test: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Test examples. Default: 4-fold cross-validation.")
     ] = None,
+    classes: Annotated[
+        Path | None, typer.Option(metavar="FILE", help='A codebook: a table of "class" and "description".')
+    ] = None,
+    pool: Annotated[Path | None, typer.Option(metavar="FILE", help="Unlabelled texts to learn from.")] = None,
     methods: Annotated[str, typer.Option(metavar="A,B", help="The methods to compare.")] = (
-        "pv-zero,icl,knn-c,consprompt"
+        "pv-zero,icl,knn-c,consprompt,blend"
     ),
     template: Templates = None,
     label_word: LabelWords = None,
@@ -40,27 +68,22 @@ def compare(
     text_column: TextColumn = None,
     text_b_column: TextBColumn = None,
     label_column: LabelColumn = None,
+    multi_label: MultiLabel = None,
+    blank_labels: BlankLabels = None,
     as_json: AsJson = False,
 ) -> None:
     """Fit and score several methods on the same examples, and keep the run as a session."""
+    if not (source := train or classes):
+        raise InputError("Name a file of labelled examples, or a codebook with --classes.")
     from ..app import comparison as use_case
     from ..app.lab import Lab
-    from ..evaluation.experiment import Experiment
+    from ..evaluation.meaning import cautions
+    from . import scoreboard
 
-    columns, warnings = Columns(text_column, text_b_column, label_column), list[str]()
-    examples = read_examples(train, columns, warnings)
-    if shots:
-        examples = draw_shots(examples, shots, seed)[0]
-        if short := [label for label, count in count_labels(examples).items() if count < shots]:
-            warnings.append(f"There are fewer than {shots} examples of {name_some(short)}; all are used.")
-    test_rows = read_examples(test, columns, warnings) if test else ()
-    held_out, overlaps = align_test(examples, sample_rows(test_rows, limit, seed))
-    warnings += overlaps
-    if limit and not test:
-        warnings.append("--limit samples test rows, and there is no --test. Use --shots for fewer examples.")
-
-    names = parse_method_names(methods)
-    experiment = Experiment(examples, held_out, methods=names, seed=seed, model=model).with_default_prompt()
+    names, warnings = parse_method_names(methods), list[str]()
+    columns = Columns(text_column, text_b_column, label_column, multi_label, blank_labels)
+    experiment = _read_task(train, test, classes, pool, columns, (shots, limit, seed), warnings)
+    experiment = replace(experiment, methods=names, model=model).with_default_prompt()
     experiment = replace(
         experiment,
         templates=tuple(template or experiment.templates),
@@ -70,79 +93,89 @@ def compare(
         settings=parse_settings(settings or [], names, experiment.classes),
     )
     use_case.check(experiment)
+    warnings += [*cautions(experiment), *_unused(experiment)]
     warn(warnings)
     say(f"Templates: {' | '.join(experiment.templates)}")
     say(f"Label words: {describe_words(experiment.label_words)}")
 
-    lab = Lab(db or default_database())
-    result = use_case.compare(lab, experiment, train.name, watch)
-    later = [f"{name} did not run. {reason}" for name, reason in result.skipped.items()]
-    later += [f"{name}: {note}" for name, score in result.scores.items() for note in score.notes]
-    later += filter(None, [result.autosave.notice])
-    warn(later)
+    with ExitStack() as stack:
+        outputs = {name: stack.enter_context(Output(save / name, is_folder=True)) for name in names if save}
+        result = use_case.compare(Lab(db or default_database()), experiment, source.name, watch)
+        later = _remarks(result)
+        warn(later)
+        if not as_json:
+            scoreboard.print_scoreboard(result)
+        saved = {name: _save(result, name, outputs[name]) for name in result.fits if save}
     if as_json:
-        print_json({**_as_json(result), "session": result.autosave.id, "warnings": warnings + later})
-    else:
-        _print_scoreboard(result)
-    if save:
-        for name, fit in result.fits.items():
-            fit.method.save(save / name)
+        about = {"session": result.autosave.id, "saved": saved, "warnings": warnings + later}
+        print_json({**scoreboard.as_json(result), **about})
 
 
-def _verdict(result: "Comparison") -> str:
-    from ..evaluation.verdict import verdict
-    from ..methods.registry import title_of
+def _read_task(
+    train: Path | None,
+    test: Path | None,
+    classes: Path | None,
+    pool: Path | None,
+    columns: Columns,
+    sampling: tuple[int | None, int | None, int],
+    warnings: list[str],
+) -> "Experiment":
+    from ..evaluation.experiment import Experiment
+    from ..labelling import used_up
+    from ..labelling.classes import with_codebook
 
-    scores = {title_of(name): score for name, score in result.scores.items()}
-    return verdict(scores, list(result.skipped))
+    shots, limit, seed = sampling
+    descriptions = read_descriptions(classes, warnings) if classes else {}
+    examples, columns = read_labelled(train, columns, warnings, list(descriptions))
+    if shots:
+        examples = draw_shots(examples, shots, seed)[0]
+        if short := [label for label, count in count_labels(examples).items() if count < shots]:
+            warnings.append(f"There are fewer than {shots} examples of {name_some(short)}; all are used.")
+    tests, columns = read_labelled(test, columns, warnings, [*descriptions, *count_labels(examples)])
+    if limit and not test:
+        warnings.append("--limit samples test rows, and there is no --test. Use --shots for fewer examples.")
+    experiment = Experiment(examples, seed=seed, is_multi_label=bool(columns.multi_label))
+    if descriptions:
+        experiment = with_codebook(experiment, descriptions)
+    tests, mismatches = align_test(examples, sample_rows(tests, limit, seed), experiment.classes)
+    warnings += mismatches
+    examples, tests = used_up.noted(experiment.train, tests)
+    rows = read_pool(pool, columns, experiment.classes, warnings) if pool else ()
+    waiting = tuple(Line("train", Example(row, None)) for row in rows)
+    return replace(experiment, train=examples, test=tests, unfinished=waiting)
 
 
-def _as_json(result: "Comparison") -> dict[str, Any]:
-    experiment, model = result.experiment, result.model
-    methods = {
-        name: {
-            "accuracy": score.accuracy,
-            "accuracy_interval": score.accuracy_interval,
-            "macro_f1": score.macro_f1,
-            "calibration_error": score.calibration_error,
-            "fit_seconds": score.fit_seconds,
-            "predict_seconds": score.predict_seconds,
-            "settings": result.fits[name].method.plan_.settings,
-            "predictions": score.predictions,
-            "probabilities": score.probabilities,
-        }
-        for name, score in result.scores.items()
+def _unused(experiment: "Experiment") -> list[str]:
+    from ..methods.capabilities import LearnsFromDescriptions, LearnsFromPool
+    from ..methods.registry import method_named
+
+    given = {
+        "--classes": (experiment.descriptions, LearnsFromDescriptions),
+        "--pool": (experiment.waiting, LearnsFromPool),
     }
-    return {
-        "classes": experiment.classes,
-        "labels": [example.label for example in experiment.scored or experiment.train],
-        "cross_validated": not experiment.scored,
-        "hardware": model.hardware if model else None,
-        "methods": methods,
-        "skipped": result.skipped,
-        "verdict": _verdict(result),
-    }
+    return [
+        f"None of these methods learns from {option}. Add blend to --methods."
+        for option, (rows, capability) in given.items()
+        if rows and not any(issubclass(method_named(name), capability) for name in experiment.methods)
+    ]
 
 
-def _print_scoreboard(result: "Comparison") -> None:
-    experiment = result.experiment
-    rows = f"{len(experiment.scored):,} test examples" if experiment.scored else "cross-validated"
-    model = f"; {result.model.name} on {result.model.hardware}" if result.model else ""
-    print(plain(f"{len(experiment.train):,} examples in {len(experiment.classes)} classes; {rows}{model}\n"))
-    print_table(
-        ["method", "accuracy", "95% interval", "macro-F1", "fit", "per text", "settings"],
-        [
-            (
-                name,
-                f"{score.accuracy:.1%}",
-                "{:.0%} to {:.0%}".format(*score.accuracy_interval),
-                f"{score.macro_f1:.3f}",
-                f"{score.fit_seconds:.1f} s" + f" for {score.folds} folds" * bool(score.folds),
-                f"{1000 * score.predict_seconds / len(score.truths):.0f} ms",
-                score.caption,
-            )
-            for name, score in result.scores.items()
-        ],
-    )
-    if sentence := _verdict(result):
-        print(f"\n{sentence}")
+def _remarks(result: "Comparison") -> list[str]:
+    """A note that several methods make is said once, with all their names."""
+    makers: dict[str, list[str]] = {}
+    for name, fit in result.fits.items():
+        for note in result.scores[name].notes if name in result.scores else fit.method.notes_:
+            makers.setdefault(note, []).append(name)
+    remarks = [f"{name} did not run. {reason}" for name, reason in result.skipped.items()]
+    remarks += [f"{', '.join(names)}: {note}" for note, names in makers.items()]
+    return [*remarks, *filter(None, [result.autosave.notice])]
+
+
+def _save(result: "Comparison", name: str, output: Output) -> str:
+    from ..deploy.building import save_keeping_rule
+
+    with watch(f"Saving {name}"):
+        said = " ".join(save_keeping_rule(result.classifier(name), output))
+    say(f"Saved {output.path}. {said}")
+    warn(output.notices)
+    return said

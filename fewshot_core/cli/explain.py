@@ -1,7 +1,6 @@
 """fewshot explain"""
 
-from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -9,46 +8,78 @@ from ..core.errors import InputError
 from .options import AsJson
 from .output import plain, print_json, print_table, warn, watch
 
-_SHOWN = 8
+if TYPE_CHECKING:
+    from ..methods.explanation import Explanation
+
+_SHOWN, _WIDTH = 8, 80
 
 
 def explain(
-    folder: Annotated[Path, typer.Argument(metavar="DIR", help="A saved classifier, such as saved/knn-c.")],
+    folder: Annotated[str, typer.Argument(metavar="DIR", help="A saved classifier, such as saved/knn-c.")],
     text: Annotated[str, typer.Argument(help="The text to explain.")],
     text_b: Annotated[str | None, typer.Option(metavar="TEXT", help="The second text, for pairs.")] = None,
     as_json: AsJson = False,
 ) -> None:
     """Show why a saved classifier gives a text its label."""
-    from ..methods.inputs import as_rows
+    from ..core.inputs import as_rows
     from ..methods.registry import load
 
-    if not text.strip():
+    (row,) = as_rows([{"text": text, "text_b": text_b}])
+    if not row.key[0]:
         raise InputError("The text is empty. Give the text to explain, in quotes.")
     with watch("Classifier"):
         method = load(folder)
     if "text_b" in method.plan_.fields and method.plan_.task.is_pair and text_b is None:
         raise InputError("This classifier reads pairs. Give the second text with --text-b.")
-    (row,) = as_rows([{"text": text, "text_b": text_b}])
-    found = method.explain(row)
     warn(method.notes_for([row], "this text"))
-    if as_json:
+    with watch("Explanation"):
+        found = method.explain(row) if as_json else method.explanation(row)
+    if isinstance(found, dict):
         print_json(found)
-        return
-    print(plain(f"{found['label']} ({max(found['probabilities'].values()):.0%})\n"))
-    strongest = sorted(found["words"], key=lambda word: -abs(word["effect"]))[:_SHOWN]
-    print_table(
-        ["word", "for the label"], [(text[w["start"] : w["end"]], f"{w['effect']:+.2f}") for w in strongest]
-    )
-    if parts := found["parts"]:
-        said = [max(part["probabilities"].items(), key=lambda item: item[1]) for part in parts]
+    else:
+        _print(found)
+
+
+def _print(found: "Explanation") -> None:
+    from ..core.deciding import likeliest
+
+    if not found.labels:
+        print("No label applies. The nearest is:")
+    for label in found.labels or [found.label]:
+        _print_label(found, label)
+    if found.parts:
+        best = [int(likeliest(part.probabilities)) for part in found.parts]
         rows = [
-            (p["name"], f"{p['weight']:.0%}", f"{c} ({x:.0%})") for p, (c, x) in zip(parts, said, strict=True)
+            (part.name, f"{part.weight:.0%}", f"{found.classes[column]} ({part.probabilities[column]:.0%})")
+            for part, column in zip(found.parts, best, strict=True)
         ]
+        print_table(["source", "share", "says"], rows)
         print()
-        print_table(["voice", "share", "says"], rows)
-    if examples := found["examples"][:_SHOWN]:
-        print()
-        print_table(
-            ["example", "label", "vote"],
-            [(e["text"][:80], e["label"], f"{e['weight']:.0%}") for e in examples],
+    if found.neighbours:
+        votes = [
+            (n.example.row.display[:_WIDTH], n.example.label, f"{n.weight:.0%}")
+            for n in found.neighbours[:_SHOWN]
+        ]
+        print_table(["example", "label", "vote"], votes)
+
+
+def _print_label(found: "Explanation", label: str) -> None:
+    column = found.classes.index(label)
+    print(plain(f"{label} ({found.probabilities[column]:.0%})\n"))
+    if passage := found.deciding_passage(label):
+        place = f"{found.passages.index(passage) + 1} of {len(found.passages)}"
+        opening = passage.span.text_in(found.row)[:_WIDTH]
+        print(
+            plain(f"Passage {place} speaks most for it ({passage.probabilities[column]:.0%}): {opening}…\n")
         )
+    strongest = sorted(found.marks, key=lambda mark: -abs(mark.effects[column]))[:_SHOWN]
+    rows = [
+        (
+            ("second text: " if mark.span.field == "text_b" else "") + mark.span.text_in(found.row)[:_WIDTH],
+            f"{mark.effects[column]:+.2f}",
+        )
+        for mark in strongest
+    ]
+    if rows:
+        print_table(["left out", "for the label"], rows)
+        print()

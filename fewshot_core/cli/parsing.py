@@ -1,38 +1,67 @@
 """Turns typed options into values."""
 
-import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from ..core.errors import InputError
-from ..core.rows import Example
+from ..core.rows import Example, Row
 from ..prompts.label_words import LabelWords, name_some, split_words
 from ..readers import Columns, read_file
+from ..readers.codebook import read_codebook
+from ..readers.unlabelled import read_texts
 from .output import say
 
 
-def read_examples(path: Path, columns: Columns, warnings: list[str]) -> tuple[Example, ...]:
-    try:
-        reading = read_file(path, columns)
-    except InputError as error:
-        raise InputError(f"{path.name}: {error}") from error
+def read_labelled(
+    path: Path | None, columns: Columns, warnings: list[str], classes: Sequence[str] = ()
+) -> tuple[tuple[Example, ...], Columns]:
+    """Its examples, and the columns for the task's next file, which has one label or several as it does."""
+    if path is None:
+        return (), columns
+    with _about(path):
+        reading = read_file(path, columns, classes)
     say(f"{path.name}: {reading.summary}")
     warnings += [f"{path.name}: {warning}" for warning in reading.warnings]
-    return reading.examples
+    return reading.examples, replace(columns, multi_label=reading.is_multi_label)
 
 
-def lower_method_name(name: str) -> str:
-    """A variant's tag keeps its case."""
-    return re.sub("^[^@]*", lambda base: base[0].lower(), name)
+def read_descriptions(path: Path, warnings: list[str]) -> dict[str, str]:
+    with _about(path):
+        codebook = read_codebook(path)
+    say(f"{path.name}: {codebook.summary}")
+    warnings += [f"{path.name}: {warning}" for warning in codebook.warnings]
+    return dict(codebook.descriptions)
+
+
+def read_pool(path: Path, columns: Columns, classes: Sequence[str], warnings: list[str]) -> list[Row]:
+    with _about(path):
+        texts = read_texts(path, Columns(columns.text, columns.text_b), classes)
+    say(f"{path.name}: {texts.summary}")
+    warnings += [f"{path.name}: {warning}" for warning in texts.warnings]
+    return [row for row in texts.rows if not row.is_blank]
+
+
+@contextmanager
+def _about(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{path.name}: {error}") from error
+
+
+def read_examples(path: Path, columns: Columns, warnings: list[str]) -> tuple[Example, ...]:
+    return read_labelled(path, columns, warnings)[0]
 
 
 def parse_method_names(typed: str) -> tuple[str, ...]:
-    from ..methods.registry import method_named
+    from ..evaluation.variant_names import variant_name
 
-    names = [lower_method_name(name) for name in split_words(typed) or ("",)]
-    for name in names:
-        method_named(name)
-    return tuple(dict.fromkeys(names))
+    if not (names := split_words(typed)):
+        raise InputError("--methods names no method. Give one or more, such as icl,knn-c.")
+    return tuple(dict.fromkeys(map(variant_name, names)))
 
 
 def parse_label_words(pairs: list[str], classes: tuple[str, ...]) -> LabelWords:
@@ -55,6 +84,21 @@ def parse_label_words(pairs: list[str], classes: tuple[str, ...]) -> LabelWords:
 def parse_settings(
     assignments: list[str], methods: tuple[str, ...], classes: tuple[str, ...]
 ) -> dict[str, dict[str, Any]]:
+    """By method. A variant whose tag stands for settings has its method's, then those, then its own."""
+    from ..evaluation.variant_names import settings_named_by
+    from ..methods.registry import base_of
+
+    named = {name: own for name in methods if (own := settings_named_by(name))}
+    given = _assigned(assignments, (*methods, *map(base_of, named)), classes)
+    for name, own in named.items():
+        given[name] = {**given.get(base_of(name), {}), **own, **given.get(name, {})}
+    return {name: own for name, own in given.items() if name in methods}
+
+
+def _assigned(
+    assignments: list[str], methods: tuple[str, ...], classes: tuple[str, ...]
+) -> dict[str, dict[str, Any]]:
+    from ..evaluation.variant_names import variant_name
     from ..methods.registry import method_named
     from ..methods.settings import SEED
 
@@ -64,6 +108,7 @@ def parse_settings(
         name, dot, option = target.strip().partition(".")
         if not (equals and dot):
             raise InputError(f'--set "{assignment}" is not METHOD.OPTION=VALUE, such as knn-c.tau=10.')
+        name = variant_name(name)
         method = method_named(name)
         if name not in methods:
             raise InputError(f'--set names "{name}", which is not being compared. Add it to --methods.')

@@ -113,6 +113,14 @@ class Score:
         return self.micro_f1_interval if self.is_multi_label else self.accuracy_interval
 
     @property
+    def row_values(self) -> np.ndarray:
+        """(rows,) whose mean is `value`. For micro-F1, each holds that row's influence on it."""
+        if not self.is_multi_label:
+            return self.correct.astype(int)
+        above, below = self.f1_terms
+        return self.micro_f1 + (above - self.micro_f1 * below) / max(below.mean(), 1e-9)
+
+    @property
     def seconds_per_text(self) -> float:
         return self.predict_seconds / len(self.truths)
 
@@ -170,10 +178,14 @@ class Score:
         bins = np.minimum(confidence * _CALIBRATION_BINS, _CALIBRATION_BINS - 1).astype(int)
         return float(np.abs(np.bincount(bins, weights=confidence - self.correct)).sum() / len(confidence))
 
-    def routed(self, threshold: float) -> tuple[float, float | None]:
-        """The share of rows answered with at least this confidence, and the accuracy on them."""
-        sure = self.confidences >= threshold
-        return float(sure.mean()), float(self.correct[sure].mean()) if sure.any() else None
+    def on(self, places: Sequence[int]) -> Self:
+        """Some of the test rows alone."""
+        return type(self)(
+            self.classes,
+            [self.truths[place] for place in places],
+            [self.probabilities[place] for place in places],
+            thresholds=self.thresholds and [self.thresholds[place] for place in places],
+        )
 
     @property
     def _threshold(self) -> Any:

@@ -42,7 +42,7 @@ def score_on(fit: Fit, test: Sequence[Example], subject: str = "a test text") ->
         method.class_names_,
         test,
         probabilities,
-        getattr(method, "threshold_", None),
+        method.threshold_,
         fit_seconds=fit.seconds,
         predict_seconds=watch.seconds,
         caption=method.plan_.caption,
@@ -92,11 +92,16 @@ def fit_without(method: Method, task: Task, position: int, seed: int) -> Fit:
     return fit_on(clone(method), _without(task, held_out))
 
 
-def check_foldable(examples: Sequence[Example]) -> None:
+def can_fold(examples: Sequence[Example]) -> bool:
     sizes = count_labels({example.row.key: example for example in examples}.values())
-    if sum(size >= 2 for size in sizes.values()) < 2:
+    return sum(size >= 2 for size in sizes.values()) >= 2
+
+
+def check_foldable(examples: Sequence[Example], copied_tests: bool = False) -> None:
+    if not can_fold(examples):
+        why = "Every test text is also an example, and there" if copied_tests else "There"
         raise InputError(
-            "There are too few examples to hold any out. Add test examples, or a second example per class.",
+            f"{why} are too few examples to hold any out. Add test examples, or a second example per class.",
             "test",
         )
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..core.deciding import decided_labels
 from ..core.rows import Example
 from ..methods.base import Method
 
@@ -12,18 +13,22 @@ from ..methods.base import Method
 class Doubt:
     index: int
     example: Example
-    own_probability: float  # of the label that it has
-    likeliest: str
+    own_probability: float  # of the label that it has; with several, of the least believable yes or no
+    said: tuple[str, ...]  # the labels that it would get
 
 
 def doubts(method: Method, probabilities: np.ndarray) -> tuple[Doubt, ...]:
     """Every example, least believable first, under `probabilities` (examples, classes) made without it."""
-    own = probabilities[range(len(probabilities)), method.targets_]
+    marks = method.plan_.task.marks
+    if method.threshold_ is None:
+        own = probabilities[marks]
+    else:
+        own = np.where(marks, probabilities, 1 - probabilities).min(axis=1)
+    said = decided_labels(probabilities, method.class_names_, method.threshold_)
     return tuple(
-        Doubt(i, method.examples_[i], float(own[i]), method.class_names_[probabilities[i].argmax()])
-        for i in np.argsort(own, kind="stable").tolist()
+        Doubt(i, method.examples_[i], float(own[i]), said[i]) for i in np.argsort(own, kind="stable").tolist()
     )
 
 
 def mistaken(ranked: tuple[Doubt, ...]) -> tuple[Doubt, ...]:
-    return tuple(doubt for doubt in ranked if doubt.likeliest != doubt.example.label)
+    return tuple(doubt for doubt in ranked if set(doubt.said) != set(doubt.example.labels or ()))

@@ -1,64 +1,81 @@
-"""Which words of a text speak for its label, found by leaving them out. It needs only a method's answers."""
+"""Which parts of a text speak for a label, found by leaving each out. It needs only a method's answers."""
 
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
+from math import ceil
 
 import numpy as np
 
 from ..core.rows import Row
 
-# With the text itself, an explanation costs ten answers at most.
-TRIALS = 9
-_FIRST_PARTS = 4
+# A longer text is marked by sentence, and neighbouring sentences are joined to keep the trials this few.
+MOST_WORDS, MOST_SENTENCES = 64, 40
+_STRETCH_WORDS = 20
 _WORD = re.compile(r"[\u3040-\u9fff]|[^\W\u3040-\u9fff]+(?:['’-]\w+)*|[\U0001f300-\U0001faff]")
+_SENTENCE = re.compile(r"\S.*?(?:[.!?…؟।][\"'”’)]*(?=\s)|[。！？]+[”」]?|$)", re.MULTILINE)
+
+Answer = Callable[[list[Row]], np.ndarray]
 
 
-@dataclass(frozen=True)
-class WordEffect:
+@dataclass(frozen=True, order=True)
+class Span:
+    """Characters of one field of a row."""
+
+    field: str
     start: int
     end: int
-    effect: float  # how far the label's log odds fall without it
+
+    def text_in(self, row: Row) -> str:
+        return (row.get(self.field) or "")[self.start : self.end]
 
 
-def word_effects(
-    answer: Callable[[list[Row]], np.ndarray], row: Row, probabilities: np.ndarray
-) -> tuple[WordEffect, ...]:
-    """Each word of a short text is left out in turn. A longer text is left out in parts, the part that
-    matters most is halved again and again, and the words of a part share its effect.
-    """
-    words = [found.span() for found in _WORD.finditer(row.text)]
-    label = int(probabilities.argmax())
-
-    def effects_of(parts: Sequence[range]) -> list[float]:
-        rows = [without(row, [(words[part[0]][0], words[part[-1]][1])]) for part in parts]
-        return (_log_odds(probabilities[label]) - _log_odds(answer(rows)[:, label])).tolist()
-
-    if not words:
-        return ()
-    count = len(words) if len(words) <= TRIALS else _FIRST_PARTS
-    parts = [range(a, b) for a, b in pairwise(np.linspace(0, len(words), count + 1).round().astype(int))]
-    effects = dict(zip(parts, effects_of(parts), strict=True))
-    for _ in range(TRIALS - count if count < len(words) else 0):
-        part = max((part for part in effects if len(part) > 1), key=lambda part: _interest(effects[part]))
-        first, second = part[: len(part) // 2], part[len(part) // 2 :]
-        (effects[first],) = effects_of([first])
-        effects[second] = effects.pop(part) - effects[first]
-    shares = sorted((index, effect / len(part)) for part, effect in effects.items() for index in part)
-    return tuple(WordEffect(*words[index], share) for index, share in shares)
+def is_marked_by_word(text: str) -> bool:
+    return len(_WORD.findall(text)) <= MOST_WORDS
 
 
-def without(row: Row, spans: Sequence[tuple[int, int]]) -> Row:
-    text = row.text
-    for start, end in sorted(spans, reverse=True):
-        text = text[:start].removesuffix(" ") + text[end:]
-    return Row.of({**row.as_dict(), "text": text.strip()})
+def spans_to_measure(row: Row) -> list[Span]:
+    """The words or sentences of each text. One that is all there is cannot be left out."""
+    spans = []
+    for field in ("text", "text_b"):
+        text = row.get(field) or ""
+        places = (
+            [word.span() for word in _WORD.finditer(text)] if is_marked_by_word(text) else _sentences(text)
+        )
+        spans += [Span(field, start, end) for start, end in places if text[start:end] != text.strip()]
+    return spans
 
 
-def _interest(effect: float) -> float:
-    return effect if effect > 0 else -effect / 2
+def effects_of(answer: Answer, row: Row, probabilities: np.ndarray, spans: Sequence[Span]) -> np.ndarray:
+    """(spans, classes): how far each class's log odds fall when that span alone is left out."""
+    falls = _log_odds(probabilities) - _log_odds(answer([without(row, [span]) for span in spans]))
+    return falls.round(4) + 0.0  # smaller ones are rounding errors, whose sign means nothing
 
 
-def _log_odds(probability: np.ndarray) -> np.ndarray:
-    return np.log(probability + 1e-6) - np.log(1 - probability + 1e-6)
+def without(row: Row, spans: Sequence[Span]) -> Row:
+    fields = row.as_dict()
+    for span in sorted(spans, reverse=True):
+        text = fields[span.field]
+        before, after = text[: span.start], text[span.end :]
+        fields[span.field] = (before if after[:1].isalnum() else before.removesuffix(" ")) + after
+    return Row.of(fields | {span.field: fields[span.field].strip() for span in spans})
+
+
+def _sentences(text: str) -> list[tuple[int, int]]:
+    places = [place for found in _SENTENCE.finditer(text) for place in _stretches(text, *found.span())]
+    ends = np.linspace(0, len(places), min(len(places), MOST_SENTENCES) + 1).round().astype(int).tolist()
+    return [(places[first][0], places[last - 1][1]) for first, last in pairwise(ends)]
+
+
+def _stretches(text: str, start: int, end: int) -> list[tuple[int, int]]:
+    """A sentence as it is, or in pieces where a transcript or a list has no full stops."""
+    words = [word.span() for word in _WORD.finditer(text, start, end)]
+    if len(words) <= MOST_WORDS:
+        return [(start, end)] if words else []
+    ends = np.linspace(0, len(words), ceil(len(words) / _STRETCH_WORDS) + 1).round().astype(int).tolist()
+    return [(words[first][0], words[last - 1][1]) for first, last in pairwise(ends)]
+
+
+def _log_odds(probabilities: np.ndarray) -> np.ndarray:
+    return np.log(probabilities + 1e-9) - np.log(1 - probabilities + 1e-9)

@@ -6,8 +6,8 @@ import pytest
 
 from fewshot_core.app.analyses import advice, on_request
 from fewshot_core.app.starters import starters
+from fewshot_core.core.rows import Row, count_labels
 from fewshot_core.labelling import adding, row_table
-from fewshot_core.readers import Row, count_labels
 from ui.tabs.compare.cards import draw_cards
 
 from ..conftest import require_model
@@ -37,7 +37,7 @@ def test_a_long_study_shows_its_estimate_and_waits(workspace, monkeypatch):
     status = settled(workspace).findings["curve"].status
     assert (status.state, status.seconds > 0) == ("waiting", True)
     workspace.confirm_study("curve")
-    assert list(settled(workspace).findings["curve"].result.accuracy["icl"]) == ["2", "4", "5"]
+    assert list(settled(workspace).findings["curve"].result.values["icl"]) == ["2", "4", "5"]
     workspace.edit(lambda experiment: replace(experiment, seed=1))
     assert workspace.view().findings["curve"].is_out_of_date
 
@@ -51,7 +51,7 @@ def test_a_card_names_the_sources_it_trusts_and_no_others(workspace):
 def test_a_text_that_becomes_an_example_stops_being_a_test_example(experiment):
     moved = adding.with_label(row_table.settled(experiment), experiment.test[0].row, "positive")
     assert (moved.train[-1].row, moved.train[-1].label) == (experiment.test[0].row, "positive")
-    assert moved.test == experiment.test[1:]
+    assert [e.row for e in moved.test] == [e.row for e in experiment.test[1:]]
     relabelled = adding.with_label(moved, Row.of(moved.train[-1].row.text), "negative")
     assert [example.label for example in relabelled.train[10:]] == ["negative"]
 
@@ -71,7 +71,7 @@ def test_a_flipped_label_is_among_the_most_doubtful(real_model):
     settings = {"blend": {"sentence_model": require_model("sentence-transformers/all-MiniLM-L6-v2")}}
     train = (tickets.train[0].labelled(wrong), *tickets.train[1:])
     doubts = advice.doubtful_labels(replace(tickets, train=train, model=real_model, settings=settings))
-    assert (0, tickets.train[0].label) in [(doubt.index, doubt.likeliest) for doubt in doubts[:5]]
+    assert (0, tickets.train[0].labels) in [(doubt.index, doubt.said) for doubt in doubts[:5]]
 
 
 def test_a_study_asked_for_before_the_model_is_loaded_uses_that_model(workspace, tiny_model, monkeypatch):

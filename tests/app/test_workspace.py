@@ -7,9 +7,9 @@ import pytest
 from fewshot_core.app.session import method_run
 from fewshot_core.app.session.workspace import Workspace
 from fewshot_core.app.starters import starters
+from fewshot_core.core.rows import Example, Row
 from fewshot_core.labelling import adding, row_table
 from fewshot_core.methods.base import Method
-from fewshot_core.readers import Example, Row
 from fewshot_core.runtime import load_backbone
 from fewshot_core.store.records import Session
 
@@ -213,4 +213,6 @@ def test_holding_out_the_rest_loses_no_example(experiment):
     split = adding.hold_out_the_rest(large)
     assert (adding.has_plenty(large), adding.has_plenty(split)) == (True, False)
     assert sorted(example.label for example in split.train) == ["a"] * 16 + ["b"] * 16
-    assert sorted(split.train + split.test) == sorted(many)
+    assert sorted((e.row, e.labels) for e in split.train + split.test) == sorted(
+        (e.row, e.labels) for e in many
+    )

@@ -9,7 +9,6 @@ import pytest
 from fewshot_core.benchmark.hub import SOURCES, fetch_task
 from fewshot_core.benchmark.prompts import read_prompts
 from fewshot_core.benchmark.protocol import (
-    ABLATIONS,
     PAIR_TASKS,
     SINGLE_TASKS,
     Protocol,
@@ -17,8 +16,10 @@ from fewshot_core.benchmark.protocol import (
     set_aside_test,
 )
 from fewshot_core.benchmark.results import Result, published
+from fewshot_core.core.rows import Example, Row, count_labels
+from fewshot_core.evaluation.variant_names import KNNC_ABLATIONS
 from fewshot_core.methods.base import Method
-from fewshot_core.readers import Example, Row, count_labels, read_file
+from fewshot_core.readers import read_file
 
 WORDS = {"negative": "terrible", "positive": "great"}
 STRIP = (
@@ -118,7 +119,7 @@ def test_a_run_resumes_after_a_kill_and_fits_on_no_test_row(fewshot, data, tiny_
     ]
     command += ["--shots", "4", "--splits", "2", "--model", tiny_model, "--results", results]
     first = fewshot(*command)[0]["results"]
-    assert [row["variant"] for row in first] == ["icl", "knn-c", *ABLATIONS]
+    assert [row["variant"] for row in first] == ["icl", "knn-c", *KNNC_ABLATIONS]
     scores = [json.loads(line)["accuracy"] for line in results.read_text().splitlines()][1::7]
     assert (first[1]["runs"], first[1]["worst"]) == (2, min(scores))
     assert first[1]["mean"] == pytest.approx(sum(scores) / 2)
@@ -139,6 +140,8 @@ def test_a_run_resumes_after_a_kill_and_fits_on_no_test_row(fewshot, data, tiny_
         ("knn-c", "perfect", {"demo_sets": 16}, 0.926),
         ("consprompt", "perfect", {"sampling": "label"}, 0.931),
         ("knn-c/centred", "perfect", {}, None),
+        ("knn-c/no-fr", "perfect", {}, 0.927),
+        ("knn-c@no-fr", "perfect", {}, 0.927),
         ("perfect", "lm-bff", {}, 0.907),
         ("supcon", "perfect", {}, 0.906),
         ("entailment", "perfect", {}, None),

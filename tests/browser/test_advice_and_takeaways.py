@@ -49,10 +49,8 @@ def test_the_classifier_a_labelled_file_the_endpoint_and_the_report(app, tiny_se
     page, text = app.page, app.query.input_value()
     label, shown = app.answers()["knn-c"]
     expect(page.locator("#scoreboard .interval")).to_have_count(4)
-    app.unfold("confidence threshold")
-    page.locator("#threshold input[type=number]").fill("0.5")
-    expect(page.locator("#routing tr", has_text="KNN-C")).to_contain_text("At 0.5, 100% are routed")
 
+    app.go("Use")
     app.unfold("Take it with you")
     app.pick("#takeaway-method", "KNN-C")
     page.get_by_role("button", name="Save the classifier").click()

@@ -9,7 +9,6 @@ import pytest
 from playwright.sync_api import expect
 
 from .driver import FOUR_METHODS
-from .test_advice_and_takeaways import downloaded
 
 pytestmark = pytest.mark.browser
 
@@ -30,7 +29,7 @@ def test_the_first_screen_has_the_answers_the_chart_and_the_verdict(open_app, ti
     page.get_by_role("button", name="Present").click()
     page.reload()
     expect(page.get_by_role("tab")).to_have_text(["Compare", "Why", "Neighbours"])
-    expect(page.get_by_text("Advanced settings")).to_be_hidden()
+    expect(page.get_by_text("Choose methods")).to_be_hidden()
     assert len(app.answers()) == 4
 
 
@@ -38,14 +37,14 @@ def test_a_wrong_row_leads_to_its_reasons_and_can_become_an_example(app):
     page, opened = app.page, app.page.locator("#errors .texts tbody tr").first
     app.answers()
     app.unfold("Where the methods go wrong")
-    page.locator("#errors").get_by_role(
-        "button", name=re.compile("of negative taken for positive")
-    ).first.click()
+    page.locator("#errors").get_by_role("button", name=re.compile(r"of (\w+) taken for (?!\1)")).first.click()
     text = opened.get_by_role("button").first.inner_text()
     opened.get_by_role("button").first.click()
     expect(page.locator("#why .marked")).to_have_text([text] * 4)
-    assert page.locator("#why mark").count() >= 4
+    expect(page.locator('#why [aria-busy="true"]')).to_have_count(0)
+    assert page.locator("#why .marked mark").count() >= 4
     for method, shown in {
+        "pv-zero": "Examples that it finds similar",
         "icl": "After example set 4",
         "knn-c": "The nearest examples",
         "consprompt": "pushed from",
@@ -57,29 +56,46 @@ def test_a_wrong_row_leads_to_its_reasons_and_can_become_an_example(app):
     expect(page.locator("#map-story")).to_contain_text(re.compile(r"right label (rose|fell|stayed)"))
     expect(page.locator("#neighbours-after .tally")).to_contain_text("%")
     app.go("Compare")
+    with page.expect_download() as download:
+        page.locator("#errors").get_by_role("button", name="Download as CSV").last.click()
+    assert list(csv.reader(download.value.path().read_text("utf-8-sig").splitlines()))[1] == [text]
     opened.get_by_role("button", name="Add as an example").click()
     expect(app.masthead).to_contain_text("33 examples")
     expect(app.card("knn-c")).to_contain_text("Before it was an example")
+    expect(page.locator("#scoreboard .message")).to_contain_text("too high for new texts")
 
 
 def test_variants_stand_side_by_side_and_the_command_repeats_them(app, tmp_path, fewshot, monkeypatch):
     page = app.page
-    app.use_only("KNN-C")
-    app.change_method("Pin: KNN-C")
-    app.change_method("FR off: KNN-C")
+    app.unfold("Choose methods")
+    for title in ("PV-Zero", "ICL", "ConsPrompt"):
+        page.locator("#methods").get_by_label(title, exact=True).uncheck()
+        app.settle()
+    app.go("Research")
+    for action in ("Pin: KNN-C", "FR off: KNN-C"):
+        page.get_by_role("button", name=action, exact=True).click()
+        app.settle()
     app.unfold("Advanced settings")
     app.edit_cell("seed", "3", "settings")
-    expect(page.locator("#methods tr", has_text="pinned 1")).to_contain_text("seed = 0")
+    expect(page.locator("#variants tr", has_text="pinned 1")).to_contain_text("Seed: 0")
+    app.go("Neighbours")
+    page.get_by_label("Maps of").select_option("knn-c@FR-off")
+    expect(page.locator("#title-after")).to_contain_text("FR is off for this fit")
+    app.go("Compare")
     expect(page.locator("#scoreboard .gains")).to_contain_text(re.compile(r"\(FR off\).*\(pinned 1\)"))
     with page.expect_download() as download:
         page.locator("#scoreboard").get_by_role("button", name="Download as CSV").click()
     shown = [row[:2] for row in csv.reader(download.value.path().read_text("utf-8-sig").splitlines())][1:]
-    assert [title for title, _ in shown] == ["KNN-C", "KNN-C (FR off)", "KNN-C (pinned 1)"]
+    assert [re.sub(r"(?<=\)).*", "", title) for title, _ in shown] == [
+        "KNN-C",
+        "KNN-C (FR off)",
+        "KNN-C (pinned 1)",
+    ]
 
-    app.unfold("Learning curve, repeats")
-    app.unfold("Take it with you")
-    page.get_by_role("button", name="Download the examples").click()
-    shutil.unpack_archive(downloaded(app, "#download", tmp_path / "examples.zip"), tmp_path)
+    app.go("Use")
+    shutil.unpack_archive(app.download(page.get_by_role("button", name="examples").last), tmp_path, "zip")
+    app.go("Research")
+    app.unfold("The command that repeats")
     monkeypatch.chdir(tmp_path)
     command = shlex.split(page.locator("#command pre").inner_text().replace("\\\n", ""))
     again = fewshot(*command[1:], "--json")[0]["methods"]
@@ -87,7 +103,7 @@ def test_variants_stand_side_by_side_and_the_command_repeats_them(app, tmp_path,
 
     page.get_by_label("Setting to sweep").select_option("knn-c.k_max")
     expect(page.get_by_label("Setting to sweep")).to_have_value("knn-c.k_max")
-    page.locator("#sweep-values input").fill("4, 12")
-    page.locator("#sweep-values input").press("Enter")
+    page.get_by_label("Values to sweep").fill("4, 12")
+    page.get_by_label("Values to sweep").press("Enter")
     expect(page.locator("#sweep-result td:first-child")).to_have_text(["4", "12"])
     expect(page.locator("#sweep-plot .point")).to_have_count(2)

@@ -2,63 +2,77 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from itertools import accumulate
 
 import numpy as np
 
 from fewshot_core.evaluation.metrics import Score
 
-from ..framework.markup import escape
+from ..framework.markup import clip, escape
 
-_WIDTH, _HEIGHT, _LEFT, _TOP, _BOTTOM = 460, 190, 40, 8, 156
+_WIDTH, _LEFT, _TOP, _BOTTOM = 460, 40, 10, 146
+_LINE, _LETTER, _LONGEST_NAME = 17, 8, 24
 _CURVE_STYLES = ("", "5 3", "1 3")
 _SIDE = 240
 
 
-def milliseconds(score: Score) -> float:
-    return 1000 * score.predict_seconds / len(score.truths)
+def milliseconds(score: Score) -> str:
+    """Per text."""
+    time = 1000 * score.seconds_per_text
+    return f"{time:,.0f} ms" if time >= 0.5 else "under 1 ms"
 
 
-def accuracy_against_time(scores: Mapping[str, Score], best: str) -> str:
-    """Each method's accuracy with its interval, by its time per text on a scale of ratios."""
+def score_against_time(scores: Mapping[str, Score], best: str) -> str:
+    """Each method's score with its interval, by its time per text on a scale of ratios.
+
+    The names stand in a column of their own, in the order of the scores, so that none can meet another.
+    """
     if not scores:
         return ""
-    times = {title: math.log10(max(1.0, milliseconds(score))) for title, score in scores.items()}
-    first, last = min(times.values()) - 0.15, max(times.values()) + 0.4
-    lowest = min(0.8, math.floor(10 * min(score.accuracy_interval[0] for score in scores.values())) / 10)
+    ranked = sorted(scores, key=lambda title: -scores[title].value)
+    names = [clip(title, _LONGEST_NAME) for title in ranked]
+    right = _WIDTH - 22 - _LETTER * max(map(len, names))
+    bottom = max(_BOTTOM, _TOP + _LINE * len(scores))
+    times = {title: math.log10(max(1.0, 1000 * score.seconds_per_text)) for title, score in scores.items()}
+    first, last = min(times.values()) - 0.2, max(times.values()) + 0.2
+    lowest = min(0.8, math.floor(10 * min(score.interval[0] for score in scores.values())) / 10)
 
     def x(time: float) -> float:
-        return round(_LEFT + (_WIDTH - _LEFT) * (time - first) / (last - first), 1)
+        return round(_LEFT + (right - _LEFT) * (time - first) / (last - first), 1)
 
-    def y(accuracy: float) -> float:
-        return round(_BOTTOM - (_BOTTOM - _TOP) * (accuracy - lowest) / (1 - lowest), 1)
+    def y(value: float) -> float:
+        return round(bottom - (bottom - _TOP) * (value - lowest) / (1 - lowest), 1)
 
     parts = [
-        f'<path class="grid" d="M{_LEFT} {y(n / 100)}H{_WIDTH}"/>'
+        f'<path class="grid" d="M{_LEFT} {y(n / 100)}H{right}"/>'
         f'<text x="{_LEFT - 5}" y="{y(n / 100) + 4}" text-anchor="end">{n}%</text>'
         for n in range(100, round(100 * lowest) - 1, -20 if lowest < 0.5 else -10)
     ]
-    ticks = (step * 10**power for power in range(6) for step in ((1, 2, 5) if last - first < 2.2 else (1,)))
+    ticks = (step * 10**power for power in range(6) for step in ((1, 2, 5) if last - first < 2 else (1,)))
     parts += [
-        f'<text x="{x(math.log10(tick))}" y="{_BOTTOM + 15}" text-anchor="middle">{tick:,}</text>'
+        f'<text x="{x(math.log10(tick))}" y="{bottom + 16}" text-anchor="middle">{tick:,}</text>'
         for tick in ticks
-        if first <= math.log10(tick) <= last - 0.05
+        if first <= math.log10(tick) <= last
     ]
-    parts.append(
-        f'<text x="{_WIDTH / 2}" y="{_HEIGHT - 3}" text-anchor="middle">milliseconds per text</text>'
-    )
-    named: list[tuple[float, float]] = []
-    for title, score in sorted(scores.items(), key=lambda item: -item[1].accuracy):
-        left, (low, high), line = x(times[title]), score.accuracy_interval, y(score.accuracy) + 4
-        while any(abs(left - a) < 75 and abs(line - b) < 13 for a, b in named):
-            line += 4
-        named.append((left, line))
+    middle = (_LEFT + right) / 2
+    parts.append(f'<text x="{middle}" y="{bottom + 31}" text-anchor="middle">milliseconds per text</text>')
+    lines = spread_out([y(scores[title].value) for title in ranked], _LINE, bottom)
+    for title, name, line in zip(ranked, names, lines, strict=True):
+        left, level, (low, high) = x(times[title]), y(scores[title].value), scores[title].interval
         parts.append(
-            f'<g class="{"best" * (title == best)}"><path d="M{left} {y(low)}V{y(high)}"/>'
-            f'<circle cx="{left}" cy="{y(score.accuracy)}" r="4.5"/>'
-            f'<text x="{left + 8}" y="{line}">{escape(title)}</text></g>'
+            f'<g class="{"best" if title == best else ""}"><path d="M{left} {y(low)}V{y(high)}"/>'
+            f'<path class="leader" d="M{left} {level}H{right}L{right + 14} {line}"/>'
+            f'<circle cx="{left}" cy="{level}" r="4.5"/>'
+            f'<text x="{right + 18}" y="{line + 4}">{escape(name)}</text></g>'
         )
-    about = "Accuracy, with its 95% interval, against time per text. The table has the same figures."
-    return _svg("chart", _WIDTH, _HEIGHT, about, "".join(parts))
+    about = "Each score, with its 95% interval, against time per text. The table has the same figures."
+    return _svg("chart", _WIDTH, bottom + 34, about, "".join(parts))
+
+
+def spread_out(wanted: Sequence[float], gap: float, most: float) -> list[float]:
+    """Rising places, moved just enough to be `gap` apart and to end by `most`."""
+    places = list(accumulate(wanted, lambda before, place: max(place, before + gap)))
+    return [min(place, most - gap * (len(places) - 1 - number)) for number, place in enumerate(places)]
 
 
 def scatter(

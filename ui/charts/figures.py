@@ -2,13 +2,14 @@
 
 import html
 import textwrap
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from itertools import cycle
 
 import plotly.graph_objects as go
 
 from fewshot_core.app.analyses.advice import Series
+from fewshot_core.core.cells import labels_cell
 from fewshot_core.core.rows import Example, Row
 from fewshot_core.explain.maps import Panel
 from fewshot_core.methods.capabilities import Neighbour
@@ -32,10 +33,16 @@ def classes_in_play(classes: Sequence[str], neighbours: Sequence[Neighbour]) -> 
     """All the classes, or, where there are more than colours, the few that the neighbours have."""
     if len(classes) <= len(PALETTE):
         return list(classes)
-    weights: Counter[str] = Counter()
+    weights: dict[str, float] = defaultdict(float)
     for neighbour in neighbours:
-        weights[neighbour.example.label] += neighbour.weight  # type: ignore[assignment]
-    return [label for label, _ in weights.most_common(5)]
+        for label in neighbour.example.labels or ():
+            weights[label] += neighbour.weight
+    return sorted(weights, key=lambda label: -weights[label])[:5]
+
+
+def drawn_as(example: Example, in_play: Sequence[str]) -> str | None:
+    """The label whose colour a point has: of several, the first that is in play."""
+    return next((label for label in in_play if label in (example.labels or ())), None)
 
 
 def map_figure(
@@ -53,20 +60,19 @@ def map_figure(
     figure = go.Figure(layout=_layout(400))
     star = None
     if query and neighbours:
-        twin = next((i for i, point in enumerate(points) if point.row.display == query.display), None)
+        twin = next((i for i, point in enumerate(points) if point.row.key == query.key), None)
         star = panel.place(neighbours) if twin is None else positions[twin]
         for neighbour in neighbours[:MAX_LINES]:
             x, y = zip(star, positions[neighbour.index], strict=True)
-            line = {"color": colour_of(neighbour.example.label, colours), "width": 1 + 7 * neighbour.weight}
+            colour = colour_of(drawn_as(neighbour.example, in_play) or "", colours)
+            line = {"color": colour, "width": 1 + 7 * neighbour.weight}
             figure.add_scatter(
                 x=x, y=y, mode="lines", line=line, opacity=0.6, hoverinfo="skip", showlegend=False
             )
 
     groups: dict[tuple[str | None, bool], list[int]] = {(label, False): [] for label in (None, *in_play)}
     for index, point in enumerate(points):
-        groups.setdefault((point.label if point.label in in_play else None, index >= len(train)), []).append(
-            index
-        )
+        groups.setdefault((drawn_as(point, in_play), index >= len(train)), []).append(index)
     for (label, is_held_out), members in groups.items():
         if not members:
             continue
@@ -87,11 +93,11 @@ def map_figure(
                 "line": {"width": 2 if is_held_out and label else 0},
             },
             customdata=members,
-            hovertext=[_hover(points[i].row, points[i].label + ", held out" * is_held_out) for i in members],
+            hovertext=[_hover(points[i], is_held_out) for i in members],
             hoverinfo="text",
         )
     if query and star is not None:
-        marker = {"symbol": "star", "size": 22, "color": _ACCENT, "line": {"color": "white", "width": 1.5}}
+        marker = {"symbol": "star", "size": 22, "color": "#111827", "line": {"color": "white", "width": 1.5}}
         # No hover of its own, so that the points beneath it can still be read and clicked.
         figure.add_scatter(
             x=[star[0]], y=[star[1]], mode="markers", name="your text", marker=marker, hoverinfo="skip"
@@ -110,8 +116,9 @@ def choices_figure(choices: Mapping[int, float]) -> go.Figure:
     return figure.update_yaxes(visible=False, range=[0, 1.1 * max(weights, default=1)])
 
 
-def _hover(row: Row, title: str) -> str:
-    lines = textwrap.wrap(clip(row.display, 300), 50, break_on_hyphens=False)
+def _hover(example: Example, is_held_out: bool) -> str:
+    title = labels_cell(example.labels) + (", held out" if is_held_out else "")
+    lines = textwrap.wrap(clip(example.row.display, 300), 50, break_on_hyphens=False)
     return "<br>".join([f"<b>{literal(title)}</b>", *map(literal, lines)])
 
 
@@ -146,20 +153,21 @@ def sweep_figure(series: Series) -> go.Figure:
 
 
 def _series_figure(series: Series, name_point: Callable[[str], str]) -> go.Figure:
-    """Methods differ by dash and mark, since colours belong to the classes."""
+    """Methods differ by colour, dash and mark."""
     figure = go.Figure(layout=_layout(340))
-    for (name, accuracy), dash, symbol in zip(series.accuracy.items(), cycle(_DASHES), cycle(_SYMBOLS)):
+    styles = zip(cycle(PALETTE), cycle(_DASHES), cycle(_SYMBOLS))
+    for (name, values), (colour, dash, symbol) in zip(series.values.items(), styles, strict=False):
         figure.add_scatter(
-            x=[name_point(point) for point in accuracy],
-            y=list(accuracy.values()),
+            x=[name_point(point) for point in values],
+            y=list(values.values()),
             name=literal(title_of(name)),
             mode="lines+markers",
-            line={"color": _ACCENT, "dash": dash, "width": 1.5},
+            line={"color": colour, "dash": dash, "width": 1.5},
             marker={"symbol": symbol, "size": 10},
         )
     figure.update_layout(legend={"y": 1, "yanchor": "bottom"}, margin={"t": 40})
     figure.update_yaxes(
-        title={"text": "accuracy", "standoff": 12},
+        title={"text": series.measure, "standoff": 12},
         tickformat=".0%",
         gridcolor="rgba(128,128,128,0.2)",
         automargin=True,

@@ -2,21 +2,20 @@
 
 from collections.abc import Callable
 from contextlib import nullcontext
-from dataclasses import replace
-from functools import partial
 from typing import Any
 
 import gradio as gr
 
+from fewshot_core.app.analyses import teaching
 from fewshot_core.app.analyses.advice import Series
 from fewshot_core.app.session.view import Finding, View
-from fewshot_core.core.errors import InputError
+from fewshot_core.core.cells import labels_cell
 from fewshot_core.core.progress import describe_duration
 from fewshot_core.explain.doubtful_labels import Doubt
-from fewshot_core.labelling import adding, row_table
 from fewshot_core.methods.registry import title_of
 
 from ..charts.figures import templates_figure
+from ..charts.labels import tags
 from ..framework import markup
 from ..framework.markup import escape
 from ..framework.visits import Visit
@@ -39,9 +38,8 @@ def study_controls(name: str, finding: Finding | None, verb: str) -> str:
         return f"{ask}{button('Go ahead', 'confirm')} {button('Cancel', 'cancel', '')}"
     if status.state != "done":
         return markup.message(status.message or "Stopped.", "error") + button("Try again")
-    return markup.message(
-        "Out of date: from before your latest edit.", "warning"
-    ) * finding.is_out_of_date + button(verb, style="") * bool(verb)
+    stale = "Out of date: from before your latest edit." if finding.is_out_of_date else ""
+    return markup.message(stale, "warning") + (button(verb, style="") if verb else "")
 
 
 class AdvicePanel:
@@ -86,7 +84,8 @@ class AdvicePanel:
         }
 
     def connect(self, wiring: Wiring) -> None:
-        """Its buttons arrive through the page's script."""
+        wiring.command("use template", _use_template)
+        wiring.command("use word", _use_word)
 
 
 def word_advice() -> AdvicePanel:
@@ -114,7 +113,7 @@ def _words(suggested: dict[str, tuple[str, ...]], view: View) -> str:
     rows = [
         [
             markup.label_tag(label, colours),
-            " ".join(markup.button(word, "apply", label=label, word=word) for word in words)
+            " ".join(markup.button(word, "edit", op="use word", label=label, value=word) for word in words)
             or "No word stands out.",
         ]
         for label, words in suggested.items()
@@ -123,7 +122,7 @@ def _words(suggested: dict[str, tuple[str, ...]], view: View) -> str:
 
 
 def _templates(series: Series, view: View) -> str:
-    by_method = series.accuracy.values()
+    by_method = series.values.values()
     templates = sorted(next(iter(by_method)), key=lambda template: -sum(own[template] for own in by_method))
     rows = [
         [
@@ -131,14 +130,14 @@ def _templates(series: Series, view: View) -> str:
             *(f"{own[template]:.0%}" for own in by_method),
             "in use"
             if view.experiment.templates == (template,)
-            else markup.button("Use", "apply", template=template),
+            else markup.button("Use", "edit", op="use template", value=template),
         ]
         for template in templates
     ]
     caution = (
         f"On {series.rows} examples. The winner's score is optimistic, since it was chosen for that score."
     )
-    header = ["Template, best first", *(title_of(name) for name in series.accuracy), ""]
+    header = ["Template, best first", *(title_of(name) for name in series.values), ""]
     return markup.table(header, rows) + markup.hint(caution)
 
 
@@ -148,12 +147,14 @@ def _doubts(doubts: tuple[Doubt, ...], view: View) -> str:
     rows = [
         [
             escape(markup.clip(doubt.example.row.display)),
-            markup.label_tag(doubt.example.label, colours, f"{doubt.own_probability:.0%}"),
+            f"{tags(doubt.example.labels, colours)} <b>{doubt.own_probability:.0%}</b>",
             markup.button(
-                f"Change to {markup.clip(doubt.likeliest, 24)}",
-                "apply",
+                f"Change to {markup.clip(labels_cell(doubt.said), 32)}",
+                "edit",
+                op="cell",
                 id=doubt.example.id,
-                label=doubt.likeliest,
+                name="label",
+                value=labels_cell(doubt.said),
             ),
         ]
         for doubt in standing[:_MAX_LISTED]
@@ -161,47 +162,15 @@ def _doubts(doubts: tuple[Doubt, ...], view: View) -> str:
     if not rows:
         return "" if view.findings["doubts"].is_out_of_date else markup.hint("No label looks wrong.")
     caution = "A hard example looks like a wrong one, so read each before you change it."
-    caution += f" The first {_MAX_LISTED} of {len(standing):,} are listed." * (len(standing) > _MAX_LISTED)
+    if len(standing) > _MAX_LISTED:
+        caution += f" The first {_MAX_LISTED} of {len(standing):,} are listed."
     return markup.table(["Text", "Its label, and how likely", ""], rows, "texts") + markup.hint(caution)
 
 
-def apply(wiring: Wiring, visit: Visit, payload: dict[str, Any]) -> Updates:
-    """Take up a suggested template or word, or give an example or the query a label."""
-    workspace = visit.workspace
-    experiment, label = workspace.experiment, payload.get("label") or payload.get("value")
-    if "template" in payload:
-        workspace.edit(
-            lambda e: replace(e, templates=(str(payload["template"]),), prompt_was_chosen=True),
-            "using a template",
-        )
-    elif "adopt" in payload:
-        _adopt(visit, payload["adopt"])
-    elif not isinstance(label, str) or label not in experiment.classes:
-        raise InputError("That class is no longer among the examples. Choose another.")
-    elif "word" in payload:
-        words = {**experiment.label_words, label: (str(payload["word"]),)}
-        workspace.edit(lambda e: replace(e, label_words=words, prompt_was_chosen=True), "using a word")
-    elif "id" in payload:
-        workspace.edit(lambda e: row_table.set_cell(e, payload["id"], "label", label), "changing a label")
-    elif row := workspace.view().query:
-        workspace.edit(lambda e: adding.with_label(e, row, label), "adding an example")
-        visit.messages["query"] = markup.hint(
-            f'"{markup.clip(row.display, 60)}" is now an example of {label}.'
-        )
-    return wiring.fill(visit)
+def _use_template(visit: Visit, payload: dict[str, Any]) -> None:
+    visit.workspace.edit(lambda e: teaching.with_template(e, str(payload.get("value"))), "using a template")
 
 
-def _adopt(visit: Visit, example_id: object) -> None:
-    """A test example becomes a training one and the query, and the cards show what was said of it before."""
-    view = visit.workspace.view()
-    for index, example in enumerate(view.experiment.scored):
-        if example.id == example_id:
-            scores = {card.name: card.score for card in view.cards if card.score}
-            said = {
-                n: f"{s.predictions[index]}, {max(s.probabilities[index]):.0%}" for n, s in scores.items()
-            }
-            visit.answered_before = example.row, said
-            visit.workspace.edit(
-                partial(adding.with_label, row=example.row, label=example.label), "adding an example"
-            )
-            visit.workspace.ask(example.row.as_dict())
+def _use_word(visit: Visit, payload: dict[str, Any]) -> None:
+    label, word = str(payload.get("label")), str(payload.get("value"))
+    visit.workspace.edit(lambda e: teaching.with_word(e, label, word), "using a word")

@@ -15,11 +15,14 @@ from fewshot_core.explain.maps import Panel
 from fewshot_core.methods.capabilities import HasNeighbours, Neighbour
 
 from ..charts.drawings import scatter
-from ..charts.figures import MAX_LINES, choices_figure, classes_in_play, map_figure
+from ..charts.figures import MAX_LINES, choices_figure, classes_in_play, drawn_as, map_figure
+from ..charts.labels import tags
 from ..framework import markup
 from ..framework.markup import escape
 from ..framework.visits import Visit
-from ..framework.wiring import Lazy, Updates, Wiring, display
+from ..framework.wiring import Frame, Lazy, Updates, Wiring, display
+from ..framework.wiring import Panel as PagePanel
+from .compare.cards import why_unfitted
 
 SIDES = {"before": "Before feature regularisation", "after": "After feature regularisation"}
 _MAX_LISTED = 30
@@ -28,6 +31,10 @@ _GUIDE = (
     "to its true nearest neighbours, found in the full space and not on the map. Click a point to make it "
     "the query."
 )
+
+
+def build(frame: Frame) -> list[PagePanel]:
+    return [NeighboursPanel()]
 
 
 class NeighboursPanel:
@@ -45,8 +52,10 @@ class NeighboursPanel:
                 self._choices_title = display("choices-title")
             with gr.Column(min_width=300):
                 self._choices = gr.Plot(show_label=False, elem_id="choices")
-        with gr.Accordion("Training examples that ICL gets wrong", open=False):
-            self._mistakes = display("icl-mistakes")
+        self._mistakes = display("icl-mistakes")
+        display(
+            "neighbours-next", markup.next_step("Save a method, label a file or count the themes.", "use")
+        )
         self.fields, self.displays = list[Any](), [*self._maps.values(), self._choices]
 
     def fill(self, visit: Visit) -> Updates:
@@ -66,26 +75,41 @@ class NeighboursPanel:
         choices = found.choices if found else None
         drawn[self._choices_title] = _explain_choices(view) if choices else ""
         drawn[self._choices] = Lazy(choices, lambda: choices_figure(choices) if choices else None)
-        drawn[self._mistakes] = _icl_mistakes(visit, view)
+        drawn[self._mistakes] = Lazy(
+            [(card.fit_key, card.is_out_of_date) for card in view.cards if card.name == view.mapped],
+            lambda: markup.fold("Training examples that ICL gets wrong", _icl_mistakes(visit, view)),
+        )
         return drawn
 
     def connect(self, wiring: Wiring) -> None:
-        """Clicks on points reach the query bar through the page's script."""
+        wiring.on("look", _look)
+
+
+def _look(visit: Visit, payload: dict[str, Any]) -> None:
+    if payload.get("maps"):
+        visit.workspace.show_maps_of(str(payload.get("value")))
 
 
 def _status(view: View) -> str:
-    card = next((card for card in view.cards if card.has_datastore), None)
-    if card is None:
-        add = markup.button("Add KNN-C", "edit", "primary", op="method", method="knn-c", is_chosen=True)
+    cards = {card.name: card for card in view.cards if card.has_datastore}
+    if not cards:
+        add = markup.button("Add KNN-C", "edit", "primary", op="method", method="knn-c", value=True)
         return markup.message("The maps show the examples as KNN-C sees them.", "info") + add
+    card = cards.get(view.mapped) or next(iter(cards.values()))
+    titles = {name: each.title for name, each in cards.items()}
+    chooser = markup.choice("Maps of", titles, card.name, "look", maps=True) if len(cards) > 1 else ""
     if card.fit.state == "running":
-        return markup.progress(card.fit)
+        return chooser + markup.progress(card.fit)
     if card.fit.state != "done":
-        return markup.message("The maps appear once KNN-C is fitted. See its card under Compare.", "info")
-    if view.mapping.state == "failed":
-        return markup.message(view.mapping.message, "warning") + markup.hint(_GUIDE)
-    is_interim = view.mapping.state == "running"
-    return markup.hint(_GUIDE + " UMAP is on its way." * is_interim)
+        reason = card.fit.message or f"{why_unfitted(card)}. See its card under Compare."
+        return chooser + markup.message(f"The maps appear once {card.title} is fitted. {reason}", "info")
+    guide = _GUIDE
+    if view.experiment.is_multi_label:
+        guide += " A text with several labels has the colour of one."
+    if view.mapping.state == "running":
+        guide += " UMAP is on its way."
+    failure = view.mapping.message if view.mapping.state == "failed" else ""
+    return chooser + markup.message(failure, "warning") + markup.hint(guide)
 
 
 def _story(view: View) -> str:
@@ -94,7 +118,7 @@ def _story(view: View) -> str:
     before, after, experiment = view.map.before, view.map.after, view.experiment
     colours = markup.class_colours(experiment.classes)
     examples = [*experiment.train, *held_out_points(experiment)][: len(before.positions)]
-    tones = [markup.colour_of(example.label, colours) for example in examples]
+    tones = [markup.colour_of(drawn_as(example, experiment.classes) or "", colours) for example in examples]
     about = "The points moving from before feature regularisation to after it"
     moving = scatter(
         np.array(before.positions), tones, about, len(experiment.train), np.array(after.positions)
@@ -156,15 +180,6 @@ def _zoomed_map(visit: Visit, view: View, side: str) -> Any:
     return figure
 
 
-def _able(visit: Visit, view: View, capability: type) -> Any:
-    """The first ticked method with this capability that is fitted and current."""
-    fits = filter(None, (visit.workspace.current_fit(card.name) for card in view.cards))
-    return next(
-        (fit.method for fit, key in fits if isinstance(fit.method, capability) and key in view.fits.values()),
-        None,
-    )
-
-
 def _listing(view: View, neighbours: tuple[Neighbour, ...]) -> str:
     if not neighbours:
         return ""
@@ -172,7 +187,7 @@ def _listing(view: View, neighbours: tuple[Neighbour, ...]) -> str:
     rows = [
         [
             _link(view, n.index),
-            markup.label_tag(n.example.label, colours),
+            tags(n.example.labels, colours),
             f"{n.distance:.2f}",
             f"{n.weight:.0%}",
         ]
@@ -182,7 +197,8 @@ def _listing(view: View, neighbours: tuple[Neighbour, ...]) -> str:
     more = f"{len(rest)} more share {sum(n.weight for n in rest):.0%}." if rest else ""
     votes: dict[str, float] = defaultdict(float)
     for neighbour in neighbours:
-        votes[neighbour.example.label] += neighbour.weight
+        for label in neighbour.example.labels or ():
+            votes[label] += neighbour.weight
     leading = sorted(votes, key=lambda label: -votes[label])[:4]
     tally = " ".join(markup.label_tag(label, colours, f"{votes[label]:.0%}") for label in leading)
     table = markup.table(["Neighbour", "Label", "Distance", "Vote"], rows, "texts")
@@ -200,23 +216,26 @@ def _explain_choices(view: View) -> str:
 
 
 def _icl_mistakes(visit: Visit, view: View) -> str:
-    method = _able(visit, view, HasNeighbours)
-    if method is None or (answers := method.uncorrected_answers()) is None:
-        return markup.hint("This needs KNN-C to be fitted, with label words.")
+    current = visit.workspace.current_fit(view.mapped)
+    method = current[0].method if current and current[1] in view.fits.values() else None
+    if not isinstance(method, HasNeighbours) or (answers := method.uncorrected_answers()) is None:
+        return markup.hint("This needs KNN-C to be fitted, with label words and one label a text.")
     mistakes = mistaken(doubts(method, answers))
     colours = markup.class_colours(view.experiment.classes)
     rows = [
         [
             _link(view, m.index),
-            markup.label_tag(m.example.label, colours),
-            markup.label_tag(m.likeliest, colours),
+            tags(m.example.labels, colours),
+            tags(m.said, colours),
         ]
         for m in mistakes[:_MAX_LISTED]
     ]
     about = (
         f"ICL mislabels {len(mistakes):,} of your {len(view.experiment.train):,} examples. The more it does, "
         "the more there is for the neighbours to correct."
-    ) + f" The first {_MAX_LISTED} are listed." * (len(mistakes) > _MAX_LISTED)
+    )
+    if len(mistakes) > _MAX_LISTED:
+        about += f" The first {_MAX_LISTED} are listed."
     return markup.hint(about) + (markup.table(["Text", "Label", "ICL says"], rows, "texts") if rows else "")
 
 

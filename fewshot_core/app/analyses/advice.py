@@ -13,9 +13,10 @@ from ...evaluation.experiment import Experiment
 from ...evaluation.scoring import FOLDS, check_foldable, cross_validate, fit_on, score_on
 from ...explain.doubtful_labels import Doubt, doubts, mistaken
 from ...labelling.adding import SHOTS
-from ...methods.capabilities import ChecksLabels, NeedsLabelWords, Tuned
+from ...methods.capabilities import ChecksLabels, NeedsLabelWords, SeveralLabels, Tuned
 from ...methods.contract import Plan
 from ...methods.registry import is_known, method_named, methods
+from ...prompts.label_words import name_some
 from ...prompts.suggestions import suggest_words
 from ..lab import Lab
 from ..session.query import prompt_plan
@@ -29,7 +30,7 @@ MAX_SWEPT = 12
 
 @dataclass(frozen=True)
 class Trial:
-    """One accuracy to be measured, as a point in a method's series."""
+    """One score to be measured, as a point in a method's series."""
 
     method: str
     point: str
@@ -38,8 +39,9 @@ class Trial:
 
 @dataclass(frozen=True)
 class Series:
-    accuracy: dict[str, dict[str, float]]  # by method, then by template or number of shots
+    values: dict[str, dict[str, float]]  # by method, then by template or number of shots
     rows: int
+    measure: str
 
 
 def template_trials(experiment: Experiment, offered: Sequence[str]) -> list[Trial]:
@@ -82,7 +84,7 @@ def draw_trials(experiment: Experiment) -> list[Trial]:
 
 
 def _pool_and_held_out(experiment: Experiment) -> tuple[Examples, Examples]:
-    if held_out := sample_rows(experiment.scored, _CURVE_ROWS, experiment.seed):
+    if experiment.train and (held_out := sample_rows(experiment.scored, _CURVE_ROWS, experiment.seed)):
         return experiment.train, held_out
     check_foldable(experiment.train)
     folds = list(zip(experiment.train, assign_folds(experiment.train, FOLDS, experiment.seed), strict=True))
@@ -109,25 +111,25 @@ def estimate_trials(lab: Lab, trials: Sequence[Trial]) -> float:
     slowest: dict[str, float] = {}
     for trial in trials:
         prospect = lab.prospect(trial.experiment, trial.method)
-        seconds = prospect.score_seconds + prospect.cost.fit * bool(trial.experiment.test)
+        seconds = prospect.score_seconds + (prospect.cost.fit if trial.experiment.scored else 0)
         slowest[trial.point] = max(seconds, slowest.get(trial.point, 0.0))
     return sum(slowest.values())
 
 
 def run_trials(trials: Sequence[Trial]) -> Series:
-    accuracy: dict[str, dict[str, float]] = {}
+    values: dict[str, dict[str, float]] = {}
     for number, trial in enumerate(trials):
         experiment, method = trial.experiment, trial.experiment.build(trial.method)
         with span(number / len(trials), (number + 1) / len(trials)):
-            if experiment.test:
+            if experiment.scored:
                 with span(0.0, 0.5, "Fitting"):
-                    fit = fit_on(method, experiment.train)
+                    fit = fit_on(method, experiment.task(trial.method))
                 with span(0.5, 1.0):
-                    score = score_on(fit, experiment.test)
+                    score = score_on(fit, experiment.scored)
             else:
-                score = cross_validate(method, experiment.train, experiment.seed)
-        accuracy.setdefault(trial.method, {})[trial.point] = score.accuracy
-    return Series(accuracy, len(score.truths))
+                score = cross_validate(method, experiment.task(trial.method), experiment.seed)
+        values.setdefault(trial.method, {})[trial.point] = score.value
+    return Series(values, len(score.truths), score.measure)
 
 
 def wordless_plan(experiment: Experiment) -> Plan:
@@ -140,9 +142,11 @@ def wordless_plan(experiment: Experiment) -> Plan:
 def suggest_label_words(experiment: Experiment) -> dict[str, tuple[str, ...]]:
     cloze = wordless_plan(experiment).cloze
     examples, means = draw_shots(experiment.train, SHOTS, experiment.seed)[0], []
+    if lacking := [label for label in experiment.classes if label not in count_labels(examples)]:
+        raise InputError(f"Words are found in examples, and {name_some(lacking)} has none. Label some first.")
     for number, label in enumerate(experiment.classes):
         with span(number / cloze.classes, (number + 1) / cloze.classes, "Reading the examples"):
-            written = cloze.write([example.row for example in examples if example.label == label])
+            written = cloze.write([example.row for example in examples if label in (example.labels or ())])
             means.append(cloze.backbone.log_probabilities([item.prompt for item in written]).mean(axis=0))
     return suggest_words(np.stack(means), experiment.classes, cloze.backbone.tokenizer)
 
@@ -157,7 +161,8 @@ def for_doubts(experiment: Experiment) -> tuple[Experiment, str]:
 def doubtful_labels(experiment: Experiment) -> tuple[Doubt, ...]:
     """The examples that a fit on all the others would label differently."""
     check_foldable(experiment.train)
-    checker = fit_on(Experiment.build(*for_doubts(experiment)), experiment.train).method
+    plain, name = for_doubts(experiment)
+    checker = fit_on(plain.build(name), replace(plain.task(name), pool=())).method
     assert isinstance(checker, ChecksLabels)
     return mistaken(doubts(checker, checker.left_out_answers()))
 
@@ -170,6 +175,7 @@ def _untuned(experiment: Experiment, having: str) -> list[str]:
         if not issubclass(kind, Tuned)
         and having in kind.defaults()
         and not (experiment.lacks_words and issubclass(kind, NeedsLabelWords))
+        and (issubclass(kind, SeveralLabels) or not experiment.is_multi_label)
     ]
     if not names:
         raise InputError(

@@ -4,10 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from ...deploy.file_labelling import label_texts
 from ...evaluation.experiment import Experiment
-from ...evaluation.scoring import Fit
-from ...readers.unlabelled import Texts
 from ...runtime.owner import Priority
 from ..jobs import Holdings, Job
 from ..lab import Lab
@@ -50,16 +47,6 @@ def ranking(templates: Sequence[str]) -> Study:
 
 def sweep(name: str, option: str, values: Sequence[str]) -> Study:
     return replace(_of_trials(lambda e: advice.sweep_trials(e, name, option, values)), subject=option)
-
-
-def labelling(name: str, fit: Fit, fit_key: str, texts: Texts, source: str) -> Study:
-    method = fit.method
-    return Study(
-        lambda *_: len(texts.rows) * method.cost(method.plan_).row,
-        lambda _: label_texts(method, texts),
-        source,
-        (name, fit_key),
-    )
 
 
 @dataclass

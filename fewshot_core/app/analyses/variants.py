@@ -1,22 +1,28 @@
 """A method under other settings, beside itself. Its name is the method's, then "@" and a tag."""
 
 import shlex
+from collections.abc import Mapping
 from dataclasses import replace
 from itertools import count
 from typing import Any
 
 from ...core.errors import InputError
+from ...core.keys import digest
 from ...evaluation.experiment import Experiment
-from ...methods.registry import base_of, method_named, methods
+from ...evaluation.variant_names import settings_named_by
+from ...methods.registry import base_of, method_named, methods, title_of
+from ...methods.settings import SEED, Setting
 
 MAX_VARIANTS = 12
+DEFAULT_MODEL = "default"
+LIMIT = Setting("limit", "Test examples to score", "whole", 1, words=("all",))
 
 
 def choose(experiment: Experiment, name: str, is_chosen: bool) -> Experiment:
     """Methods stand in the registry's order, each with its variants after it."""
     method_named(name)
     places = {known: place for place, known in enumerate(methods())}
-    names = [other for other in experiment.methods if other != name] + [name] * is_chosen
+    names = [other for other in experiment.methods if other != name] + ([name] if is_chosen else [])
     names.sort(key=lambda other: (places.get(base_of(other), len(places)), other))
     is_gone = not is_chosen and name != base_of(name)
     settings = {other: own for other, own in experiment.settings.items() if not (is_gone and other == name)}
@@ -50,29 +56,93 @@ def with_setting(experiment: Experiment, name: str, option: str, typed: str) -> 
     return replace(experiment, settings={n: s for n, s in {**experiment.settings, name: own}.items() if s})
 
 
+def with_seed(experiment: Experiment, typed: str) -> Experiment:
+    return replace(experiment, seed=SEED.parse(typed))
+
+
+def with_limit(experiment: Experiment, typed: str) -> Experiment:
+    limit = LIMIT.parse(typed)
+    return replace(experiment, limit=None if limit == "all" else limit)
+
+
+def with_model(experiment: Experiment, typed: str) -> Experiment:
+    model = None if typed.strip() in ("", DEFAULT_MODEL) else typed.strip()
+    revision = experiment.revision if model == experiment.model else None
+    return replace(experiment, model=model, revision=revision, model_is_default=False)
+
+
 def differences(experiment: Experiment, name: str) -> dict[str, Any]:
-    """Where a variant now differs from its method."""
+    """Where a variant now differs from its method, or a method from its defaults."""
     defaults = method_named(name).defaults()
-    own, base = ({**defaults, **experiment.parameters(each)} for each in (name, base_of(name)))
-    return {key: value for key, value in own.items() if value != base[key] and key != "revision"}
+    own = {**defaults, **experiment.parameters(name)}
+    if name == base_of(name):
+        base = {**own, **{key: defaults[key] for key in experiment.settings.get(name, {})}}
+    else:
+        base = {**defaults, **experiment.parameters(base_of(name))}
+    return {
+        key: value for key, value in own.items() if digest(value) != digest(base[key]) and key != "revision"
+    }
+
+
+def described_differences(experiment: Experiment, name: str) -> str:
+    titles = {setting.name: setting.title for setting in (SEED, *method_named(name).description.settings)}
+    found = [
+        f"{titles.get(key, key.replace('_', ' ').capitalize())}: {_in_words(value)}"
+        for key, value in differences(experiment, name).items()
+    ]
+    if found or name == base_of(name):
+        return " · ".join(found)
+    return f"The same as {title_of(base_of(name))}, until you change something."
+
+
+def _in_words(value: Any) -> str:
+    if isinstance(value, bool):
+        return "on" if value else "off"
+    if isinstance(value, Mapping):
+        return ", ".join(f"{label} = {_in_words(words)}" for label, words in value.items())
+    return (
+        " | ".join(map(str, value))
+        if isinstance(value, list | tuple)
+        else "none"
+        if value is None
+        else str(value)
+    )
 
 
 def compare_command(experiment: Experiment) -> str:
-    """What repeats this comparison, given its examples as train.csv and test.csv."""
-    options = [("--test", "test.csv")] * bool(experiment.test) + [("--methods", ",".join(experiment.methods))]
-    options += [("--template", template) for template in experiment.templates]
+    """What repeats this comparison, given its rows as train.csv, test.csv, classes.csv and pool.csv."""
+    files = {"--test": experiment.test, "--classes": experiment.descriptions, "--pool": experiment.pool}
+    options = [[option, f"{option[2:]}.csv"] for option, rows in files.items() if rows]
+    if experiment.is_multi_label:
+        options.append(["--multi-label"])
+    options.append(["--methods", ",".join(experiment.methods)])
+    options += [["--template", template] for template in experiment.templates]
     if not experiment.lacks_words:
-        options += [("--label-word", pair) for pair in _pairs(experiment, experiment.label_words)]
-    options += [("--model", experiment.model)] if experiment.model else []
-    options += [("--seed", str(experiment.seed))] * bool(experiment.seed)
-    options += [("--limit", str(experiment.limit))] * (len(experiment.scored) < len(experiment.test))
+        options += [["--label-word", pair] for pair in _pairs(experiment, experiment.label_words)]
+    for option, given in {"--model": experiment.model, "--seed": experiment.seed}.items():
+        if given:
+            options.append([option, str(given)])
+    if experiment.limit and experiment.limit < len(experiment.test):
+        options.append(["--limit", str(experiment.limit)])
     for name in experiment.methods:
-        for key, value in experiment.settings.get(name, {}).items():
-            if key == "label_words" and value:
-                value = ";".join(_pairs(experiment, value))
-            each = value if key == "templates" and not isinstance(value, str) else [value]
-            options += [("--set", f"{name}.{key}={one}") for one in each if one is not None]
-    return " \\\n  ".join(["fewshot compare train.csv", *(shlex.join(option) for option in options)])
+        options += [["--set", assignment] for assignment in _assignments(experiment, name)]
+    start = "fewshot compare train.csv" if experiment.train else "fewshot compare"
+    return " \\\n  ".join([start, *map(shlex.join, options)])
+
+
+def _assignments(experiment: Experiment, name: str) -> list[str]:
+    own, defaults = experiment.settings.get(name, {}), method_named(name).defaults()
+    if named := settings_named_by(name):  # the command starts such a variant from these and its method's
+        own = {key: defaults[key] for key in (*experiment.settings.get(base_of(name), {}), *named)} | dict(
+            own
+        )
+    found = []
+    for key, value in own.items():
+        if key == "label_words" and value:
+            value = ";".join(_pairs(experiment, value))
+        each = value if key == "templates" and not isinstance(value, str) else [value]
+        found += [f"{name}.{key}={one}" for one in each if one is not None]
+    return found
 
 
 def _pairs(experiment: Experiment, words: Any) -> list[str]:

@@ -17,10 +17,8 @@ MAX_HELD_OUT_POINTS = 100
 
 
 def held_out_points(experiment: Experiment) -> tuple[Example, ...]:
-    """The test examples that the maps show. One that is also a training example is not held out."""
-    seen = {example.row.display for example in experiment.train}
-    unseen = [example for example in experiment.scored if example.row.display not in seen]
-    return sample_rows(unseen, MAX_HELD_OUT_POINTS, experiment.seed)
+    """The test examples that the maps show."""
+    return sample_rows(experiment.scored, MAX_HELD_OUT_POINTS, experiment.seed)
 
 
 def advance_map(

@@ -4,12 +4,13 @@ from collections.abc import Hashable
 from contextlib import suppress
 from dataclasses import replace
 
-from ...core.errors import FewshotError, StoreError
-from ...core.keys import KEY_LENGTH
+from ...core.errors import FewshotError, StoreError, Unsuited
 from ...evaluation.experiment import Experiment
 from ...evaluation.metrics import Score
-from ...evaluation.scoring import Fit, check_foldable
-from ...methods.capabilities import HasLossCurves, HasNeighbours, HasSources, Tuned
+from ...evaluation.scoring import Fit, can_fold, check_foldable, fit_on
+from ...methods.base import Method
+from ...methods.blend.mix import ClassMix, HasClassMix
+from ...methods.capabilities import HasLossCurves, HasNeighbours, HasSources, LearnsFromPool, Tuned
 from ...methods.registry import method_named, title_of
 from ...runtime.owner import Priority
 from ..jobs import Holdings, Job
@@ -29,12 +30,16 @@ def status_of(job: Job | None, estimate: float = 0.0) -> Status:
     if job is None:
         return Status()
     if job.state == "failed":
-        return Status("failed", str(job.error))
+        return Status("skipped" if isinstance(job.error, Unsuited) else "failed", str(job.error))
     if job.state == "done":
         return Status("done")
     if job.stopping or job.state == "stopped":
         return Status("stopped", seconds=estimate)
     return Status("running", job.stage, job.fraction, job.seconds_left(estimate))
+
+
+def class_mix_of(method: Method) -> ClassMix | None:
+    return method.class_mix() if isinstance(method, HasClassMix) else None
 
 
 class MethodRun:
@@ -53,16 +58,21 @@ class MethodRun:
         self._stopped: set[Hashable] = set()
         self._score: Score | None = None
         self._damaged: Hashable = None
-        self._renews = False  # the user wants a fit of format 1 made again
+        self._is_draft = False
 
     @property
     def errors(self) -> list[FewshotError]:
-        return [job.error for job in (self._planning, *self._running.values()) if job and job.error]
+        jobs = (job for job in (self._planning, *self._running.values()) if job)
+        return [job.error for job in jobs if job.error and not isinstance(job.error, Unsuited)]
+
+    @property
+    def score(self) -> Score | None:
+        return self._score
 
     def halt(self, reason: str = "") -> None:
         """Nothing can be done this round."""
         self.is_current, self._planning, self._score = False, None, None
-        self._running, self._keys = {}, {}
+        self._running, self._keys, self._is_draft = {}, {}, False
         self._idle = {"fit": Status("failed", reason)} if reason else {}
 
     def advance(self, experiment: Experiment, starter: Starter | None) -> None:
@@ -70,20 +80,21 @@ class MethodRun:
         self.halt()
         name, lab, key = self.name, self._lab, experiment.input_key(self.name)
         earlier = self._autosave.wanted.fits.get(name)
-        unstamped = earlier == key and not self._renews
 
         def plan(_: Job) -> Prospect:
-            prospect = lab.prospect(experiment, name, unstamped)
+            prospect = lab.prospect(experiment, name, earlier=earlier)
             with suppress(StoreError):  # it is then fitted here
                 if starter and starter.ready:
                     return take_ready(lab, experiment, name, prospect, starter.ready, starter.ready == READY)
             return prospect
 
-        about = key, name, experiment.test_digest, unstamped, self._renews, starter is None
+        about = key, name, experiment.test_digest, experiment.pool_digest, earlier == key, starter is None
         self._planning = self._jobs.want(("plan", *about), plan, Priority.ASIDE)
         if is_planned := self._planning.state == "done":
             self._advance_fit(experiment, self._planning.result, starter is not None)
-        if is_planned and self.is_current:
+        if isinstance(self._planning.error, Unsuited):
+            self.fit, self.fit_key = None, ""  # an earlier one answers another kind of question
+        elif is_planned and self.is_current:
             self._advance_score(experiment, self._planning.result)
         elif self.fit is None and earlier and self._planning.state != "running":
             opening = self._jobs.want(("open", earlier), lambda _: lab.stored_fit(earlier), Priority.ASIDE)
@@ -93,9 +104,7 @@ class MethodRun:
     def start(self, step: Step) -> None:
         if self._planning and self._planning.state == "failed":
             self._jobs.drop(self._planning.key)
-        if step == "fit" and self.is_current and len(self.fit_key) == KEY_LENGTH:
-            self._renews = True
-        elif (key := self._keys.get(step)) is not None:
+        if (key := self._keys.get(step)) is not None:
             if status_of(job := self._running.get(step)).state in ("failed", "stopped"):
                 if job and job.error and step == "fit":
                     self._damaged = key  # so a stored fit that will not load is made again
@@ -107,7 +116,6 @@ class MethodRun:
         """For this tab. The job itself goes on while another tab wants it."""
         if (job := self._running.get(step)) and job.state == "running":
             self._stopped.add(self._keys[step])
-            self._renews = False
 
     def leave(self) -> None:
         """The page is gone. Long work goes on, and is found again by its key."""
@@ -141,7 +149,7 @@ class MethodRun:
             card = replace(
                 card,
                 fit_key=self.fit_key,
-                is_unstamped=len(self.fit_key) == KEY_LENGTH,
+                mix=class_mix_of(method),
                 caption=method.plan_.caption,
                 saved_bytes=sum(tensor.nbytes for tensor in method.tensors_.values()),
                 model_bytes=method.plan_.model_bytes,
@@ -155,17 +163,21 @@ class MethodRun:
             card = replace(
                 card, losses={name: tuple(s[name] for s in steps) for name in (steps[0] if steps else ())}
             )
-        return replace(card, is_out_of_date=self.fit is not None and not self.is_current)
+        is_draft = self._is_draft and not self.is_current
+        return replace(
+            card, is_draft=is_draft, is_out_of_date=bool(self.fit) and not (self.is_current or is_draft)
+        )
 
     def _advance_fit(self, experiment: Experiment, prospect: Prospect, is_starter: bool) -> None:
         name, lab, autosave, seconds = self.name, self._lab, self._autosave, prospect.cost.fit
         key = self._keys["fit"] = ("fit", prospect.key)
         is_fitted = prospect.is_fitted or (self.fit is not None and self.fit_key == prospect.key)
         self._estimates["fit"] = 0.0 if is_fitted else seconds
-        automatic = (
-            is_starter or is_fitted or self._renews or (not self._is_tuned and seconds <= AUTOMATIC_SECONDS)
-        )
-        is_requested = key in self._requested or self._renews
+        automatic = is_starter or is_fitted or (not self._is_tuned and seconds <= AUTOMATIC_SECONDS)
+        is_requested = key in self._requested
+        reads_pool = bool(issubclass(self._kind, LearnsFromPool) and experiment.pool and not is_fitted)
+        if reads_pool and not self._is_tuned:
+            self._advance_draft(experiment, prospect)
         if not self._may_run("fit", automatic):
             if key in self._stopped:
                 autosave.note_training(name, None)
@@ -192,27 +204,45 @@ class MethodRun:
         urgency = (
             Priority.BACKGROUND if trains else Priority.FIT if self._estimates["fit"] else Priority.ASIDE
         )
+        if reads_pool:  # which may be long, so it takes turns with the other methods' scoring
+            urgency, group = Priority.BACKGROUND, ("pool", autosave.sessions.owner)
         job = self._running["fit"] = self._jobs.want(key, work, urgency, group)
         state = job.state
         if state == "done":
             self.fit, self.fit_key, self.is_current = job.result, prospect.key, True
-            self._damaged, self._renews = None, False
+            self._damaged = None
             autosave.link(name, prospect.key, job.result)
         is_long = self._is_tuned or seconds > AUTOMATIC_SECONDS
         # A claim that was made for a fit stays until that is linked, so that no sweep comes between.
         if state != "running" or (is_long and not is_fitted):
             autosave.note_training(name, prospect.key if state == "running" else None)
 
+    def _advance_draft(self, experiment: Experiment, prospect: Prospect) -> None:
+        """Reading a pool for the first time takes long, so a fit without it answers meanwhile."""
+        key = f"draft of {prospect.key}"
+        if self.fit is None or self.fit.method.class_names_ != list(experiment.classes):
+            drafting = self._jobs.want(
+                key,
+                lambda _: fit_on(experiment.build(self.name), replace(experiment.task(self.name), pool=())),
+                Priority.FIT,
+            )
+            if drafting.result:
+                self.fit, self.fit_key = drafting.result, key
+        self._is_draft = self.fit_key == key
+
     def _advance_score(self, experiment: Experiment, prospect: Prospect) -> None:
         lab, fit, fit_key = self._lab, self.fit, self.fit_key
         assert fit is not None
+        if experiment.descriptions and not (experiment.scored or can_fold(experiment.train)):
+            self._idle["score"] = Status("skipped", "Label some texts to get a score.")
+            return
         score_key = experiment.score_key(fit_key)
         key = self._keys["score"] = ("score", score_key)
         estimate = self._estimates["score"] = prospect.score_seconds
 
         def look_up(_: Job) -> Score | None:
             if not experiment.scored:
-                check_foldable(experiment.train)
+                check_foldable(experiment.train, copied_tests=bool(experiment.test))
             return lab.stored_score(experiment, fit_key)
 
         job = self._jobs.want(("look up", score_key), look_up, Priority.ASIDE)

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from ...core.rows import Row
+from ...deploy.classifier import Classifier
 from ...evaluation.scoring import Fit
 from ...explain.maps import Map
 from ...methods.capabilities import HasNeighbours, Neighbourhood
@@ -16,10 +17,11 @@ from ...store.sessions import ChangedElsewhere
 from ..analyses.on_request import Studies
 from ..jobs import Holdings, Job
 from ..lab import Lab, pinned
+from ..recommendation import recommend
 from .maps import advance_map
 from .method_run import MethodRun
 from .query import answer, preview, prompt_plan
-from .reasons import Reasons, advance_reasons
+from .reasons import Reasons, advance_held_out_reasons, advance_reasons
 from .state import State
 from .view import Answer, Preview
 
@@ -43,6 +45,9 @@ class Planner:
         self.loading: Job | None = None
         self.mapping: Job | None = None
         self.answering: Job | None = None
+        self.is_off_topic = False
+        self.map_of = ""  # the method that the user chose for the maps
+        self.held_out: Row | None = None  # an example whose cross-validated answer the user asked about
 
     @property
     def ticked(self) -> list[MethodRun]:
@@ -50,7 +55,8 @@ class Planner:
 
     @property
     def mapped(self) -> tuple[MethodRun, HasNeighbours] | None:
-        fitted = ((run, run.fit.method) for run in self.ticked if run.is_current and run.fit)
+        chosen = [run for run in self.ticked if run.name == self.map_of] or self.ticked
+        fitted = ((run, run.fit.method) for run in chosen if run.is_current and run.fit)
         return next(((run, method) for run, method in fitted if isinstance(method, HasNeighbours)), None)
 
     def advance(self, is_watched: bool) -> None:
@@ -60,7 +66,7 @@ class Planner:
         for run in self.runs.values():
             run.halt() if is_watched else run.leave()
         self.map = self.mapping = self.answering = None
-        self.reasons = {}
+        self.reasons, self.is_off_topic = {}, False
         if is_watched and self._advance_model():
             self._advance_methods()
             self._advance_query()
@@ -71,7 +77,7 @@ class Planner:
 
     def _advance_model(self) -> bool:
         """Whether the model is ready."""
-        model, revision = self._state.experiment.model, self._state.experiment.revision
+        model, revision = self._lab.policy.wanted_model(self._state.experiment)
         loading = self.loading = self.jobs.want(
             ("model", model, revision), lambda _: self._lab.load_model(model, revision), Priority.ASIDE
         )
@@ -123,8 +129,37 @@ class Planner:
                 self._state.note_tried(
                     {name: self.answers[name][0].label for name, _ in fits if name in self.answers}
                 )
-            if self._state.wants_reasons and self.answering.state == "done":
-                self.reasons = {n: advance_reasons(self.jobs, fit, k, query) for (n, k), fit in fits.items()}
+                self._advance_topic(query)
+                if self._state.wants_reasons:
+                    self._advance_reasons(query)
+
+    def _advance_topic(self, query: Row) -> None:
+        """By the recommended method, once there is one, since that is what the user would take away."""
+        best = recommend({run.name: run.score for run in self.ticked if run.score})
+        if best is None or (fit := self.runs[best.name].fit) is None:
+            return
+        off_topic = self._state.experiment.off_topic
+        key = self.runs[best.name].fit_key, off_topic
+        preparing = self.jobs.want(
+            ("topic", key), lambda _: Classifier(fit.method, off_topic=off_topic).topic, Priority.BACKGROUND
+        )
+        if topic := preparing.result:
+            judging = self.jobs.want(
+                ("topic", key, query), lambda _: topic.judge([query])[1][0], Priority.FIT
+            )
+            self.is_off_topic = bool(judging.result)
+
+    def _advance_reasons(self, query: Row) -> None:
+        experiment, position = self._state.experiment, None
+        if self.held_out and not experiment.scored:
+            position = next((n for n, e in enumerate(experiment.train) if e.row == self.held_out), None)
+        for run in self.ticked:
+            if position is not None and run.score:
+                self.reasons[run.name] = advance_held_out_reasons(
+                    self.jobs, experiment, run.name, run.fit_key, position, query
+                )
+            elif run.fit:
+                self.reasons[run.name] = advance_reasons(self.jobs, run.fit.method, run.fit_key, query)
 
     def _answer(self, job: Job, query: Row, fits: dict[tuple[str, str], Fit]) -> None:
         time.sleep(max(0.0, self._state.typed_at + DEBOUNCE_SECONDS - time.monotonic()))

@@ -3,6 +3,7 @@
 from itertools import pairwise
 from typing import Any
 
+from ...core.deciding import decided_labels
 from ...core.errors import InputError
 from ...core.progress import stopwatch
 from ...core.rows import Row
@@ -23,7 +24,8 @@ def answer(fit: Fit, fit_key: str, row: Row) -> Answer:
     except InputError as error:
         return Answer(row, fit_key, {}, 0.0, (str(error),))
     by_class = dict(zip(method.class_names_, probabilities, strict=True))
-    return Answer(row, fit_key, by_class, watch.seconds, method.notes_for([row], "this text"))
+    (labels,) = decided_labels([probabilities], method.class_names_, method.threshold_)
+    return Answer(row, fit_key, by_class, watch.seconds, method.notes_for([row], "this text"), labels)
 
 
 def prompt_plan(experiment: Experiment, **changes: Any) -> Plan:
@@ -32,7 +34,10 @@ def prompt_plan(experiment: Experiment, **changes: Any) -> Plan:
     for name in reversed(experiment.methods):
         settings |= {k: v for k, v in experiment.settings.get(name, {}).items() if k.startswith("demo_")}
     settings |= {"model": experiment.model, "revision": experiment.revision, "seed": experiment.seed}
-    return with_demonstrations(with_prompt(Plan(Task.of(experiment.train), settings | changes)))
+    task = Task.of(
+        experiment.train, is_multi_label=experiment.is_multi_label, descriptions=experiment.descriptions
+    )
+    return with_demonstrations(with_prompt(Plan(task, settings | changes)))
 
 
 def preview(experiment: Experiment, plan: Plan | None, row: Row | None) -> Preview:
@@ -43,10 +48,10 @@ def preview(experiment: Experiment, plan: Plan | None, row: Row | None) -> Previ
     if plan is None:
         return Preview(word_tokens=word_tokens)
     row = row or Row.of({name: f"[your {name}]" for name in experiment.fields})
-    prompts = []
+    prompts, notes = [], [*plan.notes, *plan.cuts([row], "this text")]
     for prompt in (item.prompt for item in plan.cloze.write([row])[:: max(1, plan.cloze.sets)]):
+        if prompt.later:
+            notes.append(f"This text is read in {len(prompt.windows)} passages. The first is shown.")
         cuts = (0, prompt.context, prompt.mask, prompt.mask + 1, len(prompt.tokens))
         prompts.append(PromptText(*(tokenizer.decode(prompt.tokens[a:b]) for a, b in pairwise(cuts))))
-    return Preview(
-        tuple(prompts), word_tokens, plan.cloze.sets, (*plan.notes, *plan.cuts([row], "this text"))
-    )
+    return Preview(tuple(prompts), word_tokens, plan.cloze.sets, tuple(dict.fromkeys(notes)))

@@ -1,35 +1,87 @@
 """The jobs that explain the query. They wait for every live answer."""
 
-from dataclasses import dataclass
+from collections.abc import Hashable
+from dataclasses import dataclass, replace
 
 from ...core.rows import Example, Row
-from ...evaluation.scoring import Fit
+from ...evaluation.experiment import Experiment
+from ...evaluation.scoring import fit_without
+from ...explain.similar import can_place, most_similar, placed
 from ...explain.tuning import Contrast, Movement, contrast_near, movement
+from ...methods.base import Method
 from ...methods.capabilities import MovesVectors
 from ...methods.explanation import Explanation
 from ...runtime.owner import Priority
-from ..jobs import Holdings
+from ..jobs import Holdings, Job
 
 
 @dataclass(frozen=True, eq=False)
 class Reasons:
-    """Each part is None until it is ready."""
+    """Each part is missing until it is ready, and the explanation gains its marks batch by batch."""
 
-    examples: tuple[Example, ...]  # of the fit, which may be an earlier one
-    explanation: Explanation | None
+    examples: tuple[Example, ...] = ()  # of the fit, which may be an earlier one
+    explanation: Explanation | None = None
     problem: str = ""
+    similar: tuple[Example, ...] = ()
     movement: Movement | None = None
     contrast: Contrast | None = None
+    is_held_out: bool = False  # they are of the fit that cross-validation made without this text
+
+    @property
+    def is_settled(self) -> bool:
+        return bool(self.problem or (self.explanation and not self.explanation.unmeasured))
 
 
-def advance_reasons(jobs: Holdings, fit: Fit, fit_key: str, row: Row) -> Reasons:
-    method, moved, contrast = fit.method, None, None
-    job = jobs.want(("explain", fit_key, row), lambda _: method.explanation(row), Priority.FIT)
+def advance_reasons(jobs: Holdings, method: Method, fit_key: Hashable, row: Row) -> Reasons:
+    explaining = _advance_marks(jobs, method, fit_key, row)
+    reasons = Reasons(method.examples_, explaining.result, str(explaining.error or ""))
+    if can_place(method):
+        among = jobs.want(("placed", fit_key), lambda _: placed(method), Priority.BACKGROUND).result
+        if among:
+            near = jobs.want(
+                ("similar", fit_key, row), lambda _: most_similar(method, among, row), Priority.FIT
+            )
+            reasons = replace(reasons, similar=near.result or ())
     if isinstance(method, MovesVectors):
         moved = jobs.want(("movement", fit_key), lambda _: movement(method), Priority.BACKGROUND).result
-    if moved:
-        near = jobs.want(
-            ("contrast", fit_key, row), lambda _: contrast_near(method, moved, row), Priority.FIT
-        )
-        contrast = near.result
-    return Reasons(method.examples_, job.result, str(job.error or ""), moved, contrast)
+        if moved:
+            near = jobs.want(
+                ("contrast", fit_key, row), lambda _: contrast_near(method, moved, row), Priority.FIT
+            )
+            reasons = replace(reasons, movement=moved, contrast=near.result)
+    return reasons
+
+
+def advance_held_out_reasons(
+    jobs: Holdings, experiment: Experiment, name: str, fit_key: str, position: int, row: Row
+) -> Reasons:
+    """The fit on all the examples has seen this one, and would explain another answer than was scored."""
+    key = "without", fit_key, position
+    refitting = jobs.want(
+        key,
+        lambda _: fit_without(experiment.build(name), experiment.task(name), position, experiment.seed),
+        Priority.BACKGROUND,
+    )
+    if refitting.result is None:
+        return Reasons(problem=str(refitting.error or ""), is_held_out=True)
+    return replace(advance_reasons(jobs, refitting.result.method, key, row), is_held_out=True)
+
+
+def _advance_marks(jobs: Holdings, method: Method, fit_key: Hashable, row: Row) -> Job:
+    """In two jobs, so that every method has its first marks before any takes the time for the rest."""
+
+    def begin(_: Job) -> Explanation:
+        begun = Explanation.begun(method, method.predict_proba, method.class_names_, row)
+        return next(begun.measuring(method.predict_proba), begun)
+
+    def finish(job: Job) -> Explanation:
+        job.result = first.result
+        for found in first.result.measuring(method.predict_proba):
+            job.result = found
+        return job.result  # type: ignore[no-any-return]
+
+    first = jobs.want(("first marks", fit_key, row), begin, Priority.FIT)
+    if first.state != "done" or not first.result.unmeasured:
+        return first
+    rest = jobs.want(("marks", fit_key, row), finish, Priority.FIT)
+    return rest if rest.result else first

@@ -4,26 +4,32 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from ...core.cells import labels_cell
 from ...core.errors import Field
 from ...core.lazy import cached_property
+from ...core.notices import kind_of, one_of_each_kind
 from ...core.rows import Row
 from ...evaluation.experiment import Experiment
 from ...evaluation.metrics import Score
 from ...explain.maps import Map
+from ...methods.blend.mix import ClassMix
 from ...methods.capabilities import Neighbourhood
 from ..lab import LoadedModel
 from ..recommendation import Recommendation, recommend
 from .reasons import Reasons
 
 Step = Literal["fit", "score"]
+State = Literal["pending", "waiting", "running", "done", "failed", "skipped", "stopped", "interrupted"]
 
 
 @dataclass(frozen=True)
 class Status:
-    """Where a fit or a score stands. "waiting" is for the user to start it, "pending" for another step."""
+    """Where a fit or a score stands. "waiting" is for the user to start it, "pending" for another step, and
+    "skipped" for what this task does not allow, which is no error.
+    """
 
-    state: Literal["pending", "waiting", "running", "done", "failed", "stopped", "interrupted"] = "pending"
-    message: str = ""  # the stage while running, and the cause once failed
+    state: State = "pending"
+    message: str = ""  # the stage while running, and the cause once failed or skipped
     fraction: float = 0.0
     seconds: float = 0.0  # expected from now
 
@@ -35,10 +41,12 @@ class Answer:
     probabilities: Mapping[str, float]  # empty where the text could not be read; `notes` then say why
     seconds: float
     notes: tuple[str, ...]
+    labels: tuple[str, ...] | None = None  # None without an answer, and () for none of the classes
 
     @property
     def label(self) -> str:
-        return max(self.probabilities, key=lambda label: self.probabilities[label], default="")
+        """For showing, and empty only without an answer."""
+        return labels_cell(self.labels)
 
 
 @dataclass(frozen=True)
@@ -54,14 +62,15 @@ class Card:
     answer: Answer | None = None
     is_answering: bool = False  # `answer` is for an earlier text
     is_out_of_date: bool = False  # `answer` is from an earlier fit
+    is_draft: bool = False  # `answer` is from a fit that has not read the unlabelled texts
     fit_key: str = ""
-    is_unstamped: bool = False  # the fit is of format 1, which recorded no version or precision
     caption: str = ""
     saved_bytes: int = 0
     model_bytes: int = 0
     notes: tuple[str, ...] = ()
     settings: Mapping[str, Any] = field(default_factory=dict)
     shares: Mapping[str, float] = field(default_factory=dict)
+    mix: ClassMix | None = None
     losses: Mapping[str, tuple[float, ...]] = field(default_factory=dict)
 
 
@@ -99,6 +108,7 @@ class View:
     session_id: int | None
     experiment: Experiment
     query: Row | None
+    is_off_topic: bool  # the query, by the check that a saved classifier makes
     model: LoadedModel | None
     loading: Status
     problems: Mapping[Field, str]
@@ -106,6 +116,7 @@ class View:
     preview: Preview | None
     map: Map | None
     mapping: Status
+    mapped: str  # the method whose datastore the maps show
     uses_fr: bool
     neighbourhood: Neighbourhood | None
     reasons: Mapping[str, Reasons]
@@ -122,6 +133,13 @@ class View:
     @property
     def is_answering(self) -> bool:
         return any(card.is_answering for card in self.cards)
+
+    @property
+    def cautions(self) -> list[str]:
+        """The fits' notes that matter too much to stay folded in their cards."""
+        return one_of_each_kind(
+            n for card in self.cards for n in card.notes if kind_of(n) == "too-few-examples"
+        )
 
     @cached_property
     def recommendation(self) -> Recommendation | None:

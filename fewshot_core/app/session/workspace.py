@@ -11,6 +11,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 
 from ...core.errors import Field, InputError
+from ...core.rows import Example
 from ...evaluation.experiment import Experiment
 from ...evaluation.scoring import Fit
 from ...store.records import Session
@@ -41,14 +42,26 @@ class Workspace:
         with self._command():
             self._state.edit(change, what)
 
-    def undo(self) -> None:
+    def undo(self) -> bool:
+        """Whether there was anything to undo."""
         with self._command():
-            self._state.undo()
+            return self._state.undo()
 
     def ask(self, fields: Mapping[str, str], typing: bool = False) -> None:
         """Make this the query. While `typing`, the answer waits a moment for the next key."""
         with self._command():
             self._state.ask(fields, typing)
+            self._planner.held_out = None
+
+    def ask_about(self, example: Example) -> None:
+        """Make a scored row the query. A cross-validated one gets the reasons of that answer."""
+        with self._command():
+            self._state.ask(example.row.as_dict(), typing=False)
+            self._planner.held_out = example.row
+
+    def show_maps_of(self, method: str) -> None:
+        with self._command():
+            self._planner.map_of = method
 
     def look(self, at_preview: bool, at_reasons: bool) -> None:
         """These are worked out only while the user looks at them."""
@@ -139,6 +152,7 @@ class Workspace:
                 session_id=autosave.id,
                 experiment=state.experiment,
                 query=state.query,
+                is_off_topic=planner.is_off_topic,
                 model=planner.loading.result if planner.loading else None,
                 loading=status_of(planner.loading),
                 problems=self._problems(),
@@ -146,6 +160,7 @@ class Workspace:
                 preview=planner.preview,
                 map=planner.map,
                 mapping=status_of(planner.mapping),
+                mapped=mapped[0].name if mapped else planner.map_of,
                 uses_fr=bool(mapped and mapped[1].is_regularised),
                 neighbourhood=neighbourhood if is_of_this_fit else None,
                 reasons=planner.reasons,
@@ -200,4 +215,4 @@ class Workspace:
 
 def _lacks_reasons(view: View) -> bool:
     found = (view.reasons.get(card.name) for card in view.cards if card.fit_key and view.query)
-    return not all(reasons and (reasons.explanation or reasons.problem) for reasons in found)
+    return not all(reasons and reasons.is_settled for reasons in found)

@@ -2,9 +2,12 @@
 
 from collections.abc import Sequence
 
+from fewshot_core.app.analyses.mistakes import confused, disputed, scored_rows
 from fewshot_core.app.session.view import Card, View
+from fewshot_core.core.rows import Example
 from fewshot_core.evaluation.metrics import Score
 
+from ...charts.labels import tags
 from ...framework import markup
 from ...framework.markup import escape
 
@@ -12,95 +15,117 @@ _MAX_MATRIX_CLASSES = 12
 _MAX_LISTED, _MAX_MISTAKES = 30, 10
 
 
+def draw_errors(view: View, method: str = "", opened: Sequence[str] = ()) -> str:
+    """Of one method. `opened` is a true label and a predicted one, whose texts are listed."""
+    scored = {card.name: card for card in view.cards if card.score}
+    if not ((card := scored.get(method, view.best)) and card.score):
+        return markup.hint("There are no scores yet.")
+    titles = {name: each.title for name, each in scored.items()}
+    chooser = markup.choice("Mistakes of", titles, card.name, "look", mistakes=True)
+    listed = _opened(view, card.score, *opened) if opened else ""
+    return (
+        f'<div class="actions">{chooser}{markup.hint("Click a count to see its texts.")}</div>'
+        f"{_errors(card.score, is_live=True)}{listed}"
+    )
+
+
+def draw_all_errors(cards: Sequence[Card]) -> str:
+    """For a report."""
+    return "".join(
+        f"<h3>{escape(card.title)}</h3>{_errors(card.score, is_live=False)}" for card in cards if card.score
+    )
+
+
 def draw_disagreements(view: View, is_live: bool = True) -> str:
     scores = {card.title: card.score for card in view.cards if card.score}
     if len(scores) < 2:
         return markup.hint("This needs the scores of two methods.")
-    colours, examples = (
-        markup.class_colours(view.experiment.classes),
-        view.experiment.scored or view.experiment.train,
-    )
-    answers = list(zip(*(score.predictions for score in scores.values()), strict=True))
-    if not (found := [index for index, labels in enumerate(answers) if len(set(labels)) > 1]):
+    if not (found := disputed(scores.values())):
         return markup.hint("The methods agree on every text.")
+    colours, examples = markup.class_colours(view.experiment.classes), scored_rows(view.experiment)
     rows = [
         [
-            _text(view, index, is_live),
-            markup.label_tag(examples[index].label, colours),
+            _text(examples[at], is_live),
+            tags(examples[at].labels, colours),
             *(
-                markup.label_tag(label, colours, "" if label == examples[index].label else "✗")
-                for label in answers[index]
+                f'<span class="{"right" if score.correct[at] else "wrong"}">'
+                f"{tags(score.predicted_labels[at], colours)}</span>"
+                for score in scores.values()
             ),
         ]
-        for index in found[:_MAX_LISTED]
+        for at in found[:_MAX_LISTED]
     ]
     intro = f"They disagree on {markup.count(len(found), 'text')}.{_cut_short(found)}"
     return markup.hint(intro) + markup.table(["Text", "True label", *scores], rows, "texts")
 
 
-def draw_errors(view: View, opened: Sequence[str] = (), is_live: bool = True) -> str:
-    """`opened` names a method, a true label and a predicted one, whose texts are listed."""
-    blocks = [
-        f"<section><h3>{escape(card.title)}</h3>{_errors(card, card.score, is_live)}"
-        f"{_opened(view, card.score, *opened[1:]) if card.name in opened[:1] else ''}</section>"
-        for card in view.cards
-        if card.score
-    ]
-    if not blocks:
-        return markup.hint("There are no scores yet.")
-    return (
-        markup.hint("Click a count to see its texts.") * is_live
-        + f'<div class="matrices">{"".join(blocks)}</div>'
-    )
-
-
-def _errors(card: Card, score: Score, is_live: bool) -> str:
+def _errors(score: Score, is_live: bool) -> str:
     def count(truth: str, guess: str) -> str:
         rows = score.confusion[truth, guess]
-        share = rows / max(1, score.per_class[truth].support)
-        title = f"{rows} of {truth} taken for {guess}"
-        shown = markup.button(str(rows), "look", "link", title=title, cell=[card.name, truth, guess])
+        share = rows / max(1, rows, score.per_class[truth or guess].support)
+        shown = markup.button(
+            str(rows), "look", "link", title=f"{rows} {_told(truth, guess)}", cell=[truth, guess]
+        )
         return f'<span class="cell" style="--share:{share:.0%}">{shown if is_live and rows else rows}</span>'
 
-    if len(labels := list(score.per_class)) > _MAX_MATRIX_CLASSES:
-        pairs = [pair for pair, _ in score.confusion.most_common() if pair[0] != pair[1]]
-        listed = [
-            [escape(truth), escape(guess), count(truth, guess)] for truth, guess in pairs[:_MAX_MISTAKES]
+    labels = list(score.per_class)
+    if len(labels) <= _MAX_MATRIX_CLASSES and not score.is_multi_label:
+        body = [
+            [
+                escape(truth),
+                *(count(truth, guess) for guess in labels),
+                f"{of.precision:.2f}",
+                f"{of.recall:.2f}",
+            ]
+            for truth, of in score.per_class.items()
         ]
-        rest = f"The commonest {_MAX_MISTAKES} of {len(pairs):,} kinds of mistake." * (
-            len(pairs) > _MAX_MISTAKES
-        )
-        return markup.hint(rest) + markup.table(
-            ["True label", "Most often mistaken for", "Texts"], listed, "pairs"
-        )
-    body = [
-        [escape(truth), *(count(truth, guess) for guess in labels), f"{of.precision:.2f}", f"{of.recall:.2f}"]
-        for truth, of in score.per_class.items()
+        return markup.table(["true ↓ predicted →", *labels, "Precision", "Recall"], body, "matrix")
+    pairs = [pair for pair, _ in score.confusion.most_common() if pair[0] != pair[1]]
+    commonest = [
+        [escape(truth or "nothing"), escape(guess or "nothing"), count(truth, guess)]
+        for truth, guess in pairs[:_MAX_MISTAKES]
     ]
-    return markup.table(["true ↓ predicted →", *labels, "Precision", "Recall"], body, "matrix")
+    mistakes = markup.table(["True label", "Most often taken for", "Texts"], commonest, "pairs")
+    if len(pairs) > _MAX_MISTAKES:
+        mistakes += markup.hint(f"The commonest {_MAX_MISTAKES} of {len(pairs):,} kinds of mistake.")
+    return f'<div class="matrices"><div>{mistakes}</div><div class="by-class">{_by_class(score)}</div></div>'
+
+
+def _by_class(score: Score) -> str:
+    def shaded(share: float) -> str:
+        return f'<span class="meter" style="--share:{share:.0%}">{share:.2f}</span>'
+
+    rows = [
+        [escape(label), f"{of.support:,}", shaded(of.precision), shaded(of.recall)]
+        for label, of in sorted(score.per_class.items(), key=lambda item: item[1].f1)
+    ]
+    return markup.table(["Label, weakest first", "Texts", "Precision", "Recall"], rows, "pairs")
+
+
+def _told(truth: str, guess: str) -> str:
+    if truth and guess:
+        return f"of {truth} taken for {guess}"
+    return f"with {truth} missed" if truth else f"with {guess} added"
 
 
 def _opened(view: View, score: Score, truth: str, guess: str) -> str:
-    pairs = enumerate(zip(score.truths, score.predictions, strict=True))
-    found = [index for index, pair in pairs if pair == (truth, guess)]
-    about = f"{markup.count(len(found), 'text')} of {truth}, taken for {guess}.{_cut_short(found)}"
-    return markup.hint(about) + markup.table(
-        ["Text"], ([_text(view, n, True)] for n in found[:_MAX_LISTED]), "texts"
+    if not (found := confused(score, truth, guess)):
+        return ""
+    experiment, rows = view.experiment, []
+    for example in (scored_rows(experiment)[at] for at in found[:_MAX_LISTED]):
+        adopt = markup.button("Add as an example", "edit", "small editing", op="adopt", id=example.id)
+        is_new = experiment.scored and set(example.labels or ()) <= set(experiment.classes)
+        rows.append([_text(example, is_live=True) + (adopt if is_new else "")])
+    about = (
+        f"{markup.count(len(found), 'text')} {_told(truth, guess)}. Click one to see why.{_cut_short(found)}"
     )
+    return markup.hint(about) + markup.table(["Text"], rows, "texts")
 
 
-def _text(view: View, index: int, is_live: bool) -> str:
-    example = (view.experiment.scored or view.experiment.train)[index]
-    if not is_live:
-        return escape(markup.clip(example.row.display))
-    link = markup.button(
-        markup.clip(example.row.display), "pick", "link", split="scored", index=index, go="why"
-    )
-    is_new = view.experiment.scored and example.label in view.experiment.classes
-    return link + (
-        markup.button("Add as an example", "apply", "small editing", adopt=example.id) if is_new else ""
-    )
+def _text(example: Example, is_live: bool) -> str:
+    text = markup.clip(example.row.display)
+    return markup.button(text, "look", "link", scored=example.id, go="why") if is_live else escape(text)
 
 
 def _cut_short(found: Sequence[int]) -> str:
-    return f" The first {_MAX_LISTED} are listed." * (len(found) > _MAX_LISTED)
+    return f" The first {_MAX_LISTED} are listed." if len(found) > _MAX_LISTED else ""

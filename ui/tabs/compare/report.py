@@ -3,23 +3,23 @@
 import json
 from dataclasses import replace
 from datetime import UTC, datetime
-from importlib.metadata import version
+from importlib.metadata import distributions
 
 from fewshot_core import __version__
 from fewshot_core.app.session.view import View
 from fewshot_core.core.errors import InputError
+from fewshot_core.core.rows import count_labels
 from fewshot_core.methods.registry import title_of
-from fewshot_core.readers import count_labels
 
-from ...charts.drawings import milliseconds
 from ...framework import markup
 from ...framework.markup import escape
 from ...static import page_styles
 from ..neighbours import SIDES, draw_map, draw_title
 from ..why import draw_reasons
-from .errors import draw_disagreements, draw_errors
+from .errors import draw_all_errors, draw_disagreements
 from .scoreboard import draw_measures, draw_scoreboard, scores_of
 
+_PACKAGES = ("torch", "transformers", "faiss-cpu", "umap-learn")
 # The variables that page.css takes from Gradio.
 _STYLE = """
 body { --body-text-color: #1e293b; --border-color-primary: #e2e8f0; --font-mono: monospace;
@@ -42,10 +42,9 @@ def report(view: View) -> str:
         " ".join(markup.label_tag(label, colours, str(count)) for label, count in counts.items()),
         f'{markup.heading("Scores")}<div id="scoreboard">{draw_scoreboard(view, is_live=False)}</div>',
         draw_measures(view) + _tried(view),
-        f'{markup.heading("Why the last text got its label")}<div id="why">{draw_reasons(view)}</div>'
-        * bool(view.reasons),
+        _reasons(view),
         f'<div class="maps">{_maps(view)}</div>',
-        f'{markup.heading("Errors by class")}<div id="errors">{draw_errors(scored, is_live=False)}</div>',
+        f'{markup.heading("Errors by class")}<div id="errors">{draw_all_errors(scored.cards)}</div>',
         markup.heading("Where the methods disagree") + draw_disagreements(scored, is_live=False),
         markup.heading("Settings and versions") + _settings(scored),
     ]
@@ -58,14 +57,19 @@ def report(view: View) -> str:
 def _recommendation(view: View) -> str:
     best = view.best
     assert best and best.score
-    low, high = best.score.accuracy_interval
-    rate = 1000 / max(milliseconds(best.score), 1e-3)
+    low, high = best.score.interval
+    rate = 1 / max(best.score.seconds_per_text, 1e-6)
     sentence = (
-        f"Recommendation: {best.title}, with {best.score.accuracy:.1%} right (95% interval: {low:.0%} to "
-        f"{high:.0%}). It labels {rate:,.1f} texts per second. Its models' weights take "
+        f"Recommendation: {best.title}, whose {best.score.measure} is {best.score.value:.1%} (95% interval: "
+        f"{low:.0%} to {high:.0%}). It labels {rate:,.1f} texts per second. Its models' weights take "
         f"{best.model_bytes / 1e6:,.0f} MB of memory, and its own files {best.saved_bytes / 1e6:.1f} MB."
     )
     return f'<p class="recommendation">{escape(sentence)}</p>'
+
+
+def _reasons(view: View) -> str:
+    heading = markup.heading("Why the last text got its label")
+    return f'{heading}<div id="why">{draw_reasons(view)}</div>' if view.reasons else ""
 
 
 def _tried(view: View) -> str:
@@ -93,7 +97,7 @@ def _maps(view: View) -> str:
 
 
 def _settings(view: View) -> str:
-    packages = [f"{name} {version(name)}" for name in ("torch", "transformers", "faiss-cpu", "umap-learn")]
+    packages = [f"{each.name} {each.version}" for name in _PACKAGES for each in distributions(name=name)]
     rows = [
         (card.title, f"{json.dumps(card.settings, ensure_ascii=False)}, fit {card.fit_key}")
         for card in view.cards

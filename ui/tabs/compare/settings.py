@@ -1,43 +1,50 @@
-"""The methods in use and their settings, built from what each method declares."""
+"""Variants and settings, built from what each method declares, beside every measure of them."""
 
 from typing import Any
 
-import gradio as gr
-
 from fewshot_core.app.analyses import variants
+from fewshot_core.app.analyses.variants import DEFAULT_MODEL, LIMIT
 from fewshot_core.app.policy import Policy
-from fewshot_core.app.session.view import View
+from fewshot_core.app.session.view import Card, View
 from fewshot_core.evaluation.experiment import Experiment
-from fewshot_core.methods.registry import base_of, is_known, method_named, methods, title_of
+from fewshot_core.methods.registry import base_of, is_known, method_named, title_of
 from fewshot_core.methods.settings import SEED, Setting
 
 from ...framework import markup
 from ...framework.markup import escape
 from ...framework.visits import Visit
 from ...framework.wiring import Lazy, Updates, Wiring, display
-
-DEFAULT_MODEL = "default"
-LIMIT = Setting("limit", "Test examples to score", "whole", 1, words=("all",))
+from .cards import step_controls, why_unfitted
+from .scoreboard import draw_measures
 
 
 class SettingsPanel:
     def __init__(self, policy: Policy) -> None:
         self._policy, self.fields, self.displays = policy, list[Any](), list[Any]()
-        with gr.Accordion("Advanced settings", open=False, elem_classes="editing"):
-            self._message, self._settings = display("settings-message"), display("settings")
+        self._variants, self._message = display("variants"), display("settings-message")
+        self._settings, self._measures = display("settings"), display("measures")
 
     def fill(self, visit: Visit) -> Updates:
         return {}
 
     def draw(self, visit: Visit, view: View) -> Updates:
         problems = (markup.message(view.problems.get(field), "error") for field in ("model", "settings"))
+        steps = [(card.name, card.fit_key, card.fit, card.scoring) for card in view.cards]
         return {
+            self._variants: Lazy((steps, view.experiment), lambda: _draw_variants(view)),
             self._message: visit.messages.get("settings", "") + "".join(problems),
-            self._settings: Lazy(view.experiment, lambda: self._draw(view.experiment)),
+            self._settings: Lazy(
+                view.experiment, lambda: markup.fold("Advanced settings", self._draw(view.experiment))
+            ),
+            self._measures: Lazy(
+                ([(card.title, card.score) for card in view.cards], view.model),
+                lambda: markup.fold("Every measure", draw_measures(view)),
+            ),
         }
 
     def connect(self, wiring: Wiring) -> None:
-        """Its cells arrive as edits."""
+        for op in ("pin", "vary", "setting", "seed", "limit", "model"):
+            wiring.command(op, _change, where="settings")
 
     def _draw(self, experiment: Experiment) -> str:
         offered = list(dict.fromkeys([DEFAULT_MODEL, *self._policy.other_models]))
@@ -60,8 +67,29 @@ class SettingsPanel:
                 for s in kind.description.settings
                 if not (self._policy.hosted and s.kind == "model")
             ]
-            tables += [markup.table([title_of(name), "Value", "Allowed"], rows, "sheet")] * bool(rows)
+            if rows:
+                tables.append(markup.table([title_of(name), "Value", "Allowed"], rows, "sheet"))
         return "".join(tables)
+
+
+def _change(visit: Visit, payload: dict[str, Any]) -> None:
+    method, value, edit = str(payload.get("method")), str(payload.get("value")), visit.workspace.edit
+    match payload["op"]:
+        case "pin":
+            edit(lambda e: variants.pin(e, method), "pinning a method")
+        case "vary":
+            edit(lambda e: variants.vary(e, method, value), "adding a variant")
+        case "setting":
+            edit(
+                lambda e: variants.with_setting(e, method, str(payload.get("name")), value),
+                "changing a setting",
+            )
+        case "seed":
+            edit(lambda e: variants.with_seed(e, value), "changing the seed")
+        case "limit":
+            edit(lambda e: variants.with_limit(e, value), "changing a setting")
+        case "model":
+            edit(lambda e: variants.with_model(e, value), "choosing a model")
 
 
 def _row(setting: Setting, value: object, option: str, **edit: Any) -> list[str]:
@@ -74,34 +102,33 @@ def _row(setting: Setting, value: object, option: str, **edit: Any) -> list[str]
     return [title, markup.choice(option, options, str(value), "edit", is_titled=False, **edit), ""]
 
 
-def draw_methods(experiment: Experiment) -> str:
-    def button(text: str, method: str, **edit: Any) -> str:
-        return markup.button(text, "edit", title=f"{text}: {title_of(method)}", method=method, **edit)
-
-    def row(name: str) -> list[str]:
-        about, actions = (
-            method_named(name).description,
-            [button("Remove", name, op="method", is_chosen=False)],
-        )
-        summary = about.summary
-        if name not in experiment.methods:
-            actions = [button("Add", name, op="method", is_chosen=True)]
-        elif name == base_of(name):
-            actions.append(button("Pin", name, op="pin"))
-            actions += [button(tag.replace("-", " "), name, op="vary", tag=tag) for tag in about.ablations]
-        else:
-            changed = ", ".join(f"{k} = {v}" for k, v in variants.differences(experiment, name).items())
-            summary = markup.clip(changed) or f"The same as {about.title}, until you change something."
-        described = f"<strong>{escape(title_of(name))}</strong><small>{escape(summary)}</small>"
-        return [described, f'<div class="actions">{"".join(actions)}</div>']
-
-    in_use, further = (
-        filter(is_known, experiment.methods),
-        (n for n in methods() if n not in experiment.methods),
-    )
+def _draw_variants(view: View) -> str:
     about = "Pin keeps a method as it is now. Then change a setting, the template or the model, and see both."
-    return (
-        markup.hint(about)
-        + markup.table(["In use", "Change"], map(row, in_use), "sheet choosing")
-        + markup.table(["Further methods", "Change"], map(row, further), "sheet choosing")
-    )
+    measure = "Micro-F1" if view.experiment.is_multi_label else "Accuracy"
+    rows = (_variant(view.experiment, card) for card in view.cards)
+    table = markup.table(["Method", measure, "Change"], rows, "sheet choosing")
+    return markup.heading("Variants") + markup.hint(about) + table
+
+
+def _variant(experiment: Experiment, card: Card) -> list[str]:
+    def button(text: str, **edit: Any) -> str:
+        return markup.button(text, "edit", title=f"{text}: {card.title}", method=card.name, **edit)
+
+    if card.name == base_of(card.name):
+        tags = method_named(card.name).description.ablations
+        actions = [
+            button("Pin", op="pin"),
+            *(button(tag.replace("-", " "), op="vary", value=tag) for tag in tags),
+        ]
+    else:
+        actions = [button("Remove", op="method", value=False)]
+    if card.score:
+        figure = "<b>{:.1%}</b> <small>{:.0%} to {:.0%}</small>".format(
+            card.score.value, *card.score.interval
+        )
+    else:
+        fitting = step_controls(card, "fit", "Train" if card.tunes_model else "Fit")
+        figure = fitting or step_controls(card, "score", "Score") or markup.hint(why_unfitted(card))
+    differs = markup.clip(variants.described_differences(experiment, card.name))
+    name = f"<strong>{escape(card.title)}</strong><small>{escape(differs)}</small>"
+    return [name, figure, f'<div class="actions">{"".join(actions)}</div>']

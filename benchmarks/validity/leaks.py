@@ -1,0 +1,61 @@
+"""Cross-validation on labels that mean nothing, with every text present in three spellings.
+
+python -m benchmarks.validity.leaks --data DIR
+
+A method can beat chance here only if a copy of a held-out text reaches its fit.
+"""
+
+import argparse
+import random
+from itertools import cycle
+from pathlib import Path
+
+from fewshot_core.core.rows import Example, Row, count_labels
+from fewshot_core.evaluation.experiment import Experiment
+from fewshot_core.evaluation.intervals import wilson
+from fewshot_core.evaluation.scoring import cross_validate
+
+from ..support.tasks import load_task
+
+SEEDS = (13, 21, 42)
+
+
+def meaningless(train: tuple[Example, ...], seed: int) -> tuple[Example, ...]:
+    """Labels are dealt evenly within each true class: a free shuffle of so few can agree with it by luck."""
+    order = sorted(random.Random(seed).sample(train, len(train)), key=lambda example: example.label)
+    return tuple(
+        Example(Row.of(spelling), label)
+        for example, label in zip(order, cycle(count_labels(train)))
+        for spelling in spellings(example.row.text)
+    )
+
+
+def spellings(text: str) -> tuple[str, ...]:
+    return text, text.title(), text.replace(" ", "  ", 1) + " "
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--data", type=Path, required=True)
+    parser.add_argument("--model", default="distilbert/distilroberta-base")
+    parser.add_argument("--sentence-model", default="sentence-transformers/all-MiniLM-L6-v2")
+    parser.add_argument("--methods", nargs="+", default=["icl", "knn-c", "embedding", "blend", "consprompt"])
+    options = parser.parse_args()
+    draws = {
+        seed: meaningless(load_task(options.data, "cr", options.model, seed).train, seed) for seed in SEEDS
+    }
+    print("| Method | Accuracy | 95% interval |\n|---|---|---|")
+    for name in options.methods:
+        scores = []
+        for seed, train in draws.items():
+            method = Experiment(train, model=options.model, seed=seed).with_default_prompt().build(name)
+            lighter = {"sentence_model": options.sentence_model, "demo_sets": 1}
+            method.set_params(**{key: value for key, value in lighter.items() if key in method.defaults()})
+            scores.append(cross_validate(method, train, seed))
+        accuracy = sum(score.accuracy for score in scores) / len(scores)
+        low, high = wilson(accuracy, sum(len(score.truths) - len(score.repeats) for score in scores))
+        print(f"| `{name}` | {accuracy:.0%} | {low:.0%} to {high:.0%} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,148 @@
+"""What a session says of its scores and answers."""
+
+import threading
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from fewshot_core.app.analyses import teaching, variants
+from fewshot_core.app.session.workspace import Workspace
+from fewshot_core.core.rows import Example, Line, Origin, Row
+from fewshot_core.labelling import row_table
+from fewshot_core.methods.blend.classifier import Blend
+from fewshot_core.runtime.owner import OWNER
+from fewshot_core.store.records import Session
+from ui.tabs.compare.cards import draw_cards
+from ui.tabs.compare.errors import draw_errors
+from ui.tabs.compare.panel import draw_mixes
+from ui.tabs.compare.report import report
+from ui.tabs.compare.scoreboard import draw_scoreboard
+from ui.tabs.why import draw_reasons
+
+from ..support.app import cards, settled, wait_for
+
+
+@pytest.fixture
+def opened(lab, experiment):
+    def open_with(**changes):
+        chosen = replace(experiment, **{"methods": ("pv-zero", "knn-c"), **changes})
+        return Workspace(lab, lab.sessions(), Session("Reviews", chosen))
+
+    return open_with
+
+
+def test_a_cross_validated_answer_opens_its_own_reasons(opened):
+    workspace = opened(test=(), methods=("knn-c",))
+    view = settled(workspace)
+    example, scored = view.experiment.train[3], view.cards[0].score.probabilities[3]
+    workspace.ask_about(example)
+    found = (view := workspace.view_with_reasons(60)).reasons["knn-c"].explanation
+    np.testing.assert_allclose(found.probabilities, scored, atol=1e-4)
+    assert example.row not in [neighbour.example.row for neighbour in found.neighbours]
+    assert "had not seen it" in draw_reasons(view)
+
+    workspace.ask(example.row.as_dict())
+    assert not workspace.view_with_reasons(60).reasons["knn-c"].is_held_out
+
+
+def test_copies_of_examples_are_not_scored_and_the_scoreboard_says_so(opened, experiment):
+    copies = tuple(Example(Row.of(f" {e.row.text.upper()}"), e.labels) for e in experiment.train)
+    view = settled(opened(test=(*experiment.test, *copies[:2])))
+    assert len(view.best.score.truths) == 6
+    assert "2 test examples are copies of training texts" in draw_scoreboard(view)
+    shown = draw_scoreboard(settled(opened(test=copies)))
+    assert "Cross-validated" in shown
+    assert "no method learned from" not in shown
+
+
+def test_once_a_test_is_moved_the_scoreboard_asks_for_fresh_rows_and_scores_them_apart(opened):
+    workspace = opened()
+    assert "too high" not in draw_scoreboard(settled(workspace))
+    workspace.edit(lambda e: teaching.moved_into_training(e, e.test[0]))
+    shown = draw_scoreboard(settled(workspace))
+    assert "too high for new texts" in shown
+    assert "Add fresh texts" in shown
+
+    fresh = [Example(Row.of(f"Fresh text {n}."), "positive", origin=Origin.RANDOM) for n in range(3)]
+    workspace.edit(lambda e: row_table.add_rows(e, "test", fresh))
+    view = settled(workspace)
+    right = view.best.score.correct[-3:].mean()
+    assert f"On the 3 fresh ones alone, {view.best.title} scores {right:.0%}" in draw_scoreboard(view)
+
+
+def test_the_cards_the_scoreboard_and_the_report_recommend_the_same_method(opened):
+    view = settled(opened())
+    (card,) = [card for card in draw_cards(view).split("<article") if "recommended" in card]
+    assert f'data-method="{view.best.name}"' in card
+    assert f": {view.best.title}.</strong>" in draw_scoreboard(view)
+    assert f"Recommendation: {view.best.title}," in report(view)
+
+
+def test_a_method_that_waits_or_has_failed_says_so_on_the_scoreboard(opened):
+    settings = {"icl": {"model": "/no/such/model"}, "consprompt": opened().experiment.settings["consprompt"]}
+    shown = draw_scoreboard(settled(opened(methods=("icl", "consprompt"), settings=settings)))
+    assert "Its fit failed" in shown
+    assert "Waits for Train" in shown
+
+
+def test_with_several_labels_a_method_that_cannot_learn_them_is_no_error(opened, experiment):
+    def with_more(examples):
+        return tuple(e.labelled([*e.labels, "long"] if n % 3 else ()) for n, e in enumerate(examples))
+
+    workspace = opened()
+    workspace.ask({"text": "A small gem, really."})
+    settled(workspace)
+    rows = {"train": with_more(experiment.train), "test": with_more(experiment.test)}
+    workspace.edit(lambda e: e.with_task(is_multi_label=True, **rows))
+    settled(workspace)
+    view = workspace.view_with_reasons(60)
+    skipped, able = cards(view)["pv-zero"], cards(view)["knn-c"]
+    assert (skipped.fit.state, skipped.answer, view.problems) == ("skipped", None, {})
+    assert "gives each text one label" in draw_cards(view)
+    assert f"{able.score.micro_f1:.1%}" in draw_scoreboard(view)
+    assert "Precision" in draw_errors(view)
+    assert list(able.answer.labels) == sorted(view.reasons["knn-c"].explanation.labels)
+    assert 'class="marked"' in report(view)
+
+    for label in ("long", "positive"):
+        workspace.edit(lambda e, label=label: teaching.taught(e, view.query, label))
+    assert teaching.labels_of(workspace.experiment, view.query) == ("long", "positive")
+
+
+def test_a_variant_says_how_it_differs_has_its_own_maps_and_follows_a_rename(opened):
+    workspace = opened(methods=("knn-c",))
+    workspace.edit(lambda e: variants.pin(e, "knn-c"))
+    workspace.edit(lambda e: variants.with_setting(e, "knn-c", "use_fr", "off"))
+    before = settled(workspace)
+    assert ": off</small>" in draw_scoreboard(before)
+    assert ": on</small>" in draw_scoreboard(before)
+    workspace.show_maps_of("knn-c@pinned-1")
+    after = settled(workspace)
+    assert (before.uses_fr, after.uses_fr, after.mapped) == (False, True, "knn-c@pinned-1")
+    assert before.map.after != after.map.after
+
+    workspace.edit(lambda e: row_table.rename_class(e, "positive", "happy"))
+    assert cards(settled(workspace))["knn-c@pinned-1"].score.classes == ["happy", "negative"]
+
+
+def test_blend_answers_before_it_has_read_the_pool_and_then_shows_both_mixes(opened, tiny_model, monkeypatch):
+    may_read, learn = threading.Event(), Blend.learn
+
+    def slowly(self, plan):
+        with OWNER.stepped_out():
+            assert not plan.task.pool or may_read.wait(60)
+        return learn(self, plan)
+
+    monkeypatch.setattr(Blend, "learn", slowly)
+    pool = tuple(Line("train", Example(Row.of(f"Unlabelled text {n}."), None)) for n in range(40))
+    settings = {"blend": {"sentence_model": tiny_model, "demo_sets": 0}}
+    workspace = opened(methods=("blend",), settings=settings, unfinished=pool)
+    workspace.ask({"text": "A small gem."})
+    card = wait_for(lambda: (card := workspace.view().cards[0]).answer and card)
+    assert (card.is_draft, card.is_out_of_date, workspace.current_fit("blend")) == (True, False, None)
+    may_read.set()
+    view = settled(workspace)
+    assert not view.cards[0].is_draft
+    assert "Examples: negative" in draw_mixes(view)
+    assert "Unlabelled, estimated: negative" in draw_mixes(view)
