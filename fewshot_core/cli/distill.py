@@ -8,12 +8,11 @@ import typer
 
 from ..core.errors import InputError
 from ..core.outputs import Output
-from ..core.rows import Example, Origin, Row
-from ..readers import Columns, align_test
+from ..core.rows import Example, Origin
+from ..readers import Columns, align_test, read_file
 from ..readers.unlabelled import read_texts
-from .options import AsJson, LabelColumn, TextBColumn, TextColumn
+from .options import AsJson, BlankLabels, LabelColumn, TextBColumn, TextColumn
 from .output import plain, print_json, print_table, say, warn, watch
-from .parsing import read_examples
 from .predict import Classifier, MaxError
 
 
@@ -34,6 +33,7 @@ def distill(
     text_column: TextColumn = None,
     text_b_column: TextBColumn = None,
     label_column: LabelColumn = None,
+    blank_labels: BlankLabels = None,
     as_json: AsJson = False,
 ) -> None:
     """Train a small, fast student on a saved classifier's answers, and export it as 8-bit ONNX."""
@@ -46,12 +46,12 @@ def distill(
         with watch("Classifier"):
             teacher = open_classifier(folder)
         pool = read_texts(texts, Columns(text_column, text_b_column), teacher.classes)
+        say(f"{texts.name}: {pool.summary}")
         warnings = list(pool.warnings)
-        tests = (
-            read_examples(test, Columns(text_column, text_b_column, label_column), warnings) if test else ()
+        columns = Columns(
+            text_column, text_b_column, label_column, teacher.is_multi_label or None, blank_labels
         )
-        tests, _ = align_test([Example(Row.of(""), name) for name in teacher.classes], tests)
-        tests = tuple(example.labelled(example.labels, Origin.TEST) for example in tests)
+        tests = _read_tests(test, columns, teacher.classes, warnings) if test else []
         work = Distillation(
             teacher, pool.rows, tests, max_error=max_error, student=student, epochs=epochs, seed=seed
         )
@@ -69,3 +69,14 @@ def distill(
     print()
     print_table(["measure", "result"], report.figures().items())
     print(f"\n{plain(report.rule)}")
+
+
+def _read_tests(path: Path, columns: Columns, classes: list[str], warnings: list[str]) -> list[Example]:
+    try:
+        reading = read_file(path, columns, classes)
+    except InputError as error:
+        raise InputError(f"{path.name}: {error}") from error
+    say(f"{path.name}: {reading.summary}")
+    warnings += [f"{path.name}: {warning}" for warning in reading.warnings]
+    tests, _ = align_test((), reading.rows, classes)  # the distillation names the unknown labels itself
+    return [example.labelled(example.labels, Origin.TEST) for example in tests]

@@ -115,11 +115,14 @@ def test_a_teacher_of_another_language_gets_a_multilingual_encoder(classifier, t
     texts = ["No puedo entrar en mi cuenta desde ayer", "Me han cobrado dos veces la misma factura"]
     spanish = Embedding(sentence_model=tiny_model).fit(texts, ["cuenta", "pago"])
     monkeypatch.delenv("FEWSHOT_SENTENCE_MODEL")
-    english, other = (
-        ladder.rungs_with(ladder.small_encoder(HandOver(m).answerer)) for m in (classifier, spanish)
-    )
-    assert english == ("linear", "sentence-transformers/all-MiniLM-L6-v2", "distilbert/distilroberta-base")
+    english = HandOver(classifier).answerer
+    english.is_multilingual = False  # which the tiny model's vocabulary does not show
+    small, larger = "sentence-transformers/all-MiniLM-L6-v2", "distilbert/distilroberta-base"
+    assert ladder.rungs_with(ladder.small_encoder(english)) == ("linear", small, larger)
+    other = ladder.rungs_with(ladder.small_encoder(HandOver(spanish).answerer))
     assert other == ("linear", "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2")
+    monkeypatch.setenv("FEWSHOT_MODELS", "FacebookAI/roberta-base")
+    assert ladder.rungs_with(small) == ("linear", small)
 
 
 def test_without_test_rows_no_rate_of_real_errors_is_promised(classifier):

@@ -228,7 +228,7 @@ class Distillation:
             multi_label=teacher.is_multi_label,
             answers_as_matrix=bool(getattr(teacher.model, "answers_as_matrix_", False)),
             pairs=self._teacher.answerer.is_pair,
-            multilingual=teacher.answerer.is_multilingual and ladder.is_multilingual(trained),
+            multilingual=teacher.answerer.is_multilingual and trained.is_multilingual,
             traces=traces.as_json(),
             evidence={},
         )

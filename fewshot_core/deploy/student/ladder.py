@@ -7,14 +7,18 @@ import numpy as np
 
 from ...core.progress import span
 from ...core.rows import Row
-from ...readers.language import ENGLISH
+from ...runtime.languages import (
+    MULTILINGUAL_SENTENCE_MODEL,
+    calls_for_multilingual,
+    knows_only_english,
+    listed_models,
+)
 from ...runtime.text_vectors import NO_MODEL, SMALL_SENTENCE_MODEL, default_sentence_model
 from ..answerer import Answerer
 from .folder import MODEL, TOKENIZER
 from .lesson import Lesson
 
 LINEAR = "linear"
-_MULTILINGUAL_ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 _LARGER_ENCODER = "distilbert/distilroberta-base"
 # Where the teacher is least sure it is often wrong, and a student that departs from it there loses nothing.
 _SURER_SHARE = 0.75
@@ -29,24 +33,23 @@ class Trained:
     revision: str
     files: dict[str, bytes]
     unrounded: np.ndarray  # its probabilities for some texts, before it was rounded to 8 bits
+    is_multilingual: bool
 
 
 def small_encoder(teacher: Answerer) -> str:
     name = default_sentence_model()
     if name not in (NO_MODEL, SMALL_SENTENCE_MODEL):
         return name
-    is_english = teacher.traces().language == ENGLISH and not teacher.is_multilingual
-    return SMALL_SENTENCE_MODEL if is_english else _MULTILINGUAL_ENCODER
-
-
-def is_multilingual(trained: Trained) -> bool:
-    """A linear student knows only the words that it met."""
-    return trained.title not in (LINEAR, SMALL_SENTENCE_MODEL, _LARGER_ENCODER)
+    is_english = not teacher.is_multilingual and not calls_for_multilingual(teacher.traces().language)
+    return SMALL_SENTENCE_MODEL if is_english else MULTILINGUAL_SENTENCE_MODEL
 
 
 def rungs_with(encoder: str) -> tuple[str, ...]:
-    """The larger one reads only English, and is not downloaded for someone who has named their own."""
-    return (LINEAR, encoder, _LARGER_ENCODER) if encoder == SMALL_SENTENCE_MODEL else (LINEAR, encoder)
+    """The larger one reads only English, and is not downloaded against a user's choice or a host's list."""
+    is_allowed = _LARGER_ENCODER in (listed_models() or [_LARGER_ENCODER])
+    if encoder == SMALL_SENTENCE_MODEL and is_allowed:
+        return LINEAR, encoder, _LARGER_ENCODER
+    return LINEAR, encoder
 
 
 def check(rungs: Sequence[str], encoder: str) -> None:
@@ -75,7 +78,9 @@ def train(
         files = {MODEL: student.as_onnx(), TOKENIZER: pretrained.tokenizer_file()}
     files |= as_files(student.for_transformers(), classes, lesson.is_multi_label, pretrained.pad_token)
     title = LINEAR if is_linear else pretrained.title
-    return Trained(title, pretrained.title, pretrained.revision, files, unrounded)
+    # A linear student knows only the words that it met.
+    is_multilingual = not is_linear and not knows_only_english(pretrained.encoder.config.to_dict())
+    return Trained(title, pretrained.title, pretrained.revision, files, unrounded, is_multilingual)
 
 
 def closeness(students: np.ndarray, teachers: np.ndarray, confidences: np.ndarray) -> float:
