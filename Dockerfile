@@ -6,19 +6,21 @@ FROM python:3.12-slim
 ARG INSTALL=./serving
 ENV HF_HOME=/srv/fewshot/models FEWSHOT_CACHE=/srv/fewshot/cache ORT_DISABLE_TELEMETRY=1
 
-WORKDIR /tmp/source
-COPY requirements.txt requirements.txt
-COPY serving serving
-COPY data data
-COPY fewshot_core fewshot_core
-RUN pip install --no-cache-dir "$INSTALL"
-
 RUN useradd --create-home --home-dir /srv/fewshot fewshot
 USER fewshot
 WORKDIR /srv/fewshot
+RUN python -m venv venv
+ENV PATH=/srv/fewshot/venv/bin:$PATH PIP_NO_CACHE_DIR=1
+
+COPY --chown=fewshot requirements.txt source/requirements.txt
+COPY --chown=fewshot serving source/serving
+COPY --chown=fewshot data source/data
+COPY --chown=fewshot fewshot_core source/fewshot_core
+RUN cd source && pip install --no-compile "$INSTALL"
+
 ARG CLASSIFIER=student
 COPY --chown=fewshot $CLASSIFIER classifier
-# Its first answer downloads every model that it needs.
+# Its first answer downloads every model that it needs, and compiles the modules.
 RUN python -c "from fewshot_core.deploy.http.server import opened; opened('classifier')"
 
 ENV HF_HUB_OFFLINE=1
