@@ -1,6 +1,5 @@
-"""Time and memory at both ends. Run it on an idle machine, after benchmarks.student.
+"""Memory while a long file is labelled, and the wait for a key in a large pool. Run it on an idle machine.
 
-python -m benchmarks.deploy_speed --data DATA --cache DIR --check student --task sst2
 python -m benchmarks.deploy_speed --data DATA --cache DIR --check memory
 python -m benchmarks.deploy_speed --data DATA --cache DIR --check keys
 """
@@ -15,19 +14,17 @@ from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
 
-from fewshot_core import KNNC, Blend
+from fewshot_core import KNNC
 from fewshot_core.app.lab import Lab
 from fewshot_core.core.rows import Row
-from fewshot_core.core.splits import draw_shots, sample_rows
-from fewshot_core.deploy.student.exported import Exported
 from fewshot_core.evaluation.experiment import Experiment
 from fewshot_core.labelling.pool import with_texts
 from fewshot_core.readers import read_file
 from fewshot_core.store.records import Session
 
-from .support.cells import SEEDS, parser_for
+from .support.cells import parser_for
 
-TEACHER_ROWS, KEYS, SECONDS_PER_KEY = 8, 40, 0.5
+KEYS, SECONDS_PER_KEY = 40, 0.5
 # Linux only. The peak that `wait` reports would include this process's own.
 _WITH_STATUS = """import atexit, ui.console
 atexit.register(lambda: print(open("/proc/self/status").read()))
@@ -39,24 +36,6 @@ _PRESS = """async () => {
     do await new Promise(requestAnimationFrame); while ((showing()?.dataset.ticket ?? before) === before);
     return (performance.now() - started) / 1000;
 }"""
-
-
-def student(options: argparse.Namespace) -> None:
-    """Against Blend at its defaults. Few examples shorten its fit, and leave an answer's cost as it is."""
-    rows = read_file(options.data / options.task / "train.jsonl").examples
-    folder = options.cache / f"student-{options.task}-{SEEDS[0]}"
-    exported = Exported((folder / "model.onnx").read_bytes(), (folder / "tokenizer.json").read_text("utf-8"))
-    examples, rest = draw_shots(rows, 4 if len({e.label for e in rows}) < 10 else 1, 0)
-    teacher = Blend().fit([e.row for e in examples], [e.label for e in examples])
-    texts = [example.row.text for example in sample_rows(rest, TEACHER_ROWS, 0)]
-    exported.probabilities(texts[:1])
-    speeds = []
-    for answer, batch in ((teacher.predict_proba, texts), (exported.probabilities, texts * 16)):
-        started = time.perf_counter()
-        answer(batch)
-        speeds.append(len(batch) / (time.perf_counter() - started))
-    print(f"Blend ({teacher.plan_.caption}, {teacher.plan_.precision}) {speeds[0]:.2f} texts per second")
-    print(f"Student {speeds[1]:.0f}: {speeds[1] / speeds[0]:.0f} times as many")
 
 
 def many_texts(data: Path, count: int) -> list[str]:
@@ -108,9 +87,8 @@ def keys(options: argparse.Namespace) -> None:
 
 
 if __name__ == "__main__":
-    checks = {check.__name__: check for check in (student, memory, keys)}
+    checks = {check.__name__: check for check in (memory, keys)}
     parser = parser_for(__doc__, "deploy_speed")
     parser.add_argument("--check", choices=checks, required=True)
-    parser.add_argument("--task", default="sst2")
     arguments = parser.parse_args()
     checks[arguments.check](arguments)
