@@ -18,7 +18,7 @@ from .static import static_text
 from .tabs import compare, label, neighbours, prompt, research, sessions, texts, use, why
 
 _HOUR = 3600
-_SCRIPTS = ("live.js", "outbox.js", "cells.js", "tables.js", "page.js")
+_SCRIPTS = ("live.js", "outbox.js", "cells.js", "tables.js", "label.js", "page.js")
 _MODULES = (texts, label, compare, why, neighbours, use, prompt, research, sessions)
 
 
@@ -69,7 +69,7 @@ def _look(visit: Visit, payload: dict[str, Any]) -> None:
             visit.cell = () if visit.cell == (method, truth, guess) else (method, truth, guess)
         case {"sweep": True, "value": str(setting)}:
             visit.swept = setting
-        case {"table": "train" | "test" | "runs" | "queries" as table, "page": int(page)}:
+        case {"table": str(table), "page": int(page)}:
             visit.pages[table] = page
         case {"map": str(key), "zoom": zoom}:
             side = key.partition(" ")[0]

@@ -8,7 +8,9 @@ import gradio as gr
 from fewshot_core.app.session.maps import held_out_points
 from fewshot_core.app.session.view import View
 from fewshot_core.core.keys import digest
+from fewshot_core.core.notices import kind_of
 from fewshot_core.core.rows import Row
+from fewshot_core.evaluation.experiment import Experiment
 
 from .framework import markup
 from .framework.markup import escape
@@ -63,6 +65,8 @@ class QueryBar:
         elif view.loading.state == "failed":
             retry = markup.button("Try again", "act", action="start", method="", step="fit")
             notices.append(markup.message(view.loading.message, "error") + retry)
+        if visit.part in ("texts", "compare"):
+            notices.append(markup.message(_language_note(view), "info"))
         if self._is_temporary:
             notices.append(markup.hint("Storage here is temporary: export a session to keep it."))
         problem = markup.message(view.problems.get("query"), "error")
@@ -116,6 +120,12 @@ def _undo(visit: Visit, payload: dict[str, Any]) -> None:
     visit.workspace.undo()
 
 
+def _language_note(view: View) -> str:
+    """One line, though each method has its own. The longest names most of the models."""
+    notes = (note for card in view.cards for note in card.notes if kind_of(note) == "language")
+    return max(notes, key=len, default="")
+
+
 def _tries(visit: Visit) -> str:
     starter = visit.workspace.starter
     buttons = (
@@ -125,13 +135,19 @@ def _tries(visit: Visit) -> str:
     return f'<p class="actions">Try {"".join(buttons)}</p>' if starter and starter.tries else ""
 
 
+def _contents(experiment: Experiment) -> str:
+    classes = markup.count(len(experiment.classes), "class", "classes")
+    if experiment.train:
+        return f"{markup.count(len(experiment.train), 'example')} in {classes}"
+    return f"{classes}, {markup.count(len(experiment.waiting), 'text')} to label"
+
+
 def _masthead(visit: Visit, view: View) -> str:
     experiment, workspace = view.experiment, visit.workspace
-    classes = markup.count(len(experiment.classes), "class", "classes")
     saved = "not saved" if not view.is_saved else "changed elsewhere" if view.is_behind else "saved"
     # The style sheet shows one of the last three, as outbox.js knows better whether edits are arriving.
     chips = {
-        "": f"{markup.count(len(experiment.train), 'example')} in {classes}",
+        "": _contents(experiment),
         "if-settled": "starter task"
         if workspace.starter and not view.session_id and view.is_saved
         else saved,

@@ -2,6 +2,7 @@
 
 import json
 import os
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
@@ -9,7 +10,7 @@ from typing import Any
 
 from ..core.errors import InputError
 from ..core.resources import bundled
-from ..core.rows import Example, Row
+from ..core.rows import Example, Line, Origin, Row
 from ..evaluation.experiment import Experiment
 from ..methods.registry import DEFAULT_METHODS, RECOMMENDED
 from .starter_fits import opened
@@ -56,14 +57,29 @@ def _hosts_own(path: Path) -> Starter:
 
 
 def _starter(name: str, task: dict[str, Any]) -> Starter:
-    train, test = (
-        tuple(
-            Example(Row.of({k: v for k, v in item.items() if k != "label"}), item["label"]) for item in items
-        )
-        for items in (task["train"], task["test"])
+    checked = _examples(task.get("checked", ()), Origin.RANDOM)
+    unfinished = [Line("test", example) for example in checked if not example.labels]
+    unfinished += [Line("train", example) for example in _examples(task.get("pile", ()), Origin.EXAMPLE)]
+    experiment = Experiment(
+        train=_examples(task["train"], Origin.EXAMPLE),
+        test=_examples(task.get("test", ()), Origin.TEST) + tuple(e for e in checked if e.labels),
+        templates=(task["templates"][0],),
+        label_words={label: (word,) for label, word in task["label_words"].items()},
+        methods=tuple(task.get("methods", (*DEFAULT_METHODS, RECOMMENDED))),
+        is_multi_label=task.get("is_multi_label", False),
+        descriptions=task.get("descriptions", {}),
+        unfinished=tuple(unfinished),
     )
-    words = {label: (word,) for label, word in task["label_words"].items()}
-    experiment = Experiment(train, test, (task["templates"][0],), words, (*DEFAULT_METHODS, RECOMMENDED))
     described = task["title"], task["description"], task["provenance"], task["kind"]
     tries = tuple(map(Row.of, task["tries"]))
     return Starter(name, *described, tuple(task["templates"]), Row.of(task["query"]), experiment, tries)
+
+
+def _examples(items: Iterable[dict[str, Any]], origin: Origin) -> tuple[Example, ...]:
+    """An item has a "label", several "labels" or neither. Its other keys are its columns."""
+
+    def example(item: dict[str, Any]) -> Example:
+        fields = {name: value for name, value in item.items() if name not in ("label", "labels")}
+        return Example(Row.of(fields), item.get("labels", item.get("label")), origin=origin)
+
+    return tuple(map(example, items))

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 import shutil
 import socket
 import subprocess
@@ -14,6 +15,15 @@ from playwright.sync_api import Error, expect
 ROOT = Path(__file__).parents[2]
 PATIENCE_MS = 1000 * int(os.environ.get("FEWSHOT_TEST_PATIENCE", "180"))
 FOUR_METHODS = ("pv-zero", "icl", "knn-c", "consprompt")
+
+_KINDS = {
+    "a new session": "",
+    "more examples": "",
+    "texts to label": "pile",
+    "a codebook": "codebook",
+    "test examples": "test",
+    "corrections": "corrections",
+}
 
 expect.set_options(timeout=PATIENCE_MS)
 
@@ -79,6 +89,9 @@ class App:
 
     def go(self, part):
         self._reveal(self.page.get_by_role("tab", name=part, exact=True))
+        self.page.locator(
+            f'#masthead[data-state="lost"], #masthead:has([data-part="{part.lower()}"])'
+        ).wait_for()
 
     def unfold(self, title):
         self._reveal(self.page.locator("button.label-wrap:visible, .fold > summary:visible", has_text=title))
@@ -89,11 +102,17 @@ class App:
         heading.click()
         self.page.evaluate("async () => { for (const _ of [1, 2]) await new Promise(requestAnimationFrame) }")
 
-    def paste(self, text, use="a new session"):
+    def choose_use(self, use):
         self.go("Texts")
+        self.settle()
+        self.page.locator("#paste [name=kind]").select_option(_KINDS[use])
+        self.page.locator("#paste [name=op]").select_option("begin" if use == "a new session" else "add")
+
+    def paste(self, text, use="a new session"):
+        self.choose_use(use)
         self.page.locator("#paste textarea").fill(text)
-        self.page.locator("#use").get_by_label(use).check()
         self.page.get_by_role("button", name="Use the pasted text").click()
+        self.settle()
 
     def pick(self, dropdown, option):
         self.page.locator(f"{dropdown} input").click()
@@ -145,10 +164,10 @@ class App:
             for method in methods
         }
 
-    def cell(self, title, table="train-table"):
+    def cell(self, title, table="rows"):
         return self.page.locator(f"#{table}").get_by_label(title, exact=True)
 
-    def edit_cell(self, title, text, table="train-table"):
+    def edit_cell(self, title, text, table="rows"):
         self.cell(title, table).fill(text)
         self.cell(title, table).press("Enter")
         self.settle()
@@ -161,11 +180,25 @@ class App:
         expect(self.masthead).to_have_attribute("data-state", "settled")
 
     def upload(self, path, use="a new session"):
-        self.go("Texts")
-        self.page.locator("#use").get_by_label(use).check()
+        self.choose_use(use)
         self.page.locator("#file input[type=file]").set_input_files(path)
         shown = path.name if use == "a new session" else f"Undo adding {path.name}"
         expect(self.masthead).to_contain_text(shown)
+
+    @property
+    def session(self):
+        return int(re.search(r"session=(\d+)", self.page.url)[1])
+
+    @property
+    def offer(self):
+        """The text that Label shows."""
+        return self.page.locator("#pool-queue [data-offer]:visible p")
+
+    def enter(self, title, text):
+        """Into a box that has a button of its own."""
+        box = self.page.get_by_label(title, exact=True).filter(visible=True)
+        box.fill(text)
+        box.press("Enter")
 
     def traces(self, side):
         return self.page.locator(f"#map-{side} .js-plotly-plot").evaluate(

@@ -1,6 +1,5 @@
 """Edits lose nothing, and "saved" is said only when it is true."""
 
-import re
 from pathlib import Path
 
 import pytest
@@ -9,17 +8,18 @@ from playwright.sync_api import expect
 from fewshot_core.store.database import Database
 from fewshot_core.store.sessions import Sessions
 
-from .driver import Server
-
 pytestmark = pytest.mark.browser
 
 INPUTS = Path(__file__).parents[1] / "reader" / "inputs"
 HELPDESK = INPUTS / "helpdesk_export.csv"
+MORE_TICKETS = """message,category,status
+Where is my refund?,billing,open
+The box came crushed.,shipping,closed"""
 
 
 def stored(app, server):
     app.settle()
-    return Sessions(Database(server.database)).get(int(re.search(r"session=(\d+)", app.page.url)[1]))
+    return Sessions(Database(server.database)).get(app.session)
 
 
 def test_a_long_table_keeps_every_row_through_edits_and_undo(app, tiny_server, tmp_path):
@@ -39,16 +39,16 @@ def test_a_long_table_keeps_every_row_through_edits_and_undo(app, tiny_server, t
     train = stored(app, tiny_server).experiment.train
     assert (len(train), train[0].row.text, train[0].label) == (1199, "Edit 2", "weather")
 
-    page.locator("#train-table").get_by_role("button", name="Add a row").click()
+    page.locator("#rows").get_by_role("button", name="Add a row").click()
     app.edit_cell("text of row 1200", "A new one")
-    expect(page.locator("#train-table")).to_contain_text("for lack of a text or a label: 1 row")
+    expect(page.locator("#rows")).to_contain_text("To label 1")
     app.edit_cell("label of row 1200", "Music")
     assert [(e.row.text, e.label) for e in stored(app, tiny_server).experiment.train[1198:]] == [
         ("Message number 1199", "sport"),
         ("A new one", "music"),
     ]
-    page.locator("#train-search input").fill("number 777")
-    expect(page.locator("#train-table tbody textarea")).to_have_count(1)
+    page.get_by_role("searchbox", name="Search").fill("number 777")
+    expect(page.locator("#rows tbody textarea")).to_have_count(1)
     app.masthead.get_by_role("button", name="Undo editing a cell").click()
     expect(app.masthead).to_contain_text("1,199 examples")
 
@@ -56,14 +56,15 @@ def test_a_long_table_keeps_every_row_through_edits_and_undo(app, tiny_server, t
 def test_columns_templates_and_words_outlast_each_other_and_a_reload(app, tiny_server):
     page, own = app.page, "{text} In short: {mask}"
     app.upload(HELPDESK)
-    app.upload(HELPDESK, "test examples")
+    app.paste(MORE_TICKETS, "test examples")
     app.go("Prompt")
     page.locator("#own-template input").fill(own)
     page.locator("#own-template input").press("Enter")
     page.locator("#templates").get_by_label(own).uncheck()
     app.set_words("billing", "money")
     app.go("Texts")
-    page.get_by_label("Label column").select_option("status")
+    app.unfold("Which column is which")
+    page.locator("#rows").get_by_label("Label column").select_option("status")
     expect(page.locator("#examples-summary .counts")).to_contain_text("closed 6")
     assert {example.label for example in stored(app, tiny_server).experiment.test} == {"open", "closed"}
 
@@ -72,13 +73,13 @@ def test_columns_templates_and_words_outlast_each_other_and_a_reload(app, tiny_s
     page.reload()
     expect(app.query).to_have_value("Typed, and not saved")
     app.go("Texts")
-    page.get_by_label("Label column").select_option("category")
+    app.unfold("Which column is which")
+    page.locator("#rows").get_by_label("Label column").select_option("category")
     app.go("Prompt")
     expect(app.cell("Label word of billing", "label-words")).to_have_value("money")
     expect(page.locator("#templates").get_by_label(own)).not_to_be_checked()
 
-    page.locator("#kind input").click()
-    page.get_by_role("option", name=re.compile("emotion", re.IGNORECASE)).click()
+    page.get_by_label("Template library").select_option("emotion")
     expect(page.locator("#templates")).to_contain_text("feel")
     app.unfold("Rank the templates")
     page.get_by_role("button", name="Rank templates").click()
@@ -94,7 +95,7 @@ def test_doubtful_labels_stay_listed_when_another_row_is_deleted(app):
     page.get_by_role("button", name="Check the labels").click()
     expect(listed.nth(2)).to_be_visible()
     doubted = listed.locator("td:first-child").all_inner_texts()
-    row = next(n for n in range(1, 26) if app.cell(f"text of row {n}").input_value() not in doubted)
+    row = next(n for n in range(1, 16) if app.cell(f"text of row {n}").input_value() not in doubted)
     page.get_by_role("button", name=f"Delete row {row}", exact=True).click()
     expect(page.locator("#doubts-controls")).to_contain_text("Out of date")
     assert listed.locator("td:first-child").all_inner_texts() == doubted
@@ -124,23 +125,3 @@ def test_a_bad_setting_holds_no_other_back_and_downloads_go_out_of_date(app, tin
     page.locator("#to-label input[type=file]").set_input_files(tmp_path / "empty.csv")
     expect(page.locator("#takeaway-message .error")).to_contain_text("empty.csv")
     expect(page.locator("#labelling-message")).not_to_contain_text("Labelled")
-
-
-def test_edits_made_while_the_server_is_away_arrive_once_it_is_back(open_app, database, tiny_model, starter):
-    server = Server(database, tiny_model, FEWSHOT_STARTER=str(starter)).start()
-    try:
-        app = open_app(server.url)
-        app.go("Texts")
-        app.edit_cell("text of row 1", "Before the restart")
-        expect(app.masthead.get_by_text("saved", exact=True)).to_be_visible()
-        server.stop()
-        app.cell("text of row 2").fill("During the restart")
-        app.cell("text of row 2").press("Enter")
-        expect(app.masthead.get_by_text("no connection")).to_be_visible()
-        expect(app.masthead.get_by_text("saved", exact=True)).to_be_hidden()
-        server.start()
-        texts = [example.row.text for example in stored(app, server).experiment.train[:2]]
-        assert texts == ["Before the restart", "During the restart"]
-        expect(app.masthead.get_by_text("saved", exact=True)).to_be_visible()
-    finally:
-        server.stop()

@@ -5,7 +5,7 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from .driver import Server
+from .driver import App, Server
 
 pytestmark = pytest.mark.browser
 
@@ -29,7 +29,7 @@ def test_visitors_see_only_their_own_sessions(open_app, space, tmp_path):
     expect(stranger.page.locator("#notice")).to_contain_text("There is no session 1")
     stranger.go("Sessions")
     expect(stranger.page.locator("#session-list")).to_contain_text("no sessions yet")
-    for number, action in enumerate(("open", "export", "duplicate", "delete")):
+    for number, action in enumerate(("open", "export", "duplicate", "delete session")):
         for session in (
             100 + number,
             1,
@@ -37,7 +37,8 @@ def test_visitors_see_only_their_own_sessions(open_app, space, tmp_path):
             stranger.page.evaluate(
                 """([action, id]) => {
                     const button = document.body.appendChild(document.createElement('button'));
-                    Object.assign(button.dataset, {event: 'manage', payload: JSON.stringify({action, id})});
+                    const event = action.startsWith('d') ? 'edit' : 'manage';
+                    Object.assign(button.dataset, {event, payload: JSON.stringify({action, op: action, id})});
                     button.click();
                 }""",
                 [action, session],
@@ -52,20 +53,25 @@ def test_visitors_see_only_their_own_sessions(open_app, space, tmp_path):
         stranger.page.request.post(f"{space.url}fewshot/changes", data={"visit": "0" * 32, "seen": 0}).status
         == 410
     )
-    stranger.paste(PRIVATE + "\nA third of my own,good")
-    expect(stranger.masthead).to_contain_text("3 examples")
-
+    # This tab is open, with nothing saved yet, while the code is used in another of the same browser.
+    earlier = App(stranger.page.context.new_page()).visit(space.url)
     owner.page.reload()
     expect(owner.masthead).to_contain_text("2 examples in 2 classes")
     for app in (owner, stranger):
         app.go("Sessions")
         app.unfold("Continue in another browser")
-    code = stranger.page.locator("#resume-code input")
-    code.fill(owner.page.locator("#resume-code input").input_value())
-    code.press("Enter")
+    stranger.enter("Resume code", owner.page.locator("#resume-code code").inner_text())
+    expect(stranger.masthead).to_contain_text("2 examples in 2 classes")
+    earlier.paste(PRIVATE + "\nA third of my own,good")
+    expect(earlier.masthead).to_contain_text("3 examples")
+    earlier.page.close()
+
+    stranger.visit(f"{space.url}?session=1&tab=sessions")
     expect(stranger.masthead).to_contain_text("2 examples in 2 classes")
     stranger.page.get_by_role("button", name="Go back to: Pasted examples").click()
     expect(stranger.masthead).to_contain_text("3 examples")
+    owner.visit(f"{space.url}?session=2")
+    expect(owner.page.locator("#notice")).to_contain_text("There is no session 2")
 
     owner.go("Compare")
     owner.unfold("Advanced settings")

@@ -25,7 +25,7 @@ def test_bad_examples_are_explained_and_stay_in_the_box(app):
     app.paste("")
     expect(message).to_contain_text("Paste some examples")
     unlabelled = (INPUTS / "no_labels.txt").read_text(encoding="utf-8")
-    app.paste(unlabelled)
+    app.paste(unlabelled, "test examples")
     expect(message).to_contain_text("No labels were found")
     expect(box).to_have_value(unlabelled)
     expect(app.masthead).to_contain_text("starter task")
@@ -73,6 +73,8 @@ def test_users_text_stays_text(app):
     page = app.page
     app.upload(INPUTS / "text_stays_text.csv")
     for row, text in enumerate(TRICKY, 13):
+        if row == 16:
+            page.get_by_role("button", name="Next page").click()
         expect(app.cell(f"text of row {row}")).to_have_value(text)
 
     for part, shown in (("Prompt", "#preview pre"), ("Why", '#why [data-method="icl"] .marked')):
@@ -119,7 +121,7 @@ def test_a_large_file_of_many_classes_stays_legible(app, tmp_path):
     app.edit_cell("knn-c.demo_sets", "0", "settings")
     app.upload(path)
     app.page.get_by_role("button", name="Fit on 16 per class").click()
-    expect(app.page.locator("#examples-summary")).to_contain_text(f"{12 * 17} test examples")
+    expect(app.page.locator("#rows")).to_contain_text(f"Tests {12 * 17}")
     expect(app.masthead).to_contain_text(f"{12 * 16} examples in 12 classes")
     app.type("My card is late")
     assert len(app.answers(["knn-c"])["knn-c"][1]) == 3
@@ -137,7 +139,7 @@ def test_pairs_have_two_boxes(app):
         "text,text_b,label\n" + "\n".join(f"It is {n}.,It is {n + 1}.,{'xyz'[n % 3]}s" for n in range(9))
     )
     expect(app.masthead).to_contain_text("9 examples")
-    app.query.fill("The door is shut.")
+    app.type("The door is shut.")
     second = app.page.locator("#query-1 textarea")
     second.fill("Nobody is at home.")
     app.go("Prompt")

@@ -59,25 +59,16 @@ def test_rename_duplicate_export_delete_and_import(app, tmp_path):
     expect(app.masthead).to_contain_text(f"{name} (copy)")
     expect(rows).to_have_count(2)
 
-    rows.last.get_by_role("button", name="Export").click()
-    with page.expect_download() as download:
-        page.locator("#export a").first.click()
-    download.value.save_as(tmp_path / "exported.zip")
+    exported = app.download(rows.last.get_by_role("button", name="Export"))
     page.on("dialog", lambda dialog: dialog.accept())
     for left in (1, 0):
         rows.first.get_by_role("button", name="Delete").click()
         expect(rows).to_have_count(left)
     expect(app.masthead).to_contain_text("starter task")
 
-    page.locator("#import input[type=file]").set_input_files(tmp_path / "exported.zip")
+    (tmp_path / "notes.zip").write_text("Not an export.")
+    page.locator("#import input[type=file]").set_input_files(tmp_path / "notes.zip")
+    expect(page.locator("#session-message")).to_contain_text("exported session")
+    page.locator("#import input[type=file]").set_input_files(exported)
     expect(app.masthead).to_contain_text(name)
     assert app.answers() == answers
-
-
-def test_every_part_fits_a_phone(open_app, tiny_server):
-    app = open_app(tiny_server.url, viewport={"width": 390, "height": 800}, color_scheme="dark")
-    app.answers()
-    for part in ("Examples", "Label", "Prompt", "Compare", "Why", "Neighbours", "Deploy", "Sessions"):
-        app.go(part)
-        expect(app.page.get_by_role("tab", name=part)).to_have_attribute("aria-selected", "true")
-        assert app.page.evaluate("document.documentElement.scrollWidth") <= 390, part

@@ -50,7 +50,7 @@ def test_paste_compare_explore_restart_and_reopen(open_app, real_model, database
             re.compile(r"complaint 16\s*praise 16")
         )
         app.paste(pasted(reviews.test[:8]), use="test examples")
-        expect(page.locator("#examples-summary")).to_contain_text("8 test examples")
+        expect(page.locator("#rows")).to_contain_text("Tests 8")
 
         app.go("Prompt")
         page.locator("#templates").get_by_label("{text} All in all, it was {mask}.").check()

@@ -17,7 +17,7 @@ from fewshot_core.app.session.view import View
 from fewshot_core.app.session.workspace import Workspace
 from fewshot_core.app.starters import Starter, starters
 from fewshot_core.core.errors import InputError, StoreError
-from fewshot_core.core.rows import Example, Row
+from fewshot_core.core.rows import Row
 from fewshot_core.store.receipts import Receipt
 from fewshot_core.store.records import Session
 from fewshot_core.store.sessions import NoSuchSession, Sessions
@@ -69,18 +69,6 @@ def is_resume_code(code: object) -> bool:
 
 
 @dataclass(frozen=True)
-class Upload:
-    """Pasted text or a file with columns of its own, kept so that it can be read again with others."""
-
-    source: str | bytes
-    name: str
-    use: str
-    columns: Sequence[str] = ()
-    chosen: dict[str, str] = field(default_factory=dict)
-    ids: range = range(0)  # the rows that it has added
-
-
-@dataclass(frozen=True)
 class Download:
     update: Any
     about: str  # HTML
@@ -104,10 +92,6 @@ class Visit:
     token: str = field(default_factory=lambda: secrets.token_hex(16))  # by which a reloaded page finds it
     part: str = "compare"
     threshold: float = THRESHOLD
-    library: str | None = None
-    upload: Upload | None = None
-    accepted: tuple[Example, ...] = ()  # of the last file of corrections
-    near_misses: dict[str, str] = field(default_factory=dict)  # new classes, and the known ones they are like
     download: Download | None = None
     gift: Gift | None = None
     messages: dict[str, str] = field(default_factory=dict)  # HTML about the last action, by where it shows
@@ -115,7 +99,6 @@ class Visit:
     swept: str = ""
     answered_before: tuple[Row, dict[str, str]] | None = None  # a test text that became an example
     pages: dict[str, int] = field(default_factory=dict)  # by table
-    searches: dict[str, str] = field(default_factory=dict)
     zooms: dict[str, Any] = field(default_factory=dict)  # by map
     shown: dict[Any, Any] = field(default_factory=dict)  # what each live component was last sent
     unfilled: dict[Any, Any] = field(default_factory=dict)  # updates of fields, until Gradio fetches them
@@ -186,11 +169,10 @@ class Visit:
         # The new one first, so that jobs which both need keep running.
         earlier, self.workspace = self.workspace, Workspace(self.lab, self.sessions, source)
         earlier.close()
-        for held in (self.messages, self.shown, self.pages, self.searches, self.unfilled, self._addresses):
+        for held in (self.messages, self.shown, self.pages, self.unfilled, self._addresses):
             held.clear()
         self._kept = {}
-        self.accepted, self.near_misses = (), {}
-        self.upload = self.download = self.library = self.answered_before = None
+        self.download = self.answered_before = None
         self._note_opening()
 
     @contextmanager

@@ -16,6 +16,7 @@ import gradio as gr
 from fewshot_core.app.lab import Lab
 from fewshot_core.app.session.view import View
 from fewshot_core.core.errors import FewshotError
+from fewshot_core.evaluation.experiment import Experiment
 
 from . import markup
 from .outbox import Command, Operation, Outboxes
@@ -89,6 +90,19 @@ class Wiring:
         """
         self._outboxes.operations[op] = Operation(handler, where, stands_alone)
 
+    def edit(
+        self, op: str, change: Callable[..., Experiment], names: Sequence[str], what: str, where: str
+    ) -> None:
+        """A command that is `change(experiment, *values)`, with the payload's values of `names`.
+
+        Undo calls it `what`.
+        """
+
+        def handler(visit: Visit, payload: dict[str, Any]) -> None:
+            visit.workspace.edit(lambda now: change(now, *(payload[name] for name in names)), what)
+
+        self.command(op, handler, where)
+
     def on(
         self,
         triggers: Sequence[Any] | str,
@@ -98,6 +112,7 @@ class Wiring:
         outputs: Sequence[Any] | None = None,
         mode: Literal["once", "multiple", "always_last"] = "always_last",
         preprocess: bool = True,
+        js: str | None = None,
     ) -> None:
         """Call `handler(visit, *inputs)`, or `handler(visit, payload)` for a named event of page.js.
 
@@ -116,7 +131,13 @@ class Wiring:
         listen = getattr(self._script, triggers) if isinstance(triggers, str) else partial(gr.on, triggers)
         outputs = [self.nudge, *(self.fields if outputs is None else outputs)]
         listen(
-            run, inputs=list(inputs), outputs=outputs, trigger_mode=mode, preprocess=preprocess, **_QUIETLY
+            run,
+            inputs=list(inputs),
+            outputs=outputs,
+            trigger_mode=mode,
+            preprocess=preprocess,
+            js=js,
+            **_QUIETLY,
         )
 
     def handle(self, visit: Visit, name: str, payload: Any) -> None:

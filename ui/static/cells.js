@@ -71,6 +71,7 @@ function followCells(done, waiting) {
     } else if (!isInUse) typed.delete(cell);
   }
   if (opened !== editedAt && !waiting.length && !typing) typed.clear(); // those were another session's cells
+  if (opened !== editedAt) for (const option of document.querySelectorAll('form option')) option.selected = option.defaultSelected;
   editedAt = opened;
 
   for (const cell of cellsShown()) {

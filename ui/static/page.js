@@ -91,9 +91,24 @@ const followAddress = () => {
 
 // Some parts are drawn only while they show. Gradio's own event is lost if it comes as the page arrives.
 let reported = 0;
-const reportPart = () => {
+let partAsked = new URL(window.location).searchParams.get('tab');
+const followPart = () => {
+  if (partAsked && masthead().part) {
+    const asked = tabOf(partAsked);
+    partAsked = null;
+    asked?.click();
+  }
   const part = document.querySelector('#parts [role=tab][aria-selected=true]')?.dataset.tabId;
-  if (!part || !masthead().part || part === masthead().part) reported = 0;
+  if (!part || !masthead().part) return;
+  if (document.body.dataset.part !== part) {
+    document.body.dataset.part = part;
+    reported = 0;
+    const address = new URL(window.location);
+    if (part === 'compare') address.searchParams.delete('tab');
+    else address.searchParams.set('tab', part);
+    window.history.replaceState(null, '', address);
+  }
+  if (part === masthead().part) reported = 0;
   else if (Date.now() - reported > 1000) {
     reported = Date.now();
     tell('look', { part });
@@ -113,9 +128,10 @@ const followPage = () => {
   drawRegions();
   bindMaps();
   followAddress();
-  reportPart();
+  followPart();
   revealNews();
   followOutbox();
+  followLabel();
 };
 const watched = ['aria-selected', 'data-nudge'];
 new MutationObserver(followPage).observe(document.body, { childList: true, subtree: true, attributeFilter: watched });

@@ -1,20 +1,31 @@
 """Prompt: templates, label words and the exact prompt."""
 
-from dataclasses import replace
+from dataclasses import dataclass
+from typing import Any
 
 import gradio as gr
 
+from fewshot_core.app import prompting
 from fewshot_core.app.session.view import Preview, View
-from fewshot_core.core.errors import InputError
 from fewshot_core.evaluation.experiment import Experiment
 from fewshot_core.prompts.library import likeliest_kind, task_kinds
-from fewshot_core.prompts.template import parse_templates
+from fewshot_core.readers.language import ENGLISH
 
 from ..framework import markup
 from ..framework.markup import escape
 from ..framework.visits import Visit
 from ..framework.wiring import Frame, Panel, Updates, Wiring, display
 from .advice import template_advice, word_advice
+
+_ABOUT = (
+    "A template puts your text in a sentence with a blank, {mask}. The model fills the blank, and each class "
+    "has a word for it. The defaults usually do."
+)
+
+
+@dataclass
+class _Browsing:
+    library: str = ""
 
 
 def build(frame: Frame) -> list[Panel]:
@@ -25,35 +36,23 @@ class PromptPanel:
     def __init__(self) -> None:
         with gr.Row():
             with gr.Column(min_width=300):
-                self._kind = gr.Dropdown(
-                    [(kind.title, kind.id) for kind in task_kinds()], label="Template library", elem_id="kind"
-                )
-                self._templates = gr.CheckboxGroup(
-                    label="Templates",
-                    info="Tick several to average their answers. Each one adds to the time.",
-                    elem_id="templates",
-                )
-                self._own = gr.Textbox(
-                    label="Write your own",
-                    placeholder="{text} It was {mask}.",
-                    max_lines=1,
-                    submit_btn="Add",
-                    elem_id="own-template",
-                )
+                self._templates, self._own = display("templates"), display("own-template")
                 self._template_message = display("template-message")
             with gr.Column(min_width=300):
-                self._words = display("label-words")
-                self._word_message = display("word-message")
+                self._words, self._word_message = display("label-words"), display("word-message")
         self._preview = display("preview")
-        self.fields = [self._kind, self._templates, self._own]
-        self.displays = [self._template_message, self._word_message, self._words, self._preview]
+        self.fields, self.displays = list[Any](), list[Any]()
 
     def fill(self, visit: Visit) -> Updates:
-        return {self._kind: _library(visit), **self._offer(visit)}
+        return {}
 
     def draw(self, visit: Visit, view: View) -> Updates:
+        if visit.part != "prompt":
+            return {}
         preview, problems = view.preview or Preview(), view.problems
         return {
+            self._templates: _templates(visit, view.experiment),
+            self._own: markup.entry("Write your own", "{text} It was {mask}.", "Add", op="own template"),
             self._template_message: visit.messages.get("templates", "")
             + markup.message(problems.get("templates"), "error")
             + _forgetting(view.experiment),
@@ -64,32 +63,12 @@ class PromptPanel:
         }
 
     def connect(self, wiring: Wiring) -> None:
-        self._wiring = wiring
-        wiring.on([self._kind.input], self._choose_library, [self._kind], outputs=[self._templates])
-        wiring.on([self._templates.input], self._tick, [self._templates], "templates")
-        wiring.on([self._own.submit], self._add, [self._own], "templates")
-
-    def _choose_library(self, visit: Visit, kind_id: str) -> Updates:
-        visit.library = kind_id
-        return self._offer(visit)
-
-    def _offer(self, visit: Visit) -> Updates:
-        in_use = list(visit.workspace.experiment.templates)
-        return {self._templates: gr.update(choices=offered_templates(visit), value=in_use)}
-
-    def _tick(self, visit: Visit, ticked: list[str]) -> Updates | None:
-        fields = visit.workspace.experiment.fields
-        visit.workspace.edit(
-            lambda experiment: replace(experiment, templates=tuple(ticked)), "changing the templates"
-        )
-        return None if fields == visit.workspace.experiment.fields else self._wiring.fill(visit)
-
-    def _add(self, visit: Visit, typed: str) -> Updates:
-        experiment = visit.workspace.experiment
-        templates = [template.source for template in parse_templates([*experiment.templates, typed])]
-        if problem := replace(experiment, templates=(typed,)).problems.get("templates"):
-            raise InputError(problem, "templates")
-        return {**(self._tick(visit, templates) or {}), **self._offer(visit), self._own: ""}
+        changing = "changing the templates"
+        wiring.edit("template", prompting.with_template, ["template", "value"], changing, "templates")
+        wiring.edit("own template", prompting.with_own_template, ["value"], changing, "templates")
+        wiring.edit("forget templates", prompting.without_unused_templates, [], changing, "templates")
+        wiring.edit("words", prompting.with_label_words, ["label", "value"], "changing a label word", "words")
+        wiring.on("look", _browse)
 
 
 def offered_templates(visit: Visit) -> list[str]:
@@ -97,12 +76,36 @@ def offered_templates(visit: Visit) -> list[str]:
     experiment, starter, kind_id = visit.workspace.experiment, visit.workspace.starter, _library(visit)
     library = next((kind.templates for kind in task_kinds() if kind.id == kind_id), ())
     starters_own = starter.templates if starter and starter.kind == kind_id else ()
-    return list(dict.fromkeys([*experiment.templates, *experiment.own_templates, *(starters_own or library)]))
+    default = likeliest_kind(experiment.classes, experiment.is_pair, experiment.prompt_language)
+    translated = default.templates if experiment.prompt_language != ENGLISH else ()
+    listed = dict.fromkeys([*translated, *(starters_own or library), *experiment.own_templates])
+    return [*(template for template in experiment.templates if template not in listed), *listed]
 
 
 def _library(visit: Visit) -> str:
     experiment = visit.workspace.experiment
-    return visit.library or likeliest_kind(experiment.classes, experiment.is_pair).id
+    return visit.kept(_Browsing).library or likeliest_kind(experiment.classes, experiment.is_pair).id
+
+
+def _browse(visit: Visit, payload: dict[str, Any]) -> None:
+    if "library" in payload:
+        visit.kept(_Browsing).library = str(payload.get("value"))
+
+
+def _templates(visit: Visit, experiment: Experiment) -> str:
+    kinds = {kind.id: kind.title for kind in task_kinds()}
+    library = markup.choice("Template library", kinds, _library(visit), "look", library=True)
+    ticks = "".join(
+        markup.tick(template, template in experiment.templates, op="template", template=template)
+        for template in offered_templates(visit)
+    )
+    return (
+        markup.heading("Templates")
+        + markup.hint(_ABOUT)
+        + f'<p class="actions">{library}</p>'
+        + f"<div>{ticks}</div>"
+        + markup.hint("Tick several to average their answers. Each one adds to the time.")
+    )
 
 
 def _forgetting(experiment: Experiment) -> str:
@@ -133,7 +136,11 @@ def _words(preview: Preview, experiment: Experiment) -> str:
     is_long = any(len(word) > 1 for words in preview.word_tokens.values() for word in words)
     advice = markup.hint("A word of several tokens works, but a single token usually works better.")
     about = markup.heading("Label words") + markup.hint("Put commas between several for one class.")
-    return about + markup.table(["Class", "Word", "As the model reads it"], rows, "sheet") + advice * is_long
+    return (
+        about
+        + markup.table(["Class", "Word", "As the model reads it"], rows, "sheet")
+        + (advice if is_long else "")
+    )
 
 
 def _prompts(preview: Preview) -> str:

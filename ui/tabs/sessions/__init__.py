@@ -5,4 +5,4 @@ from .panel import SessionsPanel
 
 
 def build(frame: Frame) -> list[Panel]:
-    return [SessionsPanel(frame.lab.policy.hosted, frame.identity)]
+    return [SessionsPanel(frame.identity)]

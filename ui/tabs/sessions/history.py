@@ -75,11 +75,11 @@ def draw_queries(queries: Sequence[SavedQuery], view: View, pages: Mapping[str, 
             *(cell(query, name) for name in names),
             markup.button(
                 "✕",
-                "manage",
+                "edit",
                 "quiet",
                 "Delete this saved query?",
                 "Delete this query",
-                action="forget",
+                op="forget query",
                 id=query.id,
             ),
         ]

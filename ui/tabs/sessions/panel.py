@@ -1,5 +1,6 @@
 """Sessions: reopen, rename, duplicate, delete, export, import, and past runs."""
 
+import io
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -8,137 +9,137 @@ import gradio as gr
 
 from fewshot_core.app.session.view import View
 from fewshot_core.app.starters import starters
-from fewshot_core.core.errors import InputError, StoreError
+from fewshot_core.core.errors import FewshotError, InputError, StoreError
 from fewshot_core.methods.registry import title_of
-from fewshot_core.store.database import timestamp
 from fewshot_core.store.records import Listing
 from fewshot_core.store.sessions import NoSuchSession
 
 from ...framework import markup
-from ...framework.downloads import offer
+from ...framework.downloads import give
 from ...framework.markup import escape
-from ...framework.visits import Visit, is_resume_code
+from ...framework.visits import Visit, is_resume_code, sessions_of
 from ...framework.wiring import Lazy, Updates, Wiring, display
 from .history import draw_queries, draw_runs, in_order, when
 
+_NAME = "Name of the open session"
+
 
 class SessionsPanel:
-    def __init__(self, hosted: bool, identity: gr.BrowserState) -> None:
+    def __init__(self, identity: gr.BrowserState) -> None:
         self._identity = identity
-        self._message = display("session-message")
-        self._download = gr.File(label="Exported session", visible=False, interactive=False, elem_id="export")
-        self._list = display("session-list")
-        with gr.Row(equal_height=True):
-            self._name = gr.Textbox(
-                label="Name of the open session", max_lines=1, submit_btn="Rename", elem_id="session-name"
-            )
-            self._import = gr.File(label="Import a session (.zip)", height=110, elem_id="import")
+        self._message, self._list = display("session-message"), display("session-list")
+        with gr.Row():
+            with gr.Column(scale=2, min_width=280):
+                self._name, self._codes = display("session-name"), display("resume-code")
+            self._import = gr.File(label="Import a session (.zip)", height=96, elem_id="import")
         self._history = display("history")
-        with gr.Accordion("Continue in another browser", open=False, visible=hosted):
-            self._code = gr.Textbox(
-                label="Resume code",
-                info="Anyone with this code can open your sessions. Paste it here in the other browser.",
-                max_lines=1,
-                submit_btn="Use this code",
-                elem_id="resume-code",
-            )
-            self._earlier = display("earlier-codes")
-        self.fields = [self._name, self._download, self._import, self._code, identity]
-        self.displays = [self._list, self._message, self._history, self._earlier]
+        self.fields, self.displays = [self._import, identity], list[Any]()
 
     def fill(self, visit: Visit) -> Updates:
-        name, codes = visit.workspace.autosave.wanted.name, visit.resume_codes
-        return {self._name: name, self._code: codes[0], self._identity: " ".join(codes)}
+        return {self._identity: visit.resume_codes[0]}
 
     def draw(self, visit: Visit, view: View) -> Updates:
         if visit.part != "sessions":
             return {}
         saved = view.session_id, view.records_version, view.is_behind, visit.nudges
+        name = markup.cell(view.name, _NAME, op="name")
+        said = visit.messages.get("session", "")
         return {
             self._list: Lazy(saved, lambda: _draw_list(visit, view)),
+            self._name: f'<div class="entry"><label><span>{_NAME}</span>{name}</label></div>',
             self._history: Lazy(saved, lambda: _draw_history(visit, view)),
-            self._earlier: Lazy(saved, lambda: self._draw_earlier_codes(visit)),
-            # The list may be long, so page.js scrolls to what a button in it has caused.
-            self._message: f'<div data-reveal="{id(said)}">{said}</div>'
-            if (said := visit.messages.get("session"))
-            else "",
+            self._codes: Lazy(saved, lambda: _draw_codes(visit) if visit.lab.policy.hosted else ""),
+            self._message: markup.news(said, id(said)),  # the list may be long
         }
 
     def connect(self, wiring: Wiring) -> None:
         self._wiring = wiring
-        wiring.on("manage", self._manage, where="session", mode="multiple")
-        wiring.on([self._name.submit], _rename, [self._name], "session", outputs=[])
+        wiring.command("name", _rename, "session")
+        wiring.command(
+            "forget query", lambda visit, sent: visit.workspace.delete_query(sent["id"]), "session"
+        )
+        wiring.command("duplicate", _duplicate, "session", stands_alone=True)
+        wiring.command("delete session", _delete, "session", stands_alone=True)
+        wiring.on("manage", self._manage, where="session")
         wiring.on([self._import.upload], self._take_import, [self._import], "session")
-        wiring.on([self._code.submit], self._resume, [self._code], "session")
 
     def _manage(self, visit: Visit, payload: dict[str, Any]) -> Updates | None:
-        action, session_id = payload.get("action"), payload.get("id")
-        if not isinstance(session_id, int):
-            return None
-        if action == "export":
-            content = visit.lab.export_session(visit.sessions, session_id)
-            name = visit.sessions.get(session_id).name
-            visit.messages["session"] = markup.message(
-                f'"{name}" as of {when(timestamp())} is ready below.', "info"
-            )
-            return {self._download: offer(self._download, name, ".zip", content)}
-        if action == "forget":
-            visit.workspace.delete_query(session_id)
-            return None
-        if action == "switch":
-            return self._switch(visit, visit.resume_codes[session_id % len(visit.resume_codes)])
-        if action == "delete":
-            visit.sessions.delete(session_id)
-            if session_id != visit.workspace.autosave.id:
+        match payload:
+            case {"action": "export", "id": int(number)}:
+                _export(visit, number)
                 return None
-            visit.open(next(iter(starters().values())))
-        else:
-            visit.open(
-                visit.sessions.get(
-                    visit.sessions.duplicate(session_id) if action == "duplicate" else session_id
-                )
-            )
+            case {"action": "open", "id": int(number)}:
+                visit.open(visit.find(f"session={number}"))
+            case {"action": "resume", "value": str(typed)}:
+                _resume(visit, typed.strip())
+            case _:
+                return None
         return self._wiring.fill(visit)
 
     def _take_import(self, visit: Visit, path: str) -> Updates:
-        visit.open(visit.sessions.get(visit.lab.import_session(visit.sessions, Path(path))))
+        try:
+            visit.open(visit.sessions.get(visit.lab.import_session(visit.sessions, Path(path))))
+        except FewshotError as error:
+            visit.messages["session"] = markup.message(str(error), "error")
         return {**self._wiring.fill(visit), self._import: None}
 
-    def _resume(self, visit: Visit, typed: str) -> Updates:
-        code = typed.strip()
-        if not is_resume_code(code) or not self._wiring.visits.sessions_of(code).listing():
-            raise InputError(
-                "No sessions have that resume code. Copy it again from the other browser.", "session"
-            )
-        return self._switch(visit, code)
 
-    def _switch(self, visit: Visit, code: str) -> Updates:
-        """The browser keeps every earlier code that has sessions."""
-        sessions_of = self._wiring.visits.sessions_of
-        earlier = [known for known in visit.resume_codes if known != code and sessions_of(known).listing()]
-        visit.resume_codes, visit.sessions = [code, *earlier], sessions_of(code)
-        listing = visit.sessions.listing()
-        visit.open(visit.sessions.get(listing[0].id) if listing else next(iter(starters().values())))
-        if earlier:
-            kept = 'Your earlier sessions are kept. Go back to them under "Continue in another browser".'
-            visit.messages["session"] = markup.message(kept, "info")
-        return self._wiring.fill(visit)
+def _export(visit: Visit, number: int) -> None:
+    notices = visit.lab.write_export(visit.sessions, number, content := io.BytesIO())
+    give(visit, visit.sessions.get(number).name, ".zip", content.getvalue())
+    visit.messages["session"] = "".join(markup.message(notice, "warning") for notice in notices)
 
-    def _draw_earlier_codes(self, visit: Visit) -> str:
-        buttons = []
-        for number, code in list(enumerate(visit.resume_codes))[1:]:
-            with suppress(StoreError):
-                names = ", ".join(item.name for item in self._wiring.visits.sessions_of(code).listing())
+
+def _rename(visit: Visit, payload: dict[str, Any]) -> None:
+    """A name has no version, so the command says which one it replaces."""
+    name = visit.workspace.autosave.wanted.name
+    if name.split() not in (str(payload.get("was")).split(), payload["value"].split()):
+        raise InputError(f'The session has meanwhile been named "{name}". Rename it again if you like.')
+    visit.workspace.rename(payload["value"])
+
+
+def _duplicate(visit: Visit, payload: dict[str, Any]) -> None:
+    visit.open(visit.sessions.get(visit.sessions.duplicate(payload["id"])))
+
+
+def _delete(visit: Visit, payload: dict[str, Any]) -> None:
+    number = payload["id"]
+    if (listed := next((item for item in visit.sessions.listing() if item.id == number), None)) is None:
+        raise NoSuchSession(number)
+    if listed.updated_at != payload.get("updated_at"):
+        raise InputError(f'"{listed.name}" has changed since it was listed, so it was kept. Delete it again.')
+    visit.sessions.delete(number)
+    if number == visit.workspace.autosave.id:
+        visit.open(next(iter(starters().values())))
+
+
+def _resume(visit: Visit, code: str) -> None:
+    if not (is_resume_code(code) and (listing := sessions_of(visit.lab, code).listing())):
+        raise InputError(
+            "No sessions have that resume code. Copy it again from the other browser.", "session"
+        )
+    visit.use_code(code)
+    visit.open(visit.sessions.get(listing[0].id))
+
+
+def _draw_codes(visit: Visit) -> str:
+    """Sessions under the browser's other codes stay in reach."""
+    buttons = []
+    for code in visit.resume_codes[1:]:
+        with suppress(StoreError):
+            if listing := sessions_of(visit.lab, code).listing():
+                names = markup.clip(", ".join(item.name for item in listing), 40)
                 buttons.append(
-                    markup.button(
-                        f"Go back to: {markup.clip(names, 40)}", "manage", action="switch", id=number
-                    )
+                    markup.button(f"Go back to: {names}", "manage", action="open", id=listing[0].id)
                 )
-        return f'<div class="actions">{"".join(buttons)}</div>'
-
-
-def _rename(visit: Visit, name: str) -> None:
-    visit.workspace.rename(name)
+    content = (
+        markup.hint("Anyone with this code can open these sessions. Paste it here in the other browser.")
+        + f"<p><code>{escape(visit.resume_codes[0])}</code></p>"
+        + markup.entry("Resume code", "", "Use this code", "manage", action="resume")
+    )
+    return (
+        f'<div class="actions">{"".join(buttons)}</div>{markup.fold("Continue in another browser", content)}'
+    )
 
 
 def _draw_list(visit: Visit, view: View) -> str:
@@ -157,8 +158,8 @@ def _draw_list(visit: Visit, view: View) -> str:
 
 
 def _listing_row(item: Listing, methods: list[str], is_open: bool) -> list[str]:
-    def button(text: str, style: str = "", confirm: str = "") -> str:
-        return markup.button(text, "manage", style, confirm, action=text.lower(), id=item.id)
+    def button(text: str, event: markup.Event, style: str = "", **payload: Any) -> str:
+        return markup.button(text, event, style, id=item.id, **payload)
 
     facts = [
         markup.count(item.examples, "example"),
@@ -166,11 +167,14 @@ def _listing_row(item: Listing, methods: list[str], is_open: bool) -> list[str]:
         markup.count(item.queries, "query", "queries"),
         when(item.updated_at),
     ]
+    question = f'Delete "{item.name}"? This cannot be undone.'
     actions = [
-        '<span class="chip open">open now</span>' if is_open else button("Open", "primary"),
-        button("Duplicate"),
-        button("Export"),
-        button("Delete", confirm=f'Delete "{item.name}"? This cannot be undone.'),
+        '<span class="chip open">open now</span>'
+        if is_open
+        else button("Open", "manage", "primary", action="open"),
+        button("Duplicate", "edit", op="duplicate"),
+        button("Export", "manage", action="export"),
+        button("Delete", "edit", confirm=question, op="delete session", updated_at=item.updated_at),
     ]
     return [
         f"<strong>{escape(item.name)}</strong><small>{escape(' · '.join(facts))}</small>"

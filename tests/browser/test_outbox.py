@@ -1,0 +1,167 @@
+"""The server really stops under open pages. Every kind of command arrives, once, and over nothing newer."""
+
+import socket
+from dataclasses import replace
+
+import pytest
+from playwright.sync_api import Error, expect
+
+from fewshot_core.app.starters import starters
+from fewshot_core.labelling import pool, row_table
+from fewshot_core.store.database import Database
+from fewshot_core.store.records import Session
+from fewshot_core.store.sessions import Sessions
+
+from .driver import App, Server
+
+pytestmark = pytest.mark.browser
+
+OWN = "{text} In short: {mask}"
+LIBRARYS = "{text} All in all, it was {mask}."
+
+
+@pytest.fixture
+def server(database, tiny_model, starter):
+    """Behind a proxy that refuses every connection, which must not keep it from starting."""
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        proxy = f"http://127.0.0.1:{closed.getsockname()[1]}"
+        variables = {"HTTP_PROXY": proxy, "http_proxy": proxy, "NO_PROXY": "", "no_proxy": ""}
+        variables |= {"FEWSHOT_STARTER": str(starter), "FEWSHOT_SENTENCE_MODEL": tiny_model}
+        server = Server(database, tiny_model, **variables).start()
+        yield server
+        server.stop()
+
+
+def new_session(sessions, name):
+    reviews = starters()["reviews"].experiment
+    small = row_table.settled(replace(reviews, train=reviews.train[:8], test=(), methods=("pv-zero",)))
+    return sessions.create(Session(name, pool.with_texts(small, [example.row for example in reviews.test])))
+
+
+def look_everywhere(app):
+    """A tab is drawn when it is first shown, which takes the server."""
+    for part in ("Prompt", "Sessions", "Use", "Texts"):
+        app.go(part)
+    app.unfold("Classes and their descriptions")
+    app.go("Label")
+    expect(app.offer).to_be_visible()
+
+
+def give_every_command(app):
+    """Returns the labels that were keyed, by text."""
+    page, keyed = app.page, {}
+    app.masthead.get_by_role("button", name="Undo editing a cell").click()  # one from before the restart
+    app.go("Label")
+    for key, label in (("1", ("negative",)), ("2", ("positive",)), ("0", ()), ("S", None), ("1", None)):
+        keyed[app.offer.inner_text()] = label
+        page.keyboard.press(key)
+    page.keyboard.press("u")
+    app.enter("Add classes", "unused")
+
+    app.go("Texts")
+    app.cell("text of row 2").fill("Typed while away")
+    page.get_by_role("button", name="Add a row").click()
+    page.get_by_role("button", name="Delete row 3", exact=True).click()
+    page.get_by_role("button", name="Delete row 4", exact=True).click()
+    app.masthead.get_by_role("button", name="Undo").click()
+    app.cell("Description of positive", "classes").fill("They liked it.")
+    page.locator("#paste [name=op]").select_option("add")
+    page.locator("#paste textarea").fill("positive: Pasted while away\nnegative: And so was this")
+    page.get_by_role("button", name="Use the pasted text").click()
+
+    app.go("Prompt")
+    page.locator("#templates").get_by_label(LIBRARYS).check()
+    app.enter("Write your own", OWN)
+    app.cell("Label word of negative", "label-words").fill("dreadful")
+    app.query.fill("A query to keep")
+    app.query.press("Enter")
+    app.go("Texts")
+    app.cell("New name of negative", "classes").fill("poor")
+    app.go("Sessions")
+    app.enter("Name of the open session", "Renamed")
+    return {text: ("poor",) if labels == ("negative",) else labels for text, labels in keyed.items()}
+
+
+def assert_every_command_was_made_once(before, after, keyed):
+    now, then = after.experiment, before.experiment
+    labels = {line.example.row.text: line.example.labels for line in row_table.lines(now)}
+    assert {text: labels[text] for text in keyed} == keyed
+    assert [e.row.text for e in now.train[:3]] == [
+        then.train[0].row.text,
+        "Typed while away",
+        then.train[3].row.text,
+    ]
+    assert labels["Pasted while away"] == ("positive",) and labels["And so was this"] == ("poor",)
+    assert len(row_table.lines(now)) == len(row_table.lines(then)) + 1 - 1 + 2
+    assert now.named_classes == ("poor", "positive", "unused")
+    assert now.descriptions == {"positive": "They liked it."}
+    assert now.templates == (*then.templates, LIBRARYS, OWN)
+    assert now.label_words["poor"] == ("dreadful",)
+    assert [query.row.text for query in after.queries] == ["A query to keep"]
+    assert after.name == "Renamed"
+
+
+def test_every_command_outlives_a_restart(open_app, server):
+    sessions = Sessions(Database(server.database))
+    ways = ("left open", "reloaded", "closed", "never heard back", "overtaken")
+    before = {way: sessions.get(new_session(sessions, way)) for way in ways}
+    apps = {way: open_app(f"{server.url}?session={before[way].id}") for way in ways}
+    for way in ways[:3]:
+        look_everywhere(apps[way])
+    for app in apps.values():
+        app.go("Texts")
+        app.edit_cell("text of row 1", "To be undone")
+        expect(app.masthead.get_by_text("saved", exact=True)).to_be_visible()
+
+    # The server takes this command, and stops before the page hears of it.
+    deaf, rows = apps["never heard back"], len(row_table.lines(before["closed"].experiment))
+
+    def rows_of(way):
+        return len(row_table.lines(sessions.get(before[way].id).experiment))
+
+    deaf.page.route("**/fewshot/changes", lambda route: None)
+    with deaf.page.expect_response("**/fewshot/events"):
+        deaf.page.get_by_role("button", name="Add a row").click()
+    assert rows_of("never heard back") == rows + 1
+    server.process.kill()
+    server.process.wait()
+
+    keyed = {way: give_every_command(apps[way]) for way in ways[:3]}
+    overtaken = apps["overtaken"]
+    overtaken.cell("text of row 1").fill("The older edit")
+    overtaken.cell("text of row 1").press("Enter")
+    for way in (*ways[:3], "overtaken"):
+        expect(apps[way].masthead.get_by_text("no connection")).to_be_visible()
+        expect(apps[way].masthead.get_by_text("saved", exact=True)).to_be_hidden()
+    newer = sessions.get(before["overtaken"].id)
+    edited = row_table.set_cell(newer.experiment, newer.experiment.train[0].id, "text", "The newer edit")
+    sessions.save(newer, replace(newer, experiment=edited))
+    address = apps["reloaded"].page.url
+    with pytest.raises(Error):
+        apps["reloaded"].page.reload()
+    context = apps["closed"].page.context
+    apps["closed"].page.close()
+    deaf.page.goto("about:blank")
+    deaf.page.unroute_all(behavior="ignoreErrors")
+
+    server.start()
+    apps["reloaded"].visit(address)
+    apps["closed"] = App(context.new_page()).visit(server.url)
+    deaf.visit(f"{server.url}?session={before['never heard back'].id}")
+    expect(apps["closed"].page.locator("#notice")).to_contain_text('saved in "Renamed"')
+    for app in apps.values():
+        app.settle()
+        assert not app.page.evaluate("Object.keys(localStorage).some((key) => key.includes('outbox'))")
+    for way in ways[:3]:
+        assert_every_command_was_made_once(before[way], sessions.get(before[way].id), keyed[way])
+    assert rows_of("never heard back") == rows + 1
+    expect(overtaken.page.locator("#notice")).to_contain_text("changed elsewhere")
+    assert sessions.get(before["overtaken"].id).experiment.train[0].row.text == "The newer edit"
+    assert sessions.get(overtaken.session).experiment.train[0].row.text == "The older edit"
+    assert len(sessions.listing()) == len(ways) + 1
+
+    apps["left open"].go("Label")
+    expect(apps["left open"].page.locator("#pool-answers [data-label]")).to_have_text(
+        ["1 poor", "2 positive", "3 unused"]
+    )
