@@ -60,8 +60,8 @@ def typing_delay(app: App, tag: str, methods: tuple[str, ...] = FOUR_METHODS) ->
 def work(app: App) -> None:
     """On 32 pasted reviews, with the four methods."""
     page, reviews = app.page, starters()["reviews"].experiment
-    app.unfold("Methods and variants")
-    app.change_method("Remove: Blend")
+    app.unfold("Choose methods")
+    app.tick_method("Blend", is_used=False)
     app.go("Texts")
     page.locator("#paste textarea").fill("\n".join(f"{e.label}: {e.row.text}" for e in reviews.train))
     started = time.perf_counter()

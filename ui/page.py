@@ -22,20 +22,6 @@ _SCRIPTS = ("live.js", "outbox.js", "cells.js", "tables.js", "label.js", "page.j
 _MODULES = (texts, label, compare, why, neighbours, use, prompt, research, sessions)
 
 
-def _until_it_has_build(part: str, frame: Frame) -> list[Panel]:
-    if part == "compare":
-        from .tabs.compare.panel import ComparePanel
-        from .tabs.compare.settings import SettingsPanel
-
-        return [ComparePanel(), SettingsPanel(frame.lab.policy)]
-    if part == "use":
-        from .tabs.use.panel import DeployPanel
-        from .tabs.use.takeaway import TakeawayPanel
-
-        return [TakeawayPanel(), DeployPanel()]
-    return [getattr(globals()[part], f"{part.title()}Panel")()]
-
-
 def build_page(lab: Lab, is_temporary: bool = False) -> tuple[gr.Blocks, APIRouter]:
     visits = Visits(lab)
     with gr.Blocks(title="Fewshot Lab", analytics_enabled=False, delete_cache=(_HOUR, _HOUR)) as page:
@@ -45,9 +31,8 @@ def build_page(lab: Lab, is_temporary: bool = False) -> tuple[gr.Blocks, APIRout
         panels: list[Panel] = [QueryBar(is_temporary)]
         with gr.Tabs(selected="compare", elem_id="parts"):
             for (part, title), module in zip(TABS.items(), _MODULES, strict=True):
-                build = getattr(module, "build", None)
-                with gr.Tab(title, id="deploy" if part == "use" and not build else part):
-                    panels += build(frame) if build else _until_it_has_build(part, frame)
+                with gr.Tab(title, id=part):
+                    panels += module.build(frame)
         sources = (static_text(name) for name in _SCRIPTS)
         script = gr.HTML(js_on_load="\n".join(sources), elem_id="script")
 
@@ -65,10 +50,6 @@ def _look(visit: Visit, payload: dict[str, Any]) -> None:
     match payload:
         case {"part": str(part)}:
             visit.look(part)
-        case {"cell": [str(method), str(truth), str(guess)]}:
-            visit.cell = () if visit.cell == (method, truth, guess) else (method, truth, guess)
-        case {"sweep": True, "value": str(setting)}:
-            visit.swept = setting
         case {"table": str(table), "page": int(page)}:
             visit.pages[table] = page
         case {"map": str(key), "zoom": zoom}:

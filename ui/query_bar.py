@@ -94,11 +94,7 @@ class QueryBar:
             rows = dict(enumerate(workspace.starter.tries if workspace.starter else ()))
         else:
             mapped = (*experiment.train, *held_out_points(experiment))
-            rows = dict(
-                enumerate(
-                    e.row for e in (mapped if split == "mapped" else experiment.scored or experiment.train)
-                )
-            )
+            rows = dict(enumerate(example.row for example in mapped))
         if not isinstance(index, int) or index not in rows:
             return None
         workspace.ask(rows[index].as_dict())

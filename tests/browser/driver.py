@@ -94,7 +94,9 @@ class App:
         ).wait_for()
 
     def unfold(self, title):
-        self._reveal(self.page.locator("button.label-wrap:visible, .fold > summary:visible", has_text=title))
+        heading = self.page.locator("button.label-wrap:visible, .fold > summary:visible", has_text=title)
+        if not heading.evaluate("heading => heading.parentElement.open"):
+            self._reveal(heading)
 
     def _reveal(self, heading):
         """A frame after Gradio first shows a part, it resets that part's fields and folds. A person is
@@ -114,18 +116,18 @@ class App:
         self.page.get_by_role("button", name="Use the pasted text").click()
         self.settle()
 
-    def pick(self, dropdown, option):
-        self.page.locator(f"{dropdown} input").click()
-        self.page.get_by_role("option", name=option, exact=True).click()
-
-    def change_method(self, action):
-        self.page.locator("#methods").get_by_role("button", name=action, exact=True).click()
+    def tick_method(self, title, is_used):
+        self.page.locator("#methods").get_by_label(title, exact=True).set_checked(is_used)
         self.settle()
 
     def use_only(self, title):
-        self.unfold("Methods and variants")
+        self.unfold("Choose methods")
         for other in {"PV-Zero", "ICL", "KNN-C", "ConsPrompt"} ^ {title}:
-            self.change_method(f"{'Add' if other == title else 'Remove'}: {other}")
+            self.tick_method(other, other == title)
+
+    def open_settings(self):
+        self.go("Research")
+        self.unfold("Advanced settings")
 
     def setting(self, name):
         return self.cell(name, "settings")
@@ -199,6 +201,11 @@ class App:
         box = self.page.get_by_label(title, exact=True).filter(visible=True)
         box.fill(text)
         box.press("Enter")
+
+    def label_a_file(self, path):
+        self.go("Use")
+        self.page.locator("#to-label input[type=file]").set_input_files(path)
+        return self.download(self.page.get_by_role("button", name="Download as CSV"))
 
     def traces(self, side):
         return self.page.locator(f"#map-{side} .js-plotly-plot").evaluate(

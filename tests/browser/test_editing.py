@@ -101,27 +101,14 @@ def test_doubtful_labels_stay_listed_when_another_row_is_deleted(app):
     assert listed.locator("td:first-child").all_inner_texts() == doubted
 
 
-def test_a_bad_setting_holds_no_other_back_and_downloads_go_out_of_date(app, tiny_server, tmp_path):
-    page = app.page
-    app.answers()
-    app.unfold("Take it with you")
-    app.pick("#takeaway-method", "KNN-C")
-    page.get_by_role("button", name="Save the classifier").click()
-    page.locator("#to-label input[type=file]").set_input_files(HELPDESK)
-    expect(page.locator("#labelling-message")).to_contain_text("12 rows of helpdesk_export.csv with KNN-C")
-
-    app.unfold("Advanced settings")
+def test_a_refused_setting_stays_in_its_box_and_holds_no_other_back(app, tiny_server):
+    app.open_settings()
     app.setting("knn-c.k").fill("0")
     app.setting("knn-c.k").press("Enter")
-    expect(page.locator("#settings-message")).to_contain_text("from 1 to 256")
+    expect(app.page.locator("#settings-message")).to_contain_text("from 1 to 256")
     app.setting("knn-c.use_fr").select_option("off")
-    for download in ("#download", "#labelled"):
-        expect(page.locator(download)).to_contain_text("(out of date)")
+    expect(app.masthead).to_contain_text("Undo changing a setting")
     expect(app.masthead.get_by_text("edit pending")).to_be_visible()
+    expect(app.setting("knn-c.k")).to_have_value("0")
     app.setting("knn-c.k").press("Escape")
     assert stored(app, tiny_server).experiment.settings["knn-c"] == {"use_fr": False}
-
-    (tmp_path / "empty.csv").write_text("\n")
-    page.locator("#to-label input[type=file]").set_input_files(tmp_path / "empty.csv")
-    expect(page.locator("#takeaway-message .error")).to_contain_text("empty.csv")
-    expect(page.locator("#labelling-message")).not_to_contain_text("Labelled")

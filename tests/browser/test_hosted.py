@@ -73,7 +73,6 @@ def test_visitors_see_only_their_own_sessions(open_app, space, tmp_path):
     owner.visit(f"{space.url}?session=2")
     expect(owner.page.locator("#notice")).to_contain_text("There is no session 2")
 
-    owner.go("Compare")
-    owner.unfold("Advanced settings")
+    owner.open_settings()
     owner.edit_cell("Model", str(tmp_path), "settings")
     expect(owner.page.locator("#settings-message")).to_contain_text("not offered here")

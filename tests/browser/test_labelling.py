@@ -33,10 +33,8 @@ def test_keys_label_skip_and_take_back_the_right_thing(app, tiny_server, tmp_pat
     page.keyboard.press("0")
     expect(counts).to_contain_text("1 as none of these")
 
-    group = page.locator("#pool-groups section").first
-    shown = group.locator("li").all_text_contents()
-    if not group.is_visible():
-        app.unfold("Groups of similar texts")
+    app.unfold("Groups of similar texts")
+    shown = page.locator("#pool-groups section").first.locator("li").all_text_contents()
     app.enter("Name of group 1", "Billing")
     expect(counts).to_contain_text(f"{len(shown)} labelled for training")
     page.keyboard.press("u")
@@ -130,7 +128,9 @@ def test_a_codebook_gives_guesses_and_descriptions_can_be_typed(app, tiny_server
     page = app.page
     app.upload(write_csv(tmp_path / "tickets.csv", enumerate(dict(messages(60))), "id,message"))
     expect(page.locator("#paste [name=op]")).to_have_value("add")
-    page.locator("#paste textarea").fill("class\tdescription\nbilling\tAn invoice or a refund")
+    page.locator("#paste textarea").fill(
+        "class\tdescription\nbilling\tAn invoice or a refund\nlost\tA lost box"
+    )
     page.get_by_role("button", name="Use the pasted text").click()
     expect(app.cell("Description of billing", "classes")).to_have_value("An invoice or a refund")
     app.enter("Add classes", "shipping")
@@ -142,7 +142,11 @@ def test_a_codebook_gives_guesses_and_descriptions_can_be_typed(app, tiny_server
     page.keyboard.press("Enter")
     experiment = stored(app, tiny_server).experiment
     assert [(example.row.text, example.label) for example in experiment.train] == [(text, guess)]
-    assert experiment.descriptions == {"billing": "An invoice or a refund", "shipping": "A late parcel"}
+    assert experiment.descriptions == {
+        "billing": "An invoice or a refund",
+        "lost": "A lost box",
+        "shipping": "A late parcel",
+    }
     assert "blend" in experiment.methods
 
 

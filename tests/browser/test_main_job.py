@@ -1,7 +1,8 @@
-"""The whole job, on real weights and laid out as a Space: paste, compare, explore, restart, reopen."""
+"""The whole job, at the real defaults and laid out as a Space: paste, compare, explore, restart, download."""
 
 import re
 import subprocess
+import zipfile
 
 import pytest
 from playwright.sync_api import expect
@@ -17,6 +18,7 @@ from .driver import FOUR_METHODS, Server
 pytestmark = [pytest.mark.browser, pytest.mark.model]
 
 NAMES = {"positive": "praise", "negative": "complaint"}
+METHODS = (*FOUR_METHODS, "blend")
 TEXT = "Wonderful food and lovely staff, we will be back."
 
 
@@ -25,7 +27,7 @@ def pasted(examples):
 
 
 def scoreboard(app):
-    expect(app.page.locator("#scoreboard .interval")).to_have_count(4)
+    expect(app.page.locator("#scoreboard .interval")).to_have_count(5)
     return app.page.locator("#scoreboard tbody").inner_text()
 
 
@@ -38,14 +40,15 @@ def test_paste_compare_explore_restart_and_reopen(open_app, real_model, database
         ).returncode
     empty, start = Lab(tmp_path / "empty.db"), tmp_path / "start.zip"
     quick = {name: {"demo_sets": 2} for name in ("icl", "knn-c")} | {"consprompt": {"steps": 6}}
-    number = empty.sessions().create(Session("Empty", Experiment(settings=quick)))
+    number = empty.sessions().create(Session("Ours", Experiment(methods=METHODS, settings=quick)))
     start.write_bytes(empty.export_session(empty.sessions(), number))
-    variables = {**space.VARIABLES, "FEWSHOT_STARTER": str(start), "FEWSHOT_PRECISION": ""}
+    defaults = {"FEWSHOT_PRECISION": "", "FEWSHOT_SENTENCE_MODEL": ""}  # which the other tests pin
+    variables = {**space.VARIABLES, "FEWSHOT_STARTER": str(start), **defaults}
     server = Server(database, real_model, python, folder, **variables).start()
     try:
         app = open_app(server.url)
         page = app.page
-        app.paste(pasted(reviews.train))
+        app.paste(pasted(reviews.train), use="more examples")
         expect(page.locator("#examples-summary .counts")).to_have_text(
             re.compile(r"complaint 16\s*praise 16")
         )
@@ -64,7 +67,7 @@ def test_paste_compare_explore_restart_and_reopen(open_app, real_model, database
         before_training = app.answers(FOUR_METHODS[:3])
         app.card("consprompt").get_by_role("button", name="Train").click()
         expect(app.card("consprompt").locator(".losses > svg polyline")).to_have_count(3)
-        answers = app.answers()
+        answers = app.answers(METHODS)
         assert {label for label, _ in answers.values()} == {"praise"}
         assert {method: answers[method] for method in before_training} == before_training
         scores = scoreboard(app)
@@ -95,18 +98,24 @@ def test_paste_compare_explore_restart_and_reopen(open_app, real_model, database
 
         app.visit(server.url)
         app.go("Sessions")
-        app.page.locator("#session-list tr", has_text="Pasted examples").get_by_role(
-            "button", name="Open"
-        ).click()
+        app.page.locator("#session-list tr", has_text="Ours").get_by_role("button", name="Open").click()
         expect(app.query).to_have_value(TEXT)
-        expect(app.page.locator("#history tr", has_text=TEXT).locator(".tag")).to_have_count(4)
-        assert app.answers() == answers
+        expect(app.page.locator("#history tr", has_text=TEXT).locator(".tag")).to_have_count(5)
+        assert app.answers(METHODS) == answers
         assert scoreboard(app) == scores
         app.go("Neighbours")
         expect(app.page.locator("#map-after .scatterlayer .point")).to_have_count(32 + 8 + 1)
         assert [trace["x"] for trace in app.traces("after") if trace["customdata"]] == positions
         assert len(fits) >= 8
         assert {path: path.stat().st_mtime_ns for path in fits} == fits, "something was fitted again"
+
+        app.go("Use")
+        page.get_by_label("Classifier", exact=True).select_option("blend")
+        with zipfile.ZipFile(
+            app.download(page.get_by_role("button", name="Download the classifier"))
+        ) as saved:
+            (manifest,) = (name for name in saved.namelist() if name.endswith("classifier.json"))
+            assert "sentence-transformers/" in saved.read(manifest).decode()
     finally:
         server.stop()
 

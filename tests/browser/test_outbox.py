@@ -41,6 +41,9 @@ def new_session(sessions, name):
 
 def look_everywhere(app):
     """A tab is drawn when it is first shown, which takes the server."""
+    app.go("Compare")
+    app.unfold("Choose methods")
+    app.open_settings()
     for part in ("Prompt", "Sessions", "Use", "Texts"):
         app.go(part)
     app.unfold("Classes and their descriptions")
@@ -78,6 +81,12 @@ def give_every_command(app):
     app.query.press("Enter")
     app.go("Texts")
     app.cell("New name of negative", "classes").fill("poor")
+    app.go("Use")
+    app.enter("Errors that you accept, in %", "7")
+    app.go("Compare")
+    page.locator("#methods").get_by_label("Majority", exact=True).check()
+    app.go("Research")
+    app.setting("seed").fill("3")
     app.go("Sessions")
     app.enter("Name of the open session", "Renamed")
     return {text: ("poor",) if labels == ("negative",) else labels for text, labels in keyed.items()}
@@ -99,6 +108,7 @@ def assert_every_command_was_made_once(before, after, keyed):
     assert now.templates == (*then.templates, LIBRARYS, OWN)
     assert now.label_words["poor"] == ("dreadful",)
     assert [query.row.text for query in after.queries] == ["A query to keep"]
+    assert (now.max_error, now.methods, now.seed) == (0.07, ("pv-zero", "majority"), 3)
     assert after.name == "Renamed"
 
 

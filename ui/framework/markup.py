@@ -38,7 +38,7 @@ TABS = {
 }
 
 Colours = Mapping[str, str]
-Event = Literal["act", "apply", "edit", "look", "manage", "pick"]
+Event = Literal["act", "edit", "look", "manage", "pick"]
 T = TypeVar("T")
 
 

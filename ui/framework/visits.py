@@ -5,7 +5,7 @@ import re
 import secrets
 import threading
 from collections import OrderedDict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from typing import Any, Literal, TypeVar
@@ -13,16 +13,13 @@ from typing import Any, Literal, TypeVar
 import gradio as gr
 
 from fewshot_core.app.lab import Lab
-from fewshot_core.app.session.view import View
 from fewshot_core.app.session.workspace import Workspace
 from fewshot_core.app.starters import Starter, starters
 from fewshot_core.core.errors import InputError, StoreError
-from fewshot_core.core.rows import Row
 from fewshot_core.store.receipts import Receipt
 from fewshot_core.store.records import Session
 from fewshot_core.store.sessions import NoSuchSession, Sessions
 
-THRESHOLD = 0.9
 _MAX_VISITS = 100
 _MAX_CODES = 200
 
@@ -69,13 +66,6 @@ def is_resume_code(code: object) -> bool:
 
 
 @dataclass(frozen=True)
-class Download:
-    update: Any
-    about: str  # HTML
-    is_current: Callable[[View], bool]
-
-
-@dataclass(frozen=True)
 class Gift:
     """A file that waits for the page to fetch it."""
 
@@ -91,13 +81,8 @@ class Visit:
     resume_codes: list[str]
     token: str = field(default_factory=lambda: secrets.token_hex(16))  # by which a reloaded page finds it
     part: str = "compare"
-    threshold: float = THRESHOLD
-    download: Download | None = None
     gift: Gift | None = None
     messages: dict[str, str] = field(default_factory=dict)  # HTML about the last action, by where it shows
-    cell: tuple[str, ...] = ()  # of a confusion matrix: the method, the true label and the predicted one
-    swept: str = ""
-    answered_before: tuple[Row, dict[str, str]] | None = None  # a test text that became an example
     pages: dict[str, int] = field(default_factory=dict)  # by table
     zooms: dict[str, Any] = field(default_factory=dict)  # by map
     shown: dict[Any, Any] = field(default_factory=dict)  # what each live component was last sent
@@ -172,7 +157,6 @@ class Visit:
         for held in (self.messages, self.shown, self.pages, self.unfilled, self._addresses):
             held.clear()
         self._kept = {}
-        self.download = self.answered_before = None
         self._note_opening()
 
     @contextmanager

@@ -8,12 +8,13 @@ from fewshot_core.app.session.view import View
 from fewshot_core.core.rows import Line, Origin, column_of
 from fewshot_core.evaluation.experiment import Experiment
 from fewshot_core.labelling import adding, corrections, row_table
+from fewshot_core.store.archive import pack_examples
 
 from ...framework import markup
+from ...framework.downloads import give
 from ...framework.markup import escape
 from ...framework.visits import Visit
 from ...framework.wiring import Lazy, Updates, Wiring, display
-from .edits import connect_edits
 
 ROWS_PER_PAGE = 15
 _ROLE_TITLES = {"text": "Text column", "text_b": "Second text", "label": "Label column"}
@@ -52,7 +53,7 @@ class TablePanel:
         wiring.edit("column", row_table.choose_column, ["role", "value"], "choosing a column", "table")
         wiring.edit("hold out", adding.hold_out_the_rest, [], "holding out the rest", "table")
         wiring.on("look", _look)
-        connect_edits(wiring)
+        wiring.on("manage", _download)
 
 
 def note_near_misses(visit: Visit, before: Experiment) -> None:
@@ -88,6 +89,12 @@ def _look(visit: Visit, payload: dict[str, Any]) -> None:
             visit.pages["rows"] = 0
         case {"keep": str(label)}:
             looking.near_misses.pop(label, None)
+
+
+def _download(visit: Visit, payload: dict[str, Any]) -> None:
+    if payload.get("rows") == "download":
+        workspace = visit.workspace
+        give(visit, f"{workspace.autosave.wanted.name} texts", ".zip", pack_examples(workspace.experiment))
 
 
 def _set_cell(visit: Visit, edit: dict[str, Any]) -> None:
@@ -138,6 +145,7 @@ def _draw(experiment: Experiment, use: str, search: str, page: int) -> str:
     table = markup.table(header, (_row(*each, columns, texts) for each in shown), "sheet")
 
     actions = markup.button("Add a row", "edit", op="add row", split=use)
+    actions += markup.button("Download the examples", "manage", rows="download")
     if adding.has_plenty(experiment):
         actions += markup.button(f"Fit on {adding.SHOTS} per class, test on the rest", "edit", op="hold out")
     notes = [] if found else ["No row matches."]
