@@ -34,6 +34,7 @@ class QueryBar:
                     label=_TITLES["text"],
                     placeholder="Type here. Enter saves the text and its answers to the session.",
                     max_lines=4,
+                    interactive=True,
                     visible=number == 0,
                     elem_id=f"query-{number}",
                     min_width=280,
