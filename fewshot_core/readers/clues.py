@@ -46,12 +46,24 @@ _BOOKKEEPING = re.compile(
     r"|confidence|probability|prob|pred|predicted|prediction|suggestion|annotator|author|split|fold|multi)\b"
 )
 _OUR_FLAGS = re.compile(r"(off topic|handed over)( \d+)?")  # columns that `predict` adds
+_ABOUT_LABELLING = {
+    "id",
+    "idx",
+    "index",
+    "pred",
+    "predicted",
+    "prediction",
+    "annotator",
+    "split",
+    "fold",
+    "multi",
+}
 _WORKFLOW = {"status", "state", "stage", "resolution", "workflow"}
 _ABOUT_A_PERSON = """name email respondent participant user customer region country city age gender segment
     branch store location"""
 _ASKS = re.compile(
     r"(?i)(q\d+\W+)?(please (tell|describe|explain|share|give|list|specify|let us|add|leave|provide|rate)"
-    r"|tell us|describe your|in your own words|any (other|further|additional)|if you)\b"
+    r"|tell us|describe your|in your own words|anything else|any (other|further|additional)|if you)\b"
 )
 _QUESTION_MARK = re.compile(r"[?？]\s*(\*|\(.*\)|\[.*\]|[:-] .*|please .*)?$", re.IGNORECASE)
 _MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
@@ -77,6 +89,11 @@ def is_bookkeeping(name: str) -> bool:
 
 def is_our_flag(name: str) -> bool:
     return bool(_OUR_FLAGS.fullmatch(" ".join(name_words(name))))
+
+
+def is_about_labelling(name: str) -> bool:
+    """A column that may hold 0 and 1 and is still no class, as "waiting time" could be."""
+    return is_our_flag(name) or not _ABOUT_LABELLING.isdisjoint(name_words(name))
 
 
 def is_workflow(name: str) -> bool:
@@ -116,7 +133,7 @@ def text_weight(name: str) -> float:
 
 def label_weight(name: str) -> float:
     """How strongly a name says 'label'; 0 for not at all."""
-    return 0 if is_workflow(name) else _name_weight(name, _LABEL_WEIGHTS)
+    return 0 if _WORKFLOW.intersection(name_words(name)[:1]) else _name_weight(name, _LABEL_WEIGHTS)
 
 
 def description_weight(name: str) -> int:

@@ -146,7 +146,7 @@ def _columns_of(table: Table) -> tuple[int, int | None]:
         """Words before numbers, and each class's own name before its parent's."""
         cells = values[index]
         is_worded = clues.share(map(clues.is_figure, cells)) < 0.5
-        is_full = len(cells) > len(table.records) / 2
+        is_full = len(cells) >= 0.8 * len(values[described])
         is_named = clues.names_a_class(table.header[index])
         return (
             is_full,

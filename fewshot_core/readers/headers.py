@@ -12,6 +12,7 @@ from .table import Record, trimmed
 _DEPTH = 30
 _MISSING = re.compile(r"(?i)n/?a|nan|null|none|unknown|missing|tbd|\W*")
 _OPEN_QUESTION = re.compile(r"(?i)(what|why|how|any(thing)?|is there anything|please|tell us|describe)\b")
+_VARIABLE = re.compile(r"Q\d+\w*|[^\W_]+_\w+")
 _OWN_AFFAIRS = re.compile(r"(?i)\b(i|me|my)\b")
 
 
@@ -54,7 +55,7 @@ def is_survey_header(row: Record, below: Sequence[Record]) -> bool:
         return False
     if any(map(clues.is_numeric, names)) or not is_unique(row, below):
         return False
-    if not below:
+    if len(below) < 2:
         return any(_could_be_name(name) and clues.is_bookkeeping(name) for name in names) and all(
             map(_could_head, names)
         )
@@ -157,7 +158,12 @@ def _stands_out(row: Record, below: Sequence[Record]) -> bool:
         only_word = clues.word_count(name) == 1 and len(values) > 3 and min(map(clues.word_count, values)) > 2
         telling |= only_word or clues.repetition(values) >= 0.4
     if len(columns) == 1:
-        return all(longer) and len(below) > 2 and clues.text_weight(columns[0][0]) > 1
+        name = columns[0][0]
+        return (
+            all(longer)
+            and len(below) > 2
+            and (clues.text_weight(name) > 1 or bool(_VARIABLE.fullmatch(name)))
+        )
     return len(longer) > 1 and (all(longer) or (any(longer) and telling))
 
 

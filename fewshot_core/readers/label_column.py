@@ -1,5 +1,6 @@
 """A whole column of label cells, which alone can tell "billing;urgent" from "Streets|Transport"."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
@@ -15,6 +16,7 @@ from .table import Table, counted, names_of, noted, quoted
 
 _FEW = 0.03  # of the labelled rows. So few with several labels may be slips.
 _LONG_RUN = 10
+_CATCH_ALL = re.compile(r"other|general|misc|unknown|\d")
 
 
 @dataclass(frozen=True)
@@ -82,7 +84,8 @@ def _split(
 
     separators = []
     for separator in LABEL_SEPARATORS:
-        if _combine_freely(parts_by(separator).values(), known):
+        names = parts_by(separator).values()
+        if _combine_freely(names, known) or (separator != "," and _has_common_ending(names)):
             separators.append(separator)
             cells = split_by(separator)
     for separator in "" if separators else LABEL_SEPARATORS:
@@ -97,6 +100,13 @@ def _combine_freely(names: Collection[list[str]], known: Collection[str]) -> boo
     keys = [list(map(label_key, parts)) for parts in names if parts]
     firsts = {*known, *(parts[0] for parts in keys)}
     return any(later in firsts and later != parts[0] for parts in keys for later in parts[1:])
+
+
+def _has_common_ending(names: Collection[list[str]]) -> bool:
+    """As "urgent" after three different classes. In a tree, only a catch-all has so many parents."""
+    paths = {tuple(map(label_key, parts)) for parts in names if len(parts) > 1}
+    endings = Counter(path[-1] for path in paths if not _CATCH_ALL.match(path[-1]))
+    return max(endings.values(), default=0) >= 3
 
 
 def _extend_classes(

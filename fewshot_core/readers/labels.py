@@ -17,6 +17,7 @@ _CHOICES = '{"choices"'  # Label Studio's CSV export
 _INVISIBLE = re.compile("[\u200b\u200e\u200f\u2060\ufeff\xad]")
 _LIST_ITEM = re.compile(r"""'([^']*)'|"([^"]*)"|([^\s,'"][^,]*)""")
 _TUPLE_OR_SET = re.compile(r"""\(\s*['"].*\)|\{\s*'[^:]*\}""", re.DOTALL)
+_SEPARATORS = {";": "(?<!&amp);", ",": r",(?!0\d\d)"}  # but for "&amp;" and "1,000"
 _SAYS_NONE = re.compile(r"[(\[]?(none|none of (these|them|the above)|no (label|theme|tag|code)s?)[)\]]?")
 _SAYS_NOTHING = ("", "-", "–", "—", "n/a", "?")
 
@@ -89,7 +90,7 @@ def distinct(labels: Iterable[str]) -> list[str]:
 
 
 def parts_of(label: str, separator: str) -> list[str]:
-    pattern = "(?<!&amp);" if separator == ";" else re.escape(separator)
+    pattern = _SEPARATORS.get(separator) or re.escape(separator)
     return [part.strip() for part in re.split(pattern, label) if part.strip()]
 
 

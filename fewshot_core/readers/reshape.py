@@ -32,7 +32,7 @@ def with_label_column(table: Table, wishes: Columns = GUESS) -> Table:
         return _as_wished(table, wishes)
     if table.answers is not None:
         return table
-    if wishes.multi_label is not False and (slots := _numbered_columns(table)):
+    if wishes.multi_label is not False and (slots := _numbered_columns(table, bool(wishes.multi_label))):
         together = names_of(map(table.name, slots))
         sentence = f"{together} were read together, as each text's labels. For one alone, choose it."
         return _from_slots(table, slots).warned(Notice("label-columns", sentence))
@@ -45,6 +45,10 @@ def _as_wished(table: Table, wishes: Columns) -> Table:
     """The label column may be given as several, "a + b", or as the "label" that a reshaped table has."""
     wish = (wishes.label or "").strip()
     if wish.casefold() in map(str.casefold, table.header):
+        slots = [] if wishes.multi_label is False else list(map(table.name, _numbered_columns(table, True)))
+        if wish.casefold() in map(str.casefold, slots):
+            sentence = f'Only {quoted(wish)} was read. For all the labels, choose "{_JOIN.join(slots)}".'
+            return table.warned(Notice("label-columns", sentence))
         return table
     if wish.casefold() == "label":
         reshaped = with_label_column(table, replace(wishes, label=None))
@@ -66,7 +70,7 @@ def _merged(table: Table, indices: Sequence[int], name: str, labels: Iterable[li
     return replace(table, header=(*(table.header[i] for i in kept), name), records=records, answers=(name,))
 
 
-def _numbered_columns(table: Table) -> list[int]:
+def _numbered_columns(table: Table, are_wanted: bool) -> list[int]:
     """Such as "Theme 1" and "Theme 2", or "Primary code" and "Secondary code"."""
     by_stem = defaultdict(list)
     for index, name in enumerate(table.header):
@@ -76,7 +80,8 @@ def _numbered_columns(table: Table) -> list[int]:
     for stem in sorted(by_stem, key=clues.label_weight, reverse=True):
         slots = by_stem[stem]
         others = [name for index, name in enumerate(table.header) if index not in slots]
-        is_outranked = any(clues.label_weight(name) >= max(6, clues.label_weight(stem)) for name in others)
+        to_beat = clues.label_weight("label") if are_wanted else max(6, clues.label_weight(stem))
+        is_outranked = any(clues.label_weight(name) >= to_beat for name in others)
         if len(slots) > 1 and not is_outranked and _are_slots(table, slots, stem):
             return slots
     return []
@@ -132,15 +137,15 @@ def _is_flag(table: Table, index: int) -> bool:
 
 def _from_likely_flags(table: Table, wishes: Columns) -> Table | None:
     """A column per class: a row's labels are the names of those that are on."""
-    named = [index for index, name in enumerate(table.header) if name and not clues.is_bookkeeping(name)]
+    named = [index for index, name in enumerate(table.header) if name and not clues.is_about_labelling(name)]
     flags = [index for index in named if _is_flag(table, index)]
     if not flags:
         return None
     marks = [index for index in flags if _values(table, index) <= _MARKS_ON | _MARKS_OFF]
     flags = [index for index in flags if index in marks or not clues.is_question(table.header[index])]
-    is_one_hot = clues.share(len(_switched_on(table, marks, r)) == 1 for r in table.records) >= 0.9
-    if len(marks) > 1 and is_one_hot:
-        flags = marks
+    plain = [index for index in marks if not clues.is_bookkeeping(table.header[index])]
+    if len(plain) > 1 and clues.share(len(_switched_on(table, plain, r)) == 1 for r in table.records) >= 0.9:
+        flags = plain
     else:
         slips = _slips(table, [index for index in named if index - 1 in marks or index + 1 in marks])
         if len(marks) + len(slips) > 2 and _are_classes(table, [*marks, *slips], wishes):

@@ -33,6 +33,9 @@ SHAPES = {
         ]
     ),
     "under parent themes": delimited([("Theme", "Code", "Meaning"), *(("Service", *row) for row in ROWS)]),
+    "a parent named once": delimited(
+        [("Theme", "Sub-theme", "Meaning"), *zip(["A", "", "B"], BOOK, BOOK.values(), strict=True)]
+    ),
     "beside the answers": workbook(Answers=ANSWERS, Themes=[("Code", "Definition"), *ROWS]),
     "pasted from a sheet": "\n".join(map("\t".join, ROWS)),
     "typed": "My themes:\n" + "\n".join(f"- {name}: {meaning}" for name, meaning in ROWS),

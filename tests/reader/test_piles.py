@@ -73,7 +73,7 @@ def test_headers_of_questions(header, before):
     assert ([row.text for row in texts.rows], texts.table.header) == (ANSWERS, tuple(header))
 
 
-@pytest.mark.parametrize("header", ["What could we improve?", "Customer feedback"])
+@pytest.mark.parametrize("header", ["What could we improve?", "Customer feedback", "Q5_open"])
 def test_a_header_above_one_column_is_named(header):
     texts = read_texts(delimited([[header], *([answer] for answer in ANSWERS)]), name="answers.csv")
     assert [row.text for row in texts.rows] == ANSWERS
@@ -132,7 +132,9 @@ def test_the_answers_are_read_and_not_the_codebook_beside_them():
     assert texts_of(book) == ANSWERS
 
 
-@pytest.mark.parametrize("title", ["Spring report\nBy the front desk\n\n", "# Exported on Monday\n"])
+@pytest.mark.parametrize(
+    "title", ["Spring report\nBy the front desk\n\n", 'Report\n""\n', "# Exported on Monday\n"]
+)
 def test_a_title_above_one_named_column(title):
     assert texts_of(title + delimited([["text"], *([answer] for answer in ANSWERS)])) == ANSWERS
 

@@ -104,6 +104,15 @@ def test_samples_with_two_labels_a_row(name):
     assert [len(two) == 2 and "urgent" in two for two in labels] == [True] * 12
 
 
+def test_a_label_that_follows_three_others_is_one_of_its_own():
+    assert read_examples("text,label\none,a;urgent\ntwo,b;urgent\nthree,c;urgent").is_multi_label
+
+
+def test_a_class_may_be_named_like_a_column_of_bookkeeping():
+    reading = read_examples("id,text,waiting_time,price,staff\n1,one,1,1,0\n0,two,1,0,0")
+    assert labels_of(reading.examples) == [("price", "waiting_time"), ("waiting_time",)]
+
+
 def test_paths_in_a_tree_and_names_with_commas_stay_whole_among_several():
     paths = "text,label\none,Streets|Waste;Leisure|Parks\ntwo,Leisure|Parks\nthree,Streets|Waste"
     assert labels_of(read_examples(paths).examples)[0] == ("Leisure|Parks", "Streets|Waste")
@@ -120,6 +129,8 @@ def test_paths_in_a_tree_and_names_with_commas_stay_whole_among_several():
     [
         "text,label\none,C#\ntwo,C\nthree,F#",
         'text,label\none,"Yes, often"\ntwo,"No, never"',
+        'text,label\none,"1,000"\ntwo,1\nthree,"2,000"',
+        "text,label\none,Streets|Other\ntwo,Leisure|Other\nthree,Housing|Other",
         "text,label\none,None\ntwo,some",
         '[{"text": "one", "label": ["a"]}, {"text": "two", "label": []}, {"text": "three", "label": ["b"]}]',
         "text,Label 1,Label 2\none,a,a\ntwo,b,b\nthree,a,b\nfour,b,b",

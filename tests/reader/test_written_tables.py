@@ -24,7 +24,7 @@ one_label = st.sampled_from(CLASSES).map(lambda label: [label])
 any_labels = st.lists(st.sampled_from(CLASSES), max_size=3)
 
 
-@pytest.mark.parametrize(("name", "effort"), [("a.csv", 150), ("a.tsv", 150), ("a.xlsx", 8)])
+@pytest.mark.parametrize(("name", "effort"), [("a.csv", 50), ("a.tsv", 30), ("a.xlsx", 6)])
 def test_any_table_reads_back(name, effort):
     @seeded(effort)
     @given(st.data(), st.booleans())

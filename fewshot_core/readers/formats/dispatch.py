@@ -37,7 +37,9 @@ _SAMPLE_LINES = 500
 _SEPARATOR_LINE = re.compile(r'"?sep=([^\w\s"]|\t)"?[,;\t]*(?=\n)', re.IGNORECASE)
 _QUOTED_NAMES = re.compile(r'"[\w.]+"( "[\w.]+")+\n')  # the header that R's write.table writes
 # A title with an empty line under it, or comments, above a header that is only "text".
-_ABOVE_ONE_COLUMN = re.compile(r'(?i)(?:(?:[^\n]{1,200}\n){1,4}\n+|(?:#[^\n]*\n){1,9}\n*)(?="?text"?\n)')
+_ABOVE_ONE_COLUMN = re.compile(
+    r'(?i)(?:(?:[^\n]{1,200}\n){1,4}(?:(?:"")?\n)+|(?:#[^\n]*\n){1,9}\n*)(?="?text"?\n)'
+)
 _FENCED = re.compile(r"^```[\w-]* *$", re.MULTILINE)
 _MARKUP = re.compile(r"(?i)\s*+(<(\?xml|!doctype html|html[\s>]|table[\s>]|\w+>\s*\n\s*<\w)|\{\\rtf)")
 _NESTED_YAML = re.compile(r"^ +[\w.-]+:( |$)", re.MULTILINE)  # a list per class is read as headings are
