@@ -3,8 +3,7 @@
 import io
 from collections.abc import Mapping
 from contextlib import suppress
-from copy import copy
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -12,8 +11,6 @@ from ..core.cache import ByteCache
 from ..core.errors import StoreError
 from ..core.notices import Notice
 from ..core.progress import checkpoint
-from ..deploy.handover import HELD_OUT
-from ..deploy.promise import HeldOut
 from ..evaluation.experiment import Experiment, fit_stamp
 from ..evaluation.metrics import Score
 from ..evaluation.scoring import FOLDS, Fit, cross_validate, fit_on, score_on
@@ -93,14 +90,11 @@ class Lab:
         backbone = load_backbone(self.policy.model if model is None else model, revision)
         return LoadedModel(backbone.name, backbone.revision, str(backbone.hardware))
 
-    def prospect(
-        self, experiment: Experiment, name: str, keeps_unstamped: bool = False, earlier: str | None = None
-    ) -> Prospect:
+    def prospect(self, experiment: Experiment, name: str, earlier: str | None = None) -> Prospect:
         """`earlier` is the key of the session's latest fit of that method."""
         self.check_settings(name, experiment.parameters(name))
         method = experiment.build(name)
         plan = method.plan(experiment.task(name))
-        earlier = experiment.input_key(name) if keeps_unstamped else earlier
         key = self.fits.key_for(experiment.input_key(name) + fit_stamp(method, plan), earlier)
         cost = method.cost(plan)
         # A fold has fewer examples, but is tuned for as many steps.
@@ -180,20 +174,6 @@ class Lab:
         # Indexes and adapters hold a second copy of the tensors.
         tensors = 2 * sum(tensor.nbytes for tensor in fit.method.tensors_.values())
         self._in_memory.put(key, fit, tensors + 1000 * len(fit.method.examples_))
-
-
-def with_evidence(fit: Fit, experiment: Experiment, score: Score | None) -> Fit:
-    """A copy that carries its held-out answers. Sessions with other test examples may share `fit` itself."""
-    if score is None:
-        return fit
-    method = copy(fit.method)
-    method.evidence_ = {**method.evidence_, HELD_OUT: held_out_of(fit, experiment, score).as_json()}
-    return replace(fit, method=method)
-
-
-def held_out_of(fit: Fit, experiment: Experiment, score: Score) -> HeldOut:
-    train = fit.method.examples_  # the experiment's may have been edited since
-    return HeldOut.of(score, experiment.scored or train, train)
 
 
 def pinned(experiment: Experiment, model: LoadedModel) -> Experiment:

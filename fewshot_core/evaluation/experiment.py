@@ -1,9 +1,11 @@
 """Everything that a comparison depends on, as one immutable value."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import islice
 from typing import Any
+
+import numpy as np
 
 from ..core.errors import Field, InputError
 from ..core.keys import digest
@@ -106,7 +108,7 @@ class Experiment:
     def waiting(self) -> tuple[Example, ...]:
         """The texts that are still to be labelled."""
         examples = (line.example for line in self.unfinished if line.split == "train")
-        return tuple(e for e in examples if e.labels is None and _has_its_texts(e.row))
+        return tuple(filter(_is_waiting, examples))
 
     @cached_property
     def off_topic(self) -> tuple[Row, ...]:
@@ -125,7 +127,8 @@ class Experiment:
         Labelling one leaves the others in it, so the next fit finds their vectors in the cache.
         """
         tested = {example.row.key for example in (*self.test, *self.off_topic_tests)}
-        rows = (example.row for example in in_fixed_shuffle(self.waiting))
+        shuffled = in_fixed_shuffle([line.example for line in self.unfinished if line.split == "train"])
+        rows = (example.row for example in shuffled if _is_waiting(example))
         return tuple(islice((row for row in rows if row.key not in tested), POOL_ROWS))
 
     @cached_property
@@ -296,10 +299,14 @@ def given_as_test(example: Example) -> Example:
     return replace(example, origin=Origin.TEST) if example.origin is Origin.EXAMPLE else example
 
 
-def in_fixed_shuffle(examples: Sequence[Example]) -> list[Example]:
+def in_fixed_shuffle(examples: Sequence[Example]) -> Iterator[Example]:
     """Shuffled by their ids, so that the order stays while rows come and go."""
-    order = sorted(range(len(examples)), key=lambda at: (examples[at].id or at) * 2654435761 % 2**32)
-    return [examples[at] for at in order]
+    ids = np.array([example.id or place for place, example in enumerate(examples)], np.uint64)
+    return map(examples.__getitem__, np.argsort(ids * 2654435761 % 2**32, kind="stable").tolist())
+
+
+def _is_waiting(example: Example) -> bool:
+    return example.labels is None and _has_its_texts(example.row)
 
 
 def _has_its_texts(row: Row) -> bool:

@@ -36,8 +36,8 @@ def asking_for_random(experiment: Experiment, count: int) -> Experiment:
 
 def with_answer(experiment: Experiment, row_id: int, labels: Sequence[str], is_random: bool) -> Experiment:
     """No labels are "none of these". A row that was drawn at random becomes a test."""
-    example = next((e for e in experiment.waiting if e.id == row_id), None)
-    if example is None:
+    example = next((line.example for line in experiment.unfinished if line.example.id == row_id), None)
+    if example is None or example.labels is not None:
         _check_is_answered_so(experiment, row_id, labels)
         return experiment
     if len(set(labels)) > 1 and not experiment.is_multi_label:

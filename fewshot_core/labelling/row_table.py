@@ -4,6 +4,7 @@ Each row keeps its id and all its source's columns, so an edit names exactly wha
 choice of columns is a matter of moving cells.
 """
 
+from bisect import insort
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import count
@@ -68,20 +69,20 @@ def parted(experiment: Experiment, table: Iterable[Line]) -> tuple[_Examples, _E
 
 
 def with_lines(experiment: Experiment, table: Iterable[Line]) -> Experiment:
-    train, test, unfinished = parted(experiment, table)
-    if max(len(train), len(test), len(unfinished)) > MAX_EXAMPLES:
-        raise InputError(f"That would make over {MAX_EXAMPLES:,} examples, which is the limit. Add fewer.")
-    if len(classes := {*count_labels(train), *experiment.descriptions}) > MAX_CLASSES:
-        raise InputError(
-            f"That would make {len(classes):,} classes, and the limit is {MAX_CLASSES}. Merge some."
-        )
-    return experiment.with_task(train=train, test=tuple(respelled(test, classes)), unfinished=unfinished)
+    return _with_parts(experiment, *parted(experiment, table))
 
 
 def with_changed(experiment: Experiment, changed: Iterable[Line]) -> Experiment:
     """Each in place of the row that has its id. Of two with one id, the later counts."""
     by_id = {line.example.id: line for line in changed}
-    return with_lines(experiment, [by_id.get(line.example.id, line) for line in lines(experiment)])
+    # A large pool is slow to sort into parts, and hardly any of it changes.
+    untouched = [line for line in experiment.unfinished if line.example.id not in by_id]
+    touched = tuple(line for line in experiment.unfinished if line.example.id in by_id)
+    table = (by_id.get(line.example.id, line) for line in lines(replace(experiment, unfinished=touched)))
+    train, test, unfinished = parted(experiment, table)
+    for line in unfinished:
+        insort(untouched, line, key=lambda line: line.example.id)
+    return _with_parts(experiment, train, test, tuple(untouched))
 
 
 def add_rows(experiment: Experiment, split: Split, rows: Iterable[Example]) -> Experiment:
@@ -146,6 +147,18 @@ def rename_class(experiment: Experiment, old: str, typed: str) -> Experiment:
     if new in known:
         return replace(renamed, named_classes=tuple(name for name in known if name != old))
     return following_rename(replace(renamed, named_classes=known), experiment, old, new)
+
+
+def _with_parts(
+    experiment: Experiment, train: _Examples, test: _Examples, unfinished: tuple[Line, ...]
+) -> Experiment:
+    if max(len(train), len(test), len(unfinished)) > MAX_EXAMPLES:
+        raise InputError(f"That would make over {MAX_EXAMPLES:,} examples, which is the limit. Add fewer.")
+    if len(classes := {*count_labels(train), *experiment.descriptions}) > MAX_CLASSES:
+        raise InputError(
+            f"That would make {len(classes):,} classes, and the limit is {MAX_CLASSES}. Merge some."
+        )
+    return experiment.with_task(train=train, test=tuple(respelled(test, classes)), unfinished=unfinished)
 
 
 def _relabelled(line: Line, labels: Sequence[str] | None) -> Line:

@@ -17,8 +17,14 @@ class Step:
 
 
 def step_back(before: Experiment, after: Experiment, what: str, number: int) -> Step:
-    now = {line.example.id: line for line in row_table.lines(after)}
-    changed = [line for line in row_table.lines(before) if now.pop(line.example.id, None) != line]
+    untouched = set(map(id, before.unfinished)).intersection(map(id, after.unfinished))  # most of a pool
+
+    def other_lines(experiment: Experiment) -> list[Line]:
+        touched = tuple(line for line in experiment.unfinished if id(line) not in untouched)
+        return row_table.lines(replace(experiment, unfinished=touched))
+
+    now = {line.example.id: line for line in other_lines(after)}
+    changed = [line for line in other_lines(before) if now.pop(line.example.id, None) != line]
     returned = tuple(row_id for row_id in now if row_id <= before.last_id)
     return Step(number, what, _with_rows(before, changed), returned)
 

@@ -23,15 +23,12 @@ def read_rows(db: sqlite_utils.Database, session_id: int) -> Parts:
 def write_rows(db: sqlite_utils.Database, session_id: int, saved: Parts, wanted: Parts) -> None:
     for part, new in wanted.items():
         where, old = (session_id, part), saved.get(part, ())
-        stored = db.execute(
-            f"SELECT position, id FROM examples WHERE {_PART} ORDER BY position", where
-        ).fetchall()
         start = _shared(old, new)
         end = _shared(old[start:][::-1], new[start:][::-1])
-        freed = [position for position, _ in stored[start : len(old) - end]]
         added = new[start : len(new) - end]
-        # Rows that were stored without ids get them after they are read, and so differ from what is stored.
-        if len(added) > len(freed) or [row_id for _, row_id in stored] != [example.id for example in old]:
+        freed = _column(db, "position", where, start, len(old) - end - start)
+        # Rows that were stored without ids all get new ones after they are read.
+        if len(added) > len(freed) or _column(db, "id", where, 0, 1) != [example.id for example in old[:1]]:
             db.execute(f"DELETE FROM examples WHERE {_PART}", where)
             freed, added = list(range(len(new))), new
         else:
@@ -46,6 +43,13 @@ def write_rows(db: sqlite_utils.Database, session_id: int, saved: Parts, wanted:
                 for p, e in zip(freed, added, strict=False)
             ),
         )
+
+
+def _column(
+    db: sqlite_utils.Database, name: str, where: tuple[int, str], start: int, count: int
+) -> list[int]:
+    query = f"SELECT {name} FROM examples WHERE {_PART} ORDER BY position LIMIT ? OFFSET ?"
+    return [value for (value,) in db.execute(query, (*where, count, start))]
 
 
 def _shared(old: Sequence[Example], new: Sequence[Example]) -> int:
