@@ -25,7 +25,6 @@ from ..core.spreadsheet import examples_as_csv
 from ..evaluation.experiment import Experiment
 from ..evaluation.metrics import Score
 from ..labelling import used_up
-from ..methods.base import Method
 from ..methods.registry import base_of, is_known, method_named, methods
 from ..methods.saving import MANIFEST, TENSORS, read_manifest
 from .fits import FitStore
@@ -45,15 +44,6 @@ _CURE = "Choose a .zip file made by Export, or export the session again."
 
 # Sees a method's name and settings, and raises if they are not allowed.
 SettingsCheck = Callable[[str, dict[str, Any]], None]
-
-
-def pack_classifier(method: Method) -> bytes:
-    """A zip of the folder that `save` writes."""
-    content = io.BytesIO()
-    with zipfile.ZipFile(content, "w", zipfile.ZIP_DEFLATED) as archive:
-        for name, part in method.shareable().as_files().items():
-            archive.writestr(f"{method.description.name}/{name}", part)
-    return content.getvalue()
 
 
 def pack_examples(experiment: Experiment) -> bytes:

@@ -110,3 +110,12 @@ def test_a_methods_pool_holds_no_test_and_changes_by_one_text_a_label(session, m
     assert (len(tested.pool), set(tested.pool) & set(copies), tested.task("majority").pool) == (30, set(), ())
     first = next(example for example in tested.waiting if example.row == tested.pool[0])
     assert pool.with_answer(tested, first.id, ["billing"], True).pool[:-1] == tested.pool[1:]
+
+
+def test_a_fits_key_covers_the_pool_and_the_codebook_that_it_learns_from(lab, session, tiny_model):
+    plain = replace(session, settings={"blend": {"sentence_model": tiny_model}}, model=tiny_model)
+    pooled = pool.with_texts(plain, [example.row for example in ROWS[6:]])
+    tested = pool.with_answer(pooled, pooled.waiting[0].id, ["billing"], is_random=True)
+    states = plain, pooled, tested, classes.with_codebook(plain, CODEBOOK)
+    keys = {name: [lab.prospect(state, name).key for state in states] for name in ("blend", "majority")}
+    assert (len(set(keys["blend"])), len(set(keys["majority"]))) == (4, 1)
