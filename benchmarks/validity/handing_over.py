@@ -80,7 +80,7 @@ def report_errors(options: argparse.Namespace, rate: float) -> None:
 
 
 def main() -> None:
-    options = parser_for(__doc__, "handover").parse_args()
+    options = parser_for(__doc__, "handing_over").parse_args()
     remember_vectors(options.cache, SMALL_MODEL)
     for task in (*SHOTS, "withheld"):
         measure = partial(off_topic, options.data, task)

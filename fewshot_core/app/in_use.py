@@ -183,7 +183,7 @@ def is_unsettled(card: Card) -> bool:
     """Whether its fit or its score is on its way without anybody's asking."""
     if card.fit.state != "done":
         return card.fit.state in ("pending", "running")
-    return card.scoring.state in ("pending", "running")
+    return card.is_draft or card.scoring.state in ("pending", "running")
 
 
 def why_not_ready(card: Card) -> str:

@@ -1,1 +1,1 @@
-"""A classifier in use: its error bound, the off-topic check, and labelling a file."""
+"""A classifier in use: its promised error rate, the off-topic check, drift, and running and shipping it."""

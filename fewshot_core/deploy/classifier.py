@@ -27,7 +27,7 @@ from ..readers.labels import label_key
 from ..readers.language import language_name
 from .answerer import Answerer, MethodAnswerer
 from .answers import KEY_LENGTH, Answers
-from .drift import Drift, find_drift, study_pile
+from .drift import FEWEST_TEXTS, Drift, find_drift, study_pile
 from .held_out import HeldOut, Pile
 from .hub import resolve
 from .measuring import held_out_of, score_of
@@ -217,6 +217,8 @@ class Classifier:
 
     def for_pile(self, answers: Answers) -> Self:
         """A copy whose rule is set for the pile that `answers` are a random sample of."""
+        if len(answers) < FEWEST_TEXTS:
+            return self
         plain = self.held_out.for_pile(Pile())
         found = study_pile(plain, answers, self._are_examples(answers), len(self.classes))
         return self.with_held_out(plain.for_pile(found))

@@ -79,7 +79,7 @@ def novelty(held_out: HeldOut, new: Answers, drift: Drift) -> np.ndarray:
 
 def study_pile(held_out: HeldOut, pile: Answers, is_example: np.ndarray, class_count: int) -> Pile:
     """How the held-out rows must be read to speak for `pile`. Texts that are handed over anyway stay out."""
-    if len(pile) < FEWEST_TEXTS or len(held_out) < _FEWEST_HELD_OUT:
+    if len(held_out) < _FEWEST_HELD_OUT:
         return Pile()
     found = Pile(frequent=tuple(k for k in _frequent_texts(held_out, pile) if k not in held_out.recurring))
     held_out = held_out.for_pile(found)

@@ -17,10 +17,8 @@ from ..core.limits import MAX_TEXT_CHARACTERS
 from ..core.notices import Notice, kind_of
 from ..core.progress import span
 from ..core.splits import sample_rows
-from ..core.spreadsheet import as_csv
 from ..readers.streaming import Entry, TextStream
 from ..readers.table import places
-from ..readers.unlabelled import Texts
 from .answers import Answers
 from .classifier import PILE_SAMPLE, Classifier, Decisions, Readout
 from .drift import Drift, novelty
@@ -224,19 +222,6 @@ class Labelling:
         return replace(
             drift, typical=tuple(different[:: max(1, len(different) // _TYPICAL_TEXTS)][:_TYPICAL_TEXTS])
         )
-
-
-@dataclass(frozen=True)
-class Labelled:
-    predictions: list[Any]
-    warnings: list[str]
-    csv: str
-
-
-def label_texts(method: Any, texts: Texts) -> Labelled:
-    run = Labelling(Classifier(method), TextStream.of(texts))
-    rows = [row for piece in run.pieces() for row in piece.rows]
-    return Labelled(rows, run.warnings, as_csv([run.header, *rows]))
 
 
 def _clipped(text: str) -> str:

@@ -20,7 +20,7 @@ _WHY_NOT = {
     Flaw.EXAMPLES: "There are only {basis}, which were not drawn at random",
     Flaw.PICKED: "The {basis} are not known to be a random sample",
     Flaw.USED_UP: "Some test examples were learned from, which flatters the rest",
-    Flaw.UNLIKE: "These texts are unlike the {basis}",
+    Flaw.UNLIKE: "The texts to be labelled are unlike the {basis}",
 }
 
 

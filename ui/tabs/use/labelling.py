@@ -1,5 +1,6 @@
 """Labels a file with the classifier that is in use."""
 
+from collections.abc import Callable
 from pathlib import Path, PurePath
 from typing import Any
 
@@ -9,6 +10,7 @@ from fewshot_core.app.in_use import LABELLING, InUse
 from fewshot_core.app.labelled_file import LabelledFile
 from fewshot_core.app.session.view import View
 from fewshot_core.core.errors import InputError
+from fewshot_core.core.spreadsheet import Rows
 
 from ...framework import markup
 from ...framework.downloads import give
@@ -21,7 +23,9 @@ _WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".xlsb", ".ods")
 
 
 class LabellingPanel(UsePanel):
-    def __init__(self) -> None:
+    def __init__(self, shares: Callable[[Visit, LabelledFile, View], Rows]) -> None:
+        """`shares` gives a workbook's second sheet."""
+        self._shares = shares
         display("use-file-title", markup.heading("Label a file"))
         self._file = gr.File(label="A file to label", show_label=False, height=76, elem_id="to-label")
         self._result = display("labelling-message")
@@ -29,7 +33,7 @@ class LabellingPanel(UsePanel):
 
     def connect(self, wiring: Wiring) -> None:
         wiring.on([self._file.upload], self._take, [self._file], "labelling", self.fields)
-        wiring.on("manage", _act, where="labelling")
+        wiring.on("manage", self._act, where="labelling")
 
     def draw_open(self, visit: Visit, view: View) -> Updates:
         use, refusal = in_use(visit), visit.messages.get("labelling", "")
@@ -46,21 +50,22 @@ class LabellingPanel(UsePanel):
             visit.messages["labelling"] = markup.message(str(error), "error")
         return {self._file: None}
 
-
-def _act(visit: Visit, payload: dict[str, Any]) -> None:
-    use = in_use(visit)
-    match payload:
-        case {"use": "stop-labelling"}:
-            visit.workspace.cancel_study(LABELLING)
-        case {"use": "label-again"}:
-            use.label_again()
-        case {"use": "label-pile"}:
-            use.label_pile()
-        case {"use": "set-rule"}:
-            use.set_rule_for_file()
-        case {"use": "labelled", "suffix": str(suffix)} if suffix in _FORMATS:
-            if labelled := use.labelled(visit.workspace.view()):
-                give(visit, f"{PurePath(labelled.name).stem}-labelled", suffix, labelled.as_bytes(suffix))
+    def _act(self, visit: Visit, payload: dict[str, Any]) -> None:
+        use = in_use(visit)
+        match payload:
+            case {"use": "stop-labelling"}:
+                visit.workspace.cancel_study(LABELLING)
+            case {"use": "label-again"}:
+                use.label_again()
+            case {"use": "label-pile"}:
+                use.label_pile()
+            case {"use": "set-rule"}:
+                use.set_rule_for_file()
+            case {"use": "labelled", "suffix": str(suffix)} if suffix in _FORMATS:
+                if labelled := use.labelled(view := visit.workspace.view()):
+                    sheets = {"Shares": self._shares(visit, labelled, view)} if suffix == ".xlsx" else {}
+                    name = f"{PurePath(labelled.name).stem}-labelled"
+                    give(visit, name, suffix, labelled.as_bytes(suffix, sheets))
 
 
 def _pile(view: View) -> str:
