@@ -18,7 +18,6 @@ from ...core.inputs import Inputs
 from ...core.notices import Notice
 from ...core.progress import span, stopwatch
 from ...core.rows import Example, Origin
-from ...core.splits import sample_rows
 from ...evaluation.metrics import Score
 from ...methods.traces import Traces, trace_key
 from ...runtime import on_zerogpu
@@ -38,7 +37,7 @@ from .model_card import Report, Rung, model_card
 EPOCHS = 2
 DEFAULT_MAX_ERROR = 0.05
 # The texts that tell what is on topic. Any that are this far below the teacher's own bar are not among them.
-_FEWEST_TYPICAL, _MOST_TYPICAL, _FAR_OFF_TOPIC = 60, 300, -1.0
+_MOST_TYPICAL, _FAR_OFF_TOPIC = 300, -1.0
 # Guesses for two cores and a small encoder, which only share out the progress bar and give an estimate.
 _SECONDS_PER_CHARACTER, _LARGER_IS_SLOWER = 6e-5, 3.5
 
@@ -240,9 +239,8 @@ class Distillation:
         return Distilled(report, Student(files))
 
     def _traces(self, trained: ladder.Trained) -> Traces:
-        """Of held-out texts where there are enough: tuning moves the vectors of those that it learned."""
+        """Of held-out texts, since those that it learned from are closer to each other than new ones are."""
         rows = self._texts.held_out[:_MOST_TYPICAL]
-        rows += sample_rows(self._texts.learned, max(0, _FEWEST_TYPICAL - len(rows)), self._seed)
         closeness, _ = self._teacher.topic.judge(rows)
         on_topic = [row for row, own in zip(rows, closeness, strict=True) if own > _FAR_OFF_TOPIC]
         rows = on_topic if 2 * len(on_topic) > len(rows) else rows

@@ -195,15 +195,23 @@ def encoder_as_onnx(
     return graph.as_model(logits, len(weights["head.bias"]), is_multi_label)
 
 
-def linear_as_onnx(scores: np.ndarray, bias: np.ndarray, meanings: np.ndarray, is_multi_label: bool) -> bytes:
-    """`scores` (vocabulary, classes) and `meanings` (vocabulary, width) are each averaged over a text."""
+def linear_as_onnx(
+    scores: np.ndarray, bias: np.ndarray, meanings: np.ndarray, familiarity: np.ndarray, is_multi_label: bool
+) -> bytes:
+    """`scores`, `meanings` and `familiarity` have a row for each token, and are averaged over a text.
+
+    A text's unit vector begins with its familiarity, so that one of strange words is far from all others.
+    """
     graph = _Graph()
     op = graph.op
-    total = graph.masked_sum(op("Gather", scores, "input_ids"), "attention_mask")
     counts = op("ReduceSum", graph.as_float("attention_mask"), [1])
-    op(
-        "LpNormalization",
-        graph.masked_sum(graph.rows_of(meanings, "input_ids"), "attention_mask"),
-        name=VECTORS,
-    )
-    return graph.as_model(op("Add", op("Div", total, counts), bias), len(bias), is_multi_label)
+
+    def mean_of(rows: str) -> str:
+        return op("Div", graph.masked_sum(rows, "attention_mask"), counts)
+
+    known = mean_of(op("Gather", familiarity[:, None], "input_ids"))
+    meaning = op("LpNormalization", mean_of(graph.rows_of(meanings, "input_ids")))
+    rest = op("Sqrt", op("Relu", op("Sub", 1.0, op("Mul", known, known))))
+    op("Concat", known, op("Mul", meaning, rest), axis=1, name=VECTORS)
+    logits = op("Add", mean_of(op("Gather", scores, "input_ids")), bias)
+    return graph.as_model(logits, len(bias), is_multi_label)

@@ -32,7 +32,9 @@ class LinearStudent:
     def learn(self, lesson: Lesson) -> None:
         self._is_multi_label = lesson.is_multi_label
         shares = self._shares(lesson.rows)
-        rarity = np.log((1 + len(lesson.rows)) / (1 + shares.getnnz(axis=0))) + 1
+        texts_with = shares.getnnz(axis=0)
+        self._familiarity = (texts_with / (texts_with + 0.5)).astype(np.float32)
+        rarity = np.log((1 + len(lesson.rows)) / (1 + texts_with)) + 1
         rarity[self._pretrained.special_ids] = 0
         self._meanings = (self._token_meanings() * rarity[:, None]).astype(np.float32)
         written = sparse.diags(rarity) @ self._token_spellings(
@@ -58,7 +60,9 @@ class LinearStudent:
         return expit(logits) if self._is_multi_label else softmax(logits, axis=1)
 
     def as_onnx(self) -> bytes:
-        return linear_as_onnx(self._scores, self._bias, self._meanings, self._is_multi_label)
+        return linear_as_onnx(
+            self._scores, self._bias, self._meanings, self._familiarity, self._is_multi_label
+        )
 
     def for_transformers(self) -> tuple[dict[str, object], dict[str, np.ndarray]]:
         return linear_for_transformers(self._scores, self._bias)
