@@ -22,7 +22,7 @@ from fewshot_core.core.resources import bundled, default_database
 from fewshot_core.app.lab import Lab
 from fewshot_core.app.starters import starters
 assert fewshot_core.__file__.startswith(sys.path[1]) and str(bundled("tasks")).startswith(sys.path[1])
-assert len(starters()) == 5
+assert len(starters()) == len(list(bundled("tasks").glob("*.json"))) > 0
 build_page(Lab(default_database()))
 assert "torch" not in sys.modules, "the page must be up before torch is imported"
 main()

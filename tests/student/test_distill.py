@@ -130,7 +130,9 @@ def test_without_test_rows_no_rate_of_real_errors_is_promised(classifier):
     assert distilled.report.accuracy is None
     assert b"a departure from the teacher" in distilled.files["README.md"]
     assert HandOver(distilled.student).promise is None
-    assert HandOver(distilled.student, 0.3).decide(FRESH).handed_over.all()
+    stated = Distillation(classifier, POOL[:40], student="linear", max_error=0.3).run()
+    assert "it will hand over every text" in stated.report.warnings[-1]
+    assert HandOver(stated.student).decide(FRESH).handed_over.all()
 
 
 @pytest.mark.slow

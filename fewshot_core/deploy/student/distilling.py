@@ -103,6 +103,12 @@ class Distillation:
         named = [str(student)] if student and isinstance(student, str | PathLike) else student
         self._rungs = tuple(named or ladder.rungs_with(self._encoder))
         self.warnings = self._texts.warnings
+        if teacher.max_error and not self._texts.tests:
+            unmeasured = (
+                f"With no test rows, at most {100 * teacher.max_error:g}% errors cannot be promised of the "
+                "student, so it will hand over every text. Give labelled test rows, drawn at random."
+            )
+            self.warnings.append(Notice("no-promise", unmeasured))
 
     def seconds(self) -> tuple[float, float]:
         """Expected for the teacher's labelling, and at most for the student's training."""
