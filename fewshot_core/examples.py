@@ -1,4 +1,5 @@
 """The reader's public names, as docs/reference/inputs.md describes them."""
 
-from .readers import *  # noqa: F403
-from .readers import __all__ as __all__
+from .readers import Columns, Reading, read_examples, read_file
+
+__all__ = ["Columns", "Reading", "read_examples", "read_file"]

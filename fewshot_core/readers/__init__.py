@@ -1,20 +1,8 @@
-"""Pasted text and files become examples, with warnings."""
+"""Pasted text and files become rows: examples, piles and codebooks, each with warnings."""
 
-from ..core.rows import Example, Row, count_labels
 from .checks import align_test
 from .columns import Columns
 from .labelled import Reading
 from .reader import NoLabels, from_table, read_examples, read_file
 
-__all__ = [
-    "Columns",
-    "Example",
-    "NoLabels",
-    "Reading",
-    "Row",
-    "align_test",
-    "count_labels",
-    "from_table",
-    "read_examples",
-    "read_file",
-]
+__all__ = ["Columns", "NoLabels", "Reading", "align_test", "from_table", "read_examples", "read_file"]

@@ -42,13 +42,8 @@ def read_codebook(source: Path | str | bytes, name: str = "") -> Codebook:
     descriptions: dict[str, str] = {}
     first: dict[str, Record] = {}
     nameless, bare, none = [], [], []
-    for record in table.records:
-        if (
-            record is table.records[0]
-            and description is not None
-            and _HEADING.fullmatch(record.cells[description])
-        ):
-            continue
+    has_heading = description is not None and _HEADING.fullmatch(table.records[0].cells[description])
+    for record in table.records[1:] if has_heading else table.records:
         label = "".join(distinct([record.cells[classes]]))
         meaning = "" if description is None else " ".join(record.cells[description].split())
         _check_lengths(label, meaning, places(table.unit, [record.place]))
@@ -67,9 +62,12 @@ def read_codebook(source: Path | str | bytes, name: str = "") -> Codebook:
                 f"{places(table.unit, [earlier.place, record.place])}. Keep one row for each class. "
                 "If these are labelled texts, give them as examples."
             )
-    if not 2 <= len(descriptions) <= MAX_CLASSES:
-        found = f"{len(descriptions):,}"
-        raise InputError(f"A codebook needs 2 to {MAX_CLASSES} classes, and this one has {found}. {_FORMS}")
+    if not descriptions:
+        raise InputError(f"No classes were found. {_FORMS}")
+    if len(descriptions) > MAX_CLASSES:
+        raise InputError(
+            f"There are {len(descriptions):,} classes, and the limit is {MAX_CLASSES}. Merge some."
+        )
     warnings = [
         *table.warnings,
         *noted("nameless-classes", "Left out {rows} without a class's name: {places}.", table.unit, nameless),
@@ -77,7 +75,8 @@ def read_codebook(source: Path | str | bytes, name: str = "") -> Codebook:
         *noted("rows-of-no-class", 'Left out {places}: "none" is no class.', table.unit, none),
         *_other_descriptions(table, description),
     ]
-    summary = f"Read {len(descriptions):,} classes from {table.format}"
+    noun = "class" if len(descriptions) == 1 else "classes"
+    summary = f"Read {len(descriptions):,} {noun} from {table.format}"
     if any(table.header) and table.has_columns and description is not None:
         summary += (
             f", named in {quoted(table.name(classes))} and described in {quoted(table.name(description))}"
@@ -158,14 +157,11 @@ def _columns_of(table: Table) -> tuple[int, int | None]:
         )
 
     classes = max(others, key=fit_as_name)
-    is_names_alone = not clues.description_weight(table.header[described]) and all(
-        map(clues.is_figure, values[classes])
-    )
-    return (
-        (described, None)
-        if is_names_alone and all(map(clues.looks_like_label, values[described]))
-        else (classes, described)
-    )
+    is_numbered = all(map(clues.is_figure, values[classes]))
+    are_names = all(map(clues.looks_like_label, values[described]))
+    if is_numbered and are_names and not clues.description_weight(table.header[described]):
+        return described, None
+    return classes, described
 
 
 def _other_descriptions(table: Table, taken: int | None) -> list[str]:

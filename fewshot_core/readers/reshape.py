@@ -20,6 +20,8 @@ _MARKS_OFF = {"0", "false"}
 _ON = {*_MARKS_ON, "yes", "y", "✓", "✔", "checked", "wahr", "ja", "vrai", "oui", "verdadero", "sí"}
 _OFF = {*_MARKS_OFF, "no", "n", "-", "unchecked", "falsch", "nein", "faux", "non", "falso"}
 _RANKS = {"primary", "secondary", "tertiary", "first", "second", "third", "main", "other", "additional"}
+_STEMS = """label labels theme themes tag tags topic topics code codes class category cat intent emotion genre
+    kategorie categorie categoria etiqueta"""
 _PROPERTY = re.compile(r"(?i)(is|has|was)[ _]")
 _PREFIX = re.compile(r"(?i)(label|theme|tag|topic|code|class|category|cat)s?\s*[._:-]\s*(?=\S)")
 
@@ -30,13 +32,14 @@ def with_label_column(table: Table, wishes: Columns = GUESS) -> Table:
         return table
     if wishes.label:
         return _as_wished(table, wishes)
-    if table.answers is not None:
+    if table.answers is not None and table.texts is None:  # an annotation tool's own questions
         return table
     if wishes.multi_label is not False and (slots := _numbered_columns(table, bool(wishes.multi_label))):
         together = names_of(map(table.name, slots))
         sentence = f"{together} were read together, as each text's labels. For one alone, choose it."
         return _from_slots(table, slots).warned(Notice("label-columns", sentence))
-    if any(clues.label_weight(name) >= 6 for name in table.header):
+    has_label_column = any(clues.label_weight(name) >= 6 for name in table.header)
+    if has_label_column or (table.answers is not None and not wishes.multi_label):
         return table
     return _from_likely_flags(table, wishes) or _from_text_columns(table) or table
 
@@ -57,7 +60,7 @@ def _as_wished(table: Table, wishes: Columns) -> Table:
         return table
     indices = [index for name in wish.split(_JOIN) if (index := find_column(table, name)) is not None]
     are_flags = all(_is_flag(table, index) or not any(table.column(index)) for index in indices)
-    return _from_flags(table, indices, wish) if are_flags else _from_slots(table, indices, wish)
+    return _from_flags(table, indices, wish, wishes) if are_flags else _from_slots(table, indices, wish)
 
 
 def _merged(table: Table, indices: Sequence[int], name: str, labels: Iterable[list[str] | None]) -> Table:
@@ -75,7 +78,7 @@ def _numbered_columns(table: Table, are_wanted: bool) -> list[int]:
     by_stem = defaultdict(list)
     for index, name in enumerate(table.header):
         words = [word for word in clues.name_words(name) if not word.isdecimal() and word not in _RANKS]
-        if len(words) == 1 and (clues.label_weight(words[0]) or words[0] == "code"):
+        if len(words) == 1 and words[0] in _STEMS.split():
             by_stem[words[0]].append(index)
     for stem in sorted(by_stem, key=clues.label_weight, reverse=True):
         slots = by_stem[stem]
@@ -89,8 +92,6 @@ def _numbered_columns(table: Table, are_wanted: bool) -> list[int]:
 
 def _are_slots(table: Table, slots: Sequence[int], stem: str) -> bool:
     """Not two people's answers, two questions, levels of a tree, texts, or flags for numbered classes."""
-    if stem in ("rating", "star", "answer", "choice", "sentiment", "group", "team", "annotation", "output"):
-        return False
     if all(_is_flag(table, index) for index in slots):
         return False
     pairs = [(label_key(r.cells[slots[0]]), label_key(r.cells[slots[1]])) for r in table.records]
@@ -138,6 +139,7 @@ def _is_flag(table: Table, index: int) -> bool:
 def _from_likely_flags(table: Table, wishes: Columns) -> Table | None:
     """A column per class: a row's labels are the names of those that are on."""
     named = [index for index, name in enumerate(table.header) if name and not clues.is_about_labelling(name)]
+    named = [index for index in named if table.answers is None or table.header[index] in table.answers]
     flags = [index for index in named if _is_flag(table, index)]
     if not flags:
         return None
@@ -158,7 +160,9 @@ def _from_likely_flags(table: Table, wishes: Columns) -> Table | None:
                 f"{quoted(table.name(index))}, where 0 or 1 is expected. Mend it or, if that column is no "
                 f'class, choose the label columns as "{_JOIN.join(map(table.name, flags[:2]))} + …".'
             )
-    return _from_flags(table, flags, "label").warned(taken_as_classes("column", map(table.name, flags)))
+    return _from_flags(table, flags, "label", wishes).warned(
+        taken_as_classes("column", map(table.name, flags))
+    )
 
 
 def _slips(table: Table, indices: Iterable[int]) -> dict[int, Record]:
@@ -192,13 +196,13 @@ def _switched_on(table: Table, flags: Sequence[int], record: Record) -> list[str
     return [table.header[i] for i in flags if record.cells[i] and _mark(record.cells[i]) not in _OFF]
 
 
-def _from_flags(table: Table, flags: Sequence[int], name: str) -> Table:
+def _from_flags(table: Table, flags: Sequence[int], name: str, wishes: Columns) -> Table:
     """A row of zeros has no label. A row of empty cells is not labelled yet."""
     labels = [
         _switched_on(table, flags, record) if any(record.cells[index] for index in flags) else None
         for record in table.records
     ]
-    if any(len(names or ()) > 1 for names in labels):
+    if wishes.multi_label or any(len(names or ()) > 1 for names in labels):
         short = _without_prefix([table.header[index] for index in flags])
         labels = [names and [short[name] for name in names] for names in labels]
     return _merged(table, flags, name, labels)

@@ -66,11 +66,12 @@ def test_a_name_stands_in_for_a_missing_description(source):
     ("source", "message"),
     [
         (SHAPES["clean"] + "PRICE,Something else", '"PRICE" has two descriptions, on lines 2 and 5'),
-        ("class,description\nPrice,About money", "this one has 1"),
+        ("class,description\n" + "".join(f"c{n},About it\n" for n in range(501)), "501 classes"),
         ("class,description\n", "No classes"),
         (SHAPES["clean"] + "Long," + "word " * 500, "description on line 5"),
         ("It was far too slow.\nNobody came to help us.", "No classes"),
     ],
+    ids=["twice", "too many", "empty", "too long", "sentences"],
 )
 def test_refusals(source, message):
     with pytest.raises(InputError, match=message):

@@ -103,6 +103,13 @@ def test_of_several_open_questions_the_one_taken_and_the_others_are_named():
     assert header[2] in texts.summary
 
 
+def test_themes_added_to_a_survey_export_are_read_together():
+    lines = (PILES / "surveymonkey_two_headers.csv").read_text().splitlines()
+    themes = ["Theme 1,Theme 2", ",", "moved,", "crowds,hours", "price,", "health,", "price,crowds", "hours,"]
+    reading = read_examples("\n".join(map(",".join, zip(lines, themes, strict=True))))
+    assert [example.labels for example in reading.examples[:2]] == [("moved",), ("crowds", "hours")]
+
+
 def test_two_open_questions_are_not_two_classes():
     rows = [["What did you like?", "What could we improve?"], *zip(ANSWERS, ANSWERS[::-1], strict=True)]
     with pytest.raises(NoLabels):

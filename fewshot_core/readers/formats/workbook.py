@@ -26,7 +26,7 @@ from ..reshape import taken_as_classes, with_label_column
 from ..table import MAX_CELLS, Record, Table, check_size, check_unpacked, clean, names_of, quoted
 
 _WORKER = (sys.executable, "-P", str(Path(__file__).with_name("sheet_worker.py")))
-_SECONDS = 60
+_SECONDS = 180
 _TIMES: dict[str, Callable[[Any], object]] = {
     "datetime": datetime.fromisoformat,
     "date": date.fromisoformat,
@@ -79,7 +79,11 @@ def _run_worker(data: bytes, output: IO[bytes]) -> None:
         subprocess.run(
             _WORKER, input=data, stdout=output, stderr=subprocess.PIPE, timeout=_SECONDS, check=True
         )
-    except (subprocess.CalledProcessError, subprocess.TimeoutExpired) as error:
+    except subprocess.TimeoutExpired:
+        raise InputError(
+            f"The workbook did not open within {_SECONDS} seconds. Save its table as CSV."
+        ) from None
+    except subprocess.CalledProcessError as error:
         if not error.stderr or re.search(rb"(?i)memory|cell limit", error.stderr):
             raise InputError(
                 f"A sheet spans more than the limit of {MAX_CELLS:,} cells. Delete any stray cells far from "
