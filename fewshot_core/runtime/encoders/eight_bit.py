@@ -62,9 +62,12 @@ class EightBitLinear:
         half_range = torch.maximum(high, -low) if self._sums is None else (high - low) / 2
         steps = half_range.clamp_(min=1e-6).div_(127)
         middles = torch.zeros_like(steps) if self._sums is None else ((high + low) / (2 * steps)).round_()
-        x.div_(steps).add_(_ZERO + 0.5 - middles)
-        # A rounded middle may put the largest input at 256, which would wrap round to 0.
-        levels = (x if self._sums is None else x.clamp_(0, 255)).to(torch.uint8)
+        offsets = _ZERO + 0.5 - middles
+        x.div_(steps).add_(offsets)
+        # A rounded middle may put the largest input at 256, which would wrap round to 0. That is rare.
+        if self._sums is not None and ((high / steps + offsets >= 256) | (low / steps + offsets < 0)).any():
+            x.clamp_(0, 255)
+        levels = x.to(torch.uint8)
         if self.is_packed:
             y = _product(levels, self._weight, self._scales, self._zeros)
         else:  # slow, but a classifier that was fitted in 8 bits keeps its answers
