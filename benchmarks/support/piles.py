@@ -1,5 +1,6 @@
 """Classifiers that read no text twice, so that a benchmark can draw thousands of samples from one task."""
 
+import os
 import random
 from collections.abc import Sequence
 from functools import cache
@@ -7,20 +8,35 @@ from pathlib import Path
 
 import numpy as np
 
+from fewshot_core.core import rows as row_values
 from fewshot_core.core.rows import Example, Origin, Row
 from fewshot_core.core.splits import draw_shots
+from fewshot_core.deploy import answerer, answers, off_topic
 from fewshot_core.deploy.answers import Answers
 from fewshot_core.deploy.classifier import Classifier, Decisions, Readout
 from fewshot_core.evaluation.metrics import Score
 from fewshot_core.evaluation.scoring import fit_on
+from fewshot_core.methods import traces
 from fewshot_core.methods.baselines import Embedding
 from fewshot_core.methods.contract import Task
 from fewshot_core.readers import read_file
+from fewshot_core.runtime.text_vectors import spelling_vectors
 
-from .cells import SMALL_MODEL
+from .cells import SMALL_MODEL, remember_vectors, remembering
 
 SHOTS = 16
 _MULTI_LABEL_EXAMPLES = 400
+
+
+def remember_texts(folder: Path) -> None:
+    """All that depends on one text alone is worked out once, which changes no figure."""
+    os.environ["FEWSHOT_PRECISION"] = "float32"
+    remember_vectors(folder, SMALL_MODEL)
+    row_values.text_key = cache(row_values.text_key)
+    answers.trace_key = traces.trace_key = cache(traces.trace_key)
+    off_topic.language_of = cache(off_topic.language_of)
+    spelled = remembering(folder / "spellings.db", spelling_vectors)
+    answerer.spelling_vectors = traces.spelling_vectors = lambda texts, whole=True: spelled(texts)
 
 
 @cache

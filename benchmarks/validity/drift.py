@@ -10,8 +10,8 @@ from typing import Any
 
 from fewshot_core.core.rows import Example
 
-from ..support.cells import SMALL_MODEL, cell, parser_for, remember_vectors
-from ..support.piles import Trial, examples_in
+from ..support.cells import cell, parser_for
+from ..support.piles import Trial, examples_in, remember_texts
 
 WITHHELD = {"banking77": 20, "snips": 2}
 TEXTS, FITS = 300, 5
@@ -44,7 +44,7 @@ def main() -> None:
     parser = parser_for(__doc__, "drift")
     parser.add_argument("--runs", type=int, default=200)
     options = parser.parse_args()
-    remember_vectors(options.cache, SMALL_MODEL)
+    remember_texts(options.cache)
     for task in WITHHELD:
         for held_out in HELD_OUT:
             key = {"task": task, "held_out": held_out, "runs": options.runs}

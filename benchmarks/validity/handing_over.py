@@ -20,8 +20,8 @@ from fewshot_core.deploy.classifier import HandOver
 from fewshot_core.methods.base import Method
 from fewshot_core.methods.baselines import Embedding, Majority
 
-from ..support.cells import SEEDS, SMALL_MODEL, cell, parser_for, remember_vectors
-from ..support.piles import examples_in
+from ..support.cells import SEEDS, SMALL_MODEL, cell, parser_for
+from ..support.piles import examples_in, remember_texts
 
 SHOTS = {"snips": 16, "agnews": 16, "banking77": 5, "trec": 16, "sst2": 16}
 OTHER_ROWS, GIVEN, WITHHELD_CLASSES, HELD_OUT = 100, 20, 20, 300
@@ -81,7 +81,7 @@ def report_errors(options: argparse.Namespace, rate: float) -> None:
 
 def main() -> None:
     options = parser_for(__doc__, "handing_over").parse_args()
-    remember_vectors(options.cache, SMALL_MODEL)
+    remember_texts(options.cache)
     for task in (*SHOTS, "withheld"):
         measure = partial(off_topic, options.data, task)
         runs = [cell(options, {"topic": task, "seed": seed}, partial(measure, seed)) for seed in SEEDS]

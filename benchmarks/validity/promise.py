@@ -20,8 +20,8 @@ from fewshot_core.core.rows import Example
 from fewshot_core.deploy.classifier import Classifier
 from fewshot_core.evaluation.scoring import cross_validate
 
-from ..support.cells import SMALL_MODEL, cell, parser_for, remember_vectors
-from ..support.piles import Trial, examples_in
+from ..support.cells import cell, parser_for
+from ..support.piles import Trial, examples_in, remember_texts
 
 # On trec and sst2 this classifier is too weak to handle anything, which would keep any rate.
 TASKS = ("snips", "banking77", "agnews")
@@ -158,8 +158,9 @@ def trial_of(data: Path, task: str, seed: int) -> Trial:
 def outcomes(run: Run) -> list[tuple[bool, float]]:
     """For each rate, whether it is broken, and the share that is handled."""
     is_wrong, found = ~run.trial.score(run.file).correct, []
+    rows, readout = [example.row for example in run.file], run.trial.readout(run.file)
     for rate in RATES:
-        handled = ~run.trial.decide(run.classifier.at_rate(rate), run.file).handed_over
+        handled = ~run.classifier.at_rate(rate).conclude(rows, readout).handed_over
         found.append((bool(is_wrong[handled].sum() > rate * handled.sum()), float(handled.mean())))
     return found
 
@@ -190,7 +191,7 @@ def main() -> None:
     parser.add_argument("--runs", type=int, default=200)
     parser.add_argument("--settings", nargs="+", choices=SETTINGS, default=list(SETTINGS))
     options = parser.parse_args()
-    remember_vectors(options.cache, SMALL_MODEL)
+    remember_texts(options.cache)
     print(f"Runs broken of {options.runs}, and the share handled, at the rates {RATES}")
     for setting in options.settings:
         key = {"setting": setting, "runs": options.runs}

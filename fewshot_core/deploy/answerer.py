@@ -100,8 +100,11 @@ class MethodAnswerer:
         return self._traces
 
     def meanings(self, rows: Sequence[Row]) -> np.ndarray:
-        encode = encoder_of(self._traces.model, self._traces.revision, self._traces.whole)
-        return encode([row.whole_text for row in rows])
+        traces, own = self._traces, self._method.plan_.sentence_model
+        texts = [row.whole_text for row in rows]
+        if own and traces.whole and (own.name, own.revision) == (traces.model, traces.revision):
+            return own.encode(texts)  # which has just read them
+        return encoder_of(traces.model, traces.revision, traces.whole)(texts)
 
     def spellings(self, rows: Sequence[Row]) -> np.ndarray:
         return spelling_vectors([row.whole_text for row in rows], self._traces.whole)
@@ -115,12 +118,8 @@ class MethodAnswerer:
         method = self._method
         if method.stored_traces_ or method.plan_.reads_whole_texts:
             return method.traces(*self._sentence_model)
-        own = method.plan_.sentence_model
-        model = (
-            self._sentence_model
-            if self._sentence_model[0]
-            else (own.name, own.revision)
-            if own
-            else usual_model()
-        )
-        return Traces.of([example.row for example in method.examples_], *model, whole=False)
+        name, revision = self._sentence_model
+        if name is None:
+            own = method.plan_.sentence_model
+            name, revision = (own.name, own.revision) if own else usual_model()
+        return Traces.of([example.row for example in method.examples_], name, revision, whole=False)

@@ -10,8 +10,7 @@ import numpy as np
 from ..core.errors import InputError, StoreError
 from ..evaluation.intervals import wilson
 from .bound import RISK, answers_needed, fewest_answers, lowest_threshold, steps_of
-from .held_out import Flaw, is_of_present_class
-from .held_out import HeldOut as Measured
+from .held_out import Flaw, HeldOut, is_of_present_class
 
 # With this many random rows, the tests that were given are set aside.
 ENOUGH_RANDOM_ROWS = 100
@@ -105,10 +104,8 @@ def check_rate(max_error: object) -> float:
     return float(max_error)
 
 
-def promise(held_out: Measured, max_error: float, lost: float = 0.0) -> Promise:
+def promise(held_out: HeldOut, max_error: float, lost: float = 0.0) -> Promise:
     """A later check may take the share `lost` of the handled texts, at worst all of them right ones."""
-    if isinstance(held_out, HeldOut):
-        held_out = Measured.from_json(held_out.as_json())
     rate = check_rate(max_error) * (1 - lost)
     risk = RISK / held_out.rivals  # so that it holds for whichever of them was chosen
     confidences, weights, counted = held_out.answers.confidences, held_out.weights, held_out.is_evidence
@@ -132,24 +129,3 @@ def promise(held_out: Measured, max_error: float, lost: float = 0.0) -> Promise:
 def random_rows_for(max_error: float, rivals: int = 1) -> int:
     """Enough where nothing is known of the errors: twice what a clean record needs, in round figures."""
     return max(ENOUGH_RANDOM_ROWS, 10 * ceil(2 * fewest_answers(max_error, RISK / rivals) / 10))
-
-
-@dataclass(frozen=True)
-class HeldOut:
-    """Goes once its callers have moved to `held_out`."""
-
-    source: str
-    confidences: tuple[float, ...] = ()
-    correct: tuple[bool, ...] = ()
-
-    @classmethod
-    def of(cls, score: Any, *_: Any) -> Any:
-        source = "cross-validated examples" if score.folds else "test examples"
-        return cls(source, tuple(score.confidences.tolist()), tuple(score.correct.tolist()))
-
-    @classmethod
-    def from_json(cls, content: Any) -> Any:
-        return cls(content["source"], content["confidences"], content["correct"])
-
-    def as_json(self) -> Any:
-        return {"source": self.source, "confidences": list(self.confidences), "correct": list(self.correct)}

@@ -12,7 +12,7 @@ from ..core.keys import digest
 from ..core.rows import Row, fresh_positions
 from ..core.splits import sample_rows
 from ..readers.language import ENGLISH, main_language
-from ..runtime import load_sentence_model
+from ..runtime import load_sentence_model, present_precision
 from ..runtime.languages import MULTILINGUAL_SENTENCE_MODEL
 from ..runtime.text_vectors import NO_MODEL, SMALL_SENTENCE_MODEL, default_sentence_model, spelling_vectors
 
@@ -100,7 +100,7 @@ def encoder_of(model: str | None, revision: str | None = None, whole: bool = Tru
     if model is None or model == NO_MODEL:
         return partial(spelling_vectors, whole=whole)
     loaded = load_sentence_model(model, revision)
-    return (loaded if whole else loaded.for_older_fit("float32")).encode
+    return (loaded.at(present_precision()) if whole else loaded.for_older_fit("float32")).encode
 
 
 def usual_model(texts: Sequence[str] = ()) -> tuple[str | None, str | None]:

@@ -13,13 +13,13 @@ from .versions import VersionsPanel
 def build(frame: Frame) -> list[Panel]:
     from ..shares import SharesPanel, sheet_for  # which imports this package
 
-    panels: list[Panel] = [ChoicePanel()]
+    panels: list[Panel] = [ChoicePanel(), RulePanel()]
     with gr.Row(elem_id="use-ways", equal_height=False):
         with gr.Column(min_width=300):
             panels.append(DownloadPanel())
         with gr.Column(min_width=300):
             panels.append(LabellingPanel(sheet_for))
-    panels += [SharesPanel(), RulePanel()]
+    panels.append(SharesPanel())
     with gr.Row(elem_id="use-keeping", equal_height=False):
         with gr.Column(min_width=300):
             panels.append(StudentPanel())

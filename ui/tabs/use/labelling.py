@@ -72,7 +72,8 @@ def _pile(view: View) -> str:
     if not view.experiment.waiting:
         return ""
     button = markup.button("Label this session's pile", "manage", use="label-pile")
-    return f'<div class="actions">{button}</div>'
+    waiting = markup.hint(f"{markup.count(len(view.experiment.waiting), 'text')} without a label")
+    return f'<div class="actions">{button}{waiting}</div>'
 
 
 def _under_way(use: InUse, view: View) -> str:

@@ -60,7 +60,7 @@ class RulePanel(UsePanel):
         self._rule = display("use-rule")
 
     def connect(self, wiring: Wiring) -> None:
-        wiring.command("rate", _set_rate, where="rate")
+        wiring.edit("rate", with_rate, ["value"], "setting the error rate", where="rate")
 
     def draw_open(self, visit: Visit, view: View) -> Updates:
         use = in_use(visit)
@@ -69,10 +69,6 @@ class RulePanel(UsePanel):
             return {self._rule: _frame(_waiting(view, use.card(view)), _rate_box(view) + refusal)}
         signature = view.findings[CLASSIFIER].number, classifier.max_error, refusal
         return {self._rule: Lazy(signature, lambda: _rule(classifier, view, refusal))}
-
-
-def _set_rate(visit: Visit, payload: dict[str, Any]) -> None:
-    visit.workspace.edit(lambda now: with_rate(now, payload["value"]), "the accepted errors")
 
 
 def _frame(picture: str, words: str) -> str:
