@@ -40,7 +40,7 @@ from .support.rivals import PlainLoop, padded_batches
 
 TEMPLATE = "{text} It was {mask}."
 # The error that a precision may have, as a share of how far the texts' vectors lie from their mean.
-TOLERANCES = {"float32": 0.01, "float16": 0.1, "bfloat16": 0.5, "int8": 0.5}
+TOLERANCES = {"float32": 0.01, "float16": 0.03, "bfloat16": 0.2, "int8": 0.25}
 _SPECIAL = {"bos": "<s>", "pad": "<pad>", "eos": "</s>", "unk": "<unk>", "mask": "<mask>"}
 _STEPS, _BATCH, _PADDING = 4, 8, 1
 

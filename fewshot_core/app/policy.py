@@ -10,10 +10,17 @@ from ..core.addresses import is_loopback
 from ..core.errors import InputError, ModelError
 from ..core.resources import flag
 from ..evaluation.experiment import Experiment
+from ..methods.planning import ENGLISH_SENTENCE_MODEL
 from ..methods.registry import method_named
 from ..readers.language import ENGLISH
 from ..runtime import full_name
-from ..runtime.languages import MULTILINGUAL_MODEL, listed_models
+from ..runtime.languages import (
+    MULTILINGUAL_MODEL,
+    MULTILINGUAL_SENTENCE_MODEL,
+    listed_models,
+    offers_multilingual,
+)
+from ..runtime.text_vectors import SMALL_SENTENCE_MODEL
 
 _STORAGE_MEGABYTES = 10_000
 _REVISION = re.compile(r"(folder-)?[0-9a-f]+")
@@ -73,9 +80,16 @@ class Policy:
         kind = method_named(method)
         defaults = kind.defaults()
         for setting in kind.description.settings:
-            changed = settings.get(setting.name, defaults[setting.name]) != defaults[setting.name]
-            if self.hosted and setting.kind == "model" and changed:
+            default = defaults[setting.name]
+            # A fit and a pinned variant name the model that "auto" turned out to be.
+            allowed = (default, *self._sentence_models) if default == "auto" else (default,)
+            if self.hosted and setting.kind == "model" and settings.get(setting.name, default) not in allowed:
                 raise ModelError(f"The {setting.title.lower()} cannot be changed here.", "settings")
+
+    @property
+    def _sentence_models(self) -> tuple[str, ...]:
+        english = ENGLISH_SENTENCE_MODEL, SMALL_SENTENCE_MODEL
+        return (*english, MULTILINGUAL_SENTENCE_MODEL) if offers_multilingual() else english
 
 
 def _storage_limit() -> int:

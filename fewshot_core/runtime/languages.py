@@ -23,9 +23,13 @@ def listed_models() -> tuple[str, ...]:
     return tuple(full_name(name) for name in os.environ.get("FEWSHOT_MODELS", "").split(",") if name.strip())
 
 
+def offers_multilingual() -> bool:
+    return MULTILINGUAL_MODEL in (listed_models() or [MULTILINGUAL_MODEL])
+
+
 def calls_for_multilingual(language: str) -> bool:
     """Whether texts in `language` get the multilingual defaults. A host's list may rule those out."""
-    return language != ENGLISH and MULTILINGUAL_MODEL in (listed_models() or [MULTILINGUAL_MODEL])
+    return language != ENGLISH and offers_multilingual()
 
 
 def prompt_language(language: str, model: str | None) -> str:

@@ -6,8 +6,10 @@ import pytest
 
 from fewshot_core.app.policy import Policy
 from fewshot_core.app.session.workspace import Workspace
+from fewshot_core.core.errors import ModelError
 from fewshot_core.evaluation.experiment import Experiment
-from fewshot_core.runtime.languages import MULTILINGUAL_MODEL
+from fewshot_core.runtime.languages import MULTILINGUAL_MODEL, MULTILINGUAL_SENTENCE_MODEL
+from fewshot_core.runtime.text_vectors import SMALL_SENTENCE_MODEL
 from fewshot_core.store.records import Session
 
 from ..support.app import cards, settled
@@ -66,3 +68,16 @@ def test_a_host_switches_only_to_a_model_that_it_allows(monkeypatch, variables, 
     policy = Policy.for_host("192.0.2.1")
     assert policy.wanted_model(Experiment(IN_SPANISH)) == (expected, None)
     policy.check_model(expected, ENGLISH_MODEL)
+
+
+def test_a_host_accepts_the_sentence_models_that_auto_stands_for_and_no_other(monkeypatch):
+    def check(model):
+        Policy.for_host("192.0.2.1").check_settings("consprompt", {"sentence_model": model})
+
+    monkeypatch.delenv("FEWSHOT_MODELS", raising=False)
+    check(SMALL_SENTENCE_MODEL)
+    check(MULTILINGUAL_SENTENCE_MODEL)
+    monkeypatch.setenv("FEWSHOT_MODELS", ENGLISH_MODEL)
+    for refused in (MULTILINGUAL_SENTENCE_MODEL, "someone/else"):
+        with pytest.raises(ModelError, match="cannot be changed here"):
+            check(refused)
