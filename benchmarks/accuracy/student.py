@@ -22,7 +22,8 @@ def measure(options: argparse.Namespace, task: str, seed: int) -> dict[str, Any]
     lesson = lesson_of(options, task, seed)
     tests = [example.row for example in lesson.test]
     labels = [example.label for example in lesson.test]
-    distilled = Distillation(lesson.teacher, [e.row for e in lesson.pool], tests, labels, seed=seed).run()
+    pool = [example.row for example in lesson.pool]
+    distilled = Distillation(lesson.teacher, pool, tests, labels, student=options.rungs, seed=seed).run()
     distilled.save(options.cache / f"student-{task}-{seed}")
     report = asdict(distilled.report)
     for rung in report["rungs"]:
@@ -44,12 +45,12 @@ def main() -> None:
     parser = parser_for(__doc__, "student")
     parser.add_argument("--tasks", nargs="+", default=list(TEACHERS), choices=TEACHERS)
     parser.add_argument("--seeds", nargs="+", default=SEEDS, type=int, choices=SEEDS)
+    parser.add_argument("--rungs", nargs="+", help="Default: the whole ladder.")
     options = parser.parse_args()
     for task in options.tasks:
         for seed in options.seeds:
-            print(
-                cell(options, {"task": task, "seed": seed}, partial(measure, options, task, seed)), flush=True
-            )
+            key = {"task": task, "seed": seed, "ladder": options.rungs}
+            print(cell(options, key, partial(measure, options, task, seed)), flush=True)
 
 
 if __name__ == "__main__":

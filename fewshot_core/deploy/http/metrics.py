@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector, generate_latest
@@ -21,25 +22,21 @@ class Metrics:
         self._recent_texts = 0
         self._registry = CollectorRegistry()
         ProcessCollector(registry=self._registry)
-        own = {"namespace": "fewshot", "registry": self._registry}
-        Gauge("requests_waiting", "Requests that are being read or answered.", **own).set_function(
-            requests_at_once
-        )
-        self._requests = Counter("requests", "Requests to classify, by HTTP status.", ["status"], **own)
-        self._seconds = Histogram("request_seconds", "From a request to its answer.", **own)
-        self._batches = Histogram(
-            "batch_texts", "Texts in a pass of the model.", buckets=2 ** np.arange(7), **own
-        )
-        self._texts = Counter("texts", "Texts that were answered.", **own)
-        self._labels = Counter("predictions", "Texts that got each label.", ["label"], **own)
-        self._handed_over = Counter("handed_over", "Texts that the rule left to a person.", **own)
-        self._off_topic = Counter("off_topic", "Texts that were off topic.", **own)
-        self._confidence = Gauge("mean_confidence", "Of the latest texts.", **own)
-        self._drift_texts = Gauge("drift_texts", "The latest texts, in which drift is looked for.", **own)
-        self._drift = Gauge(
-            "drift", "1 while those differ from the held-out texts, and no promise holds.", **own
-        )
-        self._moved = Gauge("drift_moved", "1 for each thing that differs.", ["what"], **own)
+        counter = partial(Counter, namespace="fewshot", registry=self._registry)
+        gauge = partial(Gauge, namespace="fewshot", registry=self._registry)
+        histogram = partial(Histogram, namespace="fewshot", registry=self._registry)
+        gauge("requests_waiting", "Requests that are being read or answered.").set_function(requests_at_once)
+        self._requests = counter("requests", "Requests to classify, by HTTP status.", ["status"])
+        self._seconds = histogram("request_seconds", "From a request to its answer.")
+        self._batches = histogram("batch_texts", "Texts in a pass.", buckets=[1, 2, 4, 8, 16, 32, 64])
+        self._texts = counter("texts", "Texts that were answered.")
+        self._labels = counter("predictions", "Texts that got each label.", ["label"])
+        self._handed_over = counter("handed_over", "Texts that the rule left to a person.")
+        self._off_topic = counter("off_topic", "Texts that were off topic.")
+        self._confidence = gauge("mean_confidence", "Of the latest texts.")
+        self._drift_texts = gauge("drift_texts", "The latest texts, in which drift is looked for.")
+        self._drift = gauge("drift", "1 while those differ from the held-out texts, and no promise holds.")
+        self._moved = gauge("drift_moved", "1 for each thing that differs.", ["what"])
 
     def count_request(self, status: int, seconds: float) -> None:
         self._requests.labels(status).inc()

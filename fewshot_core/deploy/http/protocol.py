@@ -20,13 +20,13 @@ class PredictRequest(BaseModel):
     """TEI's `truncate` and `truncation_direction` are accepted, and do nothing: whole texts are read."""
 
     inputs: Any = Field(description=_SHAPES)
-    raw_scores: bool | None = Field(None, description="Give logits in place of probabilities.")
+    raw_scores: bool | None = Field(default=None, description="Give logits in place of probabilities.")
 
 
 class Parameters(BaseModel):
-    top_k: PositiveInt | None = Field(None, description="Give only the likeliest classes.")
+    top_k: PositiveInt | None = Field(default=None, description="Give only the likeliest classes.")
     function_to_apply: Literal["softmax", "sigmoid", "none"] | None = Field(
-        None, description='"none" gives logits.'
+        default=None, description='"none" gives logits.'
     )
 
 

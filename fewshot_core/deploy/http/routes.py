@@ -98,8 +98,9 @@ class _Service:
         """A client that stops waiting is not worked for, or an overload would feed on its retries."""
         answered = self._batcher.submit(protocol.rows_of(inputs, self._model))
         hung_up = asyncio.ensure_future(request.receive())
+        either: list[asyncio.Future[Any]] = [answered, hung_up]
         try:
-            await asyncio.wait([answered, hung_up], return_when=asyncio.FIRST_COMPLETED)
+            await asyncio.wait(either, return_when=asyncio.FIRST_COMPLETED)
             if not answered.done():
                 raise ClientDisconnect
             return answered.result()

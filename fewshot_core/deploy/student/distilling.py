@@ -170,9 +170,9 @@ class Distillation:
     def _climb(self, lesson: Lesson, teachers: np.ndarray) -> tuple[ladder.Trained, Rung, list[Rung]]:
         """The student that is taken, what it gave, and what all gave that were tried."""
         seconds, tried, best = self._rung_seconds(), list[Rung](), None
-        for name, ends in zip(self._rungs, pairwise(accumulate(seconds, initial=0.0)), strict=True):
+        for name, (start, end) in zip(self._rungs, pairwise(accumulate(seconds, initial=0.0)), strict=True):
             is_linear = name == ladder.LINEAR
-            with span(*(end / sum(seconds) for end in ends)):
+            with span(start / sum(seconds), end / sum(seconds)):
                 try:
                     encoder = self._encoder if is_linear else name
                     trained = ladder.train(
