@@ -160,9 +160,6 @@ class Experiment:
             return changed.with_default_prompt()
         return changed
 
-    def with_examples(self, train: tuple[Example, ...]) -> "Experiment":
-        return self.with_task(train=train)
-
     def with_task(self, **changes: Any) -> "Experiment":
         """Other rows or descriptions. Classes keep their label words, and chosen templates stay."""
         changed = replace(self, **changes)

@@ -81,10 +81,6 @@ def with_more(experiment: Experiment, reading: Reading, split: Split) -> Experim
     return replace(grown, limit=grown.limit or PAGE_TEST_ROWS) if split == "test" else grown
 
 
-def conflicts(experiment: Experiment, reading: Reading, split: Split) -> list[Example]:
-    return addition(experiment, reading.rows, split).conflicts
-
-
 def with_rows(experiment: Experiment, rows: Sequence[Example], split: Split) -> Experiment:
     if not rows:
         return experiment

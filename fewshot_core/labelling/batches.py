@@ -26,11 +26,6 @@ class Offer:
     example: Example
     is_random: bool  # and so it becomes a test, since chosen texts are no fair sample
     guesses: tuple[str, ...] = ()  # none for a test, whose label a guess would sway
-    ticket: int = 0  # names this one offering of it
-
-    @property
-    def guess(self) -> str:
-        return "; ".join(self.guesses)
 
 
 @dataclass(frozen=True)

@@ -55,8 +55,6 @@ def read_corrections(
     new_classes: Collection[str] = (),
 ) -> Corrections:
     """`new_classes` are meant as classes, though they may look like verdicts such as "skip"."""
-    if not isinstance(experiment, Experiment):
-        experiment = Experiment(named_classes=tuple(experiment))
     table = read_table(source, name, columns.names)
     if (column := columns.label or correction_column(table.header)) is None:
         raise InputError(
@@ -104,9 +102,7 @@ def read_corrections(
     return Corrections(tuple(map(mark, checked.values())), tuple(map(mark, accepted)), tuple(warnings))
 
 
-def with_corrections(
-    experiment: Experiment, examples: Iterable[Example], replacing: bool = True
-) -> Experiment:
+def with_corrections(experiment: Experiment, examples: Iterable[Example]) -> Experiment:
     """A text that is labelled already takes its correction, though never a mere prediction.
 
     A test stays a test. Any other text becomes an example, once, however many copies of it the pool has.

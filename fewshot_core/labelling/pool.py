@@ -11,14 +11,6 @@ from . import adding, row_table
 from .class_names import known_classes, labels_typed
 
 
-def waiting(experiment: Experiment) -> list[Example]:
-    return list(experiment.waiting)
-
-
-def off_topic(experiment: Experiment) -> list[Row]:
-    return list(experiment.off_topic)
-
-
 def with_texts(experiment: Experiment, rows: Sequence[Row]) -> Experiment:
     """Those that the session has already are not added again."""
     examples = [Example(_without_a_label_field(row), None) for row in rows if not row.is_blank]

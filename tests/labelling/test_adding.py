@@ -67,7 +67,7 @@ def test_another_label_for_a_row_is_offered_and_not_applied_unless_another_colum
     more = file([("Nice", "service", "bad"), ("awful", "food", "good")], header)
     grown = adding.with_more(first, more, "train")
     assert pairs(grown.train) == [("Nice", "good"), ("Awful", "bad"), ("Nice", "bad")]
-    assert pairs(row_table.relabel(grown, adding.conflicts(first, more, "train")).train)[1] == (
+    assert pairs(row_table.relabel(grown, adding.addition(first, more.rows, "train").conflicts).train)[1] == (
         "Awful",
         "good",
     )

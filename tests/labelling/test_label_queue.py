@@ -25,7 +25,7 @@ def labelled(rows):
 def queue_of(lab, rows, **setup):
     experiment = pool.with_texts(Experiment(methods=(), **setup), rows)
     queue = LabelQueue(lab, Workspace(lab, lab.sessions(), Session("Pool", experiment)))
-    queue.name_classes("billing, Billing , shipping,")
+    queue.workspace.edit(lambda e: classes.name_classes(e, "billing, Billing , shipping,"))
     return queue
 
 
@@ -57,8 +57,8 @@ def test_answers_are_saved_at_once_with_their_origins_and_can_be_taken_back(lab,
     imported = sessions.get(lab.import_session(sessions, export)).experiment
     assert [*imported.off_topic, *(e.row for e in imported.off_topic_tests)] == [strange.example.row]
     assert (len(imported.waiting), row_table.field_names(imported)) == (39, ["text", "ticket"])
-    for _ in range(3):
-        queue.undo()
+    for offer in (strange, skipped, offered[-1]):
+        queue.take_back([offer.example.id])
     assert [(o.example, o.is_random) for o in queue.offers()[:3]] == [
         (o.example, o.is_random) for o in (offered[-1], skipped, strange)
     ]
@@ -83,19 +83,19 @@ def test_a_queue_that_never_offered_a_text_takes_its_answer_once_and_takes_it_ba
 
 def test_keys_keep_their_classes_through_a_restart_and_a_rename(lab):
     queue = queue_of(lab, ROWS[:30])
-    queue.name_classes("unused, another")
+    queue.workspace.edit(lambda e: classes.name_classes(e, "unused, another"))
     key_in(queue, ["shipping"])
     queue.workspace.edit(lambda e: row_table.rename_class(e, "shipping", "delivery"))
     queue.workspace.edit(lambda e: row_table.rename_class(e, "unused", "spare"))
     assert reopened(lab).classes == queue.classes == ["billing", "delivery", "spare", "another"]
 
 
-def test_undo_after_naming_a_group_undoes_the_group(lab):
+def test_a_named_group_is_taken_back_whole(lab):
     queue = queue_of(lab, ROWS[:60])
     first, group = key_in(queue), queue.groups[-1]
     queue.name_group([example.id for example in group.typical], "mine")
     assert (group in queue.groups, len(queue.workspace.experiment.train)) == (False, 4)
-    queue.undo()
+    queue.take_back([example.id for example in group.typical])
     assert [example.id for example in queue.workspace.experiment.train] == [first.example.id]
 
 

@@ -2,14 +2,13 @@
 
 import random
 import threading
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from itertools import count
 
 from ...core.errors import InputError
 from ...core.rows import Example, Origin
 from ...evaluation.experiment import Experiment
-from ...labelling import classes, pool, row_table
+from ...labelling import pool, row_table
 from ...labelling.batches import Batch, Offer, drawn_at_random, next_batch
 from ...labelling.class_names import known_classes
 from ...labelling.grouping import Group
@@ -22,23 +21,19 @@ from .workspace import Workspace
 
 _REFILL_BELOW = 12
 
-_tickets = count(1)
-
 
 class LabelQueue:
     """Answers name rows by their ids, so a queue that never offered a row can still take its answer."""
 
     def __init__(self, lab: Lab, workspace: Workspace) -> None:
         self.workspace = workspace
-        self.waiting: dict[int, Example] = {}  # by id, as of the last `offers`, like `off_topic`
-        self.off_topic = 0
         self.has_levelled_off = False
         self._lab = lab
         self._lock = threading.RLock()
         self._queue: list[Offer] = []
         self._run: list[Offer] = []  # offered in its place while random rows are wanted
         self._skipped: dict[int, Offer | None] = {}
-        self._answered: list[Sequence[int]] = []
+        self._waiting: dict[int, Example] = {}  # by id
         self._groups: list[Group] = []
         self._missed: list[Group] = []
         self._job: Job | None = None
@@ -101,23 +96,14 @@ class LabelQueue:
                 self.workspace.edit(change, "a label")
             finally:
                 self._withdraw(row_id)  # if it failed, a later batch offers it again
-            self._note([row_id])
 
     def skip(self, row_id: int) -> None:
         """For as long as this tab is open."""
         with self._lock:
             self._skipped[row_id] = self._withdraw(row_id)
-            self._note([row_id])
 
     def name_group(self, ids: Sequence[int], typed: str) -> None:
-        with self._lock:
-            before = self.workspace.experiment
-            self.workspace.edit(lambda e: pool.with_group(e, ids, typed), "naming a group")
-            if self.workspace.experiment is not before:
-                self._note(ids)
-
-    def name_classes(self, typed: str) -> None:
-        self.workspace.edit(lambda e: classes.name_classes(e, typed), "adding classes")
+        self.workspace.edit(lambda e: pool.with_group(e, ids, typed), "naming a group")
 
     def take_back(self, row_ids: Sequence[int]) -> None:
         """Offer these texts again, first and without their answers."""
@@ -128,32 +114,14 @@ class LabelQueue:
             answered = [x.example for x in lines if x.example.id in taken and x.example.labels is not None]
             self.workspace.edit(lambda e: pool.put_back(e, taken), "taking a label back")
             again += [Offer(e.labelled(None, Origin.EXAMPLE), e.origin is Origin.RANDOM) for e in answered]
-            self._queue[:0] = _ticketed(again)
-            self._run[:0] = _ticketed(offer for offer in again if offer.is_random)
-            self._answered = [ids for ids in self._answered if taken.isdisjoint(ids)]
+            self._queue[:0] = again
+            self._run[:0] = [offer for offer in again if offer.is_random]
             self._seen = None
-
-    def undo(self) -> None:
-        """Takes back this tab's last answer, skip or named group."""
-        with self._lock:
-            if self._answered:
-                self.take_back(self._answered[-1])
-
-    def answer(self, ticket: int, label: str | None, skip: bool = False) -> None:
-        offer = next((offer for offer in (*self._run, *self._queue) if offer.ticket == ticket), None)
-        if offer and skip:
-            self.skip(offer.example.id)
-        elif offer:
-            self.label(offer.example.id, [label] if label else [], offer.is_random)
 
     def retry(self) -> None:
         with self._lock:
             if self.status.state == "failed":
                 self._job = None
-
-    def _note(self, row_ids: Sequence[int]) -> None:
-        if row_ids not in self._answered[-1:]:
-            self._answered.append(row_ids)
 
     def _withdraw(self, row_id: int) -> Offer | None:
         offer = next((offer for offer in (*self._run, *self._queue) if offer.example.id == row_id), None)
@@ -163,7 +131,7 @@ class LabelQueue:
         return offer
 
     def _take(self, batch: Batch) -> None:
-        self._queue += _ticketed(batch.offers)
+        self._queue += batch.offers
         self._groups = self._groups or batch.groups
         self._missed = batch.missed
         self.has_levelled_off = batch.has_levelled_off
@@ -171,15 +139,14 @@ class LabelQueue:
 
     def _catch_up(self, experiment: Experiment) -> None:
         self._seen = experiment
-        self.waiting = {example.id: example for example in experiment.waiting}
-        self.off_topic = len(experiment.off_topic) + len(experiment.off_topic_tests)
+        self._waiting = {example.id: example for example in experiment.waiting}
         self._queue = self._still_good(self._queue, experiment)
         self._run = self._still_good(self._run, experiment)[: experiment.wanted_tests]
         wanted = min(experiment.wanted_tests, 2 * _REFILL_BELOW)
         if len(self._run) < min(wanted, _REFILL_BELOW):
-            rng = random.Random(f"{experiment.seed} run {len(self.waiting)} {len(self._skipped)}")
+            rng = random.Random(f"{experiment.seed} run {len(self._waiting)} {len(self._skipped)}")
             drawn = drawn_at_random(experiment, self._left(self._run), wanted - len(self._run), rng)
-            self._run += _ticketed(Offer(example, is_random=True) for example in drawn)
+            self._run += [Offer(example, is_random=True) for example in drawn]
 
     def _still_good(self, offers: Sequence[Offer], experiment: Experiment) -> list[Offer]:
         """No text is offered as a test once it is an example, or chosen once it is either."""
@@ -188,7 +155,7 @@ class LabelQueue:
         good: dict[int, Offer] = {}
         chosen, drawn = set[tuple[str, str]](), set[tuple[str, str]]()
         for offer in offers:
-            example = self.waiting.get(offer.example.id)
+            example = self._waiting.get(offer.example.id)
             if example is None or example.id in self._skipped or example.id in good:
                 continue
             key = example.row.key
@@ -201,7 +168,7 @@ class LabelQueue:
 
     def _left(self, offered: Sequence[Offer]) -> list[Example]:
         gone = {*self._skipped, *(offer.example.id for offer in offered)}
-        return [example for row_id, example in self.waiting.items() if row_id not in gone]
+        return [example for row_id, example in self._waiting.items() if row_id not in gone]
 
     def _unnamed(self, groups: Sequence[Group]) -> list[Group]:
         named = {example.id for example in self.workspace.experiment.train if example.labels}
@@ -221,7 +188,3 @@ class LabelQueue:
             self,
             lambda: None,
         )
-
-
-def _ticketed(offers: Iterable[Offer]) -> list[Offer]:
-    return [replace(offer, ticket=next(_tickets)) for offer in offers]
