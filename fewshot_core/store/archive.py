@@ -1,4 +1,4 @@
-"""Reads and imports exported sessions.
+"""Zip files: an exported session is read and imported, and a session's rows are packed as CSV.
 
 An imported file is untrusted. It is read within size limits, its names never become paths, and its fits are
 stored under keys of their own.
@@ -206,7 +206,8 @@ def _member(archive: zipfile.ZipFile, name: str) -> bytes:
 
 def _check_methods(document: Document) -> None:
     setups = [document.setup, *(version.setup for version in document.versions)]
-    names = [*document.fits, *(each.method for each in (*document.versions, *document.students))]
+    names = [*document.fits, *(version.method for version in document.versions)]
+    names += [student.method for student in document.students]
     names += [name for setup in setups for name in (*setup.methods, *setup.settings)]
     names += [name for query in document.queries for name in query.predictions]
     for name in names:
