@@ -1,8 +1,8 @@
-"""Blend from descriptions alone, with a pool, and as examples take over.
+"""Blend from descriptions alone, with a pool, and as examples take over. It has no demonstrations.
 
 python -m benchmarks.accuracy.codebook --data DIR --cache DIR
 
-The descriptions are in codebooks.json. A pool is training rows. Test rows are weighted to an uneven one's mix.
+The descriptions are in codebooks.json. Test rows are weighted to an uneven pool's mix.
 """
 
 import argparse
@@ -30,7 +30,9 @@ def measure(options: argparse.Namespace, task: str, seed: int) -> dict[str, Any]
     def fitted(
         examples: Sequence[Example] = (), pool: Sequence[Example] = (), described: bool = True
     ) -> Blend:
-        method = Blend(model=BACKBONE, descriptions=CODEBOOKS[task] if described else None, seed=seed)
+        method = Blend(
+            model=BACKBONE, descriptions=CODEBOOKS[task] if described else None, demo_sets=0, seed=seed
+        )
         return method.fit([e.row for e in examples], [e.label for e in examples], [e.row for e in pool])
 
     rows = unused_rows(options.data, task, options.pool)

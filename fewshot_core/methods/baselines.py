@@ -49,7 +49,7 @@ class Embedding(SeveralLabels, Method):
     needs_texts = False
 
     _: KW_ONLY
-    sentence_model: str = "sentence-transformers/all-mpnet-base-v2"
+    sentence_model: str = "auto"
     sentence_revision: str | None = None
     c: float = 30.0
 

@@ -39,7 +39,7 @@ class Blend(DemonstrationParameters, SeveralLabels, LearnsFromPool, HasClassMix,
     Parameters
     ----------
     descriptions : what each class means, by its name. A class that is described needs no example.
-    sentence_model, sentence_revision : the sentence-transformers model.
+    sentence_model, sentence_revision : the sentence-transformers model. "auto" follows the texts' language.
     use_entailment, entailment_model, entailment_revision : adds the sources of `Entailment`.
 
     The others are as for `ICL`, whose forward passes it shares. On a CPU, `demo_sets="auto"` is 4 for up to
@@ -61,7 +61,7 @@ class Blend(DemonstrationParameters, SeveralLabels, LearnsFromPool, HasClassMix,
 
     _: KW_ONLY
     descriptions: Mapping[Any, str] | None = None
-    sentence_model: str = "sentence-transformers/all-mpnet-base-v2"
+    sentence_model: str = "auto"
     sentence_revision: str | None = None
     use_entailment: bool = False
     entailment_model: str = DEFAULT_MODEL
@@ -107,9 +107,9 @@ class Blend(DemonstrationParameters, SeveralLabels, LearnsFromPool, HasClassMix,
         rows = plan.rows or pool
         # The sentence model costs about as much as one prompt without demonstrations.
         per_row = 2 * replace(plan.cloze, demonstrations=None).seconds_per_row(rows)
-        per_row += super().cost(plan).row if plan.cloze.sets else 0
         if plan.entailing:
             with stopwatch() as watch:
                 entailment_sources(plan.entailing, rows[:1] or [plan.cloze.content_free_row])
             per_row += watch.seconds
-        return Cost(per_row * (len(plan.rows) + len(pool)) + 1, per_row)
+        whole = per_row + (super().cost(plan).row if plan.cloze.sets else 0)
+        return Cost(whole * len(plan.rows) + per_row * len(pool) + 1, whole)

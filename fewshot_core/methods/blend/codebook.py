@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Self
 
@@ -11,7 +12,9 @@ from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 
 from ...prompts.label_words import LabelWords
 from ...prompts.library import default_label_words
-from ..contract import Plan, Task
+from ...readers.language import ENGLISH
+from ...runtime.languages import prompt_language
+from ..contract import Plan
 from .heads import MAX_KEYS, by_turns, level, unit
 from .sources import Sources, unaided_logits
 
@@ -66,19 +69,20 @@ def with_described_words(plan: Plan) -> Plan:
     """A class whose name is a mere code gets a label word from its description."""
     if plan.settings["label_words"] is not None or plan.made_in is not None or not plan.task.descriptions:
         return plan
-    words = described_words(plan.task)
+    task = plan.task
+    language = prompt_language(task.language, plan.settings["model"]) if "model" in plan.settings else ENGLISH
+    words = described_words(default_label_words(task.classes, task.is_pair, language), task.descriptions)
     return plan.resolving(label_words=words) if all(words.values()) else plan
 
 
-def described_words(task: Task) -> LabelWords:
-    """The default label words, and for a class without one the first word that only its description has."""
-    words = default_label_words(task.classes, task.is_pair)
-    used = {label: _WORD.findall(task.descriptions.get(label, "").lower()) for label in task.classes}
-    spread = Counter(word for label in task.classes for word in {*used[label], *map(str.lower, words[label])})
-    for label in task.classes:
-        own = [word for word in used[label] if spread[word] == 1 and word not in ENGLISH_STOP_WORDS]
-        words[label] = words[label] or tuple(own[:1])
-    return words
+def described_words(words: LabelWords, descriptions: Mapping[str, str]) -> LabelWords:
+    """`words`, and for a class without any the first word that only its description has."""
+    used = {label: _WORD.findall(descriptions.get(label, "").lower()) for label in words}
+    spread = Counter(word for label in words for word in {*used[label], *map(str.lower, words[label])})
+    own = {
+        label: [w for w in used[label] if spread[w] == 1 and w not in ENGLISH_STOP_WORDS] for label in words
+    }
+    return {label: words[label] or tuple(own[label][:1]) for label in words}
 
 
 def _nearness(units: np.ndarray, keys: np.ndarray) -> np.ndarray:

@@ -31,7 +31,7 @@ class Combination(HasSources, HasParts, ChecksLabels, LearnsFromDescriptions, Me
         with span(0.0, share, "Reading the examples"):
             sources = self.sources(plan, distinct.rows) if distinct.rows else {}
         with span(share, 1.0, "Reading the unlabelled texts" if pool_rows else ""):
-            pool = self.sources(plan, pool_rows) if pool_rows else {}
+            pool = self.sources(_without_demonstrations(plan), pool_rows) if pool_rows else {}
 
         if task.is_multi_label:
             tensors, left_out = learn_several_labels(sources, distinct.marks, _texts(distinct.rows), pool)
@@ -41,8 +41,10 @@ class Combination(HasSources, HasParts, ChecksLabels, LearnsFromDescriptions, Me
             tensors, left_out = learn_one_label(sources, distinct.marks, unseen, bool(task.descriptions))
             tensors["left_out"] = softmax(left_out, axis=1)[distinct.places]
             if pool:
-                logits = OneLabelModel(tensors, len(task.classes)).logits(pool)
-                tensors |= learn_pool(pool, logits, sources, distinct.marks)
+                plain = {name: source for name, source in sources.items() if name in pool}
+                teacher, _ = learn_one_label(plain, distinct.marks, unseen, bool(task.descriptions))
+                logits = OneLabelModel(teacher, len(task.classes)).logits(pool)
+                tensors |= learn_pool(pool, logits, plain, distinct.marks)
         return Learned(tensors, (*plan.cuts(plan.rows, "an example"), *_pool_notes(plan, pool_rows)))
 
     def adopt(self) -> None:
@@ -77,6 +79,11 @@ class Combination(HasSources, HasParts, ChecksLabels, LearnsFromDescriptions, Me
 
 def _texts(rows: Sequence[Row]) -> list[str]:
     return [row.whole_text for row in rows]
+
+
+def _without_demonstrations(plan: Plan) -> Plan:
+    """They would make a pool up to eight times as slow to read."""
+    return replace(plan, prompting=replace(plan.cloze, demonstrations=None))
 
 
 def _unseen(plan: Plan, rows: Sequence[Row]) -> np.ndarray:

@@ -13,6 +13,7 @@ from ...prompts.label_words import LabelWords
 from ...prompts.template import Template
 from ...runtime import load_entailment_model
 from ..contract import Entailing, Plan
+from ..planning import noting_language
 from ..settings import Setting
 from .heads import linear_head, ridge_head
 from .sources import Source
@@ -43,7 +44,7 @@ def with_entailment(plan: Plan, template: str, words: LabelWords | None, is_pair
     plan = replace(
         plan, entailing=entailing, caption=", ".join(filter(None, [plan.caption, f"trained on {seen}"]))
     )
-    return plan.resolving(entailment_model=model.name, entailment_revision=model.revision)
+    return noting_language(plan).resolving(entailment_model=model.name, entailment_revision=model.revision)
 
 
 def hypothesis(template: str, word: str, description: str = "") -> str:

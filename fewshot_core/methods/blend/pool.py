@@ -19,7 +19,7 @@ from .mix import pile_mix, shift_for
 from .sources import Sources
 
 MIN_POOL, MAX_POOL = 30, 2000
-# Fewer are read where texts are long, or each is read under many prompts.
+# Fewer are read where texts are long.
 _MOST_CHARACTERS = 400_000
 _MOST_EXAMPLES = 1000
 ROUNDS, RIDGE, SHARE, SHARPENING = 3, 1.0, 0.5, 1.5
@@ -30,7 +30,7 @@ def sample_pool(plan: Plan) -> list[Row]:
     whole = [row for row in plan.task.pool if all(row.get(name) is not None for name in plan.fields)]
     read = sorted(row.only(plan.fields) for row in whole)
     rows = sorted((read[position] for position in fresh_positions(read, plan.rows)), key=_rank)[:MAX_POOL]
-    characters = np.cumsum([len(row.whole_text) for row in rows]) * (1 + 2 * plan.cloze.sets)
+    characters = np.cumsum([len(row.whole_text) for row in rows])
     rows = rows[: max(MIN_POOL, int(np.searchsorted(characters, _MOST_CHARACTERS)))]
     return rows if len(rows) >= MIN_POOL else []
 
