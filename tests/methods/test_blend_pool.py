@@ -58,11 +58,14 @@ def test_a_leaning_that_few_examples_explain_is_not_taken_for_the_piles_mix():
 
 
 def test_what_a_pool_taught_is_saved_without_its_texts_and_holds_for_any_batch(tiny_model, tmp_path):
-    method = build("blend", tiny_model, demo_sets=0).fit(TEXTS, LABELS, pool=POOL)
-    alone = build("blend", tiny_model, demo_sets=0).fit(TEXTS, LABELS)
+    method = build("blend", tiny_model).fit(TEXTS, LABELS, pool=POOL)
+    alone = build("blend", tiny_model).fit(TEXTS, LABELS)
     answers = method.predict_proba(QUERIES)
     assert np.abs(answers - alone.predict_proba(QUERIES)).max() > 0.01
     assert alone.class_mix() is None
+    weights = {part.name.lower(): part.weight for part in method.parts(Row.of(QUERIES[0]))}
+    assert weights == pytest.approx(method.trust_)
+    assert (weights["unlabelled texts"], sum(weights.values())) == pytest.approx((0.5, 1))
     assert method.class_mix().examples == pytest.approx(dict.fromkeys(LABELS, 1 / 3))
     assert sum(method.class_mix().pile.values()) == pytest.approx(1)
     method.save(tmp_path)
@@ -81,6 +84,13 @@ def test_the_sample_has_only_new_texts_whatever_their_order(tiny_model, monkeypa
     monkeypatch.setattr(pooling, "MAX_POOL", 32)
     assert len(sample(POOL)) == 32
     assert len(set(sample(POOL)) - set(sample(POOL[1:]))) <= 1
+
+
+def test_descriptions_and_a_pool_need_no_examples(tiny_model):
+    method = build("blend", tiny_model, descriptions={label: f"It is {label}." for label in LABELS})
+    assert method.fit(pool=POOL).trust_ == {"descriptions": 0.5, "unlabelled texts": 0.5}
+    assert set(method.class_mix().examples.values()) == {0}
+    assert np.isfinite(method.predict_proba(QUERIES)).all()
 
 
 def test_a_pool_too_small_to_learn_from_is_named(tiny_model):

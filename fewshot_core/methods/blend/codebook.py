@@ -20,7 +20,9 @@ from .sources import Sources, unaided_logits
 
 # A description weighs as much as this many examples, beside what it adds as one of their sources.
 DESCRIPTION_WORTH = 0.5
-_STRENGTH, _REACH, _RIDGE = 6.0, 0.18, 0.2
+# A correction moves logits by up to this much, and falls by e as the cosine falls by its reach.
+_STRENGTH, _REACH = 6.0, 0.18
+_RIDGE = 0.2
 _WORD = re.compile(r"[^\W\d_]{3,30}")
 
 

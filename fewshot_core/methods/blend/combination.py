@@ -14,7 +14,7 @@ from ..capabilities import ChecksLabels, HasParts, HasSources, LearnsFromDescrip
 from ..contract import Learned, Plan
 from .copies import Distinct
 from .one_label import OneLabelModel, learn_one_label
-from .pool import MIN_POOL, learn_pool, sample_pool, with_pool
+from .pool import MIN_POOL, POOL, SHARE, learn_pool, pool_part, sample_pool, with_pool
 from .several_labels import SeveralLabelModel, learn_several_labels
 from .sources import Source
 
@@ -54,6 +54,9 @@ class Combination(HasSources, HasParts, ChecksLabels, LearnsFromDescriptions, Me
         else:
             self.learned_ = OneLabelModel(self.tensors_, len(self.classes_))
         self.trust_ = self.learned_.shares()
+        if "kept" in self.tensors_:
+            own = self.trust_ or {"descriptions": 1.0}
+            self.trust_ = {name: share * (1 - SHARE) for name, share in own.items()} | {POOL: SHARE}
 
     def answer(self, rows: Sequence[Row]) -> np.ndarray:
         sources = self.sources(self.plan_, rows)
@@ -70,6 +73,8 @@ class Combination(HasSources, HasParts, ChecksLabels, LearnsFromDescriptions, Me
             parts = self.learned_.parts(sources, _texts([row]))
         else:
             parts = self.learned_.parts(sources)
+        if taught := pool_part(self.tensors_, sources):
+            parts = [*(replace(part, weight=part.weight * (1 - SHARE)) for part in parts), taught]
         parts.sort(key=lambda part: -part.weight)
         return tuple(replace(part, name=part.name.capitalize()) for part in parts)
 
@@ -98,7 +103,9 @@ def _unseen(plan: Plan, rows: Sequence[Row]) -> np.ndarray:
 def _pool_notes(plan: Plan, sample: Sequence[Row]) -> tuple[str, ...]:
     if sample or not plan.task.pool:
         return ()
-    sentence = (
-        f"The unlabelled texts were not used: it takes {MIN_POOL} new ones, with the examples' columns."
+    needed = (
+        "single texts, and not pairs"
+        if plan.task.is_pair
+        else f"{MIN_POOL} new ones, with the examples' columns"
     )
-    return (Notice("pool-unused", sentence),)
+    return (Notice("pool-unused", f"The unlabelled texts were not learned from: that takes {needed}."),)

@@ -8,8 +8,8 @@ from scipy.special import chdtri, softmax
 
 # How seldom a pile of even classes should be taken for an uneven one.
 FALSE_ALARMS = 0.01
-# A description fixes a class's bounds about as well as this many examples.
-_DESCRIPTION_WORTH = 2.0
+# A name or a description fixes a class's bounds about as well as this many examples.
+_PRIOR_SHOTS = 2.0
 _EVEN_SHARE = 0.02
 _ROUNDS = 100
 
@@ -48,7 +48,7 @@ def shift_for(mix: np.ndarray, logits: np.ndarray, shots: np.ndarray) -> np.ndar
     members = softmax(logits + np.log(mix), axis=1)
     members /= members.sum(axis=0) + 1e-12
     within = members.T @ even**2 - (members.T @ even) ** 2  # (true class, answered class)
-    by_chance = (1 / (shots + _DESCRIPTION_WORTH)) @ within / classes**2
+    by_chance = (1 / (shots + _PRIOR_SHOTS)) @ within / classes**2
     by_chance += (classes - 1) / classes**2 / len(logits)
     gaps = even.mean(axis=0) - 1 / classes
     surprise = (gaps**2 / by_chance).sum() * (classes - 1) / classes

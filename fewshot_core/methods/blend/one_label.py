@@ -71,7 +71,8 @@ def learn_one_label(
         return _learn_heads(sources, marks.argmax(axis=1), unseen)
     if not len(marks):
         return {}, np.zeros(marks.shape)
-    say, shown = examples_say(marks.sum(axis=0)), marks.any(axis=0)
+    say = examples_say(marks.sum(axis=0))
+    shown = say > 0
     tensors, described = {"say": say}, described_logits(sources, len(say))
     if not shown.all() and SENTENCE_VECTORS in sources:
         corrections = Corrections.fit(sources[SENTENCE_VECTORS].features, marks, described)

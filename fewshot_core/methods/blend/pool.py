@@ -12,24 +12,33 @@ from scipy.special import softmax
 
 from ...core.progress import checkpoint
 from ...core.rows import Row, fresh_positions
+from ..capabilities import Part
 from ..contract import Plan, Tensors, under
 from .heads import by_turns, level
 from .joint import JointHead, Ridge, vectors_in
 from .mix import pile_mix, shift_for
 from .sources import Sources
 
+POOL = "unlabelled texts"
 MIN_POOL, MAX_POOL = 30, 2000
+_ENOUGH_TO_CENTRE = 200  # which is all that a pool does for several labels
 # Fewer are read where texts are long.
 _MOST_CHARACTERS = 400_000
 _MOST_EXAMPLES = 1000
-ROUNDS, RIDGE, SHARE, SHARPENING = 3, 1.0, 0.5, 1.5
+ROUNDS = 3
+RIDGE = 1.0
+SHARE = 0.5  # of the new head in the answer
+SHARPENING = 1.5  # of the answers that it is taught
 
 
 def sample_pool(plan: Plan) -> list[Row]:
     """Distinct new texts, by a hash, so that an edit of the pool leaves the choice of the others alone."""
+    if plan.task.is_pair:  # how two texts relate is not in the vectors that the head reads
+        return []
     whole = [row for row in plan.task.pool if all(row.get(name) is not None for name in plan.fields)]
     read = sorted(row.only(plan.fields) for row in whole)
-    rows = sorted((read[position] for position in fresh_positions(read, plan.rows)), key=_rank)[:MAX_POOL]
+    rows = sorted((read[position] for position in fresh_positions(read, plan.rows)), key=_rank)
+    rows = rows[: _ENOUGH_TO_CENTRE if plan.task.is_multi_label else MAX_POOL]
     characters = np.cumsum([len(row.whole_text) for row in rows])
     rows = rows[: max(MIN_POOL, int(np.searchsorted(characters, _MOST_CHARACTERS)))]
     return rows if len(rows) >= MIN_POOL else []
@@ -40,6 +49,13 @@ def with_pool(tensors: Tensors, sources: Sources, logits: np.ndarray) -> np.ndar
     if not (head := under(tensors, "pool")):
         return logits
     return tensors["kept"] * logits + JointHead(**head).scores(sources) + tensors["mix.shift"]
+
+
+def pool_part(tensors: Tensors, sources: Sources) -> Part | None:
+    """What the pool's head alone says of the one row in `sources`."""
+    if not (head := under(tensors, "pool")):
+        return None
+    return Part(POOL, SHARE, softmax(JointHead(**head).scores(sources)[0] / SHARE + tensors["mix.shift"]))
 
 
 def learn_pool(
