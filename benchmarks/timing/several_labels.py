@@ -40,10 +40,8 @@ def main() -> None:
     # Several labels never have demonstrations, so the classes get none either.
     method = Blend(model=options.model, sentence_model=options.sentence_model, demo_sets=0)
     one, several = (seconds_to_fit(method, texts, given) for given in (classes, labels))
-    print(
-        f"{len(texts)} texts: {len(set(classes))} classes in {one:.1f} s, {len(sizes)} labels in {several:.1f} s"
-    )
-    print(f"Labels take {several / one:.2f} times as long.")
+    print(f"{len(set(classes))} classes: {one:.1f} s, on {len(texts)} texts")
+    print(f"{len(sizes)} labels: {several:.1f} s, {several / one:.2f} times as long")
 
 
 if __name__ == "__main__":
