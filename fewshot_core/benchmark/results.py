@@ -126,7 +126,7 @@ def published(result: Result) -> float | None:
         table = tables["by_demo_sets"][str(settings["demo_sets"])]
     else:
         source = _ONE_PAPER.get(variant, result.source)
-        table = tables.get(source, {}).get(variant.replace("@", "/"), {})
+        table = tables.get(source, {}).get(variant, {})
     return round(table[result.task] / 100, 3) if result.task in table else None
 
 

@@ -11,17 +11,12 @@ from fewshot_core.app.session.view import View
 from fewshot_core.methods.registry import is_known, method_named, title_of
 from fewshot_core.prompts.label_words import split_words
 
-from ..charts.figures import curve_figure, sweep_figure
-from ..framework import markup
-from ..framework.markup import escape
-from ..framework.visits import Visit
-from ..framework.wiring import Frame, Lazy, Panel, Updates, Wiring, display
-from .advice import AdvicePanel
-from .compare.settings import SettingsPanel
-
-
-def build(frame: Frame) -> list[Panel]:
-    return [SettingsPanel(frame.lab.policy), StudiesPanel()]
+from ...charts.figures import curve_figure, sweep_figure
+from ...framework import markup
+from ...framework.markup import escape
+from ...framework.visits import Visit
+from ...framework.wiring import Lazy, Updates, Wiring, display
+from ..advice import AdvicePanel
 
 
 @dataclass
