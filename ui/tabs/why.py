@@ -20,7 +20,7 @@ from .compare.cards import why_unfitted
 
 _GUIDE = (
     '<p class="hint guide">Each word was left out in turn, or each sentence of a long text. It speaks '
-    '<mark class="for">for the label</mark> if the label then became less likely, and '
+    '<mark class="for">for the label</mark>, in its colour, if the label then became less likely, and '
     '<mark class="against">against it</mark> if more.</p>'
 )
 _HELD_OUT = (
@@ -54,11 +54,13 @@ def draw_reasons(view: View) -> str:
     if view.query is None:
         return markup.hint("Type a text above, to see why it gets its label.")
     colours = markup.class_colours(view.experiment.classes)
-    cards = [card for card in view.cards if card.fit.state != "skipped"]
+    cards = [card for card in view.cards if card.fit_key]
+    others = (card for card in view.cards if not card.fit_key)
+    missing = " ".join(f"{card.title}: {why_unfitted(card).lower()}." for card in others)
     sections = "".join(_section(card, view.reasons.get(card.name), colours) for card in cards)
     is_held_out = any(reasons.is_held_out for reasons in view.reasons.values())
     note = markup.message(_HELD_OUT, "info") if is_held_out else ""
-    return f'{note}{_GUIDE}<div class="reasons">{sections}</div>'
+    return f'{note}{_GUIDE}<div class="reasons">{sections}</div>{markup.hint(missing)}'
 
 
 def _section(card: Card, reasons: Reasons | None, colours: Colours) -> str:
@@ -70,14 +72,12 @@ def _section(card: Card, reasons: Reasons | None, colours: Colours) -> str:
         body = _reasons(reasons, found, colours)
     elif reasons and reasons.problem:
         body = markup.hint(reasons.problem)
-    elif card.fit_key:
+    else:
         body = markup.hint(
             "Fitting without this text…" if reasons and reasons.is_held_out else "Working it out…"
         )
-    else:
-        body = markup.hint(f"{why_unfitted(card)}. See its card under Compare.")
     stale = "<em>out of date</em>" if card.is_out_of_date else ""
-    is_busy = bool(card.fit_key) and not (reasons and reasons.is_settled)
+    is_busy = not (reasons and reasons.is_settled)
     state = f'data-method="{escape(card.name)}" aria-busy="{str(is_busy).lower()}"'
     return f"<section {state}><h2>{heading} {stale}</h2>{body}</section>"
 
@@ -112,11 +112,11 @@ def _for_label(found: Explanation, label: str, colours: Colours) -> str:
     if found.threshold is not None:
         tag = markup.label_tag(label, colours, markup.percent(found.probabilities[column]))
         title = f"<h3>{'' if found.labels else 'The nearest is '}{tag}</h3>"
-    texts = (_marked(found, field, column) for field in ("text", "text_b") if found.row.get(field))
+    texts = (_marked(found, field, column, colours) for field in ("text", "text_b") if found.row.get(field))
     return title + _passages(found, label, colours) + "".join(texts)
 
 
-def _marked(found: Explanation, field: str, column: int) -> str:
+def _marked(found: Explanation, field: str, column: int, colours: Colours) -> str:
     text, pieces, done = found.row.get(field) or "", [], 0
     strongest = max([_FAINTEST, *(abs(mark.effects[column]) for mark in found.marks)])
     for mark in (mark for mark in found.marks if mark.span.field == field):
@@ -127,7 +127,8 @@ def _marked(found: Explanation, field: str, column: int) -> str:
             pieces.append(escape(text[done : mark.span.start]))
             pieces.append(f"<mark {attributes}>{escape(mark.span.text_in(found.row))}</mark>")
             done = mark.span.end
-    return f'<p class="marked" tabindex="0">{"".join(pieces)}{escape(text[done:])}</p>'
+    tone = markup.colour_of(found.classes[column], colours)
+    return f'<p class="marked" tabindex="0" style="--label:{tone}">{"".join(pieces)}{escape(text[done:])}</p>'
 
 
 def _passages(found: Explanation, label: str, colours: Colours) -> str:

@@ -95,7 +95,7 @@ def why_unfitted(card: Card) -> str:
         "waiting": f"Waits for {'Train' if card.tunes_model else 'Fit'}",
         "stopped": "Stopped",
         "interrupted": "Interrupted",
-    }.get(card.fit.state, "Starting…")
+    }.get(card.fit.state, "Starting")
 
 
 def _agreement(view: View, votes: Counter[tuple[str, ...]], colours: Colours) -> str:

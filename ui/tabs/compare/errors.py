@@ -11,7 +11,7 @@ from ...charts.labels import tags
 from ...framework import markup
 from ...framework.markup import escape
 
-_MAX_MATRIX_CLASSES = 12
+_MAX_MATRIX_CLASSES, _MAX_HEADER_LETTERS = 12, 80
 _MAX_LISTED, _MAX_MISTAKES = 30, 10
 
 
@@ -66,7 +66,7 @@ def _errors(score: Score, is_live: bool) -> str:
         shown = markup.button(
             str(rows), "look", "link", title=f"{rows} {_told(truth, guess)}", cell=[truth, guess]
         )
-        return f'<span class="cell" style="--share:{share:.0%}">{shown if is_live and rows else rows}</span>'
+        return f'<span class="cell{"" if rows else " nil"}" style="--share:{share:.0%}">{shown if is_live and rows else rows}</span>'
 
     labels = list(score.per_class)
     if len(labels) <= _MAX_MATRIX_CLASSES and not score.is_multi_label:
@@ -79,7 +79,8 @@ def _errors(score: Score, is_live: bool) -> str:
             ]
             for truth, of in score.per_class.items()
         ]
-        return markup.table(["true ↓ predicted →", *labels, "Precision", "Recall"], body, "matrix")
+        style = "matrix upright" if sum(map(len, labels)) > _MAX_HEADER_LETTERS else "matrix"
+        return markup.table(["true ↓ predicted →", *labels, "Precision", "Recall"], body, style)
     pairs = [pair for pair, _ in score.confusion.most_common() if pair[0] != pair[1]]
     commonest = [
         [escape(truth or "nothing"), escape(guess or "nothing"), count(truth, guess)]
@@ -103,6 +104,8 @@ def _by_class(score: Score) -> str:
 
 
 def _told(truth: str, guess: str) -> str:
+    if truth == guess:
+        return f"rightly given {truth}"
     if truth and guess:
         return f"of {truth} taken for {guess}"
     return f"with {truth} missed" if truth else f"with {guess} added"

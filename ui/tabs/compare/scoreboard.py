@@ -2,7 +2,7 @@
 
 from fewshot_core.app.analyses.variants import described_differences, differences
 from fewshot_core.app.session.view import Card, View
-from fewshot_core.core.notices import kind_of
+from fewshot_core.core.notices import kind_of, one_of_each_kind
 from fewshot_core.evaluation import meaning
 from fewshot_core.evaluation.metrics import Score
 from fewshot_core.evaluation.verdict import Ranking, verdict
@@ -93,7 +93,9 @@ def _basis(view: View, is_live: bool) -> str:
     cautions = meaning.cautions(experiment)
     sentences += [caution for caution in cautions if kind_of(caution) != meaning.USED_UP]
     notes = (note for card in view.cards if card.score for note in card.score.notes if note not in card.notes)
-    shown = markup.hint(" ".join([*sentences, *dict.fromkeys(notes)]))
+    if (own := one_of_each_kind(notes)) and not experiment.scored:
+        sentences.append("Within the folds:")
+    shown = markup.hint(" ".join([*sentences, *own]))
     for caution in (caution for caution in cautions if kind_of(caution) == meaning.USED_UP):
         fair = meaning.on_fair_rows(experiment, view.best.title, view.best.score)
         shown = markup.message(f"{caution} {fair}".strip(), "warning") + _fresh_rows(view, is_live) + shown
