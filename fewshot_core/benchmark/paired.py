@@ -31,5 +31,5 @@ def _by_split(runs: Sequence[Result]) -> np.ndarray:
     """(splits, test rows)"""
     splits = defaultdict(list)
     for run in runs:
-        splits[run.split_seed].append(run.row_values)
+        splits[run.split_seed].append(np.array(run.row_values))
     return np.array([np.mean(splits[seed], axis=0) for seed in sorted(splits)])

@@ -66,7 +66,7 @@ def cross_validate(method: Method, task: Learnable, seed: int) -> Score:
                 fit = fit_on(clone(method), _without(task, test))
             with span(0.75, 1.0):
                 part = score_on(fit, test, "an example")
-        columns = [task.classes.index(label) for label in part.classes]
+        columns = np.array([task.classes.index(label) for label in part.classes])
         probabilities[np.ix_(held_out, columns)] = part.probabilities
         thresholds[held_out] = part.thresholds or 0
         parts.append(part)

@@ -67,10 +67,7 @@ def test_a_wrong_row_leads_to_its_reasons_and_can_become_an_example(app):
 
 def test_variants_stand_side_by_side_and_the_command_repeats_them(app, tmp_path, fewshot, monkeypatch):
     page = app.page
-    app.unfold("Choose methods")
-    for title in ("PV-Zero", "ICL", "ConsPrompt"):
-        page.locator("#methods").get_by_label(title, exact=True).uncheck()
-        app.settle()
+    app.use_only("KNN-C")
     app.go("Research")
     for action in ("Pin: KNN-C", "FR off: KNN-C"):
         page.get_by_role("button", name=action, exact=True).click()
@@ -92,8 +89,10 @@ def test_variants_stand_side_by_side_and_the_command_repeats_them(app, tmp_path,
         "KNN-C (pinned 1)",
     ]
 
-    app.go("Use")
-    shutil.unpack_archive(app.download(page.get_by_role("button", name="examples").last), tmp_path, "zip")
+    app.go("Texts")
+    shutil.unpack_archive(
+        app.download(page.get_by_role("button", name="Download the examples")), tmp_path, "zip"
+    )
     app.go("Research")
     app.unfold("The command that repeats")
     monkeypatch.chdir(tmp_path)

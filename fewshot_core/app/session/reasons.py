@@ -78,7 +78,7 @@ def _advance_marks(jobs: Holdings, method: Method, fit_key: Hashable, row: Row) 
         job.result = first.result
         for found in first.result.measuring(method.predict_proba):
             job.result = found
-        return job.result  # type: ignore[no-any-return]
+        return job.result
 
     first = jobs.want(("first marks", fit_key, row), begin, Priority.FIT)
     if first.state != "done" or not first.result.unmeasured:

@@ -66,7 +66,9 @@ def _errors(score: Score, is_live: bool) -> str:
         shown = markup.button(
             str(rows), "look", "link", title=f"{rows} {_told(truth, guess)}", cell=[truth, guess]
         )
-        return f'<span class="cell{"" if rows else " nil"}" style="--share:{share:.0%}">{shown if is_live and rows else rows}</span>'
+        if not rows:
+            return '<span class="cell nil">0</span>'
+        return f'<span class="cell" style="--share:{share:.0%}">{shown if is_live else rows}</span>'
 
     labels = list(score.per_class)
     if len(labels) <= _MAX_MATRIX_CLASSES and not score.is_multi_label:

@@ -1,7 +1,7 @@
 """A researcher's tools: variants, every setting and measure, the learning curve, repeats and sweeps."""
 
 from ...framework.wiring import Frame, Panel
-from ..compare.settings import SettingsPanel
+from .settings import SettingsPanel
 from .studies import StudiesPanel
 
 

@@ -56,7 +56,7 @@ class StudiesPanel:
 
 
 def _command(view: View) -> str:
-    about = markup.hint("Its files are the examples that you can download under Use.")
+    about = markup.hint("Its files are the examples that you can download under Texts.")
     command = f"<pre>{escape(compare_command(view.experiment))}</pre>"
     return markup.fold("The command that repeats this comparison", about + command)
 

@@ -3,7 +3,6 @@
 from typing import Any
 
 from fewshot_core.app.analyses import variants
-from fewshot_core.app.analyses.variants import DEFAULT_MODEL, LIMIT
 from fewshot_core.app.policy import Policy
 from fewshot_core.app.session.view import Card, View
 from fewshot_core.evaluation.experiment import Experiment
@@ -14,8 +13,8 @@ from ...framework import markup
 from ...framework.markup import escape
 from ...framework.visits import Visit
 from ...framework.wiring import Lazy, Updates, Wiring, display
-from .cards import step_controls, why_unfitted
-from .scoreboard import draw_measures
+from ..compare.cards import step_controls, why_unfitted
+from ..compare.scoreboard import draw_measures
 
 
 class SettingsPanel:
@@ -47,8 +46,8 @@ class SettingsPanel:
             wiring.command(op, _change, where="settings")
 
     def _draw(self, experiment: Experiment) -> str:
-        offered = list(dict.fromkeys([DEFAULT_MODEL, *self._policy.other_models]))
-        model = markup.cell(experiment.model or DEFAULT_MODEL, "Model", op="model")
+        offered = list(dict.fromkeys([variants.DEFAULT_MODEL, *self._policy.other_models]))
+        model = markup.cell(experiment.model or variants.DEFAULT_MODEL, "Model", op="model")
         buttons = " ".join(
             markup.button(name.rpartition("/")[2], "edit", "small", op="model", value=name)
             for name in offered
@@ -56,7 +55,7 @@ class SettingsPanel:
         general = [
             ["Model", model, markup.hint("" if self._policy.hosted else "A Hub id or a folder.") + buttons],
             _row(SEED, experiment.seed, "seed", op="seed"),
-            _row(LIMIT, experiment.limit or "all", "limit", op="limit"),
+            _row(variants.LIMIT, experiment.limit or "all", "limit", op="limit"),
         ]
         tables = [markup.table(["For all methods", "Value", "Allowed"], general, "sheet")]
         for name in filter(is_known, experiment.methods):
