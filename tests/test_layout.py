@@ -1,7 +1,7 @@
 """What import-linter cannot see."""
 
 import ast
-from collections import defaultdict
+from collections import Counter, defaultdict
 from pathlib import Path
 
 ROOT = Path(__file__).parents[1]
@@ -25,3 +25,11 @@ def test_no_file_uses_the_underscore_members_of_another_package():
     private = {(path, name) for path, name in used if name.startswith("_") and not name.startswith("__")}
     assert len(private) > 100
     assert {(p.name, name) for p, name in private if name not in defined[p.parent] | OF_LIBRARIES} == set()
+
+
+def test_every_folder_is_small_and_every_package_says_what_belongs_in_it():
+    sources = [p for top in ("fewshot_core", "ui", "benchmarks", "tests") for p in (ROOT / top).rglob("*.py")]
+    sizes = Counter(path.parent for path in sources)
+    assert [folder for folder, size in sizes.items() if size > 20] == []
+    packages = [p for p in sources if p.name == "__init__.py" and "tests" not in p.relative_to(ROOT).parts]
+    assert [p for p in packages if not ast.get_docstring(ast.parse(p.read_text(encoding="utf-8")))] == []

@@ -5,7 +5,7 @@ These serve the program's own stores. What a user asked to have written goes thr
 
 import os
 import shutil
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
@@ -104,15 +104,3 @@ def writing_in(folder: Path) -> Iterator[None]:
             f'Could not write to "{folder}": {error.strerror}. Check the path, its permissions and '
             "the free space."
         ) from error
-
-
-@contextmanager
-def growing_file(path: Path) -> Iterator[Callable[[str], None]]:
-    """Text goes to PATH.partial, which outlasts an interruption and becomes `path` once it is whole."""
-    partial = path.with_name(f"{path.name}.partial")
-    with writing_in(path.parent):
-        # The byte-order mark makes Excel read it as UTF-8.
-        with partial.open("w", encoding="utf-8-sig", newline="") as file:
-            yield lambda text: print(text, end="", file=file, flush=True)
-            os.fsync(file.fileno())
-        partial.replace(path)

@@ -123,10 +123,6 @@ class Line:
     split: Split
     example: Example
 
-    @property
-    def is_finished(self) -> bool:
-        return bool(self.example.label and self.example.row.text) and self.example.row.text_b != ""
-
 
 def field_of(column: str) -> str:
     """The field for a column that plays no role, though it may be named like one."""

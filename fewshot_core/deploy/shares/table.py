@@ -58,5 +58,6 @@ class Shares:
 
     def as_sheet(self) -> list[list[Cell]]:
         """The table, with its method below it."""
-        sentences = filter(None, (self.method, self.comparison, *self.warnings))
-        return [*self.as_rows(), [], *([sentence] for sentence in sentences)]
+        sentences = (self.method, self.comparison, *self.warnings)
+        below: list[list[Cell]] = [[sentence] for sentence in sentences if sentence]
+        return [*self.as_rows(), [], *below]
