@@ -4,6 +4,7 @@ python -m benchmarks.timing.workbook_memory [--columns 12] [--classifier DIR]
 """
 
 import argparse
+import os
 import random
 import subprocess
 import sys
@@ -66,6 +67,7 @@ def main() -> None:
     with TemporaryDirectory() as name:
         folder = Path(name)
         if not options.classifier:
+            os.environ["FEWSHOT_SENTENCE_MODEL"] = "none"
             Majority().fit(texts, [example.label for example in examples]).save(folder / "majority")
         for rows in options.rows:
             source, output = folder / f"{rows}.xlsx", folder / f"{rows}-labelled.xlsx"
