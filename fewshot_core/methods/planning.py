@@ -168,8 +168,8 @@ def noting_language(plan: Plan) -> Plan:
         if not calls_for_multilingual(plan.task.language):
             cure = "No multilingual model is offered here"
         sentence = f"{opening}, and {unsuited[0]} knows only English, so its answers will be poor. {cure}."
-    elif ours := [m.name for m in plan.models if m.name in (MULTILINGUAL_MODEL, MULTILINGUAL_SENTENCE_MODEL)]:
-        sentence = f"{opening}, so multilingual models read them ({', '.join(ours)})."
+    elif any(model.name in (MULTILINGUAL_MODEL, MULTILINGUAL_SENTENCE_MODEL) for model in plan.models):
+        sentence = f"{opening}, so multilingual models read them."  # alike for all methods, to be said once
     else:
         return plan
     return plan.noting(Notice("language", sentence))
