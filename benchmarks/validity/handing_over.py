@@ -16,7 +16,7 @@ import numpy as np
 
 from fewshot_core.core.rows import Example
 from fewshot_core.core.splits import draw_shots, sample_rows
-from fewshot_core.deploy.classifier import HandOver
+from fewshot_core.deploy.classifier import PILE_SAMPLE, HandOver
 from fewshot_core.methods.base import Method
 from fewshot_core.methods.baselines import Embedding, Majority
 
@@ -64,7 +64,12 @@ def errors(data: Path, task: str, seed: int, rate: float) -> dict[str, Any]:
     test = examples_in(data, task, "test")
     decided = rule.decide([e.row for e in test])
     wrong = (np.array(decided.predictions) != np.array([e.label for e in test]))[~decided.handed_over]
-    return {"handled": len(wrong) / len(test), "error": wrong.mean() if len(wrong) else None}
+    at_hand = rule.for_pile(decided.answers[np.array(sample_rows(range(len(test)), PILE_SAMPLE, 0))])
+    return {
+        "handled": len(wrong) / len(test),
+        "error": wrong.mean() if len(wrong) else None,
+        "handled_at_hand": 1 - at_hand.decide([e.row for e in test]).handed_over.mean(),
+    }
 
 
 def report_errors(options: argparse.Namespace, rate: float) -> None:
@@ -73,7 +78,8 @@ def report_errors(options: argparse.Namespace, rate: float) -> None:
         measure = partial(errors, options.data, task, rate=rate)
         runs = [cell(options, {"task": task, "rate": rate, "seed": s}, partial(measure, s)) for s in SEEDS]
         every += [run["error"] for run in runs if run["error"] is not None]
-        print(f"{rate}, {task}: {fmean(run['handled'] for run in runs):.0%} handled")
+        saved, at_hand = (fmean(run[key] for run in runs) for key in ("handled", "handled_at_hand"))
+        print(f"{rate}, {task}: {saved:.0%} handled, and {at_hand:.0%} with the rule set for the file")
     print(
         f"Within {rate} in {sum(error <= rate for error in every)} of the {len(every)} runs that handled any"
     )

@@ -3,7 +3,7 @@
 import io
 import threading
 import zipfile
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
 from typing import Any
 from weakref import WeakKeyDictionary
@@ -35,17 +35,18 @@ _lock = threading.Lock()
 
 
 def basis_key(experiment: Experiment, fit_key: str) -> str:
-    """Changes with anything that the classifier rests on, but for the rate."""
+    """Changes with all that the classifier rests on, but the rate and the methods that were tried."""
     tests = [(e.row.fields, e.labels, e.origin) for e in (*experiment.test, *experiment.off_topic_tests)]
     others = [[row.fields for row in rows] for rows in (experiment.off_topic, _pile(experiment))]
-    return digest("classifier", experiment.score_key(fit_key), tests, others, len(experiment.methods))
+    return digest("classifier", experiment.score_key(fit_key), tests, others)
 
 
 def session_classifier(
-    lab: Lab, experiment: Experiment, fit: Fit, fit_key: str, score: Score | None
+    lab: Lab, experiment: Experiment, fit: Fit, fit_key: str, score: Score | None, tried: Collection[str]
 ) -> Classifier:
     """With the session's rate and "none of these" texts. The first call reads a sample of its pile."""
-    key = basis_key(experiment, fit_key)
+    rivals = sorted({*experiment.methods, *tried})
+    key = digest(basis_key(experiment, fit_key), rivals, score and score.confidences.round(6).tolist())
 
     def build() -> Classifier:
         _check_models(lab, fit.method, {})
@@ -53,7 +54,7 @@ def session_classifier(
             bare = Classifier(fit.method, off_topic=experiment.off_topic, evidence={})
             return bare.with_held_out(HeldOut.from_json(stored))
         with span(0.0, 0.2, "Reading the test examples"):
-            classifier = classifier_of(fit.method, experiment, score)
+            classifier = classifier_of(fit.method, experiment, score, tried)
         if not (classifier.held_out.flaw or classifier.held_out.is_random):
             with span(0.2, 1.0, "Comparing them with your unlabelled texts"):
                 classifier = classifier.for_pile(classifier.decide(_pile(experiment)).answers)
@@ -62,7 +63,7 @@ def session_classifier(
                 lab.fits.save_result(key, fit_key, classifier.held_out.as_json())
         return classifier
 
-    return _remember(lab, f"{key} {score is None}", build).at_rate(experiment.max_error)
+    return _remember(lab, key, build).at_rate(experiment.max_error)
 
 
 def version_classifier(lab: Lab, version: Version) -> Classifier:

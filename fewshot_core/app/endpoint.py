@@ -57,7 +57,8 @@ def serve(
             experiment, (fit, key) = session.experiment, _latest_fit(lab, session, name)
             is_as_made_now = fit.method.origin_.get("version") in (None, fit.method.description.version)
             is_out_of_date = not (experiment.is_source_of(name, key) and is_as_made_now)
-            classifier = session_classifier(lab, experiment, fit, key, lab.stored_score(experiment, key))
+            score = lab.stored_score(experiment, key)
+            classifier = session_classifier(lab, experiment, fit, key, score, session.fits)
         else:
             found = lab.versions(sessions, session_id).get(version)
             classifier, key = version_classifier(lab, found), found.fit_key

@@ -57,7 +57,7 @@ class InUse:
         card = self.card(view)
         if card is None or is_unsettled(card) or not (found := self._workspace.current_fit(card.name)):
             return None
-        key = self._basis_key(view.experiment, found[1]) + str(card.score is None)
+        key = digest(self._basis_key(view, found[1]), card.score is None)
         if key != self._asked_for or CLASSIFIER not in view.findings:
             self._asked_for = key
             build = self._builder(view)
@@ -73,7 +73,7 @@ class InUse:
         """Changes with anything that changes the classifier's decisions."""
         card = self.card(view)
         fit_key = card.fit_key if card and not card.is_out_of_date else ""
-        return digest(self._basis_key(view.experiment, fit_key), view.experiment.max_error)
+        return digest(self._basis_key(view, fit_key), view.experiment.max_error)
 
     def label(self, path: Path) -> None:
         self._workspace.cancel_study(
@@ -166,17 +166,18 @@ class InUse:
 
     def _builder(self, view: View) -> Callable[[], Classifier]:
         card, fit, fit_key = self._fitted(view)
-        return lambda: session_classifier(self._lab, view.experiment, fit, fit_key, card.score)
+        return lambda: session_classifier(self._lab, view.experiment, fit, fit_key, card.score, view.fits)
 
     def _seconds_per_text(self, view: View) -> float:
         card = self.card(view)
         return card.score.seconds_per_text if card and card.score else 0.0
 
-    def _basis_key(self, experiment: Experiment, fit_key: str) -> str:
+    def _basis_key(self, view: View, fit_key: str) -> str:
         """The page asks many times a second, and a pile may be long."""
+        experiment = view.experiment
         if not (self._basis and self._basis[0] is experiment and self._basis[1] == fit_key):
             self._basis = experiment, fit_key, basis_key(experiment, fit_key)
-        return self._basis[2]
+        return digest(self._basis[2], sorted({*experiment.methods, *view.fits}))
 
 
 def is_unsettled(card: Card) -> bool:

@@ -37,7 +37,7 @@ def save(lab: Lab, workspace: Workspace, name: str) -> int:
     score = next((card.score for card in view.cards if card.name == name), None)
     if not (found and score):
         raise InputError(f"{title_of(name)} is not scored on the present examples. Do that in Compare first.")
-    classifier = session_classifier(lab, view.experiment, *found, score)
+    classifier = session_classifier(lab, view.experiment, *found, score, view.fits)
     workspace.rename(view.name)  # a starter task becomes a session
     return versions_of(lab, workspace).add(name, found[1], classifier.evidence, view.experiment)
 

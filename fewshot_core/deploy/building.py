@@ -1,6 +1,7 @@
 """The one way from a fit and its score to a classifier, and from a classifier to a folder."""
 
 from collections import Counter
+from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import replace
 
@@ -18,8 +19,13 @@ from .measuring import score_of
 _MOST_RECURRING = 50
 
 
-def classifier_of(method: Method, experiment: Experiment, score: Score | None) -> Classifier:
-    """With the experiment's rate and its "none of these" texts. It may answer a few more texts."""
+def classifier_of(
+    method: Method, experiment: Experiment, score: Score | None, tried: Collection[str] = ()
+) -> Classifier:
+    """With the experiment's rate and its "none of these" texts. It may answer a few more texts.
+
+    `tried` are methods that were compared earlier, whether or not the experiment still has them.
+    """
     classifier = Classifier(method, experiment.max_error, experiment.off_topic, evidence={})
     if score is None:
         return classifier
@@ -33,7 +39,7 @@ def classifier_of(method: Method, experiment: Experiment, score: Score | None) -
             thresholds=score.thresholds and score.thresholds + (extra.thresholds or []),
         )
     # Whichever is used was chosen on these rows, from all that were compared.
-    return classifier.resting_on(scored + more, score, rivals=max(1, len(experiment.methods)))
+    return classifier.resting_on(scored + more, score, rivals=max(1, len({*experiment.methods, *tried})))
 
 
 def save_keeping_rule(classifier: Classifier, output: Output) -> list[str]:

@@ -20,7 +20,7 @@ from ..core.lazy import cached_property
 from ..core.notices import Notice
 from ..core.outputs import Output
 from ..core.progress import span
-from ..core.rows import Example, Origin, Row
+from ..core.rows import Example, Row
 from ..core.splits import sample_rows
 from ..evaluation.metrics import Score
 from ..readers.labels import label_key
@@ -30,7 +30,7 @@ from .answers import KEY_LENGTH, Answers
 from .drift import FEWEST_TEXTS, Drift, find_drift, study_pile
 from .held_out import HeldOut, Pile
 from .hub import resolve
-from .measuring import held_out_of, score_of
+from .measuring import as_tests, held_out_of, score_of
 from .off_topic import MOST_LOST, TopicCheck
 from .promise import Promise, check_rate, promise
 from .student.folder import holds_student
@@ -153,10 +153,8 @@ class Classifier:
         answers = Answers.of(list(compress(rows, is_filled)), *seen, model, self.held_out.absent)
         handed_over = readout.is_off_topic.copy()
         if self.promise:
-            is_handled = self.promise.is_sure(answers.confidences) & self.held_out.covers(
-                answers, self.promise.max_error
-            )
-            handed_over[is_filled] |= ~is_handled
+            is_covered = self.held_out.covers(answers, self.promise.max_error)
+            handed_over[is_filled] |= ~(is_covered & self.promise.is_sure(answers.confidences))
         decided = deciding.decided_labels(probabilities, self.classes, model.threshold_)
         labels = [own if has_text else None for own, has_text in zip(decided, is_filled, strict=True)]
         return Decisions(
@@ -268,14 +266,8 @@ class Classifier:
 
     def as_examples(self, X: Inputs, y: Iterable[Any]) -> list[Example]:
         """As tests, with the labels spelled as the class names are. `y` is as for `fit`."""
-        rows = self.as_read(X)
-        is_matrix = self.is_multi_label and len(getattr(y, "shape", ())) == 2
-        given = list(np.asarray(y.toarray() if hasattr(y, "toarray") else y) if is_matrix else y)
-        if len(rows) != len(given):
-            raise InputError(f"There are {len(rows)} texts and {len(given)} labels. Give one label per text.")
         names = dict(zip(self.model.classes_.tolist(), self.classes, strict=True))
-        labels = [_names_in(own, names, number, is_matrix) for number, own in enumerate(given, 1)]
-        return [Example(row, own, origin=Origin.TEST) for row, own in zip(rows, labels, strict=True)]
+        return as_tests(self.as_read(X), y, names, self.is_multi_label)
 
     def as_spelled(self, rows: Iterable[Example]) -> list[Example]:
         """Those of a file's rows that are labelled, with "Billing" taken for the class "billing"."""
@@ -334,14 +326,3 @@ def rule_in(evidence: object) -> Mapping[str, Any]:
     if not isinstance(rule, Mapping):
         raise StoreError("The classifier's rule for handing over is damaged. Save it again.")
     return rule
-
-
-def _names_in(given: Any, names: Mapping[Any, str], number: int, is_marks: bool) -> list[str]:
-    if is_marks:
-        if len(given) != len(names):
-            raise InputError(f"The labels have {len(given)} columns, and there are {len(names)} classes.")
-        return [name for name, mark in zip(names.values(), given, strict=True) if mark]
-    labels = list(given) if isinstance(given, list | tuple | set | frozenset | np.ndarray) else [given]
-    if any(label is None or label != label or label == "" for label in labels):
-        raise InputError(f"The label of text {number} is {given!r}. Label it, or leave it out.", "test")
-    return [names.get(label, str(label)) for label in labels]

@@ -1,13 +1,15 @@
 """Turns a score into held-out answers: which rows can vouch for other texts, or else why none can."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from ..core.deciding import as_marks
-from ..core.rows import Example, Origin
+from ..core.errors import InputError
+from ..core.rows import Example, Origin, Row
 from ..evaluation.metrics import Score
 from ..methods.traces import Traces
 from .answerer import Answerer
@@ -19,6 +21,16 @@ from .promise import ENOUGH_RANDOM_ROWS
 
 _SURPRISE = 0.05
 _CHANCE_OVERLAP = 0.01
+
+
+def as_tests(rows: Sequence[Row], y: Any, names: Mapping[Any, str], is_multi_label: bool) -> list[Example]:
+    """`y` is as for `fit`, and `names` has the name of each class that it may hold."""
+    is_matrix = is_multi_label and len(getattr(y, "shape", ())) == 2
+    given = list(np.asarray(y.toarray() if hasattr(y, "toarray") else y) if is_matrix else y)
+    if len(rows) != len(given):
+        raise InputError(f"There are {len(rows)} texts and {len(given)} labels. Give one label per text.")
+    labels = [_names_in(own, names, number, is_matrix) for number, own in enumerate(given, 1)]
+    return [Example(row, own, origin=Origin.TEST) for row, own in zip(rows, labels, strict=True)]
 
 
 def score_of(model: Answerer, examples: Sequence[Example]) -> Score:
@@ -103,3 +115,14 @@ def _were_learned_from(tests: Sequence[Example], learned: Traces) -> bool:
     repeated = [count for count in copies.values() if count > 1]
     expected = sum(min(1.0, count * len(learned.keys) / len(tests)) for count in repeated)
     return overlap > 1 + _CHANCE_OVERLAP * len(tests) + 2 * expected
+
+
+def _names_in(given: Any, names: Mapping[Any, str], number: int, is_marks: bool) -> list[str]:
+    if is_marks:
+        if len(given) != len(names):
+            raise InputError(f"The labels have {len(given)} columns, and there are {len(names)} classes.")
+        return [name for name, mark in zip(names.values(), given, strict=True) if mark]
+    labels = list(given) if isinstance(given, list | tuple | set | frozenset | np.ndarray) else [given]
+    if any(label is None or label != label or label == "" for label in labels):
+        raise InputError(f"The label of text {number} is {given!r}. Label it, or leave it out.", "test")
+    return [names.get(label, str(label)) for label in labels]

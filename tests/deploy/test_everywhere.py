@@ -17,6 +17,7 @@ from fewshot_core.app.endpoint import serve
 from fewshot_core.app.in_use import InUse, with_rate
 from fewshot_core.app.labelled_file import label_file
 from fewshot_core.app.session.workspace import Workspace
+from fewshot_core.app.starters import starters
 from fewshot_core.core.errors import InputError, ModelError
 from fewshot_core.core.progress import Monitor, Stopped, monitoring
 from fewshot_core.core.rows import Example, Line, Origin, Row
@@ -100,6 +101,27 @@ def test_every_way_out_gives_the_same_labels_flags_and_columns(
     tickets.edit(lambda now: with_rate(now, ""))
     assert use.is_labelled_out_of_date(tickets.view())
     assert use.classifier(tickets.view()).promise is None
+
+
+def test_a_method_that_was_compared_still_counts_once_it_is_unticked(lab, tickets):
+    use = InUse(lab, tickets)
+    for methods in (("embedding", "majority"), ("embedding",)):
+        tickets.edit(lambda now, methods=methods: replace(now, methods=methods))
+        settled(tickets)
+        assert wait_for(lambda: use.classifier(tickets.view())).held_out.rivals == 2
+
+
+def test_a_codebook_alone_labels_the_sessions_pile_with_its_columns(lab, tiny_model):
+    own = {"blend": {"sentence_model": tiny_model}}
+    experiment = replace(starters()["survey"].experiment, methods=("blend",), settings=own, max_error=0.2)
+    workspace = Workspace(lab, lab.sessions(), Session("Survey", experiment))
+    use = InUse(lab, workspace)
+    assert wait_for(lambda: use.classifier(workspace.view())).promise.source == "random rows"
+    use.label_pile()
+    header, *rows = wait_for(lambda: use.labelled(workspace.view())).rows
+    assert {"date", "segment", "prediction"} <= set(header)
+    assert len(rows) >= len(experiment.waiting) + len(experiment.test)
+    workspace.close()
 
 
 def test_the_endpoint_takes_a_rate_of_its_own_and_refuses_bad_input(lab, tickets, endpoint):

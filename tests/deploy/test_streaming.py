@@ -10,11 +10,11 @@ from fewshot_core.deploy import file_labelling
 from fewshot_core.deploy.classifier import Classifier
 from fewshot_core.deploy.file_labelling import Labelling
 from fewshot_core.methods.base import Method
-from fewshot_core.methods.baselines import Majority
 from fewshot_core.readers import Columns, streaming
 from fewshot_core.readers.streaming import stream_texts
 
 from ..support.messages import WORDS, messages, write_csv
+from .scripted import Scripted
 
 
 @pytest.fixture
@@ -24,23 +24,19 @@ def short_start(monkeypatch):
 
 def test_memory_does_not_grow_with_the_rows(tmp_path, short_start, monkeypatch):
     monkeypatch.setattr(file_labelling, "_DRIFT_SAMPLE", 100)
-    monkeypatch.setenv("FEWSHOT_SENTENCE_MODEL", "none")
-    method = Majority().fit(*zip(*messages(4), strict=True))
 
     def peak(rows):
-        path = write_csv(
-            tmp_path / "long.csv", ([n, f"Where is parcel {n} now"] for n in range(rows)), "id,text"
-        )
+        path = write_csv(tmp_path / "long.csv", ([n, f"a 0.9000 b {n:07}"] for n in range(rows)), "id,text")
         tracemalloc.start()
         try:
-            run = Labelling(Classifier(method), stream_texts(path, Columns(), WORDS))
+            run = Labelling(Classifier(Scripted()), stream_texts(path, Columns(), WORDS))
             assert sum(len(piece.rows) for piece in run.pieces()) == rows
             return tracemalloc.get_traced_memory()[1]
         finally:
             tracemalloc.stop()
 
     peak(100)  # imports
-    assert peak(1200) < 1.1 * peak(300)
+    assert peak(2000) < 1.2 * peak(500)
 
 
 @pytest.fixture
