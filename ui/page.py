@@ -50,6 +50,8 @@ def _look(visit: Visit, payload: dict[str, Any]) -> None:
     match payload:
         case {"part": str(part)}:
             visit.look(part)
+        case {"dismiss": True}:
+            visit.announcements.clear()
         case {"table": str(table), "page": int(page)}:
             visit.pages[table] = page
         case {"map": str(key), "zoom": zoom}:

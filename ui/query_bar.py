@@ -58,6 +58,8 @@ class QueryBar:
 
     def draw(self, visit: Visit, view: View) -> Updates:
         notices = [markup.message(text, kind) for text, kind in list(visit.announcements.items())]
+        if notices:
+            notices.append(markup.button("Dismiss", "look", "small", dismiss=True))
         notices += [visit.messages.get("arrival", ""), markup.message(view.notice, "warning")]
         if view.is_behind and view.session_id:
             notices.append(markup.button("Open it as it is now", "manage", action="open", id=view.session_id))
@@ -163,7 +165,7 @@ def _masthead(visit: Visit, view: View) -> str:
         "store": digest(str(visit.lab.database.path))[:12],  # another database may be served here later
         "opened": visit.opened,
         "version": workspace.autosave.version,
-        "code": visit.resume_codes[0] if visit.lab.policy.hosted else "",
+        "codes": " ".join(visit.resume_codes) if visit.lab.policy.hosted else "",
         "part": visit.part,
         "taken": json.dumps(visit.drawn_after),
         "saved": json.dumps(view.is_saved),

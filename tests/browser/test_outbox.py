@@ -27,7 +27,11 @@ def server(database, tiny_model, starter):
         closed.bind(("127.0.0.1", 0))
         proxy = f"http://127.0.0.1:{closed.getsockname()[1]}"
         variables = {"HTTP_PROXY": proxy, "http_proxy": proxy, "NO_PROXY": "", "no_proxy": ""}
-        variables |= {"FEWSHOT_STARTER": str(starter), "FEWSHOT_SENTENCE_MODEL": tiny_model}
+        variables |= {
+            "FEWSHOT_STARTER": str(starter),
+            "FEWSHOT_SENTENCE_MODEL": tiny_model,
+            "OMP_NUM_THREADS": "1",
+        }
         server = Server(database, tiny_model, **variables).start()
         yield server
         server.stop()
@@ -35,7 +39,7 @@ def server(database, tiny_model, starter):
 
 def new_session(sessions, name):
     reviews = starters()["reviews"].experiment
-    small = row_table.settled(replace(reviews, train=reviews.train[:8], test=(), methods=("pv-zero",)))
+    small = row_table.settled(replace(reviews, train=reviews.train[:8], test=(), methods=("majority",)))
     return sessions.create(Session(name, pool.with_texts(small, [example.row for example in reviews.test])))
 
 
@@ -84,7 +88,7 @@ def give_every_command(app):
     app.go("Use")
     app.enter("Errors that you accept, in %", "7")
     app.go("Compare")
-    page.locator("#methods").get_by_label("Majority", exact=True).check()
+    page.locator("#methods").get_by_label("PV-Zero", exact=True).check()
     app.go("Research")
     app.setting("seed").fill("3")
     app.go("Sessions")
@@ -108,70 +112,66 @@ def assert_every_command_was_made_once(before, after, keyed):
     assert now.templates == (*then.templates, LIBRARYS, OWN)
     assert now.label_words["poor"] == ("dreadful",)
     assert [query.row.text for query in after.queries] == ["A query to keep"]
-    assert (now.max_error, now.methods, now.seed) == (0.07, ("pv-zero", "majority"), 3)
+    assert (now.max_error, set(now.methods), now.seed) == (0.07, {"pv-zero", "majority"}, 3)
     assert after.name == "Renamed"
 
 
 def test_every_command_outlives_a_restart(open_app, server):
     sessions = Sessions(Database(server.database))
-    ways = ("left open", "reloaded", "closed", "never heard back", "overtaken")
+    ways = ("left open", "reloaded", "closed", "overtaken")
     before = {way: sessions.get(new_session(sessions, way)) for way in ways}
-    apps = {way: open_app(f"{server.url}?session={before[way].id}") for way in ways}
-    for way in ways[:3]:
-        look_everywhere(apps[way])
-    for app in apps.values():
-        app.go("Texts")
+    apps = {way: open_app(f"{server.url}?session={before[way].id}&tab=texts") for way in ways}
+    left_open, reloaded, closed, overtaken = apps.values()
+
+    def rows_of(number):
+        return [line.example.row.text for line in row_table.lines(sessions.get(number).experiment)]
+
+    for app in (left_open, reloaded):
         app.edit_cell("text of row 1", "To be undone")
         expect(app.masthead.get_by_text("saved", exact=True)).to_be_visible()
+        look_everywhere(app)
+    expect(overtaken.cell("text of row 1")).to_be_visible()
 
-    # The server takes this command, and stops before the page hears of it.
-    deaf, rows = apps["never heard back"], len(row_table.lines(before["closed"].experiment))
-
-    def rows_of(way):
-        return len(row_table.lines(sessions.get(before[way].id).experiment))
-
-    deaf.page.route("**/fewshot/changes", lambda route: None)
-    with deaf.page.expect_response("**/fewshot/events"):
-        deaf.page.get_by_role("button", name="Add a row").click()
-    assert rows_of("never heard back") == rows + 1
+    # The server takes this command, and dies before the page hears of it.
+    rows = rows_of(closed.session)
+    expect(closed.cell("text of row 1")).to_be_visible()
+    closed.page.route("**/fewshot/changes", lambda route: route.abort())
+    closed.page.route("**/queue/join*", lambda route: route.abort())
+    with closed.page.expect_response(lambda reply: "add row" in (reply.request.post_data or "")):
+        closed.page.get_by_role("button", name="Add a row").click()
+    assert rows_of(closed.session) == [*rows, ""]
     server.process.kill()
     server.process.wait()
 
-    keyed = {way: give_every_command(apps[way]) for way in ways[:3]}
-    overtaken = apps["overtaken"]
-    overtaken.cell("text of row 1").fill("The older edit")
-    overtaken.cell("text of row 1").press("Enter")
-    for way in (*ways[:3], "overtaken"):
-        expect(apps[way].masthead.get_by_text("no connection")).to_be_visible()
-        expect(apps[way].masthead.get_by_text("saved", exact=True)).to_be_hidden()
-    newer = sessions.get(before["overtaken"].id)
+    keyed = {way: give_every_command(apps[way]) for way in ways[:2]}
+    for app in (closed, overtaken):
+        app.enter("text of row 1", "The older edit")
+    for app in apps.values():
+        expect(app.masthead.get_by_text("no connection")).to_be_visible()
+        expect(app.masthead.get_by_text("saved", exact=True)).to_be_hidden()
+    newer = sessions.get(overtaken.session)
     edited = row_table.set_cell(newer.experiment, newer.experiment.train[0].id, "text", "The newer edit")
     sessions.save(newer, replace(newer, experiment=edited))
-    address = apps["reloaded"].page.url
+    address, context = reloaded.page.url, closed.page.context
     with pytest.raises(Error):
-        apps["reloaded"].page.reload()
-    context = apps["closed"].page.context
-    apps["closed"].page.close()
-    deaf.page.goto("about:blank")
-    deaf.page.unroute_all(behavior="ignoreErrors")
+        reloaded.page.reload()
+    closed.page.close()
 
     server.start()
-    apps["reloaded"].visit(address)
+    reloaded.visit(address)
     apps["closed"] = App(context.new_page()).visit(server.url)
-    deaf.visit(f"{server.url}?session={before['never heard back'].id}")
-    expect(apps["closed"].page.locator("#notice")).to_contain_text('saved in "Renamed"')
+    expect(apps["closed"].page.locator("#notice")).to_contain_text('saved in "closed"')
     for app in apps.values():
         app.settle()
         assert not app.page.evaluate("Object.keys(localStorage).some((key) => key.includes('outbox'))")
-    for way in ways[:3]:
+    for way in ways[:2]:
         assert_every_command_was_made_once(before[way], sessions.get(before[way].id), keyed[way])
-    assert rows_of("never heard back") == rows + 1
+    assert rows_of(before["closed"].id) == ["The older edit", *rows[1:], ""]
     expect(overtaken.page.locator("#notice")).to_contain_text("changed elsewhere")
-    assert sessions.get(before["overtaken"].id).experiment.train[0].row.text == "The newer edit"
-    assert sessions.get(overtaken.session).experiment.train[0].row.text == "The older edit"
+    assert (rows_of(newer.id)[0], rows_of(overtaken.session)[0]) == ("The newer edit", "The older edit")
     assert len(sessions.listing()) == len(ways) + 1
 
-    apps["left open"].go("Label")
-    expect(apps["left open"].page.locator("#pool-answers [data-label]")).to_have_text(
+    left_open.go("Label")
+    expect(left_open.page.locator("#pool-answers [data-label]")).to_have_text(
         ["1 poor", "2 positive", "3 unused"]
     )

@@ -65,7 +65,7 @@ def live_routes(wiring: Wiring) -> APIRouter:
         for is_last_try in (False, True):
             with visit.lock:
                 visit.drawn_after = dict(visit.taken)
-                view = visit.workspace.view()
+                opened, view = visit.opened, visit.workspace.view()
             regions, must_redraw = wiring.changes(visit, view, of_regions=True)
             if regions or is_last_try or not view.is_answering:
                 break
@@ -74,6 +74,7 @@ def live_routes(wiring: Wiring) -> APIRouter:
         is_busy = view.is_busy or visit.is_waiting
         return {
             "number": visit.replies,
+            "opened": opened,
             "regions": {region.name: html for region, html in regions.items()},
             "redraw": must_redraw,
             "file": visit.gift is not None,

@@ -70,6 +70,7 @@ function followLabel() {
     Object.assign(keyed, { opened, address });
     keepKeyed();
   }
+  if (document.body.dataset.part !== 'label') return;
   const gone = new Set();
   for (const { payload } of untaken()) {
     if (['label', 'skip', 'group'].includes(payload.op)) for (const id of payload.ids ?? [payload.id]) gone.add(id);

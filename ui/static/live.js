@@ -3,6 +3,8 @@ const RETRY_MS = 1500;
 const nudge = () => document.querySelector('#nudge i')?.dataset ?? {};
 const regions = new Map();
 let unsent = [];
+let isReachable = true;
+let drawnFor; // the opening of a session that the regions are of
 let [seen, refills, refillAsked, timer] = [0, 0, 0, 0];
 let [isSending, isAsking, mustAskAgain, isCut] = [false, false, false, false];
 
@@ -16,8 +18,11 @@ const request = (route, body) =>
 async function post(route, body) {
   try {
     const response = await request(route, body);
+    isReachable = response.ok || response.status === 410; // 410: the server is back, without this visit
     if (response.ok) return (await response.json()) ?? {};
-  } catch {}
+  } catch {
+    isReachable = false;
+  }
   isCut = true;
   return null;
 }
@@ -53,6 +58,12 @@ async function askForChanges() {
   const reply = await post('changes', { seen });
   if (reply) {
     [seen, refills] = [reply.number, reply.refills];
+    if (drawnFor && drawnFor !== reply.opened) {
+      // A tab that is not on show is not drawn, and must not keep another session's rows.
+      for (const name of regions.keys()) if (name !== 'masthead') regions.set(name, '');
+      [seen, mustAskAgain] = [-1, true];
+    }
+    drawnFor = reply.opened;
     for (const [name, html] of Object.entries(reply.regions)) regions.set(name, html);
     if (reply.file) fetchFile().catch(() => (isCut = true));
     if (reply.redraw) trigger('redraw');

@@ -60,19 +60,21 @@ window.addEventListener('offline', () => (isCut = true));
 
 // A browser keeps every resume code that any of its tabs has used, each under a key of its own.
 const CODE = 'fewshot-code ';
+let codesKept;
 const keptCodes = () => storedUnder(CODE).map((key) => key.slice(CODE.length)).join(' ');
 
 function rejoin() {
-  const { address, code } = masthead();
-  if (!navigator.onLine || Date.now() - rejoinedAt < RESEND_MS) return;
+  const { address, codes } = masthead();
+  if (!isReachable || Date.now() - rejoinedAt < RESEND_MS) return;
   rejoinedAt = Date.now();
-  trigger('rejoin', { address, visit: nudge().visit, codes: `${code} ${keptCodes()}`, ...typedQuery() });
+  trigger('rejoin', { address, visit: nudge().visit, codes: `${codes} ${keptCodes()}`, ...typedQuery() });
 }
 
 function followOutbox() {
-  const { opened, code, saved } = masthead();
+  const { opened, codes, saved } = masthead();
   if (!opened) return;
-  if (code) localStorage.setItem(CODE + code, '');
+  if (codes && codes !== codesKept) for (const code of codes.split(' ')) localStorage.setItem(CODE + code, '');
+  codesKept = codes;
   openOutbox();
   const waiting = untaken();
   const done = outbox.filter((command) => !waiting.includes(command));

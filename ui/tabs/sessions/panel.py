@@ -36,7 +36,7 @@ class SessionsPanel:
         self.fields, self.displays = [self._import, identity], list[Any]()
 
     def fill(self, visit: Visit) -> Updates:
-        return {self._identity: visit.resume_codes[0]}
+        return {self._identity: " ".join(visit.resume_codes)}
 
     def draw(self, visit: Visit, view: View) -> Updates:
         if visit.part != "sessions":
