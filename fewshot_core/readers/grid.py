@@ -9,7 +9,7 @@ from dataclasses import replace
 from ..core.notices import Notice
 from . import clues
 from .formats import surveys
-from .headers import find_header, is_numbering, is_survey_header, is_unique, row_key
+from .headers import find_header, is_given_name, is_numbering, is_survey_header, is_unique, row_key
 from .table import Record, Table, check_size, clean, names_of, noted, places, trimmed
 
 _RULE = re.compile(r":?-{3,}:?")
@@ -92,7 +92,7 @@ def _header_warnings(rows: Sequence[Record], header_at: int, unit: str, wanted: 
     header, below = rows[header_at], rows[header_at + 1 :]
     names = [cell for cell in header.cells if cell]
     known = [name for name in names if clues.has_role(name) and (len(names) > 1 or " " not in name)]
-    familiar = bool(known) or any(name.casefold() in wanted for name in names)
+    familiar = bool(known) or any(is_given_name(name, wanted) for name in names)
     is_sure = (
         (familiar and is_unique(header, below)) or is_numbering(names) or is_survey_header(header, below)
     )

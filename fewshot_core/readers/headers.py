@@ -38,7 +38,7 @@ def find_sure_header(rows: Sequence[Record], wanted: Collection[str] = ()) -> in
     for index in _first_full_rows(rows):
         row, below = rows[index], rows[index + 1 :]
         cells = [cell for cell in row.cells if cell]
-        asked_for = any(cell.casefold() in wanted or cell.casefold() == "label" for cell in cells)
+        asked_for = any(is_given_name(cell, wanted) for cell in cells)
         # "review" and "review_text" are names; "great review" could as well be a text.
         known = any(" " not in cell and clues.has_role(cell) for cell in cells)
         if (asked_for or (known and all(map(_could_head, cells)))) and _is_named(row, rows):
@@ -46,6 +46,11 @@ def find_sure_header(rows: Sequence[Record], wanted: Collection[str] = ()) -> in
         if is_survey_header(row, below):
             return index
     return None
+
+
+def is_given_name(cell: str, wanted: Collection[str]) -> bool:
+    """One that the user asked for, or that our own outputs give a column."""
+    return cell.casefold() in wanted or bool(re.fullmatch(r"(?i)label|column \d+", cell))
 
 
 def is_survey_header(row: Record, below: Sequence[Record]) -> bool:

@@ -40,6 +40,12 @@ def test_any_table_reads_back(name, effort):
     check()
 
 
+def test_the_header_that_we_give_a_pile_without_one_reads_back():
+    written = table_bytes("a.csv", [["column 1", "prediction", "confidence"], ["Hi, it broke", "bug", 0.5]])
+    texts = read_texts(written)
+    assert ([row.text for row in texts.rows], texts.table.warnings) == (["Hi, it broke"], ())
+
+
 def test_no_cell_of_a_csv_file_starts_a_formula():
     written = table_bytes("a.csv", [["=A1", "@b", "+ c", "-1.5", -2, True, None]]).decode("utf-8-sig")
     assert next(csv.reader(io.StringIO(written))) == ["'=A1", "'@b", "'+ c", "-1.5", "-2", "true", ""]

@@ -62,6 +62,7 @@ def read_delimited(text: str, dialect: Dialect, wanted: Collection[str] = ()) ->
         check_size(len(lines), cells=(cells := cells + len(line.cells)))
     separator = DELIMITERS.get(dialect.delimiter)
     format = f"{separator}-separated text" if separator else "delimited text"
+    format = "a single column" if dialect == ONE_COLUMN else format
     rows = _records(lines)
     header_at = find_header(rows, wanted)
     if header_at is None and rows and len(rows[0].cells) == 2 and find_header(_ends(rows)) == 0:
