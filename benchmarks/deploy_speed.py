@@ -30,10 +30,10 @@ _WITH_STATUS = """import atexit, ui.console
 atexit.register(lambda: print(open("/proc/self/status").read()))
 ui.console.main()"""
 _PRESS = """async () => {
-    const showing = () => [...document.querySelectorAll('.offer[data-ticket]')].find((o) => o.offsetParent);
-    const before = showing().dataset.ticket, started = performance.now();
+    const showing = () => [...document.querySelectorAll('.offer[data-id]')].find((o) => o.offsetParent);
+    const before = showing().dataset.id, started = performance.now();
     document.body.dispatchEvent(new KeyboardEvent('keydown', { key: String(1 + before % 2), bubbles: true }));
-    do await new Promise(requestAnimationFrame); while ((showing()?.dataset.ticket ?? before) === before);
+    do await new Promise(requestAnimationFrame); while ((showing()?.dataset.id ?? before) === before);
     return (performance.now() - started) / 1000;
 }"""
 
@@ -70,10 +70,9 @@ def keys(options: argparse.Namespace) -> None:
         try:
             app = App(page := launch_chromium(playwright).new_page()).visit(f"{server.url}?session=1")
             app.go("Label")
-            page.get_by_label("Add classes").fill("a, b")
-            page.get_by_label("Add classes").press("Enter")
-            expect(page.locator("#pool-answers")).to_contain_text("2 b")
-            expect(page.locator(".offer[data-ticket]").first).to_be_visible()
+            app.enter("Add classes", "a, b")
+            expect(page.locator("#pool-answers button[data-key='2']")).to_be_visible()
+            expect(page.locator(".offer[data-id]").first).to_be_visible()
             waits = []
             for _ in range(KEYS):
                 waits.append(page.evaluate(_PRESS))

@@ -93,6 +93,7 @@ def test_the_ladder_takes_the_smallest_student_that_keeps_up(
     monkeypatch.setattr(ladder, "closeness", lambda *_: next(given))
     report = Distillation(classifier, POOL[:30], student=["linear"] * 3).run().report
     assert (len(report.rungs), report.student) == (tried, str(taken))
+    assert ("agrees with it on only" in report.warnings[-1]) == (max(closeness) < 1)
     assert report.ladder()[1][taken][0] == f"{taken} (chosen)"
 
 
@@ -108,7 +109,7 @@ def test_a_larger_student_that_cannot_be_had_leaves_the_best_so_far(classifier, 
     monkeypatch.setattr(ladder, "CLOSE_ENOUGH", 2)
     report = Distillation(classifier, POOL[:30], student=["linear", str(tmp_path)]).run().report
     assert report.student == "linear"
-    assert "A larger student was not tried" in report.warnings[-1]
+    assert "A larger student was not tried" in " ".join(report.warnings)
 
 
 def test_a_teacher_of_another_language_gets_a_multilingual_encoder(classifier, tiny_model, monkeypatch):
@@ -131,7 +132,7 @@ def test_without_test_rows_no_rate_of_real_errors_is_promised(classifier):
     assert b"a departure from the teacher" in distilled.files["README.md"]
     assert HandOver(distilled.student).promise is None
     stated = Distillation(classifier, POOL[:40], student="linear", max_error=0.3).run()
-    assert "it will hand over every text" in stated.report.warnings[-1]
+    assert "it will hand over every text" in " ".join(stated.report.warnings)
     assert HandOver(stated.student).decide(FRESH).handed_over.all()
 
 

@@ -191,6 +191,12 @@ class Distillation:
             if is_close:
                 break
         assert best
+        if best[1].closeness < ladder.CLOSE_ENOUGH:
+            behind = (
+                f"Where the teacher is sure, this student agrees with it on only {best[1].closeness:.0%}. A "
+                "larger pool or a larger --student may close the gap."
+            )
+            self.warnings.append(Notice("falls-behind", behind))
         return *best, tried
 
     def _measured(self, trained: ladder.Trained, teachers: np.ndarray) -> Rung:
