@@ -2,8 +2,9 @@
 
 python -m benchmarks.validity.marks --data DIR
 
-Each shortened text is written anew here, and answered alone with the model's caches emptied. The texts have
-10 to 60 words; a few pairs and a few long texts are checked as well.
+Each shortened text is written anew here, and answered in another batch, with the model's caches emptied. The texts have
+10 to 60 words; a few pairs and a few long texts are checked as well. To save time there are no
+demonstrations, and tuning is short.
 """
 
 import argparse
@@ -22,18 +23,19 @@ TASKS = {"cr": (1.0, 10, 60), "snli": (0.1, 10, 60), "wider/polarity_long": (0.0
 
 
 def disagreements(method: Method, row: Row) -> Counter[str]:
-    found, counts = method.explain(row), Counter[str]()
-    column, whole = method.class_names_.index(found["label"]), found["probabilities"][found["label"]]
-    if method.plan_.prompting:
-        method.plan_.cloze.backbone.clear_caches()
+    found, shortened, effects = method.explain(row), [], []
     for field, marks in (("text", found["words"]), ("text_b", found["words_b"])):
         for mark in marks:
             text = row.get(field) or ""
             before, after = text[: mark["start"]], text[mark["end"] :]
             shorter = (before if after[:1].isalnum() else before.removesuffix(" ")) + after
-            fall = whole - method.predict_proba([{**row.as_dict(), field: shorter.strip()}])[0, column]
-            counts.update(marks=1, wrong=int(fall * mark["effect"] < 0))
-    return counts
+            shortened.append({**row.as_dict(), field: shorter.strip()})
+            effects.append(mark["effect"])
+    if method.plan_.prompting:
+        method.plan_.cloze.backbone.clear_caches()
+    whole, *left = method.predict_proba([row, *shortened])[:, method.class_names_.index(found["label"])]
+    wrong = sum(bool((whole - less) * effect < 0) for less, effect in zip(left, effects, strict=True))
+    return Counter(marks=len(effects), wrong=wrong)
 
 
 def main() -> None:
@@ -43,15 +45,17 @@ def main() -> None:
     parser.add_argument("--sentence-model", default="sentence-transformers/all-MiniLM-L6-v2")
     parser.add_argument("--methods", nargs="+", default=["knn-c", "consprompt"])
     parser.add_argument("--texts", type=int, default=100)
+    parser.add_argument("--tasks", nargs="+", choices=TASKS, default=TASKS)
     options = parser.parse_args()
     print("| Task | Method | Texts | Marks | On the wrong side |\n|---|---|---|---|---|")
-    for task, (share, fewest, most) in TASKS.items():
+    for task in options.tasks:
+        share, fewest, most = TASKS[task]
         train, rest = draw_shots(read_file(options.data / task / "train.jsonl").examples, 8, 13)
         suited = [example.row for example in rest if fewest <= len(example.row.whole_text.split()) <= most]
         rows = sample_rows(suited, max(1, round(share * options.texts)), 13)
         for name in options.methods:
             method = Experiment(train, model=options.model).with_default_prompt().build(name)
-            lighter = {"sentence_model": options.sentence_model, "demo_sets": 1, "steps": 20}
+            lighter = {"sentence_model": options.sentence_model, "demo_sets": 0, "steps": 10}
             method.set_params(**{key: value for key, value in lighter.items() if key in method.defaults()})
             fit_on(method, train)
             counts = sum((disagreements(method, row) for row in rows), Counter[str]())

@@ -1,9 +1,14 @@
-"""The verdict, advice and the report."""
+"""The verdict, advice, the report and the endpoint."""
 
+import re
 from pathlib import Path
 
 import pytest
+from gradio_client import Client
+from gradio_client.exceptions import AppError
 from playwright.sync_api import expect
+
+from .driver import PATIENCE_MS
 
 pytestmark = pytest.mark.browser
 
@@ -39,7 +44,20 @@ def test_the_report_opens_offline_with_the_verdict_and_the_maps(app):
     report = app.download(page.get_by_role("button", name="Download a report")).read_text(encoding="utf-8")
     page.context.set_offline(True)
     offline = page.context.new_page()
-    offline.set_content(report)
+    offline.set_content(report, timeout=PATIENCE_MS)
     expect(offline.locator(".finding")).to_have_text(verdict)
     expect(offline.locator(".js-plotly-plot")).to_have_count(2)
     expect(offline.locator("body")).to_contain_text('"demo_encoding": "joint"')
+
+
+def test_the_endpoint_gives_the_cards_answer(app, tiny_server):
+    text, (label, _) = app.query.input_value(), app.answers()["knn-c"]
+    app.query.press("Enter")
+    expect(app.page).to_have_url(re.compile(r"session=\d+"))
+    client = Client(tiny_server.url, verbose=False, analytics_enabled=False)
+    assert list(client.view_api(return_format="dict")["named_endpoints"]) == ["/predict"]
+    assert client.predict(app.session, text, method="knn-c", api_name="/predict")["label"] == label
+    for arguments, cause in [((1, " "), "The text is empty"), ((10**6, text), "There is no session 1000000")]:
+        with pytest.raises(AppError, match=cause):
+            client.predict(*arguments, api_name="/predict")
+    client.close()
