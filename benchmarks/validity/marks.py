@@ -2,9 +2,9 @@
 
 python -m benchmarks.validity.marks --data DIR
 
-Each shortened text is written anew here, and answered in another batch, with the model's caches emptied. The texts have
-10 to 60 words; a few pairs and a few long texts are checked as well. To save time there are no
-demonstrations, and tuning is short.
+Each shortened text is written anew here, and answered in another batch with the model's caches emptied.
+The texts have 10 to 60 words; a few pairs and a few long texts are checked as well. To save time there are
+no demonstrations, and tuning is short.
 """
 
 import argparse

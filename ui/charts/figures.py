@@ -29,11 +29,11 @@ def literal(text: str) -> str:
     return html.escape(text, quote=False).replace("$", "&#36;")
 
 
-def classes_in_play(classes: Sequence[str], neighbours: Sequence[Neighbour]) -> list[str]:
-    """All the classes, or, where there are more than colours, the few that the neighbours have."""
-    if len(classes) <= len(PALETTE):
-        return list(classes)
-    weights: dict[str, float] = defaultdict(float)
+def classes_in_play(sizes: Mapping[str, int], neighbours: Sequence[Neighbour]) -> list[str]:
+    """All the classes, or, where there are more than colours, the neighbours' few, or else the largest."""
+    if len(sizes) <= len(PALETTE):
+        return list(sizes)
+    weights: dict[str, float] = defaultdict(float, {} if neighbours else sizes)
     for neighbour in neighbours:
         for label in neighbour.example.labels or ():
             weights[label] += neighbour.weight

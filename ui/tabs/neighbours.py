@@ -10,6 +10,7 @@ import numpy as np
 from fewshot_core.app.session.maps import held_out_points
 from fewshot_core.app.session.view import View
 from fewshot_core.core.keys import digest
+from fewshot_core.core.rows import count_labels
 from fewshot_core.explain.doubtful_labels import doubts, mistaken
 from fewshot_core.explain.maps import Panel
 from fewshot_core.methods.capabilities import HasNeighbours, Neighbour
@@ -51,7 +52,7 @@ class NeighboursPanel:
             with gr.Column(min_width=300):
                 self._choices_title = display("choices-title")
             with gr.Column(min_width=300):
-                self._choices = gr.Plot(show_label=False, elem_id="choices")
+                self._choices = gr.Plot(show_label=False, elem_id="choices", visible=False)
         self._mistakes = display("icl-mistakes")
         display(
             "neighbours-next", markup.next_step("Save a method, label a file or count the themes.", "use")
@@ -74,7 +75,7 @@ class NeighboursPanel:
             drawn[self._lists[side]] = _listing(view, neighbours)
         choices = found.choices if found else None
         drawn[self._choices_title] = _explain_choices(view) if choices else ""
-        drawn[self._choices] = Lazy(choices, lambda: choices_figure(choices) if choices else None)
+        drawn[self._choices] = Lazy(choices, lambda: _shown(choices_figure(choices) if choices else None))
         drawn[self._mistakes] = Lazy(
             [(card.fit_key, card.is_out_of_date) for card in view.cards if card.name == view.mapped],
             lambda: markup.fold("Training examples that ICL gets wrong", _icl_mistakes(visit, view)),
@@ -139,7 +140,7 @@ def _story(view: View) -> str:
 
 def draw_title(side: str, panel: Panel | None, view: View) -> str:
     if panel is None or view.map is None:
-        return markup.heading(SIDES[side])
+        return markup.heading(SIDES[side]) + markup.hint("The map is on its way." if view.is_busy else "")
     if panel.purity is not None:
         purity = f"Held-out purity {panel.purity:.0%}: how often a test text's neighbour has its label."
     elif held_out_points(view.experiment):
@@ -161,7 +162,7 @@ def draw_map(view: View, panel: Panel | None, neighbours: tuple[Neighbour, ...])
     if panel is None:
         return None
     experiment, found = view.experiment, view.neighbourhood
-    in_play = classes_in_play(experiment.classes, (*found.before, *found.after) if found else ())
+    in_play = classes_in_play(count_labels(experiment.train), (*found.before, *found.after) if found else ())
     held_out, query = held_out_points(experiment), found.row if found else None
     return map_figure(panel, experiment.train, held_out, experiment.classes, in_play, query, neighbours)
 
@@ -178,6 +179,11 @@ def _zoomed_map(visit: Visit, view: View, side: str) -> Any:
             ) if zoomed == key:
                 figure.update_xaxes(range=x).update_yaxes(range=y)
     return figure
+
+
+def _shown(figure: Any) -> Any:
+    """Gradio draws an empty plot as a broken one."""
+    return gr.update(value=figure, visible=figure is not None)
 
 
 def _listing(view: View, neighbours: tuple[Neighbour, ...]) -> str:

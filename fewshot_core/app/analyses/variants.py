@@ -110,9 +110,13 @@ def _in_words(value: Any) -> str:
 
 
 def compare_command(experiment: Experiment) -> str:
-    """What repeats this comparison, given its rows as train.csv, test.csv, classes.csv and pool.csv."""
-    files = {"--test": experiment.test, "--classes": experiment.descriptions, "--pool": experiment.pool}
-    options = [[option, f"{option[2:]}.csv"] for option, rows in files.items() if rows]
+    """What repeats this comparison, given the files of its downloaded examples."""
+    files = (
+        ("--test", "test.csv", experiment.test),
+        ("--classes", "classes.csv", experiment.descriptions),
+        ("--pool", "unfinished_train.csv", experiment.pool),
+    )
+    options = [[option, name] for option, name, rows in files if rows]
     if experiment.is_multi_label:
         options.append(["--multi-label"])
     options.append(["--methods", ",".join(experiment.methods)])
