@@ -135,6 +135,12 @@ class Sessions:
             self._row(db, session_id)
             return _read_queries(db, session_id)
 
+    def latest_query_id(self, session_id: int) -> int:
+        """0 without any."""
+        with self._database.reading() as db:
+            query = "SELECT coalesce(max(id), 0) FROM queries WHERE session_id = ?"
+            return int(db.execute(query, [session_id]).fetchone()[0])
+
     def history(self, session_id: int) -> tuple[tuple[SavedQuery, ...], tuple[Run, ...]]:
         with self._database.reading() as db:
             self._row(db, session_id)

@@ -59,6 +59,17 @@ def test_a_tab_that_is_behind_asks_and_trains_for_a_copy(lab, workspace):
     assert set(before.runs) <= set(copy.runs)
 
 
+def test_a_query_that_another_tab_saved_is_answered_by_this_tabs_next_fit(lab, workspace):
+    settled(workspace)
+    settled(other := reopened(lab))
+    workspace.ask({"text": "A small gem."})
+    workspace.save_query()
+    settled(workspace)
+    other.edit(lambda experiment: row_table.rename_class(experiment, "positive", "praise"))
+    settled(other)
+    assert "praise" in lab.sessions().queries(1)[0].predictions["pv-zero"].probabilities
+
+
 def test_typing_the_old_text_back_brings_the_old_run_back(lab, workspace):
     first, accuracy = settled(workspace).experiment.train[0], lab.sessions().listing()[0].accuracy
     for text in ("Something else.", first.row.text):

@@ -31,7 +31,8 @@ class Autosave:
         self.notice = ""
         self.has_failed = self.is_behind = False
         self.writes = 0
-        self.queries_added = len(session.queries)
+        # The id of the latest saved query, whichever tab saved it: this tab's next fit must answer them all.
+        self.queries_added = max((query.id for query in session.queries), default=0)
         self._is_committed = False  # the user has done something that must be kept, in a copy if need be
         self._fits: dict[str, Fit] = {}  # still to be stored, like the scores
         self._scores: dict[str, tuple[str, Score]] = {}
@@ -154,12 +155,12 @@ class Autosave:
         self._settle(session_id, 0)
 
     def _settle(self, session_id: int, version: int) -> None:
-        self.queries_added += len(self.wanted.queries)
         self.wanted = self._saved = replace(
             self.wanted, id=session_id, version=version, queries=(), runs=(), commands={}
         )
         self._is_committed = self.is_behind = False
         self.writes += 1
+        self.queries_added = self.sessions.latest_query_id(session_id)
 
     def _store_results(self) -> None:
         for method, fit in list(self._fits.items()):
