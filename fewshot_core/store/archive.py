@@ -21,7 +21,7 @@ from ..core.errors import StoreError
 from ..core.keys import KEY_LENGTH
 from ..core.limits import MAX_CLASSES, MAX_EXAMPLES, MAX_LABEL_WORD_CHARACTERS, MAX_TEXT_CHARACTERS
 from ..core.rows import Row, count_labels
-from ..core.spreadsheet import examples_as_csv
+from ..core.spreadsheet import examples_as_csv, table_bytes
 from ..evaluation.experiment import Experiment
 from ..evaluation.metrics import Score
 from ..labelling import used_up
@@ -47,7 +47,7 @@ SettingsCheck = Callable[[str, dict[str, Any]], None]
 
 
 def pack_examples(experiment: Experiment) -> bytes:
-    """A zip of train.csv and test.csv, and of any rows that still lack a label or a text."""
+    """A zip of train.csv and test.csv, of any rows that still lack a label or a text, and of the codebook."""
     parts = parts_of(experiment) | {"train": used_up.with_fingerprints(experiment.train, experiment.test)}
     content = io.BytesIO()
     with zipfile.ZipFile(content, "w", zipfile.ZIP_DEFLATED) as archive:
@@ -55,6 +55,9 @@ def pack_examples(experiment: Experiment) -> bytes:
             if examples:
                 table = examples_as_csv(examples, experiment.is_multi_label)
                 archive.writestr(f"{part}.csv", table.encode("utf-8-sig"))
+        if experiment.descriptions:
+            codebook = [("class", "description"), *experiment.descriptions.items()]
+            archive.writestr("classes.csv", table_bytes("classes.csv", codebook))
     return content.getvalue()
 
 

@@ -12,8 +12,10 @@ from fewshot_core.core.errors import StoreError
 from fewshot_core.core.rows import Example, Line, Origin, Row
 from fewshot_core.evaluation.experiment import Experiment
 from fewshot_core.evaluation.scoring import fit_on
-from fewshot_core.labelling import row_table
+from fewshot_core.labelling import row_table, used_up
 from fewshot_core.methods.saving import TENSORS
+from fewshot_core.readers import read_examples
+from fewshot_core.readers.codebook import read_codebook
 from fewshot_core.store import archive
 from fewshot_core.store.database import Database
 from fewshot_core.store.receipts import Receipt, applying
@@ -70,6 +72,15 @@ def test_labels_origins_and_the_codebook_come_back_from_the_database_and_an_expo
     again = sessions.get(imported(lab, tmp_path / "export.zip")[0]).experiment
     assert sessions.get(1).experiment == replace(again, namespace="") == WHOLE
     assert sessions.listing()[0].classes == 3
+
+
+def test_the_download_of_rows_has_the_codebook_and_says_which_tests_are_used_up():
+    whole = replace(WHOLE, descriptions={"b": "=The second", "c": "The third"})
+    with zipfile.ZipFile(io.BytesIO(archive.pack_examples(whole))) as zipped:
+        train, test = (read_examples(zipped.read(name)).examples for name in ("train.csv", "test.csv"))
+        assert read_codebook(zipped.read("classes.csv")).descriptions == whole.descriptions
+    assert [example.labels for example in train] == [example.labels for example in whole.train]
+    assert {example.origin for example in used_up.noted(train, test)[1]} == {Origin.USED_UP}
 
 
 @pytest.mark.parametrize("way", ["duplicate", "import"])
