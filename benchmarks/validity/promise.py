@@ -27,6 +27,7 @@ from ..support.piles import Trial, examples_in, remember_texts
 TASKS = ("snips", "banking77", "agnews")
 SEVERAL_LABELS = "wider/nlupp_banking"
 RATES = (0.05, 0.1, 0.2)
+SEVERAL_LABELS_RATES = (0.2, 0.35, 0.5)  # a whole set of labels is harder to get right
 TESTS, FILE, FITS = 300, 500, 6
 
 
@@ -131,6 +132,17 @@ def at_hand(draw: Draw) -> Draw:
     return lambda trial, rng: draw(trial, rng).at_hand()
 
 
+def unless_withdrawn(draw: Draw) -> Draw:
+    """A file in which drift is found has no promise, and so counts as empty of handled rows."""
+
+    def watched(trial: Trial, rng: random.Random) -> Run:
+        run = draw(trial, rng)
+        is_withdrawn = run.classifier.drift(trial.answers(run.classifier, run.file)).found
+        return replace(run, classifier=trial.classifier) if is_withdrawn else run
+
+    return watched
+
+
 SETTINGS: dict[str, Draw | None] = {
     "fair": fair,
     "fair, at hand": at_hand(fair),
@@ -142,8 +154,10 @@ SETTINGS: dict[str, Draw | None] = {
     "short and wrong": short_and_wrong,
     "cross-validated": cross_validated,
     "chosen": chosen,
+    "chosen, unless withdrawn": unless_withdrawn(chosen),
     "chosen, at hand": at_hand(chosen),
     "balanced": balanced,
+    "balanced, unless withdrawn": unless_withdrawn(balanced),
     "balanced, at hand": at_hand(balanced),
     "best scored": None,
     "several labels": fair,
@@ -155,11 +169,11 @@ def trial_of(data: Path, task: str, seed: int) -> Trial:
     return Trial.of([*examples_in(data, task, "train"), *examples_in(data, task, "test")], seed)
 
 
-def outcomes(run: Run) -> list[tuple[bool, float]]:
+def outcomes(run: Run, rates: Sequence[float]) -> list[tuple[bool, float]]:
     """For each rate, whether it is broken, and the share that is handled."""
     is_wrong, found = ~run.trial.score(run.file).correct, []
     rows, readout = [example.row for example in run.file], run.trial.readout(run.file)
-    for rate in RATES:
+    for rate in rates:
         handled = ~run.classifier.at_rate(rate).conclude(rows, readout).handed_over
         found.append((bool(is_wrong[handled].sum() > rate * handled.sum()), float(handled.mean())))
     return found
@@ -174,7 +188,7 @@ def measure(data: Path, setting: str, runs: int) -> dict[str, Any]:
             run = draw(trial_of(data, task, number // len(tasks) % FITS), rng)
         else:
             run = best_scored([trial_of(data, task, seed) for seed in range(FITS)], rng)
-        found.append(outcomes(run))
+        found.append(outcomes(run, SEVERAL_LABELS_RATES if setting == "several labels" else RATES))
         if setting == "fair":
             shares = [run.classifier.promise_at(percent / 100).share for percent in range(1, 41)]
             falls += any(later < earlier for earlier, later in pairwise(shares))
@@ -193,6 +207,7 @@ def main() -> None:
     options = parser.parse_args()
     remember_texts(options.cache)
     print(f"Runs broken of {options.runs}, and the share handled, at the rates {RATES}")
+    print(f"With several labels, the rates are {SEVERAL_LABELS_RATES}")
     for setting in options.settings:
         key = {"setting": setting, "runs": options.runs}
         result = cell(options, key, partial(measure, options.data, setting, options.runs))
