@@ -11,7 +11,8 @@ _FEWEST_BARS, _MOST_BARS = 3, 6
 
 
 def tags(labels: Sequence[str] | None, colours: Colours) -> str:
-    return " ".join(markup.label_tag(label, colours) for label in labels or [NONE_OF_THESE])
+    each = [markup.label_tag(label, colours) for label in labels or [NONE_OF_THESE]]
+    return f'<span class="several">{" ".join(each)}</span>' if len(each) > 1 else each[0]
 
 
 def bars(probabilities: Mapping[str, float], colours: Colours, decided: int = 1) -> str:

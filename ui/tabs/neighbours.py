@@ -73,7 +73,7 @@ class NeighboursPanel:
             drawn[self._titles[side]] = draw_title(side, panel, view)
             drawn[self._maps[side]] = Lazy((panel, found), partial(_zoomed_map, visit, view, side))
             drawn[self._lists[side]] = _listing(view, neighbours)
-        choices = found.choices if found else None
+        choices = found.choices if found and not view.experiment.is_multi_label else None
         drawn[self._choices_title] = _explain_choices(view) if choices else ""
         drawn[self._choices] = Lazy(choices, lambda: _shown(choices_figure(choices) if choices else None))
         drawn[self._mistakes] = Lazy(

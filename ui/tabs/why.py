@@ -56,7 +56,7 @@ def draw_reasons(view: View) -> str:
     colours = markup.class_colours(view.experiment.classes)
     cards = [card for card in view.cards if card.fit_key]
     others = (card for card in view.cards if not card.fit_key)
-    missing = " ".join(f"{card.title}: {why_unfitted(card).lower()}." for card in others)
+    missing = " ".join(f"{card.title}: {why_unfitted(card)}." for card in others)
     sections = "".join(_section(card, view.reasons.get(card.name), colours) for card in cards)
     is_held_out = any(reasons.is_held_out for reasons in view.reasons.values())
     note = markup.message(_HELD_OUT, "info") if is_held_out else ""
