@@ -1,12 +1,14 @@
 """The top of the page: what is open, and the text that every part answers for."""
 
 import json
+from collections.abc import Sequence
 from typing import Any
 
 import gradio as gr
 
 from fewshot_core.app.session.maps import held_out_points
 from fewshot_core.app.session.view import View
+from fewshot_core.app.starters import texts_to_try
 from fewshot_core.core.keys import digest
 from fewshot_core.core.notices import kind_of
 from fewshot_core.core.rows import Row
@@ -94,7 +96,7 @@ class QueryBar:
             saved = visit.sessions.queries(workspace.autosave.id) if workspace.autosave.id else ()
             rows = {query.id: query.row for query in saved}
         elif split == "tries":
-            rows = dict(enumerate(workspace.starter.tries if workspace.starter else ()))
+            rows = dict(enumerate(_to_try(visit)))
         else:
             mapped = (*experiment.train, *held_out_points(experiment))
             rows = dict(enumerate(example.row for example in mapped))
@@ -125,13 +127,17 @@ def _language_note(view: View) -> str:
     return max(notes, key=len, default="")
 
 
-def _tries(visit: Visit) -> str:
+def _to_try(visit: Visit) -> Sequence[Row]:
     starter = visit.workspace.starter
-    buttons = (
+    return starter.tries if starter and starter.tries else texts_to_try(visit.workspace.experiment)
+
+
+def _tries(visit: Visit) -> str:
+    buttons = "".join(
         markup.button(markup.clip(row.display, 70), "pick", "small", split="tries", index=index)
-        for index, row in enumerate(starter.tries if starter else ())
+        for index, row in enumerate(_to_try(visit))
     )
-    return f'<p class="actions">Try {"".join(buttons)}</p>' if starter and starter.tries else ""
+    return f'<p class="actions">Try {buttons}</p>' if buttons else ""
 
 
 def _contents(experiment: Experiment) -> str:

@@ -16,6 +16,7 @@ from ..methods.registry import DEFAULT_METHODS, RECOMMENDED
 from .starter_fits import opened
 
 READY = bundled("ready.zip")
+_TRIES, _LOOKED_AT, _SHORT = 3, 200, 200
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,13 @@ def starters() -> dict[str, Starter]:
     ours = [_starter(name, tasks[name]) for name in sorted(tasks, key=lambda name: tasks[name]["order"])]
     own = [_hosts_own(Path(path).expanduser())] if (path := os.environ.get("FEWSHOT_STARTER")) else []
     return {starter.id: starter for starter in (*own, replace(ours[0], ready=READY), *ours[1:])}
+
+
+def texts_to_try(experiment: Experiment) -> list[Row]:
+    """For a session that is no starter task: a few of its own short texts, unseen ones where it has any."""
+    examples = (experiment.waiting or experiment.test or experiment.train)[:_LOOKED_AT]
+    short = [e for e in examples if len(e.row.display) <= _SHORT] or examples[:1]
+    return [example.row for example in short[:: max(1, len(short) // _TRIES)][:_TRIES]]
 
 
 def _hosts_own(path: Path) -> Starter:

@@ -7,6 +7,10 @@ from playwright.sync_api import expect
 
 from fewshot_core.app.starters import starters
 from fewshot_core.core.rows import Origin
+from fewshot_core.evaluation.experiment import Experiment
+from fewshot_core.store.database import Database
+from fewshot_core.store.records import Session
+from fewshot_core.store.sessions import Sessions
 
 from ..support.messages import messages, write_csv
 from .test_editing import stored
@@ -124,9 +128,14 @@ def test_a_pile_gets_several_labels_a_text_is_scored_and_labels_a_file(app, tiny
     assert given & set(hotels.classes) and given <= {*hotels.classes, "(none of these)"}
 
 
-def test_a_codebook_gives_guesses_and_descriptions_can_be_typed(app, tiny_server, tmp_path):
+def test_a_codebook_gives_guesses_and_descriptions_can_be_typed(open_app, tiny_server, tiny_model, tmp_path):
+    empty = Experiment(methods=("majority",), settings={"blend": {"sentence_model": tiny_model}})
+    number = Sessions(Database(tiny_server.database)).create(Session("Tickets", empty))
+    app = open_app(f"{tiny_server.url}?session={number}")
     page = app.page
-    app.upload(write_csv(tmp_path / "tickets.csv", enumerate(dict(messages(60))), "id,message"))
+    app.upload(
+        write_csv(tmp_path / "tickets.csv", enumerate(dict(messages(60))), "id,message"), "more examples"
+    )
     expect(page.locator("#paste [name=op]")).to_have_value("add")
     page.locator("#paste textarea").fill(
         "class\tdescription\nbilling\tAn invoice or a refund\nlost\tA lost box"

@@ -37,9 +37,10 @@ def server(database, tiny_model, starter):
         server.stop()
 
 
-def new_session(sessions, name):
+def new_session(sessions, name, model):
     reviews = starters()["reviews"].experiment
     small = row_table.settled(replace(reviews, train=reviews.train[:8], test=(), methods=("majority",)))
+    small = replace(small, settings={"blend": {"sentence_model": model}})  # which a description adds
     return sessions.create(Session(name, pool.with_texts(small, [example.row for example in reviews.test])))
 
 
@@ -112,14 +113,14 @@ def assert_every_command_was_made_once(before, after, keyed):
     assert now.templates == (*then.templates, LIBRARYS, OWN)
     assert now.label_words["poor"] == ("dreadful",)
     assert [query.row.text for query in after.queries] == ["A query to keep"]
-    assert (now.max_error, set(now.methods), now.seed) == (0.07, {"pv-zero", "majority"}, 3)
+    assert (now.max_error, set(now.methods), now.seed) == (0.07, {"majority", "blend", "pv-zero"}, 3)
     assert after.name == "Renamed"
 
 
-def test_every_command_outlives_a_restart(open_app, server):
+def test_every_command_outlives_a_restart(open_app, server, tiny_model):
     sessions = Sessions(Database(server.database))
     ways = ("left open", "reloaded", "closed", "overtaken")
-    before = {way: sessions.get(new_session(sessions, way)) for way in ways}
+    before = {way: sessions.get(new_session(sessions, way, tiny_model)) for way in ways}
     apps = {way: open_app(f"{server.url}?session={before[way].id}&tab=texts") for way in ways}
     left_open, reloaded, closed, overtaken = apps.values()
 

@@ -14,7 +14,7 @@ import gradio as gr
 
 from fewshot_core.app.lab import Lab
 from fewshot_core.app.session.workspace import Workspace
-from fewshot_core.app.starters import Starter, starters
+from fewshot_core.app.starters import Starter, starters, texts_to_try
 from fewshot_core.core.errors import InputError, StoreError
 from fewshot_core.store.receipts import Receipt
 from fewshot_core.store.records import Session
@@ -176,6 +176,8 @@ class Visit:
         self.outboxes = {self.opened}
         self.opened_version = self.workspace.autosave.version
         self.look(self.part)
+        if self.workspace.view().query is None and (own := texts_to_try(self.workspace.experiment)):
+            self.workspace.ask(own[-1].as_dict())
 
     def look(self, part: str) -> None:
         self.part = part

@@ -126,6 +126,7 @@ def _words(preview: Preview, experiment: Experiment) -> str:
             markup.cell(
                 ", ".join(experiment.label_words.get(label, ())),
                 f"Label word of {label}",
+                is_long=True,
                 op="words",
                 label=label,
             ),
