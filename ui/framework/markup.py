@@ -70,8 +70,9 @@ def colour_of(label: str, colours: Colours) -> str:
 
 def label_tag(label: str, colours: Colours, detail: str = "") -> str:
     suffix = f" <b>{escape(detail)}</b>" if detail else ""
+    name = escape(label).replace("_", "_<wbr>")  # where a long one may be broken
     dot = f'<i style="background:{colour_of(label, colours)}"></i>'
-    return f'<span class="tag">{dot}{escape(label)}{suffix}</span>'
+    return f'<span class="tag">{dot}{name}{suffix}</span>'
 
 
 def message(text: str | None, kind: Literal["error", "warning", "info"]) -> str:
