@@ -9,15 +9,15 @@ import argparse
 import random
 from itertools import cycle
 from pathlib import Path
+from statistics import fmean
+
+from scipy.stats import ttest_1samp
 
 from fewshot_core.core.rows import Example, Row, count_labels
+from fewshot_core.core.splits import draw_shots
 from fewshot_core.evaluation.experiment import Experiment
-from fewshot_core.evaluation.intervals import wilson
 from fewshot_core.evaluation.scoring import cross_validate
-
-from ..support.tasks import load_task
-
-SEEDS = (13, 21, 42)
+from fewshot_core.readers import read_file
 
 
 def meaningless(train: tuple[Example, ...], seed: int) -> tuple[Example, ...]:
@@ -40,10 +40,10 @@ def main() -> None:
     parser.add_argument("--model", default="distilbert/distilroberta-base")
     parser.add_argument("--sentence-model", default="sentence-transformers/all-MiniLM-L6-v2")
     parser.add_argument("--methods", nargs="+", default=["icl", "knn-c", "embedding", "blend", "consprompt"])
+    parser.add_argument("--draws", type=int, default=20)
     options = parser.parse_args()
-    draws = {
-        seed: meaningless(load_task(options.data, "cr", options.model, seed).train, seed) for seed in SEEDS
-    }
+    examples = read_file(options.data / "cr" / "train.jsonl").examples
+    draws = {seed: meaningless(draw_shots(examples, 16, seed)[0], seed) for seed in range(options.draws)}
     print("| Method | Accuracy | 95% interval |\n|---|---|---|")
     for name in options.methods:
         scores = []
@@ -52,8 +52,9 @@ def main() -> None:
             lighter = {"sentence_model": options.sentence_model, "demo_sets": 1}
             method.set_params(**{key: value for key, value in lighter.items() if key in method.defaults()})
             scores.append(cross_validate(method, train, seed))
-        accuracy = sum(score.accuracy for score in scores) / len(scores)
-        low, high = wilson(accuracy, sum(len(score.truths) - len(score.repeats) for score in scores))
+        # Over draws, since one draw's cross-validated answers are not independent of each other.
+        accuracies = [score.accuracy for score in scores]
+        accuracy, (low, high) = fmean(accuracies), ttest_1samp(accuracies, 0.5).confidence_interval()
         print(f"| `{name}` | {accuracy:.0%} | {low:.0%} to {high:.0%} |", flush=True)
 
 
