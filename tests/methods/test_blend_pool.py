@@ -19,6 +19,12 @@ from ..support.engine import LABELS, QUERIES, TEXTS, build, examples
 POOL = [f"{text} Parcel number {number}." for number in range(2) for text in TEXTS]
 
 
+@pytest.fixture
+def always_taught(monkeypatch):
+    """The tiny model is never sure enough by itself."""
+    monkeypatch.setattr(pooling, "_reliability", lambda logits: 1.0)
+
+
 def drawn(sizes, seed, width=100):
     """Each class is noise about its own axis."""
     targets = np.repeat(np.arange(len(sizes)), sizes)
@@ -57,6 +63,13 @@ def test_a_leaning_that_few_examples_explain_is_not_taken_for_the_piles_mix():
     assert shift_for(pile_mix(logits), logits, np.full(3, 400)).argmax() == 0
 
 
+def test_answers_near_chance_teach_nothing():
+    pool, logits = drawn([50, 50, 50], 0)[0], 0.1 * calibrated([50, 50, 50], 0)
+    tensors = pooling.learn_pool(pool, logits, {}, np.zeros((0, 3), bool))
+    assert_allclose(pooling.with_pool(tensors, pool, logits), logits)
+
+
+@pytest.mark.usefixtures("always_taught")
 def test_what_a_pool_taught_is_saved_without_its_texts_and_holds_for_any_batch(tiny_model, tmp_path):
     method = build("blend", tiny_model).fit(TEXTS, LABELS, pool=POOL)
     alone = build("blend", tiny_model).fit(TEXTS, LABELS)
@@ -86,6 +99,7 @@ def test_the_sample_has_only_new_texts_whatever_their_order(tiny_model, monkeypa
     assert len(set(sample(POOL)) - set(sample(POOL[1:]))) <= 1
 
 
+@pytest.mark.usefixtures("always_taught")
 def test_descriptions_and_a_pool_need_no_examples(tiny_model):
     method = build("blend", tiny_model, descriptions={label: f"It is {label}." for label in LABELS})
     assert method.fit(pool=POOL).trust_ == {"descriptions": 0.5, "unlabelled texts": 0.5}

@@ -14,9 +14,9 @@ from ..capabilities import ChecksLabels, HasParts, HasSources, LearnsFromDescrip
 from ..contract import Learned, Plan
 from .copies import Distinct
 from .one_label import OneLabelModel, learn_one_label
-from .pool import MIN_POOL, POOL, SHARE, learn_pool, pool_part, sample_pool, with_pool
+from .pool import MIN_POOL, POOL, learn_pool, pool_part, sample_pool, with_pool
 from .several_labels import SeveralLabelModel, learn_several_labels
-from .sources import Source
+from .sources import DESCRIPTIONS, Source
 
 
 class Combination(HasSources, HasParts, ChecksLabels, LearnsFromDescriptions, Method):
@@ -54,9 +54,10 @@ class Combination(HasSources, HasParts, ChecksLabels, LearnsFromDescriptions, Me
         else:
             self.learned_ = OneLabelModel(self.tensors_, len(self.classes_))
         self.trust_ = self.learned_.shares()
-        if "kept" in self.tensors_:
-            own = self.trust_ or {"descriptions": 1.0}
-            self.trust_ = {name: share * (1 - SHARE) for name, share in own.items()} | {POOL: SHARE}
+        if "pool share" in self.tensors_:
+            taught = float(self.tensors_["pool share"][0])
+            own = self.trust_ or {DESCRIPTIONS: 1.0}
+            self.trust_ = {name: share * (1 - taught) for name, share in own.items()} | {POOL: taught}
 
     def answer(self, rows: Sequence[Row]) -> np.ndarray:
         sources = self.sources(self.plan_, rows)
@@ -74,7 +75,7 @@ class Combination(HasSources, HasParts, ChecksLabels, LearnsFromDescriptions, Me
         else:
             parts = self.learned_.parts(sources)
         if taught := pool_part(self.tensors_, sources):
-            parts = [*(replace(part, weight=part.weight * (1 - SHARE)) for part in parts), taught]
+            parts = [*(replace(part, weight=part.weight * (1 - taught.weight)) for part in parts), taught]
         parts.sort(key=lambda part: -part.weight)
         return tuple(replace(part, name=part.name.capitalize()) for part in parts)
 

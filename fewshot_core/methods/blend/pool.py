@@ -14,10 +14,11 @@ from ...core.progress import checkpoint
 from ...core.rows import Row, fresh_positions
 from ..capabilities import Part
 from ..contract import Plan, Tensors, under
+from .codebook import described_logits
 from .heads import by_turns, level
 from .joint import JointHead, Ridge, vectors_in
 from .mix import pile_mix, shift_for
-from .sources import Sources
+from .sources import DESCRIPTIONS, Sources
 
 POOL = "unlabelled texts"
 MIN_POOL, MAX_POOL = 30, 2000
@@ -27,7 +28,9 @@ _MOST_CHARACTERS = 400_000
 _MOST_EXAMPLES = 1000
 ROUNDS = 3
 RIDGE = 1.0
-SHARE = 0.5  # of the new head in the answer
+SHARE = 0.5  # of the new head in the answer, at most
+# From chance (0) to certainty (1): the confidence below which answers teach nothing, and from which fully.
+UNSURE, SURE = 0.45, 0.7
 SHARPENING = 1.5  # of the answers that it is taught
 
 
@@ -46,35 +49,47 @@ def sample_pool(plan: Plan) -> list[Row]:
 
 def with_pool(tensors: Tensors, sources: Sources, logits: np.ndarray) -> np.ndarray:
     """`logits` (rows, C), as what was learned from a pool changes them."""
-    if not (head := under(tensors, "pool")):
-        return logits
-    return tensors["kept"] * logits + JointHead(**head).scores(sources) + tensors["mix.shift"]
+    if head := under(tensors, "pool"):
+        logits = tensors["kept"] * logits + JointHead(**head).scores(sources)
+    return logits + tensors.get("mix.shift", 0)
 
 
 def pool_part(tensors: Tensors, sources: Sources) -> Part | None:
     """What the pool's head alone says of the one row in `sources`."""
     if not (head := under(tensors, "pool")):
         return None
-    return Part(POOL, SHARE, softmax(JointHead(**head).scores(sources)[0] / SHARE + tensors["mix.shift"]))
+    share = float(tensors["pool share"][0])
+    return Part(POOL, share, softmax(JointHead(**head).scores(sources)[0] / share + tensors["mix.shift"]))
 
 
 def learn_pool(
     pool: Sources, logits: np.ndarray, examples: Sources, marks: np.ndarray
 ) -> dict[str, np.ndarray]:
     """The tensors for `with_pool`, from the pool's `logits` (P, C)."""
-    shots = marks.sum(axis=0)
-    some = by_turns(marks.argmax(axis=1))[:_MOST_EXAMPLES]
-    blocks = vectors_in(pool)
+    shots, logits = marks.sum(axis=0), level(logits)
+    # The mix is judged once, before the head has a say: each would feed the other's errors.
+    mix = pile_mix(logits)
+    shift = shift_for(mix, logits, shots)
+    tensors = {"mix.examples": shots / max(shots.sum(), 1), "mix.pile": mix, "mix.shift": shift}
+    reliability = _reliability(logits)
+    if DESCRIPTIONS in pool:  # one or two examples a class make the answers less sure, but no worse
+        reliability = max(reliability, _reliability(described_logits(pool, len(mix))))
+    if not (share := SHARE * reliability):
+        return tensors
+    blocks, some = vectors_in(pool), by_turns(marks.argmax(axis=1))[:_MOST_EXAMPLES]
     if len(some):
-        blocks = [
-            np.vstack([own, other[some]]) for own, other in zip(blocks, vectors_in(examples), strict=True)
-        ]
+        blocks = [np.vstack([a, b[some]]) for a, b in zip(blocks, vectors_in(examples), strict=True)]
+    return tensors | _teach_head(blocks, logits, shift, marks[some], share)
+
+
+def _teach_head(
+    blocks: list[np.ndarray], first: np.ndarray, shift: np.ndarray, marks: np.ndarray, share: float
+) -> dict[str, np.ndarray]:
+    """`blocks` has the pool's rows, whose logits are `first`, and then the examples', which have `marks`."""
 
     def taught(logits: np.ndarray) -> np.ndarray:
-        shift = shift_for(pile_mix(logits), logits, shots)
-        return np.vstack([softmax(SHARPENING * (logits + shift), axis=1), marks[some]])
+        return np.vstack([softmax(SHARPENING * (logits + shift), axis=1), marks])
 
-    first = logits = level(logits)
     targets = taught(first)
     weights = targets @ (1 / (targets.sum(axis=0) + 1))  # every class counts the same, as in the other heads
     weights /= weights.mean()
@@ -84,22 +99,22 @@ def learn_pool(
         head, left_out = ridge.fit(level(targets))
         favour = np.average(left_out, axis=0, weights=weights)
         scores = left_out[: len(first)] - favour
-        strength = SHARE * _spread(first, own) / _spread(scores, own)
-        blended = (1 - SHARE) * first + strength * scores
-        sharpness = _spread(first, own) / _spread(blended, own)
-        logits = sharpness * blended
-        targets = taught(logits)
+        strength = share * _spread(first, own) / _spread(scores, own)
+        blended = (1 - share) * first + strength * scores
+        sharpness = _spread(first, own) / _spread(blended, own)  # the answers stay as confident as they were
+        targets = taught(sharpness * blended)
 
-    head = JointHead(
-        head.centre, *(sharpness * strength * part for part in (head.slopes, head.biases - favour))
-    )
-    mix = pile_mix(logits)
-    return {f"pool.{part}": value for part, value in asdict(head).items()} | {
-        "kept": np.array([sharpness * (1 - SHARE)]),
-        "mix.examples": shots / max(shots.sum(), 1),
-        "mix.pile": mix,
-        "mix.shift": shift_for(mix, logits, shots),
-    }
+    strength *= sharpness
+    head = JointHead(head.centre, strength * head.slopes, strength * (head.biases - favour))
+    tensors = {f"pool.{part}": value for part, value in asdict(head).items()}
+    return tensors | {"pool share": np.array([share]), "kept": np.array([sharpness * (1 - share)])}
+
+
+def _reliability(logits: np.ndarray) -> float:
+    """Answers that are often wrong teach a head their errors."""
+    confidence = softmax(logits, axis=1).max(axis=1).mean()
+    above_chance = np.interp(confidence, [1 / logits.shape[1], 1], [0, 1])
+    return float(np.interp(above_chance, [UNSURE, SURE], [0, 1]))
 
 
 def _rank(row: Row) -> bytes:

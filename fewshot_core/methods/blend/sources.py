@@ -17,6 +17,7 @@ from .spelling import CUT_BY_OLDER_FITS, names_in, spelling_features, word_featu
 
 AFTER_DEMONSTRATIONS = " after demonstrations"
 SENTENCE_VECTORS = "sentence vectors"
+DESCRIPTIONS = "descriptions"
 
 
 @dataclass(frozen=True)
@@ -83,7 +84,7 @@ def text_sources(plan: Plan, rows: Sequence[Row]) -> dict[str, Source]:
         if plan.task.is_multi_label:
             sources["names in the text"] = Source.of_scores(names_in(texts, names), sharpness=4.0)
     if plan.task.descriptions:
-        sources["descriptions"] = Source.of_scores(vectors @ _meanings(plan).T, 1.5, sharpness=14.0)
+        sources[DESCRIPTIONS] = Source.of_scores(vectors @ _meanings(plan).T, 1.5, sharpness=14.0)
     sources["spelling"] = Source(spelling_features(texts, _cut(plan))[:, None], ridge_head)
     if plan.task.is_multi_label:
         sources["words"] = Source(word_features(texts)[:, None], ridge_head)
