@@ -1,6 +1,5 @@
 """The manual stays true: it names every command, option, setting and equation."""
 
-import json
 import re
 from pathlib import Path
 from statistics import fmean
@@ -90,7 +89,7 @@ def test_the_page_and_the_manual_say_what_the_contrastive_losses_gained():
 
 def test_a_space_preloads_every_model_of_the_first_page():
     readme, ready = (ROOT / "README.md").read_text(encoding="utf-8"), read_export(READY)
-    settings = [json.loads(files["classifier.json"])["settings"] for files in ready.files.values()]
+    settings = ready.settings.values()
     models = {own[key] for own in settings for key in ("model", "sentence_model") if key in own}
     assert models == set(re.findall(r"^  - (\S+) \S*model.safetensors", readme, re.MULTILINE))
 

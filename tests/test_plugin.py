@@ -16,7 +16,7 @@ from fewshot_core.plugins import check_method
 from fewshot_core.store.records import Session
 from ui.tabs.compare.cards import draw_cards
 from ui.tabs.compare.report import report
-from ui.tabs.compare.settings import SettingsPanel
+from ui.tabs.research.settings import SettingsPanel
 
 from .support.app import settled
 

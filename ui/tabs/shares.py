@@ -16,6 +16,10 @@ from ..framework.visits import Visit
 from ..framework.wiring import Lazy, Updates, Wiring, display
 from .use.shared import UsePanel, in_use
 
+_INVITATION = markup.heading("Shares") + markup.hint(
+    "Label this session's pile or a file, above, to see what share of it each class has."
+)
+
 
 def sheet_for(visit: Visit, file: LabelledFile, view: View) -> list[list[Cell]]:
     """The table as it is shown, for the workbook."""
@@ -31,7 +35,7 @@ class SharesPanel(UsePanel):
 
     def draw_open(self, visit: Visit, view: View) -> Updates:
         if (file := in_use(visit).labelled(view)) is None:
-            return {self._shares: ""}
+            return {self._shares: _INVITATION if view.experiment.waiting else ""}
         counter = visit.kept(ShareCounter)
         try:
             found = counter.shares(file, view.experiment)
