@@ -73,11 +73,20 @@ def with_a_reader_of_descriptions(experiment: Experiment) -> Experiment:
 
 
 def _likeliest_kind(source: Source) -> Kind:
-    if is_codebook(source.content, source.name):
+    if is_codebook(source.content, source.name) and not _repeats_a_label(source):
         return "codebook"
     if not source.is_new and corrections.correction_column(adding.column_names(source.content, source.name)):
         return "corrections"
     return "examples"
+
+
+def _repeats_a_label(source: Source) -> bool:
+    """A tracker's export also has a "description", beside names that are all different."""
+    try:
+        examples = read_examples(source.content, name=source.name).examples
+    except InputError:
+        return False
+    return len({example.labels for example in examples}) < len(examples)
 
 
 def _start(experiment: Experiment, source: Source) -> Experiment:

@@ -131,8 +131,7 @@ def test_a_large_file_of_many_classes_stays_legible(app, tmp_path):
     app.go("Neighbours")
     expect(app.page.locator("#map-after .legend")).to_contain_text("your text")
     names = {trace["name"] for trace in app.traces("after") if trace["customdata"]}
-    assert "other classes" in names
-    assert 2 <= len(names) <= 6
+    assert names == set(topics)
 
 
 def test_pairs_have_two_boxes(app):
