@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from pathlib import Path
 
 ROOT = Path(__file__).parents[1]
-OF_LIBRARIES = {"_data", "_reorder_linear_weight", "_linear_pointwise", "_replace", "_asdict"}
+OF_LIBRARIES = {"_data", "_reorder_linear_weight", "_linear_pointwise", "_replace", "_asdict", "_exit"}
 
 
 def test_no_file_uses_the_underscore_members_of_another_package():

@@ -24,6 +24,7 @@ CLEAN = INPUTS / "clean.csv"
 def compare(fewshot, tiny_model):
     def run(*arguments, train=CLEAN, code=0):
         tuning = ["--set", "consprompt.steps=3", "--set", f"consprompt.sentence_model={tiny_model}"]
+        tuning += ["--set", f"blend.sentence_model={tiny_model}"]
         quick = [] if "--methods" in arguments else tuning
         return fewshot("compare", train, "--model", tiny_model, *quick, *arguments, code=code)
 
@@ -64,7 +65,7 @@ def test_compare_answers_every_test_row_in_order_and_saves_what_predict_reads(co
     test.write_text("text,label\nWhere is my box,shipping\nRefund me,Billing\nWhere is my box,shipping\n")
     result, _ = compare("--test", test, "--save", tmp_path / "saved", "--set", "knn-c.lambda=0.2", "--json")
     assert result["classes"] == ["account", "billing", "shipping"]
-    assert list(result["methods"]) == ["pv-zero", "icl", "knn-c", "consprompt"]
+    assert list(result["methods"]) == ["pv-zero", "icl", "knn-c", "consprompt", "blend"]
     assert result["methods"]["knn-c"]["settings"]["lam"] == 0.2
     assert result["methods"]["icl"]["settings"]["demo_sets"] == 4
     for name, scores in result["methods"].items():
@@ -94,7 +95,7 @@ def test_numbered_classes_skip_only_the_methods_that_need_words(compare, tmp_pat
     train = tmp_path / "numbers.csv"
     train.write_text("text,label\n" + "".join(f"Order {n} went well enough,{n % 2}\n" for n in range(8)))
     result, _ = compare("--json", train=train)
-    assert list(result["methods"]) == ["knn-c"]
+    assert list(result["methods"]) == ["knn-c", "blend"]
     assert list(result["skipped"]) == ["pv-zero", "icl", "consprompt"]
     assert any("label word" in warning for warning in result["warnings"])
 
@@ -130,7 +131,7 @@ def test_predict_keeps_every_row_and_column_and_writes_no_formula(compare, fewsh
     texts.write_text("id,message,balance\n7,=SUM(A1:A9) is on my bill,-5\n8,Where is my parcel now,3\n")
     fewshot("predict", tmp_path / "pv-zero", texts, "--output", tmp_path / "out.csv")
     header, *rows = csv.reader((tmp_path / "out.csv").read_text(encoding="utf-8-sig").splitlines())
-    assert header == ["id", "message", "balance", "prediction", "confidence"]
+    assert header == ["id", "message", "balance", "prediction", "confidence", "off_topic", "handed_over"]
     assert [row[:3] for row in rows] == [
         ["7", "'=SUM(A1:A9) is on my bill", "-5"],
         ["8", "Where is my parcel now", "3"],
@@ -150,18 +151,21 @@ def test_a_labelled_file_can_be_labelled_again_without_a_clash_of_names(compare,
     for _ in range(2):
         fewshot("predict", tmp_path / "majority", texts, "--output", texts)
     header = texts.read_text(encoding="utf-8-sig").splitlines()[0]
-    assert header == "text,Confidence,prediction_2,confidence_2,prediction_3,confidence_3"
+    ours = [
+        f"{name}_{n}" for n in (2, 3) for name in ("prediction", "confidence", "off_topic", "handed_over")
+    ]
+    assert header.split(",") == ["text", "Confidence", *ours]
 
 
-def test_predict_says_once_which_rows_were_cut(compare, fewshot, tmp_path):
+def test_predict_reads_a_long_text_to_its_end(compare, fewshot, tmp_path):
     compare("--methods", "pv-zero", "--save", tmp_path)
-    rows = ["Where is my parcel"] * 70
-    rows[1], rows[68] = "late again " * 600, "wrong bill " * 700
     texts = tmp_path / "texts.csv"
-    texts.write_text("\n".join(["text", *rows]))
-    (warning,) = fewshot("predict", tmp_path / "pv-zero", texts, "--json")[0]["warnings"]
-    assert warning.startswith("Too long for the model")
-    assert warning.endswith("See lines 3 and 70.")
+    texts.write_text(
+        "\n".join(["text", *("late again " * 600 + end for end in ("I loved it", "What a waste"))])
+    )
+    printed, _ = fewshot("predict", tmp_path / "pv-zero", texts, "--json")
+    assert printed["warnings"] == []
+    assert printed["probabilities"][0] != pytest.approx(printed["probabilities"][1], abs=1e-6)
 
 
 def test_a_run_is_a_session_that_can_be_shown_exported_deleted_and_imported(compare, fewshot, tmp_path):

@@ -114,7 +114,7 @@ def test_a_missing_file_is_named(folder, missing):
 
 
 def test_a_missing_folder_is_named(tmp_path):
-    with pytest.raises(StoreError, match=r"nowhere.*holds no saved classifier"):
+    with pytest.raises(StoreError, match=r"no folder .*nowhere.*no saved classifier"):
         load(tmp_path / "nowhere")
 
 
