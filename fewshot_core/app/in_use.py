@@ -5,6 +5,7 @@ The work runs as the workspace's studies, so it shows progress and can be stoppe
 
 import json
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -42,6 +43,7 @@ class InUse:
         self._workspace = workspace
         self.chosen = ""  # a method's name, or "" for the recommended one
         self.upload: Upload | None = None
+        self.is_waiting_to_label = False  # for a classifier that is on its way
         self._asked_for = ""  # the `basis_key` of the classifier that is being built
         self._basis: tuple[Experiment, str, str] | None = None
         self._labelled_with = ""
@@ -76,9 +78,7 @@ class InUse:
         return digest(self._basis_key(view, fit_key), view.experiment.max_error)
 
     def label(self, path: Path) -> None:
-        self._workspace.cancel_study(
-            LABELLING
-        )  # so that a refusal never stands beside the last file's result
+        self.stop_labelling()  # so that a refusal never stands beside the last file's result
         self.upload = None
         try:
             texts = read_texts(path, Columns(), self._workspace.experiment.classes)
@@ -100,7 +100,12 @@ class InUse:
         """With the present classifier. If that is as it was, rows that are labelled already are kept."""
         if (upload := self.upload) is None:
             raise InputError("Drop the file here again. The rows that were labelled already are kept.")
-        build = self._builder(view := self._workspace.view())
+        view = self._workspace.view()
+        self.stop_labelling()
+        if self._is_on_its_way(view):
+            self.is_waiting_to_label = True
+            return
+        build = self._builder(view)
         seconds = upload.texts.count * self._seconds_per_text(view)
         self._labelled_with = self.state_key(view)
         work = Study(
@@ -109,7 +114,15 @@ class InUse:
         self._workspace.study(LABELLING, work)
         self._workspace.confirm_study(LABELLING)  # it shows its time, and Stop loses nothing
 
+    def stop_labelling(self) -> None:
+        self.is_waiting_to_label = False
+        self._workspace.cancel_study(LABELLING)
+
     def labelled(self, view: View) -> LabelledFile | None:
+        """Asking starts a file that has waited for its classifier."""
+        if self.is_waiting_to_label and not self._is_on_its_way(view):
+            with suppress(InputError):  # the fit failed, which the page says when the user goes on
+                self.label_again()
         finding = view.findings.get(LABELLING)
         return finding.result if finding else None
 
@@ -156,6 +169,10 @@ class InUse:
 
     def student_zip(self, student: KeptStudent) -> bytes:
         return zipped("student", self.students.files(student))
+
+    def _is_on_its_way(self, view: View) -> bool:
+        card = self.card(view)
+        return is_unsettled(card) if card else view.is_busy
 
     def _fitted(self, view: View) -> tuple[Card, Fit, str]:
         if (card := self.card(view)) is None:

@@ -23,7 +23,7 @@ def lay_out(folder):
     python = folder / "env" / "bin" / "python"
     ask = "import sysconfig; print(sysconfig.get_path('purelib'))"
     site = Path(subprocess.check_output([python, "-c", ask], text=True).strip())
-    for package in required((ROOT / "requirements.txt").read_text().split()):
+    for package in required((ROOT / "requirements.txt").read_text().splitlines()):
         for top in {path.parts[0] for path in package.files} - {"..", "__pycache__"}:
             if not (site / top).is_symlink():
                 (site / top).symlink_to(package.locate_file(top))

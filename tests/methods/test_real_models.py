@@ -89,7 +89,7 @@ def test_a_long_word_does_not_lose_for_its_length(real_model):
 
 def test_spanish_on_an_english_model_gets_the_hint_to_switch(real_model):
     (note,) = PVZero(model=real_model).fit(SPANISH.keys(), SPANISH.values()).notes_
-    assert "Switch to FacebookAI/xlm-roberta-base" in note
+    assert "in Spanish" in note and "such as FacebookAI/xlm-roberta-base" in note
 
 
 @pytest.mark.parametrize("name", ["google-bert/bert-base-uncased", "answerdotai/ModernBERT-base"])

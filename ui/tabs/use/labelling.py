@@ -8,7 +8,7 @@ import gradio as gr
 
 from fewshot_core.app.in_use import LABELLING, InUse
 from fewshot_core.app.labelled_file import LabelledFile
-from fewshot_core.app.session.view import View
+from fewshot_core.app.session.view import Status, View
 from fewshot_core.core.errors import InputError
 from fewshot_core.core.spreadsheet import Rows
 
@@ -54,7 +54,7 @@ class LabellingPanel(UsePanel):
         use = in_use(visit)
         match payload:
             case {"use": "stop-labelling"}:
-                visit.workspace.cancel_study(LABELLING)
+                use.stop_labelling()
             case {"use": "label-again"}:
                 use.label_again()
             case {"use": "label-pile"}:
@@ -80,9 +80,14 @@ def _under_way(use: InUse, view: View) -> str:
     if use.upload is None:
         return ""
     finding, name = view.findings.get(LABELLING), use.upload.name
-    if finding and finding.status.state in ("pending", "running", "waiting"):
+    status = (
+        Status(message="Waiting for the classifier")
+        if use.is_waiting_to_label
+        else finding and finding.status
+    )
+    if status and status.state in ("pending", "running", "waiting"):
         stop = markup.button("Stop", "manage", use="stop-labelling")
-        return f'{markup.hint(name)}<div class="working">{markup.progress(finding.status)}{stop}</div>'
+        return f'{markup.hint(name)}<div class="working">{markup.progress(status)}{stop}</div>'
     said = markup.hint(f"{name} is not finished. The rows that are labelled already are kept.")
     if finding and finding.status.state == "failed":
         said = markup.message(f"{name}: {finding.status.message}", "error")
