@@ -68,6 +68,7 @@ def work(app: App) -> None:
     page.get_by_role("button", name="Use the pasted text").click()
     expect(app.masthead).to_contain_text("32 examples")
     app.settle()
+    app.go("Compare")
     app.query.fill("A small gem.")
     app.answers(["knn-c"])
     show("Pasting 32 examples to KNN-C's answer", time.perf_counter() - started)

@@ -101,7 +101,10 @@ def outcomes(command: str, name: str) -> Counter[str]:
         left = content_of(out / name, names)
         state = "old" if left == old else "new" if left == new else "MIXED"
         in_place = {n: (out / name / n).read_bytes() for n in names if (out / name / n).exists()}
-        found[state if in_place.items() <= left.items() else "MIXED"] += 1
+        is_of_one_run = (
+            in_place.items() <= old.items() or in_place.items() <= new.items()
+        )  # to other programs
+        found[state if is_of_one_run else "MIXED"] += 1
         if status != KILLED:
             shutil.rmtree("before")
             found["FAILED"] += status != 0 or state != "new"

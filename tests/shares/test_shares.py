@@ -71,6 +71,16 @@ def test_blanks_groups_and_weights(classifier):
     assert found.differences == ("billing", "shipping")
 
 
+def test_few_checked_rows_give_shares_that_add_up_and_no_comparison(tiny_model):
+    texts, labels = zip(*sorted(LEARNED), strict=True)
+    three = ["other" if number % 3 == 0 else label for number, label in enumerate(labels)]
+    method = Embedding(sentence_model=tiny_model).fit(texts, three)
+    found = shares(method, TEXTS, TEXTS[:12], LABELS[:12], by=[number % 4 for number in range(len(TEXTS))])
+    for group in found.groups:
+        assert sum(own.share for own in group.shares.values()) == pytest.approx(1)
+    assert "cannot be compared" in found.comparison
+
+
 def test_a_frequent_example_counts_under_its_own_label(useless):
     found = shares(useless, ["A  PARCEL"] * len(PILE) + TEXTS, TEXTS[:100], LABELS[:100])
     assert found.groups[0].shares["billing"].share == pytest.approx(BILLING / 2, abs=0.02)

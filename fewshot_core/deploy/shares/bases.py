@@ -66,6 +66,10 @@ def from_checked(
     probabilities[is_known] = as_marks([known[key] for key in pile.keys if key in known], classes)
     truths = as_marks([example.labels or () for example in fresh.values()], classes)
     estimates = CheckedPile(probabilities, pile.weights, is_known, checked, truths).estimates(pile.groups)
+    if not classifier.is_multi_label:
+        # Each class is estimated by itself. Together they are the pile, less the texts of no class.
+        is_complete = truths.any(axis=1).all()
+        estimates = [own.adding_up_to(1.0 if is_complete else min(own.share.sum(), 1.0)) for own in estimates]
     method = (
         f"The classifier's answers are corrected by its mistakes on {len(fresh):,} checked rows "
         "(prediction-powered inference). If those were drawn at random, the 95% intervals hold however "

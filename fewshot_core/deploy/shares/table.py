@@ -39,6 +39,9 @@ class Shares:
         """What may be said of the groups, or "" where there are none to compare."""
         if len(self.groups) < 3:
             return ""
+        tested = [g for g in self.groups[1:] if any(own.low is not None for own in g.shares.values())]
+        if len(tested) < 2:
+            return "Without intervals, the groups cannot be compared. Check more random rows."
         if self.differences:
             names = ", ".join(self.differences)
             return f"These differ between the groups by more than chance would explain: {names}."

@@ -24,6 +24,11 @@ class Estimate:
         unknown = np.full(len(share), np.nan)
         return cls(share.clip(0, 1), unknown, unknown)
 
+    def adding_up_to(self, total: float) -> "Estimate":
+        """An interval widens where it must, to hold its share."""
+        share = self.share * total / max(self.share.sum(), 1e-9)
+        return Estimate(share, np.minimum(self.low, share), np.maximum(self.high, share))
+
     @property
     def has_interval(self) -> bool:
         return not np.isnan(self.low).any()
