@@ -78,12 +78,12 @@ class QueryBar:
         return {
             self._masthead: _masthead(visit, view),
             self.notice: "".join(notices),
-            self._message: problem + visit.messages.get("query", ""),
+            self._message: problem + visit.messages.get("typing", "") + visit.messages.get("query", ""),
             self._tries: _tries(visit),
         }
 
     def connect(self, wiring: Wiring) -> None:
-        wiring.on("type", lambda visit, sent: _type(visit, *map(str, sent["values"])), where="query")
+        wiring.on("type", _follow_keys, where="typing")
         wiring.command("query", _save)
         wiring.command("undo", _undo)
         wiring.on("pick", self._pick, where="query")
@@ -109,6 +109,14 @@ class QueryBar:
 def _type(visit: Visit, *values: str, typing: bool = True) -> None:
     names = visit.workspace.experiment.fields
     visit.workspace.ask({name: value or "" for name, value in zip(names, values, strict=False)}, typing)
+
+
+def _follow_keys(visit: Visit, payload: dict[str, Any]) -> None:
+    """The page sends the same text again after Enter, and that must not wipe the word that it was saved."""
+    before = visit.workspace.query
+    _type(visit, *map(str, payload["values"]))
+    if visit.workspace.query != before:
+        visit.messages.pop("query", None)
 
 
 def _save(visit: Visit, payload: dict[str, Any]) -> None:

@@ -29,7 +29,11 @@ def test_training_survives_a_reload_blocks_nothing_and_stops(app):
     before = app.answers()
     text = app.query.input_value()
     app.query.press("Enter")
+    said = page.locator("#query-message")
+    expect(said).to_contain_text("Saved")
+    app.query.dispatch_event("input")  # the same text, sent again
     app.open_settings()
+    expect(said).to_contain_text("Saved")
     app.edit_cell("consprompt.steps", "10000", "settings")
     app.go("Compare")
     expect(card).to_contain_text("out of date")

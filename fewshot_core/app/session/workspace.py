@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 
 from ...core.errors import Field, InputError
-from ...core.rows import Example
+from ...core.rows import Example, Row
 from ...evaluation.experiment import Experiment
 from ...evaluation.scoring import Fit
 from ...store.records import Session
@@ -36,6 +36,10 @@ class Workspace:
     @property
     def experiment(self) -> Experiment:
         return self._state.experiment
+
+    @property
+    def query(self) -> Row | None:
+        return self._state.query
 
     def edit(self, change: Callable[[Experiment], Experiment], what: str = "the last change") -> None:
         """Apply and save a change, which Undo calls `what`. The first one begins a session."""
