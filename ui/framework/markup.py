@@ -12,8 +12,8 @@ from fewshot_core.core.progress import describe_duration
 
 # Five of Okabe and Ito's, then seven that differ from those in lightness too. Only one is blue.
 PALETTE = (
-    *("#E69F00", "#2B7BCC", "#009E73", "#CC79A7", "#D55E00", "#7FD8C4"),
-    *("#8C5A3C", "#D6CF3A", "#A23BB0", "#5E7A1E", "#B3204B", "#F5B49E"),
+    *("#E69F00", "#2B7BCC", "#009E73", "#CC79A7", "#B3204B", "#7FD8C4"),
+    *("#8C5A3C", "#D6CF3A", "#A23BB0", "#5E7A1E", "#D55E00", "#F5B49E"),
 )
 UNKNOWN_COLOUR = "#8A93A3"
 _INERT = str.maketrans({"{": "&#123;", "}": "&#125;", "$": "&#36;", "@": "&#64;", "`": "&#96;"})

@@ -18,11 +18,6 @@ from ..framework.visits import Visit
 from ..framework.wiring import Frame, Panel, Updates, Wiring, display
 from .compare.cards import why_unfitted
 
-_GUIDE = (
-    '<p class="hint guide">Each word was left out in turn, or each sentence of a long text. It speaks '
-    '<mark class="for">for the label</mark>, in its colour, if the label then became less likely, and '
-    '<mark class="against">against it</mark> if more.</p>'
-)
 _HELD_OUT = (
     "This example was scored by a fit that had not seen it, and these are that fit's reasons. The cards "
     "under Compare have learned from it."
@@ -60,7 +55,18 @@ def draw_reasons(view: View) -> str:
     sections = "".join(_section(card, view.reasons.get(card.name), colours) for card in cards)
     is_held_out = any(reasons.is_held_out for reasons in view.reasons.values())
     note = markup.message(_HELD_OUT, "info") if is_held_out else ""
-    return f'{note}{_GUIDE}<div class="reasons">{sections}</div>{markup.hint(missing)}'
+    return f'{note}{_guide(view, colours)}<div class="reasons">{sections}</div>{markup.hint(missing)}'
+
+
+def _guide(view: View, colours: Colours) -> str:
+    """Its sample mark has the colour of those in the first card."""
+    labels = (reasons.explanation.label for reasons in view.reasons.values() if reasons.explanation)
+    return (
+        f'<p class="hint guide" style="--label:{markup.colour_of(next(labels, ""), colours)}">Each word was '
+        'left out in turn, or each sentence of a long text. It speaks <mark class="for">for the label</mark>'
+        ', in its colour, if the label then became less likely, and <mark class="against">against it</mark> '
+        "if more.</p>"
+    )
 
 
 def _section(card: Card, reasons: Reasons | None, colours: Colours) -> str:
