@@ -23,7 +23,7 @@ from ..core.progress import span
 from ..core.rows import Example, Row
 from ..core.splits import sample_rows
 from ..evaluation.metrics import Score
-from ..readers.labels import label_key
+from ..readers.checks import align_test
 from ..readers.language import language_name
 from .answerer import Answerer, MethodAnswerer
 from .answers import KEY_LENGTH, Answers
@@ -271,14 +271,7 @@ class Classifier:
 
     def as_spelled(self, rows: Iterable[Example]) -> list[Example]:
         """Those of a file's rows that are labelled, with "Billing" taken for the class "billing"."""
-        names = {label_key(name): name for name in self.classes}
-        return [
-            row.labelled(
-                [own if own in self.classes else names.get(label_key(own), own) for own in row.labels]
-            )
-            for row in rows
-            if row.labels is not None
-        ]
+        return list(align_test((), [row for row in rows if row.labels is not None], self.classes)[0])
 
     @cached_property
     def topic(self) -> TopicCheck:

@@ -6,19 +6,18 @@ from ...framework.wiring import Frame, Panel
 from .download import DownloadPanel
 from .labelling import LabellingPanel
 from .rule import ChoicePanel, RulePanel
+from .shares import SharesPanel
 from .student import StudentPanel
 from .versions import VersionsPanel
 
 
 def build(frame: Frame) -> list[Panel]:
-    from ..shares import SharesPanel, sheet_for  # which imports this package
-
     panels: list[Panel] = [ChoicePanel(), RulePanel()]
     with gr.Row(elem_id="use-ways", equal_height=False):
         with gr.Column(min_width=300):
             panels.append(DownloadPanel())
         with gr.Column(min_width=300):
-            panels.append(LabellingPanel(sheet_for))
+            panels.append(LabellingPanel())
     panels.append(SharesPanel())
     with gr.Row(elem_id="use-keeping", equal_height=False):
         with gr.Column(min_width=300):

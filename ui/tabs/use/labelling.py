@@ -1,6 +1,5 @@
 """Labels a file with the classifier that is in use."""
 
-from collections.abc import Callable
 from pathlib import Path, PurePath
 from typing import Any
 
@@ -10,22 +9,20 @@ from fewshot_core.app.in_use import LABELLING, InUse
 from fewshot_core.app.labelled_file import LabelledFile
 from fewshot_core.app.session.view import Status, View
 from fewshot_core.core.errors import InputError
-from fewshot_core.core.spreadsheet import Rows
 
 from ...framework import markup
 from ...framework.downloads import give
 from ...framework.visits import Visit
 from ...framework.wiring import Lazy, Updates, Wiring, display
 from .shared import UsePanel, in_use
+from .shares import sheet_for
 
 _FORMATS = {".csv": "Download as CSV", ".xlsx": "Download as a workbook"}
 _WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".xlsb", ".ods")
 
 
 class LabellingPanel(UsePanel):
-    def __init__(self, shares: Callable[[Visit, LabelledFile, View], Rows]) -> None:
-        """`shares` gives a workbook's second sheet."""
-        self._shares = shares
+    def __init__(self) -> None:
         display("use-file-title", markup.heading("Label a file"))
         self._file = gr.File(label="A file to label", show_label=False, height=76, elem_id="to-label")
         self._result = display("labelling-message")
@@ -63,7 +60,7 @@ class LabellingPanel(UsePanel):
                 use.set_rule_for_file()
             case {"use": "labelled", "suffix": str(suffix)} if suffix in _FORMATS:
                 if labelled := use.labelled(view := visit.workspace.view()):
-                    sheets = {"Shares": self._shares(visit, labelled, view)} if suffix == ".xlsx" else {}
+                    sheets = {"Shares": sheet_for(visit, labelled, view)} if suffix == ".xlsx" else {}
                     name = f"{PurePath(labelled.name).stem}-labelled"
                     give(visit, name, suffix, labelled.as_bytes(suffix, sheets))
 

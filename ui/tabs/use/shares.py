@@ -10,11 +10,11 @@ from fewshot_core.core.errors import InputError
 from fewshot_core.deploy.shares.bases import SAMPLE
 from fewshot_core.deploy.shares.table import Shares
 
-from ..charts.shares import share_bars, share_panels
-from ..framework import markup
-from ..framework.visits import Visit
-from ..framework.wiring import Lazy, Updates, Wiring, display
-from .use.shared import UsePanel, in_use
+from ...charts.shares import share_bars, share_panels
+from ...framework import markup
+from ...framework.visits import Visit
+from ...framework.wiring import Lazy, Updates, Wiring, display
+from .shared import UsePanel, in_use
 
 _INVITATION = markup.heading("Shares") + markup.hint(
     "Label this session's pile or a file, above, to see what share of it each class has."
