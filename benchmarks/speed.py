@@ -36,7 +36,7 @@ from .support.rivals import Peer, PlainLoop, load_peers
 from .support.tasks import Task, load_task
 
 SEED = 13
-PARTS = ("throughput", "live", "fitting", "scaling", "memory")
+PARTS = ("throughput", "live", "fitting", "scaling", "classes", "memory")
 
 
 def show(measure: str, figure: str) -> None:
@@ -50,7 +50,7 @@ class Benchmark:
         self.plain = PlainLoop(model, self.backbone.hardware.device)
         self.sst2 = load_task(data, "sst2", model, SEED, test=True)
         self.words = self.backbone.tokenizer.encode(" great terrible")
-        self.sst2.fit(KNNC, demo_sets=0).predict(self.sst2.rows[:2])  # imports and first-call costs
+        self.sst2.fit(KNNC).predict(self.sst2.rows[:2])  # imports, first calls, and work enough to load numba
 
     def best(self, *runs: Callable[[], object], repeats: int | None = None) -> list[float]:
         """The runs take turns, so that a slow spell of the machine falls on all of them."""
@@ -167,6 +167,18 @@ class Benchmark:
         small, large = self.best(partial(knnc.predict, rows[:8]), partial(knnc.predict, rows), repeats=1)
         show("KNN-C prediction, 80 rows against 8", f"{large / small:.1f}x the time")
 
+    def classes(self) -> None:
+        """The same kind of texts, with 16 examples a class."""
+        task = load_task(self.data, "banking77", self.backbone.name, SEED)
+
+        def among(count: int) -> Task:
+            words = dict(list(task.settings["label_words"].items())[:count])
+            train = tuple(example for example in task.train if example.label in words)
+            return replace(task, train=train, settings={**task.settings, "label_words": words})
+
+        few, many = self.best(partial(among(2).fit, KNNC), partial(among(20).fit, KNNC), repeats=1)
+        show("KNN-C fit, 20 classes against 2", f"{many:.0f} s against {few:.1f}: {many / few:.1f}x the time")
+
     def memory(self) -> None:
         four = ["--shots", "4", "--limit", "4", "--set", "consprompt.steps=5"]
         for model in (self.backbone.name, "FacebookAI/roberta-large"):
@@ -199,7 +211,7 @@ def prompts_of(method: Method, rows: Sequence[Row]) -> list[Prompt]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", type=Path, required=True, help="holds sst2/ and trec/")
+    parser.add_argument("--data", type=Path, required=True, help="holds sst2/, trec/ and banking77/")
     parser.add_argument("--model", default="FacebookAI/roberta-base")
     parser.add_argument("--texts", type=int, default=3, help="texts per throughput run, 16 prompts each")
     parser.add_argument("--repeats", type=int, default=2)

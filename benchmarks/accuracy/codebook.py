@@ -1,4 +1,4 @@
-"""Blend from descriptions alone, with a pool, and as examples take over. It has no demonstrations.
+"""Blend from descriptions alone, with a pool, and as examples take over. It has no tuned source.
 
 python -m benchmarks.accuracy.codebook --data DIR --cache DIR
 
@@ -31,7 +31,7 @@ def measure(options: argparse.Namespace, task: str, seed: int) -> dict[str, Any]
         examples: Sequence[Example] = (), pool: Sequence[Example] = (), described: bool = True
     ) -> Blend:
         method = Blend(
-            model=BACKBONE, descriptions=CODEBOOKS[task] if described else None, demo_sets=0, seed=seed
+            model=BACKBONE, descriptions=CODEBOOKS[task] if described else None, tuning_steps=0, seed=seed
         )
         return method.fit([e.row for e in examples], [e.label for e in examples], [e.row for e in pool])
 

@@ -34,7 +34,7 @@ def foreign_texts(options: argparse.Namespace, task: str, count: int) -> list[Ro
 def measure(options: argparse.Namespace, task: str, split: Experiment) -> dict[str, Any]:
     def fitted(pool: Sequence[Row]) -> Method:
         rows, labels = [e.row for e in split.train], [e.label for e in split.train]
-        return split.build("blend").set_params(demo_sets=options.demo_sets).fit(rows, labels, pool)
+        return split.build("blend").fit(rows, labels, pool)
 
     def plain(examples: Sequence[Example]) -> list[Row]:
         return [example.row for example in examples]
@@ -54,14 +54,13 @@ def main() -> None:
     parser = parser_for(__doc__, "pool")
     parser.add_argument("--tasks", nargs="+", default=TASKS)
     parser.add_argument("--pool", type=int, default=2000, help="Training rows to take the pools from.")
-    parser.add_argument("--demo-sets", type=int, default=0)
     options = parser.parse_args()
     remember_models(options.cache)
     runs = {
         task: [
             cell(
                 options,
-                {"task": task, "seed": s.seed, "pool": options.pool, "demo_sets": options.demo_sets},
+                {"task": task, "seed": s.seed, "pool": options.pool},
                 partial(measure, options, task, s),
             )
             for s in splits_of(options.data, task)

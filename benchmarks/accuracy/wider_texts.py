@@ -23,9 +23,9 @@ def main() -> None:
     parser.add_argument("--data", type=Path, required=True)
     parser.add_argument("--tasks", nargs="+", choices=TASKS, default=TASKS)
     parser.add_argument("--limit", type=int, help="test rows; all by default")
-    parser.add_argument("--demo-sets", type=int, help="Blend's own choice by default")
+    parser.add_argument("--tuning-steps", type=int, help="Blend's own choice by default")
     options = parser.parse_args()
-    settings = {} if options.demo_sets is None else {"demo_sets": options.demo_sets}
+    settings = {} if options.tuning_steps is None else {"tuning_steps": options.tuning_steps}
     print("| Task | Backbone | Test rows | Accuracy by seed | Mean |\n|---|---|---|---|---|")
     for task in options.tasks:
         folder = options.data / "wider" / task

@@ -1,11 +1,16 @@
-"""Keeps on disk what Blend's two models make of each text, so that a benchmark reads no text twice."""
+"""Keeps on disk what Blend's models make of each text, so that a benchmark does no such work twice."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import safetensors.numpy
 
+from fewshot_core.core.keys import digest
+from fewshot_core.core.rows import Row
+from fewshot_core.methods.blend import combination, tuned
+from fewshot_core.methods.contract import Plan, Task, Tensors
 from fewshot_core.prompts.tokenizer import Prompt
 from fewshot_core.runtime import load_backbone, load_sentence_model, present_precision
 
@@ -34,3 +39,33 @@ def remember_models(cache: Path, model: str = BACKBONE) -> None:
         return recall(keys).reshape(len(keys), 2, -1)
 
     backbone.mask_states = mask_states
+    _remember_tuning(cache / f"tuned-{precision}")
+
+
+def _remember_tuning(folder: Path) -> None:
+    module: Any = tuned
+    train = tuned.train_source
+
+    def remembered_training(task: Task, settings: Mapping[str, Any]) -> Tensors:
+        path = folder / f"{digest(settings, [(e.row.fields, e.label) for e in task.examples])}.safetensors"
+        if not path.exists():
+            tensors = {name: np.ascontiguousarray(value) for name, value in train(task, settings).items()}
+            folder.mkdir(parents=True, exist_ok=True)
+            safetensors.numpy.save_file(tensors, path)
+        return safetensors.numpy.load_file(path)
+
+    class RememberedSource(tuned.TunedSource):
+        def __init__(self, plan: Plan, tensors: Tensors) -> None:
+            super().__init__(plan, tensors)
+            self._path = (
+                folder / f"{digest(tensors['vectors.centre'].tolist(), float(tensors['spread'][0]))}.db"
+            )
+
+        def logits(self, rows: Sequence[Row]) -> np.ndarray:
+            compute, by_key = super().logits, {digest(row.fields): row for row in rows}
+            recall = remembering(self._path, lambda keys: compute([by_key[key] for key in keys]))
+            return recall([digest(row.fields) for row in rows])
+
+    module.train_source = remembered_training
+    user: Any = combination
+    user.TunedSource = RememberedSource

@@ -39,13 +39,13 @@ def rows_of(data: Path, task: str) -> tuple[tuple[Example, ...], tuple[Example, 
 
 
 def lesson_of(options: argparse.Namespace, task: str, seed: int) -> Lesson:
-    """The teacher and its answers are kept in the cache folder. It uses no demonstrations, which are slow."""
+    """The teacher and its answers are kept in the cache folder."""
     shots, model, sentence_model = TEACHERS[task]
     rows, test = rows_of(options.data, task)
     examples, pool = draw_shots(rows, shots, seed)
     folder: Path = options.cache / f"teacher-{task}-{seed}"
     if not folder.exists():
-        blend = Blend(model=model, sentence_model=sentence_model, demo_sets=0, seed=seed)
+        blend = Blend(model=model, sentence_model=sentence_model, seed=seed)
         blend.fit([e.row for e in examples], [e.label for e in examples]).save(folder)
     teacher = load(folder)
     answers = remembering(folder / "answers.db", teacher.predict_proba)

@@ -38,7 +38,7 @@ def main() -> None:
     sizes = Counter(label for own in labels for label in own)
     classes = [min(own, key=sizes.__getitem__) for own in labels]
     # Several labels never have demonstrations, so the classes get none either.
-    method = Blend(model=options.model, sentence_model=options.sentence_model, demo_sets=0)
+    method = Blend(model=options.model, sentence_model=options.sentence_model)
     one, several = (seconds_to_fit(method, texts, given) for given in (classes, labels))
     print(f"{len(set(classes))} classes: {one:.1f} s, on {len(texts)} texts")
     print(f"{len(sizes)} labels: {several:.1f} s, {several / one:.2f} times as long")

@@ -1,6 +1,6 @@
 """How often the 95% intervals of shares hold the true share, on piles with uneven classes.
 
-The classifier is Blend without demonstrations, with 16 examples a class. Each draw takes a new pile, with
+The classifier is Blend without its tuned source, with 16 examples a class. Each draw takes a new pile, with
 replacement, from the task's test rows, or with --development from its unused training rows.
 """
 
@@ -34,7 +34,7 @@ class Source:
 
     def __init__(self, train: Sequence[Example], rows: Sequence[Example], seed: int) -> None:
         examples = draw_shots(train, 16, seed)[0]
-        method, task = Blend(demo_sets=0), Task.of(examples)
+        method, task = Blend(tuning_steps=0), Task.of(examples)
         plain = Classifier(fit_on(method, task).method)
         self.classifier = plain.resting_on(examples, cross_validate(method, task, seed))
         self.decided = self.classifier.decide([example.row for example in rows])

@@ -15,7 +15,7 @@ from ..evaluation.experiment import Experiment, fit_stamp
 from ..evaluation.metrics import Score
 from ..evaluation.scoring import FOLDS, Fit, cross_validate, fit_on, score_on
 from ..explain.umap_client import UmapClient
-from ..methods.capabilities import Tuned
+from ..methods.capabilities import Drafts, Tuned
 from ..methods.contract import Cost
 from ..runtime import default_model, load_backbone
 from ..runtime.owner import Priority
@@ -47,6 +47,7 @@ class Prospect:
     cost: Cost
     score_seconds: float
     is_fitted: bool
+    draft: Mapping[str, Any]  # the settings that make a quicker fit, if any do
 
 
 class Lab:
@@ -97,10 +98,11 @@ class Lab:
         plan = method.plan(experiment.task(name))
         key = self.fits.key_for(experiment.input_key(name) + fit_stamp(method, plan), earlier)
         cost = method.cost(plan)
+        draft = method.draft_settings(plan.settings) if isinstance(method, Drafts) else {}
         # A fold has fewer examples, but is tuned for as many steps.
-        fits = 0 if experiment.scored else FOLDS if isinstance(method, Tuned) else FOLDS - 1
+        fits = 0 if experiment.scored else FOLDS if draft or isinstance(method, Tuned) else FOLDS - 1
         scoring = fits * cost.fit + len(experiment.scored or experiment.train) * cost.row
-        return Prospect(key, cost, scoring, self._has_fit(key))
+        return Prospect(key, cost, scoring, self._has_fit(key), draft)
 
     def stored_fit(self, key: str) -> Fit | None:
         if (fit := self._in_memory.get(key)) is None and (fit := self.fits.load(key)) is not None:

@@ -1,8 +1,9 @@
 """What only some methods can do. A method inherits those it has, and callers test for the type."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -63,6 +64,12 @@ class LearnsFromDescriptions:
 
 class LearnsFromPool:
     """Learns from unlabelled texts too."""
+
+
+class Drafts(ABC):
+    @abstractmethod
+    def draft_settings(self, settings: Mapping[str, Any]) -> dict[str, Any]:
+        """What to change in the resolved `settings` for a quick fit, which answers meanwhile."""
 
 
 class HasLossCurves(ABC):

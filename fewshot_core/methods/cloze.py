@@ -106,10 +106,13 @@ class Cloze:
         return np.average(states, axis=0, weights=softmax(_POOLING_SHARPNESS * fit)).astype(states.dtype)
 
     def seconds_per_row(self, rows: Sequence[Row]) -> float:
+        return self.tokens_per_row(rows) * self.backbone.seconds_per_token
+
+    def tokens_per_row(self, rows: Sequence[Row]) -> float:
         sample = rows[:: max(1, len(rows) // 16)] or [self.content_free_row]
         windows = (window for order in self._orders(sample) for window in _windows(order))
         tokens = sum(len(window.tokens) - self.cached * window.context for window in windows)
-        return tokens / len(sample) * self.backbone.seconds_per_token
+        return tokens / len(sample)
 
     def _orders(self, rows: Sequence[Row]) -> list[_Order]:
         orders: list[_Order] = []

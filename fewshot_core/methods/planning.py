@@ -27,6 +27,8 @@ from .settings import Setting
 
 ENGLISH_SENTENCE_MODEL = "sentence-transformers/all-mpnet-base-v2"
 CPU_DEMO_SETS = 4
+# On a CPU, "auto" takes fewer sets as the classes make each longer: at most this many demonstrations in all.
+_CPU_DEMONSTRATIONS = 28
 DEMO_SETTINGS = (
     Setting("demo_sets", "Demonstration sets", "whole", 0, MAX_DEMO_SETS, ("auto", "all")),
     Setting("demo_encoding", "Demonstration encoding", "choice", words=("joint", "cached")),
@@ -105,10 +107,11 @@ def with_cloze(plan: Plan, sources: str | Sequence[str], words: LabelWords | Non
     return noting_language(plan).resolving(model=backbone.name, revision=backbone.revision)
 
 
-def with_demonstrations(plan: Plan, cpu_sets: int = CPU_DEMO_SETS) -> Plan:
-    """KNN-C equation 3. `cpu_sets` is what "auto" means on a CPU."""
+def with_demonstrations(plan: Plan) -> Plan:
+    """KNN-C equation 3."""
     cloze, wanted, encoding = plan.cloze, plan.settings["demo_sets"], plan.settings["demo_encoding"]
     if isinstance(wanted, str):
+        cpu_sets = max(1, min(CPU_DEMO_SETS, _CPU_DEMONSTRATIONS // len(plan.task.classes)))
         wanted = MAX_DEMO_SETS if wanted == "all" or cloze.backbone.hardware.is_gpu else cpu_sets
     can_demonstrate = cloze.words and plan.rows and not plan.task.is_multi_label  # one word fills a mask
     if wanted and can_demonstrate:
@@ -119,7 +122,7 @@ def with_demonstrations(plan: Plan, cpu_sets: int = CPU_DEMO_SETS) -> Plan:
                 f"One demonstration for each of {cloze.classes} classes does not fit the model's "
                 f"{cloze.backbone.tokenizer.max_length} tokens, so none are used."
             )
-    if encoding == "cached" and not cloze.backbone.can_cache_demonstrations:
+    if encoding == "cached" and not cloze.backbone.has_own_pass:
         encoding = "joint"
         plan = plan.noting("Only BERT and RoBERTa models can cache demonstrations, so they are joint.")
     caption = (

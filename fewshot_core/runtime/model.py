@@ -94,7 +94,8 @@ class Backbone:
         return knows_only_english(self._source.config)
 
     @property
-    def can_cache_demonstrations(self) -> bool:
+    def has_own_pass(self) -> bool:
+        """Which can cache demonstrations, and run the layers below an adapter once."""
         return self._source.weights is not None
 
     @property

@@ -2,7 +2,6 @@
 
 import random
 from collections.abc import Callable, Mapping, Sequence
-from functools import partial
 from operator import attrgetter
 
 import numpy as np
@@ -28,6 +27,8 @@ class TunedModel:
     @OWNER.section()
     @explaining_out_of_memory()
     def __init__(self, backbone: Backbone, make_delta: Callable[[Backbone], Delta]) -> None:
+        """The layers below the delta run in `backbone`'s precision, and the rest in one that can be tuned."""
+        self._frozen = backbone
         self._backbone = backbone = backbone.for_training()
         self.delta = make_delta(backbone)
         has_copy = self.delta.model is not None
@@ -53,7 +54,7 @@ class TunedModel:
         lower = {prompt: known for prompt in prompts if (known := self._lower.get(prompt)) is not None}
         if missing := [prompt for prompt in dict.fromkeys(prompts) if prompt not in lower]:
             with torch.no_grad():
-                started = self._encoder.start(missing, self.delta.first_layer)
+                started = self._start(missing)
             for prompt, states in zip(missing, started.by_sequence(), strict=True):
                 lower[prompt] = states.clone()
                 self._lower.put(prompt, lower[prompt], states.nbytes)
@@ -69,8 +70,16 @@ class TunedModel:
         return read_pooled(prompts, attrgetter("windows"), self._window_states)
 
     def _window_states(self, prompts: Sequence[Prompt]) -> np.ndarray:
-        batches = self._backbone.batches(partial(self._encoder.encode, delta=self.delta), prompts)
-        return np.stack([state for _, state, _ in batches])
+        return np.stack([state for _, state, _ in self._backbone.batches(self._encode, prompts)])
+
+    def _encode(self, prompts: Sequence[Prompt]) -> Tensor:
+        if not isinstance(self._encoder, PackedEncoder) or self.delta.touches(INPUTS):
+            return self._encoder.encode(prompts, delta=self.delta)
+        return self._encoder.finish(self._start(prompts), self.delta.first_layer, self.delta)
+
+    def _start(self, prompts: Sequence[Prompt]) -> Batch:
+        assert isinstance(self._frozen.encoder, PackedEncoder)
+        return self._frozen.encoder.start(prompts, self.delta.first_layer)
 
     @OWNER.section()
     def state(self) -> dict[str, np.ndarray]:

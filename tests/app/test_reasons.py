@@ -10,6 +10,7 @@ from fewshot_core.app.analyses import teaching, variants
 from fewshot_core.app.session.workspace import Workspace
 from fewshot_core.core.rows import Example, Line, Origin, Row
 from fewshot_core.labelling import row_table
+from fewshot_core.methods.blend import tuned
 from fewshot_core.methods.blend.classifier import Blend
 from fewshot_core.runtime.owner import OWNER
 from fewshot_core.store.records import Session
@@ -146,3 +147,32 @@ def test_blend_answers_before_it_has_read_the_pool_and_then_shows_both_mixes(ope
     assert not view.cards[0].is_draft
     assert "Examples: negative" in draw_mixes(view)
     assert "Unlabelled, estimated: negative" in draw_mixes(view)
+
+
+def test_blend_answers_every_edit_at_once_and_is_tuned_behind(opened, tiny_model, monkeypatch):
+    may_tune, train = threading.Event(), tuned.train_source
+
+    def slowly(*arguments):
+        with OWNER.stepped_out():
+            assert may_tune.wait(60)
+        return train(*arguments)
+
+    def draft():
+        card = workspace.view().cards[0]
+        return card.is_draft and card.answer and card.answer.fit_key == card.fit_key and card
+
+    monkeypatch.setattr(tuned, "train_source", slowly)
+    workspace = opened(
+        methods=("blend",), settings={"blend": {"sentence_model": tiny_model, "tuning_steps": 2}}
+    )
+    workspace.ask({"text": "A small gem."})
+    for _ in range(2):
+        card = wait_for(draft)
+        assert (card.fit.state, card.is_out_of_date, card.settings["tuning_steps"]) == ("running", False, 0)
+        assert workspace.current_fit("blend") is None, "a draft is never taken away"
+        may_tune.set()
+        (card,) = settled(workspace).cards
+        assert (card.is_draft, "tuned model" in card.shares, bool(card.score)) == (False, True, True)
+        may_tune.clear()
+        workspace.edit(lambda experiment: replace(experiment, train=experiment.train[:-1]))
+    may_tune.set()

@@ -39,7 +39,8 @@ def test_paste_compare_explore_restart_and_reopen(open_app, real_model, database
             [python, "-c", f"import {absent}"], cwd=tmp_path, capture_output=True
         ).returncode
     empty, start = Lab(tmp_path / "empty.db"), tmp_path / "start.zip"
-    quick = {name: {"demo_sets": 2} for name in ("icl", "knn-c")} | {"consprompt": {"steps": 6}}
+    quick = {name: {"demo_sets": 2} for name in ("icl", "knn-c")}
+    quick |= {"consprompt": {"steps": 6}, "blend": {"tuning_steps": 6}}
     number = empty.sessions().create(Session("Ours", Experiment(methods=METHODS, settings=quick)))
     start.write_bytes(empty.export_session(empty.sessions(), number))
     defaults = {"FEWSHOT_PRECISION": "", "FEWSHOT_SENTENCE_MODEL": ""}  # which the other tests pin

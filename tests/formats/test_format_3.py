@@ -81,6 +81,14 @@ def test_the_last_edit_has_its_receipt_and_can_be_undone(lab):
     assert undone(session.experiment, session.steps[-1]).descriptions == {}
 
 
+def test_a_tuned_blend_gives_the_probabilities_it_gave(lab):
+    expected = json.loads((STORED / "tuned_answers.json").read_text())
+    blend = load(STORED / "tuned")
+    assert "tuned model" in blend.trust_
+    for text, probabilities in expected.items():
+        assert blend.predict_proba([text])[0] == pytest.approx(probabilities, abs=1e-4)
+
+
 def test_a_saved_classifier_gives_the_probabilities_it_gave(lab):
     (query,) = lab.sessions().queries(1)
     expected = list(query.predictions["blend"].probabilities.values())

@@ -150,19 +150,11 @@ def test_spelling_reads_any_text_and_knows_a_word_by_its_stem():
     assert broken.any()
 
 
-@pytest.mark.parametrize(("classes", "sets"), [(2, 4), (3, 4), (4, 3), (6, 2), (7, 1), (13, 1)])
-def test_blend_takes_fewer_demonstration_sets_as_each_gets_longer(tiny_model, classes, sets):
-    labels = [f"topic {chr(97 + i % classes)}" for i in range(4 * classes)]
-    words = {label: label[-1] for label in labels}
-    blend = build("blend", tiny_model, demo_sets="auto", label_words=words)
-    assert blend.fit([str(i) for i in range(len(labels))], labels).demo_sets_ == sets
-
-
-def test_blend_needs_no_forward_pass_beyond_icls_and_pv_zeros(tiny_model, backbone):
+def test_the_frozen_sources_need_no_forward_pass_beyond_icls_and_pv_zeros(tiny_model, backbone):
     for name in ("icl", "pv-zero"):
         build(name, tiny_model).fit(TEXTS, LABELS).predict(TEXTS + QUERIES)
     before = backbone.tokens_encoded
-    blend = build("blend", tiny_model).fit(TEXTS, LABELS)
+    blend = build("blend", tiny_model, tuning_steps=0).fit(TEXTS, LABELS)
     blend.predict(QUERIES)
     assert backbone.tokens_encoded == before
     assert len(blend.trust_) == 7

@@ -79,7 +79,8 @@ def test_blend_learns_that_a_pair_repeats_itself(tiny_model):
         other = [{"text": a, "text_b": b} for a, b in zip(texts, [*texts[1:], texts[0]], strict=True)]
         return same + other, ["same"] * len(texts) + ["different"] * len(texts)
 
-    method = build("blend", tiny_model, templates=None, label_words=None).fit(*pairs(TEXTS[:12]))
+    method = build("blend", tiny_model, templates=None, label_words=None, tuning_steps="auto")
+    assert method.fit(*pairs(TEXTS[:12])).tuning_steps_ == 0
     assert method.score(*pairs(TEXTS[12:])) == 1
 
 

@@ -60,7 +60,7 @@ def test_a_new_process_gives_the_same_answers(tiny_model, knnc, tmp_path):
 def test_settings_are_saved_as_resolved(tiny_model, backbone, tmp_path):
     KNNC(model=tiny_model).fit(TEXTS, LABELS).save(tmp_path)
     settings = manifest(tmp_path)["settings"]
-    assert settings["demo_sets"] == 4
+    assert settings["demo_sets"] == 0
     assert settings["revision"] == backbone.revision
     assert settings["templates"] == ["{text} It was {mask}."]
     assert settings["label_words"] == {"negative": ["terrible"], "neutral": ["okay"], "positive": ["great"]}

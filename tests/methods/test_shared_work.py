@@ -9,8 +9,9 @@ from numpy.testing import assert_allclose
 from fewshot_core.core import progress
 from fewshot_core.core.cache import ByteCache
 from fewshot_core.core.progress import Monitor, checkpoint, monitoring, report, span, stopwatch
+from fewshot_core.methods.contract import Task
 
-from ..support.engine import LABELS, QUERIES, TEXTS, Recorder, build
+from ..support.engine import LABELS, QUERIES, TEXTS, Recorder, build, examples
 
 
 @pytest.fixture
@@ -129,3 +130,19 @@ def test_nested_spans_share_out_the_progress():
     with monitoring(recorder), span(0.5, 1.0, "Outer"), span(0.0, 0.5):
         report(0.5)
     assert recorder.reports == [("Outer", fraction) for fraction in (0.5, 0.5, 0.625, 0.75, 1.0)]
+
+
+@pytest.mark.parametrize(("classes", "sets"), [(2, 4), (7, 4), (8, 3), (10, 2), (15, 1)])
+def test_auto_takes_fewer_demonstration_sets_as_each_gets_longer(
+    tiny_model, backbone, monkeypatch, classes, sets
+):
+    labels = [f"topic {chr(97 + i % classes)}" for i in range(4 * classes)]
+    task = Task.of(examples([str(i) for i in range(len(labels))], labels))
+    auto = {"demo_sets": "auto", "label_words": {label: label[-1] for label in labels}}
+
+    def taken():
+        return [build(name, tiny_model, **auto).plan(task).settings["demo_sets"] for name in ("icl", "knn-c")]
+
+    assert taken() == [sets, 0], "they harm KNN-C on a shallow model"
+    monkeypatch.setattr(backbone, "depth", 12)
+    assert taken() == [sets, sets]

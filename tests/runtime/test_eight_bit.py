@@ -76,6 +76,31 @@ def test_the_kernels_sums_are_exact_at_the_extremes(monkeypatch):
 
 
 @on_x86
+@pytest.mark.parametrize("shape", [(96, 64), (32, 128), (5, 37)])
+def test_the_fused_way_agrees_with_the_plain_one_to_the_bit(shape):
+    generator = torch.Generator().manual_seed(0)
+    weight, x = (torch.randn(size, generator=generator) for size in (shape, (2000, shape[1])))
+    layer = eight_bit.EightBitLinear(layer_for(weight, x), CPU)
+    x[0], x[1], x[2], x[3, 0] = 0, x[1].abs(), -x[2].abs(), 1e6
+    assert torch.equal(layer.fused(x, eight_bit.fused_kernels()), layer.plain(x))
+
+
+def test_only_a_process_with_work_enough_and_few_threads_loads_numba(monkeypatch):
+    monkeypatch.setattr(eight_bit, "fused_kernels", lambda: "kernels")
+    monkeypatch.setattr(torch, "get_num_threads", lambda: 2)
+    fusing = eight_bit._Fusing()
+    assert [fusing.kernels_for(3 * 10**11) for _ in range(2)] == [None, "kernels"]
+    monkeypatch.setattr(torch, "get_num_threads", lambda: 16)
+    assert fusing.kernels_for(1) is None
+
+
+def test_without_numba_there_are_no_fused_kernels(monkeypatch):
+    monkeypatch.delitem(sys.modules, "fewshot_core.runtime.encoders.fused", raising=False)
+    monkeypatch.setitem(sys.modules, "numba", None)
+    assert eight_bit.fused_kernels.__wrapped__() is None
+
+
+@on_x86
 @pytest.mark.slow
 def test_kernels_for_batches_of_every_length_do_not_pile_up():
     """oneDNN's own log shows that the first of 200 lengths is compiled again, and the last is not."""
@@ -131,7 +156,7 @@ def test_a_fits_key_covers_its_precision_version_and_defaults(tiny_model, precis
     monkeypatch.setattr(kind, "description", replace(kind.description, version=9))
     stamps.append(stamp())
     monkeypatch.setattr("fewshot_core.methods.planning.MAX_DEMO_SETS", 3)
-    monkeypatch.setattr("fewshot_core.methods.planning.with_demonstrations.__defaults__", (3,))
+    monkeypatch.setattr("fewshot_core.methods.planning.CPU_DEMO_SETS", 3)
     assert len({*stamps, stamp()}) == 4
 
 

@@ -53,7 +53,7 @@ def build(name, model, **settings):
     """Any registered method on `model`, with a short training."""
     method = methods()[name]()
     shared = {"templates": [TEMPLATE], "label_words": WORDS, "model": model, "sentence_model": model}
-    quick = {**shared, "entailment_model": f"{model}-nli", "steps": 4, "demo_sets": 2}
+    quick = {**shared, "entailment_model": f"{model}-nli", "steps": 4, "tuning_steps": 2, "demo_sets": 2}
     return method.set_params(**{k: v for k, v in quick.items() if k in method.get_params()} | settings)
 
 

@@ -176,7 +176,8 @@ class MethodRun:
         automatic = is_starter or is_fitted or (not self._is_tuned and seconds <= AUTOMATIC_SECONDS)
         is_requested = key in self._requested
         reads_pool = bool(issubclass(self._kind, LearnsFromPool) and experiment.pool and not is_fitted)
-        if reads_pool and not self._is_tuned:
+        is_slow = reads_pool or bool(prospect.draft and not is_fitted)
+        if is_slow and not self._is_tuned:
             self._advance_draft(experiment, prospect)
         if not self._may_run("fit", automatic):
             if key in self._stopped:
@@ -204,8 +205,8 @@ class MethodRun:
         urgency = (
             Priority.BACKGROUND if trains else Priority.FIT if self._estimates["fit"] else Priority.ASIDE
         )
-        if reads_pool:  # which may be long, so it takes turns with the other methods' scoring
-            urgency, group = Priority.BACKGROUND, ("pool", autosave.sessions.owner)
+        if is_slow:  # so it takes turns with the other methods' scoring
+            urgency, group = Priority.BACKGROUND, ("slow fit", autosave.sessions.owner)
         job = self._running["fit"] = self._jobs.want(key, work, urgency, group)
         state = job.state
         if state == "done":
@@ -218,14 +219,15 @@ class MethodRun:
             autosave.note_training(name, prospect.key if state == "running" else None)
 
     def _advance_draft(self, experiment: Experiment, prospect: Prospect) -> None:
-        """Reading a pool for the first time takes long, so a fit without it answers meanwhile."""
+        """Tuning and the first reading of a pool take long, so a fit without them answers meanwhile."""
         key = f"draft of {prospect.key}"
-        if self.fit is None or self.fit.method.class_names_ != list(experiment.classes):
-            drafting = self._jobs.want(
-                key,
-                lambda _: fit_on(experiment.build(self.name), replace(experiment.task(self.name), pool=())),
-                Priority.FIT,
-            )
+
+        def work(_: Job) -> Fit:
+            method = experiment.build(self.name).set_params(**prospect.draft)
+            return fit_on(method, replace(experiment.task(self.name), pool=()))
+
+        if prospect.draft or self.fit is None or self.fit.method.class_names_ != list(experiment.classes):
+            drafting = self._jobs.want(key, work, Priority.FIT)
             if drafting.result:
                 self.fit, self.fit_key = drafting.result, key
         self._is_draft = self.fit_key == key

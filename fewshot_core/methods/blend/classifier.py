@@ -7,10 +7,9 @@ from typing import Any
 from ...core.progress import span, stopwatch
 from ...core.rows import Row
 from ..base import parameters
-from ..capabilities import LearnsFromPool, SeveralLabels
+from ..capabilities import Drafts, LearnsFromPool, SeveralLabels
 from ..contract import Cost, Description, Plan
 from ..planning import (
-    CPU_DEMO_SETS,
     DEMO_SETTINGS,
     DemonstrationParameters,
     with_demonstrations,
@@ -24,43 +23,44 @@ from .entailed import DEFAULT_MODEL, ENTAILMENT_MODEL, entailment_sources, with_
 from .mix import ClassMix, HasClassMix
 from .pool import sample_pool
 from .sources import Source, cloze_sources, pair_sources, text_sources
+from .tuned import TUNING_STEPS, tuning_cost, with_tuning
 
-# On a CPU, "auto" takes fewer sets as the classes make each longer: about this many demonstrations in all.
-_CPU_DEMONSTRATIONS = 12
 _USE_ENTAILMENT = Setting("use_entailment", "Ask an entailment model too", "switch")
 
 
 @parameters
-class Blend(DemonstrationParameters, SeveralLabels, LearnsFromPool, HasClassMix, Combination):
+class Blend(DemonstrationParameters, SeveralLabels, LearnsFromPool, HasClassMix, Drafts, Combination):
     """Label-word scores, mask vectors and sentence vectors, each trusted as far as it predicts your examples.
 
-    It needs no development set and tunes nothing. docs/reference/blend.md explains it.
+    A quickly tuned model joins them on unsure texts. It needs no development set.
+    docs/reference/blend.md explains it.
 
     Parameters
     ----------
     descriptions : what each class means, by its name. A class that is described needs no example.
+    tuning_steps : how long the tuned source trains. With 0 there is none, and a fit takes seconds.
     sentence_model, sentence_revision : the sentence-transformers model. "auto" follows the texts' language.
     use_entailment, entailment_model, entailment_revision : adds the sources of `Entailment`.
 
-    The others are as for `ICL`, whose forward passes it shares. On a CPU, `demo_sets="auto"` is 4 for up to
-    three classes and falls to 1 for seven.
+    The others are as for `ICL`, whose forward passes it shares. Here `demo_sets="auto"` is none.
 
     Attributes
     ----------
-    trust_ : each source's share of the answer.
+    trust_ : each source's share of the answer to an unsure text.
     """
 
     description = Description(
         "blend",
         "Blend",
         "Combines several clues, trusting those that fit your examples.",
-        (*DEMO_SETTINGS, SENTENCE_MODEL, _USE_ENTAILMENT, ENTAILMENT_MODEL),
-        version=3,
+        (TUNING_STEPS, *DEMO_SETTINGS, SENTENCE_MODEL, _USE_ENTAILMENT, ENTAILMENT_MODEL),
+        version=4,
         ablations={"with-entailment": {"use_entailment": True}},
     )
 
     _: KW_ONLY
     descriptions: Mapping[Any, str] | None = None
+    tuning_steps: int | str = "auto"
     sentence_model: str = "auto"
     sentence_revision: str | None = None
     use_entailment: bool = False
@@ -68,11 +68,13 @@ class Blend(DemonstrationParameters, SeveralLabels, LearnsFromPool, HasClassMix,
     entailment_revision: str | None = None
 
     def resolve(self, plan: Plan) -> Plan:
-        sets = max(1, min(CPU_DEMO_SETS, _CPU_DEMONSTRATIONS // len(plan.task.classes)))
         plan = with_prompt(with_described_words(plan), needs_words=False)
-        if not plan.task.marks.any(axis=0).all():  # they would speak against the classes that they lack
+        # Demonstrations would speak against the classes that they lack.
+        if plan.settings["demo_sets"] == "auto" or not plan.task.marks.any(axis=0).all():
             plan = plan.resolving(demo_sets=0)
-        plan = with_sentence_model(with_demonstrations(plan, sets))
+        plan = with_tuning(with_sentence_model(with_demonstrations(plan)))
+        if steps := plan.settings["tuning_steps"]:
+            plan = replace(plan, caption=f"{plan.caption}, tuned for {steps:,} steps")
         if plan.settings["use_entailment"]:
             cloze = plan.cloze
             plan = with_entailment(plan, cloze.templates[0].source, cloze.words, "text_b" in cloze.fields)
@@ -86,6 +88,9 @@ class Blend(DemonstrationParameters, SeveralLabels, LearnsFromPool, HasClassMix,
             sources |= (pair_sources if "text_b" in plan.cloze.fields else text_sources)(plan, rows)
         with span(own_share, 1):
             return sources | (entailment_sources(plan.entailing, rows) if plan.entailing else {})
+
+    def draft_settings(self, settings: Mapping[str, Any]) -> dict[str, Any]:
+        return {"tuning_steps": 0} if settings["tuning_steps"] else {}
 
     def texts_needed(self) -> Set[Row]:
         demonstrations = self.plan_.cloze.demonstrations
@@ -112,4 +117,5 @@ class Blend(DemonstrationParameters, SeveralLabels, LearnsFromPool, HasClassMix,
                 entailment_sources(plan.entailing, rows[:1] or [plan.cloze.content_free_row])
             per_row += watch.seconds
         whole = per_row + (super().cost(plan).row if plan.cloze.sets else 0)
-        return Cost(whole * len(plan.rows) + per_row * len(pool) + 1, whole)
+        tuning = tuning_cost(plan)
+        return Cost(whole * len(plan.rows) + per_row * len(pool) + tuning.fit + 1, whole + tuning.row)

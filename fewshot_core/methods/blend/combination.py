@@ -11,12 +11,15 @@ from ...core.progress import span
 from ...core.rows import Row
 from ..base import Method
 from ..capabilities import ChecksLabels, HasParts, HasSources, LearnsFromDescriptions, Part
-from ..contract import Learned, Plan
+from ..contract import Learned, Plan, under
 from .copies import Distinct
 from .one_label import OneLabelModel, learn_one_label
 from .pool import MIN_POOL, POOL, learn_pool, pool_part, sample_pool, with_pool
 from .several_labels import SeveralLabelModel, learn_several_labels
 from .sources import DESCRIPTIONS, Source
+from .tuned import SHARE, TUNED, TunedSource, learn_tuned
+
+_ROWS_A_STEP = 11  # that the frozen sources read in the time of one step of tuning
 
 
 class Combination(HasSources, HasParts, ChecksLabels, LearnsFromDescriptions, Method):
@@ -27,10 +30,12 @@ class Combination(HasSources, HasParts, ChecksLabels, LearnsFromDescriptions, Me
     def learn(self, plan: Plan) -> Learned:
         task, distinct = plan.task, Distinct.of(plan)
         pool_rows = sample_pool(plan) if task.pool else []
-        share = len(distinct.rows) / max(1, len(distinct.rows) + len(pool_rows))
-        with span(0.0, share, "Reading the examples"):
+        steps = plan.settings.get("tuning_steps", 0)
+        work = np.cumsum([len(distinct.rows), len(pool_rows), steps * _ROWS_A_STEP])
+        examples_read, pool_read, _ = (work / max(1, work[-1])).tolist()
+        with span(0.0, examples_read, "Reading the examples"):
             sources = self.sources(plan, distinct.rows) if distinct.rows else {}
-        with span(share, 1.0, "Reading the unlabelled texts" if pool_rows else ""):
+        with span(examples_read, pool_read, "Reading the unlabelled texts" if pool_rows else ""):
             pool = self.sources(_without_demonstrations(plan), pool_rows) if pool_rows else {}
 
         if task.is_multi_label:
@@ -45,6 +50,10 @@ class Combination(HasSources, HasParts, ChecksLabels, LearnsFromDescriptions, Me
                 teacher, _ = learn_one_label(plain, distinct.marks, unseen, bool(task.descriptions))
                 logits = OneLabelModel(teacher, len(task.classes)).logits(pool)
                 tensors |= learn_pool(pool, logits, plain, distinct.marks)
+        if steps:
+            with span(pool_read, 1.0, "Tuning"):
+                tuned = learn_tuned(plan, distinct, left_out)
+            tensors |= {f"tuned.{name}": value for name, value in tuned.items()}
         return Learned(tensors, (*plan.cuts(plan.rows, "an example"), *_pool_notes(plan, pool_rows)))
 
     def adopt(self) -> None:
@@ -53,17 +62,23 @@ class Combination(HasSources, HasParts, ChecksLabels, LearnsFromDescriptions, Me
             self.learned_ = SeveralLabelModel(self.tensors_)
         else:
             self.learned_ = OneLabelModel(self.tensors_, len(self.classes_))
+        tuned = under(self.tensors_, "tuned")
+        self.tuned_ = TunedSource(self.plan_, tuned) if tuned else None
         self.trust_ = self.learned_.shares()
+        if self.tuned_:
+            self.trust_ = _joined(self.trust_, TUNED, SHARE)
         if "pool share" in self.tensors_:
-            taught = float(self.tensors_["pool share"][0])
             own = self.trust_ or {DESCRIPTIONS: 1.0}
-            self.trust_ = {name: share * (1 - taught) for name, share in own.items()} | {POOL: taught}
+            self.trust_ = _joined(own, POOL, float(self.tensors_["pool share"][0]))
 
     def answer(self, rows: Sequence[Row]) -> np.ndarray:
         sources = self.sources(self.plan_, rows)
         if isinstance(self.learned_, SeveralLabelModel):
             return expit(self.learned_.logits(sources, _texts(rows)))
-        return softmax(with_pool(self.tensors_, sources, self.learned_.logits(sources)), axis=1)
+        logits = self.learned_.logits(sources)
+        if self.tuned_:
+            logits = self.tuned_.added_to(logits, rows)
+        return softmax(with_pool(self.tensors_, sources, logits), axis=1)
 
     def shares(self) -> dict[str, float]:
         return self.trust_
@@ -71,16 +86,21 @@ class Combination(HasSources, HasParts, ChecksLabels, LearnsFromDescriptions, Me
     def parts(self, row: Row) -> tuple[Part, ...]:
         sources = self.sources(self.plan_, [row])
         if isinstance(self.learned_, SeveralLabelModel):
-            parts = self.learned_.parts(sources, _texts([row]))
+            parts, tuned = self.learned_.parts(sources, _texts([row])), None
         else:
             parts = self.learned_.parts(sources)
-        if taught := pool_part(self.tensors_, sources):
-            parts = [*(replace(part, weight=part.weight * (1 - taught.weight)) for part in parts), taught]
+            tuned = self.tuned_.part(self.learned_.logits(sources), row) if self.tuned_ else None
+        for added in filter(None, (tuned, pool_part(self.tensors_, sources))):
+            parts = [*(replace(part, weight=part.weight * (1 - added.weight)) for part in parts), added]
         parts.sort(key=lambda part: -part.weight)
         return tuple(replace(part, name=part.name.capitalize()) for part in parts)
 
     def left_out_answers(self) -> np.ndarray:
         return self.tensors_["left_out"]
+
+
+def _joined(shares: dict[str, float], name: str, share: float) -> dict[str, float]:
+    return {other: own * (1 - share) for other, own in shares.items()} | {name: share}
 
 
 def _texts(rows: Sequence[Row]) -> list[str]:

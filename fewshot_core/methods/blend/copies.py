@@ -12,6 +12,7 @@ from ..contract import Plan
 
 @dataclass(frozen=True)
 class Distinct:
+    kept: list[int]  # the examples' numbers
     rows: list[Row]
     marks: np.ndarray  # (rows, classes)
     places: np.ndarray  # (examples,) the row that stands for each
@@ -40,7 +41,7 @@ class Distinct:
                     place_of[own] = len(kept)
                     kept.append(index)
             places[members] = [place_of.get(labels[index], place_of[winners[key][0]]) for index in members]
-        return cls([plan.rows[index] for index in kept], plan.task.marks[kept], places)
+        return cls(kept, [plan.rows[index] for index in kept], plan.task.marks[kept], places)
 
 
 def _as_read(row: Row) -> tuple[object, ...]:

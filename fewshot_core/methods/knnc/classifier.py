@@ -29,6 +29,8 @@ if TYPE_CHECKING:
 # FR and ANS need two classes with two examples in each half.
 MIN_EXAMPLES_TO_TRAIN = 4
 _EVEN_MIX = 0.5
+# In layers. Demonstrations only bias such a model, and blur its mask vectors.
+_TOO_SHALLOW = 6
 # With several labels a text, the share of the votes from which one applies. FR has fitted the examples,
 # so their own left-out votes are too sure to set it by.
 _THRESHOLD = 0.25
@@ -61,7 +63,7 @@ class KNNC(DemonstrationParameters, HasNeighbours, HasParts, SeveralLabels, Meth
     use_fr, use_ans, use_lm : feature regularisation, adaptive neighbour selection, the language model.
     center : subtract the examples' mean vector under each demonstration set. Not in the paper.
 
-    The others are as for `ICL`.
+    The others are as for `ICL`. On a model of up to six layers, `demo_sets="auto"` is none.
 
     Examples
     --------
@@ -91,7 +93,10 @@ class KNNC(DemonstrationParameters, HasNeighbours, HasParts, SeveralLabels, Meth
     k_max: int = 16
 
     def resolve(self, plan: Plan) -> Plan:
-        plan = with_demonstrations(with_prompt(plan, needs_words=False))
+        plan = with_prompt(plan, needs_words=False)
+        if plan.settings["demo_sets"] == "auto" and plan.cloze.backbone.depth <= _TOO_SHALLOW:
+            plan = plan.resolving(demo_sets=0)
+        plan = with_demonstrations(plan)
         if plan.task.is_multi_label:
             plan = plan.resolving(use_lm=False, use_ans=False).noting(
                 "A mask holds one word, so with several labels the neighbours answer alone, label by label."

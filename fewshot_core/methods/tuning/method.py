@@ -36,7 +36,7 @@ SCHEDULE_SETTINGS = (
 )
 LAYERS = Setting("layers", "Layers tuned (quick)", "whole", 1, 64, ("auto",))
 TUNING_SETTINGS = (*SCHEDULE_SETTINGS, LAYERS, Setting("rank", "Adapter rank (quick)", "whole", 1, 64))
-_QUICK_MIN_STEPS, _QUICK_MAX_STEPS, _QUICK_PASSES, _QUICK_BATCH = 40, 400, 7, 8
+QUICK_MIN_STEPS, _QUICK_MAX_STEPS, _QUICK_PASSES, QUICK_BATCH = 40, 400, 7, 8
 _DEVELOPMENT_FOLDS = 4
 # With several labels a text. A tuned model knows its examples too well for them to set it.
 _THRESHOLD = 0.4
@@ -79,13 +79,13 @@ class DeltaMethod(Tuned, HasLossCurves, MovesVectors, Method):
         plan, recipe = self.prompted(plan), self.recipe
         is_quick = plan.settings["preset"] == "quick"
         if plan.settings["batch_size"] == "auto":
-            plan = plan.resolving(batch_size=_QUICK_BATCH if is_quick else recipe.paper_batch)
-        passes = math.ceil(_QUICK_PASSES * len(plan.rows) / plan.settings["batch_size"])
+            plan = plan.resolving(batch_size=QUICK_BATCH if is_quick else recipe.paper_batch)
+        steps = quick_steps(len(plan.rows), plan.settings["batch_size"])
         depth = plan.cloze.backbone.depth
         automatic = {
-            "steps": min(max(passes, _QUICK_MIN_STEPS), _QUICK_MAX_STEPS) if is_quick else recipe.paper_steps,
+            "steps": steps if is_quick else recipe.paper_steps,
             "learning_rate": recipe.quick_rate if is_quick else recipe.paper_rate,
-            "layers": depth if recipe.quick_tunes_all_layers else min(math.ceil(depth / 2), 8),
+            "layers": depth if recipe.quick_tunes_all_layers else quick_layers(depth),
         }
         plan = plan.resolving(
             **{k: value for k, value in automatic.items() if plan.settings.get(k) == "auto"}
@@ -209,7 +209,7 @@ class TunedMethod(DeltaMethod):
     """ "quick" tunes low-rank adapters on the upper layers, and "paper" a copy of all the weights."""
 
     _: KW_ONLY
-    batch_size: int | str = _QUICK_BATCH
+    batch_size: int | str = QUICK_BATCH
     layers: int | str = "auto"
     rank: int = 8
 
@@ -219,6 +219,15 @@ class TunedMethod(DeltaMethod):
         if plan.settings["preset"] == "paper":
             return deltas.WholeWeights(backbone)
         return deltas.LowRank(backbone, *(plan.settings[name] for name in ("layers", "rank", "seed")))
+
+
+def quick_steps(examples: int, batch_size: int) -> int:
+    return min(max(math.ceil(_QUICK_PASSES * examples / batch_size), QUICK_MIN_STEPS), _QUICK_MAX_STEPS)
+
+
+def quick_layers(depth: int) -> int:
+    """Saved Blends depend on it."""
+    return min(math.ceil(depth / 2), 8)
 
 
 def targets_of(plan: Plan) -> np.ndarray:

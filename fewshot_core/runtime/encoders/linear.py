@@ -8,6 +8,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from ...core.lazy import cached_property
+from ...core.progress import uncharged
 from ..protocols import Delta
 
 
@@ -60,11 +61,17 @@ class FrozenLinear:
     """A layer of the shared model. Gradients pass through it to its input, never to its weights."""
 
     def __init__(self, name: str, weight: Tensor, bias: Tensor, dtype: torch.dtype) -> None:
-        self.name, self.kernel, self._weight = name, Kernel(weight, bias, dtype), weight
+        self.name, self._weight, self._bias, self._dtype = name, weight, bias, dtype
+
+    @cached_property
+    def kernel(self) -> Kernel:
+        """Made at first use, since it may copy the weights, and a tuned source runs only the upper layers."""
+        with uncharged():
+            return Kernel(self._weight, self._bias, self._dtype)
 
     @cached_property
     def transposed(self) -> Kernel:
-        return Kernel(self._weight.T, None, self.kernel.dtype)
+        return Kernel(self._weight.T, None, self._dtype)
 
     def __call__(self, x: Tensor, delta: Delta | None = None, gelu: bool = False) -> Tensor:
         """A delta adjusts the output before the activation."""

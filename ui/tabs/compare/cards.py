@@ -126,7 +126,7 @@ def _card(view: View, card: Card, colours: Colours, dissents: bool, earlier: str
         badges += ' <span class="chip open">recommended</span>'
     notes = list(answer.notes if answer else ())
     if card.is_draft:
-        notes.append("A first answer, before it has read your unlabelled texts.")
+        notes.append("A first answer, from a quick fit.")
     if earlier:
         notes.append(f"Before it was an example: {earlier}.")
     curves = loss_curves(card.losses) if card.fit.state == "running" else ""

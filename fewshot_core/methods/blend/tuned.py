@@ -1,0 +1,163 @@
+"""Blend's tuned source: adapters on the backbone's upper layers, trained to fill in the mask.
+
+It has seen every example, so they cannot say how far to trust it. Its share is fixed. C counts classes.
+"""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, replace
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from scipy.special import softmax
+
+from ...core.progress import span
+from ...core.rows import Row
+from ...prompts.tokenizer import Prompt
+from ...runtime.apart import where_gradients_work
+from ...runtime.owner import OWNER
+from ..capabilities import Part
+from ..cloze import Cloze
+from ..contract import Cost, Plan, Task, Tensors, under
+from ..planning import with_prompt
+from ..settings import Setting
+from ..tuning.method import QUICK_BATCH, QUICK_MIN_STEPS, Recipe, quick_layers, quick_steps
+from .copies import Distinct
+from .heads import Head, centring_head, level, ridge_head
+
+if TYPE_CHECKING:
+    from ...runtime.tuned import TunedModel
+
+TUNED = "tuned model"
+TUNING_STEPS = Setting("tuning_steps", "Tuning steps", "whole", 0, 10_000, ("auto",))
+SHARE = 0.45
+# The frozen sources' lead for their class, in log odds, up to which it has that share, and from which none.
+UNSURE, SURE = 3.0, 4.0
+MIN_SHOTS = 4
+MOST_CLASSES = 20
+_RANK = 8
+_CPU_TOKENS = 40_000  # in a whole training, which is about a minute on two cores
+# In frozen passes of one prompt.
+_PASSES_TO_TRAIN, _PASSES_TO_READ = 2.7, 1.7
+_SHARED_SETTINGS = ("model", "revision", "templates", "label_words", "seed", "tuning_steps")
+
+
+def with_tuning(plan: Plan) -> Plan:
+    wanted, task = plan.settings["tuning_steps"], plan.task
+    if plan.made_in is not None:  # one that was saved without the setting has no tuned source
+        return plan.resolving(tuning_steps=0) if wanted == "auto" else plan
+    can_tune = plan.cloze.words and not task.is_multi_label and task.marks.any(axis=0).all()
+    if wanted == "auto":
+        return plan.resolving(tuning_steps=_automatic_steps(plan) if can_tune else 0)
+    if wanted and not can_tune:
+        return plan.resolving(tuning_steps=0).noting(
+            "Tuning needs label words, one label a text and an example of every class, so it is left out."
+        )
+    return plan
+
+
+def tuning_cost(plan: Plan) -> Cost:
+    if not (steps := plan.settings["tuning_steps"]):
+        return Cost()
+    per_row = _plain(plan).seconds_per_row(plan.rows)
+    training = steps * QUICK_BATCH * _PASSES_TO_TRAIN * per_row / len(plan.cloze.templates)
+    return Cost(training + _PASSES_TO_READ * per_row * len(plan.rows), _PASSES_TO_READ * per_row)
+
+
+def learn_tuned(plan: Plan, distinct: Distinct, left_out: np.ndarray) -> Tensors:
+    """`left_out` (examples, C) are the frozen sources' logits. The tuned ones are given the same spread."""
+    kept = [plan.task.examples[index] for index in distinct.kept]
+    settings = {name: plan.settings[name] for name in _SHARED_SETTINGS}
+    tensors = where_gradients_work(train_source, Task(tuple(kept), plan.task.classes), settings)
+    return {**tensors, "spread": np.array([level(left_out).std()])}
+
+
+class TunedSource:
+    def __init__(self, plan: Plan, tensors: Tensors) -> None:
+        self._cloze, self._model = _plain(plan), _untrained_model(plan)
+        self._model.restore(under(tensors, "adapters"))
+        self._heads = [Head(**under(tensors, name)) for name in ("vectors", "words")]
+        self._spread = float(tensors["spread"][0])
+
+    def added_to(self, frozen: np.ndarray, rows: Sequence[Row]) -> np.ndarray:
+        """The `frozen` logits (rows, C) with its say. Each row's own logits decide whether it is read."""
+        shares, logits = _shares(frozen), frozen.copy()
+        if len(unsure := np.flatnonzero(shares)):
+            own = self.logits([rows[index] for index in unsure])
+            logits[unsure] += shares[unsure, None] * (own - level(frozen[unsure]))
+        return logits
+
+    def part(self, frozen: np.ndarray, row: Row) -> Part:
+        return Part(TUNED, float(_shares(frozen)[0]), softmax(self.logits([row])[0]))
+
+    def logits(self, rows: Sequence[Row]) -> np.ndarray:
+        features = _read(self._cloze, self._model, rows)
+        scores = [head.scores(own) for head, own in zip(self._heads, features, strict=True)]
+        return self._spread * np.mean(scores, axis=0)
+
+
+def _shares(frozen: np.ndarray) -> np.ndarray:
+    second, first = np.sort(frozen, axis=1)[:, -2:].T
+    return np.interp(first - second, [UNSURE, SURE], [SHARE, 0])
+
+
+def _automatic_steps(plan: Plan) -> int:
+    task, backbone = plan.task, plan.cloze.backbone
+    is_suited = backbone.has_own_pass and not task.is_pair and len(task.classes) <= MOST_CLASSES
+    if not is_suited or Distinct.of(plan).marks.sum(axis=0).min() < MIN_SHOTS:
+        return 0
+    steps = quick_steps(len(plan.rows), QUICK_BATCH)
+    if not backbone.hardware.is_gpu:
+        rows = [plan.rows[index] for index in plan.fixed_order]
+        tokens = _plain(plan).tokens_per_row(rows) / len(plan.cloze.templates)
+        steps = min(steps, math.floor(_CPU_TOKENS / (QUICK_BATCH * tokens)))
+    return steps if steps >= QUICK_MIN_STEPS else 0
+
+
+def train_source(task: Task, settings: Mapping[str, Any]) -> dict[str, np.ndarray]:
+    from ..tuning import loop
+
+    with OWNER.section():
+        plan = with_prompt(Plan(task, settings))
+        cloze, model = plan.cloze, _untrained_model(plan)
+        prompts, templates = _prompts(cloze, plan.rows), len(cloze.templates)
+        head = loop.Head.of(*cloze.head, reads=1, device=cloze.backbone.hardware.device, trainable=False)
+        objective = loop.Objective(
+            model, head, [prompts[number::templates] for number in range(templates)], task.targets
+        )
+        schedule = loop.Schedule(settings["tuning_steps"], QUICK_BATCH, Recipe.quick_rate, settings["seed"])
+        with span(0.0, 0.9):
+            loop.tune(objective, schedule, None)
+        with span(0.9, 1.0):
+            vectors, scores = _read(cloze, model, plan.rows)
+    tensors = {f"adapters.{name}": value for name, value in model.state().items()}
+    heads = {"vectors": ridge_head(vectors, task.targets), "words": centring_head(scores, task.targets)}
+    for name, (fitted, _) in heads.items():
+        tensors |= {f"{name}.{part}": value for part, value in asdict(fitted).items() if value is not None}
+    return tensors
+
+
+def _read(cloze: Cloze, model: "TunedModel", rows: Sequence[Row]) -> tuple[np.ndarray, np.ndarray]:
+    """The templates' mask vectors side by side, and the label words' mean scores (rows, C)."""
+    states = model.mask_states(_prompts(cloze, rows)).astype(np.float64)
+    states = states.reshape(len(rows), len(cloze.templates), *states.shape[1:])
+    weights, biases = cloze.head
+    return states[:, :, 0].reshape(len(rows), -1), (states[:, :, 1] @ weights + biases).mean(axis=1)
+
+
+def _untrained_model(plan: Plan) -> "TunedModel":
+    from ...runtime.deltas import LowRank
+    from ...runtime.tuned import TunedModel
+
+    backbone = plan.cloze.backbone
+    adapters = partial(LowRank, layers=quick_layers(backbone.depth), rank=_RANK, seed=plan.settings["seed"])
+    return TunedModel(backbone, adapters)
+
+
+def _prompts(cloze: Cloze, rows: Sequence[Row]) -> list[Prompt]:
+    return [item.prompt for item in cloze.write(rows)]
+
+
+def _plain(plan: Plan) -> Cloze:
+    return replace(plan.cloze, demonstrations=None)
