@@ -159,7 +159,8 @@ def test_blend_answers_every_edit_at_once_and_is_tuned_behind(opened, tiny_model
 
     def draft():
         card = workspace.view().cards[0]
-        return card.is_draft and card.answer and card.answer.fit_key == card.fit_key and card
+        is_answered = card.answer and card.answer.fit_key == card.fit_key
+        return card.is_draft and is_answered and card.first_score and card
 
     monkeypatch.setattr(tuned, "train_source", slowly)
     workspace = opened(
@@ -170,9 +171,12 @@ def test_blend_answers_every_edit_at_once_and_is_tuned_behind(opened, tiny_model
         card = wait_for(draft)
         assert (card.fit.state, card.is_out_of_date, card.settings["tuning_steps"]) == ("running", False, 0)
         assert workspace.current_fit("blend") is None, "a draft is never taken away"
+        assert workspace.view().best is None
+        assert f"{card.first_score.value:.1%} before tuning" in draw_scoreboard(workspace.view())
         may_tune.set()
         (card,) = settled(workspace).cards
-        assert (card.is_draft, "tuned model" in card.shares, bool(card.score)) == (False, True, True)
+        assert (card.is_draft, card.first_score, bool(card.score)) == (False, None, True)
+        assert "tuned model" in card.shares
         may_tune.clear()
         workspace.edit(lambda experiment: replace(experiment, train=experiment.train[:-1]))
     may_tune.set()

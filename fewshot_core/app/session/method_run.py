@@ -7,7 +7,7 @@ from dataclasses import replace
 from ...core.errors import FewshotError, StoreError, Unsuited
 from ...evaluation.experiment import Experiment
 from ...evaluation.metrics import Score
-from ...evaluation.scoring import Fit, can_fold, check_foldable, fit_on
+from ...evaluation.scoring import Fit, can_fold, check_foldable
 from ...methods.base import Method
 from ...methods.blend.mix import ClassMix, HasClassMix
 from ...methods.capabilities import HasLossCurves, HasNeighbours, HasSources, LearnsFromPool, Tuned
@@ -19,6 +19,7 @@ from ..starter_fits import take_ready
 from ..starters import READY, Starter
 from ..zerogpu import is_asked_for
 from .autosave import Autosave
+from .draft import Draft
 from .view import Card, Status, Step
 
 # Longer work waits for the user, who is shown the estimate.
@@ -59,6 +60,8 @@ class MethodRun:
         self._score: Score | None = None
         self._damaged: Hashable = None
         self._is_draft = False
+        self._draft_scores: dict[str, Score] = {}  # the latest, by its key
+        self._first_score: Score | None = None
 
     @property
     def errors(self) -> list[FewshotError]:
@@ -72,7 +75,7 @@ class MethodRun:
     def halt(self, reason: str = "") -> None:
         """Nothing can be done this round."""
         self.is_current, self._planning, self._score = False, None, None
-        self._running, self._keys, self._is_draft = {}, {}, False
+        self._running, self._keys, self._is_draft, self._first_score = {}, {}, False, None
         self._idle = {"fit": Status("failed", reason)} if reason else {}
 
     def advance(self, experiment: Experiment, starter: Starter | None) -> None:
@@ -143,6 +146,7 @@ class MethodRun:
             fit=statuses.get("fit", Status()),
             scoring=statuses.get("score", Status()),
             score=self._score,
+            first_score=None if self._score else self._first_score,
         )
         if self.fit:
             method = self.fit.method
@@ -177,8 +181,10 @@ class MethodRun:
         is_requested = key in self._requested
         reads_pool = bool(issubclass(self._kind, LearnsFromPool) and experiment.pool and not is_fitted)
         is_slow = reads_pool or bool(prospect.draft and not is_fitted)
+        draft = Draft(self._jobs, experiment, name, prospect)
         if is_slow and not self._is_tuned:
-            self._advance_draft(experiment, prospect)
+            self._advance_draft(experiment, prospect, draft)
+        self._first_score = self._draft_scores.get(draft.score_key)
         if not self._may_run("fit", automatic):
             if key in self._stopped:
                 autosave.note_training(name, None)
@@ -218,19 +224,14 @@ class MethodRun:
         if state != "running" or (is_long and not is_fitted):
             autosave.note_training(name, prospect.key if state == "running" else None)
 
-    def _advance_draft(self, experiment: Experiment, prospect: Prospect) -> None:
-        """Tuning and the first reading of a pool take long, so a fit without them answers meanwhile."""
-        key = f"draft of {prospect.key}"
-
-        def work(_: Job) -> Fit:
-            method = experiment.build(self.name).set_params(**prospect.draft)
-            return fit_on(method, replace(experiment.task(self.name), pool=()))
-
-        if prospect.draft or self.fit is None or self.fit.method.class_names_ != list(experiment.classes):
-            drafting = self._jobs.want(key, work, Priority.FIT)
-            if drafting.result:
-                self.fit, self.fit_key = drafting.result, key
-        self._is_draft = self.fit_key == key
+    def _advance_draft(self, experiment: Experiment, prospect: Prospect, draft: Draft) -> None:
+        """An earlier fit has read the pool already, and so is only replaced while the new one is tuned."""
+        is_needed = prospect.draft or not self.fit or self.fit.method.class_names_ != list(experiment.classes)
+        if is_needed and (fit := draft.fit()):
+            self.fit, self.fit_key = fit, draft.key
+            if prospect.draft and (score := draft.score(fit)):
+                self._draft_scores = {draft.score_key: score}
+        self._is_draft = self.fit_key == draft.key
 
     def _advance_score(self, experiment: Experiment, prospect: Prospect) -> None:
         lab, fit, fit_key = self._lab, self.fit, self.fit_key

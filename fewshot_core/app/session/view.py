@@ -59,6 +59,7 @@ class Card:
     fit: Status = Status()
     scoring: Status = Status()
     score: Score | None = None
+    first_score: Score | None = None  # of the quick fit, until there is a `score`
     answer: Answer | None = None
     is_answering: bool = False  # `answer` is for an earlier text
     is_out_of_date: bool = False  # `answer` is from an earlier fit

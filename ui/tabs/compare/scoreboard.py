@@ -119,6 +119,8 @@ def _row(view: View, card: Card, is_live: bool) -> list[str]:
         )
     if (score := card.score) is None:
         waiting = step_controls(card, "score", "Score") or markup.hint(why_unfitted(card))
+        if card.first_score:
+            waiting = markup.hint(f"{card.first_score.value:.1%} before tuning") + waiting
         return [name, waiting if is_live else markup.hint("Not scored"), "", ""]
     interval = '<span class="interval">{:.0%} to {:.0%}</span>'.format(*score.interval)
     return [name, f"<b>{score.value:.1%}</b>", interval, milliseconds(score)]
