@@ -12,6 +12,9 @@ _OVERFLOWING = """() => {
         if (box.width && box.right > innerWidth + 1 && !node.closest('.scroll, pre, svg'))
             found.add(`${where(node)} runs off the screen`);
     }
+    for (const table of shown('.scroll > table'))
+        if (table.parentElement.scrollWidth > table.parentElement.clientWidth + 1)
+            found.add(`a table in ${where(table)} is clipped`);
     for (const chart of shown('svg')) {
         const labels = [...chart.querySelectorAll('text')].filter((text) => text.textContent.trim());
         const boxes = labels.filter((text) => !/rotate\\((?!0)/.test(text.getAttribute('transform')))

@@ -6,7 +6,7 @@ from itertools import groupby
 
 from fewshot_core.deploy.shares.table import Group, Share, Shares
 
-from ..framework.markup import Colours, colour_of, escape
+from ..framework.markup import Colours, breakable, colour_of, escape
 
 
 def share_bars(found: Shares, colours: Colours) -> str:
@@ -50,7 +50,7 @@ def _bar(name: str, own: Share, colour: str, top: float) -> str:
     if own.low is not None and own.high is not None:
         marks += f'<u style="left:{own.low / top:.1%};width:{(own.high - own.low) / top:.1%}"></u>'
         figures += f" {100 * own.low:.0f}–{100 * own.high:.0f}"
-    return f'<span>{escape(name)}</span><div aria-hidden="true">{marks}</div><span>{figures}</span>'
+    return f'<span>{breakable(name)}</span><div aria-hidden="true">{marks}</div><span>{figures}</span>'
 
 
 def _month(group: Group) -> int | None:

@@ -68,11 +68,15 @@ def colour_of(label: str, colours: Colours) -> str:
     return colours.get(label, UNKNOWN_COLOUR)
 
 
+def breakable(label: str) -> str:
+    """Escaped, and marked where a long one may be broken."""
+    return escape(label).replace("_", "_<wbr>")
+
+
 def label_tag(label: str, colours: Colours, detail: str = "") -> str:
     suffix = f" <b>{escape(detail)}</b>" if detail else ""
-    name = escape(label).replace("_", "_<wbr>")  # where a long one may be broken
     dot = f'<i style="background:{colour_of(label, colours)}"></i>'
-    return f'<span class="tag">{dot}{name}{suffix}</span>'
+    return f'<span class="tag">{dot}{breakable(label)}{suffix}</span>'
 
 
 def message(text: str | None, kind: Literal["error", "warning", "info"]) -> str:
@@ -198,11 +202,13 @@ def progress(status: Status, idle_text: str = "Waiting its turn") -> str:
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[str]], style: str = "") -> str:
-    """Cells are HTML already."""
-    head = "".join(f'<th scope="col">{escape(name)}</th>' for name in header)
-    body = "".join("<tr>" + "".join(f"<td>{cell}</td>" for cell in row) + "</tr>" for row in rows)
+    """Cells are HTML already. With the style "stacks", a phone wraps each row and names its cells."""
+    head = "".join(f'<th scope="col">{breakable(name)}</th>' for name in header)
+    openings = [f'<td data-title="{escape(name)}">' if "stacks" in style else "<td>" for name in header]
+    cells = ("".join(f"{td}{cell}</td>" for td, cell in zip(openings, row, strict=True)) for row in rows)
+    body = "".join(f"<tr>{row}</tr>" for row in cells)
     content = f"<thead><tr>{head}</tr></thead><tbody>{body}</tbody>"
-    downloads = "" if "sheet" in style or style == "sessions" else _DOWNLOADS
+    downloads = "" if "sheet" in style or "sessions" in style else _DOWNLOADS
     return f'<div class="scroll" tabindex="0"><table class="{style}">{content}</table></div>{downloads}'
 
 

@@ -36,13 +36,13 @@ class OneLabelModel:
 
     def parts(self, sources: Sources) -> list[Part]:
         """Of the one row in `sources`."""
-        if not self._heads:
+        if self._profiles is None:
             unaided = {name: logits[0] for name, logits in unaided_logits(sources).items()}
             spread = max(sum(logits.std() for logits in unaided.values()), 1e-9)
             return [Part(name, own.std() / spread, softmax(own)) for name, own in unaided.items()]
         strength, shares, parts = sum(self._trust.values()), self.shares(), []
         for name, scores in self._scores(sources).items():
-            logits = strength * scores
+            logits = self._profiles.logits(strength * scores)
             if not self._shown.all():
                 logits = taken_over(self._described(sources), logits, self._shown.astype(float))
             parts.append(Part(name, shares[name], softmax(logits[0])))

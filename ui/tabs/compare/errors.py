@@ -9,9 +9,9 @@ from fewshot_core.evaluation.metrics import Score
 
 from ...charts.labels import tags
 from ...framework import markup
-from ...framework.markup import escape
+from ...framework.markup import breakable, escape
 
-_MAX_MATRIX_CLASSES, _MAX_HEADER_LETTERS = 12, 80
+_MAX_MATRIX_CLASSES, _MAX_ON_A_PHONE, _MAX_HEADER_LETTERS = 12, 4, 80
 _MAX_LISTED, _MAX_MISTAKES = 30, 10
 
 
@@ -56,36 +56,47 @@ def draw_disagreements(view: View, is_live: bool = True) -> str:
         for at in found[:_MAX_LISTED]
     ]
     intro = f"They disagree on {markup.count(len(found), 'text')}.{_cut_short(found)}"
-    return markup.hint(intro) + markup.table(["Text", "True label", *scores], rows, "texts")
+    return markup.hint(intro) + markup.table(["Text", "True label", *scores], rows, "texts stacks")
 
 
 def _errors(score: Score, is_live: bool) -> str:
-    def count(truth: str, guess: str) -> str:
-        rows = score.confusion[truth, guess]
-        share = rows / max(1, rows, score.per_class[truth or guess].support)
-        shown = markup.button(
-            str(rows), "look", "link", title=f"{rows} {_told(truth, guess)}", cell=[truth, guess]
-        )
-        if not rows:
-            return '<span class="cell nil">0</span>'
-        return f'<span class="cell" style="--share:{share:.0%}">{shown if is_live else rows}</span>'
+    classes = len(score.per_class)
+    if classes > _MAX_MATRIX_CLASSES or score.is_multi_label:
+        return _lists(score, is_live)
+    if classes <= _MAX_ON_A_PHONE or not is_live:
+        return _matrix(score, is_live)
+    matrix, lists = _matrix(score, is_live), _lists(score, is_live)
+    return f'<div class="if-wide">{matrix}</div><div class="if-narrow">{lists}</div>'
 
+
+def _count(score: Score, truth: str, guess: str, is_live: bool) -> str:
+    if not (rows := score.confusion[truth, guess]):
+        return '<span class="cell nil">0</span>'
+    share = rows / max(rows, score.per_class[truth or guess].support)
+    title = f"{rows} {_told(truth, guess)}"
+    shown = markup.button(str(rows), "look", "link", title=title, cell=[truth, guess]) if is_live else rows
+    return f'<span class="cell" style="--share:{share:.0%}">{shown}</span>'
+
+
+def _matrix(score: Score, is_live: bool) -> str:
     labels = list(score.per_class)
-    if len(labels) <= _MAX_MATRIX_CLASSES and not score.is_multi_label:
-        body = [
-            [
-                escape(truth),
-                *(count(truth, guess) for guess in labels),
-                f"{of.precision:.2f}",
-                f"{of.recall:.2f}",
-            ]
-            for truth, of in score.per_class.items()
+    body = [
+        [
+            breakable(truth),
+            *(_count(score, truth, guess, is_live) for guess in labels),
+            f"{of.precision:.2f}",
+            f"{of.recall:.2f}",
         ]
-        style = "matrix upright" if sum(map(len, labels)) > _MAX_HEADER_LETTERS else "matrix"
-        return markup.table(["true ↓ predicted →", *labels, "Precision", "Recall"], body, style)
+        for truth, of in score.per_class.items()
+    ]
+    style = "matrix upright" if sum(map(len, labels)) > _MAX_HEADER_LETTERS else "matrix"
+    return markup.table(["true ↓ predicted →", *labels, "Precision", "Recall"], body, style)
+
+
+def _lists(score: Score, is_live: bool) -> str:
     pairs = [pair for pair, _ in score.confusion.most_common() if pair[0] != pair[1]]
     commonest = [
-        [escape(truth or "nothing"), escape(guess or "nothing"), count(truth, guess)]
+        [breakable(truth or "nothing"), breakable(guess or "nothing"), _count(score, truth, guess, is_live)]
         for truth, guess in pairs[:_MAX_MISTAKES]
     ]
     mistakes = markup.table(["True label", "Most often taken for", "Texts"], commonest, "pairs")
@@ -99,8 +110,9 @@ def _by_class(score: Score) -> str:
         return f'<span class="meter" style="--share:{share:.0%}">{share:.2f}</span>'
 
     rows = [
-        [escape(label), f"{of.support:,}", shaded(of.precision), shaded(of.recall)]
+        [breakable(label), f"{of.support:,}", shaded(of.precision), shaded(of.recall)]
         for label, of in sorted(score.per_class.items(), key=lambda item: item[1].f1)
+        if of.support  # one that no scored text has is not known to be weak
     ]
     return markup.table(["Label, weakest first", "Texts", "Precision", "Recall"], rows, "pairs")
 

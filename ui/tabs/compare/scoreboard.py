@@ -63,7 +63,10 @@ def draw_measures(view: View) -> str:
     first = ["Wholly right", "Micro-F1"] if is_multi_label else ["Accuracy"]
     model = f"{view.model.name} on {view.model.hardware}. " if view.model else ""
     about = markup.hint(f"{model}A pass through the model that methods share is charged to each of them.")
-    return markup.table(["Method", *first, "Macro-F1", "Calibration error", "Fit", "Per text"], rows) + about
+    return (
+        markup.table(["Method", *first, "Macro-F1", "Calibration error", "Fit", "Per text"], rows, "stacks")
+        + about
+    )
 
 
 def _recommendation(view: View) -> str:

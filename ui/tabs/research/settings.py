@@ -57,7 +57,7 @@ class SettingsPanel:
             _row(SEED, experiment.seed, "seed", op="seed"),
             _row(variants.LIMIT, experiment.limit or "all", "limit", op="limit"),
         ]
-        tables = [markup.table(["For all methods", "Value", "Allowed"], general, "sheet")]
+        tables = [markup.table(["For all methods", "Value", "Allowed"], general, "sheet stacks")]
         for name in filter(is_known, experiment.methods):
             kind = method_named(name)
             values = {**kind.defaults(), **experiment.settings.get(name, {})}
@@ -67,7 +67,7 @@ class SettingsPanel:
                 if not (self._policy.hosted and s.kind == "model")
             ]
             if rows:
-                tables.append(markup.table([title_of(name), "Value", "Allowed"], rows, "sheet"))
+                tables.append(markup.table([title_of(name), "Value", "Allowed"], rows, "sheet stacks"))
         return "".join(tables)
 
 
@@ -105,7 +105,7 @@ def _draw_variants(view: View) -> str:
     about = "Pin keeps a method as it is now. Then change a setting, the template or the model, and see both."
     measure = "Micro-F1" if view.experiment.is_multi_label else "Accuracy"
     rows = (_variant(view.experiment, card) for card in view.cards)
-    table = markup.table(["Method", measure, "Change"], rows, "sheet choosing")
+    table = markup.table(["Method", measure, "Change"], rows, "sheet choosing stacks")
     return markup.heading("Variants") + markup.hint(about) + table
 
 

@@ -48,7 +48,7 @@ def draw_runs(runs: Sequence[Run], view: View, pages: Mapping[str, int]) -> str:
         earlier = parts
     shown, pager = markup.paged(rows[::-1], pages.get("runs", 0), "runs", _PER_PAGE)
     about = markup.hint("Bold marks what differs from the run below. Equal rows have the same set name.")
-    table = markup.table(["Prompt and settings", *map(title_of, names)], shown, "texts runs")
+    table = markup.table(["Prompt and settings", *map(title_of, names)], shown, "texts runs stacks")
     return markup.heading("Runs of this session") + about + pager + table
 
 
@@ -85,5 +85,5 @@ def draw_queries(queries: Sequence[SavedQuery], view: View, pages: Mapping[str, 
         ]
         for query in shown
     ]
-    table = markup.table(["Text", *map(title_of, names), "Delete"], rows, "texts queries")
+    table = markup.table(["Text", *map(title_of, names), "Delete"], rows, "texts queries stacks")
     return markup.heading("Saved queries") + pager + table

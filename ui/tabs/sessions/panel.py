@@ -154,7 +154,7 @@ def _draw_list(visit: Visit, view: View) -> str:
     methods = in_order(name for item in listing for name in item.accuracy)
     header = ["Session", *map(title_of, methods)]
     rows = [_listing_row(item, methods, item.id == view.session_id) for item in listing]
-    return markup.heading("Sessions") + markup.table(header, rows, "sessions")
+    return markup.heading("Sessions") + markup.table(header, rows, "sessions stacks")
 
 
 def _listing_row(item: Listing, methods: list[str], is_open: bool) -> list[str]:

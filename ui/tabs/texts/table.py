@@ -142,7 +142,7 @@ def _draw(experiment: Experiment, use: str, search: str, page: int) -> str:
     texts = [name for name in names if name in row_table.ROLES]
     columns = [*texts, "label", *names[len(texts) :]]
     header = ["Row", *(chosen.get(name) or column_of(name) for name in columns)]
-    table = markup.table(header, (_row(*each, columns, texts) for each in shown), "sheet")
+    table = markup.table(header, (_row(*each, columns, texts) for each in shown), "sheet stacks")
 
     actions = markup.button("Add a row", "edit", op="add row", split=use)
     actions += markup.button("Download the examples", "manage", rows="download")

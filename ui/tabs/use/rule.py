@@ -102,13 +102,16 @@ def _rule(classifier: Classifier, view: View, refusal: str) -> str:
     promise = classifier.promise
     if promise is None:
         words = '<p class="finding">Only off-topic texts are handed over.</p>'
+        needed = random_rows_for(_USUAL_RATE, classifier.held_out.rivals)
         if offered:
             words += markup.hint("Pick a point, or type a rate, to hand over the unsure ones too.")
+        elif len(held_out := classifier.held_out) >= needed and not (held_out.flaw or held_out.absent):
+            words += markup.hint("It errs too often for any rate to be promised. More examples may help.")
         else:
             words += markup.hint(
                 "No error rate can be promised yet. That takes random rows with their labels."
             )
-            words += _random_rows(view, random_rows_for(_USUAL_RATE, classifier.held_out.rivals))
+            words += _random_rows(view, needed)
     else:
         words = _promised(promise) + _random_rows(view, _still_needed(promise, classifier))
     if classifier.is_multi_label:
