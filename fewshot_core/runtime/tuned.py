@@ -26,10 +26,12 @@ _WINDOWS_A_STEP = 2
 class TunedModel:
     @OWNER.section()
     @explaining_out_of_memory()
-    def __init__(self, backbone: Backbone, make_delta: Callable[[Backbone], Delta]) -> None:
-        """The layers below the delta run in `backbone`'s precision, and the rest in one that can be tuned."""
+    def __init__(
+        self, backbone: Backbone, make_delta: Callable[[Backbone], Delta], precision: str | None = None
+    ) -> None:
+        """Layers below the delta run as `backbone` does, and the rest in `precision` or as for training."""
         self._frozen = backbone
-        self._backbone = backbone = backbone.for_training()
+        self._backbone = backbone = backbone.at(precision) if precision else backbone.for_training()
         self.delta = make_delta(backbone)
         has_copy = self.delta.model is not None
         self._encoder = (

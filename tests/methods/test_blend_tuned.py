@@ -95,3 +95,14 @@ def test_a_blend_saved_without_the_setting_stays_as_it_was(tiny_model):
     opened = restore(replace(saved, settings=settings))
     assert (opened.tuning_steps_, opened.demo_sets_) == (0, 2)
     assert_array_equal(opened.predict_proba(QUERIES), older.predict_proba(QUERIES))
+
+
+def test_in_eight_bits_it_answers_alike_whatever_the_processor_trains_in(tiny_model, monkeypatch, tmp_path):
+    monkeypatch.setattr("fewshot_core.methods.contract.present_precision", lambda: "int8")
+    with monkeypatch.context() as newer:
+        newer.setattr("fewshot_core.runtime.device._fastest_float", lambda _: "bfloat16")
+        blend = build("blend", tiny_model, demo_sets=0).fit(TEXTS, LABELS)
+        expected = blend.predict_proba(QUERIES)
+    blend.save(tmp_path / "saved")
+    monkeypatch.setattr("fewshot_core.runtime.device._fastest_float", lambda _: "float32")
+    assert_allclose(load(tmp_path / "saved").predict_proba(QUERIES), expected, atol=1e-6)

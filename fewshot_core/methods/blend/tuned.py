@@ -75,8 +75,7 @@ def learn_tuned(plan: Plan, distinct: Distinct, left_out: np.ndarray) -> Tensors
 
 class TunedSource:
     def __init__(self, plan: Plan, tensors: Tensors) -> None:
-        self._cloze, self._model = _plain(plan), _untrained_model(plan)
-        self._model.restore(under(tensors, "adapters"))
+        self._cloze, self._model = _plain(plan), _answering_model(plan, under(tensors, "adapters"))
         self._heads = [Head(**under(tensors, name)) for name in ("vectors", "words")]
         self._spread = float(tensors["spread"][0])
 
@@ -129,9 +128,10 @@ def train_source(task: Task, settings: Mapping[str, Any]) -> dict[str, np.ndarra
         schedule = loop.Schedule(settings["tuning_steps"], QUICK_BATCH, Recipe.quick_rate, settings["seed"])
         with span(0.0, 0.9):
             loop.tune(objective, schedule, None)
+        adapters = model.state()
         with span(0.9, 1.0):
-            vectors, scores = _read(cloze, model, plan.rows)
-    tensors = {f"adapters.{name}": value for name, value in model.state().items()}
+            vectors, scores = _read(cloze, _answering_model(plan, adapters), plan.rows)
+    tensors = {f"adapters.{name}": value for name, value in adapters.items()}
     heads = {"vectors": ridge_head(vectors, task.targets), "words": centring_head(scores, task.targets)}
     for name, (fitted, _) in heads.items():
         tensors |= {f"{name}.{part}": value for part, value in asdict(fitted).items() if value is not None}
@@ -146,13 +146,20 @@ def _read(cloze: Cloze, model: "TunedModel", rows: Sequence[Row]) -> tuple[np.nd
     return states[:, :, 0].reshape(len(rows), -1), (states[:, :, 1] @ weights + biases).mean(axis=1)
 
 
-def _untrained_model(plan: Plan) -> "TunedModel":
+def _answering_model(plan: Plan, adapters: Tensors) -> "TunedModel":
+    """Above 8 bits it takes float32: in bfloat16, an answer could vary with its batch and the processor."""
+    model = _untrained_model(plan, "float32" if plan.precision == "int8" else None)
+    model.restore(adapters)
+    return model
+
+
+def _untrained_model(plan: Plan, precision: str | None = None) -> "TunedModel":
     from ...runtime.deltas import LowRank
     from ...runtime.tuned import TunedModel
 
     backbone = plan.cloze.backbone
     adapters = partial(LowRank, layers=quick_layers(backbone.depth), rank=_RANK, seed=plan.settings["seed"])
-    return TunedModel(backbone, adapters)
+    return TunedModel(backbone, adapters, precision)
 
 
 def _prompts(cloze: Cloze, rows: Sequence[Row]) -> list[Prompt]:
