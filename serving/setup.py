@@ -10,6 +10,7 @@ NEEDED_ONLY_BY_THE_APP = {
     "faiss-cpu",
     "gradio",
     "markupsafe",
+    "numba",
     "onnx",
     "plotly",
     "pyarrow",

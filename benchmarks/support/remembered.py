@@ -57,9 +57,8 @@ def _remember_tuning(folder: Path) -> None:
     class RememberedSource(tuned.TunedSource):
         def __init__(self, plan: Plan, tensors: Tensors) -> None:
             super().__init__(plan, tensors)
-            self._path = (
-                folder / f"{digest(tensors['vectors.centre'].tolist(), float(tensors['spread'][0]))}.db"
-            )
+            name = digest(tensors["vectors.centre"].tolist(), float(tensors["spread"][0]))
+            self._path = folder / f"{name}.db"
 
         def logits(self, rows: Sequence[Row]) -> np.ndarray:
             compute, by_key = super().logits, {digest(row.fields): row for row in rows}

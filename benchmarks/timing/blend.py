@@ -18,7 +18,8 @@ import json, sys, time
 from fewshot_core import Blend
 examples, labels, texts = json.load(sys.stdin)
 quick = {name: 0 for name in ["tuning_steps"] if name in Blend().get_params()}
-Blend(demo_sets=0, **quick).fit(["Yes.", "No."], ["good", "bad"])  # loads the models
+warming = Blend(demo_sets=0, **quick).fit(["Yes.", "No."], ["good", "bad"])
+warming.predict([f"{number} " + "Enough to load all that is loaded late. " * 5 for number in range(64)])
 started = time.perf_counter()
 Blend(**quick).fit(examples, labels).predict(["A first text."])
 first = time.perf_counter()

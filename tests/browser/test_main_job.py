@@ -68,10 +68,10 @@ def test_paste_compare_explore_restart_and_reopen(open_app, real_model, database
         before_training = app.answers(FOUR_METHODS[:3])
         app.card("consprompt").get_by_role("button", name="Train").click()
         expect(app.card("consprompt").locator(".losses > svg polyline")).to_have_count(3)
+        scores = scoreboard(app)  # by when Blend's first answer has made way for the tuned one
         answers = app.answers(METHODS)
         assert {label for label, _ in answers.values()} == {"praise"}
         assert {method: answers[method] for method in before_training} == before_training
-        scores = scoreboard(app)
         app.query.press("Enter")
         expect(page.locator("#query-message")).to_contain_text("Saved")
 

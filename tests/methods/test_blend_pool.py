@@ -46,7 +46,8 @@ def test_a_pool_that_has_clusters_raises_the_accuracy(sizes):
     marks = np.eye(3, dtype=bool)[labels]
     model = OneLabelModel(learn_one_label(given, marks, np.zeros((24, 0), bool), False)[0], 3)
     tensors = pooling.learn_pool(pool, model.logits(pool), given, marks)
-    before, after = model.logits(new), pooling.with_pool(tensors, new, model.logits(new))
+    before = model.logits(new)
+    after = pooling.with_mix(tensors, pooling.with_pool(tensors, new, before))
     assert (after.argmax(axis=1) == truths).mean() > (before.argmax(axis=1) == truths).mean() + 0.03
     assert tensors["mix.shift"].any() == (sizes[0] > sizes[1])
 
@@ -71,14 +72,17 @@ def test_answers_near_chance_teach_nothing():
 
 @pytest.mark.usefixtures("always_taught")
 def test_what_a_pool_taught_is_saved_without_its_texts_and_holds_for_any_batch(tiny_model, tmp_path):
-    method = build("blend", tiny_model).fit(TEXTS, LABELS, pool=POOL)
+    pool = [f"{text} Parcel number {number}." for number in range(8) for text in TEXTS]
+    method = build("blend", tiny_model).fit(TEXTS, LABELS, pool=pool)
     alone = build("blend", tiny_model).fit(TEXTS, LABELS)
     answers = method.predict_proba(QUERIES)
     assert np.abs(answers - alone.predict_proba(QUERIES)).max() > 0.01
     assert alone.class_mix() is None
     weights = {part.name.lower(): part.weight for part in method.parts(Row.of(QUERIES[0]))}
     assert weights == pytest.approx(method.trust_)
-    assert (weights["unlabelled texts"], sum(weights.values())) == pytest.approx((0.5, 1))
+    share = 0.5 * 144 / (144 + 2 * 18)  # which is less where there are many examples to each text
+    assert (weights["unlabelled texts"], weights["tuned model"]) == pytest.approx((0.55 * share, 0.45))
+    assert sum(weights.values()) == pytest.approx(1)
     assert method.class_mix().examples == pytest.approx(dict.fromkeys(LABELS, 1 / 3))
     assert sum(method.class_mix().pile.values()) == pytest.approx(1)
     method.save(tmp_path)

@@ -14,7 +14,7 @@ from ..capabilities import ChecksLabels, HasParts, HasSources, LearnsFromDescrip
 from ..contract import Learned, Plan, under
 from .copies import Distinct
 from .one_label import OneLabelModel, learn_one_label
-from .pool import MIN_POOL, POOL, learn_pool, pool_part, sample_pool, with_pool
+from .pool import MIN_POOL, POOL, learn_pool, pool_part, sample_pool, with_mix, with_pool
 from .several_labels import SeveralLabelModel, learn_several_labels
 from .sources import DESCRIPTIONS, Source
 from .tuned import SHARE, TUNED, TunedSource, learn_tuned
@@ -65,20 +65,20 @@ class Combination(HasSources, HasParts, ChecksLabels, LearnsFromDescriptions, Me
         tuned = under(self.tensors_, "tuned")
         self.tuned_ = TunedSource(self.plan_, tuned) if tuned else None
         self.trust_ = self.learned_.shares()
-        if self.tuned_:
-            self.trust_ = _joined(self.trust_, TUNED, SHARE)
         if "pool share" in self.tensors_:
             own = self.trust_ or {DESCRIPTIONS: 1.0}
             self.trust_ = _joined(own, POOL, float(self.tensors_["pool share"][0]))
+        if self.tuned_:
+            self.trust_ = _joined(self.trust_, TUNED, SHARE)
 
     def answer(self, rows: Sequence[Row]) -> np.ndarray:
         sources = self.sources(self.plan_, rows)
         if isinstance(self.learned_, SeveralLabelModel):
             return expit(self.learned_.logits(sources, _texts(rows)))
-        logits = self.learned_.logits(sources)
+        logits = with_pool(self.tensors_, sources, self.learned_.logits(sources))
         if self.tuned_:
             logits = self.tuned_.added_to(logits, rows)
-        return softmax(with_pool(self.tensors_, sources, logits), axis=1)
+        return softmax(with_mix(self.tensors_, logits), axis=1)
 
     def shares(self) -> dict[str, float]:
         return self.trust_
@@ -89,8 +89,9 @@ class Combination(HasSources, HasParts, ChecksLabels, LearnsFromDescriptions, Me
             parts, tuned = self.learned_.parts(sources, _texts([row])), None
         else:
             parts = self.learned_.parts(sources)
-            tuned = self.tuned_.part(self.learned_.logits(sources), row) if self.tuned_ else None
-        for added in filter(None, (tuned, pool_part(self.tensors_, sources))):
+            frozen = with_pool(self.tensors_, sources, self.learned_.logits(sources))
+            tuned = self.tuned_.part(frozen, row) if self.tuned_ else None
+        for added in filter(None, (pool_part(self.tensors_, sources), tuned)):
             parts = [*(replace(part, weight=part.weight * (1 - added.weight)) for part in parts), added]
         parts.sort(key=lambda part: -part.weight)
         return tuple(replace(part, name=part.name.capitalize()) for part in parts)

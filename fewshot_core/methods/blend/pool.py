@@ -29,6 +29,8 @@ _MOST_EXAMPLES = 1000
 ROUNDS = 3
 RIDGE = 1.0
 SHARE = 0.5  # of the new head in the answer, at most
+# That head is weaker than the sources' own, so it pays only as far as the pool outweighs the examples.
+TEXTS_AN_EXAMPLE = 2
 # From chance (0) to certainty (1): the confidence below which answers teach nothing, and from which fully.
 UNSURE, SURE = 0.45, 0.7
 SHARPENING = 1.5  # of the answers that it is taught
@@ -48,9 +50,13 @@ def sample_pool(plan: Plan) -> list[Row]:
 
 
 def with_pool(tensors: Tensors, sources: Sources, logits: np.ndarray) -> np.ndarray:
-    """`logits` (rows, C), as what was learned from a pool changes them."""
+    """`logits` (rows, C), with the say of the head that a pool taught."""
     if head := under(tensors, "pool"):
-        logits = tensors["kept"] * logits + JointHead(**head).scores(sources)
+        return tensors["kept"] * logits + JointHead(**head).scores(sources)
+    return logits
+
+
+def with_mix(tensors: Tensors, logits: np.ndarray) -> np.ndarray:
     return logits + tensors.get("mix.shift", 0)
 
 
@@ -74,7 +80,8 @@ def learn_pool(
     reliability = _reliability(logits)
     if DESCRIPTIONS in pool:  # one or two examples a class make the answers less sure, but no worse
         reliability = max(reliability, _reliability(described_logits(pool, len(mix))))
-    if not (share := SHARE * reliability):
+    news = len(logits) / (len(logits) + TEXTS_AN_EXAMPLE * len(marks))
+    if not (share := SHARE * reliability * news):
         return tensors
     blocks, some = vectors_in(pool), by_turns(marks.argmax(axis=1))[:_MOST_EXAMPLES]
     if len(some):
