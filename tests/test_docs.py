@@ -71,8 +71,7 @@ def test_the_readmes_figures_are_those_of_the_results_files():
 
     readme = (ROOT / "README.md").read_text(encoding="utf-8")
     six, five, both = SINGLE_TASKS, SINGLE_TASKS[:-1], ("mean", "published")
-    expected = [mean("large", "blend", six)]
-    expected += [
+    expected = [
         mean("large", v, tasks, of)
         for v, tasks in (("knn-c", six), ("icl", six), ("knn-c", five))
         for of in both
@@ -112,6 +111,7 @@ def test_links_lead_somewhere(page):
     ("file", "variant", "other"),
     [
         ("large", "blend", "knn-c"),
+        ("base", "blend", "prompt-ft"),
         ("large", "consprompt", "prompt-ft"),
         ("ablations", "consprompt/no-batch-loss", "consprompt"),
         ("ablations", "consprompt/no-prompt-loss", "consprompt"),

@@ -49,7 +49,7 @@ def main() -> None:
         scores = []
         for seed, train in draws.items():
             method = Experiment(train, model=options.model, seed=seed).with_default_prompt().build(name)
-            lighter = {"sentence_model": options.sentence_model, "demo_sets": 1}
+            lighter = {"sentence_model": options.sentence_model, "demo_sets": 1, "tuning_steps": 0}
             method.set_params(**{key: value for key, value in lighter.items() if key in method.defaults()})
             scores.append(cross_validate(method, train, seed))
         # Over draws, since one draw's cross-validated answers are not independent of each other.

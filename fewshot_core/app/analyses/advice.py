@@ -154,7 +154,9 @@ def suggest_label_words(experiment: Experiment) -> dict[str, tuple[str, ...]]:
 def for_doubts(experiment: Experiment) -> tuple[Experiment, str]:
     """A method that checks labels. It neither tunes nor shows them, or a wrong one would vouch for itself."""
     name, kind = next(pair for pair in methods().items() if issubclass(pair[1], ChecksLabels))
-    plain = {setting: 0 for setting in ("demo_sets", "tuning_steps") if setting in kind.defaults()}
+    plain: dict[str, int] = {
+        setting: 0 for setting in ("demo_sets", "tuning_steps") if setting in kind.defaults()
+    }
     return replace(experiment, settings={name: {**experiment.settings.get(name, {}), **plain}}), name
 
 

@@ -83,7 +83,7 @@ class TunedSource:
         """The `frozen` logits (rows, C) with its say. Each row's own logits decide whether it is read."""
         shares, logits = _shares(frozen), frozen.copy()
         if len(unsure := np.flatnonzero(shares)):
-            own = self.logits([rows[index] for index in unsure])
+            own = self.logits([rows[index] for index in unsure.tolist()])
             logits[unsure] += shares[unsure, None] * (own - level(frozen[unsure]))
         return logits
 

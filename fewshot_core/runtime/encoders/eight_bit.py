@@ -100,7 +100,7 @@ class EightBitLinear:
 
 
 class _Fusing:
-    """Loading numba takes a second and 90 MB, so a process does it once it has done a few seconds' work."""
+    """Loading numba takes a second, so a process does it once it has done a few seconds' work."""
 
     def __init__(self) -> None:
         self._multiplications = 0
