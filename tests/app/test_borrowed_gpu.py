@@ -133,12 +133,15 @@ def test_a_refusal_leaves_the_work_to_the_cpu_and_says_why(platform, open_worksp
 
 
 def test_a_starter_spends_no_quota_and_the_main_process_takes_no_gradient(
-    platform, open_lab, experiment, monkeypatch
+    platform, open_lab, experiment, monkeypatch, tiny_model
 ):
     monkeypatch.setattr(torch.Tensor, "backward", lambda *_: pytest.fail("a gradient was taken here"))
     lab = open_lab(lender=zerogpu_lender())
+    settings = {**experiment.settings, "blend": {"sentence_model": tiny_model, "tuning_steps": 2}}
+    experiment = replace(experiment, methods=(*experiment.methods, "blend"), settings=settings)
     view = settled(Workspace(lab, lab.sessions(), replace(starters()["reviews"], experiment=experiment)))
-    assert ([card.fit.state for card in view.cards], platform.bookings) == (["done"] * 4, [])
+    assert ([card.fit.state for card in view.cards], platform.bookings) == (["done"] * 5, [])
+    assert "tuned model" in view.cards[-1].shares
 
 
 def test_other_hardware_borrows_nothing(monkeypatch):

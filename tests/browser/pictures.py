@@ -21,6 +21,9 @@ def why(app):
     app.go("Why")
     expect(app.page.locator("#why .marked")).to_have_count(5)
     expect(app.page.locator("#why")).not_to_contain_text("Measured")
+    expect(app.page.locator("#why .pair")).to_be_visible()
+    expect(app.page.locator("#why")).to_contain_text("In its last training step")
+    expect(app.page.get_by_text("Examples that it finds similar")).to_have_count(3)
 
 
 def neighbours(app):
