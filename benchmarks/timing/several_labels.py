@@ -37,7 +37,6 @@ def main() -> None:
     texts, labels = drawn(options.data, "nlupp_banking", SEEDS[0], options.shots)
     sizes = Counter(label for own in labels for label in own)
     classes = [min(own, key=sizes.__getitem__) for own in labels]
-    # Several labels never have demonstrations, so the classes get none either.
     method = Blend(model=options.model, sentence_model=options.sentence_model)
     one, several = (seconds_to_fit(method, texts, given) for given in (classes, labels))
     print(f"{len(set(classes))} classes: {one:.1f} s, on {len(texts)} texts")

@@ -1,7 +1,7 @@
 """The examples that a method finds most like a text, where it has no neighbours of its own to show."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -46,7 +46,7 @@ def _vectors(method: Method, rows: Sequence[Row]) -> np.ndarray:
         return plan.sentence_vectors(rows, plan.task.is_pair)
     if isinstance(method, MovesVectors):
         return method.vectors(rows, tuned=True)
-    return replace(plan.cloze, demonstrations=None).read(rows).vectors.reshape(len(rows), -1)
+    return plan.cloze.plain.read(rows).vectors.reshape(len(rows), -1)
 
 
 def _directions(vectors: np.ndarray) -> np.ndarray:

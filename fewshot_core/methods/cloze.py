@@ -1,7 +1,7 @@
 """Asks a masked language model to fill in templates."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -60,6 +60,11 @@ class Cloze:
     def fields(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys(name for template in self.templates for name in template.fields))
 
+    @cached_property
+    def plain(self) -> "Cloze":
+        """The same without demonstrations."""
+        return replace(self, demonstrations=None)
+
     @property
     def sets(self) -> int:
         return len(self.demonstrations.sets) if self.demonstrations else 0
@@ -85,6 +90,9 @@ class Cloze:
     def write(self, rows: Sequence[Row]) -> list[Written]:
         """One prompt for each row, template and set, in that order."""
         return [writer.write(row, demos) for writer, row, demos in self._orders(rows)]
+
+    def prompts(self, rows: Sequence[Row]) -> list[Prompt]:
+        return [item.prompt for item in self.write(rows)]
 
     def read(self, rows: Sequence[Row]) -> Readout:
         # Prompts are written as they are read: all the windows of many long texts would fill the memory.

@@ -50,4 +50,4 @@ def leaning(plan: Plan, tensors: Tensors, rows: Sequence[Row], own: np.ndarray) 
 
 
 def _scores(plan: Plan, rows: Sequence[Row]) -> np.ndarray:
-    return np.log(replace(plan.cloze, demonstrations=None).read(rows).probabilities.mean(axis=(1, 2)) + 1e-30)
+    return np.log(plan.cloze.plain.read(rows).probabilities.mean(axis=(1, 2)) + 1e-30)

@@ -111,7 +111,7 @@ class Blend(DemonstrationParameters, SeveralLabels, LearnsFromPool, HasClassMix,
         pool = sample_pool(plan)
         rows = plan.rows or pool
         # The sentence model costs about as much as one prompt without demonstrations.
-        per_row = 2 * replace(plan.cloze, demonstrations=None).seconds_per_row(rows)
+        per_row = 2 * plan.cloze.plain.seconds_per_row(rows)
         if plan.entailing:
             with stopwatch() as watch:
                 entailment_sources(plan.entailing, rows[:1] or [plan.cloze.content_free_row])

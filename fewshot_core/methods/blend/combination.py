@@ -110,7 +110,7 @@ def _texts(rows: Sequence[Row]) -> list[str]:
 
 def _without_demonstrations(plan: Plan) -> Plan:
     """They would make a pool up to eight times as slow to read."""
-    return replace(plan, prompting=replace(plan.cloze, demonstrations=None))
+    return replace(plan, prompting=plan.cloze.plain)
 
 
 def _unseen(plan: Plan, rows: Sequence[Row]) -> np.ndarray:

@@ -1,7 +1,7 @@
 """Blend's closed-form heads, which turn one source into class scores. N counts examples, C classes."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 
 import numpy as np
 
@@ -22,6 +22,9 @@ class Head:
     biases: np.ndarray | None = None
     keys: np.ndarray | None = None  # the examples' unit vectors
     slopes: np.ndarray | None = None  # in place of all three, for a few measures taken as they are
+
+    def as_tensors(self, name: str) -> dict[str, np.ndarray]:
+        return {f"{name}.{part}": value for part, value in asdict(self).items() if value is not None}
 
     def scores(self, features: np.ndarray) -> np.ndarray:
         """(rows, width) -> (rows, C)"""

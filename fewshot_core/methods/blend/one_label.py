@@ -98,5 +98,5 @@ def _learn_heads(
     tensors = {f"profiles.{part}": value for part, value in asdict(profiles).items()}
     for (name, head), weight in zip(heads.items(), trust, strict=True):
         tensors[f"trust.{name}"] = np.array([weight])
-        tensors |= {f"{name}.{part}": value for part, value in asdict(head).items() if value is not None}
+        tensors |= head.as_tensors(name)
     return tensors, logits

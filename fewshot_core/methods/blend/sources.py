@@ -54,7 +54,7 @@ def unaided_logits(sources: Sources) -> dict[str, np.ndarray]:
 
 
 def cloze_sources(plan: Plan, rows: Sequence[Row]) -> dict[str, Source]:
-    cloze, plain = plan.cloze, replace(plan.cloze, demonstrations=None)
+    cloze, plain = plan.cloze, plan.cloze.plain
     share = 1 / (2 + 4 * cloze.sets)
     with span(0, share):
         vectors, scores = _at_the_mask(plain, rows)

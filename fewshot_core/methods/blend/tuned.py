@@ -5,7 +5,6 @@ It has seen every example, so they cannot say how far to trust it. Its share is 
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -14,7 +13,6 @@ from scipy.special import softmax
 
 from ...core.progress import span
 from ...core.rows import Row
-from ...prompts.tokenizer import Prompt
 from ...runtime.apart import where_gradients_work
 from ...runtime.owner import OWNER
 from ..capabilities import Part
@@ -60,7 +58,7 @@ def with_tuning(plan: Plan) -> Plan:
 def tuning_cost(plan: Plan) -> Cost:
     if not (steps := plan.settings["tuning_steps"]):
         return Cost()
-    per_row = _plain(plan).seconds_per_row(plan.rows)
+    per_row = plan.cloze.plain.seconds_per_row(plan.rows)
     training = steps * QUICK_BATCH * _PASSES_TO_TRAIN * per_row / len(plan.cloze.templates)
     return Cost(training + _PASSES_TO_READ * per_row * len(plan.rows), _PASSES_TO_READ * per_row)
 
@@ -75,7 +73,7 @@ def learn_tuned(plan: Plan, distinct: Distinct, left_out: np.ndarray) -> Tensors
 
 class TunedSource:
     def __init__(self, plan: Plan, tensors: Tensors) -> None:
-        self._cloze, self._model = _plain(plan), _answering_model(plan, under(tensors, "adapters"))
+        self._cloze, self._model = plan.cloze.plain, _answering_model(plan, under(tensors, "adapters"))
         self._heads = [Head(**under(tensors, name)) for name in ("vectors", "words")]
         self._spread = float(tensors["spread"][0])
 
@@ -109,7 +107,7 @@ def _automatic_steps(plan: Plan) -> int:
     steps = quick_steps(len(plan.rows), QUICK_BATCH)
     if not backbone.hardware.is_gpu:
         rows = [plan.rows[index] for index in plan.fixed_order]
-        tokens = _plain(plan).tokens_per_row(rows) / len(plan.cloze.templates)
+        tokens = plan.cloze.plain.tokens_per_row(rows) / len(plan.cloze.templates)
         steps = min(steps, math.floor(_CPU_TOKENS / (QUICK_BATCH * tokens)))
     return steps if steps >= QUICK_MIN_STEPS else 0
 
@@ -120,7 +118,7 @@ def train_source(task: Task, settings: Mapping[str, Any]) -> dict[str, np.ndarra
     with OWNER.section():
         plan = with_prompt(Plan(task, settings))
         cloze, model = plan.cloze, _untrained_model(plan)
-        prompts, templates = _prompts(cloze, plan.rows), len(cloze.templates)
+        prompts, templates = cloze.prompts(plan.rows), len(cloze.templates)
         head = loop.Head.of(*cloze.head, reads=1, device=cloze.backbone.hardware.device, trainable=False)
         objective = loop.Objective(
             model, head, [prompts[number::templates] for number in range(templates)], task.targets
@@ -134,13 +132,13 @@ def train_source(task: Task, settings: Mapping[str, Any]) -> dict[str, np.ndarra
     tensors = {f"adapters.{name}": value for name, value in adapters.items()}
     heads = {"vectors": ridge_head(vectors, task.targets), "words": centring_head(scores, task.targets)}
     for name, (fitted, _) in heads.items():
-        tensors |= {f"{name}.{part}": value for part, value in asdict(fitted).items() if value is not None}
+        tensors |= fitted.as_tensors(name)
     return tensors
 
 
 def _read(cloze: Cloze, model: "TunedModel", rows: Sequence[Row]) -> tuple[np.ndarray, np.ndarray]:
     """The templates' mask vectors side by side, and the label words' mean scores (rows, C)."""
-    states = model.mask_states(_prompts(cloze, rows)).astype(np.float64)
+    states = model.mask_states(cloze.prompts(rows)).astype(np.float64)
     states = states.reshape(len(rows), len(cloze.templates), *states.shape[1:])
     weights, biases = cloze.head
     return states[:, :, 0].reshape(len(rows), -1), (states[:, :, 1] @ weights + biases).mean(axis=1)
@@ -160,11 +158,3 @@ def _untrained_model(plan: Plan, precision: str | None = None) -> "TunedModel":
     backbone = plan.cloze.backbone
     adapters = partial(LowRank, layers=quick_layers(backbone.depth), rank=_RANK, seed=plan.settings["seed"])
     return TunedModel(backbone, adapters, precision)
-
-
-def _prompts(cloze: Cloze, rows: Sequence[Row]) -> list[Prompt]:
-    return [item.prompt for item in cloze.write(rows)]
-
-
-def _plain(plan: Plan) -> Cloze:
-    return replace(plan.cloze, demonstrations=None)

@@ -29,7 +29,7 @@ if TYPE_CHECKING:
 # FR and ANS need two classes with two examples in each half.
 MIN_EXAMPLES_TO_TRAIN = 4
 _EVEN_MIX = 0.5
-# In layers. Demonstrations only bias such a model, and blur its mask vectors.
+# In layers. On distilroberta-base, which has six, demonstrations only bias the answers.
 _TOO_SHALLOW = 6
 # With several labels a text, the share of the votes from which one applies. FR has fitted the examples,
 # so their own left-out votes are too sure to set it by.

@@ -158,7 +158,7 @@ class DeltaMethod(Tuned, HasLossCurves, MovesVectors, Method):
 
     def prompts(self, plan: Plan, rows: Sequence[Row]) -> list[Prompt]:
         """By row, then by template."""
-        return [item.prompt for item in plan.cloze.write(rows)]
+        return plan.cloze.prompts(rows)
 
     def prompts_by_template(self, plan: Plan, trained: list[int]) -> list[list[Prompt]]:
         prompts = self.prompts(plan, [plan.rows[i] for i in trained])
