@@ -62,6 +62,7 @@ def live_routes(wiring: Wiring) -> APIRouter:
         if not visit.workspace.is_watched or time.monotonic() > visit.synced_at + _SYNC_SECONDS:
             visit.synced_at = time.monotonic()
             visit.workspace.sync()
+        is_waiting = wiring.run_steps(visit)
         for is_last_try in (False, True):
             with visit.lock:
                 visit.drawn_after = dict(visit.taken)
@@ -71,7 +72,7 @@ def live_routes(wiring: Wiring) -> APIRouter:
                 break
             visit.workspace.wait_for_answer(0.25)
         visit.replies += 1
-        is_busy = view.is_busy or visit.is_waiting
+        is_busy = view.is_busy or is_waiting or visit.is_waiting
         return {
             "number": visit.replies,
             "opened": opened,

@@ -42,6 +42,13 @@ Event = Literal["act", "edit", "look", "manage", "pick"]
 T = TypeVar("T")
 
 
+class _Safe(str):
+    """A string that html.py accepts as HTML."""
+
+    def __html__(self) -> str:
+        return str(self)
+
+
 def escape(text: object) -> str:
     """Safe in an element and in an attribute, and inert in Gradio's templates."""
     return str(markupsafe.escape(str(text))).translate(_INERT)
@@ -81,7 +88,7 @@ def label_tag(label: str, colours: Colours, detail: str = "") -> str:
 
 def message(text: str | None, kind: Literal["error", "warning", "info"]) -> str:
     role = "alert" if kind == "error" else "status"
-    return f'<p class="message {kind}" role="{role}">{escape(text)}</p>' if text else ""
+    return _Safe(f'<p class="message {kind}" role="{role}">{escape(text)}</p>' if text else "")
 
 
 def hint(text: str) -> str:
@@ -165,7 +172,7 @@ def search(title: str, typed: str, **payload: object) -> str:
 
 def news(content: str, number: int) -> str:
     """`content` is HTML already. The page scrolls to it once for each `number`."""
-    return f'<div data-reveal="{number}">{content}</div>' if content else ""
+    return _Safe(f'<div data-reveal="{number}">{content}</div>' if content else "")
 
 
 def paged(items: Sequence[T], page: int, name: str, size: int) -> tuple[Sequence[T], str]:

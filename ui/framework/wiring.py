@@ -27,6 +27,8 @@ Handler = Callable[..., Updates | None]
 
 # "act" starts trainings, and only within Gradio's events does ZeroGPU know whose quota to charge.
 _THROUGH_GRADIO = ("act", "redraw", "refill")
+# Gradio reads a component's first value as a template, in which these characters are special.
+_INERT = str.maketrans({"{": "&#123;", "}": "&#125;", "$": "&#36;", "@": "&#64;", "`": "&#96;"})
 _QUIETLY: dict[str, Any] = {"show_progress": "hidden", "api_visibility": "private"}
 
 
@@ -80,6 +82,7 @@ class Wiring:
         self.on("redraw", self._redraw, outputs=components)
         self.on("refill", _refill)
         self._outboxes = Outboxes()
+        self._steps: list[Callable[[Visit, View], bool | None]] = []
         self.on("edits", self._take_commands, where="arrival")
 
     def command(self, op: str, handler: Handler, where: str = "query", stands_alone: bool = False) -> None:
@@ -140,6 +143,21 @@ class Wiring:
             **_QUIETLY,
         )
 
+    def before_drawing(self, step: Callable[[Visit, View], bool | None]) -> None:
+        """Call `step(visit, view)` before each redraw, to start work or to give a download that is now ready.
+
+        A step returns True while it waits for something, and the page then asks again soon.
+        """
+        self._steps.append(step)
+
+    def run_steps(self, visit: Visit) -> bool:
+        """Run every step that comes before drawing, and return whether any of them is still waiting."""
+        view = visit.workspace.view()
+        is_waiting = False
+        for step in self._steps:
+            is_waiting |= bool(step(visit, view))
+        return is_waiting
+
     def handle(self, visit: Visit, name: str, payload: Any) -> None:
         for handler, where in self._handlers.get(name, ()):
             if updates := _attempt(visit, where, handler, payload):
@@ -196,6 +214,6 @@ def _attempt(visit: Visit, where: str, handler: Handler, *values: Any) -> Update
 
 
 def display(elem_id: str, value: str = "") -> Region:
-    content = f'<div data-region="{elem_id}">{value}</div>'
+    content = f'<div data-region="{elem_id}">{value}</div>'.translate(_INERT)
     gr.HTML(content, elem_id=elem_id, js_on_load=None, apply_default_css=False, elem_classes="fl")
     return Region(elem_id)
