@@ -27,14 +27,23 @@ class Demonstrations:
             tuple(sorted(members, key=lambda example: self._rank(number, example.label)))
             for number, members in enumerate(zip(*drawn, strict=True))
         )
+        self._shown = {demo.row for members in self.sets for demo in members}
+
+    def sets_for(self, row: Row) -> Sequence[tuple[Example, ...]]:
+        """Return every set as it is shown before `row`."""
+        if row not in self._shown:
+            return self.sets
+        return [self.for_row(number, row) for number in range(len(self.sets))]
 
     def for_row(self, number: int, row: Row) -> tuple[Example, ...]:
-        """Set `number` as shown before `row`, which is never its own demonstration."""
+        """Return set `number` as it is shown before `row`, which is never its own demonstration."""
+        if all(demo.row != row for demo in self.sets[number]):
+            return self.sets[number]
         shown = (self._stand_in(number, demo) if demo.row == row else demo for demo in self.sets[number])
         return tuple(demo for demo in shown if demo is not None)
 
     def shown_in(self, number: int) -> set[Row]:
-        """The rows that some prompt of set `number` shows: its own, and their stand-ins."""
+        """Return the rows that some prompt of set `number` shows: its own, and their stand-ins."""
         stand_ins = (self._stand_in(number, demo) for demo in self.sets[number])
         return {demo.row for demo in (*self.sets[number], *stand_ins) if demo}
 

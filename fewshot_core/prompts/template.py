@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from ..core.errors import InputError
+from ..core.lazy import cached_property
 from ..core.limits import MAX_TEMPLATE_CHARACTERS, MAX_TEMPLATES
 from ..core.rows import Row
 
@@ -14,26 +15,28 @@ _EXAMPLE = '"{text} It was {mask}."'
 
 
 @dataclass(frozen=True, slots=True)
-class Part:
+class TemplatePart:
     kind: Literal["literal", "field", "mask", "sep"]
     value: str = ""
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Template:
+    """A cloze template as the user typed it, and parsed into its parts."""
+
     source: str
-    parts: tuple[Part, ...]
+    parts: tuple[TemplatePart, ...]
 
     @classmethod
     def parse(cls, source: str) -> "Template":
         if len(source) > MAX_TEMPLATE_CHARACTERS:
             raise _refusal(source[:40] + "…", f"is over {MAX_TEMPLATE_CHARACTERS:,} characters. Shorten it.")
-        parts: list[Part] = []
+        parts: list[TemplatePart] = []
         position = 0
         for match in _SYNTAX.finditer(source):
-            parts += [Part("literal", source[position : match.start()]), _part(match.group(), source)]
+            parts += [TemplatePart("literal", source[position : match.start()]), _part(match.group(), source)]
             position = match.end()
-        template = cls(source, (*parts, Part("literal", source[position:])))
+        template = cls(source, (*parts, TemplatePart("literal", source[position:])))
         masks = sum(part.kind == "mask" for part in parts)
         if masks == 0:
             raise _refusal(source, f"has no {{mask}}. Put one where the label word belongs, as in {_EXAMPLE}")
@@ -43,8 +46,9 @@ class Template:
             raise _refusal(source, f"has no {{text}}. Put it where your text belongs, as in {_EXAMPLE}")
         return template
 
-    @property
+    @cached_property
     def fields(self) -> tuple[str, ...]:
+        """The names of the columns that the template reads, in order."""
         return tuple(dict.fromkeys(part.value for part in self.parts if part.kind == "field"))
 
     def check_fields(self, row: Row) -> None:
@@ -76,15 +80,15 @@ def second_template(source: str) -> str:
     return "Consider this: " + source
 
 
-def _part(syntax: str, source: str) -> Part:
+def _part(syntax: str, source: str) -> TemplatePart:
     if syntax in ("{{", "}}"):
-        return Part("literal", syntax[0])
+        return TemplatePart("literal", syntax[0])
     name = syntax[1:-1].strip()
     if not name:
         raise _refusal(source, "has a stray brace. Name a column inside it, or double it to keep it as text.")
     if name in ("mask", "MASK"):
-        return Part("mask")
-    return Part("sep") if name == "sep" else Part("field", name)
+        return TemplatePart("mask")
+    return TemplatePart("sep") if name == "sep" else TemplatePart("field", name)
 
 
 def _refusal(source: str, problem: str) -> InputError:

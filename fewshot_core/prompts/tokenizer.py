@@ -1,8 +1,8 @@
-"""Text to tokens, such that no text can ever spell a special token."""
+"""Turns text into tokens, such that no text can ever spell a special token."""
 
 import hashlib
 from array import array
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 
 import tokenizers
@@ -12,9 +12,14 @@ from .windows import Span, split_text
 
 Tokens = tuple[int, ...]
 
+_CACHE_BYTES = 32 * 2**20
+_FEWEST_IN_PARALLEL = 16
+
 
 @dataclass(frozen=True, slots=True)
 class Prompt:
+    """The token ids that a model reads for one text."""
+
     tokens: Tokens
     mask: int  # the mask's position
     context: int = 0  # how many leading tokens are demonstrations
@@ -22,16 +27,30 @@ class Prompt:
 
     @property
     def windows(self) -> tuple["Prompt", ...]:
-        """What the model reads. The prompt's mask vector is pooled from theirs."""
+        """The sequences that the model reads. The prompt's mask vector is pooled from theirs."""
         return (replace(self, later=()), *self.later) if self.later else (self,)
 
     def changed(self, change: Callable[["Prompt"], "Prompt"]) -> "Prompt":
-        """With `change` made to every window."""
+        """Return the prompt with `change` made to every window."""
         first, *later = map(change, self.windows)
         return replace(first, later=tuple(later))
 
     def digest(self) -> bytes:
+        """Return a short key for the tokens."""
         return hashlib.blake2b(array("i", self.tokens), digest_size=16).digest()
+
+
+def encodable(text: str) -> str:
+    """Replace each lone surrogate, which a tokenizer would refuse, with one "?"."""
+    return text.encode("utf-8", "replace").decode()
+
+
+def private_copy(backend: tokenizers.Tokenizer) -> tokenizers.Tokenizer:
+    """Return a copy that neither pads nor truncates. Nobody else can change its options."""
+    copy = tokenizers.Tokenizer.from_str(backend.to_str())
+    copy.no_truncation()
+    copy.no_padding()
+    return copy
 
 
 class Tokenizer:
@@ -45,13 +64,14 @@ class Tokenizer:
         special: frozenset[int],
         max_length: int,
     ) -> None:
-        self._backend = tokenizers.Tokenizer.from_str(backend.to_str())
-        self._backend.no_truncation()
-        self._backend.no_padding()
+        self._backend = private_copy(backend)
         self._backend.encode_special_tokens = True
-        self.max_length, self.mask, self.unknown = max_length, mask, unknown
+        self.max_length = max_length
+        self.mask = mask
+        self.unknown = unknown
         self._special = special - {unknown}
-        self._encoded: ByteCache[tuple[Tokens, Tokens]] = ByteCache(32 * 2**20)
+        self._encoded: ByteCache[tuple[Tokens, Tokens]] = ByteCache(_CACHE_BYTES)
+        self._is_space: dict[int, bool] = {}
 
         pair = self._backend.encode("a", "b")
         first, second = ([i for i, s in enumerate(pair.sequence_ids) if s == side] for side in (0, 1))
@@ -62,61 +82,89 @@ class Tokenizer:
     def encode(self, text: str) -> Tokens:
         return self._encode(text)[0]
 
+    def encode_all(self, texts: Iterable[str]) -> dict[str, Tokens]:
+        """Return each distinct text's tokens. Many texts are tokenised in parallel."""
+        distinct = list(dict.fromkeys(texts))
+        if len(distinct) < _FEWEST_IN_PARALLEL:
+            return {text: self.encode(text) for text in distinct}
+        encodings = self._backend.encode_batch_fast(list(map(encodable, distinct)), add_special_tokens=False)
+        found = {}
+        for text, encoding in zip(distinct, encodings, strict=True):
+            tokens = tuple(encoding.ids)
+            found[text] = tokens if self._special.isdisjoint(tokens) else self.encode(text)
+        return found
+
     def masked(self, before: str, after: str) -> Prompt:
+        """Return the prompt that has a mask between two texts."""
         opening = self.start + self.encode(before.rstrip())
-        return Prompt((*opening, self.mask, *self.encode_continuation(after), *self.end), len(opening))
+        closing = self.as_continuation(after, self.encode(after)) + self.end
+        return Prompt((*opening, self.mask, *closing), len(opening))
 
     def encode_word(self, word: str) -> Tokens:
-        """A label word as it would stand inside a sentence: after a space, which is not itself scored."""
+        """Return a label word's tokens as they stand inside a sentence: after a space, which is left out."""
         return self._without_space(self.encode(" " + word))
 
     def pieces(self, word: str) -> tuple[str, ...]:
-        """A label word's tokens as text. Those that hold only some bytes of a character stand together."""
-        pieces, waiting = list[str](), list[int]()
+        """Return a label word's tokens as text. Those that hold parts of one character stand together."""
+        pieces: list[str] = []
+        waiting: list[int] = []
         for token in self.encode_word(word):
             waiting.append(token)
-            if not (piece := self.decode(tuple(waiting))).endswith("\ufffd"):
+            piece = self.decode(tuple(waiting))
+            if not piece.endswith("\ufffd"):
                 pieces.append(piece + (f" ({len(waiting)} tokens)" if len(waiting) > 1 else ""))
                 waiting.clear()
         return (*pieces, self.decode(tuple(waiting))) if waiting else tuple(pieces)
 
-    def encode_continuation(self, text: str) -> Tokens:
-        """Text that goes on from other tokens, to which SentencePiece would add a space of its own."""
-        return self.encode(text) if text[:1].isspace() else self._without_space(self.encode(text))
+    def as_continuation(self, text: str, tokens: Tokens) -> Tokens:
+        """Return the `tokens` of a text that follows other tokens, less the space that SentencePiece adds."""
+        return tokens if text[:1].isspace() else self._without_space(tokens)
 
     def shorten(self, text: str, limit: int | None) -> str:
-        """The start of `text` that makes `limit` tokens; by default, a little more than a prompt can hold."""
+        """Return the start of `text` that makes `limit` tokens.
+
+        Without a limit, only a long text is shortened, to a little more than a prompt can hold.
+        """
+        if limit is None and len(text) <= self.max_length:
+            return text
         limit = limit or self.max_length
         ends = self._encode(text)[1]
         return text if len(ends) <= limit else text[: ends[limit - 1]]
 
     def split(self, text: str, limit: int) -> list[Span]:
-        """Windows of at most `limit` tokens."""
+        """Split `text` into windows of at most `limit` tokens."""
         return split_text(text, self._encode(text)[1], limit)
 
     def decode(self, tokens: Tokens) -> str:
         return self._backend.decode(list(tokens), skip_special_tokens=False)
 
+    def is_special(self, token: int) -> bool:
+        """Return whether a token is a marker, such as the mask or the end of a text, and not a word."""
+        return token in self._special or token == self.unknown
+
     def _encode(self, text: str) -> tuple[Tokens, Tokens]:
-        """The tokens, and the character at which each ends."""
+        """Return the tokens, and the character at which each ends."""
         if (known := self._encoded.get(text)) is not None:
             return known
-        # A lone surrogate, which the backend refuses, becomes one "?".
-        safe = text.encode("utf-8", "replace").decode()
-        encoding = self._backend.encode(safe, add_special_tokens=False)
+        encoding = self._backend.encode(encodable(text), add_special_tokens=False)
         pairs = [
             (piece, end)
             for token, (_, end) in zip(encoding.ids, encoding.offsets, strict=True)
             for piece in (self._spell(token) if token in self._special else (token,))
         ]
-        encoded = tuple(piece for piece, _ in pairs), tuple(end for _, end in pairs)
-        self._encoded.put(text, encoded, 2 * len(text) + 80 * len(pairs))
-        return encoded
+        tokens = tuple(piece for piece, _ in pairs)
+        ends = tuple(end for _, end in pairs)
+        self._encoded.put(text, (tokens, ends), 2 * len(text) + 80 * len(pairs))
+        return tokens, ends
 
     def _without_space(self, tokens: Tokens) -> Tokens:
-        return tokens[1:] if len(tokens) > 1 and not self.decode(tokens[:1]).strip() else tokens
+        if len(tokens) < 2:
+            return tokens
+        if tokens[0] not in self._is_space:
+            self._is_space[tokens[0]] = not self.decode(tokens[:1]).strip()
+        return tokens[1:] if self._is_space[tokens[0]] else tokens
 
     def _spell(self, special: int) -> list[int]:
-        """SentencePiece models list "</s>" among their ordinary pieces too: write it letter by letter."""
+        """Write a special token letter by letter, since SentencePiece lists "</s>" as an ordinary piece."""
         letters = (self._backend.token_to_id(letter) for letter in self._backend.id_to_token(special) or "")
         return [token for token in letters if token is not None]

@@ -1,8 +1,9 @@
 """Writes prompts as token ids, within the model's token budget."""
 
 from bisect import bisect_right
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from itertools import chain
 
 from ..core.errors import InputError
@@ -16,11 +17,14 @@ from .windows import Span, side_by_side
 
 # A demonstration cut shorter than this no longer shows why it has its label.
 MIN_DEMO_TOKENS = 12
+_REMEMBERED_DEMO_SETS = 64
+
+DemoSet = tuple[Example, ...]
 
 
 @dataclass(frozen=True, slots=True)
 class Written:
-    """A prompt, and what the budget cost it. A limit counts tokens per field; None means uncut."""
+    """A prompt, and what was cut to make it fit. A limit counts tokens per field, and None means uncut."""
 
     prompt: Prompt
     text_limit: int | None = None
@@ -29,12 +33,12 @@ class Written:
 
 
 class PromptWriter:
-    """KNN-C equations 1 and 3: demonstrations, then the text under a template.
+    """Writes demonstrations, then the text under a template (KNN-C equations 1 and 3, ConsPrompt equation 1).
 
     The template and its mask are never cut. Demonstrations are shortened to fit and at worst dropped, all
     together, since a partial set would favour the classes left in it. A text that does not fit, or that
     would crowd them out, is written in windows that take half of the room, each after the same
-    demonstrations. With `in_windows` off, as in classifiers of formats 1 and 2, it loses its end instead.
+    demonstrations. With `in_windows` off, such a text is truncated instead.
     """
 
     def __init__(
@@ -49,50 +53,74 @@ class PromptWriter:
         self._label_words = label_words or {}
         self._in_windows = in_windows
         self._room = tokenizer.max_length - len(tokenizer.start) - len(tokenizer.end)
+        self._demo_tokens = lru_cache(_REMEMBERED_DEMO_SETS)(self._write_demos)
 
     def write(self, row: Row, demos: Sequence[Example] = ()) -> Written:
-        self.template.check_fields(row)
-        whole = self._written([row], demos)
-        if self._in_windows and (whole.text_limit or whole.demos_dropped):
-            by_field = [
-                [(name, (row.get(name) or "")[start:end]) for start, end in spans]
-                for name, spans in self.spans(row).items()
-            ]
-            if len(windows := side_by_side(by_field)) > 1:
-                return self._written([Row(fields) for fields in windows], demos)
-        return whole
+        """Return the prompt for one text, after one set of demonstrations."""
+        return self.write_all([row], [[tuple(demos)]])[0][0]
+
+    def write_all(self, rows: Sequence[Row], demo_sets: Sequence[Sequence[DemoSet]]) -> list[list[Written]]:
+        """Return each row's prompts: one after each of the demonstration sets that `demo_sets` gives it.
+
+        This is far faster than `write` in a loop, since each text and each set is tokenised only once.
+        """
+        # Rows mostly share the same set objects, and looking one up by its content is slow.
+        sets_by_id = {id(demos): demos for sets in demo_sets for demos in sets}
+        contexts = {key: self._demo_tokens(demos, None) for key, demos in sets_by_id.items()}
+        written = []
+        for row, body, sets in zip(rows, self._whole_bodies(rows), demo_sets, strict=True):
+            own = []
+            for demos in sets:
+                context = contexts[id(demos)]
+                if len(context) + len(body) <= self._room:
+                    own.append(Written(self._prompt(context, body)))
+                else:
+                    own.append(self._write_long(row, demos))
+            written.append(own)
+        return written
 
     def spans(self, row: Row) -> dict[str, list[Span]]:
-        """The windows of each field, should `row` need them. Fields that are short stay whole."""
+        """Return the windows in which each field of a long text is read. A short field is one window."""
         fitted = self._fit(lambda limit: self._fill(row, limit), self._window_room, least=1)
         limit = (fitted[1] if fitted else 1) or self._room
         return {name: self._tokenizer.split(row.get(name) or "", limit) for name in self.template.fields}
 
     @cached_property
     def _window_room(self) -> int:
-        """The template, and half of what it leaves."""
+        """The tokens that one window may take: the template's own, and half of those that it leaves."""
         return (self._room + len(self._fill(Row(()), None))) // 2
 
-    def _written(self, windows: Sequence[Row], demos: Sequence[Example]) -> Written:
-        bodies, text_limits = zip(*map(self._body, windows), strict=True)
+    def _prompt(self, context: Tokens, body: Tokens) -> Prompt:
+        opening = self._tokenizer.start + context
+        mask = len(opening) + body.index(self._tokenizer.mask)
+        return Prompt(opening + body + self._tokenizer.end, mask, len(opening) if context else 0)
+
+    def _write_long(self, row: Row, demos: DemoSet) -> Written:
+        """Return the prompt for a text and demonstrations that do not fit together as they are."""
+        whole = self._write_windows([row], demos)
+        if self._in_windows and (whole.text_limit or whole.demos_dropped):
+            by_field = [
+                [(name, (row.get(name) or "")[start:end]) for start, end in spans]
+                for name, spans in self.spans(row).items()
+            ]
+            windows = side_by_side(by_field)
+            if len(windows) > 1:
+                return self._write_windows([Row(fields) for fields in windows], demos)
+        return whole
+
+    def _write_windows(self, windows: Sequence[Row], demos: DemoSet) -> Written:
+        bodies, text_limits = zip(*map(self._fitted_body, windows), strict=True)
         # All long texts leave demonstrations the same room, so that cached ones serve them all.
         taken = max(*map(len, bodies), self._window_room if len(windows) > 1 else 0)
-        shown = self._fit(lambda limit: self._show(demos, limit), self._room - taken, MIN_DEMO_TOKENS)
+        shown = self._fit(lambda limit: self._demo_tokens(demos, limit), self._room - taken, MIN_DEMO_TOKENS)
         context, demo_limit = shown or ((), None)
-        opening, end = self._tokenizer.start + context, self._tokenizer.end
-        first, *later = (
-            Prompt(
-                tokens=opening + body + end,
-                mask=len(opening) + body.index(self._tokenizer.mask),
-                context=len(opening) if context else 0,
-            )
-            for body in bodies
-        )
-        prompt = replace(first, later=tuple(later)) if later else first
-        return Written(prompt, min(filter(None, text_limits), default=None), demo_limit, shown is None)
+        first, *later = (self._prompt(context, body) for body in bodies)
+        text_limit = min(filter(None, text_limits), default=None)
+        return Written(replace(first, later=tuple(later)), text_limit, demo_limit, shown is None)
 
-    def _body(self, row: Row) -> tuple[Tokens, int | None]:
-        if (fitted := self._fit(lambda limit: self._fill(row, limit), self._room, least=1)) is None:
+    def _fitted_body(self, row: Row) -> tuple[Tokens, int | None]:
+        fitted = self._fit(lambda limit: self._fill(row, limit), self._room, least=1)
+        if fitted is None:
             raise InputError(
                 f'The template "{self.template.source[:40]}…" leaves no room for the text in this '
                 f"model's {self._tokenizer.max_length} tokens. Shorten it.",
@@ -103,8 +131,9 @@ class PromptWriter:
     def _fit(
         self, write: Callable[[int | None], Tokens], room: int, least: int
     ) -> tuple[Tokens, int | None] | None:
-        """The fullest version that fits `room`, with the limit per field that it took."""
-        if len(whole := write(None)) <= room:
+        """Return the fullest version that fits `room` and its limit per field, or None if none fits."""
+        whole = write(None)
+        if len(whole) <= room:
             return whole, None
         if len(write(least)) > room:
             return None
@@ -112,33 +141,54 @@ class PromptWriter:
         limit = limits[bisect_right(limits, room, lo=1, key=lambda limit: len(write(limit))) - 1]
         return write(limit), limit
 
-    def _show(self, demos: Sequence[Example], limit: int | None) -> Tokens:
+    def _write_demos(self, demos: DemoSet, limit: int | None) -> Tokens:
         filled = (self._fill(demo.row, limit, self._label_words[demo.label][0]) for demo in demos)
         return tuple(chain.from_iterable(tokens + self._tokenizer.end for tokens in filled))
 
+    def _whole_bodies(self, rows: Sequence[Row]) -> list[Tokens]:
+        """Return the template filled with each row, tokenising all the rows in one call."""
+        for row in rows:
+            self.template.check_fields(row)
+        pieces = [list(self._pieces(row, None)) for row in rows]
+        tokens = self._tokenizer.encode_all(text for own in pieces for text, _ in own)
+        return [self._joined(own, tokens.__getitem__) for own in pieces]
+
     def _fill(self, row: Row, limit: int | None, word: str | None = None) -> Tokens:
-        """The template filled with `row`, and with `word` or else the mask."""
-        tokenizer = self._tokenizer
-        tokens: Tokens = ()
-        text, encode = "", tokenizer.encode
+        """Return the template filled with `row`, and with `word` in the blank or else the mask token."""
+        return self._joined(self._pieces(row, limit, word), self._tokenizer.encode)
+
+    def _pieces(self, row: Row, limit: int | None, word: str | None = None) -> Iterator[tuple[str, Tokens]]:
+        """Yield the filled template as stretches of text, each with the special tokens that follow it."""
+        text = ""
         for part in self.template.parts:
             if part.kind == "literal":
                 text += part.value
             elif part.kind == "field":
-                text += tokenizer.shorten((row.get(part.value) or "").strip(), limit)
+                text += self._tokenizer.shorten((row.get(part.value) or "").strip(), limit)
             elif part.kind == "mask" and word is not None:
                 # The same space-led tokens as are scored at the mask, wherever the mask stands.
                 text = f"{text.rstrip(' ')} {word}"
             else:
-                special = (tokenizer.mask,) if part.kind == "mask" else tokenizer.separator
-                tokens += encode(text.rstrip(" ")) + special
-                text, encode = "", tokenizer.encode_continuation
-        return tokens + encode(text)
+                special = (self._tokenizer.mask,) if part.kind == "mask" else self._tokenizer.separator
+                yield text.rstrip(" "), special
+                text = ""
+        yield text, ()
+
+    def _joined(self, pieces: Iterable[tuple[str, Tokens]], encode: Callable[[str], Tokens]) -> Tokens:
+        joined: Tokens = ()
+        for number, (text, special) in enumerate(pieces):
+            tokens = encode(text)
+            if number:
+                tokens = self._tokenizer.as_continuation(text, tokens)
+            joined += tokens + special
+        return joined
 
 
 def budget_notes(prompts: Iterable[Written], subject: str) -> tuple[str, ...]:
-    """Tell the user what the token budget did to the prompts of `subject`."""
-    text_limits, demo_limits, is_dropped = set[int](), set[int](), False
+    """Return notes that tell the user what was cut from the prompts of `subject`."""
+    text_limits = set[int]()
+    demo_limits = set[int]()
+    is_dropped = False
     for item in prompts:
         text_limits.add(item.text_limit or 0)
         demo_limits.add(item.demo_limit or 0)

@@ -55,6 +55,10 @@ class EntailmentModel:
         self._in_windows = True
         self._known: ByteCache[tuple[np.ndarray, float]] = ByteCache(_CACHE_BYTES)
 
+    def truncating(self) -> "EntailmentModel":
+        """Return the model as it reads only the start of a long text."""
+        return self.for_older_fit()
+
     def for_older_fit(self) -> "EntailmentModel":
         """As classifiers of formats 1 and 2 use it: it cuts long texts."""
         older = copy(self)

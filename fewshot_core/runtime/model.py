@@ -151,6 +151,12 @@ class Backbone:
         transformed = torch.tensor(self.mask_states(prompts)[:, 1], device=self.hardware.device)
         return functional.linear(transformed, *self._output_layer()).log_softmax(dim=-1).cpu().numpy()
 
+    @OWNER.section()
+    def word_probabilities(self, transformed: np.ndarray) -> np.ndarray:
+        """Return every token's probability at the mask. (prompts, hidden) -> (prompts, vocabulary)"""
+        vectors = torch.tensor(transformed, dtype=torch.float32, device=self.hardware.device)
+        return functional.linear(vectors, *self._output_layer()).softmax(dim=-1).cpu().numpy()
+
     def linear_shapes(self) -> dict[str, tuple[int, ...]]:
         """(outputs, inputs) of the linear layers, by name and in order."""
         if weights := self._source.weights:

@@ -62,6 +62,10 @@ class SentenceModel:
             return self
         return _one_copy(self.name, self._files, wanted, self._is_for_older_fit)
 
+    def truncating(self) -> "SentenceModel":
+        """Return the model as it reads only the start of a long text, and adds no prefix of its own."""
+        return self.for_older_fit(self.precision)
+
     def for_older_fit(self, precision: str) -> "SentenceModel":
         """As classifiers of formats 1 and 2 use it: it cuts long texts, and adds no prefix of its own."""
         return _one_copy(self.name, self._files, "float32", is_for_older_fit=True).at(precision)

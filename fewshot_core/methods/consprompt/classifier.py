@@ -1,7 +1,7 @@
 """ConsPrompt as a classifier."""
 
 from dataclasses import KW_ONLY, replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -32,6 +32,14 @@ _SETTINGS = (
 )
 
 
+class ContrastivePair(NamedTuple):
+    """An example, the one that training pulled it towards, and those that it was pushed away from."""
+
+    text: str
+    positive: str | None
+    negatives: list[str]
+
+
 @parameters
 class ConsPrompt(PromptParameters, NeedsLabelWords, HasContrasts, SeveralLabels, TunedMethod):
     """Prompt-based tuning with a batch-level and a prompt-level contrastive loss.
@@ -50,6 +58,12 @@ class ConsPrompt(PromptParameters, NeedsLabelWords, HasContrasts, SeveralLabels,
     sentence_model : the sentence-transformers model that ranks the candidates.
 
     The others are as for `PVZero`.
+
+    Attributes
+    ----------
+    losses_ : each loss by name, as an array with one value per step.
+    pairs_ : each example that was trained on, with its positive and negatives in its last batch. A saved
+        classifier holds no example's text, so after loading one these texts are empty.
     """
 
     description = Description(
@@ -90,6 +104,18 @@ class ConsPrompt(PromptParameters, NeedsLabelWords, HasContrasts, SeveralLabels,
                 f'The prompt-level loss needs a second template, so "{added.source}" was added.'
             )
         return replace(plan, caption=f"{plan.caption}, {plan.settings['sampling']} sampling")
+
+    def adopt(self) -> None:
+        super().adopt()
+        texts = [example.row.display for example in self.examples_]
+        self.pairs_ = [
+            ContrastivePair(
+                text=texts[anchor],
+                positive=texts[positive] if positive >= 0 else None,
+                negatives=[texts[negative] for negative in negatives if negative >= 0],
+            )
+            for anchor, positive, *negatives in sorted(self.tensors_["samples"].tolist())
+        ]
 
     def contrasts(self, row: Row) -> tuple[int | None, tuple[int, ...]] | None:
         for anchor, positive, *negatives in self.tensors_["samples"].tolist():

@@ -16,10 +16,10 @@ from ...core.splits import assign_folds
 from ...prompts.tokenizer import Prompt
 from ..base import Method, parameters
 from ..capabilities import HasLossCurves, MovesVectors, Tuned
-from ..cloze import label_word_probabilities
+from ..cloze import Cloze, label_word_probabilities
 from ..contract import Cost, Learned, Plan, Tensors
 from ..planning import with_prompt
-from ..scarcity import leaning, with_leaning
+from ..scarcity import leaning, own_share, with_leaning
 from ..settings import Setting
 
 if TYPE_CHECKING:
@@ -128,6 +128,7 @@ class DeltaMethod(Tuned, HasLossCurves, MovesVectors, Method):
     def adopt(self) -> None:
         self.tuned_ = self._untrained_model(self.plan_)
         self.tuned_.restore(self.tensors_)
+        self.losses_ = {name: np.array(curve) for name, curve in self.loss_curves().items()}
 
     def answer(self, rows: Sequence[Row]) -> np.ndarray:
         own = self._answer(self.plan_, self.tuned_, self.tensors_, rows)
@@ -144,6 +145,15 @@ class DeltaMethod(Tuned, HasLossCurves, MovesVectors, Method):
         prompts = self.prompts(self.plan_, rows)
         first = prompts[:: len(prompts) // len(rows)]
         return (self.tuned_ if tuned else self.plan_.cloze.backbone).mask_states(first)[:, 0]
+
+    def blank_states(self, row: Row, tuned: bool) -> np.ndarray:
+        """Return the vectors (templates, hidden) that score words for the blank, before or after training."""
+        model = self.tuned_ if tuned else self.plan_.cloze.backbone
+        return model.mask_states(self.prompts(self.plan_, [row]))[:, 1]
+
+    def frozen_reads(self) -> list[Cloze]:
+        """Return the prompts that the frozen model also reads for an answer."""
+        return [self.plan_.cloze.plain] if own_share(self.tensors_) < 1 else []
 
     def loss_curves(self) -> dict[str, tuple[float, ...]]:
         return dict(zip(self.loss_names, map(tuple, self.tensors_["losses"].T.tolist()), strict=True))
