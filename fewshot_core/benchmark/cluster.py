@@ -14,13 +14,17 @@ _RETRIES = 3
 
 
 def on_ray(address: str, work: Callable[[Piece], Outcome], pieces: Sequence[Piece]) -> Iterator[Outcome]:
-    """Outcomes as they end. Each piece takes one GPU where the cluster has any, or else one core."""
+    """Run `work` on each piece on the cluster at `address`, and yield the outcomes as they finish.
+
+    Each piece takes one GPU where the cluster has any, or else one core.
+    """
     ray = _connect(address)
     try:
         needs = {"num_gpus": 1} if ray.cluster_resources().get("GPU") else {"num_cpus": 1}
         # Workers stay, so that each loads the model once.
         remote = ray.remote(max_retries=_RETRIES, max_calls=0, **needs)(work)
-        waiting, failure = [remote.remote(piece) for piece in pieces], None
+        waiting = [remote.remote(piece) for piece in pieces]
+        failure = None
         while waiting:
             (ended,), waiting = ray.wait(waiting)
             try:
@@ -62,8 +66,10 @@ def _connect(address: str) -> Any:
 
 @contextmanager
 def _without_api_server() -> Iterator[None]:
-    """Ray starts this server even with the dashboard off, and it probes the clouds' metadata addresses even
-    with usage statistics off. No option stops it, and tasks do not need it.
+    """Keep Ray from starting its API server, which tasks do not need.
+
+    Ray starts it even with the dashboard off, and it probes the clouds' metadata addresses even with usage
+    statistics off. No option stops it.
     """
     from ray._private.node import Node
 

@@ -20,12 +20,15 @@ _SEPARATOR_NOTE = "goes immediately before {mask}"
 
 @dataclass(frozen=True)
 class PaperPrompt:
+    """A template and its label words, as a paper gives them for one task."""
+
     source: str  # "perfect", as the KNN-C paper uses, or "lm-bff", as ConsPrompt does
     template: str
     label_words: dict[str, str]
     notes: str = ""
 
     def prepare(self, example: Example) -> Example:
+        """Edit an example's text as the notes ask, such as by dropping its final punctuation."""
         fields = example.row.as_dict()
         for pattern, edit in _EDITS.items():
             for name in re.findall(pattern, self.notes):
@@ -33,14 +36,17 @@ class PaperPrompt:
         return replace(example, row=Row.of(fields))
 
     def template_for(self, has_demonstrations: bool) -> str:
-        """In KNN-C's equation 3 a separator ends an example. A second one would cut the example in two."""
+        """Return the template, with the pair separator that the notes ask for unless it has demonstrations.
+
+        In KNN-C's equation 3 a separator ends an example, so a second one would cut the example in two.
+        """
         if _SEPARATOR_NOTE in self.notes and not has_demonstrations:
             return self.template.replace("{mask}", "{sep}{mask}")
         return self.template
 
 
 def read_prompts(data: Path) -> dict[str, list[PaperPrompt]]:
-    """By task."""
+    """Return the prompts in `data`/templates.json by task, or none if there is no such file."""
     path = data / "templates.json"
     if not path.exists():
         return {}

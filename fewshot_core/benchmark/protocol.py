@@ -9,7 +9,7 @@ from ..core.errors import InputError
 from ..core.rows import Example
 from ..core.splits import assign_folds, draw_shots, sample_rows
 from ..evaluation.experiment import Experiment
-from ..evaluation.variant_names import settings_named_by, variant_name
+from ..evaluation.variant_names import settings_named_by
 from ..methods.blend.entailed import TRAINED_ON
 from ..methods.capabilities import SeveralLabels, Tuned
 from ..methods.registry import base_of, is_own, method_named
@@ -27,7 +27,9 @@ _REDUCED_TEMPLATES = ("{text} It was {mask}.", "{text} This is {mask}.", "{text}
 
 @dataclass(frozen=True)
 class Protocol:
-    variants: Sequence[str]  # methods and variants, as the results are to call them
+    """The options of a benchmark. Those left as None follow the reduced protocol, or the `full` one."""
+
+    variants: Sequence[str]  # names of methods and variants
     shots: Sequence[int] = (16,)
     full: bool = False
     splits: int | None = None
@@ -41,7 +43,9 @@ class Protocol:
 
 
 @dataclass(frozen=True)
-class Cell:
+class BenchmarkCell:
+    """One run: a method on one split under one template."""
+
     task: str
     variant: str
     shots: int
@@ -51,62 +55,67 @@ class Cell:
     development: tuple[Example, ...]
 
     @property
-    def method(self) -> str:
-        return variant_name(self.variant)
-
-    @property
     def was_trained_on_task(self) -> bool:
-        settings = {**method_named(self.method).defaults(), **self.experiment.parameters(self.method)}
+        settings = {**method_named(self.variant).defaults(), **self.experiment.parameters(self.variant)}
         seen = TRAINED_ON.get(settings.get("entailment_model", ""), ())
         return settings.get("use_entailment", True) and self.task.lower() in seen
 
     @property
     def unsuited(self) -> str:
-        """Why it is not to be run, if it is not."""
+        """The reason to skip this cell, or "" if it can run."""
         if self.was_trained_on_task:
             return f"{self.variant} is not scored on {self.task}, which its model was trained on."
-        if self.experiment.is_multi_label and not issubclass(method_named(self.method), SeveralLabels):
+        if self.experiment.is_multi_label and not issubclass(method_named(self.variant), SeveralLabels):
             return f"{self.variant} is not scored on {self.task}: it gives each text one label."
         return ""
 
 
 def set_aside_test(examples: Sequence[Example]) -> tuple[tuple[Example, ...], tuple[Example, ...]]:
-    """The pool that splits are drawn from, and a third of each class as test rows."""
+    """Split examples into those to draw training splits from, and a third of each class to test on."""
     folds = assign_folds(examples, 3, _TEST_SAMPLE_SEED)
-    pool, test = (
-        tuple(e for e, f in zip(examples, folds, strict=True) if (f == 2) == held) for held in (0, 1)
-    )
+    training = tuple(example for example, fold in zip(examples, folds, strict=True) if fold != 2)
+    test = tuple(example for example, fold in zip(examples, folds, strict=True) if fold == 2)
     if not test:
         raise InputError("There are too few examples to set any aside for scoring. Add more, or give --test.")
-    return pool, test
+    return training, test
 
 
 def cells(
     protocol: Protocol,
     task: str,
-    pool: Sequence[Example],
+    training: Sequence[Example],
     test: Sequence[Example],
     prompts: Sequence[PaperPrompt],
-) -> Iterator[Cell]:
-    """Cells that share forward passes come one after another."""
-    is_pair = pool[0].row.text_b is not None
-    splits = protocol.splits or (len(SPLIT_SEEDS) if protocol.full else 1 if is_pair else 3)
-    limit = protocol.limit or (None if protocol.full else 200 if is_pair else 300)
+) -> Iterator[BenchmarkCell]:
+    """Yield every cell of one task. Cells that share forward passes come one after another."""
+    is_pair = training[0].row.text_b is not None
+    reduced_limit = 200 if is_pair else 300
+    limit = protocol.limit or (None if protocol.full else reduced_limit)
     scored = sample_rows(test, limit, _TEST_SAMPLE_SEED)
-    seeds = (*SPLIT_SEEDS, *range(SPLIT_SEEDS[-1] + 1, SPLIT_SEEDS[-1] + splits))[:splits]
-    for shots, seed in product(protocol.shots, (seed + protocol.seed for seed in seeds)):
-        train, rest = draw_shots(pool, shots, seed)  # first, so that a small class fills the training split
-        splits_of = train, draw_shots(rest, shots, seed)[0], scored
+    for shots, seed in product(protocol.shots, _split_seeds(protocol, is_pair)):
+        # The training split is drawn first, so that a small class fills it.
+        train, rest = draw_shots(training, shots, seed)
+        development, _ = draw_shots(rest, shots, seed)
+        splits = train, development, scored
         for prompt in (*prompts, None):
             for variant in protocol.variants:
                 if prompt in _prompts_for(protocol, variant, prompts, is_pair):
-                    yield from _runs(protocol, task, variant, shots, seed, prompt, splits_of)
+                    yield from _runs(protocol, task, variant, shots, seed, prompt, splits)
+
+
+def _split_seeds(protocol: Protocol, is_pair: bool) -> list[int]:
+    """Return a seed for each split: the papers' five first, then the numbers that follow them."""
+    reduced_count = 1 if is_pair else 3
+    count = protocol.splits or (len(SPLIT_SEEDS) if protocol.full else reduced_count)
+    seeds = (*SPLIT_SEEDS, *range(SPLIT_SEEDS[-1] + 1, SPLIT_SEEDS[-1] + count))
+    return [seed + protocol.seed for seed in seeds[:count]]
 
 
 def _prompts_for(
     protocol: Protocol, variant: str, prompts: Sequence[PaperPrompt], is_pair: bool
 ) -> Sequence[PaperPrompt | None]:
-    kind = method_named(variant_name(variant))
+    """Return the papers' prompts that a variant runs under. None stands for the library's own prompt."""
+    kind = method_named(variant)
     if not prompts:
         return [None]
     from_lm_bff = issubclass(kind, Tuned) and (is_pair or protocol.full)
@@ -128,24 +137,24 @@ def _runs(
     seed: int,
     prompt: PaperPrompt | None,
     splits: tuple[Sequence[Example], ...],
-) -> Iterator[Cell]:
-    name = variant_name(variant)
-    accepted = method_named(name).defaults()
+) -> Iterator[BenchmarkCell]:
+    """Yield a cell for each training seed. `splits` holds the training, development and test rows."""
+    accepted = method_named(variant).defaults()
     as_published = {
         "demo_sets": "all" if protocol.full else 4,
         "center": False,
         "preset": "paper" if protocol.full else "quick",
     }
-    is_in_a_paper = is_own(name) and base_of(name) not in _IN_NEITHER_PAPER
-    own = {key: value for key, value in as_published.items() if key in accepted and is_in_a_paper}
-    own |= {**settings_named_by(name), **protocol.settings.get(name, {})}
+    is_in_a_paper = is_own(variant) and base_of(variant) not in _IN_NEITHER_PAPER
+    chosen = {key: value for key, value in as_published.items() if key in accepted and is_in_a_paper}
+    chosen |= {**settings_named_by(variant), **protocol.settings.get(variant, {})}
     prepare = prompt.prepare if prompt and "templates" in accepted else lambda example: example
     train, development, test = (tuple(map(prepare, split)) for split in splits)
-    for repeat in range(_FULL_TRAINING_SEEDS.get(base_of(name), 1) if protocol.full else 1):
+    for repeat in range(_FULL_TRAINING_SEEDS.get(base_of(variant), 1) if protocol.full else 1):
         experiment = Experiment(
             train,
             test,
-            settings={name: own},
+            settings={variant: chosen},
             seed=seed + 1000 * repeat,
             is_multi_label=protocol.is_multi_label,
         ).with_default_prompt()
@@ -153,7 +162,10 @@ def _runs(
             theirs = {label: (word,) for label, word in prompt.label_words.items()}
             template = prompt.template_for(has_demonstrations="demo_sets" in accepted)
             experiment = replace(experiment, templates=(template,), label_words=theirs)
-        templates, words = protocol.templates or experiment.templates, protocol.label_words
+        templates = protocol.templates or experiment.templates
+        words = protocol.label_words
         experiment = replace(experiment, templates=templates, label_words=words or experiment.label_words)
-        source = "own" if protocol.templates or words else prompt.source if prompt else "library"
-        yield Cell(task, variant, shots, seed, source, experiment, development)
+        source = prompt.source if prompt else "library"
+        if protocol.templates or words:
+            source = "own"
+        yield BenchmarkCell(task, variant, shots, seed, source, experiment, development)

@@ -10,7 +10,6 @@ from pathlib import Path
 
 from ..core.progress import Watch, report, span
 from ..evaluation.scoring import fit_on, score_on
-from ..evaluation.variant_names import settings_named_by
 from ..methods.capabilities import Tuned
 from ..methods.contract import Task
 from ..methods.registry import base_of, is_own, method_named
@@ -18,22 +17,29 @@ from ..readers import read_file
 from ..runtime import load_backbone
 from .cluster import on_ray
 from .prompts import read_prompts
-from .protocol import Cell, Protocol, cells
-from .results import Result, ResultsFile
+from .protocol import BenchmarkCell, Protocol, cells
+from .results import CellResult, ResultsFile
 
 
-def plan_cells(protocol: Protocol, data: Path, tasks: Sequence[str]) -> list[Cell]:
-    prompts, planned = read_prompts(data), list[Cell]()
+def plan_cells(protocol: Protocol, data: Path, tasks: Sequence[str]) -> list[BenchmarkCell]:
+    """Return every cell of the named tasks, which are read from the folder `data`."""
+    prompts = read_prompts(data)
+    planned: list[BenchmarkCell] = []
     for task in tasks:
-        pool, test = (read_file(data / task / name).examples for name in ("train.jsonl", "test.jsonl"))
-        planned += cells(protocol, task, pool, test, prompts.get(task, []))
+        training = read_file(data / task / "train.jsonl").examples
+        test = read_file(data / task / "test.jsonl").examples
+        planned += cells(protocol, task, training, test, prompts.get(task, []))
     return planned
 
 
 def reproduce(
-    planned: Sequence[Cell], model: str | None, file: ResultsFile, watch: Watch, ray: str | None = None
-) -> list[Result]:
-    """Every cell's result. Those already in `file` are not run again."""
+    planned: Sequence[BenchmarkCell],
+    model: str | None,
+    file: ResultsFile,
+    watch: Watch,
+    ray: str | None = None,
+) -> list[CellResult]:
+    """Run the cells that `file` lacks, on Ray if `ray` is an address, and return every cell's result."""
     with watch("Model", 0):
         backbone = load_backbone(model)
     pinned = [
@@ -53,21 +59,20 @@ def reproduce(
         if key not in file.results:
             with watch(f"{number}/{len(planned)} {cell.task}, {cell.variant}, split {cell.split_seed}", 0):
                 file.add(_run_cell(key, cell))
-    return [replace(file.results[key], variant=cell.variant) for key, cell in zip(keys, pinned, strict=True)]
+    return [file.results[key] for key in keys]
 
 
-def _key(cell: Cell) -> str:
-    """Precision is left out, so that one results file can be resumed on another machine."""
-    experiment, version = cell.experiment, method_named(cell.method).description.version
-    # Results files spell an ablation with a slash.
-    name = cell.method.replace("@", "/") if settings_named_by(cell.method) else cell.method
-    key = f"{name}:{experiment.score_key(experiment.input_key(cell.method))}"
+def _key(cell: BenchmarkCell) -> str:
+    """Return the key of a cell's result. It leaves precision out, so that another machine can resume."""
+    experiment = cell.experiment
+    version = method_named(cell.variant).description.version
+    key = f"{cell.variant}:{experiment.score_key(experiment.input_key(cell.variant))}"
     key += f":{version}" if version > 1 else ""
-    return key if is_own(cell.method) else f"{key}:{code_digest(base_of(cell.method))}"
+    return key if is_own(cell.variant) else f"{key}:{code_digest(base_of(cell.variant))}"
 
 
 def code_digest(method: str) -> str:
-    """Of the source of a plug-in's whole package, whose author may change it without raising its version."""
+    """Return a hash of a plug-in's whole package, since its author may edit it without a new version."""
     package = sys.modules[method_named(method).__module__.partition(".")[0]]
     files = [path for folder in getattr(package, "__path__", ()) for path in Path(folder).rglob("*.py")]
     digest = hashlib.sha256()
@@ -76,43 +81,47 @@ def code_digest(method: str) -> str:
     return digest.hexdigest()[:16]
 
 
-def _sharing_passes(keyed: Mapping[str, Cell]) -> list[dict[str, Cell]]:
-    """Cells that read the same prompts through the frozen model go to one worker."""
+def _sharing_passes(keyed: Mapping[str, BenchmarkCell]) -> list[dict[str, BenchmarkCell]]:
+    """Group the cells that send the same prompts through the frozen model, so that one worker runs them."""
 
-    def passes(item: tuple[str, Cell]) -> object:
+    def passes(item: tuple[str, BenchmarkCell]) -> object:
         key, cell = item
-        is_tuned = issubclass(method_named(cell.method), Tuned)
+        is_tuned = issubclass(method_named(cell.variant), Tuned)
         return key if is_tuned else (cell.task, cell.shots, cell.split_seed, cell.experiment.templates)
 
     return [dict(group) for _, group in groupby(keyed.items(), passes)]
 
 
-def _run_cells(keyed: Mapping[str, Cell]) -> list[Result]:
+def _run_cells(keyed: Mapping[str, BenchmarkCell]) -> list[CellResult]:
     return [_run_cell(key, cell) for key, cell in keyed.items()]
 
 
-def _run_cell(key: str, cell: Cell) -> Result:
+def _run_cell(key: str, cell: BenchmarkCell) -> CellResult:
     experiment = cell.experiment
-    method = experiment.build(cell.method)
+    method = experiment.build(cell.variant)
     with span(0.0, 0.3):
         fit = fit_on(
             method, Task.of(experiment.train, cell.development, is_multi_label=experiment.is_multi_label)
         )
     with span(0.3, 1.0):
         score = score_on(fit, experiment.test)
-    described = cell.task, cell.variant, cell.shots, cell.split_seed, cell.source, len(score.truths)
-    measured = score.accuracy, score.macro_f1, score.calibration_error
-    seconds = round(score.fit_seconds + score.predict_seconds, 1)
     hardware = replace(
         load_backbone(experiment.model, experiment.revision).hardware, precision=method.plan_.precision
     )
-    return Result(
-        key,
-        *described,
-        *measured,
-        seconds,
-        str(hardware),
-        dict(method.plan_.settings),
+    return CellResult(
+        key=key,
+        task=cell.task,
+        variant=cell.variant,
+        shots=cell.shots,
+        split_seed=cell.split_seed,
+        source=cell.source,
+        rows=len(score.truths),
+        accuracy=score.accuracy,
+        macro_f1=score.macro_f1,
+        calibration_error=score.calibration_error,
+        seconds=round(score.fit_seconds + score.predict_seconds, 1),
+        hardware=str(hardware),
+        settings=dict(method.plan_.settings),
         micro_f1=score.micro_f1 if score.is_multi_label else None,
         row_values=score.row_values.round(3).tolist(),
     )

@@ -5,7 +5,7 @@ import os
 from collections import defaultdict
 from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import cache
 from pathlib import Path
 from statistics import fmean, stdev
@@ -13,7 +13,6 @@ from typing import Any
 
 from ..core.errors import StoreError
 from ..core.resources import bundled
-from ..evaluation.variant_names import variant_name
 
 _OPENING = '{"key": "'
 # Methods that only one paper's table has, whichever templates they ran under here.
@@ -24,7 +23,9 @@ _ONE_PAPER = {
 
 
 @dataclass(frozen=True)
-class Result:
+class CellResult:
+    """The score of one cell: a method on one split under one template."""
+
     key: str  # a digest of the cell's rows, prompt, model and settings
     task: str
     variant: str
@@ -43,11 +44,14 @@ class Result:
 
     @property
     def value(self) -> float:
+        """The score that ranks methods: accuracy, or micro-F1 with several labels a text."""
         return self.accuracy if self.micro_f1 is None else self.micro_f1
 
 
 @dataclass(frozen=True)
 class Summary:
+    """The scores of one variant on one task, over all its splits and templates."""
+
     task: str
     variant: str
     shots: int
@@ -60,9 +64,11 @@ class Summary:
 
 
 class ResultsFile:
+    """A JSON Lines file of results, to which each new one is appended at once."""
+
     def __init__(self, path: Path) -> None:
         self._path = path
-        self.results: dict[str, Result] = {}
+        self.results: dict[str, CellResult] = {}
         try:
             content = path.read_text(encoding="utf-8") if path.exists() else ""
         except (OSError, ValueError) as error:
@@ -71,11 +77,11 @@ class ResultsFile:
             raise StoreError(f"{path} holds something else. Choose another file with --results.")
         for line in content.splitlines():
             with suppress(ValueError, TypeError):  # a kill may have cut a line short
-                result = Result(**json.loads(line))
+                result = _with_current_spelling(CellResult(**json.loads(line)))
                 self.results[result.key] = result
         self._needs_line_end = bool(content) and not content.endswith("\n")
 
-    def add(self, result: Result) -> None:
+    def add(self, result: CellResult) -> None:
         try:
             with self._path.open("a", encoding="utf-8") as file:
                 file.write("\n" * self._needs_line_end + json.dumps(asdict(result)) + "\n")
@@ -83,7 +89,18 @@ class ResultsFile:
                 os.fsync(file.fileno())
         except OSError as error:
             raise StoreError(f"{self._path} cannot be written ({error.strerror}). Choose another.") from error
-        self.results[result.key], self._needs_line_end = result, False
+        self.results[result.key] = result
+        self._needs_line_end = False
+
+
+def _with_current_spelling(result: CellResult) -> CellResult:
+    """Respell knn-c/no-fr, as earlier releases stored it, as knn-c@no-fr in a result's name and key."""
+    name_in_key, colon, digest = result.key.partition(":")
+    return replace(result, key=_respelled(name_in_key) + colon + digest, variant=_respelled(result.variant))
+
+
+def _respelled(variant: str) -> str:
+    return variant if "@" in variant else variant.replace("/", "@", 1)
 
 
 def _is_other_json(line: str) -> bool:
@@ -93,15 +110,15 @@ def _is_other_json(line: str) -> bool:
         return False
 
 
-def grouped(results: Iterable[Result]) -> dict[tuple[str, str, int], list[Result]]:
-    """By task, variant and shots."""
+def grouped(results: Iterable[CellResult]) -> dict[tuple[str, str, int], list[CellResult]]:
+    """Group results by their task, variant and number of shots."""
     groups = defaultdict(list)
     for result in results:
         groups[result.task, result.variant, result.shots].append(result)
     return dict(groups)
 
 
-def summarise(results: Iterable[Result]) -> list[Summary]:
+def summarise(results: Iterable[CellResult]) -> list[Summary]:
     summaries = []
     for key, runs in grouped(results).items():
         values = [run.value for run in runs]
@@ -113,13 +130,14 @@ def summarise(results: Iterable[Result]) -> list[Summary]:
     return summaries
 
 
-def published(result: Result) -> float | None:
-    """The papers' figure for the nearest setting, as a fraction. Theirs are roberta-large's at 16 shots."""
-    tables, settings = _published_tables(), result.settings
+def published(result: CellResult) -> float | None:
+    """Return the papers' accuracy for the nearest setting, if it is roberta-large's at 16 shots."""
+    tables = _published_tables()
+    settings = result.settings
     is_large = str(settings.get("model")).endswith("roberta-large")
     if result.shots != 16 or not is_large or result.source in ("library", "own"):
         return None
-    variant = variant_name(result.variant)
+    variant = result.variant
     if variant in ("consprompt", "consprompt@sim-sampling"):
         table = tables["by_sampling"][settings["sampling"]]
     elif variant == "knn-c" and str(settings["demo_sets"]) in tables["by_demo_sets"]:

@@ -8,7 +8,7 @@ from pathlib import Path
 from ..core.spreadsheet import check_table, table_bytes
 from ..evaluation.verdict import SIGNIFICANCE, holm
 from .paired import paired_gap
-from .results import Result, Summary, grouped, summarise
+from .results import CellResult, Summary, grouped, summarise
 
 _LATEX = {
     "\\": r"\textbackslash{}",
@@ -22,13 +22,15 @@ _LATEX = {
 
 @dataclass(frozen=True)
 class Compared(Summary):
+    """A summary with its gap to a baseline method, and the p-value of that gap."""
+
     against: str | None = None
     gap: float | None = None
     p_value: float | None = None  # allowing for the other methods on this task
 
 
-def compared(results: Sequence[Result], against: str) -> list[Compared]:
-    """Each summary, tested against the variant `against` on the same task and shots."""
+def compared(results: Sequence[CellResult], against: str) -> list[Compared]:
+    """Summarise the results, and test each variant against `against` on the same task and shots."""
     groups = grouped(results)
     rows = {(s.task, s.variant, s.shots): Compared(**asdict(s)) for s in summarise(results)}
     for task, _, shots in [key for key in groups if key[1] == against]:
@@ -42,6 +44,7 @@ def compared(results: Sequence[Result], against: str) -> list[Compared]:
 
 
 def check_name(path: Path) -> None:
+    """Raise `InputError` unless the table can be written in the format that the suffix names."""
     if path.suffix.lower() != ".tex":
         check_table(path)
 
@@ -53,8 +56,9 @@ def as_file(path: Path, rows: Sequence[Compared]) -> bytes:
 
 
 def as_latex(rows: Sequence[Compared]) -> str:
-    """Methods by tasks, as papers have it. It needs no package."""
-    tasks, is_sweep = list(dict.fromkeys(row.task for row in rows)), len({row.shots for row in rows}) > 1
+    """Return a LaTeX table with a row for each method and a column for each task. It needs no package."""
+    tasks = list(dict.fromkeys(row.task for row in rows))
+    is_sweep = len({row.shots for row in rows}) > 1
     lines: dict[str, dict[str, str]] = {}
     for row in rows:
         name = f"{row.variant}, {row.shots} shots" if is_sweep else row.variant

@@ -1,4 +1,4 @@
-"""fewshot benchmark"""
+"""`fewshot benchmark` scores methods over several seeded splits, as the papers do."""
 
 from collections.abc import Sequence
 from contextlib import ExitStack
@@ -29,7 +29,7 @@ from .output import describe_words, print_json, print_table, say, warn, watch
 from .parsing import parse_label_words, parse_method_names, parse_settings, read_labelled
 
 if TYPE_CHECKING:
-    from ..benchmark.protocol import Cell, Protocol
+    from ..benchmark.protocol import BenchmarkCell, Protocol
     from ..benchmark.tables import Compared
 
 
@@ -68,7 +68,7 @@ def benchmark(
     ] = None,
     settings: Settings = None,
     results: Annotated[
-        Path, typer.Option(metavar="FILE", help="Keeps finished cells, to resume from.")
+        Path, typer.Option(metavar="FILE", help="Keeps finished runs, to resume from.")
     ] = Path("benchmark-results.jsonl"),
     output: Annotated[
         list[Path] | None,
@@ -79,7 +79,7 @@ def benchmark(
         typer.Option(metavar="METHOD", help="The baseline of the paired tests. Default: the first."),
     ] = None,
     ray: Annotated[
-        str | None, typer.Option(metavar="ADDRESS", help='Run the cells on Ray. "local" starts it here.')
+        str | None, typer.Option(metavar="ADDRESS", help='Run on a Ray cluster. "local" starts it here.')
     ] = None,
     text_column: TextColumn = None,
     text_b_column: TextBColumn = None,
@@ -114,7 +114,7 @@ def benchmark(
         )
     planned = _suited(planned)
     _show_prompts(planned)
-    say(f"Finished cells are kept in {results}; the same command resumes from there.")
+    say(f"Finished runs are kept in {results}; the same command resumes from there.")
     with ExitStack() as stack:
         stack.enter_context(Output(results))  # for its lock: cells are only ever added to this file
         outputs = [stack.enter_context(Output(path, [train, test])) for path in dict.fromkeys(output or ())]
@@ -129,16 +129,15 @@ def benchmark(
 
 
 def _variants(methods: str, ablations: bool, against: str | None) -> tuple[tuple[str, ...], str]:
-    """Each once, spelled as the user will look for it in the results, and the baseline among them."""
+    """Return the variants to run, each once, and the one among them that the others are tested against."""
     from ..evaluation.variant_names import KNNC_ABLATIONS, variant_name
 
     typed = [*split_words(methods), *(KNNC_ABLATIONS if ablations else ())]
     names = parse_method_names(",".join(typed))
-    shown = {variant_name(each): each.lower() for each in typed if "/" in each}
     baseline = variant_name(against) if against else names[0]
     if baseline not in names:
         raise InputError(f'--against names "{against}", which is not being run. Add it to --methods.')
-    return tuple(shown.get(name, name) for name in names), shown.get(baseline, baseline)
+    return names, baseline
 
 
 def _print(rows: Sequence["Compared"], baseline: str) -> None:
@@ -170,7 +169,7 @@ def _print(rows: Sequence["Compared"], baseline: str) -> None:
     print_table(header, cells)
 
 
-def _papers_cells(protocol: "Protocol", data: Path, tasks: str | None, hub: bool) -> list["Cell"]:
+def _papers_cells(protocol: "Protocol", data: Path, tasks: str | None, hub: bool) -> list["BenchmarkCell"]:
     from ..benchmark.hub import fetch_task
     from ..benchmark.protocol import PAIR_TASKS, SINGLE_TASKS
     from ..benchmark.reproduction import plan_cells
@@ -196,24 +195,24 @@ def _own_cells(
     columns: Columns,
     label_word: list[str] | None,
     settings: list[str] | None,
-) -> list["Cell"]:
+) -> list["BenchmarkCell"]:
     from ..benchmark.protocol import cells, set_aside_test
 
     warnings = list[str]()
-    pool, columns = read_labelled(train, columns, warnings)
+    training, columns = read_labelled(train, columns, warnings)
     if test:
-        test_rows = read_labelled(test, columns, warnings, list(count_labels(pool)))[0]
+        test_rows = read_labelled(test, columns, warnings, list(count_labels(training)))[0]
     else:
-        pool, test_rows = set_aside_test(pool)
-    aligned, mismatches = align_test(pool, test_rows)
-    known = {example.row.key for example in pool}
+        training, test_rows = set_aside_test(training)
+    aligned, mismatches = align_test(training, test_rows)
+    known = {example.row.key for example in training}
     if not (held_out := [example for example in aligned if example.row.key not in known]):
         raise InputError("Every test text is also among the examples. Give other texts, or leave out --test.")
     if copies := len(aligned) - len(held_out):
         warnings.append(f"{copies:,} of the test texts are also among the examples, and so are not scored.")
     if not test:
         say(f"There is no --test, so {len(held_out):,} of the examples are set aside for scoring.")
-    sizes = count_labels(pool)
+    sizes = count_labels(training)
     smallest = min(sizes, key=lambda label: sizes[label])
     if sizes[smallest] <= max(protocol.shots):
         warnings.append(
@@ -224,15 +223,15 @@ def _own_cells(
     words = parse_label_words(label_word, tuple(sizes)) if label_word else {}
     protocol = replace(_with_settings(protocol, settings, tuple(sizes)), label_words=words)
     protocol = replace(protocol, is_multi_label=bool(columns.multi_label))
-    return list(cells(protocol, train.stem, pool, held_out, ()))
+    return list(cells(protocol, train.stem, training, held_out, ()))
 
 
 def _with_settings(protocol: "Protocol", settings: list[str] | None, classes: tuple[str, ...]) -> "Protocol":
-    names = parse_method_names(",".join(protocol.variants))
-    return replace(protocol, settings=parse_settings(settings or [], names, classes))
+    return replace(protocol, settings=parse_settings(settings or [], tuple(protocol.variants), classes))
 
 
-def _suited(planned: Sequence["Cell"]) -> list["Cell"]:
+def _suited(planned: Sequence["BenchmarkCell"]) -> list["BenchmarkCell"]:
+    """Return the cells that can run, and warn about the others."""
     reasons = dict.fromkeys(filter(None, (cell.unsuited for cell in planned)))
     if not (left := [cell for cell in planned if not cell.unsuited]):
         raise InputError(" ".join([*reasons, "Choose other --methods."]))
@@ -240,15 +239,15 @@ def _suited(planned: Sequence["Cell"]) -> list["Cell"]:
     return left
 
 
-def _show_prompts(planned: Sequence["Cell"]) -> None:
+def _show_prompts(planned: Sequence["BenchmarkCell"]) -> None:
     users: dict[str, dict[str, None]] = {}
     for cell in planned:
-        given = cell.experiment.parameters(cell.method)
+        given = cell.experiment.parameters(cell.variant)
         templates = given.get("templates") or ()
         shown = [templates] if isinstance(templates, str) else list(templates)
         shown += [describe_words(given["label_words"])] if given.get("label_words") else []
         if shown:
-            users.setdefault(f"{cell.task}: {' | '.join(shown)}", {})[cell.method] = None
+            users.setdefault(f"{cell.task}: {' | '.join(shown)}", {})[cell.variant] = None
     for prompt, names in users.items():
         say(f"{prompt} (for {', '.join(names)})")
 

@@ -1,6 +1,8 @@
-"""A variant is a method under other settings, named METHOD@TAG. Some tags stand for settings of their own."""
+"""Names of variants. A variant is a method with other settings, and is called METHOD@TAG.
 
-import re
+Some tags, such as the "no-fr" in knn-c@no-fr, stand for settings. Any other tag is only a name.
+"""
+
 from typing import Any
 
 from ..core.errors import InputError
@@ -17,23 +19,24 @@ KNNC_ABLATIONS: dict[str, dict[str, Any]] = {
 
 
 def named_variants(method: str) -> dict[str, dict[str, Any]]:
-    declared = method_named(method).description.ablations
-    theirs = {name: own for name, own in KNNC_ABLATIONS.items() if base_of(name) == method}
-    return {f"{method}@{tag}": dict(own) for tag, own in declared.items()} | theirs
+    """Return the settings of each of the method's predefined variants, by the variant's name."""
+    ablations = method_named(method).description.ablations
+    declared = {f"{method}@{tag}": dict(settings) for tag, settings in ablations.items()}
+    from_paper = {name: settings for name, settings in KNNC_ABLATIONS.items() if base_of(name) == method}
+    return declared | from_paper
 
 
 def settings_named_by(name: str) -> dict[str, Any]:
-    """What its tag stands for, in any letter case. Any other tag is only a name."""
+    """Return the settings that a variant's tag stands for, in any letter case, or {} if it has none."""
     known = {variant.lower(): own for variant, own in named_variants(base_of(name)).items()}
     return known.get(name.lower(), {})
 
 
 def variant_name(typed: str) -> str:
-    """A checked name. A tag that stands for settings may also follow a slash."""
-    method, mark, tag = re.split("([@/]|$)", typed.strip(), maxsplit=1)
-    name = method.lower() + (f"@{tag}" if mark else "")
+    """Return a typed name with its method in lower case. Raise `InputError` if there is no such method."""
+    method, at_sign, tag = typed.strip().partition("@")
+    if "/" in method:
+        raise InputError(f'There is no method "{typed}". A variant is written as knn-c@no-fr.', "settings")
+    name = method.lower() + at_sign + tag
     method_named(name)
-    if mark == "/" and not settings_named_by(name):
-        offered = ", ".join(named_variants(base_of(name))) or f"{base_of(name)}@TAG, with a --set of its own"
-        raise InputError(f'There is no ablation "{typed}". Use {offered}.', "settings")
     return name

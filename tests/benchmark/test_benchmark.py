@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import pytest
 
-from fewshot_core.benchmark.hub import SOURCES, fetch_task
+from fewshot_core.benchmark.hub import HUB_TASKS, fetch_task
 from fewshot_core.benchmark.prompts import read_prompts
 from fewshot_core.benchmark.protocol import (
     PAIR_TASKS,
@@ -15,7 +15,7 @@ from fewshot_core.benchmark.protocol import (
     cells,
     set_aside_test,
 )
-from fewshot_core.benchmark.results import Result, published
+from fewshot_core.benchmark.results import CellResult, published
 from fewshot_core.core.rows import Example, Row, count_labels
 from fewshot_core.evaluation.variant_names import KNNC_ABLATIONS
 from fewshot_core.methods.base import Method
@@ -139,8 +139,7 @@ def test_a_run_resumes_after_a_kill_and_fits_on_no_test_row(fewshot, data, tiny_
         ("knn-c", "perfect", {"demo_sets": 4}, 0.917),
         ("knn-c", "perfect", {"demo_sets": 16}, 0.926),
         ("consprompt", "perfect", {"sampling": "label"}, 0.931),
-        ("knn-c/centred", "perfect", {}, None),
-        ("knn-c/no-fr", "perfect", {}, 0.927),
+        ("knn-c@centred", "perfect", {}, None),
         ("knn-c@no-fr", "perfect", {}, 0.927),
         ("perfect", "lm-bff", {}, 0.907),
         ("supcon", "perfect", {}, 0.906),
@@ -151,7 +150,7 @@ def test_a_run_resumes_after_a_kill_and_fits_on_no_test_row(fewshot, data, tiny_
 )
 def test_the_published_figure_is_for_the_same_setting(variant, source, settings, figure):
     settings = {"model": "FacebookAI/roberta-large", **settings}
-    assert published(Result("", "sst2", variant, 16, 13, source, 1, 0, 0, 0, 0, "", settings)) == figure
+    assert published(CellResult("", "sst2", variant, 16, 13, source, 1, 0, 0, 0, 0, "", settings)) == figure
 
 
 def test_hub_tasks_are_fetched_once_into_the_folder(fewshot, tmp_path, tiny_model, monkeypatch):
@@ -165,7 +164,7 @@ def test_hub_tasks_are_fetched_once_into_the_folder(fewshot, tmp_path, tiny_mode
     for split, numbers in (("train", range(12)), ("test", range(10, 16))):
         lines = ({"premise": f"It is {n}.", "hypothesis": "It is so.", "label": n % 4 - 1} for n in numbers)
         (source / f"{split}.jsonl").write_text("\n".join(map(json.dumps, lines)))
-    monkeypatch.setitem(SOURCES, "snli", replace(SOURCES["snli"], path=str(source)))
+    monkeypatch.setitem(HUB_TASKS, "snli", replace(HUB_TASKS["snli"], path=str(source)))
 
     fetch_task("snli", data)
     train, test = (read_file(data / "snli" / f"{split}.jsonl").examples for split in ("train", "test"))
@@ -181,7 +180,7 @@ def test_hub_tasks_are_fetched_once_into_the_folder(fewshot, tmp_path, tiny_mode
     out, err = fewshot(*command, data, "--model", tiny_model, "--results", tmp_path / "results.jsonl")
     assert [(row["task"], row["runs"]) for row in out["results"]] == [("snli", 1)]
     assert "the library's prompts are used" in err
-    assert set(SOURCES) == {*SINGLE_TASKS, *PAIR_TASKS}
+    assert set(HUB_TASKS) == {*SINGLE_TASKS, *PAIR_TASKS}
 
 
 def test_a_users_own_file_prompt_and_method_run_on_more_than_five_splits(fewshot, tmp_path, tiny_model):

@@ -9,7 +9,7 @@ import pytest
 from scipy.stats import ttest_rel
 
 from fewshot_core.benchmark.paired import paired_gap
-from fewshot_core.benchmark.results import Result
+from fewshot_core.benchmark.results import CellResult
 from fewshot_core.benchmark.tables import as_latex, compared
 from fewshot_core.cli.parsing import parse_method_names, parse_settings
 from fewshot_core.core.errors import InputError
@@ -31,7 +31,9 @@ class Mine(Method):
 
 def runs(variant, correct, task="task"):
     return [
-        Result("", task, variant, 16, seed, "own", len(own), own.mean(), 0, 0, 0, "", {}, None, own.tolist())
+        CellResult(
+            "", task, variant, 16, seed, "own", len(own), own.mean(), 0, 0, 0, "", {}, None, own.tolist()
+        )
         for seed, own in enumerate(np.asarray(correct, int))
     ]
 
@@ -65,15 +67,15 @@ def test_latex_keeps_names_as_text_and_stars_what_differs():
 
 
 def test_a_variant_has_one_meaning_however_it_is_spelled():
-    names = parse_method_names("KNN-C/no-fr, knn-c@no-fr, knn-c@FR-off, knn-c@mine")
+    names = parse_method_names("KNN-C@no-fr, knn-c@no-fr, knn-c@FR-off, knn-c@mine")
     assert names == ("knn-c@no-fr", "knn-c@FR-off", "knn-c@mine")
-    assert parse_settings(["knn-c.k=2", "knn-c/no-fr.tau=1", "knn-c@mine.k=3"], names, ()) == {
+    assert parse_settings(["knn-c.k=2", "knn-c@no-fr.tau=1", "knn-c@mine.k=3"], names, ()) == {
         "knn-c@no-fr": {"k": 2, "use_fr": False, "tau": 1},
         "knn-c@FR-off": {"k": 2, "use_fr": False},
         "knn-c@mine": {"k": 3},
     }
-    with pytest.raises(InputError, match=r"no ablation.*knn-c@no-ans"):
-        parse_method_names("knn-c/no-such")
+    with pytest.raises(InputError, match="written as knn-c@no-fr"):
+        parse_method_names("knn-c/no-fr")
 
 
 @pytest.fixture
@@ -98,6 +100,16 @@ def test_tables_are_written_and_no_file_of_the_users_is_lost(fewshot, command, t
     assert "holds something else" in fewshot(*command, "--results", own, code=2)[1]
     assert own.read_bytes() == before
     assert "is not being run" in fewshot(*command, "--against", "icl", code=2)[1]
+
+
+def test_a_results_file_that_spells_a_variant_with_a_slash_is_resumed(fewshot, command, tmp_path):
+    results = tmp_path / "results.jsonl"
+    command += ["--methods", "knn-c@no-ans-fr"]
+    first = fewshot(*command)[0]
+    respelled = results.read_text().replace("knn-c@", "knn-c/")
+    results.write_text(respelled)
+    assert fewshot(*command)[0] == first
+    assert results.read_text() == respelled
 
 
 def test_a_plug_ins_result_is_made_again_once_its_code_has_changed(fewshot, command, tmp_path, monkeypatch):
