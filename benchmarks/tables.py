@@ -1,75 +1,113 @@
-"""Rewrites the tables of docs/measurements/accuracy.md from the results files in benchmarks/results/.
+"""Rewrite the tables of docs/measurements/accuracy.md from the files in benchmarks/results/.
 
 python -m benchmarks.tables
 
 A table stands between `<!-- NAME: TASK TASK ... -->` and `<!-- end -->`, and shows NAME.jsonl on those tasks.
-It has a row for each method that has run on them all.
+The one that names no tasks is the reproduction of both papers.
 """
 
 import re
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 from statistics import fmean
 
 from scipy.stats import ttest_rel
 
-from fewshot_core.benchmark.results import Result, ResultsFile, Summary, summarise
+from fewshot_core.benchmark.protocol import SINGLE_TASKS
+from fewshot_core.benchmark.results import CellResult, ResultsFile, Summary, summarise
 
 RESULTS = Path(__file__).with_name("results")
 PAGE = Path(__file__).parents[1] / "docs" / "measurements" / "accuracy.md"
-OURS = ("knn-c/centred", "blend", "blend@entailment", "entailment")
-# These ran on roberta-base, and are shown beside the papers' figures for roberta-large all the same.
-_BESIDE_LARGE = ("baselines",)
-_TABLE = re.compile(r"(<!-- (\w+): ([\w ]+) -->\n).*?(<!-- end -->)", re.DOTALL)
+_TABLE = re.compile(r"(<!-- (\w+):([\w ]*) -->\n).*?(<!-- end -->)", re.DOTALL)
+_KNNC_PAIR_TASKS = ("cb", "rte", "qnli", "mrpc", "qqp", "wic")
+_KNNC_COLUMNS = {
+    "pv-zero": "PV-Zero",
+    "icl": "ICL",
+    "icl-cc": "ICL+CC",
+    "knn-c": "KNN-C",
+    "knn-c@no-fr": "No FR",
+    "knn-c@no-ans-fr": "No FR or ANS",
+}
+_CONSPROMPT_COLUMNS = {
+    "prompt-ft": "Prompt-FT",
+    "consprompt@sim-sampling": "ConsPrompt, `sim`",
+    "consprompt": "ConsPrompt, `label`",
+}
+_CONSPROMPT_TASKS = ("sst2", "sst5", "trec", "qnli", "snli")
+_MEANS = {
+    "Six single-text tasks": (SINGLE_TASKS, _KNNC_COLUMNS),
+    "Six pair tasks": (_KNNC_PAIR_TASKS, _KNNC_COLUMNS),
+    "ConsPrompt's five": (_CONSPROMPT_TASKS, _CONSPROMPT_COLUMNS),
+}
 
 
-def table(results: Sequence[Result], tasks: Sequence[str]) -> str:
-    """Published figures are in brackets."""
-    results = [result for result in results if result.task in tasks]
-    found = {(summary.variant, summary.task): summary for summary in summarise(results)}
-    rows = [["", *tasks, "mean", "calibration error"], ["---"] * (len(tasks) + 3)]
-    others = dict.fromkeys(result.variant for result in results if result.variant not in OURS)
-    for variant in (*others, *OURS):
-        summaries = [found[variant, task] for task in tasks if (variant, task) in found]
-        if len(summaries) < len(tasks):
-            continue
-        theirs = [summary.published for summary in summaries if summary.published is not None]
-        mean = f"**{100 * fmean(summary.mean for summary in summaries):.1f}**"
-        mean += _published(fmean(theirs) if len(theirs) == len(tasks) else None)
-        error = fmean(result.calibration_error for result in results if result.variant == variant)
-        name = f"`{variant}`" + " (ours)" * (variant in OURS)
-        rows.append([name, *map(_cell, summaries), mean, f"{error:.3f}"])
-    return "".join(f"| {' | '.join(row)} |\n" for row in rows)
+def results_in(name: str) -> list[CellResult]:
+    """Return the committed results of benchmarks/results/`name`.jsonl."""
+    return list(ResultsFile(RESULTS / f"{name}.jsonl").results.values())
 
 
-def paired_gain(results: Sequence[Result], variant: str, other: str) -> str:
-    """In points, over the tasks and splits that both have run on."""
-    ours, theirs = (
-        {(r.task, r.split_seed): 100 * r.accuracy for r in results if r.variant == v}
-        for v in (variant, other)
-    )
-    first, second = ([scores[key] for key in ours if key in theirs] for scores in (ours, theirs))
+def methods_table(results: Sequence[CellResult], tasks: Sequence[str]) -> str:
+    """Return a Markdown table of accuracy, with a row for each method that has run on all the tasks."""
+    found = _by_variant_and_task(results)
+    rows = []
+    for variant in dict.fromkeys(result.variant for result in results):
+        if all((variant, task) in found for task in tasks):
+            means = [100 * found[variant, task].mean for task in tasks]
+            rows.append([f"`{variant}`", *(f"{mean:.1f}" for mean in means), f"**{fmean(means):.1f}**"])
+    return _markdown(["Method", *tasks, "Mean"], rows)
+
+
+def papers_table(results: Sequence[CellResult]) -> str:
+    """Return a Markdown table of both papers' methods by task, with the published figures in brackets."""
+    found = _by_variant_and_task(results)
+    columns = _KNNC_COLUMNS | _CONSPROMPT_COLUMNS
+    rows = []
+    for task in (*SINGLE_TASKS, *_KNNC_PAIR_TASKS, "snli"):
+        figures = (beside_published([found[v, task]]) if (v, task) in found else "" for v in columns)
+        rows.append([task, *figures])
+    for title, (tasks, variants) in _MEANS.items():
+        means = {variant: beside_published([found[variant, task] for task in tasks]) for variant in variants}
+        rows.append([f"**{title}**", *(means.get(variant, "") for variant in columns)])
+    return _markdown(["Task", *columns.values()], rows)
+
+
+def beside_published(summaries: Sequence[Summary]) -> str:
+    """Return the summaries' mean accuracy in percent, with the mean published figure in brackets."""
+    ours = fmean(summary.mean for summary in summaries)
+    theirs = fmean(summary.published or float("nan") for summary in summaries)
+    return f"{100 * ours:.1f} ({100 * theirs:.1f})"
+
+
+def paired_gain(results: Sequence[CellResult], variant: str, other: str) -> str:
+    """Describe the lead of `variant` over `other`, on the tasks and splits that both have run on."""
+    ours = {(r.task, r.split_seed): 100 * r.accuracy for r in results if r.variant == variant}
+    theirs = {(r.task, r.split_seed): 100 * r.accuracy for r in results if r.variant == other}
+    shared = [key for key in ours if key in theirs]
+    first = [ours[key] for key in shared]
+    second = [theirs[key] for key in shared]
     low, high = ttest_rel(first, second).confidence_interval()
     gain = fmean(first) - fmean(second)
-    return f"{gain:+.1f} points over {len(first)} runs (95% interval {low:+.1f} to {high:+.1f})"
+    return f"{gain:+.1f} points over {len(shared)} runs (95% interval {low:+.1f} to {high:+.1f})"
 
 
-def _cell(summary: Summary) -> str:
-    spread = "" if summary.deviation is None else f" ± {100 * summary.deviation:.1f}"
-    return f"{100 * summary.mean:.1f}{spread}{_published(summary.published)}"
+def _by_variant_and_task(results: Sequence[CellResult]) -> dict[tuple[str, str], Summary]:
+    return {(summary.variant, summary.task): summary for summary in summarise(results)}
 
 
-def _published(share: float | None) -> str:
-    return "" if share is None else f" ({100 * share:.1f})"
+def _markdown(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
+    lines = ["|" + "".join(f" {cell} |" if cell else "|" for cell in row) for row in (header, *rows)]
+    lines.insert(1, "|---" * len(header) + "|")
+    return "\n".join(lines) + "\n"
 
 
 def with_tables(page: str) -> str:
+    """Return the page's text with every marked table written afresh."""
+
     def fill(found: re.Match[str]) -> str:
-        results = list(ResultsFile(RESULTS / f"{found[2]}.jsonl").results.values())
-        if found[2] in _BESIDE_LARGE:
-            results = [replace(r, settings={**r.settings, "model": "roberta-large"}) for r in results]
-        return f"{found[1]}\n{table(results, found[3].split())}\n{found[4]}"
+        opening, name, tasks, closing = found.groups()
+        results = results_in(name)
+        table = methods_table(results, tasks.split()) if tasks else papers_table(results)
+        return f"{opening}\n{table}\n{closing}"
 
     return _TABLE.sub(fill, page)
 

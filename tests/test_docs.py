@@ -7,11 +7,11 @@ from statistics import fmean
 import pytest
 import typer
 
-from benchmarks.tables import PAGE, RESULTS, paired_gain, with_tables
+from benchmarks.tables import PAGE, beside_published, paired_gain, results_in, with_tables
 from fewshot_core import cli
 from fewshot_core.app.starters import READY
 from fewshot_core.benchmark.protocol import SINGLE_TASKS
-from fewshot_core.benchmark.results import ResultsFile, summarise
+from fewshot_core.benchmark.results import summarise
 from fewshot_core.methods.registry import methods
 from fewshot_core.store.archive import read_export
 from ui.console import serve
@@ -57,33 +57,38 @@ def test_every_equation_is_where_the_table_says():
         )
 
 
+def summaries(file, variant, tasks=None):
+    found = summarise(results_in(file))
+    return [s for s in found if s.variant == variant and (tasks is None or s.task in tasks)]
+
+
 def test_the_tables_show_the_committed_results():
     page = PAGE.read_text(encoding="utf-8")
     assert with_tables(page) == page
-    assert "| `knn-c/no-fr` |" in with_tables("<!-- large: trec -->\n<!-- end -->")
+    assert "| `knn-c@centred` |" in with_tables("<!-- base: trec -->\n<!-- end -->")
 
 
 def test_the_readmes_figures_are_those_of_the_results_files():
-    def mean(file, variant, tasks=None, of="mean"):
-        summaries = summarise(ResultsFile(RESULTS / f"{file}.jsonl").results.values())
-        chosen = [getattr(s, of) for s in summaries if s.variant == variant and s.task in (tasks or [s.task])]
-        return f"{100 * fmean(chosen):.1f}"
-
     readme = (ROOT / "README.md").read_text(encoding="utf-8")
-    six, five, both = SINGLE_TASKS, SINGLE_TASKS[:-1], ("mean", "published")
-    expected = [
-        mean("large", v, tasks, of)
-        for v, tasks in (("knn-c", six), ("icl", six), ("knn-c", five))
-        for of in both
+    shown = [f"{ours} ({theirs})" for ours, theirs in re.findall(r"(\S+)% \| (\S+)% published", readme)]
+    assert shown == [
+        beside_published(summaries("papers", "knn-c", SINGLE_TASKS)),
+        beside_published(summaries("papers", "consprompt")),
+        beside_published(summaries("papers", "consprompt@sim-sampling")),
     ]
-    expected += [mean("base", v) for v in ("blend", "prompt-ft", "consprompt", "knn-c", "embedding")]
-    assert re.findall(r"(\d+\.\d)%", readme) == expected
+    first_splits = [r for r in results_in("base") if (r.variant, r.split_seed) == ("blend", 13)]
+    blend = fmean(r.accuracy for r in first_splits if r.task in ("sst2", "cr", "trec", "snips"))
+    assert f"| {blend:.1%} | 89.9% for SetFit" in readme
 
 
-def test_the_page_and_the_manual_say_what_the_contrastive_losses_gained():
-    gain = paired_gain(list(ResultsFile(RESULTS / "base.jsonl").results.values()), "consprompt", "prompt-ft")
+def test_blends_headline_figure_is_that_of_its_defaults():
+    mean = fmean(summary.mean for summary in summaries("blend_large", "blend"))
+    assert f"Blend at its defaults has {100 * mean:.1f}" in PAGE.read_text(encoding="utf-8")
+
+
+def test_the_page_says_what_the_contrastive_losses_gained():
+    gain = paired_gain(results_in("base"), "consprompt", "prompt-ft")
     assert gain in methods()["consprompt"].description.caveat
-    assert gain in " ".join(PAGE.read_text(encoding="utf-8").split())
 
 
 def test_a_space_preloads_every_model_of_the_first_page():
@@ -108,16 +113,8 @@ def test_links_lead_somewhere(page):
 
 
 @pytest.mark.parametrize(
-    ("file", "variant", "other"),
-    [
-        ("large", "blend", "knn-c"),
-        ("base", "blend", "prompt-ft"),
-        ("large", "consprompt", "prompt-ft"),
-        ("ablations", "consprompt/no-batch-loss", "consprompt"),
-        ("ablations", "consprompt/no-prompt-loss", "consprompt"),
-        ("ablations", "consprompt/sim-sampling", "consprompt"),
-    ],
+    ("file", "variant"), [("base", "blend"), ("base", "consprompt"), ("papers", "consprompt@sim-sampling")]
 )
-def test_the_manuals_intervals_are_those_of_the_results_files(file, variant, other):
-    gain = paired_gain(list(ResultsFile(RESULTS / f"{file}.jsonl").results.values()), variant, other)
+def test_the_manuals_intervals_are_those_of_the_results_files(file, variant):
+    gain = paired_gain(results_in(file), variant, "prompt-ft")
     assert gain in " ".join(PAGE.read_text(encoding="utf-8").split())
