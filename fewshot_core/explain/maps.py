@@ -10,7 +10,7 @@ from ..methods.capabilities import Neighbour, Space
 
 
 @dataclass(frozen=True)
-class Panel:
+class Projection:
     positions: list[list[float]]  # (points, 2): training examples, then held-out ones
     purity: float | None
 
@@ -24,19 +24,19 @@ class Panel:
 @dataclass(frozen=True)
 class Map:
     projection: str  # "UMAP", or "PCA" until that is ready
-    before: Panel
-    after: Panel
+    before: Projection
+    after: Projection
 
     @classmethod
     def of(
         cls, spaces: tuple[Space, Space], projection: str, project: Callable[[np.ndarray], np.ndarray]
     ) -> "Map":
-        before, after = (Panel(project(space.points).tolist(), space.purity) for space in spaces)
+        before, after = (Projection(project(space.points).tolist(), space.purity) for space in spaces)
         return cls(projection, before, after)
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> "Map":
-        return cls(stored["projection"], Panel(**stored["before"]), Panel(**stored["after"]))
+        return cls(stored["projection"], Projection(**stored["before"]), Projection(**stored["after"]))
 
     def as_json(self) -> dict[str, Any]:
         return asdict(self)

@@ -11,7 +11,7 @@ import plotly.graph_objects as go
 from fewshot_core.app.analyses.advice import Series
 from fewshot_core.core.cells import labels_cell
 from fewshot_core.core.rows import Example, Row
-from fewshot_core.explain.maps import Panel
+from fewshot_core.explain.maps import Projection as Panel
 from fewshot_core.methods.capabilities import Neighbour
 from fewshot_core.methods.registry import title_of
 

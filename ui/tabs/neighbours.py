@@ -12,7 +12,7 @@ from fewshot_core.app.session.view import View
 from fewshot_core.core.keys import digest
 from fewshot_core.core.rows import count_labels
 from fewshot_core.explain.doubtful_labels import doubts, mistaken
-from fewshot_core.explain.maps import Panel
+from fewshot_core.explain.maps import Projection as Panel
 from fewshot_core.methods.capabilities import HasNeighbours, Neighbour
 
 from ..charts.drawings import scatter
