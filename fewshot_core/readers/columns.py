@@ -5,12 +5,11 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal
 
 from ..core.errors import InputError
-from ..core.notices import Notice
 from ..core.rows import text_key
 from . import clues
+from .choices import GUESS, Alternative, Columns, DoubtfulReading
 from .table import Table, listed, names_of, quoted
 
 LABEL_DOUBT = "doubtful-label-column"
@@ -25,31 +24,6 @@ _PAIRS = {
 } | {f"{stem} 1": (f"{stem} 2",) for stem in ("s", "q", "sent")}
 _PAIR_MARKS = {"1": "2", "a": "b", "left": "right", "first": "second"}
 _DATE = re.compile(r"\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}\b.*")
-
-
-@dataclass(frozen=True, slots=True)
-class Columns:
-    """Columns by header name (in any case) or 1-based number. None: guess. `text_b=""`: not a pair."""
-
-    text: str | None = None
-    text_b: str | None = None
-    label: str | None = None  # or several, as "Theme 1 + Theme 2"
-    multi_label: bool | None = None  # whether a text may have several labels
-    blank_labels: Literal["unlabelled", "none"] | None = None  # what a row without any means, if it may
-
-    def __post_init__(self) -> None:
-        if self.blank_labels not in (None, "unlabelled", "none"):
-            raise InputError(
-                f'Blank labels mean "unlabelled" or "none", not {quoted(str(self.blank_labels))}.'
-            )
-
-    @property
-    def names(self) -> frozenset[str]:
-        given = (self.text, self.text_b, self.label, *(self.label or "").split(" + "))
-        return frozenset(name.strip().casefold() for name in given if name and not name.strip().isdecimal())
-
-
-GUESS = Columns()
 
 
 @dataclass(frozen=True, slots=True)
@@ -198,8 +172,8 @@ def _ranked(scores: dict[int, float | None]) -> list[int]:
 def _doubt(table: Table, role: str, taken: int, rivals: Sequence[int]) -> str:
     others = listed([quoted(table.name(index), 80) for index in rivals], 12)
     reason = f"{others} could also be it" if rivals else "no column is named as one"
-    return Notice(
+    return DoubtfulReading(
         LABEL_DOUBT if role == "label" else "doubtful-text-column",
         f"Took {quoted(table.name(taken), 80)} as the {role}, but {reason}. "
         f"Choose the {role} column if this is wrong.",
-    )
+    ).offering(*(Alternative(f"Use {quoted(name, 80)}", {role: name}) for name in map(table.name, rivals)))

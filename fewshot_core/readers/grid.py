@@ -6,11 +6,13 @@ from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
-from ..core.notices import Notice
+from ..core.errors import InputError
+from ..core.notices import kind_of
 from . import clues
+from .choices import Alternative, DoubtfulReading
 from .formats import surveys
 from .headers import find_header, is_given_name, is_numbering, is_survey_header, is_unique, row_key
-from .table import Record, Table, check_size, clean, names_of, noted, places, trimmed
+from .table import Record, Sheet, Table, check_size, clean, names_of, noted, places, trimmed
 
 _RULE = re.compile(r":?-{3,}:?")
 _TOTAL = re.compile(r"(?i)(grand )?totals?:?|sum:?|summe|gesamt")
@@ -39,7 +41,23 @@ def build_table(
         *body, totals = body
         warnings += noted("totals", "Left out the totals on {places}.", unit, [totals.place])
     table = with_rows(Table(format, header, (), unit, tuple(warnings)), body, names)
+    if rows and rows[0].position.row:
+        sheet = Sheet(rows[0].position.sheet, rows, top[0].position.row if top else 0)
+        table = replace(table, sheets=(sheet,))
     return surveys.with_questions(table) if survey else table
+
+
+def with_header_row(table: Table, number: int) -> Table:
+    """Rebuild a table of one sheet under the header row that the user chose. 0 means no header."""
+    sheet = table.sheets[0]
+    numbers = [row.position.row for row in sheet.rows]
+    if number and number not in numbers:
+        raise InputError(f"Row {number} is empty, so it cannot be the header. Choose another, or 0 for none.")
+    rebuilt = build_table(table.format, sheet.rows, numbers.index(number) if number else None, table.unit)
+    sheet = replace(sheet, header_row=number)
+    found = {kind_of(warning): warning for warning in (*table.warnings, *rebuilt.warnings)}
+    warnings = tuple(found[kind] for kind in found if kind not in ("doubtful-header", "rows-above-header"))
+    return replace(rebuilt, warnings=warnings, layout=table.layout, sheets=(sheet,))
 
 
 def with_rows(table: Table, rows: Sequence[Record], written_header: Sequence[str]) -> Table:
@@ -50,7 +68,7 @@ def with_rows(table: Table, rows: Sequence[Record], written_header: Sequence[str
         if row_key(row.cells) == header_key:
             repeats.append(row.place)
         elif not _is_rule(row.cells):
-            records.append(row if len(row.cells) == width else Record(row.place, trimmed(row.cells, width)))
+            records.append(row if len(row.cells) == width else row.with_cells(trimmed(row.cells, width)))
     repeated = "The header is repeated on {places}, and was left out there."
     return replace(table, records=tuple(records)).warned(
         *noted("repeated-header", repeated, table.unit, repeats)
@@ -101,7 +119,8 @@ def _header_warnings(rows: Sequence[Record], header_at: int, unit: str, wanted: 
             f"{places(unit, [header.place]).capitalize()} ({names_of(names)}) was "
             'taken as the header. If it is an example, add a header such as "text" and "label" above it.'
         )
-        warnings.append(Notice("doubtful-header", sentence))
+        no_header = Alternative("It is not a header", {"header_row": 0})
+        warnings.append(DoubtfulReading("doubtful-header", sentence).offering(no_header))
     # A title fills one cell; anything wider could have been an example.
     wide = [row.place for row in rows[:header_at] if sum(map(bool, row.cells)) > 1]
     return warnings + noted("rows-above-header", "Left out {rows} above the header: {places}.", unit, wide)

@@ -9,8 +9,7 @@ from itertools import pairwise, takewhile
 from ..core.cells import LABEL_SEPARATORS, NONE_OF_THESE
 from ..core.errors import InputError
 from ..core.limits import MAX_LABEL_WORD_CHARACTERS
-from ..core.notices import Notice
-from .columns import Columns
+from .choices import ONE_LABEL, SEVERAL_LABELS, Alternative, Columns, DoubtfulReading, UnclearReading
 from .labels import DISPUTED, distinct, label_key, list_in, parts_of, says_nothing, without_none
 from .table import Table, counted, names_of, noted, quoted
 
@@ -120,9 +119,10 @@ def _extend_classes(
     mark = name[len(joined[name][0]) :].lstrip(" ")[:1]
     if mark in ";\n" or _shared_endings(joined) or (mark != "," and len(extending) == len(joined)):
         return True
-    raise InputError(
+    raise UnclearReading(
         f"It is not clear whether {quoted(name)} on {where[name]} is one class or several labels. "
-        "Say which, with --single-label or --multi-label, or part several labels with semicolons."
+        "Say which, with --single-label or --multi-label, or part several labels with semicolons.",
+        [ONE_LABEL, SEVERAL_LABELS],
     )
 
 
@@ -157,7 +157,7 @@ def _alike_endings(cells: Mapping[str, list[str]]) -> list[str]:
             sentence = (
                 f"{names_of(alike)} were each taken as one class. For several labels, use --multi-label."
             )
-            return [Notice("joined-labels", sentence)]
+            return [DoubtfulReading("joined-labels", sentence).offering(SEVERAL_LABELS)]
     return []
 
 
@@ -170,7 +170,7 @@ def _told(table: Table, column: int, cells: Mapping[str, list[str]], separators:
         found = (
             f"Took {mark} to part several labels, on {{places}}. If it is part of a name, use --single-label."
         )
-        return noted("several-labels", found, table.unit, several)
+        return noted("several-labels", found, table.unit, several, ONE_LABEL)
     rare = "Texts may have several labels, because of {rows} alone: {places}. If that is a slip, mend it."
     return noted("several-labels", rare, table.unit, several if len(several) < _FEW * labelled else [])
 
@@ -182,19 +182,24 @@ def _unfinished_end(table: Table, column: int, wishes: Columns) -> dict[str, Non
     run = list(takewhile(lambda record: record.cells[column] == "[]", reversed(table.records)))
     earlier = table.column(column)[: len(table.records) - len(run)]
     if len(run) >= max(_LONG_RUN, len(earlier) / 4) and 2 * earlier.count("[]") < len(earlier):
-        raise InputError(
+        raise UnclearReading(
             f"The last {counted(len(run), 'row')}, from {table.unit} {run[-1].place} on, have no label. Does "
             "none apply to them, or are they not labelled yet? Say which, with --blank-labels none or "
-            "--blank-labels unlabelled. Or empty the cells of the rows that are not labelled yet."
+            "--blank-labels unlabelled. Or empty the cells of the rows that are not labelled yet.",
+            [
+                Alternative("No label applies to them", {"blank_labels": "none"}),
+                Alternative("They are not labelled yet", {"blank_labels": "unlabelled"}),
+            ],
         )
     return {}
 
 
 def _one_is_needed(cell: str, labels: Sequence[str], where: str) -> InputError:
     if cell.startswith(DISPUTED):
-        return InputError(
+        return UnclearReading(
             f"People gave different answers, so there are several labels on {where} ({names_of(labels)}). "
-            "Settle on one, or keep them all with --multi-label."
+            "Settle on one, or keep them all with --multi-label.",
+            [SEVERAL_LABELS],
         )
     return InputError(
         f"There are several labels on {where} ({names_of(labels)}), and each "

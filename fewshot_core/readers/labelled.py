@@ -9,10 +9,11 @@ from ..core.limits import MAX_CLASSES, MAX_EXAMPLES, MAX_TEXT_CHARACTERS
 from ..core.rows import Example, Row, field_of, text_key
 from . import clues
 from .checks import review
-from .columns import Choice, Columns, available
+from .choices import Columns
+from .columns import Choice, available
 from .label_column import read_label_column
 from .labels import merge_spellings
-from .table import Record, Table, check_size, counted, noted, quoted
+from .table import Position, Record, Table, check_size, counted, noted, quoted
 
 _RESERVED_FIELDS = ("text", "text_b", "label")
 _UNLABELLED = "Left out {rows} with no label: {places}."
@@ -36,6 +37,11 @@ class Reading:
     is_survey: bool  # the texts answer a question, and the labels may be no more than another answer
     table: Table = field(compare=False, repr=False)
     choice: Choice = field(compare=False, repr=False)
+
+    @property
+    def positions(self) -> tuple[Position, ...]:
+        """Where each of `rows` stands in the file."""
+        return tuple(record.position for record in self.table.records)
 
 
 def label_table(table: Table, choice: Choice, wishes: Columns, known: Collection[str] = ()) -> Reading:
@@ -127,6 +133,8 @@ def column_names(table: Table) -> tuple[str, ...]:
 
 
 def chosen_columns(table: Table, choice: Choice, wishes: Columns) -> Columns:
+    if len(table.sheets) == 1:
+        wishes = replace(wishes, sheet=table.sheets[0].name or None)
     if not table.has_columns:
         return replace(wishes, text=None, text_b=None, label=None)
     text, text_b, label = (

@@ -5,7 +5,8 @@ from pathlib import Path
 
 from ..core.errors import InputError
 from . import clues
-from .columns import GUESS, Choice, Columns, available, choose_columns
+from .choices import GUESS, Columns
+from .columns import Choice, available, choose_columns
 from .formats.dispatch import read_table
 from .labelled import Reading, label_table
 from .reshape import with_label_column
@@ -28,7 +29,7 @@ def read_examples(
 
     `classes` that are known already are never taken for several labels.
     """
-    table = read_table(source, name, columns.names)
+    table = read_table(source, name, wishes=columns)
     if not table.records:
         raise InputError(f"No examples were found in {table.format}. {_FORMS}")
     table = with_label_column(table, columns)

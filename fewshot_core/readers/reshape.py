@@ -10,9 +10,10 @@ from functools import lru_cache
 from ..core.errors import InputError
 from ..core.notices import Notice
 from . import clues
-from .columns import GUESS, Columns, available, choose_columns, find_column
+from .choices import GUESS, Columns
+from .columns import available, choose_columns, find_column
 from .labels import label_key, says_none, says_nothing
-from .table import Record, Table, labelled_table, names_of, quoted
+from .table import Record, Table, labelled_table, names_of, positioned, quoted
 
 _JOIN = " + "  # between the names of columns that hold the labels together
 _MARKS_ON = {"1", "true", "x"}
@@ -67,10 +68,12 @@ def _merged(table: Table, indices: Sequence[int], name: str, labels: Iterable[li
     kept = [index for index in range(len(table.header)) if index not in indices]
     cells = ("" if names is None else json.dumps(names, ensure_ascii=False) for names in labels)
     records = tuple(
-        Record(record.place, (*(record.cells[index] for index in kept), cell))
+        record.with_cells((*(record.cells[index] for index in kept), cell))
         for record, cell in zip(table.records, cells, strict=True)
     )
-    return replace(table, header=(*(table.header[i] for i in kept), name), records=records, answers=(name,))
+    header = (*(table.header[index] for index in kept), name)
+    file_columns = (*map(table.column_number, kept), 0)
+    return replace(table, header=header, records=records, answers=(name,), file_columns=file_columns)
 
 
 def _numbered_columns(table: Table, are_wanted: bool) -> list[int]:
@@ -227,7 +230,7 @@ def _from_text_columns(table: Table) -> Table | None:
             return None
     items = ((r.place, r.cells[i], table.header[i]) for i in indices for r in table.records if r.cells[i])
     melted = labelled_table(f"{table.format} with a column per class", items, table.unit)
-    return melted.warned(*table.warnings, taken_as_classes("column", map(table.name, indices)))
+    return positioned(melted).warned(*table.warnings, taken_as_classes("column", map(table.name, indices)))
 
 
 def taken_as_classes(kind: str, classes: Iterable[str]) -> str:

@@ -15,11 +15,11 @@ from ..core.errors import InputError
 from ..core.limits import MAX_FILE_BYTES
 from ..core.notices import kind_of
 from ..core.rows import Row
-from .columns import GUESS, Columns
+from .choices import GUESS, Columns
 from .decoding import encoding_of
 from .formats.dispatch import normalised
 from .labelled import row_of
-from .table import Finding, Table, trimmed
+from .table import NO_POSITION, FileRow, Finding, Position, Table, trimmed
 from .unlabelled import Texts, read_texts, review_texts
 
 START_BYTES = 2**18
@@ -31,6 +31,7 @@ class Entry:
     place: int
     cells: tuple[str, ...]
     row: Row
+    position: Position = NO_POSITION
 
 
 @dataclass(frozen=True)
@@ -41,28 +42,51 @@ class TextStream:
     warnings: tuple[str, ...]
     summary: str
     entries: Callable[[], Iterator[Entry]]  # from the start, at every call
+    file_rows: Callable[[], Iterator[FileRow]] = lambda: iter(())  # see `Table.file_rows`
+    file_width: int = 0  # the columns that the file uses; new columns go after them
+    chosen: Columns = GUESS
 
     @classmethod
     def of(cls, texts: Texts, later: Callable[[], Iterator[Table]] = lambda: iter(())) -> "TextStream":
         """`later` gives the blocks that follow `texts` in its file."""
         start, count = texts.table, len(texts.table.records)
         warnings = list(texts.warnings)
+        file_width = start.file_width
         for block in later():
             count += len(block.records)
+            file_width = max(file_width, block.file_width)
             start = replace(start, header=block.header)  # JSON records may bring new keys
             for warning in (*block.warnings, *review_texts(block, texts.choice)):
                 _add(warning, warnings)
         fields = Texts(start, texts.choice).fields
         width = len(start.header)
 
+        def blocks() -> Iterator[tuple[Table, int]]:
+            rows_above = 0
+            for block in chain([start], later()):
+                yield block, rows_above
+                rows_above += sum(sheet.length for sheet in block.sheets)
+
         def entries() -> Iterator[Entry]:
-            for record in chain.from_iterable(table.records for table in chain([start], later())):
-                if len(record.cells) < width:
-                    record = replace(record, cells=trimmed(record.cells, width))
-                yield Entry(record.place, record.cells, row_of(record, fields))
+            for block, rows_above in blocks():
+                for record in block.records:
+                    if len(record.cells) < width:
+                        record = record.with_cells(trimmed(record.cells, width))
+                    position = Position(record.position.sheet, rows_above + record.position.row)
+                    yield Entry(record.place, record.cells, row_of(record, fields), position)
+
+        def file_rows() -> Iterator[FileRow]:
+            for block, rows_above in blocks():
+                for (sheet, row), cells, kind in block.file_rows():
+                    if kind == "header" and width > len(texts.table.header):
+                        cells = start.header
+                    yield FileRow(Position(sheet, rows_above + row), cells, kind)
 
         header = tuple(map(start.name, range(width)))
-        return cls(header, start.unit, count, tuple(warnings), texts.summary_of(count), entries)
+        summary = texts.summary_of(count)
+        return cls(
+            header, start.unit, count, tuple(warnings), summary, entries, file_rows, file_width, texts.chosen
+        )
 
 
 def stream_texts(path: Path, columns: Columns = GUESS, classes: Collection[str] = ()) -> TextStream:
@@ -79,7 +103,8 @@ class _NotInBlocks(Exception):
 def _in_blocks(path: Path, columns: Columns, classes: Collection[str]) -> TextStream:
     try:
         with path.open("rb") as file:
-            encoding, warnings = encoding_of(file.read(START_BYTES) + file.readline(_LONGEST_LINE))
+            first_bytes = file.read(START_BYTES) + file.readline(_LONGEST_LINE)
+        encoding, warnings = encoding_of(first_bytes, columns.encoding)
         with path.open(encoding=encoding, newline="") as file:
             start = _next_lines(file)
         # A quoted cell may have been cut, which only the file's own syntax can tell.

@@ -2,15 +2,15 @@
 
 import math
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import date, time, timedelta
-from typing import Protocol, Self
+from typing import Literal, NamedTuple, Protocol, Self
 
 from ..core.cells import Typed
 from ..core.errors import InputError
 from ..core.limits import MAX_EXAMPLES, MAX_FILE_BYTES
-from ..core.notices import Notice
+from .choices import Alternative, DoubtfulReading
 
 MAX_COLUMNS = 1_000
 MAX_CELLS = 5_000_000
@@ -21,12 +21,53 @@ _NAMED = 5  # rows or names in one message
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
+class Position(NamedTuple):
+    """Where a spreadsheet shows a row: its sheet ("" outside a workbook) and its number from 1.
+
+    Titles and empty rows count. A format without rows, such as JSON, is a table with its header on row 1.
+    """
+
+    sheet: str
+    row: int
+
+
+NO_POSITION = Position("", 0)
+
+
 @dataclass(frozen=True, slots=True)
 class Record:
-    """One row, and its 1-based place in the source."""
+    """One row of cleaned cells."""
 
-    place: int
+    place: int  # the number of its line, row or JSON record, for messages
     cells: tuple[str, ...]
+    position: Position = NO_POSITION
+    written: tuple[str, ...] = ()  # the cells as they are in the file, where that differs
+
+    @classmethod
+    def of(cls, place: int, written: tuple[str, ...], position: Position) -> "Record":
+        cells = tuple(map(clean, written))
+        return cls(place, cells, position, () if cells == written else written)
+
+    def with_cells(self, cells: tuple[str, ...]) -> "Record":
+        return Record(self.place, cells, self.position, self.written)
+
+
+@dataclass(frozen=True, slots=True)
+class Sheet:
+    """Every row of one sheet or text file that holds anything, including titles, headers and totals."""
+
+    name: str
+    rows: Sequence[Record]
+    header_row: int = 0  # 0 where there is no header
+    length: int = 0  # of a text file, in rows, by which the block after it is numbered
+
+
+class FileRow(NamedTuple):
+    """A row of the user's own table, as it is written. An empty row has no cells."""
+
+    position: Position
+    cells: tuple[str, ...]
+    kind: Literal["header", "record", "other"]
 
 
 class Layout(Protocol):
@@ -52,6 +93,8 @@ class Table:
     texts: tuple[str, ...] | None = None  # where the format says which columns can hold the text
     answers: tuple[str, ...] | None = None  # and which the label, the likeliest first
     layout: Layout | None = field(default=None, compare=False)
+    sheets: tuple[Sheet, ...] = field(default=(), compare=False)  # those that the records come from
+    file_columns: tuple[int, ...] | None = None  # set where columns were moved or added; see `column_number`
 
     def warned(self, *warnings: str) -> "Table":
         return replace(self, warnings=(*self.warnings, *warnings))
@@ -61,6 +104,40 @@ class Table:
 
     def name(self, index: int) -> str:
         return self.header[index] or f"column {index + 1}"
+
+    def column_number(self, index: int) -> int:
+        """Return the column's number in the file, from 1, or 0 for a column that the reader made."""
+        return index + 1 if self.file_columns is None else self.file_columns[index]
+
+    @property
+    def file_width(self) -> int:
+        """The number of columns that the file uses. New columns go after them."""
+        widths = (len(trimmed(row.written or row.cells)) for sheet in self.sheets for row in sheet.rows)
+        return max([*widths, *map(self.column_number, range(len(self.header)))], default=0)
+
+    def file_rows(self) -> Iterator[FileRow]:
+        """Yield the user's own table, row for row. Those of the kind "record" are `records`, in order."""
+        positions = {record.position for record in self.records}
+        for sheet in self.sheets:
+            by_number = {row.position.row: row.written or row.cells for row in sheet.rows}
+            for number in range(1, max([sheet.length, *by_number]) + 1):
+                position = Position(sheet.name, number)
+                cells = trimmed(by_number.get(number, ()))
+                if position in positions:
+                    yield FileRow(position, cells, "record")
+                else:
+                    yield FileRow(position, cells, "header" if number == sheet.header_row else "other")
+
+
+def positioned(table: Table, has_header: bool = True) -> Table:
+    """Give positions to the records of a format that has no rows of its own, such as JSON."""
+    if table.sheets:
+        return table
+    header = [Record(0, table.header, Position("", 1))] if has_header else []
+    numbered = enumerate(table.records, len(header) + 1)
+    records = tuple(Record(record.place, record.cells, Position("", row)) for row, record in numbered)
+    sheet = Sheet("", (*header, *records), len(header), len(header) + len(records))
+    return replace(table, records=records, sheets=(sheet,))
 
 
 def labelled_table(format: str, items: Iterable[tuple[int, str, str]], unit: str = "line") -> Table:
@@ -74,7 +151,9 @@ def labelled_table(format: str, items: Iterable[tuple[int, str, str]], unit: str
 
 def trimmed(cells: Sequence[str], width: int = 0) -> tuple[str, ...]:
     """Without the empty cells at the end, but at least `width` wide."""
-    end = max((index for index, cell in enumerate(cells, 1) if cell), default=0)
+    end = len(cells)
+    while end and not cells[end - 1]:
+        end -= 1
     return (*cells[:end], *[""] * (width - end))
 
 
@@ -123,7 +202,7 @@ def wrong_width(line: int, cells: int, width: int, cure: str) -> InputError:
     return InputError(f"Line {line} has {cells} cells, but the table has {width} columns. {cure}")
 
 
-class Finding(Notice):
+class Finding(DoubtfulReading):
     """A notice about some rows. More can join them, as a long file is read on."""
 
     _template: str
@@ -143,9 +222,9 @@ class Finding(Notice):
         return Finding.on(self.kind, self._template, self._unit, first, self._count + later._count)
 
 
-def noted(kind: str, template: str, unit: str, numbers: Sequence[int]) -> list[str]:
-    """The warning, with its {places} and the count of its {rows}; none if there is no place to name."""
-    return [Finding.on(kind, template, unit, numbers, len(numbers))] if numbers else []
+def noted(kind: str, template: str, unit: str, numbers: Sequence[int], *others: Alternative) -> list[str]:
+    """Return a list of one warning with its {places} and {rows} filled in, or none if `numbers` is empty."""
+    return [Finding.on(kind, template, unit, numbers, len(numbers)).offering(*others)] if numbers else []
 
 
 def quoted(value: str, width: int = 40) -> str:

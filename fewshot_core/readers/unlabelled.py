@@ -9,17 +9,24 @@ from ..core.lazy import cached_property
 from ..core.notices import kind_of
 from ..core.rows import Row, text_key
 from .checks import garbled
-from .columns import GUESS, LABEL_DOUBT, Choice, Columns, choose_columns
+from .choices import GUESS, Columns
+from .columns import LABEL_DOUBT, Choice, choose_columns
 from .formats.dispatch import read_table
 from .labelled import chosen_columns, column_names, field_columns, row_of, text_columns, texts_taken
 from .labels import label_key
-from .table import Table, counted, noted
+from .table import Position, Table, counted, noted
 
 
 @dataclass(frozen=True)
 class Texts:
     table: Table  # with all the file's columns, one record per row
     choice: Choice
+    wishes: Columns = GUESS
+
+    @property
+    def positions(self) -> tuple[Position, ...]:
+        """Where each of `rows` stands in the file."""
+        return tuple(record.position for record in self.table.records)
 
     @cached_property
     def rows(self) -> tuple[Row, ...]:
@@ -45,7 +52,7 @@ class Texts:
 
     @property
     def chosen(self) -> Columns:
-        return chosen_columns(self.table, Choice(self.choice.text, self.choice.text_b, None), GUESS)
+        return chosen_columns(self.table, Choice(self.choice.text, self.choice.text_b, None), self.wishes)
 
     @property
     def summary(self) -> str:
@@ -66,14 +73,14 @@ def read_texts(
         return not is_chosen and _splits_sentences(guess, classes)
 
     name = source.name if isinstance(source, Path) else name
-    table = read_table(source, name, columns.names, doubt)
+    table = read_table(source, name, doubt=doubt, wishes=columns)
     choice = choose_columns(table, columns)
     if choice.text is None or not table.records:
         where = f" in {name}" if name else ""
         raise InputError(
             f'No texts were found{where}. Write one text a line, or name a column "text".', "query"
         )
-    return Texts(table, choice)
+    return Texts(table, choice, columns)
 
 
 def review_texts(table: Table, choice: Choice) -> list[str]:

@@ -138,7 +138,8 @@ SURVEY = [
 )
 def test_qualtrics_takes_only_what_was_asked(source, tmp_path):
     reading = read_examples(source)
-    assert (pairs(reading), reading.chosen, reading.warnings) == (BOTH, Columns("Q2", "", "Q1"), ())
+    assert (pairs(reading), reading.warnings) == (BOTH, ())
+    assert reading.chosen.for_another_file() == Columns("Q2", "", "Q1")
     assert texts_in(tmp_path, source) == [BUS, BINS]
 
 

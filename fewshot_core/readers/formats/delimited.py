@@ -13,7 +13,7 @@ from .. import clues
 from ..columns import choose_columns
 from ..grid import build_table, with_rows
 from ..headers import find_header, find_sure_header
-from ..table import Record, Table, check_size, clean, noted, trimmed, wrong_width
+from ..table import Position, Record, Sheet, Table, check_size, clean, noted, trimmed, wrong_width
 from .quoting import Dialect, Line, split_rows
 
 DELIMITERS = {"\t": "tab", ",": "comma", ";": "semicolon", "|": "bar"}
@@ -55,9 +55,10 @@ def is_quoted_column(text: str, is_named_csv: bool) -> bool:
     return is_named_csv or are_quoted == needs_quotes or (all(are_quoted) and len(lines) > 1)
 
 
-def read_delimited(text: str, dialect: Dialect, wanted: Collection[str] = ()) -> Table:
-    lines, cells = [], 0
-    for line in split_rows(text, dialect):
+def read_delimited(text: str, dialect: Dialect, wanted: Collection[str] = (), first_line: int = 1) -> Table:
+    lines: list[Line] = []
+    cells = 0
+    for line in split_rows(text, dialect, first_line):
         lines.append(line)
         check_size(len(lines), cells=(cells := cells + len(line.cells)))
     separator = DELIMITERS.get(dialect.delimiter)
@@ -71,12 +72,18 @@ def read_delimited(text: str, dialect: Dialect, wanted: Collection[str] = ()) ->
     body = lines[start:]
     names = ("",) * _usual_width(body, dialect) if header_at is None else rows[header_at].cells
     if header_at is not None and _has_row_names(rows[start:], len(names)):
-        rows[header_at] = Record(rows[header_at].place, names := ("", *names))
+        names = ("", *names)
+        rows[header_at] = replace(rows[header_at], cells=names, written=())
 
     layout = _layout_of(rows[start:], names, dialect)
     mended, warnings = _fit_rows(body, rows[start:], layout)
     table = build_table(format, rows[:start] + mended, header_at, "line", wanted).warned(*warnings)
-    return replace(table, layout=layout)
+    sheets = tuple(replace(sheet, length=_row_count(text, lines)) for sheet in table.sheets)
+    return replace(table, layout=layout, sheets=sheets)
+
+
+def _row_count(text: str, lines: Iterable[Line]) -> int:
+    return text.count("\n") - sum(cell.count("\n") for line in lines if line.quoted for cell in line.cells)
 
 
 @dataclass(frozen=True)
@@ -97,11 +104,14 @@ class _Layout:
     def read(self, text: str, first_line: int, header: tuple[str, ...]) -> Table:
         lines = list(split_rows(text, self.dialect, first_line))
         rows, warnings = _fit_rows(lines, _records(lines), self)
-        return with_rows(Table("", header, ()), rows, self.names).warned(*warnings)
+        sheet = Sheet("", rows, length=_row_count(text, lines))
+        return with_rows(Table("", header, (), sheets=(sheet,)), rows, self.names).warned(*warnings)
 
 
 def _records(lines: Iterable[Line]) -> list[Record]:
-    return [Record(line.number, tuple(unguarded(clean(cell)) for cell in line.cells)) for line in lines]
+    return [
+        Record.of(line.number, tuple(map(unguarded, line.cells)), Position("", line.row)) for line in lines
+    ]
 
 
 def _ends(rows: Sequence[Record]) -> list[Record]:
@@ -146,7 +156,7 @@ def _layout_of(rows: Sequence[Record], names: tuple[str, ...], dialect: Dialect)
 
 
 def _without_empty_ends(rows: Sequence[Record], width: int) -> list[Record]:
-    return [Record(row.place, trimmed(row.cells, min(width, len(row.cells)))) for row in rows]
+    return [row.with_cells(trimmed(row.cells, min(width, len(row.cells)))) for row in rows]
 
 
 def _fit_rows(
@@ -177,6 +187,7 @@ def _fit_rows(
                 cells = cells[:width]
             elif in_place and (text_is_quoted or (label or 0) > (text or 0)):
                 cells = cells[:width]
+                row = replace(row, written=row.written or row.cells)
                 cut.append(line.number)
             else:
                 if text is not None:
@@ -187,10 +198,11 @@ def _fit_rows(
                 if text is None or (width > 2 and not found):
                     cure = f"Put double quotes around any text that contains a {separator}."
                     raise wrong_width(line.number, len(line.cells), width, cure)
+                row = replace(row, written=())
                 joined.append(line.number)
         elif len(cells) < width and label is not None and label < len(cells) > 1 and all(names[len(cells) :]):
             short.append(line.number)
-        fitted.append(Record(row.place, cells))
+        fitted.append(row.with_cells(cells))
 
     rejoined = f"A {separator} outside quotes was taken as part of the text on {{places}}."
     stray = "A quote mark opens a cell but does not close it on {places}. It was kept as part of the text."

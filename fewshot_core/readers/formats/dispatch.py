@@ -10,11 +10,12 @@ from pathlib import Path
 from ...core.errors import InputError
 from ...core.limits import MAX_CLASSES, MAX_FILE_BYTES
 from .. import clues
+from ..choices import GUESS, Columns
 from ..decoding import decode, unreadable
-from ..grid import build_table
+from ..grid import build_table, with_header_row
 from ..headers import find_header
-from ..table import MAX_CELLS, Record, Table, check_bytes, check_size, clean
-from . import archives, arff, markdown, parquet, rasa, typed, workbook
+from ..table import MAX_CELLS, Position, Record, Sheet, Table, check_bytes, check_size, clean, positioned
+from . import archives, arff, markdown, parquet, rasa, typed
 from .delimited import (
     DELIMITERS,
     ONE_COLUMN,
@@ -28,6 +29,7 @@ from .headings import is_heading, read_headings
 from .json_shapes import read_json
 from .json_syntax import parse_json
 from .quoting import Dialect, sniff_dialect
+from .workbook import read_workbook
 from .yaml_syntax import parse_yaml
 
 _Samples = dict[Dialect, list[Record]]  # the first rows, split in each way
@@ -63,14 +65,29 @@ def load_bytes(path: Path) -> bytes:
 
 
 def read_table(
-    source: Path | str | bytes, name: str = "", wanted: Collection[str] = (), doubt: _Doubt | None = None
+    source: Path | str | bytes,
+    name: str = "",
+    wanted: Collection[str] = (),
+    doubt: _Doubt | None = None,
+    wishes: Columns = GUESS,
 ) -> Table:
-    """`name` only breaks ties. `wanted` holds the column names that the user asked for, casefolded.
+    """Read a file, its bytes or pasted text as a table. The content decides the format; `name` breaks ties.
 
-    With `doubt`, no labels are needed, and a guessed table that it objects to is read as one text per line.
+    `wanted` holds casefolded column names that mark a header, as do those in `wishes`. With `doubt`, no
+    labels are needed, and a guessed table that it objects to is read as one text per line.
     """
     if isinstance(source, Path):
-        name, source = source.name, load_bytes(source)
+        name = source.name
+        source = load_bytes(source)
+    table = _read_any(source, name, {*wanted, *wishes.names}, doubt, wishes)
+    if wishes.header_row is not None and len(table.sheets) == 1:
+        return with_header_row(table, wishes.header_row)
+    return positioned(table)
+
+
+def _read_any(
+    source: str | bytes, name: str, wanted: Collection[str], doubt: _Doubt | None, wishes: Columns
+) -> Table:
     labelled = doubt is None
     check_bytes(len(source))
     if isinstance(source, str):
@@ -78,12 +95,12 @@ def read_table(
         return _read_text(source, name, wanted, doubt)
     source, name = archives.unpacked(source, name)
     if source.startswith(archives.ZIP):
-        return archives.read_folders(source, labelled) or workbook.read_workbook(source, wanted, labelled)
+        return archives.read_folders(source, labelled) or read_workbook(source, wanted, labelled, wishes)
     if source.startswith(b"\xd0\xcf\x11\xe0"):  # .xls
-        return workbook.read_workbook(source, wanted, labelled)
+        return read_workbook(source, wanted, labelled, wishes)
     if source.startswith(b"PAR1\x15"):
         return replace(read_json([(1, parquet.records(source))], wanted), format="Parquet", unit="row")
-    text, warnings = decode(source)
+    text, warnings = decode(source, wishes.encoding)
     return _read_text(text, name, wanted, doubt).warned(*warnings)
 
 
@@ -97,10 +114,10 @@ def _read_text(text: str, name: str, wanted: Collection[str], doubt: _Doubt | No
     if table := _read_structured(text, start, name.lower(), wanted):
         return table
     if declared := _SEPARATOR_LINE.match(text):
-        end = declared.end()
-        return read_delimited(text[end:], sniff_dialect(start[end:], declared[1]), wanted)
+        end = declared.end() + 1
+        return read_delimited(text[end:], sniff_dialect(start[end:], declared[1]), wanted, first_line=2)
     if title := _ABOVE_ONE_COLUMN.match(text):
-        return read_delimited("\n" * title[0].count("\n") + text[title.end() :], ONE_COLUMN, {"text"})
+        return with_header_row(read_delimited(text, ONE_COLUMN), title[0].count("\n") + 1)
     if text[:6].casefold() == "label\n":  # the only column, whatever its cells look like
         return read_delimited(text, ONE_COLUMN)
     if _QUOTED_NAMES.match(text):
@@ -188,9 +205,11 @@ def _one_column(text: str, name: str, wanted: Collection[str]) -> Table:
     if is_quoted_column(text, is_named_csv):
         return read_delimited(text, ONE_COLUMN)
     check_size(len(lines))
-    rows = [Record(number, (clean(line),)) for number, line in lines]
-    header_at = 0 if is_named_csv and find_header(rows) == 0 else None
-    return replace(build_table("one text per line", rows, header_at, "line"), layout=_OneTextPerLine())
+    sheet = _OneTextPerLine().read(text, 1, ()).sheets[0]
+    header_at = 0 if is_named_csv and find_header(sheet.rows) == 0 else None
+    table = build_table("one text per line", sheet.rows, header_at, "line")
+    sheets = tuple(replace(built, length=sheet.length) for built in table.sheets)
+    return replace(table, layout=_OneTextPerLine(), sheets=sheets)
 
 
 class _OneTextPerLine:
@@ -198,10 +217,9 @@ class _OneTextPerLine:
         return len(text)
 
     def read(self, text: str, first_line: int, header: tuple[str, ...]) -> Table:
-        lines = enumerate(text.split("\n"), first_line)
-        return Table(
-            "", header, tuple(Record(number, (clean(line),)) for number, line in lines if line.strip())
-        )
+        lines = typed.numbered_lines(text)
+        rows = tuple(Record.of(first_line + row - 1, (line,), Position("", row)) for row, line in lines)
+        return Table("", header, rows, sheets=(Sheet("", rows, length=text.count("\n")),))
 
 
 def normalised(text: str) -> str:

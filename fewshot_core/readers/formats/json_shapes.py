@@ -10,7 +10,7 @@ from ...core.errors import InputError
 from ...core.notices import Notice
 from .. import clues
 from ..grid import build_table, tabulate, unique_names
-from ..table import Record, Table, check_size, labelled_table, listed, names_of, quoted
+from ..table import Record, Table, check_size, labelled_table, listed, names_of, positioned, quoted
 from . import rasa
 from .annotation_tools import agreed, unwrap, watson_examples
 from .json_syntax import cell, check_depth, objects, parse_json
@@ -41,7 +41,7 @@ class _JsonLines:
         check_depth([value for _, value in values or ()])
         # An empty record in front keeps the columns in their order.
         block = _from_items("", [(0, dict.fromkeys(header)), *(values or ())], "line", ())
-        return replace(block, records=block.records[1:])
+        return positioned(replace(block, records=block.records[1:]), has_header=False)
 
 
 def _from_value(value: Any, wanted: Collection[str]) -> Table:

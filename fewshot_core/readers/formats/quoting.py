@@ -26,7 +26,8 @@ class Dialect:
 class Line:
     """One row, which a quoted cell may spread over several lines."""
 
-    number: int
+    number: int  # of the line on which it starts
+    row: int  # from 1 within the text that was split, counting empty rows
     cells: list[str]
     written: list[str]  # each cell with its spaces and quotes
     quoted: int = 0  # cells in quotes
@@ -37,15 +38,17 @@ def split_rows(text: str, dialect: Dialect, first_line: int = 1) -> Iterator[Lin
     """The rows that hold anything."""
     cell_pattern = _cell_pattern(dialect)
     special = re.compile("|".join(map(re.escape, dialect.quotes[:1] + "\\" * dialect.backslash)) or "(?!)")
-    position, number = 0, first_line
+    position = row = 0
+    number = first_line
     while position < len(text):
+        row += 1
         end = text.find("\n", position)
         end = len(text) if end < 0 else end
         if special.search(text, position, end):
-            line, end = _split_quoted(text, position, number, dialect, cell_pattern)
+            line, end = _split_quoted(text, position, number, row, dialect, cell_pattern)
         else:
             cells = text[position:end].split(dialect.delimiter, MAX_TEXT_PIECES + MAX_COLUMNS)
-            line = Line(number, cells, cells)
+            line = Line(number, row, cells, cells)
         if any(map(str.strip, line.cells)):
             yield line
         number += text.count("\n", position, end) + 1
@@ -64,7 +67,7 @@ def _cell_pattern(dialect: Dialect) -> re.Pattern[str]:
 
 
 def _split_quoted(
-    text: str, position: int, number: int, dialect: Dialect, cell_pattern: re.Pattern[str]
+    text: str, position: int, number: int, row: int, dialect: Dialect, cell_pattern: re.Pattern[str]
 ) -> tuple[Line, int]:
     opening, closing = tuple(dialect.quotes)
     cells: list[str] = []
@@ -85,7 +88,7 @@ def _split_quoted(
             break
         check_size(1, len(cells) - MAX_TEXT_PIECES)
         position += 1
-    return Line(number, cells, written, quoted, stray), position
+    return Line(number, row, cells, written, quoted, stray), position
 
 
 def sniff_dialect(text: str, delimiter: str) -> Dialect:

@@ -17,13 +17,14 @@ from typing import IO, Any
 
 from ...core.cells import unguarded
 from ...core.errors import InputError
-from ...core.notices import Notice
+from ...core.rows import text_key
 from ...core.workbook import LITERAL_TEXTS
 from .. import clues
+from ..choices import Alternative, Columns, DoubtfulReading
 from ..columns import choose_columns
 from ..grid import tabulate
 from ..reshape import taken_as_classes, with_label_column
-from ..table import MAX_CELLS, Record, Table, check_size, check_unpacked, clean, names_of, quoted
+from ..table import MAX_CELLS, Position, Record, Table, check_size, check_unpacked, clean, names_of, quoted
 
 _WORKER = (sys.executable, "-P", str(Path(__file__).with_name("sheet_worker.py")))
 _SECONDS = 180
@@ -36,22 +37,31 @@ _TIMES: dict[str, Callable[[Any], object]] = {
 _NO_CLASS = re.compile(r"(sheet|tabelle|feuil|hoja|foglio|blad|planilha) ?\d*|notes?|read ?me|data|examples")
 
 
-def read_workbook(data: bytes, wanted: Collection[str], labelled: bool) -> Table:
+def read_workbook(data: bytes, wanted: Collection[str], labelled: bool, wishes: Columns) -> Table:
     tables = _read_sheets(data, wanted)
     if not tables:
         raise InputError("The workbook has no visible sheet with values in it. Add the examples and save it.")
+    if wishes.sheet is not None:
+        for title, table in tables.items():
+            if text_key(title) == text_key(wishes.sheet):
+                return table
+        raise InputError(f"There is no sheet {quoted(wishes.sheet)}. Choose among {names_of(tables, 30)}.")
+    offers = {title: Alternative(f"Read the sheet {quoted(title)}", {"sheet": title}) for title in tables}
     if len(tables) > 1 and len({table.header for table in tables.values()}) == 1:
         if not labelled:
             warning = f'All {len(tables)} sheets were read, as they have the same columns. See "sheet".'
-            return _joined(tables, "a workbook", "sheet").warned(Notice("joined-sheets", warning))
+            doubt = DoubtfulReading("joined-sheets", warning).offering(*offers.values())
+            return _joined(tables, "a workbook", "sheet").warned(doubt)
         if all(_is_class(title, with_label_column(table)) for title, table in tables.items()):
             joined = _joined(tables, "a workbook with a sheet per class", "label")
             return joined.warned(taken_as_classes("sheet", tables))
     best = max(tables, key=lambda title: _promise(title, tables[title], wanted, labelled))
-    others = names_of(title for title in tables if title != best)
-    cure = "To use another sheet, save it as a file of its own."
-    warning = f"Only the sheet {quoted(best)} was read, not {others}. {cure}"
-    return tables[best].warned(Notice("unread-parts", warning)) if others else tables[best]
+    del offers[best]
+    warning = (
+        f"Only the sheet {quoted(best)} was read, not {names_of(offers)}. Choose the sheet if this is wrong."
+    )
+    doubt = DoubtfulReading("unread-parts", warning).offering(*offers.values())
+    return tables[best].warned(doubt) if offers else tables[best]
 
 
 def _read_sheets(data: bytes, wanted: Collection[str]) -> dict[str, Table]:
@@ -64,9 +74,8 @@ def _read_sheets(data: bytes, wanted: Collection[str]) -> dict[str, Table]:
         for line in output:
             title, number, cells = json.loads(line)
             rows = sheets.setdefault(title, [])
-            rows.append(
-                Record(number + 1, tuple(read_cell(tuple(c) if isinstance(c, list) else c) for c in cells))
-            )
+            written = tuple(read_cell(tuple(cell) if isinstance(cell, list) else cell) for cell in cells)
+            rows.append(Record.of(number + 1, written, Position(title, number + 1)))
             check_size(len(rows), len(cells))
     return {
         title: tabulate(f"the sheet {quoted(title)} of a workbook", rows, "row", wanted)
@@ -102,7 +111,9 @@ def _cell_reader(is_literal: bool) -> Callable[[Any], str]:
     def read(value: Any) -> str:
         if isinstance(value, tuple):
             return clean(_TIMES[value[0]](value[1]))
-        return clean(value) if is_literal else unguarded(clean(value))
+        if isinstance(value, str):
+            return value if is_literal else unguarded(value)
+        return clean(value)
 
     return read
 
@@ -126,10 +137,12 @@ def _is_class(title: str, table: Table) -> bool:
 
 def _joined(tables: dict[str, Table], format: str, title_column: str) -> Table:
     header = (*next(iter(tables.values())).header, title_column)
-    records = tuple(Record(r.place, (*r.cells, title)) for title in tables for r in tables[title].records)
+    records = tuple(r.with_cells((*r.cells, title)) for title in tables for r in tables[title].records)
     check_size(len(records), len(header))
     warnings = dict.fromkeys(warning for table in tables.values() for warning in table.warnings)
-    return Table(format, header, records, "row", tuple(warnings))
+    sheets = tuple(sheet for table in tables.values() for sheet in table.sheets)
+    file_columns = (*range(1, len(header)), 0)
+    return Table(format, header, records, "row", tuple(warnings), sheets=sheets, file_columns=file_columns)
 
 
 def _promise(title: str, table: Table, wanted: Collection[str], labelled: bool) -> tuple[int, ...]:
