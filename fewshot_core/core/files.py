@@ -1,6 +1,6 @@
-"""Writes that leave the old content or the new, whenever the process dies.
+"""Writes files atomically: whenever the process dies, the old content or the new is left.
 
-These serve the program's own stores. What a user asked to have written goes through `outputs`.
+These functions serve the program's own stores. What a user asked to have written goes through `outputs`.
 """
 
 import os
@@ -13,16 +13,17 @@ from typing import BinaryIO
 from .errors import StoreError
 
 # A folder's new files gather in the first. They count from the moment that it is renamed to the second.
-_GATHERING, _GATHERED = ".writing-files", ".writing-done"
+_GATHERING = ".writing-files"
+_GATHERED = ".writing-done"
 
 
 def staged(path: Path) -> Path:
-    """Where `path` waits until it is whole. Being fixed, the next write replaces what a kill left."""
+    """Return the name under which `path` is written. It is fixed, so a write replaces what a kill left."""
     return path.with_name(f".writing-{path.name}")
 
 
 def write_whole(files: Mapping[Path, bytes]) -> None:
-    """One file, or several that share a folder and belong together. Read those with `read_whole`."""
+    """Write one file, or several of one folder, all or none. Read several back with `read_whole`."""
     first = next(iter(files))
     with writing_in(first.parent):
         if len(files) == 1:
@@ -44,18 +45,19 @@ def write_whole(files: Mapping[Path, bytes]) -> None:
 
 
 def read_whole(path: Path) -> bytes:
-    """The file as the last write meant it, even if that was killed before every file was in its place."""
+    """Read a file of `write_whole`, even if that was killed before it had moved every file into place."""
     with suppress(FileNotFoundError):
         return (path.with_name(_GATHERED) / path.name).read_bytes()
     return path.read_bytes()
 
 
 def is_written(path: Path) -> bool:
+    """Return whether `read_whole` would find this file."""
     return (path.with_name(_GATHERED) / path.name).is_file() or path.is_file()
 
 
 def settle(folder: Path) -> None:
-    """Finishes a write of several files, or drops one that had not begun to count."""
+    """Finish an interrupted `write_whole` if all of its files were written, and else discard it."""
     shutil.rmtree(folder / _GATHERING, ignore_errors=True)
     gathered = folder / _GATHERED
     if not gathered.is_dir():
@@ -70,13 +72,13 @@ def settle(folder: Path) -> None:
 
 
 def unsettled(root: Path) -> list[Path]:
-    """The folders in `root` whose last write did not end."""
+    """Return the folders in `root` whose last write was interrupted."""
     return [path.parent for name in (_GATHERING, _GATHERED) for path in root.glob(f"*/{name}")]
 
 
 @contextmanager
 def replacing(path: Path) -> Iterator[BinaryIO]:
-    """What is written takes the name `path` when the block ends well."""
+    """Open a file that replaces `path` when the block ends without an error."""
     try:
         with synced(staged(path)) as file:
             yield file
@@ -87,7 +89,7 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
 
 @contextmanager
 def synced(path: Path) -> Iterator[BinaryIO]:
-    """A new file, which is on the disk when the block ends."""
+    """Open a new file, and flush it to the disk when the block ends."""
     with path.open("w+b") as file:
         yield file
         file.flush()
@@ -96,6 +98,7 @@ def synced(path: Path) -> Iterator[BinaryIO]:
 
 @contextmanager
 def writing_in(folder: Path) -> Iterator[None]:
+    """Create `folder`, and turn any OSError in the block into a message that names it."""
     try:
         folder.mkdir(parents=True, exist_ok=True)
         yield

@@ -1,4 +1,4 @@
-"""The one writer of the files and folders that users ask for."""
+"""Writes the files and folders that users ask for, without ever overwriting a person's work."""
 
 import filecmp
 import hashlib
@@ -20,7 +20,7 @@ from .resources import cache_folder
 
 
 class Output:
-    """Entering it checks the path and locks it, so enter it before the work starts.
+    """A file or folder to be written. Entering it checks and locks the path, so do that before the work.
 
     After a kill, the old output is there or the new one. A file that is about to be replaced is first kept
     beside it, unless this program wrote it and nobody has changed it since. `notices` then says so.
@@ -49,7 +49,7 @@ class Output:
         self._new_folders: list[Path] = []
 
     def __enter__(self) -> Self:
-        self._check_kind()
+        self._check_path()
         self._new_folders = [path for path in (self._folder, *self._folder.parents) if not path.exists()]
         lock_name = ".fewshot.lock" if self._is_folder else f".{self._real.name}.lock"
         self._lock = FileLock(self._folder / lock_name, blocking=False, thread_local=False)
@@ -71,6 +71,7 @@ class Output:
                 folder.rmdir()
 
     def write(self, content: bytes) -> None:
+        """Write the whole file at once."""
         waiting = staged(self._real)
         try:
             with self._gathered_in(waiting) as file:
@@ -80,12 +81,16 @@ class Output:
 
     @contextmanager
     def growing(self) -> Iterator[BinaryIO]:
-        """For long work. The file is PATH.partial, which outlasts an interruption, until it is whole."""
-        with self._gathered_in(self._real.with_name(f"{self._real.name}.partial")) as file:
+        """Open the file for long work. Until the block ends, it is named PATH.partial."""
+        with self._gathered_in(self.beside(".partial")) as file:
             yield file
 
+    def beside(self, ending: str) -> Path:
+        """Return the path of a working file that is named after this output, and covered by its lock."""
+        return self._real.with_name(self._real.name + ending)
+
     def write_files(self, files: Mapping[str, bytes], only_ours: Collection[str] = ()) -> None:
-        """Into a folder, all of them or none. Its other files stay.
+        """Write all of `files` into the folder, or none of them. Its other files stay.
 
         `only_ours` are names that no person gives a file. Those are replaced or removed, never kept.
         """
@@ -96,14 +101,14 @@ class Output:
                 if path.is_dir():
                     raise StoreError(f'"{self.path / name}" is a folder. Move it, or choose another output.')
                 if name not in only_ours and path.exists() and path.read_bytes() != content:
-                    self._keep_if_precious(path)
+                    self._back_up_unless_ours(path)
             write_whole({self._folder / name: content for name, content in files.items()})
             for name in set(only_ours) - set(files):
                 (self._folder / name).unlink(missing_ok=True)
         for name in set(files) - set(only_ours):
             _remember_writing(self._folder / name)
 
-    def _check_kind(self) -> None:
+    def _check_path(self) -> None:
         try:
             exists = self._real.exists()
         except OSError as error:
@@ -120,6 +125,18 @@ class Output:
             raise StoreError(f'"{self.path}" is no ordinary file. Name one, or use standard output.')
         if not os.access(self._real, os.W_OK):
             raise StoreError(f'"{self.path}" is read-only. Change its permissions, or choose another output.')
+        if not self._is_folder:
+            self._check_not_in_use()
+
+    def _check_not_in_use(self) -> None:
+        """Refuse a file that another program has locked, as Excel does on Windows."""
+        try:
+            self._real.open("r+b").close()
+        except PermissionError as error:
+            raise StoreError(
+                f'"{self.path}" is open in another program, such as Excel. Close it, or choose another '
+                "output."
+            ) from error
 
     @contextmanager
     def _gathered_in(self, waiting: Path) -> Iterator[BinaryIO]:
@@ -129,16 +146,23 @@ class Output:
                     shutil.copymode(self._real, waiting)  # a private file stays private
                 yield file
             # Judged last of all: the user may have gone on editing it while the work ran.
-            if self._real.exists() and not filecmp.cmp(self._real, waiting, shallow=False):
-                self._keep_if_precious(self._real)
-            waiting.replace(self._real)
+            try:
+                if self._real.exists() and not filecmp.cmp(self._real, waiting, shallow=False):
+                    self._back_up_unless_ours(self._real)
+                waiting.replace(self._real)
+            except PermissionError as error:
+                rescued = waiting.replace(_free_name_beside(self._real, "new"))
+                raise StoreError(
+                    f'"{self.path}" could not be replaced: it may be open in another program, such as Excel. '
+                    f'The result is saved beside it, as "{rescued.name}".'
+                ) from error
         if not self._holds_labels:
             _remember_writing(self._real)
 
-    def _keep_if_precious(self, path: Path) -> None:
+    def _back_up_unless_ours(self, path: Path) -> None:
         if path not in self._inputs and not self._holds_labels and _is_as_written(path):
             return
-        kept = _free_name_beside(path)
+        kept = _free_name_beside(path, "old")
         with path.open("rb") as old, replacing(kept) as copy:
             shutil.copymode(path, staged(kept))
             shutil.copyfileobj(old, copy)
@@ -146,14 +170,14 @@ class Output:
         self.notices.append(Notice(f"kept {path.name}", sentence))
 
 
-def _free_name_beside(path: Path) -> Path:
-    tags = (".old" if number == 1 else f".old-{number}" for number in count(1))
-    names = (path.with_name(f"{path.stem}{tag}{path.suffix}") for tag in tags)
+def _free_name_beside(path: Path, tag: str) -> Path:
+    tags = (f".{tag}" if number == 1 else f".{tag}-{number}" for number in count(1))
+    names = (path.with_name(f"{path.stem}{numbered}{path.suffix}") for numbered in tags)
     return next(name for name in names if not os.path.lexists(name))
 
 
 def _record_of(path: Path) -> Path:
-    """In the cache folder, so that nothing is left among users' files. Without it, more is kept."""
+    """Return where the checksum of what we wrote to `path` is kept: in the cache, away from users' files."""
     return cache_folder() / "outputs" / hashlib.sha256(os.fsencode(path)).hexdigest()[:32]
 
 
