@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PACKAGING := requirements.txt pyproject.toml setup.py
 
-.PHONY: run test test-quick lint setup
+.PHONY: run test test-quick lint setup space
 
 run: .venv/installed
 	$(BIN)/fewshot serve --open
@@ -20,6 +20,10 @@ lint: .venv/installed-dev
 	$(BIN)/lint-imports --no-cache
 	$(BIN)/mypy
 
+# Uploads the files that git tracks to a Hugging Face Space: make space SPACE=OWNER/NAME
+space: .venv/installed
+	$(BIN)/python scripts/upload_space.py "$$SPACE"
+
 # The browser tests use a Chromium on PATH, or else Playwright's own.
 setup: .venv/installed-dev
 	@command -v chromium >/dev/null || command -v chromium-browser >/dev/null \
@@ -30,8 +34,8 @@ setup: .venv/installed-dev
 	$(BIN)/python -m pip install $(PIP_ARGS) --editable .
 	touch $@
 
-.venv/installed-dev: $(PACKAGING) | $(BIN)/python
-	$(BIN)/python -m pip install $(PIP_ARGS) --editable ".[dev]"
+.venv/installed-dev: $(PACKAGING) constraints.txt | $(BIN)/python
+	$(BIN)/python -m pip install $(PIP_ARGS) --constraint constraints.txt --editable ".[dev]"
 	touch $@ .venv/installed
 
 $(BIN)/python:
