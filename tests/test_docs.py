@@ -91,6 +91,16 @@ def test_the_page_says_what_the_contrastive_losses_gained():
     assert gain in methods()["consprompt"].description.caveat
 
 
+def test_every_page_is_in_the_index():
+    indexes = [ROOT / "docs" / "README.md", ROOT / "docs" / "reference" / "commands" / "README.md"]
+    linked = {
+        (index.parent / target).resolve()
+        for index in indexes
+        for target in re.findall(r"\]\(([^)#]+)", index.read_text(encoding="utf-8"))
+    }
+    assert set(PAGES) - linked == {ROOT / "README.md", indexes[0]}
+
+
 def test_a_space_preloads_every_model_of_the_first_page():
     readme, ready = (ROOT / "README.md").read_text(encoding="utf-8"), read_export(READY)
     settings = ready.settings.values()
