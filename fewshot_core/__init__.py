@@ -1,4 +1,9 @@
-"""Few-shot text classification with masked language models."""
+"""Few-shot text classification with masked language models.
+
+The names in `__all__`, and the modules `examples` and `plugins`, are public. Each package imports only those
+before it in this list, which is also the order to read them in: core, readers, prompts, runtime, methods,
+evaluation, explain, labelling, deploy, benchmark, store, app and cli.
+"""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any

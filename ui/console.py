@@ -13,6 +13,7 @@ def serve(
     model: str | None = None,
     open_browser: bool = False,
 ) -> None:
+    """Import the page, and serve it until the process is stopped."""
     # The imports make a million lasting objects. Collecting among them delays the start, and later a key.
     gc.disable()
     from .server import launch

@@ -1,4 +1,9 @@
-"""The `fewshot` command. Commands import the engine only when they run, so `--help` is instant."""
+"""The `fewshot` command line.
+
+Start with `build` below, which lists the commands. Each is a function in the file of its name. options.py has
+the options that they share, parsing.py turns typed options into values, and output.py prints. Commands import
+the engine only when they run, so that `--help` is instant.
+"""
 
 import os
 import sys
@@ -44,7 +49,7 @@ def _options(
 
 
 def build(serve_page: Callable[..., None] | None = None) -> typer.Typer:
-    """`serve_page` comes from the page, which the engine never imports."""
+    """Return the command line. `serve_page` starts the page, and is passed in as the engine imports no UI."""
     app = typer.Typer(
         no_args_is_help=True,
         add_completion=False,
@@ -75,7 +80,7 @@ def build(serve_page: Callable[..., None] | None = None) -> typer.Typer:
 
 
 def run(app: Callable[[], object]) -> None:
-    """Bad input exits with 2 and a message, never a traceback."""
+    """Run the command line. On bad input, print a message and exit with 2, without a traceback."""
     if hasattr(sys.stdout, "reconfigure"):
         # A file or a pipe gets UTF-8, and a console what it can show.
         sys.stdout.reconfigure(encoding=None if sys.stdout.isatty() else "utf-8", errors="backslashreplace")
@@ -101,5 +106,5 @@ def run(app: Callable[[], object]) -> None:
 
 
 def main() -> None:
-    """The console script of an install without the page."""
+    """Run `fewshot` in the small install, which has no page."""
     run(build())

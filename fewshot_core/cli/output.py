@@ -22,11 +22,12 @@ _CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
 def plain(text: str) -> str:
-    """Users' text may not steer the terminal."""
+    """Replace control characters, so that a user's text cannot send commands to the terminal."""
     return _CONTROL_CHARACTERS.sub("\ufffd", text)
 
 
 def say(message: str) -> None:
+    """Print a message to standard error."""
     print(plain(message), file=sys.stderr, flush=True)
 
 
@@ -48,9 +49,10 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None
     Console(width=None if sys.stdout.isatty() else 160).print(table)
 
 
-class _Bar(Monitor):
+class _ProgressBar(Monitor):
     def __init__(self, title: str, progress: Progress) -> None:
-        self._title, self._progress = title, progress
+        self._title = title
+        self._progress = progress
         self._task = progress.add_task(title, total=1.0)
         self._logged_at = time.monotonic()
 
@@ -64,7 +66,10 @@ class _Bar(Monitor):
 
 @contextmanager
 def watch(title: str, estimate: float = 0.0) -> Iterator[Monitor]:
-    """A progress bar on a terminal, and a line now and then in a log."""
+    """Show the progress of the block's work: a bar on a terminal, or a line now and then in a log.
+
+    `estimate` is the expected time in seconds, which is announced if it is long.
+    """
     if estimate >= 30:
         say(f"{title} should take up to about {describe_duration(estimate)}.")
     console = Console(stderr=True)
@@ -81,10 +86,11 @@ def watch(title: str, estimate: float = 0.0) -> Iterator[Monitor]:
         disable=not console.is_terminal,
         redirect_stdout=sys.stdout.isatty(),  # or rows meant for a file would go to the terminal
     ) as progress:
-        bar = _Bar(title, progress)
+        bar = _ProgressBar(title, progress)
         with monitoring(bar):
             yield bar
 
 
 def describe_words(words: Mapping[str, Sequence[str]]) -> str:
+    """Return the label words of the first few classes as CLASS=WORD,WORD, for a message."""
     return name_some((f"{label}={','.join(found)}" for label, found in words.items()), 12)

@@ -18,7 +18,10 @@ from .output import say
 def read_labelled(
     path: Path | None, columns: Columns, warnings: list[str], classes: Sequence[str] = ()
 ) -> tuple[tuple[Example, ...], Columns]:
-    """Its examples, and the columns for the task's next file, which has one label or several as it does."""
+    """Read a file's examples, print its summary and add to `warnings`.
+
+    Also return `columns` with `multi_label` settled, so that the task's next file is read in the same way.
+    """
     if path is None:
         return (), columns
     with _about(path):
@@ -46,6 +49,7 @@ def read_pool(path: Path, columns: Columns, classes: Sequence[str], warnings: li
 
 @contextmanager
 def _about(path: Path) -> Iterator[None]:
+    """Put the file's name before the message of any `InputError` in the block."""
     try:
         yield
     except InputError as error:
@@ -57,6 +61,7 @@ def read_examples(path: Path, columns: Columns, warnings: list[str]) -> tuple[Ex
 
 
 def parse_method_names(typed: str) -> tuple[str, ...]:
+    """Return the checked names in a list such as "icl,knn-c@no-fr", each once."""
     from ..evaluation.variant_names import variant_name
 
     if not (names := split_words(typed)):
@@ -65,6 +70,7 @@ def parse_method_names(typed: str) -> tuple[str, ...]:
 
 
 def parse_label_words(pairs: list[str], classes: tuple[str, ...]) -> LabelWords:
+    """Return each class's label words, from options of the form CLASS=WORD."""
     words: LabelWords = dict.fromkeys(classes, ())
     spellings = {label.casefold(): label for label in classes}
     for pair in pairs:
@@ -84,7 +90,10 @@ def parse_label_words(pairs: list[str], classes: tuple[str, ...]) -> LabelWords:
 def parse_settings(
     assignments: list[str], methods: tuple[str, ...], classes: tuple[str, ...]
 ) -> dict[str, dict[str, Any]]:
-    """By method. A variant whose tag stands for settings has its method's, then those, then its own."""
+    """Return the settings of each method, from options of the form METHOD.OPTION=VALUE.
+
+    A predefined variant starts from its method's settings. Its tag overrides those, and its own options win.
+    """
     from ..evaluation.variant_names import settings_named_by
     from ..methods.registry import base_of
 
@@ -121,7 +130,8 @@ def _assigned(
         options = list(method.defaults())
         value: Any
         if option in declared:
-            option, value = declared[option].name, declared[option].parse(typed)
+            value = declared[option].parse(typed)
+            option = declared[option].name
         elif option == "templates" and option in options and option in parsed.get(name, {}):
             earlier = parsed[name][option]
             value = [*([earlier] if isinstance(earlier, str) else earlier), typed]

@@ -1,4 +1,4 @@
-"""The exceptions that are meant for users' eyes."""
+"""The exceptions that are meant to be shown to users."""
 
 from typing import Literal
 
@@ -18,7 +18,7 @@ class InputError(FewshotError, ValueError):
 
 
 class Unsuited(InputError):
-    """A method that cannot learn this kind of task. Beside other methods, it is only left out."""
+    """Raised when a method cannot learn this kind of task. A comparison then skips that method."""
 
 
 class ModelError(InputError):

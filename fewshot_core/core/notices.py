@@ -22,11 +22,12 @@ class Notice(str):
 
 
 def kind_of(sentence: str) -> str:
-    """A plain string, such as a plug-in's note or a stored one, is a kind of its own."""
+    """Return a notice's kind. A plain string, such as a plug-in's note or a stored one, is its own kind."""
     return sentence.kind if isinstance(sentence, Notice) else sentence
 
 
 def one_of_each_kind(sentences: Iterable[str]) -> list[str]:
+    """Return the first notice of each kind, in order."""
     first: dict[str, str] = {}
     for sentence in sentences:
         first.setdefault(kind_of(sentence), sentence)

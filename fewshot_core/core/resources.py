@@ -1,4 +1,4 @@
-"""What the surroundings give: bundled data, the user's data folder and environment variables."""
+"""Finds the bundled data and the user's folders, and reads environment variables."""
 
 import os
 from pathlib import Path
@@ -13,7 +13,7 @@ TRUTHS = dict.fromkeys(("true", "t", "yes", "on", "1"), True) | dict.fromkeys(
 
 
 def bundled(name: str) -> Path:
-    """data/ is inside the package in a wheel, and beside it in a checkout."""
+    """Return the path of a file in data/, which a wheel has inside the package, and a clone beside it."""
     package = Path(__file__).parents[1]
     inside = package / "data"
     return (inside if inside.is_dir() else package.parent / "data") / name
@@ -28,7 +28,7 @@ def cache_folder() -> Path:
 
 
 def flag(variable: str) -> bool:
-    """An environment variable that is on or off. Unset is off."""
+    """Return whether an environment variable is switched on. One that is unset is off."""
     value = os.environ.get(variable, "")
     if (truth := TRUTHS.get(value.strip().lower() or "0")) is None:
         raise InputError(f'{variable} is "{value}". Unset it, or use 1 or 0.', "settings")
