@@ -1,3 +1,4 @@
+import gc
 import os
 
 import pytest
@@ -8,6 +9,7 @@ os.environ["FEWSHOT_PRECISION"] = "float32"
 os.environ["FEWSHOT_SENTENCE_MODEL"] = "none"  # or the off-topic check would download one
 if "PYTEST_XDIST_WORKER" in os.environ:  # the workers fill the cores already
     os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", MKL_NUM_THREADS="1")
+gc.set_threshold(20_000)  # a full collection walks over all that torch and Gradio have imported
 
 pytest_plugins = ["tests.support.app", "tests.support.messages", "tests.support.models"]
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from fewshot_core.runtime.device import Hardware
+from fewshot_core.runtime.device import Hardware, detect_hardware
 
 ROOT = Path(__file__).parents[1]
 BLOCK = re.compile(r"```(console|python)\n(.*?)```", re.DOTALL)
@@ -27,6 +27,10 @@ def with_tiny_models(monkeypatch, tiny_model):
     monkeypatch.setattr(Hardware, "default_model", tiny_model)
     monkeypatch.setattr("fewshot_core.runtime.full_name", lambda name: str(tiny(str(name)).folder))
     monkeypatch.setenv("FEWSHOT_SENTENCE_MODEL", tiny_model)
+    monkeypatch.delenv("FEWSHOT_PRECISION")
+    detect_hardware.cache_clear()
+    yield
+    detect_hardware.cache_clear()
 
 
 @pytest.mark.slow

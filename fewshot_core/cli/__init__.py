@@ -5,6 +5,8 @@ the options that they share, parsing.py turns typed options into values, and out
 the engine only when they run, so that `--help` is instant.
 """
 
+import atexit
+import gc
 import os
 import sys
 from collections.abc import Callable
@@ -81,6 +83,10 @@ def build(serve_page: Callable[..., None] | None = None) -> typer.Typer:
 
 def run(app: Callable[[], object]) -> None:
     """Run the command line. On bad input, print a message and exit with 2, without a traceback."""
+    # Importing torch makes a million lasting objects. Searching them for garbage, during the imports and
+    # again at exit, would add over half a second to each command.
+    gc.set_threshold(20_000)
+    atexit.register(gc.freeze)
     if hasattr(sys.stdout, "reconfigure"):
         # A file or a pipe gets UTF-8, and a console what it can show.
         sys.stdout.reconfigure(encoding=None if sys.stdout.isatty() else "utf-8", errors="backslashreplace")
