@@ -81,6 +81,8 @@ def _recommendation(view: View) -> str:
 
 def _gains(view: View) -> list[str]:
     """A method against the one that it is meant to beat, and a variant against its method."""
+    if not scores_of(view):
+        return []
     titles, ranking = {card.name: card.title for card in view.cards if card.score}, Ranking(scores_of(view))
     rivals = {n: base_of(n) if base_of(n) != n else method_named(n).description.improves for n in titles}
     return [ranking.gain(titles[name], titles[rival]) for name, rival in rivals.items() if rival in titles]
