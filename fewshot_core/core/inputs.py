@@ -13,6 +13,7 @@ Inputs = Iterable[str | Mapping[str, Any] | Row]
 
 
 def as_rows(inputs: Inputs) -> list[Row]:
+    """Turn strings, mappings of fields or a data frame into rows, or say which input cannot be one."""
     if isinstance(inputs, str | Mapping) or not isinstance(inputs, Iterable):
         raise InputError('Pass a list of texts, even for one: ["A small gem."]', "query")
     if _is_column(inputs):

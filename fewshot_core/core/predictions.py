@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from .deciding import decide, likeliest
+from .deciding import MultiLabel, likeliest
 from .rows import Row
 
 
@@ -16,10 +16,13 @@ def as_predictions(
     threshold: float | None,
     as_matrix: bool,
 ) -> Any:
-    """In the caller's own type and form. A blank text gets no label: "" among strings, and else None."""
+    """Return the labels in the type and form that `fit` was given.
+
+    A blank text gets no label: "" where the classes are strings, and else None.
+    """
     is_blank = np.array([row.is_blank for row in rows], bool)
     if threshold is not None:
-        marks = decide(probabilities, threshold) & ~is_blank[:, None]
+        marks = MultiLabel(threshold).decide(probabilities) & ~is_blank[:, None]
         return marks.astype(int) if as_matrix else [classes[own].tolist() for own in marks]
     labels = classes[likeliest(probabilities)]
     if not is_blank.any():

@@ -1,4 +1,4 @@
-"""95% intervals."""
+"""Computes 95% confidence intervals."""
 
 from math import sqrt
 from statistics import NormalDist
@@ -8,11 +8,12 @@ import numpy as np
 Interval = tuple[float, float]
 
 _Z95 = NormalDist().inv_cdf(0.975)
-_DRAWS, _ROWS_AT_ONCE = 1000, 2048
+_DRAWS = 1000
+_ROWS_AT_ONCE = 2048
 
 
 def wilson(share: float, rows: float) -> Interval:
-    """Wilson's interval for a share, which holds up with few rows and near 100%."""
+    """Return Wilson's interval for a share, which holds up with few rows and near 100%."""
     centre = share + _Z95**2 / (2 * rows)
     spread = _Z95 * sqrt(share * (1 - share) / rows + _Z95**2 / (4 * rows**2))
     low, high = ((centre + side * spread) / (1 + _Z95**2 / rows) for side in (-1, 1))
@@ -20,11 +21,12 @@ def wilson(share: float, rows: float) -> Interval:
 
 
 def reweighted_sums(table: np.ndarray) -> np.ndarray:
-    """(rows, columns) -> (draws, columns): the column sums under a seeded Bayesian bootstrap.
+    """Return the (draws, columns) sums of a (rows, columns) table under a seeded Bayesian bootstrap.
 
     Every row keeps some weight in every draw, so a rare label never drops out of one.
     """
-    generator, sums = np.random.default_rng(0), np.zeros((_DRAWS, table.shape[1]))
+    generator = np.random.default_rng(0)
+    sums = np.zeros((_DRAWS, table.shape[1]))
     for start in range(0, len(table), _ROWS_AT_ONCE):
         part = table[start : start + _ROWS_AT_ONCE].astype(np.float32)
         sums += generator.standard_exponential((_DRAWS, len(part)), np.float32) @ part
@@ -32,4 +34,5 @@ def reweighted_sums(table: np.ndarray) -> np.ndarray:
 
 
 def hull(first: Interval, second: Interval) -> Interval:
+    """Return the shortest interval that holds both."""
     return min(first[0], second[0]), max(first[1], second[1])

@@ -9,7 +9,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..core import deciding
+from ..core.deciding import LabelMode, MultiLabel, as_marks
 from ..core.lazy import cached_property
 from ..core.rows import Example
 from .intervals import Interval, hull, reweighted_sums, wilson
@@ -22,6 +22,8 @@ Labels = str | list[str]
 
 @dataclass(frozen=True)
 class ClassScore:
+    """The measures of one label. `support` counts the rows that truly have it."""
+
     precision: float
     recall: float
     f1: float
@@ -30,6 +32,8 @@ class ClassScore:
 
 @dataclass(frozen=True)
 class Score:
+    """The true labels and the probabilities of some held-out rows. Every measure is computed from them."""
+
     classes: list[str]
     truths: list[Labels]
     probabilities: list[list[float]]
@@ -40,6 +44,7 @@ class Score:
     notes: list[str] = field(default_factory=list)
     thresholds: list[float] | None = None  # with several labels; by row, since each fold's fit sets its own
     repeats: list[int] = field(default_factory=list)  # cross-validated copies, which are no new evidence
+    passes: int = 0  # about how many model passes one text takes; 0 where that is unknown
 
     @classmethod
     def of(
@@ -50,7 +55,7 @@ class Score:
         threshold: ArrayLike | None = None,
         **about: Any,
     ) -> Self:
-        """`probabilities` are (examples, classes). `threshold` is None where a text has one label."""
+        """Score (examples, classes) probabilities. `threshold` is None where a text has one label."""
         truths: list[Labels] = [e.label if threshold is None else list(e.labels or ()) for e in examples]
         if threshold is not None:
             about["thresholds"] = np.broadcast_to(threshold, len(examples)).astype(float).tolist()
@@ -59,9 +64,15 @@ class Score:
     def as_json(self) -> dict[str, Any]:
         return asdict(self)
 
+    @cached_property
+    def label_mode(self) -> LabelMode:
+        """Whether a row has one label or several, with each row's own threshold."""
+        by_row = None if self.thresholds is None else np.array(self.thresholds)[:, None]
+        return LabelMode.from_threshold(by_row)
+
     @property
     def is_multi_label(self) -> bool:
-        return self.thresholds is not None
+        return self.label_mode.is_multi_label
 
     @cached_property
     def true_labels(self) -> list[tuple[str, ...]]:
@@ -69,21 +80,21 @@ class Score:
 
     @cached_property
     def predicted_labels(self) -> list[tuple[str, ...]]:
-        decided = deciding.decided_labels(self.probabilities, self.classes, self._threshold)
+        decided = self.label_mode.labels(self.probabilities, self.classes)
         return [tuple(sorted(own)) for own in decided]
 
     @cached_property
     def predictions(self) -> list[Labels]:
-        """In the form of `truths`."""
-        return [list(own) if self.is_multi_label else "".join(own) for own in self.predicted_labels]
+        """Each row's predicted labels, in the form that `truths` has."""
+        return [self.label_mode.as_given(own) for own in self.predicted_labels]
 
     @cached_property
     def confidences(self) -> np.ndarray:
-        return deciding.confidence(self.probabilities, self._threshold)
+        return self.label_mode.confidence(self.probabilities)
 
     @cached_property
     def correct(self) -> np.ndarray:
-        """(rows,) whether the whole answer is right: with several labels, none missing and none extra."""
+        """Whether each row's whole answer is right: with several labels, none missing and none extra."""
         return np.array([a == b for a, b in zip(self.true_labels, self.predicted_labels, strict=True)])
 
     @property
@@ -96,17 +107,18 @@ class Score:
 
     @property
     def largest_class_accuracy(self) -> float:
-        """What always giving these rows' commonest answer would get."""
+        """The accuracy of always giving these rows' commonest answer."""
         return max(Counter(self.true_labels).values()) / len(self.truths)
 
     @property
     def measure(self) -> str:
         """The name of the figure that methods are ranked by."""
-        return "micro-F1" if self.is_multi_label else "accuracy"
+        return self.label_mode.measure
 
     @property
     def value(self) -> float:
-        return self.micro_f1 if self.is_multi_label else self.accuracy
+        """The figure that `measure` names."""
+        return self.label_mode.score(*self._marks)
 
     @property
     def interval(self) -> Interval:
@@ -114,7 +126,7 @@ class Score:
 
     @property
     def row_values(self) -> np.ndarray:
-        """(rows,) whose mean is `value`. For micro-F1, each holds that row's influence on it."""
+        """A number for each row, whose mean is `value`. For micro-F1 it is the row's influence on it."""
         if not self.is_multi_label:
             return self.correct.astype(int)
         above, below = self.f1_terms
@@ -126,7 +138,7 @@ class Score:
 
     @cached_property
     def confusion(self) -> Counter[tuple[str, str]]:
-        """Rows per (true label, predicted label), where "" is none.
+        """The number of rows for each (true label, predicted label), where "" is none.
 
         With several labels, a missed label is paired with each extra one of its row, or else with "".
         """
@@ -137,7 +149,7 @@ class Score:
 
     @cached_property
     def per_class(self) -> dict[str, ClassScore]:
-        """For every label that is true of some row or predicted for one."""
+        """The measures of every label that is true of some row or predicted for one."""
         true, said = self._marks
         counts = zip(*(marks.sum(axis=0).tolist() for marks in (true & said, true, said)), strict=True)
         return {
@@ -151,14 +163,13 @@ class Score:
 
     @cached_property
     def f1_terms(self) -> tuple[np.ndarray, np.ndarray]:
-        """(rows,) each row's part of micro-F1's numerator, and of its denominator."""
+        """Each row's part of micro-F1's numerator, and of its denominator."""
         true, said = self._marks
         return 2 * (true & said).sum(axis=1), true.sum(axis=1) + said.sum(axis=1)
 
     @property
     def micro_f1(self) -> float:
-        above, below = self.f1_terms
-        return float(above.sum() / max(1, below.sum()))
+        return MultiLabel().score(*self._marks)
 
     @property
     def micro_f1_interval(self) -> Interval:
@@ -179,17 +190,13 @@ class Score:
         return float(np.abs(np.bincount(bins, weights=confidence - self.correct)).sum() / len(confidence))
 
     def on(self, places: Sequence[int]) -> Self:
-        """Some of the test rows alone."""
+        """Return the score of the rows at these positions alone."""
         return type(self)(
             self.classes,
             [self.truths[place] for place in places],
             [self.probabilities[place] for place in places],
             thresholds=self.thresholds and [self.thresholds[place] for place in places],
         )
-
-    @property
-    def _threshold(self) -> Any:
-        return None if self.thresholds is None else np.array(self.thresholds)[:, None]
 
     @property
     def _independent_rows(self) -> int:
@@ -201,25 +208,25 @@ class Score:
 
     @cached_property
     def _marks(self) -> tuple[np.ndarray, np.ndarray]:
-        """(rows, labels) what is true, and what was said."""
-        true = deciding.as_marks(self.true_labels, self._labels)
-        return true, deciding.as_marks(self.predicted_labels, self._labels)
+        """The true and the predicted labels, each as (rows, labels) booleans."""
+        true = as_marks(self.true_labels, self._labels)
+        return true, as_marks(self.predicted_labels, self._labels)
 
     @cached_property
     def _redrawn(self) -> tuple[np.ndarray, np.ndarray]:
-        """(draws, labels) the numerator and the denominator of each label's F1, under the bootstrap."""
+        """The numerator and the denominator of each label's F1 under the bootstrap, (draws, labels)."""
         true, said = (np.delete(marks, self.repeats, axis=0) for marks in self._marks)
         hits, rows, calls = np.split(reweighted_sums(np.hstack([true & said, true, said])), 3, axis=1)
         return 2 * hits, rows + calls
 
     def _f1_interval(self, f1: float, redrawn: np.ndarray) -> Interval:
-        """The bootstrap alone has no width where few answers are wrong, or few are right."""
+        """Return the bootstrap's interval, widened to Wilson's, which keeps a width near 0 and 1."""
         low, high = np.quantile(redrawn, [0.025, 0.975]).tolist()
         return hull((low, high), wilson(f1, self._independent_rows))
 
 
 def confusions(true: Sequence[str], said: Sequence[str]) -> list[tuple[str, str]]:
-    """One row's part of `Score.confusion`."""
+    """Return one row's part of `Score.confusion`."""
     missed = [label for label in true if label not in said]
     extra = [label for label in said if label not in true]
     right = [(label, label) for label in true if label in said]

@@ -23,6 +23,8 @@ Learnable = Task | Sequence[Example]
 
 @dataclass(frozen=True)
 class Fit:
+    """A fitted method, and the time that fitting it took."""
+
     method: Method
     seconds: float
 
@@ -34,8 +36,9 @@ def fit_on(method: Method, task: Learnable) -> Fit:
 
 
 def score_on(fit: Fit, test: Sequence[Example], subject: str = "a test text") -> Score:
-    """`subject` is what the notes call one of these rows."""
-    method, rows = fit.method, [example.row for example in test]
+    """Score a fitted method on test examples. `subject` is what the notes call one of them."""
+    method = fit.method
+    rows = [example.row for example in test]
     with span(0.0, 1.0, "Scoring"), stopwatch() as watch:
         probabilities = method.predict_proba(rows)
     return Score.of(
@@ -46,17 +49,23 @@ def score_on(fit: Fit, test: Sequence[Example], subject: str = "a test text") ->
         fit_seconds=fit.seconds,
         predict_seconds=watch.seconds,
         caption=method.plan_.caption,
+        passes=method.plan_.passes,
         notes=[*method.notes_, *method.notes_for(rows, subject)],
     )
 
 
 def cross_validate(method: Method, task: Learnable, seed: int) -> Score:
-    """Each fold is fitted afresh, so a held-out text is no demonstration, key, training row or pool row."""
+    """Score a method on its own examples, by stratified cross-validation.
+
+    Each fold is fitted afresh, so a held-out text is never a demonstration, a neighbour, a training row or
+    one of the unlabelled texts.
+    """
     task = _as_task(task)
     examples = task.examples
     check_foldable(examples)
     folds = np.array(assign_folds(examples, FOLDS, seed))
-    probabilities, thresholds = np.zeros((len(examples), len(task.classes))), np.zeros(len(examples))
+    probabilities = np.zeros((len(examples), len(task.classes)))
+    thresholds = np.zeros(len(examples))
     parts = []
     for fold in np.unique(folds).tolist():
         held_out = np.flatnonzero(folds == fold)
@@ -80,19 +89,21 @@ def cross_validate(method: Method, task: Learnable, seed: int) -> Score:
         predict_seconds=sum(part.predict_seconds for part in parts),
         folds=len(parts),
         caption=parts[0].caption,
+        passes=parts[0].passes,
         notes=one_of_each_kind(note for part in parts for note in part.notes),
         repeats=[index for index in range(len(examples)) if index not in firsts],
     )
 
 
 def fit_without(method: Method, task: Task, position: int, seed: int) -> Fit:
-    """The fit that answered this example when `task` was cross-validated."""
+    """Repeat the fit that answered the example at `position` when `task` was cross-validated."""
     folds = assign_folds(task.examples, FOLDS, seed)
     held_out = [example for example, own in zip(task.examples, folds, strict=True) if own == folds[position]]
     return fit_on(clone(method), _without(task, held_out))
 
 
 def can_fold(examples: Sequence[Example]) -> bool:
+    """Whether two classes have two different texts each, which cross-validation needs."""
     sizes = count_labels({example.row.key: example for example in examples}.values())
     return sum(size >= 2 for size in sizes.values()) >= 2
 

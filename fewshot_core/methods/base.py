@@ -1,7 +1,7 @@
-"""The contract that every method meets, inside scikit-learn's."""
+"""The base class of every method: scikit-learn's estimator contract, and ours inside it."""
 
 import warnings
-from collections.abc import Iterable, Mapping, Sequence, Set
+from collections.abc import Callable, Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass, field, replace
 from os import PathLike
 from pathlib import Path
@@ -12,45 +12,46 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from ..core.deciding import likeliest
+from ..core.deciding import DEFAULT_THRESHOLD, LabelMode, likeliest
 from ..core.errors import StoreError, Unsuited
+from ..core.given_labels import is_indicator_matrix, read_labels
 from ..core.inputs import Inputs, as_rows
 from ..core.predictions import as_predictions
 from ..core.progress import span
 from ..core.rows import Example, Row, count_labels
+from ..core.soundness import check_answers
 from ..prompts.label_words import as_meant
 from ..runtime import bars_gradients
 from ..runtime.apart import where_gradients_work
 from ..runtime.owner import OWNER
 from .capabilities import LearnsFromDescriptions, LearnsFromPool, SeveralLabels, Tuned
+from .cloze import Cloze
 from .contract import Cost, Description, Learned, Plan, Task, Tensors
 from .explanation import Explanation
-from .inputs import (
-    are_codes,
-    as_task,
-    check_examples,
-    is_indicator_matrix,
-    with_descriptions,
-)
+from .fit_checks import check_fit, check_learned, check_training
+from .inputs import are_codes, as_task, check_examples, with_descriptions
+from .passages import PassageRule
+from .prompt_views import PromptViews
 from .saving import Saved
 from .settings import SEED
 from .traces import Traces, usual_model
 
 T = TypeVar("T")
 
-# Rows per pass, which keeps memory flat however many are predicted.
-_CHUNK = 64
+# Rows are answered in chunks that are large enough to keep a GPU busy, and small enough to bound memory.
+_MOST_PROMPTS = 8192
+_MOST_ROWS = 2048
 
 
 @dataclass_transform(eq_default=False, field_specifiers=(field,))
 def parameters(kind: type[T]) -> type[T]:
-    """Makes the annotated attributes the parameters of a constructor that only stores them."""
+    """Give a class a constructor that only stores its annotated attributes, as scikit-learn expects."""
     return dataclass(kind, repr=False, eq=False)
 
 
 @parameters
-class Method(ClassifierMixin, BaseEstimator):
-    """A few-shot classifier.
+class Method(PromptViews, ClassifierMixin, BaseEstimator):
+    """A few-shot text classifier.
 
     A subclass has a `description` and writes `answer`. It may also write `resolve`, `learn`, `adopt`,
     `cost` and `notes_for`.
@@ -58,9 +59,10 @@ class Method(ClassifierMixin, BaseEstimator):
     Attributes
     ----------
     classes_ : the sorted labels, which order the columns of `predict_proba`.
+    label_mode_ : whether a text gets one label or several, and how probabilities become labels.
     threshold_ : with several labels a text, the probability from which a label applies; else None.
     notes_ : sentences about anything that the fit cut, added or fell back to.
-    plan_, tensors_ : what `resolve` and `learn` gave. A setting `x`, as resolved, is also `x_`.
+    plan_, tensors_ : what `resolve` and `learn` returned. A setting `x`, as resolved, is also `x_`.
     evidence_ : what was measured of this fit afterwards, as JSON. It is saved with it.
     """
 
@@ -79,21 +81,27 @@ class Method(ClassifierMixin, BaseEstimator):
         return plan
 
     def learn(self, plan: Plan) -> Learned:
+        """Train on the plan's examples, and return the arrays to save."""
         return Learned()
 
     def adopt(self) -> None:
-        """After a fit and after a load alike: build what `answer` needs from `plan_` and `tensors_`."""
+        """Build what `answer` needs from `plan_` and `tensors_`. It runs after a fit and after a load."""
 
     def answer(self, rows: Sequence[Row]) -> np.ndarray:
-        """(rows, classes) probabilities, or any non-negative multiple of them."""
+        """Return (rows, classes) probabilities. With one label a text, any positive multiple will do."""
         raise NotImplementedError
 
     def cost(self, plan: Plan) -> Cost:
+        """Estimate the seconds that a fit, and then each answer, will take."""
         return Cost(0.0, plan.cloze.seconds_per_row(plan.rows) if plan.prompting else 0.0)
 
     def notes_for(self, rows: Sequence[Row], subject: str) -> tuple[str, ...]:
-        """What a reader of these rows' answers should know. `subject` names them, as in "this text"."""
+        """Return warnings about how `rows` are read. `subject` names them, as in "this text"."""
         return self.plan_.cuts(rows, subject)
+
+    def frozen_reads(self) -> list[Cloze]:
+        """Return the prompts that `answer` puts to the frozen model, so that methods can share one pass."""
+        return [self.plan_.cloze] if self.plan_.prompting and not self.plan_.is_tuned else []
 
     def fit(self, X: Inputs = (), y: Iterable[Any] | None = (), pool: Inputs = ()) -> Self:
         """Learn from texts `X` (strings, or mappings of fields) and their labels `y`.
@@ -119,21 +127,19 @@ class Method(ClassifierMixin, BaseEstimator):
         return self
 
     def predict_proba(self, X: Inputs) -> np.ndarray:
-        """(texts, classes), in the order of `classes_`. With one label a text, each row sums to 1."""
+        """Return (texts, classes) probabilities, in the order of `classes_`.
+
+        With one label a text, each row sums to 1. With several, a long text gets each label's highest
+        probability among its passages.
+        """
         check_is_fitted(self)
         rows = as_rows(X)
-        probabilities = np.empty((len(rows), len(self.classes_)))
-        with OWNER.section():
-            for start in range(0, len(rows), _CHUNK):
-                end = min(start + _CHUNK, len(rows))
-                with span(start / len(rows), end / len(rows)):
-                    probabilities[start:end] = self.answer(rows[start:end])
-        if self.threshold_ is not None:
-            return probabilities
-        return probabilities / probabilities.sum(axis=1, keepdims=True)
+        if self.passage_rule_:
+            return self.passage_rule_.strongest(rows, self._answer_in_chunks)
+        return self._answer_in_chunks(rows)
 
     def predict(self, X: Inputs) -> Any:
-        """Each text's likeliest class, or its several labels in the form that `fit` was given.
+        """Return each text's likeliest class, or its several labels in the form that `fit` was given.
 
         A blank text gets no label: "" where the classes are strings, and else None.
         """
@@ -143,17 +149,19 @@ class Method(ClassifierMixin, BaseEstimator):
         return as_predictions(rows, probabilities, self.classes_, self.threshold_, self.answers_as_matrix_)
 
     def score(self, X: Inputs, y: Any, sample_weight: Any = None) -> float:
-        """The share of texts whose whole answer is right."""
-        answers = self.predict(X)
-        if isinstance(answers, list):
-            correct = np.array([set(own) == set(truth) for own, truth in zip(answers, y, strict=True)])
-            return float(np.average(correct, weights=sample_weight))
-        from sklearn.metrics import accuracy_score  # it is slow to import
-
-        return float(accuracy_score(y, answers, sample_weight=sample_weight))
+        """Return the share of texts whose whole answer is right. `y` is as for `fit`."""
+        rows = as_rows(X)
+        predicted = self.label_mode_.labels(self.predict_proba(rows), self.class_names_)
+        names = dict(zip(self.classes_.tolist(), self.class_names_, strict=True))
+        true = read_labels(y, names, len(rows))
+        correct = [
+            set(() if row.is_blank else own) == set(truth)
+            for row, own, truth in zip(rows, predicted, true, strict=True)
+        ]
+        return float(np.average(correct, weights=sample_weight))
 
     def explain(self, text: str | Mapping[str, Any] | Row) -> dict[str, Any]:
-        """The label, each word's effect on it, and where the method has them, its examples and parts."""
+        """Return the label, each word's effect on it and, where the method has them, neighbours and parts."""
         found = self.explanation(as_rows([text])[0])
         return {**found.as_json(), "label": self.classes_.tolist()[int(likeliest(found.probabilities))]}
 
@@ -162,19 +170,35 @@ class Method(ClassifierMixin, BaseEstimator):
         with OWNER.section():
             return Explanation.of(self, self.predict_proba, self.class_names_, row)
 
+    def passages(self, row: Row) -> list[tuple[str, int, int]]:
+        """Return the parts in which `row` is read, each as a field's name and a range of characters."""
+        if self.passage_rule_ and len(spans := self.passage_rule_.spans(row.text)) > 1:
+            return [("text", start, end) for start, end in spans]
+        return self.plan_.passages(row)
+
+    def checked(self, answer: Callable[[Sequence[Row]], np.ndarray], rows: Sequence[Row]) -> np.ndarray:
+        """Return what `answer` gives for `rows` as probabilities, or raise `BrokenFit` if it is no number."""
+        with OWNER.section():
+            scores = np.asarray(answer(rows), float)
+        with np.errstate(invalid="ignore"):
+            probabilities = self.label_mode_.normalised(scores)
+        check_answers(probabilities, self.description.title)
+        return probabilities
+
     def save(self, folder: str | PathLike[str]) -> None:
         """Write a folder of JSON and safetensors, which `fewshot_core.load` reads."""
         self.shareable().write(Path(folder))
 
     def plan(self, task: Task) -> Plan:
-        """What a fit would do. The method itself is left as it is."""
+        """Return what a fit on `task` would do. The method itself is left as it is."""
         task = self._suited(task)
         given = self.get_params(deep=False)
         if given.get("label_words") is not None:
             given["label_words"] = as_meant(given["label_words"])
-        return self._resolved(task, given)
+        return self.resolve(self._unresolved_plan(task, given))
 
     def carry_out(self, plan: Plan, classes: np.ndarray | None = None) -> Self:
+        """Fit as `plan` says, or raise `BrokenFit`. `classes` are the labels in the caller's own type."""
         self._forget()
         if plan.is_tuned and bars_gradients():
             learned = where_gradients_work(_learn_anew, type(self)(**plan.settings), plan.task)
@@ -182,12 +206,17 @@ class Method(ClassifierMixin, BaseEstimator):
             with OWNER.section():
                 learned = self.learn(plan)
         plan = plan.resolving(**learned.chosen).noting(*learned.notes)
-        return self._become(
-            plan, learned.tensors, np.array(plan.task.classes) if classes is None else classes
-        )
+        tensors = {**learned.tensors, **PassageRule.tensors_for(plan.task)}
+        self._become(plan, tensors, np.array(plan.task.classes) if classes is None else classes)
+        try:
+            check_training(self)
+        except BaseException:
+            self._forget()
+            raise
+        return self
 
     def saved(self) -> Saved:
-        """The whole fit, for the program's own stores."""
+        """Return the whole fit, with all its example texts, for the program's own stores."""
         check_is_fitted(self)
         plan = self.plan_
         # Columns that are not read stay out, since they may be private.
@@ -206,9 +235,14 @@ class Method(ClassifierMixin, BaseEstimator):
         )
 
     def shareable(self) -> Saved:
-        """The fit as users take it away: with only the texts that answering needs."""
+        """Return the fit as users take it away, with only the texts that answering needs.
+
+        A fit that cannot answer raises `BrokenFit`, so that it is never written.
+        """
         saved = self.saved()
-        examples, needed = saved.task.examples, self.texts_needed()
+        check_fit(self)
+        examples = saved.task.examples
+        needed = self.texts_needed()
         kept = tuple(example for example in examples if example.row in needed)
         if saved.traces or kept == examples:
             return saved
@@ -217,27 +251,34 @@ class Method(ClassifierMixin, BaseEstimator):
         return replace(saved, task=replace(saved.task, examples=kept), traces=self.traces())
 
     def texts_needed(self) -> Set[Row]:
-        """Those of `plan_.rows` that `resolve`, `adopt`, `answer` or `explain` reads after a load."""
+        """Return those of `plan_.rows` that `resolve`, `adopt`, `answer` or `explain` reads after a load."""
         return set(self.plan_.rows) if self.needs_texts else set()
 
     def traces(self, model: str | None = None, revision: str | None = None) -> Traces:
-        """Of all the examples, whether or not their texts were saved. Saved ones keep their model."""
+        """Return the off-topic check's features of all the examples. Saved features keep their own model."""
         if self.stored_traces_:
             return self.stored_traces_
-        if model is None:
-            own = self.plan_.sentence_model  # whose vectors of the examples are at hand
-            model, revision = (
-                (own.name, own.revision) if own else usual_model([e.row.whole_text for e in self.examples_])
-            )
+        if model is None and (own := self.plan_.sentence_model):  # its vectors of the examples are cached
+            model = own.name
+            revision = own.revision
+        elif model is None:
+            model, revision = usual_model([example.row.whole_text for example in self.examples_])
         return Traces.of([example.row for example in self.examples_], model, revision)
 
     def restore(self, saved: Saved) -> Self:
-        if saved.origin.get("version", 0) > self.description.version:
+        """Become the saved fit, reading texts in the way and the precision that it was made with."""
+        if (saved.origin.get("version") or 0) > self.description.version:
             raise StoreError(
                 f"This classifier was made by a newer {self.description.title}, and would answer wrongly "
                 "here. Upgrade to open it."
             )
-        plan = replace(self._resolved(saved.task, saved.settings, saved.origin), notes=tuple(saved.notes))
+        plan = replace(
+            self._unresolved_plan(saved.task, saved.settings),
+            is_restored=True,
+            saved_precision=saved.origin.get("precision"),
+            truncates=not saved.origin.get("whole_texts"),
+        )
+        plan = replace(self.resolve(plan), notes=tuple(saved.notes))
         self._become(plan, saved.tensors, np.array(saved.classes))
         self.origin_ = saved.origin
         self.evidence_ = saved.evidence
@@ -246,7 +287,7 @@ class Method(ClassifierMixin, BaseEstimator):
         return self
 
     def origin(self, plan: Plan) -> Mapping[str, Any]:
-        """What changes a fit, besides its examples and settings."""
+        """Return what changes a fit besides its examples and settings. Stored results are keyed by it."""
         return {"version": self.description.version, **plan.origin}
 
     def __sklearn_is_fitted__(self) -> bool:
@@ -261,7 +302,7 @@ class Method(ClassifierMixin, BaseEstimator):
         return tags
 
     def __getstate__(self) -> dict[str, Any]:
-        """A copy or a pickle holds what `save` does, and finds the shared model again."""
+        """Leave the shared model out of a copy or a pickle, which finds it again by its name."""
         state = {name: value for name, value in vars(self).items() if not name.endswith("_")}
         return {**state, "saved_": self.saved() if self.__sklearn_is_fitted__() else None}
 
@@ -270,9 +311,21 @@ class Method(ClassifierMixin, BaseEstimator):
         if saved := self.__dict__.pop("saved_", None):
             self.restore(saved)
 
+    def _answer_in_chunks(self, rows: Sequence[Row]) -> np.ndarray:
+        size = _MOST_ROWS
+        if len(rows) > 1:
+            size = min(size, _MOST_PROMPTS // max(1, self.plan_.passes))
+        probabilities = np.empty((len(rows), len(self.classes_)))
+        for start in range(0, len(rows), size):
+            end = min(start + size, len(rows))
+            with span(start / len(rows), end / len(rows)):
+                probabilities[start:end] = self.checked(self.answer, rows[start:end])
+        return probabilities
+
     def _suited(self, task: Task) -> Task:
-        """`task`, with this method's own descriptions, and without what it cannot learn from."""
-        title, learns_descriptions = self.description.title, isinstance(self, LearnsFromDescriptions)
+        """Return `task` with this method's own descriptions, and without what it cannot learn from."""
+        title = self.description.title
+        learns_descriptions = isinstance(self, LearnsFromDescriptions)
         if learns_descriptions and not task.descriptions:
             task = with_descriptions(task, getattr(self, "descriptions", None))
         check_examples(task.examples, task.descriptions)
@@ -282,21 +335,21 @@ class Method(ClassifierMixin, BaseEstimator):
             shown = count_labels(task.examples)
             if len(shown) < 2:
                 raise Unsuited(f"{title} needs examples of two classes. Label some texts, or use Blend.")
-            task = replace(
-                task, classes=tuple(name for name in task.classes if name in shown), descriptions={}
-            )
+            classes = tuple(name for name in task.classes if name in shown)
+            task = replace(task, classes=classes, descriptions={})
         return task if isinstance(self, LearnsFromPool) else replace(task, pool=())
 
-    def _resolved(
-        self, task: Task, given: Mapping[str, Any], made_in: Mapping[str, Any] | None = None
-    ) -> Plan:
+    def _unresolved_plan(self, task: Task, given: Mapping[str, Any]) -> Plan:
         settings = {**self.get_params(deep=False), **given}
         checked = {s.name: s.check(settings[s.name]) for s in (SEED, *self.description.settings)}
-        return self.resolve(Plan(task, settings | checked, is_tuned=isinstance(self, Tuned), made_in=made_in))
+        return Plan(task, settings | checked, is_tuned=isinstance(self, Tuned))
 
-    def _become(self, plan: Plan, tensors: Tensors, classes: np.ndarray) -> Self:
+    def _become(self, plan: Plan, tensors: Tensors, classes: np.ndarray) -> None:
+        """Set the fitted attributes, after a fit or a load. If that fails, the method is left unfitted."""
+        check_learned(tensors, self.description.title)
         self.__dict__.update({f"{name}_": value for name, value in plan.settings.items()})
         task = plan.task
+        threshold = np.ravel(tensors.get("threshold", DEFAULT_THRESHOLD))[0].item()
         self.plan_ = plan
         self.tensors_ = tensors
         self.origin_ = self.origin(plan)
@@ -304,8 +357,10 @@ class Method(ClassifierMixin, BaseEstimator):
         self.class_names_ = list(task.classes)
         self.notes_ = list(plan.notes)
         self.examples_ = task.examples
-        self.targets_ = task.marks if task.is_multi_label else task.targets
-        self.threshold_ = np.ravel(tensors.get("threshold", 0.5))[0].item() if task.is_multi_label else None
+        self.targets_ = task.label_mode.targets(task.marks)
+        self.label_mode_ = LabelMode.of(task.is_multi_label, threshold)
+        self.threshold_ = self.label_mode_.threshold
+        self.passage_rule_ = PassageRule.from_tensors(tensors)
         self.evidence_ = {}
         self.stored_traces_ = None
         self.answers_as_matrix_ = False
@@ -314,7 +369,6 @@ class Method(ClassifierMixin, BaseEstimator):
         except BaseException:
             self._forget()
             raise
-        return self
 
     def _forget(self) -> None:
         for name in [name for name in vars(self) if name.endswith("_")]:

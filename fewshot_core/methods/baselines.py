@@ -4,15 +4,14 @@ from collections.abc import Sequence
 from dataclasses import KW_ONLY
 
 import numpy as np
-from scipy.special import expit, softmax
 
 from ..core.progress import stopwatch
 from ..core.rows import Row
 from .base import Method, parameters
 from .blend.copies import Distinct
+from .blend.features import Features
 from .blend.heads import ridge_head
 from .blend.several_labels import SeveralLabelModel, learn_several_labels
-from .blend.sources import Source
 from .capabilities import SeveralLabels
 from .contract import Cost, Description, Learned, Plan
 from .planning import with_sentence_model
@@ -35,9 +34,9 @@ class Majority(Method):
 
 @parameters
 class Embedding(SeveralLabels, Method):
-    """Logistic regression on sentence vectors, with classes weighted equally.
+    """Fits logistic regression on sentence vectors, with classes weighted equally.
 
-    Several labels are learned as Blend learns them, from this one source. `c` then loosens its ridge.
+    Several labels are learned as Blend learns them, from this one input. `c` then loosens its ridge.
     """
 
     description = Description(
@@ -59,17 +58,19 @@ class Embedding(SeveralLabels, Method):
     def learn(self, plan: Plan) -> Learned:
         if plan.task.is_multi_label:
             distinct = Distinct.of(plan)
-            sources = _sources(plan, distinct.rows)
-            tensors, _ = learn_several_labels(sources, distinct.marks, ridge=_RIDGE_BY_C / plan.settings["c"])
+            inputs = _inputs(plan, distinct.rows)
+            tensors, _ = learn_several_labels(inputs, distinct.marks, ridge=_RIDGE_BY_C / plan.settings["c"])
             return Learned(tensors, plan.cuts(plan.rows, "an example"))
 
         from sklearn.linear_model import LogisticRegression
 
         head = LogisticRegression(C=plan.settings["c"], class_weight="balanced", max_iter=1000)
         head.fit(plan.sentence_vectors(plan.rows, plan.task.is_pair), plan.task.targets)
-        weights, biases = head.coef_, head.intercept_
+        weights = head.coef_
+        biases = head.intercept_
         if len(plan.task.classes) == 2:  # scikit-learn gives the log odds of the second class alone
-            weights, biases = np.vstack([0 * weights, weights]), np.hstack([0.0, biases])
+            weights = np.vstack([0 * weights, weights])
+            biases = np.hstack([0.0, biases])
         return Learned({"weights": weights, "biases": biases}, plan.cuts(plan.rows, "an example"))
 
     def adopt(self) -> None:
@@ -77,9 +78,9 @@ class Embedding(SeveralLabels, Method):
 
     def answer(self, rows: Sequence[Row]) -> np.ndarray:
         if self.several_:
-            return expit(self.several_.logits(_sources(self.plan_, rows)))
+            return self.label_mode_.probabilities(self.several_.logits(_inputs(self.plan_, rows)))
         features = self.plan_.sentence_vectors(rows, self.plan_.task.is_pair)
-        return softmax(features @ self.tensors_["weights"].T + self.tensors_["biases"], axis=1)
+        return self.label_mode_.probabilities(features @ self.tensors_["weights"].T + self.tensors_["biases"])
 
     def cost(self, plan: Plan) -> Cost:
         sample = plan.rows[:: max(1, len(plan.rows) // 8)]
@@ -88,5 +89,5 @@ class Embedding(SeveralLabels, Method):
         return Cost(watch.seconds / len(sample) * len(plan.rows) + 1, watch.seconds / len(sample))
 
 
-def _sources(plan: Plan, rows: Sequence[Row]) -> dict[str, Source]:
-    return {"sentence vectors": Source(plan.sentence_vectors(rows, plan.task.is_pair)[:, None], ridge_head)}
+def _inputs(plan: Plan, rows: Sequence[Row]) -> dict[str, Features]:
+    return {"sentence vectors": Features(plan.sentence_vectors(rows, plan.task.is_pair)[:, None], ridge_head)}

@@ -12,6 +12,8 @@ from ..core.rows import Example, Row
 
 @dataclass(frozen=True)
 class Neighbour:
+    """A training example that is near a text."""
+
     index: int  # among the training examples
     example: Example
     distance: float  # to the nearest of its datastore rows
@@ -20,10 +22,16 @@ class Neighbour:
 
 @dataclass(frozen=True)
 class Neighbourhood:
+    """The steps of KNN-C's answer to one text, which is the sum of `choices[k] * votes[k]` over k."""
+
     row: Row
     before: tuple[Neighbour, ...]  # by distance alone, in the space as the model gives it
     after: tuple[Neighbour, ...]  # the ones behind the answer
     choices: dict[int, float]  # the weight of each k, where 0 is the language model
+    votes: dict[int, np.ndarray]  # (classes,) what each k answers, averaged over prompts as it is weighed
+    language_model: np.ndarray | None  # (classes,) ICL's answer, where label words give one
+    vote_before: np.ndarray  # (classes,) equation 4 with the setting k, before FR
+    vote_after: np.ndarray  # (classes,) the same after FR
 
 
 @dataclass(frozen=True)
@@ -36,7 +44,7 @@ class Space:
 
 @dataclass(frozen=True)
 class Part:
-    """One voice in an answer."""
+    """One of the things that a method combines, with its weight and its own answer."""
 
     name: str
     weight: float
@@ -44,86 +52,102 @@ class Part:
 
 
 class NeedsLabelWords:
-    """Cannot run until every class has a label word."""
+    """Marks a method that cannot run until every class has a label word."""
 
 
 class Tuned:
-    """Trains a model, and so waits for the user to ask."""
+    """Marks a method that trains a model, and so waits for the user to ask."""
 
 
 class SeveralLabels:
-    """Learns tasks in which a text has several labels, or none.
+    """Marks a method that learns tasks in which a text has several labels, or none.
 
     Its answer to those is a probability of its own for each label. It may learn a tensor "threshold".
     """
 
 
 class LearnsFromDescriptions:
-    """Answers for a class that has a description and no example."""
+    """Marks a method that answers for a class that has a description and no example."""
 
 
 class LearnsFromPool:
-    """Learns from unlabelled texts too."""
+    """Marks a method that learns from unlabelled texts too."""
+
+
+class AnswersEarly(ABC):
+    """A method that averages over demonstration sets, and so can give a provisional answer from the first."""
+
+    @abstractmethod
+    def first_set_answer(self, rows: Sequence[Row]) -> np.ndarray:
+        """Return (rows, classes) probabilities as `answer` does, from the first demonstration set alone."""
 
 
 class Drafts(ABC):
     @abstractmethod
     def draft_settings(self, settings: Mapping[str, Any]) -> dict[str, Any]:
-        """What to change in the resolved `settings` for a quick fit, which answers meanwhile."""
+        """Return what to change in the resolved `settings` for a quick fit that answers meanwhile."""
 
 
 class HasLossCurves(ABC):
     @abstractmethod
     def loss_curves(self) -> dict[str, tuple[float, ...]]:
-        """Each loss, by training step."""
+        """Return each loss by training step, under the loss's name."""
 
 
 class HasNeighbours(ABC):
     @property
     @abstractmethod
     def is_regularised(self) -> bool:
-        """Whether the second space is a learned one."""
+        """Whether neighbours are sought in a learned space, and not among the model's own vectors."""
 
     @abstractmethod
-    def neighbourhood(self, row: Row) -> Neighbourhood: ...
+    def neighbourhood(self, row: Row) -> Neighbourhood:
+        """Return the nearest examples of `row`, and the steps from them to the answer."""
 
     @abstractmethod
     def spaces(self, held_out: Sequence[Example]) -> tuple[Space, Space]:
-        """Before and after regularisation. That was trained on the examples, so `held_out` judges it."""
+        """Return the spaces before and after regularisation, with their purity on `held_out` examples."""
 
     @abstractmethod
     def uncorrected_answers(self) -> np.ndarray | None:
-        """(examples, classes): what the language model alone says of the examples, if it has a say."""
+        """Return the language model's own (examples, classes) answers, or None if it gives none."""
 
 
 class HasContrasts(ABC):
     @abstractmethod
     def contrasts(self, row: Row) -> tuple[int | None, tuple[int, ...]] | None:
-        """By number, the example that `row` was last pulled towards and those it was pushed from."""
+        """Return the numbers of the example that `row` was last pulled towards, and of its negatives."""
 
 
 class MovesVectors(ABC):
     @abstractmethod
     def vectors(self, rows: Sequence[Row], tuned: bool) -> np.ndarray:
-        """(rows, hidden), as the model gives them after tuning, or as it did before."""
+        """Return the (rows, hidden) mask vectors after tuning, or as they were before it."""
 
 
 class HasSources(ABC):
     @abstractmethod
     def shares(self) -> dict[str, float]:
-        """Each source's share of the answer."""
+        """Return each input's share of the total weight, by its name."""
+
+    @abstractmethod
+    def contributions(self, row: Row) -> dict[str, np.ndarray]:
+        """Return what each input adds to the (classes,) logits of `row`, by its name.
+
+        The link function of their sum, `label_mode_.probabilities`, is the answer.
+        """
 
 
 class HasParts(ABC):
     @abstractmethod
     def parts(self, row: Row) -> tuple[Part, ...]:
-        """What each of the things that it combines says of `row`."""
+        """Return the answer to `row` of each of the things that the method combines."""
 
 
 class ChecksLabels(ABC):
     @abstractmethod
     def left_out_answers(self) -> np.ndarray:
-        """(examples, classes): each example's probabilities under a fit on all the others."""
+        """Return (examples, classes): each example's probabilities under a fit on all the others."""
 
 
 CAPABILITIES: dict[str, type] = {

@@ -1,15 +1,18 @@
 """Asks a masked language model to fill in templates."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import pairwise
 from typing import TYPE_CHECKING
 
 import numpy as np
 from scipy.special import logsumexp, softmax
 
 from ..core.lazy import cached_property
+from ..core.progress import span
 from ..core.rows import Example, Row
+from ..core.soundness import check_answers
 from ..prompts.demonstrations import Demonstrations
 from ..prompts.label_words import LabelWords
 from ..prompts.template import Template
@@ -23,31 +26,43 @@ if TYPE_CHECKING:
 
 CONTENT_FREE_TEXT = "N/A"
 _POOLING_SHARPNESS = 0.5  # saved classifiers depend on it
-_Order = tuple[PromptWriter, Row, tuple[Example, ...]]  # what one prompt is written from
+_CHARACTERS_AT_ONCE = 6_000_000  # of all the prompts that are written together
+_PROMPT_CHARACTERS = 400  # about what a prompt holds besides its text
+_VECTORS_AT_ONCE = 256
 
 
 def label_word_probabilities(transformed: np.ndarray, weights: np.ndarray, biases: np.ndarray) -> np.ndarray:
-    """KNN-C equation 2. (..., hidden), (hidden, classes), (classes,) -> (..., classes)"""
-    return softmax(transformed.astype(np.float64) @ weights + biases, axis=-1)
+    """Return the softmax over the label words' logits at the mask (KNN-C equation 2).
+
+    Shapes: (..., hidden), (hidden, classes), (classes,) -> (..., classes).
+    """
+    # Float64 keeps a text's answer independent of its batch. Blocks keep the copies within the CPU's cache.
+    vectors = transformed.reshape(-1, len(weights))
+    blocks = np.split(vectors, range(_VECTORS_AT_ONCE, len(vectors), _VECTORS_AT_ONCE))
+    logits = np.concatenate([block.astype(np.float64) @ weights for block in blocks])
+    return softmax(logits.reshape(*transformed.shape[:-1], -1) + biases, axis=-1)
 
 
 @dataclass(frozen=True)
 class Readout:
+    """What the model gives at the mask of each prompt."""
+
     vectors: np.ndarray  # (rows, templates, sets, hidden)
     probabilities: np.ndarray  # (rows, templates, sets, classes)
 
 
 @dataclass(frozen=True)
 class Cloze:
-    """Reads rows under every template and every demonstration set (or once, where there is none)."""
+    """Reads rows under every template and every demonstration set, or once where there is no set."""
 
     backbone: "Backbone"
     templates: tuple[Template, ...]
     classes: int
     words: LabelWords | None
     demonstrations: Demonstrations | None = None
-    cached: bool = False
-    in_windows: bool = True  # else a long text is cut, as by classifiers of formats 1 and 2
+    cached: bool = False  # whether demonstrations are encoded once, without the text
+    in_windows: bool = True  # if not, a long text is truncated
+    most_sets: int | None = None  # reads only this many of the demonstration sets
 
     @cached_property
     def writers(self) -> list[PromptWriter]:
@@ -58,16 +73,23 @@ class Cloze:
 
     @cached_property
     def fields(self) -> tuple[str, ...]:
+        """The names of a row's fields that the templates read."""
         return tuple(dict.fromkeys(name for template in self.templates for name in template.fields))
 
     @cached_property
     def plain(self) -> "Cloze":
-        """The same without demonstrations."""
-        return replace(self, demonstrations=None)
+        """This cloze without its demonstrations."""
+        return replace(self, demonstrations=None) if self.demonstrations else self
+
+    @cached_property
+    def first_set(self) -> "Cloze":
+        """This cloze with its first demonstration set alone."""
+        return replace(self, most_sets=1)
 
     @property
     def sets(self) -> int:
-        return len(self.demonstrations.sets) if self.demonstrations else 0
+        """The number of demonstration sets, which is 0 without demonstrations."""
+        return len(self.demonstrations.sets[: self.most_sets]) if self.demonstrations else 0
 
     @property
     def content_free_row(self) -> Row:
@@ -75,7 +97,7 @@ class Cloze:
 
     @cached_property
     def head(self) -> tuple[np.ndarray, np.ndarray]:
-        """Weights (hidden, classes) and biases (templates, classes). Without words, all classes tie."""
+        """The label words' weights (hidden, classes) and biases (templates, classes), or else zeros."""
         biases = np.zeros((len(self.writers), self.classes), np.float32)
         if not self.words:
             return np.zeros((self.backbone.width, self.classes), np.float32), biases
@@ -87,25 +109,57 @@ class Cloze:
             biases = np.stack([verbalizer.length_bias(row) for row in logits])
         return token_weights.T @ verbalizer.weights, biases + token_biases @ verbalizer.weights
 
+    def shown_rows(self) -> set[Row]:
+        """Return the examples that some prompt shows as a demonstration."""
+        if self.demonstrations is None:
+            return set()
+        return {row for number in range(self.sets) for row in self.demonstrations.shown_in(number)}
+
     def write(self, rows: Sequence[Row]) -> list[Written]:
-        """One prompt for each row, template and set, in that order."""
-        return [writer.write(row, demos) for writer, row, demos in self._orders(rows)]
+        """Write one prompt for each row, template and set, in that order (KNN-C equations 1 and 3)."""
+        sets = [self._sets_before(row) for row in rows]
+        by_template = [writer.write_all(rows, sets) for writer in self.writers]
+        return [item for of_row in zip(*by_template, strict=True) for own in of_row for item in own]
+
+    def written_in_turn(self, rows: Sequence[Row]) -> Iterator[Written]:
+        """Yield what `write` returns, holding only a bounded number of prompts at a time."""
+        for start, end in self._groups(rows):
+            yield from self.write(rows[start:end])
 
     def prompts(self, rows: Sequence[Row]) -> list[Prompt]:
         return [item.prompt for item in self.write(rows)]
 
+    def states(self, rows: Sequence[Row]) -> np.ndarray:
+        """Return (rows, templates, sets, 2, hidden): each mask's vector before and after the LM head."""
+        encode = partial(self.backbone.mask_states, cached=self.cached)
+        parts = []
+        for start, end in self._groups(rows):
+            with span(start / len(rows), end / len(rows)):
+                parts.append(read_pooled(self.prompts(rows[start:end]), _windows, encode, self._pool))
+        states = parts[0] if len(parts) == 1 else np.concatenate(parts)
+        return states.reshape(-1, len(self.writers), max(1, self.sets), *states.shape[1:])
+
     def read(self, rows: Sequence[Row]) -> Readout:
-        # Prompts are written as they are read: all the windows of many long texts would fill the memory.
-        states = read_pooled(
-            self._orders(rows), _windows, partial(self.backbone.mask_states, cached=self.cached), self._pool
-        )
-        states = states.reshape(-1, len(self.writers), max(1, self.sets), *states.shape[1:])
+        """Run the model on the rows' prompts. A damaged model raises `BrokenFit`."""
+        states = self.states(rows)
         weights, biases = self.head
-        probabilities = label_word_probabilities(states[..., 1, :], weights, biases[:, None])
+        with np.errstate(invalid="ignore"):
+            probabilities = label_word_probabilities(states[..., 1, :], weights, biases[:, None])
+        check_answers(probabilities, f'The model "{self.backbone.name}"')
         return Readout(states[..., 0, :], probabilities)
 
+    def seconds_per_row(self, rows: Sequence[Row]) -> float:
+        return self.tokens_per_row(rows) * self.backbone.seconds_per_token
+
+    def tokens_per_row(self, rows: Sequence[Row]) -> float:
+        """Estimate from a sample of `rows` how many tokens the model reads for one answer."""
+        sample = rows[:: max(1, len(rows) // 16)] or [self.content_free_row]
+        windows = (window for row in sample for prompt in self.prompts([row]) for window in prompt.windows)
+        tokens = sum(len(window.tokens) - self.cached * window.context for window in windows)
+        return tokens / len(sample)
+
     def _pool(self, states: np.ndarray) -> np.ndarray:
-        """(windows, 2, hidden) -> (2, hidden). A window counts for more where the label words fit its mask.
+        """Average a long text's (windows, 2, hidden) states, weighing each by how well a label word fits it.
 
         In a plain mean, one deciding passage would be lost among those that have nothing to say.
         """
@@ -113,25 +167,18 @@ class Cloze:
         fit = logsumexp(states[:, 1].astype(np.float64) @ weights + biases.mean(axis=0), axis=1)
         return np.average(states, axis=0, weights=softmax(_POOLING_SHARPNESS * fit)).astype(states.dtype)
 
-    def seconds_per_row(self, rows: Sequence[Row]) -> float:
-        return self.tokens_per_row(rows) * self.backbone.seconds_per_token
+    def _groups(self, rows: Sequence[Row]) -> list[tuple[int, int]]:
+        """Return the ranges of rows to write at once. Many long texts' prompts would fill the memory."""
+        sizes = [_PROMPT_CHARACTERS + sum(len(value) for _, value in row.fields) for row in rows]
+        groups = np.cumsum(sizes) * len(self.writers) * max(1, self.sets) // _CHARACTERS_AT_ONCE
+        starts = np.flatnonzero(np.diff(groups, prepend=-1)).tolist()
+        return list(pairwise([*starts, len(rows)]))
 
-    def tokens_per_row(self, rows: Sequence[Row]) -> float:
-        sample = rows[:: max(1, len(rows) // 16)] or [self.content_free_row]
-        windows = (window for order in self._orders(sample) for window in _windows(order))
-        tokens = sum(len(window.tokens) - self.cached * window.context for window in windows)
-        return tokens / len(sample)
-
-    def _orders(self, rows: Sequence[Row]) -> list[_Order]:
-        orders: list[_Order] = []
-        for row in rows:
-            shown: list[tuple[Example, ...]] = [()]
-            if self.demonstrations:
-                shown = [self.demonstrations.for_row(n, row.only(self.fields)) for n in range(self.sets)]
-            orders += [(writer, row, demos) for writer in self.writers for demos in shown]
-        return orders
+    def _sets_before(self, row: Row) -> Sequence[tuple[Example, ...]]:
+        if self.demonstrations is None:
+            return ((),)
+        return self.demonstrations.sets_for(row.only(self.fields))[: self.most_sets]
 
 
-def _windows(order: _Order) -> tuple[Prompt, ...]:
-    writer, row, demos = order
-    return writer.write(row, demos).prompt.windows
+def _windows(prompt: Prompt) -> tuple[Prompt, ...]:
+    return prompt.windows

@@ -1,4 +1,4 @@
-"""What every method must do. Each check takes one that is set up, and fails with an AssertionError.
+"""The checks that every method must pass. Each takes an unfitted method, and raises an AssertionError.
 
 The examples are model-written, in the classes negative, neutral and positive.
 """
@@ -33,6 +33,7 @@ _QUERIES = ["A small gem.", "The battery died at once, and nobody answered my th
 
 
 def check_method(method: Method) -> None:
+    """Run every check on an unfitted method, and raise an AssertionError at the first that it fails."""
     for check in CHECKS:
         check(method)
 
@@ -60,7 +61,8 @@ def ignores_the_order_of_the_examples(method: Method) -> None:
 
 
 def answers_each_text_by_itself(method: Method) -> None:
-    fitted, answers = _fit(method), []
+    fitted = _fit(method)
+    answers = []
     for batch in ([*(f"Filler number {n}." for n in range(62)), *_QUERIES], *([q] for q in _QUERIES)):
         if fitted.plan_.prompting:
             fitted.plan_.cloze.backbone.clear_caches()
@@ -92,7 +94,8 @@ def copes_with_few_uneven_and_odd_examples(method: Method) -> None:
 
 
 def explains_its_own_answer(method: Method) -> None:
-    fitted, text = _fit(method), _QUERIES[1]
+    fitted = _fit(method)
+    text = _QUERIES[1]
     explained = fitted.explain(text)
     assert explained["label"] == fitted.predict([text])[0]
     assert [text[word["start"] : word["end"]] for word in explained["words"]][:2] == ["The", "battery"]

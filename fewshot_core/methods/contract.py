@@ -6,11 +6,12 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from ..core.deciding import as_marks
+from ..core.deciding import LabelMode, as_marks
 from ..core.errors import InputError
 from ..core.lazy import cached_property
 from ..core.notices import Notice, kind_of
 from ..core.rows import Example, Row, count_labels
+from ..core.soundness import check_answers
 from ..prompts.writer import budget_notes
 from ..readers.language import main_language
 from ..runtime import nearest_precision, present_precision
@@ -28,6 +29,8 @@ _HALF_A_PAIR = 'The examples are pairs, so give every text a "text_b".'
 
 @dataclass(frozen=True)
 class Description:
+    """What the page, the command line and the store know of a method before it is fitted."""
+
     name: str  # lower-case letters, digits and hyphens
     title: str
     summary: str  # one sentence in plain words
@@ -40,6 +43,8 @@ class Description:
 
 @dataclass(frozen=True)
 class Task:
+    """Everything that a method may learn from."""
+
     examples: tuple[Example, ...]
     classes: tuple[str, ...]  # in the order of the answers' columns
     development: tuple[Example, ...] = ()  # the papers' protocol has these, in place of held-out folds
@@ -57,32 +62,37 @@ class Task:
         descriptions: Mapping[str, str] | None = None,
         pool: Sequence[Row] = (),
     ) -> Self:
-        """A class that is described needs no example."""
+        """Make a task whose classes are the examples' labels and the described ones, sorted."""
         described = dict(descriptions or {})
         classes = sorted({*count_labels(examples), *described})
         return cls(
             tuple(examples), tuple(classes), tuple(development), is_multi_label, described, tuple(pool)
         )
 
+    @property
+    def label_mode(self) -> LabelMode:
+        """Whether a text has one label or several. A fit's `label_mode_` adds its own threshold."""
+        return LabelMode.of(self.is_multi_label)
+
     @cached_property
     def targets(self) -> np.ndarray:
-        """(examples,) each one's column, where a text has one label."""
+        """The class number of each example, (examples,), where a text has one label."""
         columns = {name: column for column, name in enumerate(self.classes)}
         return np.array([columns[example.label] for example in self.examples], int)
 
     @cached_property
     def marks(self) -> np.ndarray:
-        """(examples, classes) booleans: the labels that each one has."""
+        """The labels of each example, as (examples, classes) booleans."""
         return as_marks([example.labels or () for example in self.examples], self.classes)
 
     @property
     def typical_row(self) -> Row:
-        """One with the fields that the task's rows have, though there may be no example."""
+        """A row with the fields that the task's rows have, even where there is no example."""
         return self.examples[0].row if self.examples else next(iter(self.pool), Row.of(""))
 
     @cached_property
     def language(self) -> str:
-        """Of the examples or, without any, of the pool."""
+        """The main language of the examples or, without any, of the unlabelled texts."""
         return main_language(row.whole_text for row in [e.row for e in self.examples] or self.pool)
 
     @property
@@ -99,6 +109,7 @@ class Entailing:
     verdicts: tuple[int, ...]  # for pairs, the verdict that each class stands for, where its word tells
 
     def pairs(self, row: Row) -> list["Pair"]:
+        """Return the premises and hypotheses that the model judges for `row`."""
         if self.hypotheses:
             return [(row.text, hypothesis) for hypothesis in self.hypotheses]
         if row.text_b is None:
@@ -108,7 +119,7 @@ class Entailing:
 
 @dataclass(frozen=True)
 class Plan:
-    """All that is settled before anything is learned."""
+    """The task, settings and models of a fit: all that is settled before anything is learned."""
 
     task: Task
     settings: Mapping[str, Any]  # every parameter, checked, with "auto" resolved
@@ -118,12 +129,20 @@ class Plan:
     sentence_model: "SentenceModel | None" = None
     entailing: Entailing | None = None
     is_tuned: bool = False  # which needs a precision that carries gradients
-    made_in: Mapping[str, Any] | None = None  # of a saved fit, its origin, whose precision it keeps
+    is_restored: bool = False  # a saved fit's settings are settled already, and its texts may be gone
+    saved_precision: str | None = None  # a restored fit keeps it, or the nearest that the device has
+    truncates: bool = False  # long texts lose their ends, in place of being read in windows
+
+    @property
+    def made_in(self) -> bool | None:
+        return self.is_restored or None
 
     def resolving(self, **settings: Any) -> Self:
+        """Return the plan with these settings changed."""
         return replace(self, settings={**self.settings, **settings})
 
     def noting(self, *notes: str) -> Self:
+        """Return the plan with these notes for the user added."""
         return replace(self, notes=(*self.notes, *notes))
 
     @property
@@ -150,12 +169,12 @@ class Plan:
 
     @cached_property
     def rows(self) -> list[Row]:
-        """The examples, with those fields alone."""
+        """The examples' rows, with only the fields that are read."""
         return [example.row.only(self.fields) for example in self.task.examples]
 
     @property
     def fixed_order(self) -> list[int]:
-        """An order for training, so that the order of the caller's rows changes nothing."""
+        """The examples' numbers in an order for training that does not depend on the caller's."""
         columns = [np.flatnonzero(marks).tolist() for marks in self.task.marks]
         return sorted(range(len(self.rows)), key=lambda i: (self.rows[i], columns[i]))
 
@@ -174,19 +193,17 @@ class Plan:
 
     @property
     def wanted_precision(self) -> str:
-        return (
-            present_precision() if self.made_in is None else nearest_precision(self.made_in.get("precision"))
-        )
+        """The precision to load models in: the device's own, or the nearest to a restored fit's."""
+        return nearest_precision(self.saved_precision) if self.is_restored else present_precision()
 
     @property
     def reads_whole_texts(self) -> bool:
-        """A classifier saved in format 1 or 2 goes on cutting long texts, and so keeps its answers."""
-        return self.made_in is None or bool(self.made_in.get("whole_texts"))
+        return not self.truncates
 
     @property
     def origin(self) -> dict[str, Any]:
-        """What a fit must record to be read in the same way again."""
-        return {"precision": self.precision, "whole_texts": self.reads_whole_texts}
+        """What a saved fit records so that it reads texts in the same way again."""
+        return {"precision": self.precision, "whole_texts": not self.truncates}
 
     @property
     def models(self) -> list["Backbone | SentenceModel | EntailmentModel"]:
@@ -196,7 +213,7 @@ class Plan:
 
     @property
     def model_bytes(self) -> int:
-        """Of the models' weights, in memory."""
+        """The memory that the models' weights take."""
         return sum(model.weight_bytes for model in self.models)
 
     @property
@@ -205,7 +222,10 @@ class Plan:
         return not any(model.is_english_only for model in self.models)
 
     def passages(self, row: Row) -> list[tuple[str, int, int]]:
-        """The windows in which the backbone, or else the sentence model, reads `row`: a field, from, to."""
+        """Return the windows in which the backbone, or else the sentence model, reads `row`.
+
+        Each is a field's name and a range of characters.
+        """
         spans = {name: [(0, len(text))] for name, text in row.only(self.fields).fields}
         if self.prompting and self.cloze.write([row])[0].prompt.later:
             spans |= self.cloze.writers[0].spans(row)
@@ -214,11 +234,11 @@ class Plan:
         return [(name, start, end) for name, own in spans.items() for start, end in own]
 
     def cuts(self, rows: Sequence[Row], subject: str) -> tuple[str, ...]:
-        """What the models have no room for in `rows`."""
+        """Return notes on what the models have no room for in `rows`, which `subject` names."""
         notes: list[str] = []
         if self.prompting:
-            notes += budget_notes((w for row in rows for w in self.cloze.write([row])), subject)
-        if self.reads_whole_texts:
+            notes += budget_notes(self.cloze.written_in_turn(rows), subject)
+        if not self.truncates:
             return tuple(notes)
         texts = (text for row in rows for text in (row.text, row.text_b or ""))
         if self.sentence_model and any(map(self.sentences.cuts, texts)):
@@ -231,17 +251,14 @@ class Plan:
             )
             notes.append(Notice("text-cut", sentence))
         if any(kind_of(note) == "text-cut" for note in notes):
-            notes.append(
-                Notice(
-                    "older-fit",
-                    "This classifier is from an earlier version. Fit it again to read whole texts.",
-                )
-            )
+            sentence = "This classifier is from an earlier version. Fit it again to read whole texts."
+            notes.append(Notice("older-fit", sentence))
         return tuple(notes)
 
     def sentence_vectors(self, rows: Sequence[Row], is_pair: bool) -> np.ndarray:
-        """(rows, width). A pair (u, v) is [u, v, |u - v|], as in Sentence-BERT."""
+        """Return (rows, width) sentence vectors. A pair is [u, v, |u - v|], as in Sentence-BERT."""
         first = self.sentences.encode([row.text for row in rows]).astype(np.float64)
+        check_answers(first, f'The sentence model "{self.sentences.name}"')
         if not is_pair:
             return first
         if any(row.text_b is None for row in rows):
@@ -252,6 +269,8 @@ class Plan:
 
 @dataclass(frozen=True)
 class Learned:
+    """What a method's `learn` returns."""
+
     tensors: Tensors = field(default_factory=dict)  # all that is saved, besides the plan
     notes: tuple[str, ...] = ()
     chosen: Mapping[str, Any] = field(default_factory=dict)  # settings that only learning could resolve
@@ -259,13 +278,13 @@ class Learned:
 
 @dataclass(frozen=True)
 class Cost:
-    """Seconds expected."""
+    """The seconds that a fit, and then the answer to each row, are expected to take."""
 
     fit: float = 0.0
     row: float = 0.0
 
 
 def under(tensors: Tensors, prefix: str) -> dict[str, np.ndarray]:
-    """The tensors named "prefix.name", by name."""
+    """Return the tensors that are named "prefix.name", by their names without the prefix."""
     start = f"{prefix}."
     return {name.removeprefix(start): value for name, value in tensors.items() if name.startswith(start)}

@@ -12,8 +12,8 @@ from ..core.rows import Row
 from .base import parameters
 from .blend.codebook import with_described_words
 from .blend.combination import Combination
-from .blend.entailed import DEFAULT_MODEL, ENTAILMENT_MODEL, entailment_sources, with_entailment
-from .blend.sources import Source
+from .blend.entailed import DEFAULT_MODEL, ENTAILMENT_MODEL, entailment_features, with_entailment
+from .blend.features import Features
 from .contract import Cost, Description, Learned, Plan, Task
 from .planning import chosen_templates, chosen_words
 from .settings import Setting
@@ -61,7 +61,8 @@ class Entailment(Combination):
 
     def resolve(self, plan: Plan) -> Plan:
         plan = with_described_words(plan)
-        templates, words = chosen_templates(plan), chosen_words(plan, needs_words=not plan.task.is_pair)
+        templates = chosen_templates(plan)
+        words = chosen_words(plan, needs_words=not plan.task.is_pair)
         plan = with_entailment(plan, templates[0], words, plan.task.is_pair)
         has_examples = plan.settings["use_examples"] and plan.rows
         if not (has_examples or plan.entailment.hypotheses or plan.entailment.verdicts):
@@ -71,8 +72,8 @@ class Entailment(Combination):
             )
         return plan.resolving(templates=templates, label_words=words)
 
-    def sources(self, plan: Plan, rows: Sequence[Row]) -> dict[str, Source]:
-        return entailment_sources(plan.entailment, rows)
+    def features(self, plan: Plan, rows: Sequence[Row]) -> dict[str, Features]:
+        return entailment_features(plan.entailment, rows)
 
     def learn(self, plan: Plan) -> Learned:
         return super().learn(plan) if plan.settings["use_examples"] else Learned()
@@ -82,5 +83,5 @@ class Entailment(Combination):
 
     def cost(self, plan: Plan) -> Cost:
         with stopwatch() as watch:
-            self.sources(plan, [plan.task.typical_row])
+            self.features(plan, [plan.task.typical_row])
         return Cost(plan.settings["use_examples"] * watch.seconds * len(plan.rows) + 1, watch.seconds)

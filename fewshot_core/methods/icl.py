@@ -6,14 +6,15 @@ import numpy as np
 
 from ..core.rows import Row
 from .base import Method, parameters
-from .capabilities import HasParts, NeedsLabelWords, Part
+from .capabilities import AnswersEarly, HasParts, NeedsLabelWords, Part
+from .cloze import Cloze
 from .contract import Description, Learned, Plan
 from .planning import DEMO_SETTINGS, DemonstrationParameters, with_demonstrations, with_prompt
 
 
 @parameters
-class ICL(DemonstrationParameters, NeedsLabelWords, HasParts, Method):
-    """The label words' softmax after demonstrations, averaged over the sets (KNN-C equation 3).
+class ICL(DemonstrationParameters, NeedsLabelWords, HasParts, AnswersEarly, Method):
+    """In-context learning: averages the label words' softmax over demonstration sets (KNN-C equation 3).
 
     Parameters
     ----------
@@ -32,26 +33,28 @@ class ICL(DemonstrationParameters, NeedsLabelWords, HasParts, Method):
         return with_demonstrations(with_prompt(plan))
 
     def answer(self, rows: Sequence[Row]) -> np.ndarray:
-        return self._by_prompt(rows).mean(axis=(1, 2))
+        return self._by_prompt(self.plan_.cloze, rows).mean(axis=(1, 2))
+
+    def first_set_answer(self, rows: Sequence[Row]) -> np.ndarray:
+        return self._by_prompt(self.plan_.cloze.first_set, rows).mean(axis=(1, 2))
 
     def texts_needed(self) -> Set[Row]:
-        demonstrations = self.plan_.cloze.demonstrations
-        if demonstrations is None:
-            return set()
-        return {row for number in range(len(demonstrations.sets)) for row in demonstrations.shown_in(number)}
+        return self.plan_.cloze.shown_rows()
 
     def parts(self, row: Row) -> tuple[Part, ...]:
-        by_set = self._by_prompt([row])[0].mean(axis=0)[: self.plan_.cloze.sets]
+        cloze = self.plan_.cloze
+        by_set = self._by_prompt(cloze, [row])[0].mean(axis=0)[: cloze.sets]
         return tuple(
             Part(f"After example set {n}", 1 / len(by_set), said) for n, said in enumerate(by_set, 1)
         )
 
-    def _by_prompt(self, rows: Sequence[Row]) -> np.ndarray:
-        return self.plan_.cloze.read(rows).probabilities
+    def _by_prompt(self, cloze: Cloze, rows: Sequence[Row]) -> np.ndarray:
+        """Return the (rows, templates, sets, classes) probabilities."""
+        return cloze.read(rows).probabilities
 
 
 def calibrate(probabilities: np.ndarray, content_free: np.ndarray) -> np.ndarray:
-    """Contextual calibration (Zhao et al., 2021). (..., classes), (..., classes) -> (..., classes)"""
+    """Apply contextual calibration (Zhao et al., 2021). Both arrays and the result are (..., classes)."""
     ratios = probabilities / np.maximum(content_free, 1e-30)
     return ratios / ratios.sum(axis=-1, keepdims=True)
 
@@ -66,5 +69,6 @@ class CalibratedICL(ICL):
     def learn(self, plan: Plan) -> Learned:
         return Learned({"content_free": plan.cloze.read([plan.cloze.content_free_row]).probabilities[0]})
 
-    def _by_prompt(self, rows: Sequence[Row]) -> np.ndarray:
-        return calibrate(super()._by_prompt(rows), self.tensors_["content_free"])
+    def _by_prompt(self, cloze: Cloze, rows: Sequence[Row]) -> np.ndarray:
+        probabilities = super()._by_prompt(cloze, rows)
+        return calibrate(probabilities, self.tensors_["content_free"][:, : probabilities.shape[2]])

@@ -1,7 +1,7 @@
 """Checks what a caller passes to `fit`, and turns it into a task."""
 
 import warnings
-from collections.abc import Iterable, Mapping, Sequence, Sized
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from itertools import compress, islice
 from typing import Any
@@ -10,19 +10,19 @@ import numpy as np
 from sklearn.exceptions import DataConversionWarning
 
 from ..core.errors import InputError
+from ..core.given_labels import COLLECTIONS, check_counts, indicator_marks, is_indicator_matrix
 from ..core.inputs import Inputs, as_rows
 from ..core.limits import MAX_CLASSES, MAX_EXAMPLES
 from ..core.rows import Example, Row, count_labels
 from .contract import Task
 
 _MANY_CLASSES = 10
-_COLLECTIONS = (list, tuple, set, frozenset, np.ndarray)
 
 
 def as_task(
     inputs: Inputs, labels: Iterable[Any] | None, named: Iterable[Any] = ()
 ) -> tuple[Task, np.ndarray]:
-    """The task, and its classes in the caller's own type. `named` are the label words' classes."""
+    """Return the task, and its classes in the caller's own type. `named` are the label words' classes."""
     if labels is None:
         raise InputError("A fit requires y to be passed, but the target y is None. Pass a list of labels.")
     if is_indicator_matrix(labels):
@@ -35,9 +35,10 @@ def as_task(
         expected = "A column-vector y was passed when a 1d array was expected. Its one column is used."
         warnings.warn(expected, DataConversionWarning, stacklevel=3)
         labels = np.asarray(labels)[:, 0]
-    rows, given = as_rows(inputs), list(labels)
-    _check_counts(rows, given)
-    if given and isinstance(given[0], _COLLECTIONS):
+    rows = as_rows(inputs)
+    given = list(labels)
+    check_counts(len(rows), len(given))
+    if given and isinstance(given[0], COLLECTIONS):
         return _from_lists(rows, given, list(named))
     for number, label in enumerate(given, 1):
         _check_label(label, number)
@@ -50,7 +51,7 @@ def as_task(
 
 
 def with_descriptions(task: Task, descriptions: Any) -> Task:
-    """A class that is described joins those that have examples."""
+    """Return `task` with the descriptions. A described class joins those that have examples."""
     if not descriptions:
         return task
     if not isinstance(descriptions, Mapping) or not all(isinstance(x, str) for x in descriptions.values()):
@@ -61,31 +62,10 @@ def with_descriptions(task: Task, descriptions: Any) -> Task:
     return replace(task, classes=classes, descriptions=described)
 
 
-def is_indicator_matrix(labels: Any) -> bool:
-    """Whether they are rows of 0 and 1, with a column for each label."""
-    if hasattr(labels, "shape"):
-        return len(labels.shape) == 2 and labels.shape[1] > 1 and _holds_numbers(labels)
-    if not isinstance(labels, list | tuple) or not all(
-        isinstance(r, list | tuple | np.ndarray) for r in labels
-    ):
-        return False
-    widths = {len(row) for row in labels}
-    cells = (cell for row in labels for cell in row)
-    return len(widths) == 1 and min(widths) > 1 and all(np.isscalar(x) and x in (0, 1) for x in cells)
-
-
-def _holds_numbers(table: Any) -> bool:
-    return hasattr(table, "toarray") or not any(isinstance(cell, str) for cell in np.asarray(table)[:1].flat)
-
-
 def _from_matrix(rows: list[Row], matrix: Any, named: list[Any]) -> tuple[Task, np.ndarray]:
-    """The columns keep their order. A data frame names them, or else the label words do."""
-    marks = matrix.toarray() if hasattr(matrix, "toarray") else np.asarray(matrix)
-    _check_counts(rows, marks)
-    if len(wrong := np.flatnonzero(~((marks == 0) | (marks == 1)).all(axis=1))):
-        raise InputError(
-            f"The labels of text {wrong[0] + 1} are not all 0 or 1. Mark each as one or the other."
-        )
+    """Make a task of an indicator matrix, whose columns a data frame or else the label words name."""
+    marks = indicator_marks(matrix)
+    check_counts(len(rows), len(marks))
     width = marks.shape[1]
     by_place = named if len(named) == width and set(named) != set(range(width)) else range(width)
     classes = np.array(list(getattr(matrix, "columns", by_place)))
@@ -98,7 +78,7 @@ def _from_matrix(rows: list[Row], matrix: Any, named: list[Any]) -> tuple[Task, 
 
 def _from_lists(rows: list[Row], given: list[Any], named: list[Any]) -> tuple[Task, np.ndarray]:
     for number, labels in enumerate(given, 1):
-        if not isinstance(labels, _COLLECTIONS):
+        if not isinstance(labels, COLLECTIONS):
             raise InputError(f"The label of text {number} is {labels!r}. Give every text a list of labels.")
         for label in labels:
             _check_label(label, number)
@@ -107,11 +87,6 @@ def _from_lists(rows: list[Row], given: list[Any], named: list[Any]) -> tuple[Ta
     in_turn = (names[column] for column in columns)
     examples = (Example(row, list(islice(in_turn, len(own)))) for row, own in zip(rows, given, strict=True))
     return Task(tuple(examples), names, is_multi_label=True), classes
-
-
-def _check_counts(rows: Sized, labels: Sized) -> None:
-    if len(rows) != len(labels):
-        raise InputError(f"There are {len(rows)} texts and {len(labels)} labels. Give one label per text.")
 
 
 def _check_label(label: Any, number: int) -> None:
@@ -123,12 +98,12 @@ def _check_label(label: Any, number: int) -> None:
 
 
 def are_codes(classes: np.ndarray) -> bool:
-    """Whether scikit-learn may have put them in place of the sorted labels, as some of its tools do."""
+    """Whether the classes are 0, 1, …, which some scikit-learn tools put in place of the sorted labels."""
     return classes.dtype.kind in "iu" and classes.tolist() == list(range(len(classes)))
 
 
 def _names(classes: np.ndarray, named: list[Any]) -> tuple[str, ...]:
-    """Each class as the label words spell it: 1.0 may be their 1, and a code stands for their nth class."""
+    """Spell each class as the label words do: 1.0 may be their 1, and a code their nth class."""
     spellings = {key: str(key) for key in named} | {str(key): str(key) for key in named}
     names = tuple(spellings.get(str(label), spellings.get(label, str(label))) for label in classes.tolist())
     # A fold may lack a class, and so one of the codes.
@@ -139,7 +114,7 @@ def _names(classes: np.ndarray, named: list[Any]) -> tuple[str, ...]:
 
 
 def check_examples(examples: Sequence[Example], described: Iterable[str] = ()) -> None:
-    """A class that is `described` needs no example."""
+    """Refuse too few or too many classes or examples. A class that is `described` needs no example."""
     classes = {*count_labels(examples), *described}
     if not classes and examples:
         raise InputError("No example has a label. Label some, about 16 for each class.")

@@ -37,6 +37,8 @@ DEMO_SETTINGS = (
 
 @parameters
 class PromptParameters:
+    """The constructor arguments of a method that has templates and label words."""
+
     templates: str | Sequence[str] | None = None
     label_words: Mapping[Any, str | Sequence[str]] | None = None
     _: KW_ONLY
@@ -46,6 +48,8 @@ class PromptParameters:
 
 @parameters
 class ModelParameters:
+    """The constructor arguments of a method that has a backbone and no template."""
+
     _: KW_ONLY
     model: str | None = None
     revision: str | None = None
@@ -53,29 +57,35 @@ class ModelParameters:
 
 @parameters
 class DemonstrationParameters(PromptParameters):
+    """The constructor arguments of a method that can show demonstrations before a text."""
+
     _: KW_ONLY
     demo_sets: int | str = "auto"
     demo_encoding: str = "joint"
 
 
 def with_prompt(plan: Plan, needs_words: bool = True) -> Plan:
-    """Templates and label words as given, or else from the library."""
+    """Give the plan its backbone, with the templates and label words as set or else from the library."""
     templates = chosen_templates(plan)  # a bad template is named before bad words
     words = chosen_words(plan, needs_words)
     return with_cloze(plan, templates, words).resolving(templates=templates, label_words=words)
 
 
 def chosen_templates(plan: Plan) -> list[str]:
-    task, templates = plan.task, plan.settings["templates"]
+    """Return the templates as set, or else the library's first for this kind of task."""
+    task = plan.task
+    templates = plan.settings["templates"]
     if templates is None:
-        templates = likeliest_kind(task.classes, task.is_pair, _prompt_language(plan)).templates[0]
+        templates = likeliest_kind(task.classes, task.is_pair, language_of_prompts(plan)).templates[0]
     return [template.source for template in parse_templates(templates)]
 
 
 def chosen_words(plan: Plan, needs_words: bool = True) -> LabelWords | None:
-    task, words = plan.task, plan.settings["label_words"]
+    """Return the label words as set, or else from the class names. None means that those say nothing."""
+    task = plan.task
+    words = plan.settings["label_words"]
     if words is None:
-        words = default_label_words(task.classes, task.is_pair, _prompt_language(plan))
+        words = default_label_words(task.classes, task.is_pair, language_of_prompts(plan))
         if (nameless := [label for label, found in words.items() if not found]) and needs_words:
             raise InputError(
                 f"A class named {name_some(nameless, 3)} tells the model nothing. Give every class a label "
@@ -87,36 +97,39 @@ def chosen_words(plan: Plan, needs_words: bool = True) -> LabelWords | None:
 
 
 def with_cloze(plan: Plan, sources: str | Sequence[str], words: LabelWords | None) -> Plan:
-    task, templates = plan.task, parse_templates(sources)
+    """Load the backbone, and give the plan a cloze with the templates `sources` and these label words."""
+    task = plan.task
+    templates = parse_templates(sources)
     for template in templates:
         for example in task.examples:
             template.check_fields(example.row)
-    name, revision = plan.settings["model"], plan.settings["revision"]
+    name = plan.settings["model"]
+    revision = plan.settings["revision"]
     if name is None and revision is None and calls_for_multilingual(task.language):
         name = MULTILINGUAL_MODEL
     backbone = load_backbone(name, revision).at(plan.wanted_precision)
     backbone = backbone.for_training() if plan.is_tuned else backbone
     if words:
         Verbalizer.build(backbone.tokenizer, words)  # refuses words that this model cannot tell apart
-    plan = replace(
-        plan,
-        prompting=Cloze(backbone, templates, len(task.classes), words, in_windows=plan.reads_whole_texts),
-    )
+    cloze = Cloze(backbone, templates, len(task.classes), words, in_windows=not plan.truncates)
+    plan = replace(plan, prompting=cloze)
     if task.is_pair and "text_b" not in plan.cloze.fields:
         plan = plan.noting("The examples are pairs, but no template has {text_b}, so it is not read.")
     return noting_language(plan).resolving(model=backbone.name, revision=backbone.revision)
 
 
 def with_demonstrations(plan: Plan) -> Plan:
-    """KNN-C equation 3."""
-    cloze, wanted, encoding = plan.cloze, plan.settings["demo_sets"], plan.settings["demo_encoding"]
+    """Draw the plan's demonstration sets (KNN-C equation 3), where the task and the model allow any."""
+    cloze = plan.cloze
+    wanted = plan.settings["demo_sets"]
+    encoding = plan.settings["demo_encoding"]
     if isinstance(wanted, str):
         cpu_sets = max(1, min(CPU_DEMO_SETS, _CPU_DEMONSTRATIONS // len(plan.task.classes)))
         wanted = MAX_DEMO_SETS if wanted == "all" or cloze.backbone.hardware.is_gpu else cpu_sets
     can_demonstrate = cloze.words and plan.rows and not plan.task.is_multi_label  # one word fills a mask
     if wanted and can_demonstrate:
         cloze = demonstrating(plan, range(len(plan.rows)), wanted)
-        if plan.made_in is None and not _demonstrations_fit(cloze, plan.rows):
+        if not plan.is_restored and not _demonstrations_fit(cloze, plan.rows):
             cloze = plan.cloze
             plan = plan.noting(
                 f"One demonstration for each of {cloze.classes} classes does not fit the model's "
@@ -133,14 +146,15 @@ def with_demonstrations(plan: Plan) -> Plan:
 
 
 def demonstrating(plan: Plan, among: Iterable[int], sets: int) -> Cloze:
-    """The plan's prompt, with demonstrations drawn from the examples numbered `among`."""
-    cloze, examples = plan.cloze, plan.task.examples
+    """Return the plan's cloze with demonstrations drawn from the examples numbered `among`."""
+    cloze = plan.cloze
+    examples = plan.task.examples
     shown = [Example(examples[i].row.only(cloze.fields), examples[i].label) for i in among]
     return replace(cloze, demonstrations=Demonstrations(shown, sets, plan.settings["seed"]) if sets else None)
 
 
 def chosen_sentence_model(plan: Plan, for_english: str = ENGLISH_SENTENCE_MODEL) -> str:
-    """The setting. "auto" follows the texts' language, unless the user has named an English backbone."""
+    """Return the sentence model's name. "auto" follows the texts' language, or an English backbone's."""
     if (name := plan.settings["sentence_model"]) != "auto":
         return str(name)
     is_foreign = plan.is_multilingual and calls_for_multilingual(plan.task.language)
@@ -148,16 +162,17 @@ def chosen_sentence_model(plan: Plan, for_english: str = ENGLISH_SENTENCE_MODEL)
 
 
 def with_sentence_model(plan: Plan) -> Plan:
+    """Load the plan's sentence model, in the precision of its backbone if it has one."""
     model = load_sentence_model(chosen_sentence_model(plan), plan.settings["sentence_revision"])
     precision = plan.precision if plan.prompting else plan.wanted_precision
-    model = model.at(precision) if plan.reads_whole_texts else model.for_older_fit(precision)
+    model = (model.truncating() if plan.truncates else model).at(precision)
     plan = noting_language(replace(plan, sentence_model=model))
     return plan.resolving(sentence_model=model.name, sentence_revision=model.revision)
 
 
 def noting_language(plan: Plan) -> Plan:
-    """With one line on how the models that it has so far suit texts that are not English."""
-    if plan.made_in is not None or plan.task.language == ENGLISH:
+    """Add one note on how the plan's models so far suit texts that are not in English."""
+    if plan.is_restored or plan.task.language == ENGLISH:
         return plan
     opening = f"These texts are in {language_name(plan.task.language)}"
     plan = replace(plan, notes=tuple(note for note in plan.notes if kind_of(note) != "language"))
@@ -178,16 +193,17 @@ def noting_language(plan: Plan) -> Plan:
     return plan.noting(Notice("language", sentence))
 
 
-def _prompt_language(plan: Plan) -> str:
-    """A method without a backbone, such as Entailment, has English words."""
+def language_of_prompts(plan: Plan) -> str:
+    """Return the language of the default templates and label words. Without a backbone, it is English."""
     return (
         prompt_language(plan.task.language, plan.settings["model"]) if "model" in plan.settings else ENGLISH
     )
 
 
 def _demonstrations_fit(cloze: Cloze, rows: Sequence[Row]) -> bool:
-    """Judged before a long example, though not so long that it would crowd out any demonstration."""
-    by_length, tokenizer = sorted(rows, key=lambda row: len(row.display)), cloze.backbone.tokenizer
+    """Whether the demonstrations fit before a long example, shortened to a quarter of the model's room."""
+    by_length = sorted(rows, key=lambda row: len(row.display))
+    tokenizer = cloze.backbone.tokenizer
     share = tokenizer.max_length // (4 * len(cloze.fields))
     fields = by_length[len(by_length) * 9 // 10].fields
     probe = Row.of({name: tokenizer.shorten(value, share) for name, value in fields})

@@ -13,7 +13,9 @@ from .planning import PromptParameters, with_prompt
 
 @parameters
 class PVZero(PromptParameters, NeedsLabelWords, Method):
-    """Softmax over the label words at the mask (KNN-C equations 1 and 2). Examples only name the classes.
+    """Zero-shot prompting: takes the softmax over the label words at the mask (KNN-C equations 1 and 2).
+
+    The examples only name the classes.
 
     Parameters
     ----------

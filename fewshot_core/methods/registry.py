@@ -10,6 +10,7 @@ from pathlib import Path
 from safetensors import SafetensorError
 
 from ..core.errors import FewshotError, InputError, StoreError
+from ..core.manifest import MANIFEST, TENSORS
 from .base import Method
 from .baselines import Embedding, Majority
 from .blend.classifier import Blend
@@ -18,7 +19,7 @@ from .entailment import Entailment
 from .icl import ICL, CalibratedICL
 from .knnc.classifier import KNNC
 from .pv_zero import PVZero
-from .saving import MANIFEST, TENSORS, Saved
+from .saving import Saved
 from .tuning.baselines import FineTune, PromptFT
 from .tuning.cp_tuning import CPTuning
 from .tuning.null_prompt import NullPrompt
@@ -32,26 +33,30 @@ DEFAULT_METHODS = ("pv-zero", "icl", "knn-c", "consprompt")
 RECOMMENDED = "blend"
 _NAME = re.compile(r"([^@]*)(?:@([A-Za-z0-9-]{1,40}))?")
 _OWN = (
-    *(
-        PVZero,
-        ICL,
-        CalibratedICL,
-        KNNC,
-        ConsPrompt,
-        Blend,
-        Entailment,
-        Majority,
-        Embedding,
-        FineTune,
-        PromptFT,
-    ),
-    *(NullPrompt, BitFitMTE, Perfect, PrefixTuning, PTuning, CPTuning, SupCon),
+    PVZero,
+    ICL,
+    CalibratedICL,
+    KNNC,
+    ConsPrompt,
+    Blend,
+    Entailment,
+    Majority,
+    Embedding,
+    FineTune,
+    PromptFT,
+    NullPrompt,
+    BitFitMTE,
+    Perfect,
+    PrefixTuning,
+    PTuning,
+    CPTuning,
+    SupCon,
 )
 
 
 @cache
 def methods() -> dict[str, type[Method]]:
-    """Ours, then other packages'. One of those that is broken is left out, with a warning."""
+    """Return every method by name: ours, then other packages'. A broken plug-in is logged and left out."""
     found: dict[str, type[Method]] = {kind.description.name: kind for kind in _OWN}
     for entry in sorted(entry_points(group=ENTRY_POINTS), key=lambda entry: entry.name):
         try:
@@ -67,7 +72,7 @@ def methods() -> dict[str, type[Method]]:
 
 
 def base_of(name: str) -> str:
-    """A variant is named METHOD@TAG."""
+    """Return the method's own name, given that or a variant's, which is METHOD@TAG."""
     return found[1] if (found := _NAME.fullmatch(name)) else name
 
 
@@ -76,6 +81,7 @@ def is_known(name: str) -> bool:
 
 
 def is_own(name: str) -> bool:
+    """Whether the method ships with this package, and is no plug-in."""
     return methods().get(base_of(name)) in _OWN
 
 
@@ -90,9 +96,12 @@ def method_named(name: str) -> type[Method]:
 
 
 def title_of(name: str) -> str:
-    """A stored result may be of a method whose package is gone."""
-    title, tag = method_named(name).description.title if is_known(name) else name, name.partition("@")[2]
-    return f"{title} ({tag.replace('-', ' ')})" if tag and is_known(name) else title
+    """Return the title of a method or a variant. One whose package is gone keeps its stored name."""
+    if not is_known(name):
+        return name
+    title = method_named(name).description.title
+    tag = name.partition("@")[2]
+    return f"{title} ({tag.replace('-', ' ')})" if tag else title
 
 
 def restore(saved: Saved) -> Method:
@@ -100,7 +109,7 @@ def restore(saved: Saved) -> Method:
 
 
 def load(folder: str | PathLike[str]) -> Method:
-    """The fitted classifier that `save` wrote to `folder`. Its model is downloaded if need be."""
+    """Load the fitted classifier that `save` wrote to `folder`. Its model is downloaded if need be."""
     try:
         return restore(Saved.read(Path(folder)))
     except FewshotError:

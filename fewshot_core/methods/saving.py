@@ -11,28 +11,29 @@ import numpy as np
 import safetensors.numpy
 
 from .. import __version__
-from ..core.errors import StoreError
 from ..core.files import read_whole, staged
+from ..core.manifest import FORMAT, MANIFEST, METHOD, TENSORS, read_manifest, write_folder
 from ..core.notices import Notice
 from ..core.outputs import Output
 from ..core.rows import Example, Row
 from .contract import Task, Tensors, under
+from .old_formats import upgraded
 from .traces import Traces
 
-FORMAT = 3
-MANIFEST, TENSORS = "classifier.json", "tensors.safetensors"
 _TRACES = "traces"
 
 
 @dataclass(frozen=True)
 class Saved:
+    """A fitted method as plain values, from which `Method.restore` makes it again."""
+
     method: str
     settings: Mapping[str, Any]
     task: Task
     classes: list[Any]  # in the caller's own type
     notes: Sequence[str]
     tensors: Tensors
-    origin: Mapping[str, Any]  # the algorithm's version and the precision; format 1 recorded neither
+    origin: Mapping[str, Any]  # the algorithm's version, the precision, and whether texts are read whole
     evidence: Mapping[str, Any] = field(default_factory=dict)
     traces: Traces | None = None  # of all the examples, where `task` lacks some of their texts
     answers_as_matrix: bool = False
@@ -59,6 +60,7 @@ class Saved:
         tensors = safetensors.numpy.save({name: np.ascontiguousarray(a) for name, a in arrays.items()})
         manifest = {
             "format": FORMAT,
+            "holds": METHOD,
             "written_by": f"fewshot-lab {__version__}",
             "method": self.method,
             "origin": self.origin,
@@ -79,21 +81,22 @@ class Saved:
 
     @classmethod
     def from_files(cls, files: Mapping[str, bytes]) -> "Saved":
-        """Each format only added keys to the one before."""
-        manifest = read_manifest(files[MANIFEST])
+        """Read the contents of the two files, in any released format."""
+        manifest = upgraded(read_manifest(files[MANIFEST]))
         if hashlib.sha256(files[TENSORS]).hexdigest() != manifest["tensors_sha256"]:
             raise ValueError(f"{TENSORS} is not the file that was saved")
         task = Task(
             tuple(map(_example_from_json, manifest["examples"])),
-            tuple(map(str, manifest.get("class_names", manifest["classes"]))),
-            is_multi_label=manifest.get("multi_label", False),
-            descriptions=manifest.get("descriptions", {}),
+            tuple(map(str, manifest["class_names"])),
+            is_multi_label=manifest["multi_label"],
+            descriptions=manifest["descriptions"],
         )
-        tensors, traces = safetensors.numpy.load(files[TENSORS]), None
-        if manifest.get("traces"):
+        tensors = safetensors.numpy.load(files[TENSORS])
+        traces = None
+        if manifest["traces"]:
             traces = Traces.from_stored(manifest["traces"], under(tensors, _TRACES))
             tensors = {name: array for name, array in tensors.items() if not name.startswith(f"{_TRACES}.")}
-        kinds = manifest.get("note_kinds", {})
+        kinds = manifest["note_kinds"]
         return cls(
             method=manifest["method"],
             settings=manifest["settings"],
@@ -101,14 +104,14 @@ class Saved:
             classes=manifest["classes"],
             notes=[Notice(kinds[note], note) if note in kinds else str(note) for note in manifest["notes"]],
             tensors=tensors,
-            origin=manifest.get("origin", {}),
-            evidence=manifest.get("evidence", {}),
+            origin=manifest["origin"],
+            evidence=manifest["evidence"],
             traces=traces,
-            answers_as_matrix=manifest.get("answers_as_matrix", False),
+            answers_as_matrix=manifest["answers_as_matrix"],
         )
 
     def write_to(self, output: Output) -> None:
-        output.write_files(self.as_files(), only_ours=(MANIFEST, TENSORS))
+        write_folder(output, self.as_files())
 
     def write(self, folder: Path) -> None:
         with Output(folder, is_folder=True) as output:
@@ -127,13 +130,6 @@ class Saved:
         if waiting.is_file() and hashlib.sha256(tensors).hexdigest().encode() not in manifest:
             manifest = waiting.read_bytes()
         return cls.from_files({MANIFEST: manifest, TENSORS: tensors})
-
-
-def read_manifest(content: bytes) -> dict[str, Any]:
-    manifest = json.loads(content)
-    if manifest["format"] > FORMAT:
-        raise StoreError("This classifier was saved by a newer Fewshot Lab. Upgrade to open it.")
-    return dict(manifest)
 
 
 def _example_as_json(example: Example, is_multi_label: bool) -> dict[str, Any]:

@@ -11,6 +11,8 @@ from ..core.resources import TRUTHS
 
 @dataclass(frozen=True)
 class Setting:
+    """One parameter of a method, with the values that it may take."""
+
     name: str
     title: str
     kind: Literal["whole", "number", "switch", "choice", "model"]
@@ -20,7 +22,7 @@ class Setting:
     alias: str = ""
 
     def check(self, value: Any) -> Any:
-        """`value` as a plain Python value, or an error that says what is allowed."""
+        """Return `value` as a plain Python value, or raise an error that says what is allowed."""
         if isinstance(value, str) and (value in self.words or (self.kind == "model" and value.strip())):
             return value
         if self.kind == "switch" and value in (True, False):
@@ -34,6 +36,7 @@ class Setting:
         raise InputError(f'The setting {self.name} cannot be "{value}". Use {self.allowed}.', "settings")
 
     def parse(self, typed: str) -> Any:
+        """Return the checked value of what a user typed."""
         typed = typed.strip()
         if self.kind == "switch":
             return self.check(TRUTHS.get(typed.lower(), typed))
@@ -45,6 +48,7 @@ class Setting:
 
     @property
     def allowed(self) -> str:
+        """The allowed values in words, for messages and help."""
         bounds = f"from {self.low:g}" + (f" to {self.high:.10g}" if math.isfinite(self.high) else " up")
         described = {
             "whole": [f"a whole number {bounds}"],

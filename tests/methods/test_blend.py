@@ -8,10 +8,10 @@ from sklearn.kernel_ridge import KernelRidge
 from fewshot_core import load
 from fewshot_core.evaluation.scoring import fit_on
 from fewshot_core.methods.blend import heads
-from fewshot_core.methods.blend.combining import PROFILE_PRIOR, fit_profiles, fit_trust
 from fewshot_core.methods.blend.copies import Distinct
 from fewshot_core.methods.blend.heads import RIDGE, balance, centring_head, ridge_head
 from fewshot_core.methods.blend.spelling import spelling_features
+from fewshot_core.methods.blend.weighing import PROFILE_PRIOR, fit_profiles, fit_trust
 from fewshot_core.methods.contract import Task
 from fewshot_core.methods.knnc.interpolation import choose_lambda
 

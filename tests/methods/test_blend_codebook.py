@@ -7,7 +7,7 @@ from scipy.special import softmax
 
 from fewshot_core import load
 from fewshot_core.core.rows import Row
-from fewshot_core.methods.blend.codebook import Corrections, examples_say, taken_over
+from fewshot_core.methods.blend.codebook import Corrections, examples_weight, taken_over
 
 from ..support.engine import LABELS, QUERIES, TEXTS, build
 
@@ -39,7 +39,7 @@ def test_any_of_the_classes_may_have_examples(tiny_model, tmp_path, count):
 def test_examples_share_out_only_what_their_own_classes_had():
     described, learned = np.log([[0.2, 0.5, 0.3]]), np.log([[0.9, 0.1]])
     answers = [
-        softmax(taken_over(described, learned, examples_say(np.array([n, 0, n]))))[0] for n in (1, 4, 1e9)
+        softmax(taken_over(described, learned, examples_weight(np.array([n, 0, n]))))[0] for n in (1, 4, 1e9)
     ]
     assert 0.2 < answers[0][0] < answers[1][0] < answers[2][0]
     assert_allclose(answers[2], [0.45, 0.5, 0.05], atol=1e-6)

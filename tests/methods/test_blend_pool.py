@@ -8,10 +8,10 @@ from fewshot_core import load
 from fewshot_core.core.notices import kind_of
 from fewshot_core.core.rows import Row
 from fewshot_core.methods.blend import pool as pooling
+from fewshot_core.methods.blend.features import Features
 from fewshot_core.methods.blend.heads import ridge_head
-from fewshot_core.methods.blend.mix import pile_mix, shift_for
+from fewshot_core.methods.blend.mix import estimate_mix, shift_for
 from fewshot_core.methods.blend.one_label import OneLabelModel, learn_one_label
-from fewshot_core.methods.blend.sources import Source
 from fewshot_core.methods.contract import Task
 
 from ..support.engine import LABELS, QUERIES, TEXTS, build, examples
@@ -29,7 +29,7 @@ def drawn(sizes, seed, width=100):
     """Each class is noise about its own axis."""
     targets = np.repeat(np.arange(len(sizes)), sizes)
     vectors = 3 * np.eye(width)[targets] + np.random.default_rng(seed).normal(size=(len(targets), width))
-    return {"sentence vectors": Source(vectors[:, None], ridge_head)}, targets
+    return {"sentence vectors": Features(vectors[:, None], ridge_head)}, targets
 
 
 def calibrated(sizes, seed):
@@ -54,14 +54,14 @@ def test_a_pool_that_has_clusters_raises_the_accuracy(sizes):
 
 def test_the_mix_is_found_where_counting_answers_is_wrong():
     logits = calibrated([3600, 280, 120], 0)
-    assert_allclose(pile_mix(logits), [0.9, 0.07, 0.03], atol=0.02)
+    assert_allclose(estimate_mix(logits), [0.9, 0.07, 0.03], atol=0.02)
     assert (logits.argmax(axis=1) == 0).mean() < 0.82
 
 
 def test_a_leaning_that_few_examples_explain_is_not_taken_for_the_piles_mix():
     logits = calibrated([700, 700, 700], 0) + np.array([1.0, 0, 0])
-    assert not shift_for(pile_mix(logits), logits, np.full(3, 4)).any()
-    assert shift_for(pile_mix(logits), logits, np.full(3, 400)).argmax() == 0
+    assert not shift_for(estimate_mix(logits), logits, np.full(3, 4)).any()
+    assert shift_for(estimate_mix(logits), logits, np.full(3, 400)).argmax() == 0
 
 
 def test_answers_near_chance_teach_nothing():

@@ -9,8 +9,8 @@ from sklearn.metrics import f1_score
 
 from fewshot_core import load
 from fewshot_core.core.rows import Example, Row
-from fewshot_core.methods.blend.joint import Ridge, side_by_side
 from fewshot_core.methods.blend.phrases import Phrases
+from fewshot_core.methods.blend.ridge import Ridge, side_by_side
 from fewshot_core.methods.blend.several_labels import best_threshold
 from fewshot_core.methods.blend.spelling import names_in
 from fewshot_core.methods.contract import Task
@@ -47,11 +47,12 @@ def test_the_joint_heads_left_out_scores_equal_really_leaving_each_out(width):
     assert_allclose(places @ head.slopes + head.biases, fitted(np.arange(9)), atol=1e-5)
 
 
-def test_a_phrase_never_counts_the_example_that_it_judges():
-    texts, marks = ["red fox", "red hen", "hen", ""], np.array([[1, 0], [1, 1], [0, 1], [0, 0]], bool)
+def test_a_phrase_never_counts_the_example_that_it_judges_nor_is_kept_for_one_example():
+    texts = ["red fox", "red hen", "red", "hen", ""]
+    marks = np.array([[1, 0], [1, 1], [0, 0], [0, 1], [0, 0]], bool)
     phrases = Phrases.from_tensors(Phrases.fit(texts, marks).as_tensors(), 2)
-    assert_allclose(phrases.scores(texts, own=marks), np.array([[1, 1], [1, 1], [1, 1], [0, 0]]) / 6)
-    assert_allclose(phrases.scores(["RED!", "fox"]), [[2 / 7, 1 / 7], [1 / 6, 0]])
+    assert_allclose(phrases.scores(texts, own=marks), np.array([[1, 1], [1, 0], [2, 1], [0, 0], [0, 0]]) / 7)
+    assert_allclose(phrases.scores(["RED!", "hen", "fox"]), [[2 / 8, 1 / 8], [1 / 7, 2 / 7], [0, 0]])
 
 
 def test_a_name_is_found_by_the_start_of_any_of_its_telling_words():

@@ -1,4 +1,4 @@
-"""Blend as a classifier."""
+"""The `Blend` estimator: its settings, its models and its inputs."""
 
 from collections.abc import Mapping, Sequence, Set
 from dataclasses import KW_ONLY, replace
@@ -8,6 +8,7 @@ from ...core.progress import span, stopwatch
 from ...core.rows import Row
 from ..base import parameters
 from ..capabilities import Drafts, LearnsFromPool, SeveralLabels
+from ..cloze import Cloze
 from ..contract import Cost, Description, Plan
 from ..planning import (
     DEMO_SETTINGS,
@@ -19,10 +20,10 @@ from ..planning import (
 from ..settings import SENTENCE_MODEL, Setting
 from .codebook import with_described_words
 from .combination import Combination
-from .entailed import DEFAULT_MODEL, ENTAILMENT_MODEL, entailment_sources, with_entailment
+from .entailed import DEFAULT_MODEL, ENTAILMENT_MODEL, entailment_features, with_entailment
+from .features import Features, cloze_features, pair_features, text_features
 from .mix import ClassMix, HasClassMix
 from .pool import sample_pool
-from .sources import Source, cloze_sources, pair_sources, text_sources
 from .tuned import TUNING_STEPS, tuning_cost, with_tuning
 
 _USE_ENTAILMENT = Setting("use_entailment", "Ask an entailment model too", "switch")
@@ -30,7 +31,7 @@ _USE_ENTAILMENT = Setting("use_entailment", "Ask an entailment model too", "swit
 
 @parameters
 class Blend(DemonstrationParameters, SeveralLabels, LearnsFromPool, HasClassMix, Drafts, Combination):
-    """Label-word scores, mask vectors and sentence vectors, each trusted as far as it predicts your examples.
+    """Combines label words, mask vectors and sentence vectors, weighed by how well each fits your examples.
 
     A quickly tuned model joins them on unsure texts. It needs no development set.
     docs/reference/blend.md explains it.
@@ -38,23 +39,23 @@ class Blend(DemonstrationParameters, SeveralLabels, LearnsFromPool, HasClassMix,
     Parameters
     ----------
     descriptions : what each class means, by its name. A class that is described needs no example.
-    tuning_steps : how long the tuned source trains. With 0 there is none, and a fit takes seconds.
+    tuning_steps : how long the tuned model trains. With 0 there is none, and a fit takes seconds.
     sentence_model, sentence_revision : the sentence-transformers model. "auto" follows the texts' language.
-    use_entailment, entailment_model, entailment_revision : adds the sources of `Entailment`.
+    use_entailment, entailment_model, entailment_revision : adds the inputs of `Entailment`.
 
     The others are as for `ICL`, whose forward passes it shares. Here `demo_sets="auto"` is none.
 
     Attributes
     ----------
-    trust_ : each source's share of the answer to an unsure text.
+    trust_ : each input's share of the answer to an unsure text.
     """
 
     description = Description(
         "blend",
         "Blend",
-        "Combines several clues, trusting those that fit your examples.",
+        "Combines several models, weighing each by how well it fits your examples.",
         (TUNING_STEPS, *DEMO_SETTINGS, SENTENCE_MODEL, _USE_ENTAILMENT, ENTAILMENT_MODEL),
-        version=4,
+        version=5,
         ablations={"with-entailment": {"use_entailment": True}},
     )
 
@@ -80,32 +81,33 @@ class Blend(DemonstrationParameters, SeveralLabels, LearnsFromPool, HasClassMix,
             plan = with_entailment(plan, cloze.templates[0].source, cloze.words, "text_b" in cloze.fields)
         return plan
 
-    def sources(self, plan: Plan, rows: Sequence[Row]) -> dict[str, Source]:
+    def features(self, plan: Plan, rows: Sequence[Row]) -> dict[str, Features]:
         own_share = 0.5 if plan.entailing else 1.0
         with span(0, own_share):
-            sources = cloze_sources(plan, rows)
+            inputs = cloze_features(plan, rows)
         with span(own_share, own_share):
-            sources |= (pair_sources if "text_b" in plan.cloze.fields else text_sources)(plan, rows)
+            inputs |= (pair_features if "text_b" in plan.cloze.fields else text_features)(plan, rows)
         with span(own_share, 1):
-            return sources | (entailment_sources(plan.entailing, rows) if plan.entailing else {})
+            return inputs | (entailment_features(plan.entailing, rows) if plan.entailing else {})
 
     def draft_settings(self, settings: Mapping[str, Any]) -> dict[str, Any]:
         return {"tuning_steps": 0} if settings["tuning_steps"] else {}
 
     def texts_needed(self) -> Set[Row]:
-        demonstrations = self.plan_.cloze.demonstrations
-        if demonstrations is None:
-            return set()
-        return {row for number in range(len(demonstrations.sets)) for row in demonstrations.shown_in(number)}
+        return self.plan_.cloze.shown_rows()
+
+    def frozen_reads(self) -> list[Cloze]:
+        cloze = self.plan_.cloze
+        return [cloze.plain, cloze] if cloze.sets else [cloze]
 
     def class_mix(self) -> ClassMix | None:
         if "mix.pile" not in self.tensors_:
             return None
-        examples, pile = (
+        examples, unlabelled = (
             dict(zip(self.class_names_, self.tensors_[f"mix.{part}"].tolist(), strict=True))
             for part in ("examples", "pile")
         )
-        return ClassMix(examples, pile, bool(self.tensors_["mix.shift"].any()))
+        return ClassMix(examples, unlabelled, bool(self.tensors_["mix.shift"].any()))
 
     def cost(self, plan: Plan) -> Cost:
         pool = sample_pool(plan)
@@ -114,7 +116,7 @@ class Blend(DemonstrationParameters, SeveralLabels, LearnsFromPool, HasClassMix,
         per_row = 2 * plan.cloze.plain.seconds_per_row(rows)
         if plan.entailing:
             with stopwatch() as watch:
-                entailment_sources(plan.entailing, rows[:1] or [plan.cloze.content_free_row])
+                entailment_features(plan.entailing, rows[:1] or [plan.cloze.content_free_row])
             per_row += watch.seconds
         whole = per_row + (super().cost(plan).row if plan.cloze.sets else 0)
         tuning = tuning_cost(plan)

@@ -1,55 +1,60 @@
-"""A method that answers from several sources, each weighed by how well it predicts the examples."""
+"""Fits and answers for Blend and Entailment, which differ only in their inputs."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
-from scipy.special import expit, softmax
 
 from ...core.notices import Notice
 from ...core.progress import span
 from ...core.rows import Row
+from ...runtime.owner import OWNER
 from ..base import Method
 from ..capabilities import ChecksLabels, HasParts, HasSources, LearnsFromDescriptions, Part
 from ..contract import Learned, Plan, under
 from .copies import Distinct
+from .features import DESCRIPTIONS, Features, NamedFeatures
+from .heads import level
 from .one_label import OneLabelModel, learn_one_label
-from .pool import MIN_POOL, POOL, learn_pool, pool_part, sample_pool, with_mix, with_pool
+from .pool import MIN_POOL, POOL, learn_pool, pool_part, pool_terms, sample_pool, with_mix, with_pool
 from .several_labels import SeveralLabelModel, learn_several_labels
-from .sources import DESCRIPTIONS, Source
 from .tuned import SHARE, TUNED, TunedSource, learn_tuned
 
-_ROWS_A_STEP = 11  # that the frozen sources read in the time of one step of tuning
+BASELINE = "baseline"
+CLASS_MIX = "class mix"
+_ROWS_A_STEP = 11  # that the frozen inputs read in the time of one step of tuning
 
 
 class Combination(HasSources, HasParts, ChecksLabels, LearnsFromDescriptions, Method):
-    def sources(self, plan: Plan, rows: Sequence[Row]) -> dict[str, Source]:
-        """By name. Saved classifiers depend on what each name means."""
+    """A method that answers from several inputs, each weighed by how well it predicts the examples."""
+
+    def features(self, plan: Plan, rows: Sequence[Row]) -> dict[str, Features]:
+        """Return the inputs for `rows` by name. Saved classifiers depend on what each name means."""
         raise NotImplementedError
 
     def learn(self, plan: Plan) -> Learned:
-        task, distinct = plan.task, Distinct.of(plan)
+        task = plan.task
+        distinct = Distinct.of(plan)
         pool_rows = sample_pool(plan) if task.pool else []
         steps = plan.settings.get("tuning_steps", 0)
         work = np.cumsum([len(distinct.rows), len(pool_rows), steps * _ROWS_A_STEP])
         examples_read, pool_read, _ = (work / max(1, work[-1])).tolist()
         with span(0.0, examples_read, "Reading the examples"):
-            sources = self.sources(plan, distinct.rows) if distinct.rows else {}
+            inputs = self.features(plan, distinct.rows) if distinct.rows else {}
         with span(examples_read, pool_read, "Reading the unlabelled texts" if pool_rows else ""):
-            pool = self.sources(_without_demonstrations(plan), pool_rows) if pool_rows else {}
+            pool = self.features(_without_demonstrations(plan), pool_rows) if pool_rows else {}
 
         if task.is_multi_label:
-            tensors, left_out = learn_several_labels(sources, distinct.marks, _texts(distinct.rows), pool)
-            tensors["left_out"] = expit(left_out)[distinct.places]
+            tensors, left_out = learn_several_labels(inputs, distinct.marks, _texts(distinct.rows), pool)
         else:
             unseen = _unseen(plan, distinct.rows)
-            tensors, left_out = learn_one_label(sources, distinct.marks, unseen, bool(task.descriptions))
-            tensors["left_out"] = softmax(left_out, axis=1)[distinct.places]
+            tensors, left_out = learn_one_label(inputs, distinct.marks, unseen, bool(task.descriptions))
             if pool:
-                plain = {name: source for name, source in sources.items() if name in pool}
+                plain = {name: found for name, found in inputs.items() if name in pool}
                 teacher, _ = learn_one_label(plain, distinct.marks, unseen, bool(task.descriptions))
                 logits = OneLabelModel(teacher, len(task.classes)).logits(pool)
                 tensors |= learn_pool(pool, logits, plain, distinct.marks)
+        tensors["left_out"] = task.label_mode.probabilities(left_out)[distinct.places]
         if steps:
             with span(pool_read, 1.0, "Tuning"):
                 tuned = learn_tuned(plan, distinct, left_out)
@@ -72,26 +77,36 @@ class Combination(HasSources, HasParts, ChecksLabels, LearnsFromDescriptions, Me
             self.trust_ = _joined(self.trust_, TUNED, SHARE)
 
     def answer(self, rows: Sequence[Row]) -> np.ndarray:
-        sources = self.sources(self.plan_, rows)
-        if isinstance(self.learned_, SeveralLabelModel):
-            return expit(self.learned_.logits(sources, _texts(rows)))
-        logits = with_pool(self.tensors_, sources, self.learned_.logits(sources))
-        if self.tuned_:
-            logits = self.tuned_.added_to(logits, rows)
-        return softmax(with_mix(self.tensors_, logits), axis=1)
+        return self.label_mode_.probabilities(self._logits(self.features(self.plan_, rows), rows))
+
+    def contributions(self, row: Row) -> dict[str, np.ndarray]:
+        passages = self.passage_rule_.split(row) if self.passage_rule_ else [row]
+        with OWNER.section():
+            inputs = self.features(self.plan_, passages)
+            logits = self._logits(inputs, passages)
+            if isinstance(self.learned_, SeveralLabelModel):
+                terms = self.learned_.contributions(inputs, _texts(passages))
+            else:
+                logits = level(logits)
+                terms = self._one_label_terms(self.learned_, inputs, row)
+        terms[BASELINE] = logits - sum(terms.values())
+        strongest = logits.argmax(axis=0)  # each label is explained by the passage that decides it
+        labels = np.arange(logits.shape[1])
+        return {name: term[strongest, labels] for name, term in terms.items()}
 
     def shares(self) -> dict[str, float]:
         return self.trust_
 
     def parts(self, row: Row) -> tuple[Part, ...]:
-        sources = self.sources(self.plan_, [row])
+        inputs = self.features(self.plan_, [row])
         if isinstance(self.learned_, SeveralLabelModel):
-            parts, tuned = self.learned_.parts(sources, _texts([row])), None
+            parts = self.learned_.parts(inputs, _texts([row]))
+            tuned = None
         else:
-            parts = self.learned_.parts(sources)
-            frozen = with_pool(self.tensors_, sources, self.learned_.logits(sources))
+            parts = self.learned_.parts(inputs)
+            frozen = with_pool(self.tensors_, inputs, self.learned_.logits(inputs))
             tuned = self.tuned_.part(frozen, row) if self.tuned_ else None
-        for added in filter(None, (pool_part(self.tensors_, sources), tuned)):
+        for added in filter(None, (pool_part(self.tensors_, inputs), tuned)):
             parts = [*(replace(part, weight=part.weight * (1 - added.weight)) for part in parts), added]
         parts.sort(key=lambda part: -part.weight)
         return tuple(replace(part, name=part.name.capitalize()) for part in parts)
@@ -99,8 +114,34 @@ class Combination(HasSources, HasParts, ChecksLabels, LearnsFromDescriptions, Me
     def left_out_answers(self) -> np.ndarray:
         return self.tensors_["left_out"]
 
+    def _logits(self, inputs: NamedFeatures, rows: Sequence[Row]) -> np.ndarray:
+        if isinstance(self.learned_, SeveralLabelModel):
+            return self.learned_.logits(inputs, _texts(rows))
+        logits = with_pool(self.tensors_, inputs, self.learned_.logits(inputs))
+        if self.tuned_:
+            logits = self.tuned_.added_to(logits, rows)
+        return with_mix(self.tensors_, logits)
+
+    def _one_label_terms(
+        self, model: OneLabelModel, inputs: NamedFeatures, row: Row
+    ) -> dict[str, np.ndarray]:
+        """Follow each input's (1, C) term through the steps of `_logits`, and centre it on 0."""
+        kept, from_pool = pool_terms(self.tensors_, inputs)
+        terms = {name: kept * term for name, term in model.contributions(inputs).items()}
+        if from_pool is not None:
+            terms[POOL] = from_pool
+        if self.tuned_:
+            frozen = with_pool(self.tensors_, inputs, model.logits(inputs))
+            kept = 1 - self.tuned_.part(frozen, row).weight
+            terms = {name: kept * term for name, term in terms.items()}
+            terms[TUNED] = self.tuned_.added_to(frozen, [row]) - kept * frozen
+        if np.any(shift := self.tensors_.get("mix.shift", 0)):
+            terms[CLASS_MIX] = np.atleast_2d(shift)
+        return {name: level(term) for name, term in terms.items()}
+
 
 def _joined(shares: dict[str, float], name: str, share: float) -> dict[str, float]:
+    """Add an input with this share, and scale the others down to make room for it."""
     return {other: own * (1 - share) for other, own in shares.items()} | {name: share}
 
 
@@ -109,12 +150,12 @@ def _texts(rows: Sequence[Row]) -> list[str]:
 
 
 def _without_demonstrations(plan: Plan) -> Plan:
-    """They would make a pool up to eight times as slow to read."""
+    """Drop the demonstrations, which would make unlabelled texts up to eight times as slow to read."""
     return replace(plan, prompting=plan.cloze.plain)
 
 
 def _unseen(plan: Plan, rows: Sequence[Row]) -> np.ndarray:
-    """(rows, sets): whether no prompt of the set shows the row, or a copy of it."""
+    """Return (rows, sets): whether no prompt of the set shows the row, or a copy of it."""
     demonstrations = plan.cloze.demonstrations if plan.prompting else None
     if demonstrations is None:
         return np.zeros((len(rows), 0), bool)

@@ -1,4 +1,4 @@
-"""One example for each text, so that a copy never vouches for the one that is left out."""
+"""Keeps one example of each text, so that a copy never gives away the one that is left out."""
 
 from collections import Counter, defaultdict
 from dataclasses import dataclass
@@ -12,6 +12,8 @@ from ..contract import Plan
 
 @dataclass(frozen=True)
 class Distinct:
+    """A plan's examples without repeated texts, in their fixed order."""
+
     kept: list[int]  # the examples' numbers
     rows: list[Row]
     marks: np.ndarray  # (rows, classes)
@@ -19,7 +21,7 @@ class Distinct:
 
     @classmethod
     def of(cls, plan: Plan) -> Self:
-        """A text keeps its commonest labelling, or each that ties. No class loses its last example."""
+        """Keep each text's commonest labelling, or all that tie. No class loses its last example."""
         labels = [example.labels for example in plan.task.examples]
         copies: dict[tuple[object, ...], list[int]] = defaultdict(list)
         for index in plan.fixed_order:
@@ -45,5 +47,5 @@ class Distinct:
 
 
 def _as_read(row: Row) -> tuple[object, ...]:
-    """The same text is no copy where it differs in another column that the template reads."""
+    """Return what copies have in common: the text, and every other column that the template reads."""
     return row.key, *(text_key(value) for name, value in row.fields if name not in ("text", "text_b"))

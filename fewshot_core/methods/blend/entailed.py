@@ -1,4 +1,4 @@
-"""An entailment model's verdicts, as sources. N counts rows, C classes."""
+"""Turns an entailment model's verdicts into inputs for Blend and Entailment. N counts rows, C classes."""
 
 import re
 from collections.abc import Sequence
@@ -9,14 +9,15 @@ import numpy as np
 
 from ...core.errors import InputError
 from ...core.rows import Row
+from ...core.soundness import check_answers
 from ...prompts.label_words import LabelWords
 from ...prompts.template import Template
 from ...runtime import load_entailment_model
 from ..contract import Entailing, Plan
 from ..planning import noting_language
 from ..settings import Setting
+from .features import Features
 from .heads import linear_head, ridge_head
-from .sources import Source
 
 DEFAULT_MODEL = "cross-encoder/nli-deberta-v3-base"
 ENTAILMENT_MODEL = Setting("entailment_model", "Entailment model", "model")
@@ -26,9 +27,10 @@ _VERDICT_OF_WORD = {"yes": 0, "true": 0, "maybe": 1, "no": 2, "false": 2}
 
 
 def with_entailment(plan: Plan, template: str, words: LabelWords | None, is_pair: bool) -> Plan:
+    """Load the plan's entailment model, and write a hypothesis for each class."""
     model = load_entailment_model(plan.settings["entailment_model"], plan.settings["entailment_revision"])
-    if not plan.reads_whole_texts:
-        model = model.for_older_fit()
+    if plan.truncates:
+        model = model.truncating()
     if words is None and not is_pair:
         raise InputError(
             "An entailment model needs to know what each class means. Give every class a label word, such "
@@ -41,14 +43,16 @@ def with_entailment(plan: Plan, template: str, words: LabelWords | None, is_pair
     verdicts = tuple(_VERDICT_OF_WORD.get(word.lower(), -1) for word in named) if is_pair else ()
     entailing = Entailing(model, hypotheses, () if -1 in verdicts else verdicts)
     seen = " and ".join(TRAINED_ON.get(model.name, ())).upper() or "labelled pairs"
-    plan = replace(
-        plan, entailing=entailing, caption=", ".join(filter(None, [plan.caption, f"trained on {seen}"]))
-    )
+    caption = ", ".join(filter(None, [plan.caption, f"trained on {seen}"]))
+    plan = replace(plan, entailing=entailing, caption=caption)
     return noting_language(plan).resolving(entailment_model=model.name, entailment_revision=model.revision)
 
 
 def hypothesis(template: str, word: str, description: str = "") -> str:
-    """The description, or the template less its text: "{text} It was {mask}." gives "It was great."."""
+    """Return a class's hypothesis: its description, or the template with its word and no text.
+
+    "{text} It was {mask}." and "great" give "It was great.".
+    """
     if description := " ".join(description.split()):
         is_sentence = description.endswith((".", "!", "。"))
         return description if is_sentence else f"This is about {description}."
@@ -59,25 +63,25 @@ def hypothesis(template: str, word: str, description: str = "") -> str:
     return " ".join("".join(filled.get(part.kind, part.value) for part in parts).split())
 
 
-def entailment_sources(entailing: Entailing, rows: Sequence[Row]) -> dict[str, Source]:
+def entailment_features(entailing: Entailing, rows: Sequence[Row]) -> dict[str, Features]:
     verdicts, vectors = _judged(entailing, rows)
     flat = verdicts.reshape(len(rows), 1, -1)
     if entailing.hypotheses:
         return {
-            "entailment": Source.of_scores(class_scores(entailing, rows), 2.0, sharpness=1.0),
-            "all verdicts": Source(flat, ridge_head, 2.0),
+            "entailment": Features.of_scores(class_scores(entailing, rows), 2.0, sharpness=1.0),
+            "all verdicts": Features(flat, ridge_head, 2.0),
         }
-    sources = {
-        "all verdicts": Source(flat, linear_head, 4.0),
-        "entailment vectors": Source(vectors.reshape(len(rows), 1, -1), ridge_head, 4.0),
+    inputs = {
+        "all verdicts": Features(flat, linear_head, 4.0),
+        "entailment vectors": Features(vectors.reshape(len(rows), 1, -1), ridge_head, 4.0),
     }
     if entailing.verdicts:
-        sources["entailment"] = Source.of_scores(class_scores(entailing, rows), 4.0, sharpness=1.0)
-    return sources
+        inputs["entailment"] = Features.of_scores(class_scores(entailing, rows), 4.0, sharpness=1.0)
+    return inputs
 
 
 def class_scores(entailing: Entailing, rows: Sequence[Row]) -> np.ndarray:
-    """(N, C) logits that need no examples."""
+    """Return the (N, C) logits that the verdicts give without any example."""
     verdicts = _judged(entailing, rows)[0]
     if entailing.hypotheses:
         # Against contradiction alone: a text's own subject is often only "neutral".
@@ -89,6 +93,7 @@ def class_scores(entailing: Entailing, rows: Sequence[Row]) -> np.ndarray:
 
 
 def _judged(entailing: Entailing, rows: Sequence[Row]) -> tuple[np.ndarray, np.ndarray]:
-    """(N, pairs, 3) and (N, pairs, hidden)."""
+    """Return the model's (N, pairs, 3) log probabilities of the verdicts, and (N, pairs, hidden) vectors."""
     verdicts, vectors = entailing.model.judge([pair for row in rows for pair in entailing.pairs(row)])
+    check_answers(verdicts, f'The entailment model "{entailing.model.name}"')
     return verdicts.reshape(len(rows), -1, 3), vectors.reshape(len(rows), -1, vectors.shape[-1])

@@ -1,72 +1,45 @@
-"""One linear head on all the sources' vectors side by side. N counts rows, C classes."""
-
-from collections.abc import Sequence
-from dataclasses import dataclass
+"""Fits one linear head on all of Blend's vector inputs side by side. N counts rows, C labels."""
 
 import numpy as np
 
-from .heads import unit
-from .sources import AFTER_DEMONSTRATIONS, Sources
+from .features import AFTER_DEMONSTRATIONS, Features, NamedFeatures
+from .heads import MIN_TEXTS_TO_MIX
+from .ridge import JointHead, Ridge
 
 
-@dataclass(frozen=True)
-class JointHead:
-    centre: np.ndarray  # (width,)
-    slopes: np.ndarray  # (width, C)
-    biases: np.ndarray
+def vector_inputs(inputs: NamedFeatures) -> list[Features]:
+    """Return the inputs that a joint head reads, in the order of their names.
 
-    def scores(self, sources: Sources) -> np.ndarray:
-        return side_by_side(vectors_in(sources), self.centre) @ self.slopes + self.biases
-
-
-class Ridge:
-    """Ridge regression with an intercept, solved once for any targets."""
-
-    def __init__(
-        self, blocks: Sequence[np.ndarray], penalty: float, weights: np.ndarray | None = None
-    ) -> None:
-        """`blocks` are (N, width) each, and `weights` (N,)."""
-        self._weights = np.ones(len(blocks[0])) if weights is None else weights
-        self._centre = np.hstack([np.average(block, axis=0, weights=self._weights) for block in blocks])
-        places = side_by_side(blocks, self._centre)
-        self._mean = np.average(places, axis=0, weights=self._weights)
-        self._roots = np.sqrt(self._weights)[:, None]
-        places -= self._mean
-        places *= self._roots
-        self._places = places
-        # The system is solved on its shorter side.
-        if len(places) <= places.shape[1]:
-            self._solver = np.linalg.solve(_with_diagonal(places @ places.T, penalty), places).T
-        else:
-            self._solver = np.linalg.solve(_with_diagonal(places.T @ places, penalty), places.T)
-        own = np.einsum("nk,kn->n", places, self._solver) + self._weights / self._weights.sum()
-        self._leverage = np.minimum(own, 1 - 1e-9)[:, None]
-
-    def fit(self, targets: np.ndarray) -> tuple[JointHead, np.ndarray]:
-        """(N, C) -> a head, and each row's scores (N, C) under a fit without that row."""
-        usual = np.average(targets, axis=0, weights=self._weights)
-        slopes = self._solver @ ((targets - usual) * self._roots)
-        fitted = self._places @ slopes / self._roots + usual
-        left_out = (fitted - self._leverage * targets) / (1 - self._leverage)
-        return JointHead(self._centre, slopes.astype(np.float32), usual - self._mean @ slopes), left_out
-
-
-def vectors_in(sources: Sources) -> list[np.ndarray]:
-    """In the order of their names. Those read after demonstrations stay out, since they show examples."""
+    Class scores stay out, and so do the vectors read after demonstrations, since those show examples.
+    """
     return [
-        source.features
-        for name, source in sorted(sources.items())
-        if not source.scores_classes and not name.endswith(AFTER_DEMONSTRATIONS)
+        found
+        for name, found in sorted(inputs.items())
+        if not found.scores_classes and not name.endswith(AFTER_DEMONSTRATIONS)
     ]
 
 
-def side_by_side(blocks: Sequence[np.ndarray], centre: np.ndarray) -> np.ndarray:
-    """(N, width) unit vectors, in which each block is centred and counts the same."""
-    centres = np.split(centre, np.cumsum([block.shape[1] for block in blocks])[:-1])
-    units = [unit(block - own) for block, own in zip(blocks, centres, strict=True)]
-    return np.hstack(units) / np.sqrt(len(blocks))
+def vectors_in(inputs: NamedFeatures) -> list[np.ndarray]:
+    """Return the (N, width) blocks that a joint head reads."""
+    return [found.values for found in vector_inputs(inputs)]
 
 
-def _with_diagonal(square: np.ndarray, penalty: float) -> np.ndarray:
-    square[np.diag_indices_from(square)] += penalty
-    return square
+def fit_joint_head(inputs: NamedFeatures, marks: np.ndarray, penalty: float) -> tuple[JointHead, np.ndarray]:
+    """Fit a head on (N, C) boolean labels, and return it with its leave-one-out scores.
+
+    A label with very few examples is fitted without spelling, or its weights would spell out those texts.
+    """
+    vectors = vector_inputs(inputs)
+    counts = marks.sum(axis=0)
+    # The weights of a label that all but a few examples have would spell out those few.
+    is_rare = np.minimum(counts, len(marks) - counts) < MIN_TEXTS_TO_MIX
+    if not (is_rare.any() and any(found.is_spelling for found in vectors)):
+        return Ridge(vectors_in(inputs), penalty).fit(marks.astype(float))
+    unspelled = [found.values * (not found.is_spelling) for found in vectors]
+    rare_head, rare_scores = Ridge(unspelled, penalty).fit(marks.astype(float))
+    if is_rare.all():
+        return rare_head, rare_scores
+    head, scores = Ridge(vectors_in(inputs), penalty).fit(marks.astype(float))
+    slopes = np.where(is_rare, rare_head.slopes, head.slopes)
+    biases = np.where(is_rare, rare_head.biases, head.biases)
+    return JointHead(head.centre, slopes, biases), np.where(is_rare, rare_scores, scores)

@@ -1,4 +1,4 @@
-"""How common each class is in the pile. Blend's heads count every class the same, and piles do not."""
+"""Estimates how common each class is among the unlabelled texts. Blend's heads assume even classes."""
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import chdtri, softmax
 
-# How seldom a pile of even classes should be taken for an uneven one.
+# How seldom even classes should be taken for uneven ones.
 FALSE_ALARMS = 0.01
 # A name or a description fixes a class's bounds about as well as this many examples.
 _PRIOR_SHOTS = 2.0
@@ -16,19 +16,21 @@ _ROUNDS = 100
 
 @dataclass(frozen=True)
 class ClassMix:
+    """The classes' shares among the examples, and among the unlabelled texts."""
+
     examples: dict[str, float]  # each class's share of the examples, all 0 where there are none
-    pile: dict[str, float]  # of its distinct texts, as estimated from the answers
-    is_adjusted: bool  # whether the pile is uneven beyond doubt, so that the probabilities follow it
+    pile: dict[str, float]  # of the distinct unlabelled texts, as estimated from the answers
+    is_adjusted: bool  # whether those are uneven beyond doubt, so that the probabilities follow them
 
 
 class HasClassMix(ABC):
     @abstractmethod
     def class_mix(self) -> ClassMix | None:
-        """None where it has seen no pile."""
+        """Return the classes' shares, or None where the fit saw no unlabelled texts."""
 
 
-def pile_mix(logits: np.ndarray) -> np.ndarray:
-    """(rows, C) -> (C,) the likeliest shares (Saerens, Latinne and Decaestecker, 2002)."""
+def estimate_mix(logits: np.ndarray) -> np.ndarray:
+    """Return the likeliest class shares, given (rows, C) logits (Saerens, Latinne and Decaestecker, 2002)."""
     even = softmax(logits, axis=1)
     mix = np.full(even.shape[1], 1 / even.shape[1])
     for _ in range(_ROUNDS):
@@ -39,12 +41,13 @@ def pile_mix(logits: np.ndarray) -> np.ndarray:
 
 
 def shift_for(mix: np.ndarray, logits: np.ndarray, shots: np.ndarray) -> np.ndarray:
-    """(C,) to add to the logits. It is 0 unless the pile is more uneven than a few examples' bias explains.
+    """Return what to add to the logits for `mix`: 0 unless it is more uneven than chance explains.
 
     With `shots` (C,) examples a class, the answers lean towards some classes by chance. Taking that for the
-    pile's mix would double the error.
+    true mix would double the error.
     """
-    even, classes = softmax(logits, axis=1), len(mix)
+    even = softmax(logits, axis=1)
+    classes = len(mix)
     members = softmax(logits + np.log(mix), axis=1)
     members /= members.sum(axis=0) + 1e-12
     within = members.T @ even**2 - (members.T @ even) ** 2  # (true class, answered class)

@@ -1,4 +1,4 @@
-"""What a pair's two texts have in common, which a few examples cannot learn from wide vectors."""
+"""Measures what a pair's two texts have in common, which a few examples cannot learn from wide vectors."""
 
 import re
 from collections.abc import Sequence
@@ -17,8 +17,9 @@ _STEM = 5
 
 
 def overlap_features(rows: Sequence[Row], most_characters: int | None = None) -> np.ndarray:
-    """(rows, 8)"""
-    firsts, seconds = [row.text for row in rows], [row.text_b or "" for row in rows]
+    """Return (rows, 8) measures: shared n-grams, stems and word pairs, length, numbers and negation."""
+    firsts = [row.text for row in rows]
+    seconds = [row.text_b or "" for row in rows]
     runs = spelling_features(firsts, most_characters) * spelling_features(seconds, most_characters)
     return np.column_stack([runs.sum(axis=1), list(map(_measures, firsts, seconds))])
 

@@ -1,7 +1,7 @@
-"""Learning from unlabelled texts: a head is taught Blend's own answers, and evens out their chance errors.
+"""Learns from unlabelled texts: a head is taught Blend's own answers, and evens out their chance errors.
 
-A pool's text is judged by that head as fitted without it, and so by what the texts around it were answered.
-N counts examples, P the pool's texts, C classes.
+Each unlabelled text is judged by that head as fitted without it, and so by the answers to the texts around
+it. N counts examples, P unlabelled texts, C classes.
 """
 
 import hashlib
@@ -12,32 +12,39 @@ from scipy.special import softmax
 
 from ...core.progress import checkpoint
 from ...core.rows import Row, fresh_positions
+from ...core.splits import by_turns
 from ..capabilities import Part
 from ..contract import Plan, Tensors, under
 from .codebook import described_logits
-from .heads import by_turns, level
-from .joint import JointHead, Ridge, vectors_in
-from .mix import pile_mix, shift_for
-from .sources import DESCRIPTIONS, Sources
+from .features import DESCRIPTIONS, NamedFeatures
+from .heads import MIN_TEXTS_TO_MIX, level
+from .joint import vector_inputs, vectors_in
+from .mix import estimate_mix, shift_for
+from .ridge import JointHead, Ridge
 
 POOL = "unlabelled texts"
-MIN_POOL, MAX_POOL = 30, 2000
-_ENOUGH_TO_CENTRE = 200  # which is all that a pool does for several labels
+MIN_POOL = 30
+MAX_POOL = 2000
+_ENOUGH_TO_CENTRE = 200  # which is all that unlabelled texts do for several labels
 # Fewer are read where texts are long.
 _MOST_CHARACTERS = 400_000
 _MOST_EXAMPLES = 1000
 ROUNDS = 3
 RIDGE = 1.0
 SHARE = 0.5  # of the new head in the answer, at most
-# That head is weaker than the sources' own, so it pays only as far as the pool outweighs the examples.
+# That head is weaker than the inputs' own, so it pays only as far as the texts outnumber the examples.
 TEXTS_AN_EXAMPLE = 2
 # From chance (0) to certainty (1): the confidence below which answers teach nothing, and from which fully.
-UNSURE, SURE = 0.45, 0.7
+UNSURE = 0.45
+SURE = 0.7
 SHARPENING = 1.5  # of the answers that it is taught
 
 
 def sample_pool(plan: Plan) -> list[Row]:
-    """Distinct new texts, by a hash, so that an edit of the pool leaves the choice of the others alone."""
+    """Return the unlabelled texts to learn from: distinct ones that are no examples, or none if too few.
+
+    They are chosen by a hash, so that editing one text leaves the choice of the others alone.
+    """
     if plan.task.is_pair:  # how two texts relate is not in the vectors that the head reads
         return []
     whole = [row for row in plan.task.pool if all(row.get(name) is not None for name in plan.fields)]
@@ -49,32 +56,41 @@ def sample_pool(plan: Plan) -> list[Row]:
     return rows if len(rows) >= MIN_POOL else []
 
 
-def with_pool(tensors: Tensors, sources: Sources, logits: np.ndarray) -> np.ndarray:
-    """`logits` (rows, C), with the say of the head that a pool taught."""
-    if head := under(tensors, "pool"):
-        return tensors["kept"] * logits + JointHead(**head).scores(sources)
-    return logits
+def pool_terms(tensors: Tensors, inputs: NamedFeatures) -> tuple[float, np.ndarray | None]:
+    """Return the factor on the examples' logits, and the (rows, C) logits that the taught head adds."""
+    if not (head := under(tensors, "pool")):
+        return 1.0, None
+    return float(tensors["kept"][0]), JointHead(**head).scores(vectors_in(inputs))
+
+
+def with_pool(tensors: Tensors, inputs: NamedFeatures, logits: np.ndarray) -> np.ndarray:
+    """Add the head that unlabelled texts taught, if there is one, to (rows, C) `logits`."""
+    kept, added = pool_terms(tensors, inputs)
+    return logits if added is None else kept * logits + added
 
 
 def with_mix(tensors: Tensors, logits: np.ndarray) -> np.ndarray:
+    """Shift `logits` towards the classes that are common among the unlabelled texts."""
     return logits + tensors.get("mix.shift", 0)
 
 
-def pool_part(tensors: Tensors, sources: Sources) -> Part | None:
-    """What the pool's head alone says of the one row in `sources`."""
-    if not (head := under(tensors, "pool")):
+def pool_part(tensors: Tensors, inputs: NamedFeatures) -> Part | None:
+    """Return what the taught head alone answers to the one row in `inputs`."""
+    _, added = pool_terms(tensors, inputs)
+    if added is None:
         return None
     share = float(tensors["pool share"][0])
-    return Part(POOL, share, softmax(JointHead(**head).scores(sources)[0] / share + tensors["mix.shift"]))
+    return Part(POOL, share, softmax(with_mix(tensors, added[0] / share)))
 
 
 def learn_pool(
-    pool: Sources, logits: np.ndarray, examples: Sources, marks: np.ndarray
+    pool: NamedFeatures, logits: np.ndarray, examples: NamedFeatures, marks: np.ndarray
 ) -> dict[str, np.ndarray]:
-    """The tensors for `with_pool`, from the pool's `logits` (P, C)."""
-    shots, logits = marks.sum(axis=0), level(logits)
-    # The mix is judged once, before the head has a say: each would feed the other's errors.
-    mix = pile_mix(logits)
+    """Return the tensors for `with_pool` and `with_mix`, given the unlabelled texts' (P, C) `logits`."""
+    shots = marks.sum(axis=0)
+    logits = level(logits)
+    # The mix is judged once, before the head is added: each would feed the other's errors.
+    mix = estimate_mix(logits)
     shift = shift_for(mix, logits, shots)
     tensors = {"mix.examples": shots / max(shots.sum(), 1), "mix.pile": mix, "mix.shift": shift}
     reliability = _reliability(logits)
@@ -83,16 +99,25 @@ def learn_pool(
     news = len(logits) / (len(logits) + TEXTS_AN_EXAMPLE * len(marks))
     if not (share := SHARE * reliability * news):
         return tensors
-    blocks, some = vectors_in(pool), by_turns(marks.argmax(axis=1))[:_MOST_EXAMPLES]
+    blocks = vectors_in(pool)
+    some = by_turns(marks.argmax(axis=1))[:_MOST_EXAMPLES]
     if len(some):
-        blocks = [np.vstack([a, b[some]]) for a, b in zip(blocks, vectors_in(examples), strict=True)]
+        is_rare = (marks[some] @ shots < MIN_TEXTS_TO_MIX)[:, None]
+        for number, found in enumerate(vector_inputs(examples)):
+            added = found.values[some]
+            if found.is_spelling:  # a rare class's weights must not spell out its examples
+                added = np.where(is_rare, blocks[number].mean(axis=0), added)
+            blocks[number] = np.vstack([blocks[number], added])
     return tensors | _teach_head(blocks, logits, shift, marks[some], share)
 
 
 def _teach_head(
     blocks: list[np.ndarray], first: np.ndarray, shift: np.ndarray, marks: np.ndarray, share: float
 ) -> dict[str, np.ndarray]:
-    """`blocks` has the pool's rows, whose logits are `first`, and then the examples', which have `marks`."""
+    """Fit the head on Blend's own answers in a few rounds, and return its tensors.
+
+    `blocks` has the unlabelled rows, whose logits are `first`, and then the examples, which have `marks`.
+    """
 
     def taught(logits: np.ndarray) -> np.ndarray:
         return np.vstack([softmax(SHARPENING * (logits + shift), axis=1), marks])
@@ -100,7 +125,8 @@ def _teach_head(
     targets = taught(first)
     weights = targets @ (1 / (targets.sum(axis=0) + 1))  # every class counts the same, as in the other heads
     weights /= weights.mean()
-    ridge, own = Ridge(blocks, RIDGE, weights), weights[: len(first)]
+    ridge = Ridge(blocks, RIDGE, weights)
+    own = weights[: len(first)]
     for _ in range(ROUNDS):
         checkpoint()
         head, left_out = ridge.fit(level(targets))
@@ -118,7 +144,7 @@ def _teach_head(
 
 
 def _reliability(logits: np.ndarray) -> float:
-    """Answers that are often wrong teach a head their errors."""
+    """Return from 0 to 1 how fit these answers are to teach: unsure ones would teach their errors."""
     confidence = softmax(logits, axis=1).max(axis=1).mean()
     above_chance = np.interp(confidence, [1 / logits.shape[1], 1], [0, 1])
     return float(np.interp(above_chance, [UNSURE, SURE], [0, 1]))

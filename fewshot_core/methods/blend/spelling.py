@@ -1,4 +1,4 @@
-"""A text's runs of letters and its words, which catch the telling ones that a model's vectors blur."""
+"""Hashed character n-grams and words, which catch the keywords that a model's vectors blur."""
 
 import re
 from collections.abc import Sequence
@@ -9,7 +9,7 @@ from scipy.sparse import csr_matrix
 from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS, HashingVectorizer
 
 # Saved classifiers depend on every one of the settings in this file.
-CUT_BY_OLDER_FITS = 2000
+TRUNCATED_CHARACTERS = 2000  # read of each text, by a fit that truncates
 PHRASES = 2**16
 _WORD = re.compile(r"\w+")
 
@@ -33,22 +33,22 @@ _PHRASES = HashingVectorizer(analyzer=_phrases, binary=True, norm=None, n_featur
 
 
 def spelling_features(texts: Sequence[str], most_characters: int | None = None) -> np.ndarray:
-    """(texts, 2048): hashed counts of the runs of three to five characters within words."""
+    """Return (texts, 2048) hashed counts of the character 3- to 5-grams within words."""
     return _RUNS.transform([_encodable(text[:most_characters]) for text in texts]).toarray()
 
 
 def word_features(texts: Sequence[str]) -> np.ndarray:
-    """(texts, 2048): which words a text has, hashed by their first five letters."""
+    """Return (texts, 2048): which words a text has, hashed by their first five letters."""
     return _STEMS.transform(texts).toarray()
 
 
 def phrases_in(texts: Sequence[str]) -> csr_matrix:
-    """(texts, PHRASES): 1 for each word, and each pair of words in a row, that a text has."""
+    """Return (texts, PHRASES): 1 for each word, and each pair of words in a row, that a text has."""
     return _PHRASES.transform(texts)
 
 
 def names_in(texts: Sequence[str], names: Sequence[str]) -> np.ndarray:
-    """(texts, names): whether a text has a word that starts like one of the name's."""
+    """Return (texts, names): whether a text has a word that starts like one of the name's."""
     wanted = [_roots(name) - ENGLISH_STOP_WORDS or _roots(name) for name in names]
     return np.array([[not own.isdisjoint(roots) for roots in wanted] for own in map(_roots, texts)], float)
 

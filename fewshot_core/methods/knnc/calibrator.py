@@ -17,7 +17,9 @@ from .training import Halves, Parameters, choice_weights, padded_inputs, train_a
 
 
 @dataclass(frozen=True)
-class Recipe:
+class CalibratorSettings:
+    """KNN-C's settings, with every "auto" resolved."""
+
     classes: int
     k: int
     tau: float
@@ -37,7 +39,6 @@ class Retrieval:
     examples: np.ndarray
     distances: np.ndarray
     weights: np.ndarray  # each neighbour's share of the answer; the rest is the language model's
-    choices: dict[int, float]  # the mean weight of each k, where 0 is the language model
 
 
 def train(
@@ -45,36 +46,37 @@ def train(
     language_model: np.ndarray,
     targets: np.ndarray,
     halves: Halves,
-    recipe: Recipe,
+    settings: CalibratorSettings,
     seed: int,
 ) -> dict[str, np.ndarray]:
-    """(examples, sets, hidden), (examples, sets, classes), (examples,) -> FR's and ANS's weights.
+    """Train FR and then ANS, and return their weights.
 
-    Where a text has several labels, `targets` are (examples, classes) booleans, and there is no ANS.
+    `vectors` are (examples, sets, hidden), `language_model` (examples, sets, classes) and `targets`
+    (examples,). With several labels a text, `targets` are (examples, classes) booleans, and there is no ANS.
     """
     generator = torch.Generator().manual_seed(seed)
-    keys = torch.tensor(vectors - vectors.mean(axis=0) if recipe.center else vectors)
+    keys = torch.tensor(vectors - vectors.mean(axis=0) if settings.center else vectors)
     labels = torch.tensor(targets)[:, None].repeat_interleave(keys.shape[1], dim=1)
     learned: dict[str, Parameters] = {}
 
     def rows(values: Tensor, examples: list[int]) -> Tensor:
         return values[examples].flatten(0, 1)
 
-    if recipe.use_fr:
+    if settings.use_fr:
         stored = halves.first + halves.alone
         with span(0.0, 0.6):
-            learned["fr"] = recipe.regulariser.learn(
+            learned["fr"] = settings.regulariser.learn(
                 rows(keys, stored),
                 rows(labels, stored),
                 rows(keys, halves.second),
                 rows(labels, halves.second),
-                recipe.tau,
+                settings.tau,
                 generator,
             )
-        keys = recipe.regulariser.apply(keys, learned["fr"]).detach()
-    if recipe.use_ans:
+        keys = settings.regulariser.apply(keys, learned["fr"]).detach()
+    if settings.use_ans:
         stored = halves.second + halves.alone
-        store = Datastore(rows(keys, stored), rows(labels, stored), recipe.classes)
+        store = Datastore(rows(keys, stored), rows(labels, stored), settings.classes)
         answers = rows(torch.tensor(language_model, dtype=torch.float32), halves.first)
         with span(0.6, 1.0):
             learned["ans"] = train_ans(
@@ -82,10 +84,10 @@ def train(
                 rows(keys, halves.first),
                 answers,
                 rows(labels, halves.first),
-                recipe.tau,
-                recipe.use_lm,
+                settings.tau,
+                settings.use_lm,
                 generator,
-                recipe.k_max,
+                settings.k_max,
             )
     return {
         f"{part}.{name}": value.detach().numpy() for part in learned for name, value in learned[part].items()
@@ -93,60 +95,78 @@ def train(
 
 
 class Calibrator:
-    def __init__(self, tensors: Mapping[str, np.ndarray], targets: np.ndarray, recipe: Recipe) -> None:
-        self._recipe = recipe
+    """One template's datastore, FR and ANS.
+
+    Its methods take mask vectors (rows, sets, hidden) and the language model's answers (rows, sets,
+    classes). Those may hold only the first few of the fit's demonstration sets.
+    """
+
+    def __init__(
+        self, tensors: Mapping[str, np.ndarray], targets: np.ndarray, settings: CalibratorSettings
+    ) -> None:
+        self._settings = settings
         self._vectors = tensors["vectors"]
         if len(self._vectors) != len(targets):
             raise ValueError("the datastore does not match the examples")
         self._sets = self._vectors.shape[1]
-        self._offsets = self._vectors.mean(axis=0) if recipe.center else np.float32(0)
-        self._fr, self._ans = (
-            {name: torch.tensor(value) for name, value in under(tensors, part).items()}
-            for part in ("fr", "ans")
-        )
-        self._marks = targets if targets.ndim == 2 else None
+        self._offsets = self._vectors.mean(axis=0) if settings.center else np.zeros_like(self._vectors[0])
+        self._fr = {name: torch.tensor(value) for name, value in under(tensors, "fr").items()}
+        self._ans = {name: torch.tensor(value) for name, value in under(tensors, "ans").items()}
+        self._marks = torch.tensor(targets, dtype=torch.float32) if targets.ndim == 2 else None
         # With several labels a text, there is no class to weigh a neighbour's vote by.
         classes = targets if self._marks is None else np.zeros(len(targets), int)
         self._labels = torch.tensor(classes).repeat_interleave(self._sets)
         self._store = self._datastore(regularised=True)
 
+    @property
+    def choices(self) -> tuple[int, ...]:
+        """The numbers of neighbours that the answer mixes, where 0 is the language model."""
+        return ans_choices(self._settings.k_max) if self._settings.use_ans else (0, self._settings.k)
+
     def probabilities(self, vectors: np.ndarray, language_model: np.ndarray) -> np.ndarray:
-        """(rows, sets, hidden), (rows, sets, classes) -> (rows, classes), the mean over the sets."""
-        if self._marks is not None:
-            voters = self.retrieval(vectors)
-            votes = np.einsum("qk,qkc->qc", voters.weights, self._marks[voters.examples])
-            return votes.reshape(len(vectors), self._sets, -1).mean(axis=1).clip(0, 1)
-        recipe, found = self._recipe, self._search(vectors)
-        answers = torch.tensor(language_model, dtype=torch.float32).flatten(0, 1)
-        if recipe.use_ans:
-            distributions = self._store.choice_distributions(found, answers, recipe.tau, recipe.k_max)
-            mixed = aggregate(self._choice_weights(found), distributions)
+        """Return the (rows, classes) answers of equation 7, or without ANS of equation 5."""
+        found = self._search(vectors)
+        votes = self._choice_votes(found, language_model)
+        if self._settings.use_ans:
+            mixed = aggregate(self._choice_weights(found), votes)
         else:
-            mixed = interpolate(self._store.distribution(found, recipe.k, recipe.tau), answers, recipe.lam)
-        return mixed.unflatten(0, (-1, self._sets)).mean(dim=1).numpy()
+            mixed = interpolate(votes[:, 1], votes[:, 0], self._settings.lam)
+        return _mean_over_sets(mixed, len(vectors)).clip(0, 1)
+
+    def terms(self, vectors: np.ndarray, language_model: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Return each choice's weight (rows, choices), and its weighted vote (rows, choices, classes).
+
+        The weighted votes add up to `probabilities`.
+        """
+        found = self._search(vectors)
+        weights = self._choice_weights(found)
+        weighted = weights[:, :, None] * self._choice_votes(found, language_model)
+        return _mean_over_sets(weights, len(vectors)), _mean_over_sets(weighted, len(vectors))
+
+    def plain_vote(self, vectors: np.ndarray, regularised: bool) -> np.ndarray:
+        """Return the (rows, classes) vote of equation 4 alone, in the space before or after FR."""
+        store, found = self._plain_search(vectors, regularised)
+        return _mean_over_sets(self._vote(store, found, self._settings.k), len(vectors))
 
     def points(self, vectors: np.ndarray | None, regularised: bool) -> np.ndarray:
-        """(rows, width): each row's mean over the sets. None stands for the examples themselves."""
+        """Return (rows, width): each row's mean vector over the sets. None stands for the examples."""
         return self._project(self._vectors if vectors is None else vectors, regularised).mean(dim=1).numpy()
 
     def retrieval(self, vectors: np.ndarray) -> Retrieval:
-        """The neighbours behind `probabilities`."""
-        recipe, found = self._recipe, self._search(vectors)
-        if recipe.use_ans:
-            choices = dict(
-                zip(ans_choices(recipe.k_max), self._choice_weights(found).T[:, :, None], strict=True)
-            )
-        else:
-            choices = {0: torch.tensor(recipe.lam), recipe.k: torch.tensor(1 - recipe.lam)}
-        parts = [share * self._store.weights(found, k, recipe.tau) for k, share in choices.items() if k]
-        shares = {k: float(share.mean()) for k, share in choices.items()}
-        return self._describe(found, torch.stack(parts).sum(dim=0), shares)
+        """Return the neighbours behind `probabilities`, each with its share of the answer."""
+        found = self._search(vectors)
+        shares = self._choice_weights(found)
+        by_choice = [
+            shares[:, [column]] * self._store.weights(found, k, self._settings.tau)
+            for column, k in enumerate(self.choices)
+            if k
+        ]
+        return self._describe(found, torch.stack(by_choice).sum(dim=0))
 
     def plain_retrieval(self, vectors: np.ndarray, regularised: bool) -> Retrieval:
-        """Equation 4 alone, in the space before or after FR."""
-        recipe, store = self._recipe, self._store if regularised else self._raw_store
-        found = store.search(self._project(vectors, regularised).flatten(0, 1), recipe.k)
-        return self._describe(found, store.weights(found, recipe.k, recipe.tau), {recipe.k: 1.0})
+        """Return the neighbours behind `plain_vote`."""
+        store, found = self._plain_search(vectors, regularised)
+        return self._describe(found, store.weights(found, self._settings.k, self._settings.tau))
 
     @cached_property
     def _raw_store(self) -> Datastore:
@@ -154,21 +174,44 @@ class Calibrator:
 
     def _datastore(self, regularised: bool) -> Datastore:
         keys = self._project(self._vectors, regularised).flatten(0, 1)
-        return Datastore(keys, self._labels, self._recipe.classes)
+        return Datastore(keys, self._labels, self._settings.classes)
 
     def _project(self, vectors: np.ndarray, regularised: bool) -> Tensor:
-        centred = torch.from_numpy(vectors - self._offsets)
-        if regularised and self._recipe.use_fr:
-            return self._recipe.regulariser.apply(centred, self._fr)
+        centred = torch.from_numpy(vectors - self._offsets[: vectors.shape[1]])
+        if regularised and self._settings.use_fr:
+            return self._settings.regulariser.apply(centred, self._fr)
         return centred
 
     def _search(self, vectors: np.ndarray) -> Found:
         queries = self._project(vectors, regularised=True).flatten(0, 1)
-        return self._store.search(queries, self._recipe.k_max if self._recipe.use_ans else self._recipe.k)
+        return self._store.search(queries, self.choices[-1])
+
+    def _plain_search(self, vectors: np.ndarray, regularised: bool) -> tuple[Datastore, Found]:
+        store = self._store if regularised else self._raw_store
+        return store, store.search(self._project(vectors, regularised).flatten(0, 1), self._settings.k)
+
+    def _vote(self, store: Datastore, found: Found, k: int) -> Tensor:
+        if self._marks is None:
+            return store.distribution(found, k, self._settings.tau)
+        weights = store.weights(found, k, self._settings.tau)
+        return (weights[:, :, None] * self._marks[found.rows // self._sets]).sum(dim=1)
+
+    def _choice_votes(self, found: Found, language_model: np.ndarray) -> Tensor:
+        """Return (queries, choices, classes): what each of `choices` would answer by itself."""
+        answers = torch.tensor(language_model, dtype=torch.float32).flatten(0, 1)
+        return torch.stack([self._vote(self._store, found, k) if k else answers for k in self.choices], 1)
 
     def _choice_weights(self, found: Found) -> Tensor:
-        return choice_weights(padded_inputs(found, self._recipe.k_max), self._ans, self._recipe.use_lm)
+        """Return (queries, choices): the weights of equation 6, or without ANS lambda and 1 - lambda."""
+        settings = self._settings
+        if not settings.use_ans:
+            return torch.tensor([settings.lam, 1 - settings.lam]).expand(len(found.rows), 2)
+        return choice_weights(padded_inputs(found, settings.k_max), self._ans, settings.use_lm)
 
-    def _describe(self, found: Found, weights: Tensor, choices: dict[int, float]) -> Retrieval:
+    def _describe(self, found: Found, weights: Tensor) -> Retrieval:
         examples = found.rows.numpy() // self._sets
-        return Retrieval(examples, found.squared_distances.sqrt().numpy(), weights.numpy(), choices)
+        return Retrieval(examples, found.squared_distances.sqrt().numpy(), weights.numpy())
+
+
+def _mean_over_sets(by_query: Tensor, rows: int) -> np.ndarray:
+    return by_query.unflatten(0, (rows, -1)).mean(dim=1).numpy()

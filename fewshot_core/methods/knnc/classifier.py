@@ -1,7 +1,7 @@
-"""KNN-C as a classifier."""
+"""The `KNNC` estimator, which ties the steps of this package together."""
 
 from collections.abc import Sequence
-from dataclasses import KW_ONLY
+from dataclasses import KW_ONLY, replace
 from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
@@ -14,17 +14,27 @@ from ...core.splits import assign_folds
 from ...runtime.apart import where_gradients_work
 from ...runtime.owner import OWNER
 from ..base import Method, parameters
-from ..capabilities import HasNeighbours, HasParts, Neighbourhood, Part, SeveralLabels, Space
+from ..capabilities import AnswersEarly, HasNeighbours, HasParts, Neighbourhood, Part, SeveralLabels, Space
 from ..cloze import Cloze, Readout
 from ..contract import Cost, Description, Learned, Plan, under
 from ..planning import DEMO_SETTINGS, DemonstrationParameters, demonstrating, with_demonstrations, with_prompt
 from ..scarcity import leaning, own_share, with_leaning
 from ..settings import Setting
-from .neighbours import find_neighbours, nearest_examples, parts_of, places, survey
+from .neighbours import (
+    ROWS_AT_ONCE,
+    StoredExamples,
+    choice_terms,
+    example_points,
+    find_neighbours,
+    nearest_examples,
+    parts_of,
+    places,
+    survey,
+)
 from .regulariser import Regulariser
 
 if TYPE_CHECKING:
-    from .calibrator import Recipe
+    from .calibrator import CalibratorSettings
 
 # FR and ANS need two classes with two examples in each half.
 MIN_EXAMPLES_TO_TRAIN = 4
@@ -48,8 +58,8 @@ _SETTINGS = (
 
 
 @parameters
-class KNNC(DemonstrationParameters, HasNeighbours, HasParts, SeveralLabels, Method):
-    """ICL, calibrated by the nearest training examples in the space of mask vectors.
+class KNNC(DemonstrationParameters, HasNeighbours, HasParts, AnswersEarly, SeveralLabels, Method):
+    """Calibrates ICL's answer with the nearest training examples in the space of mask vectors.
 
     Nie, Chen, Zhang and Cheng, "Improving Few-Shot Performance of Language Models via Nearest Neighbor
     Calibration". docs/reference/methods.md lists where this departs from the paper.
@@ -64,6 +74,11 @@ class KNNC(DemonstrationParameters, HasNeighbours, HasParts, SeveralLabels, Meth
     center : subtract the examples' mean vector under each demonstration set. Not in the paper.
 
     The others are as for `ICL`. On a model of up to six layers, `demo_sets="auto"` is none.
+
+    Attributes
+    ----------
+    datastore_ : the examples' `texts` and `labels`, and their vectors `before` and `after` FR.
+    neighbour_counts_ : the choices of k that `neighbour_weights` has columns for. 0 is the language model.
 
     Examples
     --------
@@ -106,7 +121,7 @@ class KNNC(DemonstrationParameters, HasNeighbours, HasParts, SeveralLabels, Meth
                 "There are no label words, so the neighbours answer alone."
             )
         too_few = (_different_texts(plan) >= MIN_EXAMPLES_TO_TRAIN).sum() < 2
-        if too_few and plan.made_in is None and (plan.settings["use_fr"] or plan.settings["use_ans"]):
+        if too_few and not plan.is_restored and (plan.settings["use_fr"] or plan.settings["use_ans"]):
             plan = plan.resolving(use_fr=False, use_ans=False).noting(
                 f"FR and ANS need two classes with {MIN_EXAMPLES_TO_TRAIN} examples each, so plain "
                 "neighbours are used instead. Add examples to train them."
@@ -116,18 +131,21 @@ class KNNC(DemonstrationParameters, HasNeighbours, HasParts, SeveralLabels, Meth
     def learn(self, plan: Plan) -> Learned:
         from . import calibrator, training
 
-        order, seed, chooses = plan.fixed_order, plan.settings["seed"], _chooses_lambda(plan)
-        task, rows = plan.task, [plan.rows[i] for i in order]
-        targets = (task.marks if task.is_multi_label else task.targets)[order]
+        task = plan.task
+        order = plan.fixed_order
+        seed = plan.settings["seed"]
+        chooses = _chooses_lambda(plan)
+        rows = [plan.rows[i] for i in order]
+        targets = task.label_mode.targets(task.marks)[order]
         with span(0.0, 0.35 if chooses else 0.95, "Building the datastore"):
             readout = plan.cloze.read(rows)
         chosen = {}
         if chooses:
             with span(0.35, 0.95, "Choosing lambda"):
-                chosen["lam"] = _choose_lambda(plan, readout, self._recipe(plan))
+                chosen["lam"] = _choose_lambda(plan, readout, self._calibrator_settings(plan))
         strata = _rarest_labels(targets) if task.is_multi_label else targets
         halves = training.split_halves([row.key for row in rows], strata.tolist(), seed)
-        recipe = self._recipe(plan.resolving(**chosen))
+        settings = self._calibrator_settings(plan.resolving(**chosen))
         if task.is_multi_label:
             tensors = {"threshold": np.array([_THRESHOLD])}
         else:
@@ -137,35 +155,38 @@ class KNNC(DemonstrationParameters, HasNeighbours, HasParts, SeveralLabels, Meth
             with span(
                 0.95 + 0.05 * number / count, 0.95 + 0.05 * (number + 1) / count, "Training FR and ANS"
             ):
-                vectors, answers = readout.vectors[:, number], readout.probabilities[:, number]
+                vectors = readout.vectors[:, number]
+                answers = readout.probabilities[:, number]
                 learned = where_gradients_work(
-                    calibrator.train, vectors, answers, targets, halves, recipe, seed
+                    calibrator.train, vectors, answers, targets, halves, settings, seed
                 )
             learned["vectors"] = vectors[np.argsort(order)]
             tensors |= {f"template{number}.{name}": value for name, value in learned.items()}
         found = Learned(tensors, plan.cuts(rows, "an example"), chosen)
-        with span(1.0, 1.0):  # a lambda that the user gave stands
-            return (
-                with_leaning(plan, found)
-                if plan.settings["use_lm"] and plan.settings["lam"] == "auto"
-                else found
-            )
+        if not plan.settings["use_lm"] or plan.settings["lam"] != "auto":  # the user's own lambda stands
+            return found
+        with span(1.0, 1.0):
+            return with_leaning(plan, found)
 
     def adopt(self) -> None:
         from .calibrator import Calibrator
 
+        settings = self._calibrator_settings(self.plan_)
         self.calibrators_ = [
-            Calibrator(under(self.tensors_, f"template{number}"), self.targets_, self._recipe(self.plan_))
+            Calibrator(under(self.tensors_, f"template{number}"), self.targets_, settings)
             for number in range(len(self.plan_.cloze.templates))
         ]
+        self.neighbour_counts_ = self.calibrators_[0].choices
 
     def answer(self, rows: Sequence[Row]) -> np.ndarray:
-        readout = self.plan_.cloze.read(rows)
-        answers = [
-            calibrator.probabilities(readout.vectors[:, number], readout.probabilities[:, number])
-            for number, calibrator in enumerate(self.calibrators_)
-        ]
-        return leaning(self.plan_, self.tensors_, rows, np.mean(answers, axis=0))
+        return self._calibrated(self.plan_.cloze, rows)
+
+    def first_set_answer(self, rows: Sequence[Row]) -> np.ndarray:
+        return self._calibrated(self.plan_.cloze.first_set, rows)
+
+    def frozen_reads(self) -> list[Cloze]:
+        cloze = self.plan_.cloze
+        return [cloze, cloze.plain] if own_share(self.tensors_) < 1 else [cloze]
 
     def cost(self, plan: Plan) -> Cost:
         per_row = super().cost(plan).row
@@ -178,13 +199,48 @@ class KNNC(DemonstrationParameters, HasNeighbours, HasParts, SeveralLabels, Meth
         return bool(self.plan_.settings["use_fr"])
 
     def neighbourhood(self, row: Row) -> Neighbourhood:
-        return find_neighbours(self.plan_, self.calibrators_, row, own_share(self.tensors_))
+        found = find_neighbours(self.plan_, self.tensors_, self.calibrators_, row)
+        if self.passage_rule_ and len(self.passage_rule_.split(row)) > 1:
+            # With several labels the neighbours' vote is the answer, here that of the strongest passages.
+            votes = {**found.votes, self.neighbour_counts_[-1]: self.predict_proba([row])[0]}
+            return replace(found, votes=votes)
+        return found
 
     def parts(self, row: Row) -> tuple[Part, ...]:
-        return parts_of(self.plan_, self.neighbourhood(row), self.predict_proba([row])[0])
+        return parts_of(self.neighbourhood(row))
+
+    @property
+    def datastore_(self) -> StoredExamples:
+        """The training examples' texts and labels, and their vectors before and after FR."""
+        check_is_fitted(self)
+        if self.label_mode_.is_multi_label:
+            labels = [self.classes_[marks].tolist() for marks in self.targets_]
+        else:
+            labels = self.classes_[self.targets_]
+        return StoredExamples(
+            texts=[example.row.display for example in self.examples_],
+            labels=labels,
+            before=example_points(self.calibrators_, regularised=False),
+            after=example_points(self.calibrators_, regularised=True),
+        )
+
+    def neighbour_weights(self, X: Inputs) -> np.ndarray:
+        """Return ANS's weights (equation 6) as (texts, choices of k), with the language model first.
+
+        They are averaged over the templates and demonstration sets, and each row sums to 1. The columns
+        follow `neighbour_counts_`. Without ANS there are two: lambda and 1 - lambda.
+        """
+        check_is_fitted(self)
+        rows = as_rows(X)
+        weights = np.empty((len(rows), len(self.neighbour_counts_)))
+        with OWNER.section():
+            for start in range(0, len(rows), ROWS_AT_ONCE):
+                chunk = slice(start, start + ROWS_AT_ONCE)
+                weights[chunk], _ = choice_terms(self.calibrators_, self.plan_.cloze.read(rows[chunk]))
+        return weights
 
     def transform(self, X: Inputs) -> np.ndarray:
-        """(texts, width): each text's place after FR, as the mean over the sets, templates side by side."""
+        """Return each text's vector after FR: the mean over the sets, with the templates side by side."""
         check_is_fitted(self)
         with OWNER.section():
             return places(self.plan_, self.calibrators_, as_rows(X))
@@ -192,7 +248,7 @@ class KNNC(DemonstrationParameters, HasNeighbours, HasParts, SeveralLabels, Meth
     def kneighbors(
         self, X: Inputs | None = None, n_neighbors: int | None = None, return_distance: bool = True
     ) -> np.ndarray | tuple[np.ndarray, np.ndarray]:
-        """The nearest training examples in the space of `transform`, as scikit-learn gives them."""
+        """Return the nearest training examples in the space of `transform`, as scikit-learn gives them."""
         queries = None if X is None else self.transform(X)
         check_is_fitted(self)
         return nearest_examples(
@@ -205,12 +261,20 @@ class KNNC(DemonstrationParameters, HasNeighbours, HasParts, SeveralLabels, Meth
     def uncorrected_answers(self) -> np.ndarray | None:
         return self.tensors_.get("icl_answers") if self.plan_.cloze.words else None
 
-    def _recipe(self, plan: Plan) -> "Recipe":
-        from .calibrator import Recipe
+    def _calibrated(self, cloze: Cloze, rows: Sequence[Row]) -> np.ndarray:
+        readout = cloze.read(rows)
+        answers = [
+            calibrator.probabilities(readout.vectors[:, number], readout.probabilities[:, number])
+            for number, calibrator in enumerate(self.calibrators_)
+        ]
+        return leaning(self.plan_, self.tensors_, rows, np.mean(answers, axis=0))
+
+    def _calibrator_settings(self, plan: Plan) -> "CalibratorSettings":
+        from .calibrator import CalibratorSettings
 
         settings = plan.settings
         as_given = ("k", "tau", "use_fr", "use_ans", "use_lm", "center", "k_max")
-        return Recipe(
+        return CalibratorSettings(
             classes=len(plan.task.classes),
             lam=0.0 if settings["lam"] == "auto" or not settings["use_lm"] else settings["lam"],
             regulariser=self.regulariser,
@@ -219,13 +283,13 @@ class KNNC(DemonstrationParameters, HasNeighbours, HasParts, SeveralLabels, Meth
 
 
 def _different_texts(plan: Plan) -> np.ndarray:
-    """(classes,) how many each has. A text that stands under two classes counts for one of them."""
+    """Return each class's number of different texts. One that stands under two classes counts once."""
     by_text = {plan.rows[i].key: plan.task.marks[i] for i in plan.fixed_order}
     return np.sum(list(by_text.values()), axis=0)
 
 
 def _rarest_labels(marks: np.ndarray) -> np.ndarray:
-    """(examples,) the column of each one's rarest label, or -1 where it has none."""
+    """Return the column of each example's rarest label, or -1 where it has none."""
     sizes = np.where(marks, marks.sum(axis=0), np.inf)
     return np.where(marks.any(axis=1), sizes.argmin(axis=1), -1)
 
@@ -234,18 +298,21 @@ def _chooses_lambda(plan: Plan) -> bool:
     return plan.settings["lam"] == "auto" and plan.settings["use_lm"] and not plan.settings["use_ans"]
 
 
-def _choose_lambda(plan: Plan, readout: Readout, recipe: "Recipe") -> float:
-    """`readout` is of the examples in their fixed order."""
+def _choose_lambda(plan: Plan, readout: Readout, settings: "CalibratorSettings") -> float:
+    """Choose equation 5's lambda on held-out examples. `readout` has the examples in their fixed order."""
     from .interpolation import choose_lambda, in_folds, on_development
 
-    task, order, seed = plan.task, plan.fixed_order, plan.settings["seed"]
-    rows, targets = [plan.rows[i] for i in order], task.targets[order]
+    task = plan.task
+    order = plan.fixed_order
+    seed = plan.settings["seed"]
+    rows = [plan.rows[i] for i in order]
+    targets = task.targets[order]
     if development := [example for example in task.development if example.label in task.classes]:
         with span(0.0, 0.9):
             held_out = plan.cloze.read([example.row for example in development])
         truths = np.array([task.classes.index(example.label) for example in development])
         with span(0.9, 0.9):
-            return choose_lambda(*on_development(readout, rows, targets, held_out, recipe, seed), truths)
+            return choose_lambda(*on_development(readout, rows, targets, held_out, settings, seed), truths)
     if _different_texts(plan).min() < MIN_EXAMPLES_TO_TRAIN:
         return _EVEN_MIX
 
@@ -253,4 +320,4 @@ def _choose_lambda(plan: Plan, readout: Readout, recipe: "Recipe") -> float:
         return demonstrating(plan, [order[i] for i in kept], plan.cloze.sets)
 
     folds = np.array(assign_folds([task.examples[i] for i in order], MIN_EXAMPLES_TO_TRAIN, seed))
-    return choose_lambda(*in_folds(cloze_of, rows, targets, folds, recipe, seed), targets)
+    return choose_lambda(*in_folds(cloze_of, rows, targets, folds, settings, seed), targets)

@@ -18,7 +18,7 @@ _QUERIES_AT_ONCE = 512
 
 @dataclass(frozen=True)
 class Found:
-    """(queries, k) each, nearest first."""
+    """The result of a search. Each tensor is (queries, k), nearest first."""
 
     rows: Tensor
     squared_distances: Tensor
@@ -26,9 +26,12 @@ class Found:
 
 
 class Datastore:
+    """An exact index of (rows, width) keys, each with one of the (rows,) class numbers."""
+
     def __init__(self, keys: Tensor, labels: Tensor, classes: int) -> None:
-        """(rows, width), (rows,)"""
-        self._keys, self._labels, self._classes = keys.contiguous(), labels, classes
+        self._keys = keys.contiguous()
+        self._labels = labels
+        self._classes = classes
         # A class's neighbours count inversely to its size, so that votes do not just follow the largest.
         self._votes = 1 / torch.bincount(labels, minlength=classes).clamp(min=1)
         self._index = None
@@ -39,24 +42,25 @@ class Datastore:
             self._index.add(self._keys.numpy())
 
     def search(self, queries: Tensor, k: int) -> Found:
-        """The `k` nearest rows, or every row when there are fewer."""
+        """Return each query's `k` nearest rows, or every row when there are fewer."""
         parts = [self._nearest(part, k) for part in queries.split(_QUERIES_AT_ONCE)]
         rows, squared = (torch.cat(column) for column in zip(*parts, strict=True))
         return Found(rows, squared, self._labels[rows])
 
     def weights(self, found: Found, k: int, tau: float) -> Tensor:
-        """Equation 4's weights over the nearest `k` of `found`, and zero for the rest."""
+        """Return equation 4's weights over the nearest `k` of `found`, and zero for the rest."""
         beyond = torch.arange(found.rows.shape[1]) >= k
         squared = found.squared_distances.masked_fill(beyond, torch.inf)
         return neighbour_weights(squared, found.labels, self._votes, tau)
 
     def distribution(self, found: Found, k: int, tau: float) -> Tensor:
+        """Return equation 4's (queries, classes) answer from the nearest `k` of `found`."""
         return knn_distribution(self.weights(found, k, tau), found.labels, self._classes)
 
     def choice_distributions(
         self, found: Found, language_model: Tensor, tau: float, k_max: int = K_MAX
     ) -> Tensor:
-        """(queries, choices, classes): what each of ANS's choices of k would answer."""
+        """Return (queries, choices, classes): what each of ANS's choices of k would answer."""
         return torch.stack(
             [self.distribution(found, k, tau) if k else language_model for k in ans_choices(k_max)], 1
         )

@@ -1,4 +1,4 @@
-"""Equations 4 to 8 of Nie, Chen, Zhang and Cheng. Q counts queries, K neighbours, C classes."""
+"""Equations 4 to 8 of the KNN-C paper. Q counts queries, K neighbours, C classes."""
 
 from collections.abc import Mapping
 
@@ -10,12 +10,12 @@ K_MAX = 16
 
 
 def ans_choices(k_max: int) -> tuple[int, ...]:
-    """The values of k that ANS weighs. 0 is the language model."""
+    """Return the values of k that ANS weighs. 0 is the language model."""
     return (*range(0, k_max, 4), k_max)
 
 
 def neighbour_weights(squared_distances: Tensor, labels: Tensor, votes: Tensor, tau: float) -> Tensor:
-    """Equation 4's terms: exp(-d²/tau), normalised. (Q, K), (Q, K), (C,) -> (Q, K)
+    """Weigh neighbours by exp(-d²/tau), normalised (KNN-C equation 4). (Q, K), (Q, K), (C,) -> (Q, K)
 
     `votes` weighs each class's neighbours. Equal classes have equal votes, which is the paper's case.
     """
@@ -23,32 +23,38 @@ def neighbour_weights(squared_distances: Tensor, labels: Tensor, votes: Tensor, 
 
 
 def knn_distribution(weights: Tensor, labels: Tensor, classes: int) -> Tensor:
-    """Equation 4's sum by class. (Q, K), (Q, K) -> (Q, C)"""
+    """Sum the neighbours' weights by class (KNN-C equation 4). (Q, K), (Q, K) -> (Q, C)"""
     return weights.new_zeros(len(weights), classes).scatter_add(1, labels, weights)
 
 
 def interpolate(knn: Tensor, language_model: Tensor, lam: float) -> Tensor:
-    """Equation 5. (Q, C), (Q, C) -> (Q, C)"""
+    """Mix the neighbours' answer with the language model's (KNN-C equation 5). (Q, C), (Q, C) -> (Q, C)"""
     return (1 - lam) * knn + lam * language_model
 
 
 def selection_inputs(squared_distances: Tensor, labels: Tensor) -> Tensor:
-    """Equation 6's [d, c]: distances, and running counts of distinct labels. (Q, K), (Q, K) -> (Q, 2K)"""
+    """Return ANS's input [d, c]: distances, and running counts of distinct labels (KNN-C equation 6).
+
+    (Q, K), (Q, K) -> (Q, 2K)
+    """
     seen_earlier = (labels[:, :, None] == labels[:, None, :]).tril(diagonal=-1).any(dim=-1)
     return torch.cat([squared_distances.sqrt(), (~seen_earlier).cumsum(dim=-1)], dim=-1)
 
 
 def selection_logits(inputs: Tensor, ans: Mapping[str, Tensor]) -> Tensor:
-    """Equation 6 before its softmax: two layers with a ReLU between. (Q, 2K) -> (Q, choices)"""
+    """Apply ANS's two layers (KNN-C equation 6, before its softmax). (Q, 2K) -> (Q, choices)"""
     hidden = functional.relu(functional.linear(inputs, ans["weight1"], ans["bias1"]))
     return functional.linear(hidden, ans["weight2"], ans["bias2"])
 
 
 def aggregate(choice_weights: Tensor, distributions: Tensor) -> Tensor:
-    """Equation 7; choice 0 is the language model. (Q, choices), (Q, choices, C) -> (Q, C)"""
+    """Sum the answers of all choices of k by ANS's weights (KNN-C equation 7).
+
+    Choice 0 is the language model. (Q, choices), (Q, choices, C) -> (Q, C)
+    """
     return (choice_weights[:, :, None] * distributions).sum(dim=1)
 
 
 def regularise(vectors: Tensor, fr: Mapping[str, Tensor]) -> Tensor:
-    """Equation 8. (..., hidden) -> (..., width)"""
+    """Apply feature regularisation, ReLU(Wh + b) (KNN-C equation 8). (..., hidden) -> (..., width)"""
     return functional.relu(functional.linear(vectors, fr["weight"], fr["bias"]))

@@ -10,14 +10,17 @@ from ...core.progress import span
 from ...core.rows import Row
 from ...runtime.apart import where_gradients_work
 from ..cloze import Cloze, Readout
-from .calibrator import Calibrator, Recipe, train
+from .calibrator import Calibrator, CalibratorSettings, train
 from .training import split_halves
 
 _LAMBDAS = np.linspace(0, 1, 11).round(1)
 
 
 def choose_lambda(knn: np.ndarray, language_model: np.ndarray, truths: np.ndarray) -> float:
-    """The most accurate, and of those the likeliest. (rows, classes), (rows, classes), (rows,)"""
+    """Return the most accurate lambda, and of those the one of lowest log loss.
+
+    `knn` and `language_model` are (rows, classes) answers, and `truths` the (rows,) class numbers.
+    """
 
     def merit(lam: float) -> tuple[int, float]:
         mixed = (1 - lam) * knn + lam * language_model
@@ -27,18 +30,23 @@ def choose_lambda(knn: np.ndarray, language_model: np.ndarray, truths: np.ndarra
 
 
 def on_development(
-    stored: Readout, rows: Sequence[Row], targets: np.ndarray, held_out: Readout, recipe: Recipe, seed: int
+    stored: Readout,
+    rows: Sequence[Row],
+    targets: np.ndarray,
+    held_out: Readout,
+    settings: CalibratorSettings,
+    seed: int,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The answers of the neighbours alone and of the language model alone, for `held_out`."""
-    halves, recipe = split_halves([row.key for row in rows], targets.tolist(), seed), replace(recipe, lam=0.0)
-    recipe = replace(recipe, use_fr=recipe.use_fr and bool(halves.second))
+    """Return the answers to `held_out` of the neighbours alone, and of the language model alone."""
+    halves = split_halves([row.key for row in rows], targets.tolist(), seed)
+    settings = replace(settings, lam=0.0, use_fr=settings.use_fr and bool(halves.second))
     answers = []
     for template in range(stored.vectors.shape[1]):
         vectors = stored.vectors[:, template]
         learned = where_gradients_work(
-            train, vectors, stored.probabilities[:, template], targets, halves, recipe, seed
+            train, vectors, stored.probabilities[:, template], targets, halves, settings, seed
         )
-        calibrator = Calibrator({"vectors": vectors, **learned}, targets, recipe)
+        calibrator = Calibrator({"vectors": vectors, **learned}, targets, settings)
         answers.append(
             calibrator.probabilities(held_out.vectors[:, template], held_out.probabilities[:, template])
         )
@@ -50,23 +58,24 @@ def in_folds(
     rows: Sequence[Row],
     targets: np.ndarray,
     folds: np.ndarray,
-    recipe: Recipe,
+    settings: CalibratorSettings,
     seed: int,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The same for every example, each answered from the other folds.
+    """Return the neighbours' and the language model's answers to every example, from the other folds.
 
     `cloze_of` draws demonstrations from the examples that it is given, so no prompt shows a held-out label.
     """
-    knn, language_model = np.zeros((2, len(rows), recipe.classes))
+    knn, language_model = np.zeros((2, len(rows), settings.classes))
     for number, fold in enumerate(numbers := np.unique(folds)):
-        kept, left_out = np.flatnonzero(folds != fold).tolist(), np.flatnonzero(folds == fold).tolist()
+        kept = np.flatnonzero(folds != fold).tolist()
+        left_out = np.flatnonzero(folds == fold).tolist()
         with span(number / len(numbers), (number + 1) / len(numbers)):
             with span(0.0, 0.9):
                 read = cloze_of(kept).read([rows[i] for i in kept + left_out])
-            parts = slice(len(kept)), slice(len(kept), None)
-            stored, held_out = (Readout(read.vectors[part], read.probabilities[part]) for part in parts)
+            stored = Readout(read.vectors[: len(kept)], read.probabilities[: len(kept)])
+            held_out = Readout(read.vectors[len(kept) :], read.probabilities[len(kept) :])
             with span(0.9, 0.9):
                 knn[left_out], language_model[left_out] = on_development(
-                    stored, [rows[i] for i in kept], targets[kept], held_out, recipe, seed
+                    stored, [rows[i] for i in kept], targets[kept], held_out, settings, seed
                 )
     return knn, language_model

@@ -1,6 +1,7 @@
 """Why KNN-C answered as it did: a text's true nearest examples, found in the full space."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -8,32 +9,86 @@ import numpy as np
 from ...core.deciding import as_marks
 from ...core.rows import Example, Row
 from ..capabilities import Neighbour, Neighbourhood, Part, Space
-from ..contract import Plan, Task
+from ..cloze import Readout
+from ..contract import Plan, Task, Tensors
+from ..scarcity import label_word_answers, own_share
 
 if TYPE_CHECKING:
     from .calibrator import Calibrator, Retrieval
 
-_ROWS_AT_ONCE = 64
+ROWS_AT_ONCE = 512
 
 
-def find_neighbours(plan: Plan, calibrators: Sequence["Calibrator"], row: Row, share: float) -> Neighbourhood:
-    """`share` is the calibrators' part in the answer. The rest is the language model's."""
-    vectors = plan.cloze.read([row]).vectors
-    before = [each.plain_retrieval(vectors[:, t], regularised=False) for t, each in enumerate(calibrators)]
-    after = [each.retrieval(vectors[:, t]) for t, each in enumerate(calibrators)]
-    choices = {k: share * float(np.mean([found.choices[k] for found in after])) for k in after[0].choices}
-    choices[0] += 1 - share
-    return Neighbourhood(row, _per_example(plan, before), _per_example(plan, after, share), choices)
+@dataclass(frozen=True, eq=False)
+class StoredExamples:
+    """KNN-C's datastore, with one row for each training example, in the order that `fit` was given.
+
+    An example has a key under every demonstration set. Its vector here is their mean, with the templates
+    side by side: the space of `transform` and `kneighbors`.
+    """
+
+    texts: list[str]
+    labels: np.ndarray | list[list]  # as `predict` gives them
+    before: np.ndarray  # (examples, templates x hidden) mask vectors, centred if `center` is on
+    after: np.ndarray  # (examples, templates x width) the same after feature regularisation
+
+
+def example_points(calibrators: Sequence["Calibrator"], regularised: bool) -> np.ndarray:
+    """Return the examples' vectors before or after FR, with the templates side by side."""
+    return np.hstack([calibrator.points(None, regularised) for calibrator in calibrators])
+
+
+def choice_terms(calibrators: Sequence["Calibrator"], readout: Readout) -> tuple[np.ndarray, np.ndarray]:
+    """Return the mean of `Calibrator.terms` over the templates."""
+    by_template = [
+        calibrator.terms(readout.vectors[:, number], readout.probabilities[:, number])
+        for number, calibrator in enumerate(calibrators)
+    ]
+    weights, weighted = zip(*by_template, strict=True)
+    return np.mean(weights, axis=0, dtype=float), np.mean(weighted, axis=0, dtype=float)
+
+
+def find_neighbours(
+    plan: Plan, tensors: Tensors, calibrators: Sequence["Calibrator"], row: Row
+) -> Neighbourhood:
+    """Return the nearest examples of `row` before and after FR, and the terms of its answer."""
+    readout = plan.cloze.read([row])
+    by_template = list(zip(calibrators, readout.vectors.swapaxes(0, 1), strict=True))
+    share = own_share(tensors)
+    weights, weighted = (share * own[0] for own in choice_terms(calibrators, readout))
+    if share < 1:  # where examples are scarce, the rest of the answer is the language model's too
+        weights[0] += 1 - share
+        weighted[0] += (1 - share) * label_word_answers(plan, tensors, [row])[0]
+    votes = weighted / np.where(weights > 0, weights, 1)[:, None]
+
+    def plain_vote(regularised: bool) -> np.ndarray:
+        return np.mean([each.plain_vote(vectors, regularised)[0] for each, vectors in by_template], axis=0)
+
+    before = [each.plain_retrieval(vectors, regularised=False) for each, vectors in by_template]
+    after = [each.retrieval(vectors) for each, vectors in by_template]
+    has_own_answer = plan.cloze.words and not plan.task.is_multi_label
+    return Neighbourhood(
+        row=row,
+        before=_per_example(plan, before),
+        after=_per_example(plan, after, share),
+        choices=dict(zip(calibrators[0].choices, weights.tolist(), strict=True)),
+        votes=dict(zip(calibrators[0].choices, votes, strict=True)),
+        language_model=readout.probabilities[0].mean(axis=(0, 1)) if has_own_answer else None,
+        vote_before=plain_vote(regularised=False),
+        vote_after=plain_vote(regularised=True),
+    )
 
 
 def survey(
     plan: Plan, calibrators: Sequence["Calibrator"], held_out: Sequence[Example]
 ) -> tuple[Space, Space]:
+    """Return the examples and the `held_out` texts as points, before and after FR."""
     vectors = plan.cloze.read([example.row for example in held_out]).vectors if held_out else None
     truths = as_marks([example.labels or () for example in held_out], plan.task.classes)
 
     def space(regularised: bool) -> Space:
-        points, purities = [], []
+        points = []
+        purities = []
         for template, calibrator in enumerate(calibrators):
             parts = [calibrator.points(None, regularised)]
             if vectors is not None:
@@ -47,29 +102,31 @@ def survey(
 
 
 def _purity(task: Task, neighbours: np.ndarray, truths: np.ndarray) -> float:
-    """The share of `neighbours` (texts, k) that have a label of their text's, or like it have none."""
-    theirs, own = task.marks[neighbours], truths[:, None]
+    """Return the share of `neighbours` (texts, k) that share a label with their text, or also have none."""
+    theirs = task.marks[neighbours]
+    own = truths[:, None]
     agree = (theirs & own).any(axis=-1)
     if task.is_multi_label:
         agree |= ~(theirs | own).any(axis=-1)
     return float(agree.mean())
 
 
-def parts_of(plan: Plan, found: Neighbourhood, answer: np.ndarray) -> tuple[Part, ...]:
-    """The neighbours' votes, and the rest of `answer`, which is the language model's."""
-    if plan.task.is_multi_label:
-        return (Part("The nearest examples", 1.0, answer),)
-    votes = np.zeros(len(answer))
-    for neighbour in found.after:
-        votes[plan.task.targets[neighbour.index]] += neighbour.weight
-    shares = {"The language model": np.maximum(answer - votes, 0), "The nearest examples": votes}
-    return tuple(Part(name, float(s.sum()), s / s.sum()) for name, s in shares.items() if s.sum() > 1e-4)
+def parts_of(found: Neighbourhood) -> tuple[Part, ...]:
+    """Return the two parts of an answer: the language model's, and that of all the neighbours together."""
+    parts = []
+    for name, choices in (("The language model", [0]), ("The nearest examples", list(found.choices)[1:])):
+        weight = sum(found.choices[k] for k in choices)
+        if weight > 1e-4:
+            weighted = np.sum([found.choices[k] * found.votes[k] for k in choices], axis=0)
+            parts.append(Part(name, weight, weighted / weight))
+    return tuple(parts)
 
 
 def places(plan: Plan, calibrators: Sequence["Calibrator"], rows: Sequence[Row]) -> np.ndarray:
-    found = [np.hstack([calibrator.points(None, True)[:0] for calibrator in calibrators])]
-    for start in range(0, len(rows), _ROWS_AT_ONCE):
-        vectors = plan.cloze.read(rows[start : start + _ROWS_AT_ONCE]).vectors
+    """Return the rows' vectors after FR, in the space of `example_points`."""
+    found = [example_points(calibrators, regularised=True)[:0]]
+    for start in range(0, len(rows), ROWS_AT_ONCE):
+        vectors = plan.cloze.read(rows[start : start + ROWS_AT_ONCE]).vectors
         found.append(np.hstack([each.points(vectors[:, t], True) for t, each in enumerate(calibrators)]))
     return np.concatenate(found)
 
@@ -77,16 +134,18 @@ def places(plan: Plan, calibrators: Sequence["Calibrator"], rows: Sequence[Row])
 def nearest_examples(
     calibrators: Sequence["Calibrator"], queries: np.ndarray | None, count: int, return_distance: bool
 ) -> np.ndarray | tuple[np.ndarray, np.ndarray]:
-    """With no `queries`, each example's nearest among the others."""
+    """Return each query's nearest examples or, with no `queries`, each example's nearest others."""
     from sklearn.neighbors import NearestNeighbors
 
-    examples = np.hstack([calibrator.points(None, True) for calibrator in calibrators])
+    examples = example_points(calibrators, regularised=True)
     count = min(count, len(examples) - (queries is None))
     return NearestNeighbors().fit(examples).kneighbors(queries, count, return_distance)
 
 
 def _per_example(plan: Plan, retrievals: Sequence["Retrieval"], share: float = 1) -> tuple[Neighbour, ...]:
-    weights, distances = np.zeros(len(plan.task.examples)), np.full(len(plan.task.examples), np.inf)
+    """Merge the retrieved keys by example, and return the examples from the weightiest down."""
+    weights = np.zeros(len(plan.task.examples))
+    distances = np.full(len(plan.task.examples), np.inf)
     for found in retrievals:
         np.add.at(weights, found.examples, share * found.weights / (len(found.examples) * len(retrievals)))
         np.minimum.at(distances, found.examples, found.distances)

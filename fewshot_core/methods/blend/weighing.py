@@ -1,4 +1,4 @@
-"""From the sources' leave-one-out scores to Blend's logits. N counts examples, C classes."""
+"""Weighs Blend's inputs by their leave-one-out scores. N counts examples, C classes."""
 
 from dataclasses import dataclass
 
@@ -7,12 +7,12 @@ from scipy.special import log_softmax
 
 from .heads import balance, level
 
-# How firmly the sources' weights are drawn to their usual ratios, and to zero, in examples' worth of loss.
+# How firmly the inputs' weights are drawn to their usual ratios, and to zero, in examples' worth of loss.
 FIRMNESS = 12.0
 SHRINKAGE = 0.3
 # A class's profile starts as "only my own score is high", which counts as this many examples.
 PROFILE_PRIOR = 6.0
-# How firmly the logits keep the sharpness that the sources' weights gave them.
+# How firmly the logits keep the sharpness that the inputs' weights gave them.
 STEADINESS = 3.0
 USUAL_SHOTS = 16
 _FAINT = 0.01
@@ -30,7 +30,7 @@ class Profiles:
 
     @classmethod
     def plain(cls, classes: int) -> "Profiles":
-        """The scores as they are."""
+        """Return the profiles that leave the scores as they are."""
         return cls(np.eye(classes), np.zeros(classes))
 
     def logits(self, scores: np.ndarray) -> np.ndarray:
@@ -38,16 +38,21 @@ class Profiles:
 
 
 def fit_trust(left_out: np.ndarray, targets: np.ndarray, usual: np.ndarray) -> np.ndarray:
-    """The non-negative weights of lowest log loss. (sources, N, C), (N,), (sources,) -> (sources,)"""
+    """Return the inputs' non-negative weights of lowest log loss, drawn towards the `usual` ratios.
+
+    `left_out` holds the (inputs, N, C) leave-one-out scores.
+    """
     from scipy.optimize import minimize
 
     # Heads that learn from the examples earn their usual lead as the classes grow.
     size = 1 / np.mean(1 / np.bincount(targets))
     usual = usual ** min(1, np.log(size) / np.log(USUAL_SHOTS))
-    start, direction = usual / usual.sum(), usual / np.linalg.norm(usual)
+    start = usual / usual.sum()
+    direction = usual / np.linalg.norm(usual)
     if not (usable := _usable(targets)).any():
         return start
-    scores, weights = left_out[:, usable], balance(targets)[usable]
+    scores = left_out[:, usable]
+    weights = balance(targets)[usable]
     labels = np.eye(left_out.shape[2])[targets[usable]]
 
     def loss(trust: np.ndarray) -> tuple[float, np.ndarray]:
@@ -64,12 +69,15 @@ def fit_trust(left_out: np.ndarray, targets: np.ndarray, usual: np.ndarray) -> n
 
 
 def fit_profiles(left_out: np.ndarray, targets: np.ndarray) -> tuple[Profiles, np.ndarray]:
-    """The blended leave-one-out scores (N, C), (N,) -> profiles, and logits with each example left out."""
+    """Fit profiles on the weighted (N, C) leave-one-out scores, and return leave-one-out logits too."""
     from scipy.optimize import minimize_scalar
 
-    classes, usable = left_out.shape[1], _usable(targets)
-    labels, weights = np.eye(classes)[targets[usable]], balance(targets)[usable]
-    scores, own = left_out[usable], targets[usable]
+    classes = left_out.shape[1]
+    usable = _usable(targets)
+    own = targets[usable]
+    labels = np.eye(classes)[own]
+    weights = balance(targets)[usable]
+    scores = left_out[usable]
     lead = weights @ (labels * scores).sum(axis=1) / max(weights.sum(), 1e-9) / (1 - 1 / classes)
     if lead < _FAINT:  # the examples' own classes do not lead, so there is nothing to learn
         return Profiles.plain(classes), left_out
@@ -95,6 +103,10 @@ def fit_profiles(left_out: np.ndarray, targets: np.ndarray) -> tuple[Profiles, n
 
 
 def _usable(targets: np.ndarray) -> np.ndarray:
-    """The only example of a class is no guide, since without it nothing can be right. Nor is one class."""
+    """Mark the examples whose leave-one-out scores mean something.
+
+    The only example of a class cannot be answered rightly without itself, and one class alone cannot be
+    answered wrongly.
+    """
     usable = np.bincount(targets)[targets] > 1
     return usable & (len(set(targets[usable])) > 1)

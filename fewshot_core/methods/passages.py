@@ -1,0 +1,94 @@
+"""With several labels a text, a long text is answered passage by passage, and the strongest decides.
+
+A label applies if any passage has it. In a mean over the whole text, one sentence among hundreds is lost.
+"""
+
+import math
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Self
+
+import numpy as np
+
+from ..core.rows import Row
+from .contract import Task, Tensors
+
+# Saved classifiers depend on where passages end, and so on everything in this file.
+_TENSOR = "passage characters"
+_ALWAYS_WHOLE = 250  # characters, which is about three short sentences
+_SENTENCE_END = re.compile(r"[.!?…؟।][\"')\]”’»]*\s+|[。！？]+[”」]?\s*|\n\s*")
+# What ends in a full stop and is shorter than this, such as "Dr." or "2.", opens the next sentence.
+_SHORTEST_SENTENCE = 6
+_SPACE = re.compile(r"\s+")
+
+Span = tuple[int, int]
+
+
+@dataclass(frozen=True)
+class PassageRule:
+    """Where a fit cuts a long text. Passages are made about as long as the examples that it learned from."""
+
+    usual: int  # sentences are joined up to this many characters: the examples' median
+    longest: int  # a text of up to this many is read whole
+
+    @staticmethod
+    def tensors_for(task: Task) -> dict[str, np.ndarray]:
+        """Return the rule to save with a fit on `task`, or nothing where texts are always read whole."""
+        if not task.is_multi_label or task.is_pair:
+            return {}
+        lengths = [len(example.row.text) for example in task.examples] or [0]
+        usual = np.median(lengths)
+        return {_TENSOR: np.array([usual, max(_ALWAYS_WHOLE, 3 * usual)], np.int64)}
+
+    @classmethod
+    def from_tensors(cls, tensors: Tensors) -> Self | None:
+        return cls(*tensors[_TENSOR].tolist()) if _TENSOR in tensors else None
+
+    def spans(self, text: str) -> list[Span]:
+        """Return the passages of `text` as ranges of characters, which together are the whole text."""
+        if len(text) <= self.longest:
+            return [(0, len(text))]
+        ends = [found.end() for found in _SENTENCE_END.finditer(text)]
+        spans: list[Span] = []
+        for start, end in pairwise(sorted({0, *ends, len(text)})):
+            if spans and self._belong_together(text, spans[-1], end):
+                spans[-1] = (spans[-1][0], end)
+            else:
+                spans.append((start, end))
+        return [piece for span in spans for piece in self._pieces(text, *span)]
+
+    def split(self, row: Row) -> list[Row]:
+        """Return a row for each passage of the text. The other fields stay whole."""
+        if len(row.text) <= self.longest:
+            return [row]
+        fields = row.as_dict()
+        return [Row.of(fields | {"text": row.text[start:end].strip()}) for start, end in self.spans(row.text)]
+
+    def strongest(self, rows: Sequence[Row], answer: Callable[[Sequence[Row]], np.ndarray]) -> np.ndarray:
+        """Return (rows, labels): each label's highest probability among the passages of each row."""
+        by_row = [self.split(row) for row in rows]
+        probabilities = answer([passage for passages in by_row for passage in passages])
+        if len(probabilities) == len(rows):
+            return probabilities
+        starts = np.cumsum([0, *map(len, by_row[:-1])])
+        return np.maximum.reduceat(probabilities, starts, axis=0)
+
+    def _belong_together(self, text: str, passage: Span, end: int) -> bool:
+        """Whether the sentence that follows `passage`, and stops at `end`, is joined to it."""
+        start, middle = passage
+        is_fragment = len(text[start:middle].strip()) < _SHORTEST_SENTENCE
+        return is_fragment or end - start <= self.usual
+
+    def _pieces(self, text: str, start: int, end: int) -> list[Span]:
+        """Cut a stretch without full stops, as in a transcript, into about equal pieces between words."""
+        if end - start <= self.longest:
+            return [(start, end)]
+        count = math.ceil(2 * (end - start) / self.longest)
+        cuts = {start, end}
+        for number in range(1, count):
+            place = start + number * (end - start) // count
+            space = _SPACE.search(text, place, min(end, place + 30))
+            cuts.add(space.end() if space else place)
+        return list(pairwise(sorted(cuts)))
