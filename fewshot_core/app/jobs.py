@@ -17,13 +17,17 @@ _log = logging.getLogger(__name__)
 
 
 class Job(Monitor):
+    """One piece of background work, with its progress and its result."""
+
     def __init__(self, key: Hashable, priority: Priority, group: Hashable) -> None:
-        self.key, self.claim = key, Claim(priority, group)
+        self.key = key
+        self.claim = Claim(priority, group)
         self.state: Literal["running", "done", "failed", "stopped"] = "running"
         self.result: Any = None
         self.error: FewshotError | None = None
-        self.stage, self.fraction = "", 0.0
-        self.loss_steps: list[Mapping[str, float]] = []
+        self.stage = ""
+        self.fraction = 0.0
+        self._loss_steps: list[Mapping[str, float]] = []
         self.holders: dict[Hashable, Callable[[], None]] = {}
 
     @property
@@ -31,19 +35,26 @@ class Job(Monitor):
         return self.claim.is_withdrawn
 
     def checkpoint(self) -> None:
+        """Let more urgent work use the device, and raise `Stopped` if nobody wants this job any more."""
         if not self.stopping:
             OWNER.give_way()
         if self.stopping:
             raise Stopped
 
     def progress(self, stage: str, fraction: float) -> None:
-        self.stage, self.fraction = stage, fraction
+        self.stage = stage
+        self.fraction = fraction
 
     def losses(self, values: Mapping[str, float]) -> None:
-        self.loss_steps.append(values)
+        self._loss_steps.append(values)
+
+    def loss_curves(self) -> dict[str, tuple[float, ...]]:
+        """Return each loss that the job has reported so far, by training step."""
+        steps = list(self._loss_steps)
+        return {name: tuple(step[name] for step in steps) for name in (steps[0] if steps else ())}
 
     def seconds_left(self, estimate: float) -> float:
-        """From the `estimate` at first, and more and more from the pace so far. 0 means unknown."""
+        """Estimate the time left, from `estimate` at first and then from the pace so far. 0 means unknown."""
         if not estimate:
             return 0.0
         trust = min(1.0, 4 * self.fraction)
@@ -53,6 +64,8 @@ class Job(Monitor):
 
 
 class Scheduler:
+    """Runs each job in a thread of its own, and only once however many holders ask for its key."""
+
     def __init__(self) -> None:
         self._running: dict[Job, threading.Thread] = {}
         self._lock = threading.RLock()
@@ -78,30 +91,32 @@ class Scheduler:
                     job.error = FewshotError("The server's queue is full. Try again in a minute.")
                 else:
                     # With the caller's context, from which ZeroGPU learns whose quota to charge.
-                    arguments = self._run, job, work
-                    self._running[job] = threading.Thread(
-                        target=copy_context().run, args=arguments, daemon=True
-                    )
-                    self._running[job].start()
+                    context = copy_context()
+                    thread = threading.Thread(target=context.run, args=(self._run, job, work), daemon=True)
+                    self._running[job] = thread
+                    thread.start()
             job.holders[holder] = on_end
             return job
 
     def find(self, key: Hashable) -> Job | None:
+        """Return the running job that has this key, if there is one."""
         with self._lock:
             return next((job for job in self._running if job.key == key and not job.stopping), None)
 
     def count(self, group: Hashable) -> int:
+        """Return how many of a group's jobs are running."""
         with self._lock:
             return sum(job.claim.group == group and not job.stopping for job in self._running)
 
     def release(self, job: Job, holder: Hashable, keep_running: bool = False) -> None:
-        """A job that nobody holds any more stops."""
+        """Let go of `job`, which stops once it has no holder, unless it is to `keep_running`."""
         with self._lock:
             job.holders.pop(holder, None)
             if not job.holders and not keep_running:
                 job.claim.is_withdrawn = True
 
     def close(self, seconds: float = 10) -> None:
+        """Stop every job, and wait up to `seconds` for their threads to end."""
         with self._lock:
             self._closed = True
             threads = list(self._running.values())
@@ -140,16 +155,18 @@ class Holdings:
     """The jobs that one holder needs. It says anew in each round what it wants, and the rest is let go."""
 
     def __init__(self, scheduler: Scheduler, group: Hashable, on_end: Callable[[], None]) -> None:
-        self._scheduler, self._group, self._on_end = scheduler, group, on_end
+        self._scheduler = scheduler
+        self._group = group
+        self._on_end = on_end
         self._held: dict[Hashable, Job] = {}
-        self._wanted: dict[Hashable, bool] = {}
+        self._wanted: dict[Hashable, bool] = {}  # whether each was running when it was first wanted
         # As of the last round, since a job that has ended since then may lead to others.
         self.busy = False
 
     def want(
         self, key: Hashable, work: Callable[[Job], Any], priority: Priority, group: Hashable = None
     ) -> Job:
-        """The job for `key`. One that failed or was stopped is not run again until it is dropped."""
+        """Return the job for `key`, starting it if need be. One that has ended runs again only after `drop`."""
         if key not in self._held:
             self._held[key] = self._scheduler.hold(
                 key, work, priority, group or self._group, self, self._on_end
@@ -165,6 +182,8 @@ class Holdings:
             self._scheduler.release(job, self, keep_running)
 
     def end_round(self) -> None:
+        """Let go of every job that was not wanted since the last round."""
         for key in self._held.keys() - self._wanted.keys():
             self.drop(key)
-        self.busy, self._wanted = any(self._wanted.values()), {}
+        self.busy = any(self._wanted.values())
+        self._wanted = {}

@@ -34,6 +34,8 @@ _FITS_IN_MEMORY_BYTES = 256 * 2**20
 
 @dataclass(frozen=True)
 class LoadedModel:
+    """The model that a session runs on, and a description of the hardware."""
+
     name: str
     revision: str
     hardware: str
@@ -51,6 +53,8 @@ class Prospect:
 
 
 class Lab:
+    """Fits, scores and stores methods for all of a server's workspaces."""
+
     def __init__(self, database: Path, policy: Policy | None = None, lender: Lender | None = None) -> None:
         self.policy = policy or Policy()
         self.database = Database(database, max_bytes=self.policy.max_stored_bytes)
@@ -78,6 +82,7 @@ class Lab:
         self.scheduler.close()
 
     def sessions(self, owner: str | None = None) -> Sessions:
+        """Return the sessions of one hosted visitor, or with no `owner` those of this machine's user."""
         return Sessions(self.database, owner)
 
     def versions(self, sessions: Sessions, session_id: int) -> Versions:
@@ -92,7 +97,7 @@ class Lab:
         return LoadedModel(backbone.name, backbone.revision, str(backbone.hardware))
 
     def prospect(self, experiment: Experiment, name: str, earlier: str | None = None) -> Prospect:
-        """`earlier` is the key of the session's latest fit of that method."""
+        """Plan a method's fit without making it. `earlier` is the key of the session's latest fit of it."""
         self.check_settings(name, experiment.parameters(name))
         method = experiment.build(name)
         plan = method.plan(experiment.task(name))
@@ -110,7 +115,7 @@ class Lab:
         return fit
 
     def fit(self, experiment: Experiment, name: str, prospect: Prospect, afresh: bool = False) -> Fit:
-        """The stored fit for these inputs, or else a new one. It is stored once a session claims it."""
+        """Return the stored fit for these inputs, or make one, which is stored once a session claims it."""
         if afresh or (fit := self.stored_fit(prospect.key)) is None:
             # Untuned fits are short and frequent, and leave forward passes that live answers reuse.
             if self._lender and isinstance(experiment.build(name), Tuned):
@@ -125,6 +130,7 @@ class Lab:
         return fit
 
     def keep(self, key: str, fit: Fit, for_good: bool = False, anew: bool = False) -> None:
+        """Store a fit: `for_good` even if no session claims it, and `anew` even if it is stored already."""
         if anew or self.fits.seconds(key) is None:
             self.fits.add(
                 key, fit.method.description.name, fit.seconds, fit.method.saved().as_files(), for_good
@@ -135,7 +141,7 @@ class Lab:
         return None if stored is None else Score(**stored)
 
     def score(self, experiment: Experiment, name: str, fit_key: str, fit: Fit) -> Score:
-        """On the test examples, or by cross-validation where there are none."""
+        """Score a fit on the test rows, or by cross-validation where there are none, and store the score."""
         if experiment.scored:
             score = score_on(fit, experiment.scored)
         else:
@@ -179,5 +185,5 @@ class Lab:
 
 
 def pinned(experiment: Experiment, model: LoadedModel) -> Experiment:
-    """Tied to the very weights that were loaded, so that it means the same when it is opened again."""
+    """Tie `experiment` to the weights that were loaded, so that it means the same when it is reopened."""
     return experiment.with_model(model.name, model.revision)

@@ -1,4 +1,4 @@
-"""What visitors may do. On one's own machine, anything."""
+"""Limits what a hosted server's visitors may do. On one's own machine there are no limits."""
 
 import os
 import re
@@ -36,6 +36,8 @@ SUGGESTED_MODELS = (
 
 @dataclass(frozen=True)
 class Policy:
+    """The models, settings and storage that a server offers."""
+
     hosted: bool = False
     model: str | None = None  # None is the device's default
     other_models: tuple[str, ...] = SUGGESTED_MODELS
@@ -44,9 +46,10 @@ class Policy:
 
     @classmethod
     def for_host(cls, host: str, model: str | None = None) -> "Policy":
-        """Any address but loopback means that strangers may visit."""
+        """Read the policy from the environment. On any address but loopback, the server counts as hosted."""
         hosted = flag("FEWSHOT_HOSTED") or not is_loopback(host) or bool(os.environ.get("SPACE_ID"))
-        listed, named = listed_models(), model or os.environ.get("FEWSHOT_MODEL")
+        listed = listed_models()
+        named = model or os.environ.get("FEWSHOT_MODEL")
         default = full_name(named) if named else next(iter(listed), None)
         others = listed or (() if hosted else SUGGESTED_MODELS)
         if not (others or named):
@@ -54,7 +57,7 @@ class Policy:
         return cls(hosted, default, others, _storage_limit() if hosted else None, bool(named))
 
     def wanted_model(self, experiment: Experiment) -> tuple[str | None, str | None]:
-        """A name and a revision. Where the user named no model, it follows the texts' language."""
+        """Return the name and revision to load. Where the user named no model, the texts' language decides."""
         if experiment.model is None or experiment.model_is_default:
             may_switch = MULTILINGUAL_MODEL in self.other_models and not (self.model and self.is_model_named)
             default = MULTILINGUAL_MODEL if may_switch and experiment.language != ENGLISH else self.model
@@ -63,13 +66,13 @@ class Policy:
         return experiment.model, experiment.revision
 
     def check_model(self, model: object, default: str | None) -> None:
-        """`default` is the name that the device's default model turned out to have."""
+        """Refuse a model that the host does not offer. `default` is the name of the device's default model."""
         allowed = [name for name in dict.fromkeys([self.model or default, *self.other_models]) if name]
         if self.hosted and model is not None and model not in allowed:
             raise ModelError(f"That model is not offered here. Choose {' or '.join(allowed)}.")
 
     def check_settings(self, method: str, settings: Mapping[str, Any]) -> None:
-        """A visitor can neither copy the whole model nor name a sentence model, which could be a path."""
+        """Refuse a visitor's settings that copy the whole model, or name another that could be a path."""
         if self.hosted and settings.get("preset") == "paper":
             raise InputError(
                 "The paper preset takes more memory than is offered here. Use quick.", "settings"
@@ -93,6 +96,7 @@ class Policy:
 
 
 def _storage_limit() -> int:
+    """Return how many bytes a hosted server may store."""
     megabytes = os.environ.get("FEWSHOT_STORAGE_MB") or str(_STORAGE_MEGABYTES)
     if not megabytes.isdecimal() or not int(megabytes):
         raise InputError(f'FEWSHOT_STORAGE_MB is "{megabytes}". Unset it, or use a whole number from 1 up.')

@@ -1,4 +1,4 @@
-"""A quick fit and its score, which stand in while a method is tuned or first reads a pool."""
+"""A quick fit and its score, which stand in while a method is tuned or first reads the unlabelled texts."""
 
 from dataclasses import replace
 
@@ -13,19 +13,25 @@ from ..lab import Prospect
 
 
 class Draft:
-    """It is only ever shown. Nothing is stored, recommended or promised on its strength."""
+    """A fit that is only ever shown: it is never stored, recommended or downloaded."""
 
     def __init__(self, jobs: Holdings, experiment: Experiment, name: str, prospect: Prospect) -> None:
         self.key = f"draft of {prospect.key}"
         self.score_key = experiment.score_key(self.key)
-        self._jobs, self._experiment, self._name, self._settings = jobs, experiment, name, prospect.draft
+        self._jobs = jobs
+        self._experiment = experiment
+        self._name = name
+        self._settings = prospect.draft
 
     def fit(self) -> Fit | None:
-        """Asking starts the work."""
+        """Start the quick fit if need be, and return it once it is ready."""
         return self._jobs.want(self.key, lambda _: fit_on(self._method(), self._task()), Priority.FIT).result
 
     def score(self, fit: Fit) -> Score | None:
-        """This costs the whole fit's score nothing, since that finds the same texts read already."""
+        """Start scoring `fit` if need be, and return the score once it is ready.
+
+        The full fit's score comes no later for this, since it finds these forward passes in the cache.
+        """
         experiment = self._experiment
 
         def work(_: Job) -> Score | None:

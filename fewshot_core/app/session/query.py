@@ -1,4 +1,4 @@
-"""What is computed for the text in the query box."""
+"""Computes an answer and a preview of the prompt for one text."""
 
 from itertools import pairwise
 from typing import Any
@@ -17,6 +17,7 @@ from .view import Answer, Preview, PromptText
 
 
 def answer(fit: Fit, fit_key: str, row: Row) -> Answer:
+    """Return a fitted method's final answer. A text that it cannot read gets a note and no labels."""
     method = fit.method
     try:
         with stopwatch() as watch:
@@ -29,7 +30,7 @@ def answer(fit: Fit, fit_key: str, row: Row) -> Answer:
 
 
 def prompt_plan(experiment: Experiment, **changes: Any) -> Plan:
-    """The prompt alone, with demonstrations as the first ticked method that has any is set to draw them."""
+    """Plan the prompt alone, with the demonstration settings of the first ticked method that has any."""
     settings = vars(DemonstrationParameters(experiment.templates, as_meant(experiment.label_words)))
     for name in reversed(experiment.methods):
         settings |= {k: v for k, v in experiment.settings.get(name, {}).items() if k.startswith("demo_")}
@@ -41,14 +42,15 @@ def prompt_plan(experiment: Experiment, **changes: Any) -> Plan:
 
 
 def preview(experiment: Experiment, plan: Plan | None, row: Row | None) -> Preview:
-    """How the label words tokenise and, given a `prompt_plan`, the very tokens that the model is sent."""
+    """Show how the label words tokenise and, given a `prompt_plan`, the tokens that the model is sent."""
     tokenizer = load_backbone(experiment.model, experiment.revision).tokenizer
     words = as_meant({label: experiment.label_words.get(label, ()) for label in experiment.classes})
     word_tokens = {label: tuple(map(tokenizer.pieces, own)) for label, own in words.items()}
     if plan is None:
         return Preview(word_tokens=word_tokens)
     row = row or Row.of({name: f"[your {name}]" for name in experiment.fields})
-    prompts, notes = [], [*plan.notes, *plan.cuts([row], "this text")]
+    prompts = []
+    notes = [*plan.notes, *plan.cuts([row], "this text")]
     for prompt in (item.prompt for item in plan.cloze.write([row])[:: max(1, plan.cloze.sets)]):
         if prompt.later:
             notes.append(f"This text is read in {len(prompt.windows)} passages. The first is shown.")

@@ -24,8 +24,10 @@ State = Literal["pending", "waiting", "running", "done", "failed", "skipped", "s
 
 @dataclass(frozen=True)
 class Status:
-    """Where a fit or a score stands. "waiting" is for the user to start it, "pending" for another step, and
-    "skipped" for what this task does not allow, which is no error.
+    """The state of a job, such as fitting or scoring a method.
+
+    A "waiting" job needs the user to start it, and a "pending" one needs an earlier step to end. A "skipped"
+    one does not apply to this task, which is no error.
     """
 
     state: State = "pending"
@@ -36,21 +38,26 @@ class Status:
 
 @dataclass(frozen=True)
 class Answer:
+    """One fitted method's prediction for one text."""
+
     row: Row
     fit_key: str
     probabilities: Mapping[str, float]  # empty where the text could not be read; `notes` then say why
     seconds: float
     notes: tuple[str, ...]
     labels: tuple[str, ...] | None = None  # None without an answer, and () for none of the classes
+    is_provisional: bool = False  # it used only the first demonstration set, and is being refined
 
     @property
     def label(self) -> str:
-        """For showing, and empty only without an answer."""
+        """The labels as one string, which is empty only where there is no answer."""
         return labels_cell(self.labels)
 
 
 @dataclass(frozen=True)
 class Card:
+    """All that the page shows of one ticked method: its jobs, its score and its answer to the query."""
+
     name: str
     title: str
     summary: str
@@ -63,7 +70,9 @@ class Card:
     answer: Answer | None = None
     is_answering: bool = False  # `answer` is for an earlier text
     is_out_of_date: bool = False  # `answer` is from an earlier fit
-    is_draft: bool = False  # `answer` is from a quick fit, which has not been tuned or read the pool
+    is_draft: bool = (
+        False  # `answer` is from a quick fit, which has not been tuned or read the unlabelled texts
+    )
     fit_key: str = ""
     caption: str = ""
     saved_bytes: int = 0
@@ -77,6 +86,8 @@ class Card:
 
 @dataclass(frozen=True)
 class PromptText:
+    """A prompt as the model reads it, cut into the parts that the page colours."""
+
     demonstrations: str
     before_mask: str
     mask: str
@@ -85,6 +96,8 @@ class PromptText:
 
 @dataclass(frozen=True)
 class Preview:
+    """The prompts for the query, and how each class's label words are tokenised."""
+
     prompts: tuple[PromptText, ...] = ()  # one per template, with the first demonstration set
     word_tokens: Mapping[str, tuple[tuple[str, ...], ...]] = field(default_factory=dict)
     sets: int = 0
@@ -93,7 +106,7 @@ class Preview:
 
 @dataclass(frozen=True)
 class Finding:
-    """A study's state. `result` is of the type that the study gives."""
+    """The state and result of an analysis that the user asked for. `result`'s type depends on the analysis."""
 
     number: int
     status: Status
@@ -105,10 +118,12 @@ class Finding:
 
 @dataclass(frozen=True)
 class View:
+    """All that the page shows of a workspace at one moment."""
+
     name: str
     session_id: int | None
     experiment: Experiment
-    query: Row | None
+    query: Row | None  # None while the box is empty, or either box of a pair
     is_off_topic: bool  # the query, by the check that a saved classifier makes
     model: LoadedModel | None
     loading: Status
@@ -134,6 +149,11 @@ class View:
     @property
     def is_answering(self) -> bool:
         return any(card.is_answering for card in self.cards)
+
+    @property
+    def is_refining(self) -> bool:
+        """Whether some card shows a provisional answer."""
+        return any(card.answer and card.answer.is_provisional for card in self.cards)
 
     @property
     def cautions(self) -> list[str]:
