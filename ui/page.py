@@ -1,4 +1,4 @@
-"""Puts the parts together."""
+"""Builds the page from its tabs, and connects them."""
 
 from typing import Any
 
@@ -18,11 +18,12 @@ from .static import static_text
 from .tabs import compare, label, neighbours, prompt, research, sessions, texts, use, why
 
 _HOUR = 3600
-_SCRIPTS = ("live.js", "outbox.js", "cells.js", "tables.js", "label.js", "page.js")
+_SCRIPTS = ("live.js", "outbox.js", "cells.js", "tables.js", "label.js", "charts.js", "page.js")
 _MODULES = (texts, label, compare, why, neighbours, use, prompt, research, sessions)
 
 
 def build_page(lab: Lab, is_temporary: bool = False) -> tuple[gr.Blocks, APIRouter]:
+    """Return the page and its own routes. With `is_temporary`, it warns that storage will not last."""
     visits = Visits(lab)
     with gr.Blocks(title="Fewshot Lab", analytics_enabled=False, delete_cache=(_HOUR, _HOUR)) as page:
         # Gradio sends this secret to every visitor. It is fixed only so that the code outlives a restart.
@@ -46,7 +47,7 @@ def build_page(lab: Lab, is_temporary: bool = False) -> tuple[gr.Blocks, APIRout
 
 
 def _look(visit: Visit, payload: dict[str, Any]) -> None:
-    """Where the user is looking, which changes nothing in the session."""
+    """Note where the user is looking, which changes nothing in the session."""
     match payload:
         case {"part": str(part)}:
             visit.look(part)

@@ -166,7 +166,7 @@ class Holdings:
     def want(
         self, key: Hashable, work: Callable[[Job], Any], priority: Priority, group: Hashable = None
     ) -> Job:
-        """Return the job for `key`, starting it if need be. One that has ended runs again only after `drop`."""
+        """Return the job for `key`, starting it if need be. An ended one runs again only after `drop`."""
         if key not in self._held:
             self._held[key] = self._scheduler.hold(
                 key, work, priority, group or self._group, self, self._on_end

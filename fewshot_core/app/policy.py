@@ -57,7 +57,7 @@ class Policy:
         return cls(hosted, default, others, _storage_limit() if hosted else None, bool(named))
 
     def wanted_model(self, experiment: Experiment) -> tuple[str | None, str | None]:
-        """Return the name and revision to load. Where the user named no model, the texts' language decides."""
+        """Return the name and revision to load. If the user named no model, the texts' language decides."""
         if experiment.model is None or experiment.model_is_default:
             may_switch = MULTILINGUAL_MODEL in self.other_models and not (self.model and self.is_model_named)
             default = MULTILINGUAL_MODEL if may_switch and experiment.language != ENGLISH else self.model
@@ -66,7 +66,7 @@ class Policy:
         return experiment.model, experiment.revision
 
     def check_model(self, model: object, default: str | None) -> None:
-        """Refuse a model that the host does not offer. `default` is the name of the device's default model."""
+        """Refuse a model that the host does not offer. `default` names the device's default model."""
         allowed = [name for name in dict.fromkeys([self.model or default, *self.other_models]) if name]
         if self.hosted and model is not None and model not in allowed:
             raise ModelError(f"That model is not offered here. Choose {' or '.join(allowed)}.")

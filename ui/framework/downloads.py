@@ -2,10 +2,10 @@
 
 import re
 
-from .visits import Gift, Visit
+from .visits import Download, Visit
 
 
 def give(visit: Visit, name: str, suffix: str, content: bytes) -> None:
-    """The browser saves it at once."""
+    """Have the browser save `content` at once, under a safe form of `name`."""
     stem = re.sub(r"\W+", "-", name).strip("-")[:60] or "fewshot-lab"
-    visit.gift = Gift(stem + suffix, content)
+    visit.download = Download(stem + suffix, content)

@@ -4,7 +4,6 @@ Write HTML with `fill` and `join`. An f-string or `"".join` turns `Markup` back 
 the page then shows as text.
 """
 
-import colorsys
 import json
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Literal, LiteralString, TypeVar
@@ -14,13 +13,8 @@ from markupsafe import Markup as Markup
 from fewshot_core.app.session.view import Status
 from fewshot_core.core.progress import describe_duration
 from fewshot_core.evaluation.experiment import Experiment
+from fewshot_core.plots.colours import UNKNOWN_COLOUR, colour_at
 
-# Five of Okabe and Ito's, then seven that differ from those in lightness too. Only one is blue.
-PALETTE = (
-    *("#E69F00", "#2B7BCC", "#009E73", "#CC79A7", "#B3204B", "#7FD8C4"),
-    *("#8C5A3C", "#D6CF3A", "#A23BB0", "#5E7A1E", "#D55E00", "#F5B49E"),
-)
-UNKNOWN_COLOUR = "#8A93A3"
 _TABLE_FORMATS = {"csv": "CSV", "md": "Markdown", "tex": "LaTeX"}
 
 # The page's tabs, in the order of the job.
@@ -79,16 +73,7 @@ def count(number: int, noun: str, plural: str = "") -> str:
 
 def class_colours(experiment: Experiment) -> Colours:
     """Return each class's colour, by its name."""
-    return {label: _colour(index) for index, label in enumerate(experiment.classes)}
-
-
-def _colour(index: int) -> str:
-    if index < len(PALETTE):
-        return PALETTE[index]
-    # Past the palette, hues run from purple round to green, so that classes side by side differ.
-    hue = (0.78 + 0.68 * (index * 0.618 % 1)) % 1
-    channels = colorsys.hls_to_rgb(hue, (0.38, 0.52, 0.68)[index % 3], 0.62)
-    return "#" + "".join(f"{round(255 * channel):02X}" for channel in channels)
+    return {label: colour_at(index) for index, label in enumerate(experiment.classes)}
 
 
 def colour_of(label: str, colours: Colours) -> str:

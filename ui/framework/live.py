@@ -1,32 +1,35 @@
-"""The route by which live.js sends events and fetches HTML. The visit's token, which only a page that got
-past any password is given, says who is asking.
+"""The routes by which live.js sends events and fetches changed HTML.
+
+A request is identified by its visit's token, which is given only to a page that got past any password.
 """
 
 import time
+from importlib.resources import files
 from typing import Any
 from urllib.parse import quote
 
 from fastapi import APIRouter, HTTPException, Response
+from fastapi.responses import FileResponse
 from pydantic import BaseModel
 
 from .visits import Visit
 from .wiring import Wiring
 
-_BUSY_MS, _IDLE_MS = 400, 3000
+_IDLE_PAUSE_MS = 3000
 _SYNC_SECONDS = 1.0
+# While jobs run, a request for changes waits this long for news before it reports their progress.
+_BUSY_WAIT_SECONDS = 0.4
 
 
-class Events(BaseModel):
+class FromVisit(BaseModel):
     visit: str
+
+
+class Events(FromVisit):
     events: list[tuple[str, dict[str, Any]]]
 
 
-class Fetching(BaseModel):
-    visit: str
-
-
-class Asking(BaseModel):
-    visit: str
+class ChangesWanted(FromVisit):
     seen: int  # the number of the last reply that arrived
 
 
@@ -44,43 +47,51 @@ def live_routes(wiring: Wiring) -> APIRouter:
         for name, payload in sent.events:
             wiring.handle(visit, name, payload)
 
-    @router.post("/file")
-    def file(fetching: Fetching) -> Response:
-        visit = visit_of(fetching.visit)
-        gift, visit.gift = visit.gift, None
-        if gift is None:
-            return Response(status_code=204)
-        return Response(
-            gift.content, headers={"X-Name": quote(gift.name)}, media_type="application/octet-stream"
-        )
-
     @router.post("/changes")
-    def changes(asking: Asking) -> dict[str, Any]:
-        visit = visit_of(asking.visit)
-        if asking.seen != visit.replies:
-            visit.shown.clear()
-        if not visit.workspace.is_watched or time.monotonic() > visit.synced_at + _SYNC_SECONDS:
-            visit.synced_at = time.monotonic()
-            visit.workspace.sync()
-        is_waiting = wiring.run_steps(visit)
-        for is_last_try in (False, True):
-            with visit.lock:
-                visit.drawn_after = dict(visit.taken)
-                opened, view = visit.opened, visit.workspace.view()
-            regions, must_redraw = wiring.changes(visit, view, of_regions=True)
-            if regions or is_last_try or not view.is_answering:
-                break
-            visit.workspace.wait_for_answer(0.25)
-        visit.replies += 1
-        is_busy = view.is_busy or is_waiting or visit.is_waiting
-        return {
-            "number": visit.replies,
-            "opened": opened,
-            "regions": {region.name: html for region, html in regions.items()},
-            "redraw": must_redraw,
-            "file": visit.gift is not None,
-            "refills": visit.refills,
-            "pause": 0 if view.is_answering else _BUSY_MS if is_busy else _IDLE_MS,
-        }
+    def changes(wanted: ChangesWanted) -> dict[str, Any]:
+        return _changes(wiring, visit_of(wanted.visit), wanted.seen)
+
+    @router.post("/file")
+    def file(sent: FromVisit) -> Response:
+        visit = visit_of(sent.visit)
+        download, visit.download = visit.download, None
+        if download is None:
+            return Response(status_code=204)
+        headers = {"X-Name": quote(download.name)}
+        return Response(download.content, headers=headers, media_type="application/octet-stream")
+
+    @router.get("/plotly.js")
+    def plotly_script() -> FileResponse:
+        path = files("plotly") / "package_data" / "plotly.min.js"
+        return FileResponse(str(path), headers={"Cache-Control": "max-age=86400"})
 
     return router
+
+
+def _changes(wiring: Wiring, visit: Visit, seen: int) -> dict[str, Any]:
+    """Return the regions that have changed since reply number `seen`, and when the page should ask again."""
+    if seen != visit.replies:  # a reply was lost, so all is sent again
+        visit.shown.clear()
+    elif visit.workspace.is_busy or visit.is_waiting:
+        # After a key this spares the browser a redraw that would only say "Answering".
+        visit.workspace.news.wait(_BUSY_WAIT_SECONDS)
+    visit.workspace.news.clear()
+
+    if not visit.workspace.is_watched or time.monotonic() > visit.synced_at + _SYNC_SECONDS:
+        visit.sync()
+    visit.is_waiting = wiring.run_steps(visit)
+    with visit.lock:
+        visit.drawn_after = dict(visit.taken)
+        opened = visit.opened
+        view = visit.workspace.view()
+    regions, must_redraw = wiring.changes(visit, view, of_regions=True)
+    visit.replies += 1
+    return {
+        "number": visit.replies,
+        "opened": opened,
+        "regions": {region.name: content for region, content in regions.items()},
+        "redraw": must_redraw,
+        "file": visit.download is not None,
+        "refills": visit.refills,
+        "pause": 0 if view.is_busy or visit.is_waiting else _IDLE_PAUSE_MS,
+    }

@@ -1,11 +1,12 @@
-"""Takes the commands in a page's outbox: each once, in order, and never over newer work.
+"""Applies the commands in a page's outbox: each once, in order, and never over newer work.
 
 An outbox is named after one opening of a session. The store keeps a receipt for its last command, written
 with that command's change, so a page may send the same ones again after any failure.
 """
 
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, nullcontext
 from dataclasses import dataclass, replace
 from typing import Any
 from weakref import WeakValueDictionary
@@ -14,16 +15,18 @@ from pydantic import BaseModel, Field
 
 from fewshot_core.app.starters import Starter
 from fewshot_core.core.errors import FewshotError, InputError
-from fewshot_core.store.receipts import applying
+from fewshot_core.store.receipts import Receipt, applying, under_way
 from fewshot_core.store.records import Session
 
 from . import markup
 from .visits import Visit
 
-Take = Callable[[Visit, dict[str, Any]], dict[Any, Any] | None]
+Updates = dict[Any, Any]  # new values, by component or region
 
 
-class Command(BaseModel):
+class QueuedCommand(BaseModel):
+    """One change that the user made, as outbox.js sends it."""
+
     outbox: str = Field(max_length=40)
     number: int = Field(gt=0, lt=2**53)
     at: str  # the page's address when it was given
@@ -33,98 +36,138 @@ class Command(BaseModel):
 
 @dataclass(frozen=True)
 class Operation:
-    take: Take
+    """What the commands with one `op` do."""
+
+    handler: Callable[[Visit, dict[str, Any]], Updates | None]
     where: str  # the message that shows its refusal
     stands_alone: bool  # it is no change to the open session: it begins, copies or deletes one
 
 
+@contextmanager
+def standing_alone() -> Iterator[None]:
+    """Give the command under way a receipt of its own, for work that is not on the open session.
+
+    An outbox's receipt leads its later commands to a session, and they were not made on this other one.
+    """
+    with ExitStack() as stack:
+        for outbox, number in under_way().items():  # none for a file, which comes through Gradio
+            stack.enter_context(applying(f"{outbox}/{number}", number))
+        yield
+
+
 class Outboxes:
+    """The operations that the tabs have registered, and the one place where commands are applied."""
+
     def __init__(self) -> None:
         self.operations: dict[str, Operation] = {}
         self._locks = WeakValueDictionary[str, threading.Lock]()  # two tabs may send the same outbox
         self._lock = threading.Lock()
 
-    def take(self, visit: Visit, commands: Sequence[Command]) -> dict[Any, Any]:
-        """Gives the updates that the handlers asked for. A `StoreError` leaves the rest for the next try."""
-        updates: dict[Any, Any] = {}
+    def take(self, visit: Visit, commands: Sequence[QueuedCommand]) -> Updates:
+        """Apply the commands that are new, and return their updates. A `StoreError` leaves the rest."""
+        updates: Updates = {}
         with visit.lock:
             for command in commands:
                 with self._lock:
                     lock = self._locks.setdefault(command.outbox, threading.Lock())
                 with lock:
                     if command.number > visit.taken.get(command.outbox, 0):
-                        updates |= self._take(visit, command)
+                        updates |= self._take(visit, command, is_last=command is commands[-1])
                         visit.taken[command.outbox] = command.number
         return updates
 
-    def _take(self, visit: Visit, command: Command) -> dict[Any, Any]:
+    def _take(self, visit: Visit, command: QueuedCommand, is_last: bool) -> Updates:
         operation = self.operations.get(str(command.payload.get("op")), _UNKNOWN)
-        # Receipts lead later commands to their session, which one that stands alone must not do.
-        name = f"{command.outbox}/{command.number}" if operation.stands_alone else command.outbox
-        receipt = visit.receipt(name)
-        address = f"session={receipt.session_id}" if receipt else command.at
-        is_on_show = visit.address in (command.at, address)
-        if receipt and command.number <= receipt.number:
-            if is_on_show and address != visit.address and command.outbox not in visit.outboxes:
-                visit.open(visit.find(address))  # what it began, of which the page never heard
+        if own_receipt := visit.receipt(f"{command.outbox}/{command.number}"):
+            if command.outbox not in visit.outboxes:
+                _follow(visit, command, own_receipt)
             return {}
+        receipt = None if operation.stands_alone else visit.receipt(command.outbox)
+        if receipt and command.number <= receipt.number:
+            if _follow(visit, command, receipt) and command.at.startswith("session="):
+                _announce_copy(visit, visit.workspace.autosave.wanted.name)
+            return {}
+
+        address = f"session={receipt.session_id}" if receipt else command.at
         seen = max(command.seen, receipt.version if receipt else 0)
         if address == visit.address and visit.opened_version <= seen:
             visit.outboxes.add(command.outbox)
         if operation.stands_alone or command.outbox in visit.outboxes:
-            return _run(visit, operation, command, name)
+            return _run(visit, operation, command, is_last)
 
         try:
             source = _without_newer_work(visit, visit.find(address), seen)
         except InputError as error:
-            visit.announce(f"An earlier change was not made: {_quoted(command)}. {error}", "error")
+            _announce_refusal(visit, command, error)
             return {}
-        if is_on_show:
+        if visit.address in (command.at, address):
             visit.open(source)
             visit.outboxes.add(command.outbox)
-            return _run(visit, operation, command, name)
+            return _run(visit, operation, command, is_last)
         with visit.aside(source) as aside:
-            _run(aside, operation, command, name)
-        title = aside.workspace.autosave.wanted.name
-        visit.announce(f'Changes that were still on their way have been saved in "{title}".', "info")
+            _run(aside, operation, command, is_last)
+        name = aside.workspace.autosave.wanted.name
+        visit.announce(f'Changes that were still on their way have been saved in "{name}".', "info")
         return {}
 
 
-def _run(visit: Visit, operation: Operation, command: Command, receipt_name: str) -> dict[Any, Any]:
+def _follow(visit: Visit, command: QueuedCommand, receipt: Receipt) -> bool:
+    """Open the session that a command went into without this page hearing, and return whether it did."""
+    address = f"session={receipt.session_id}"
+    has_moved = visit.address == command.at != address
+    if has_moved:
+        visit.open(visit.find(address))
+    return has_moved
+
+
+def _run(visit: Visit, operation: Operation, command: QueuedCommand, is_last: bool) -> Updates:
     is_late = command.outbox != visit.opened
     visit.messages.pop(operation.where, None)
     if not is_late:
-        visit.announcements.clear()
+        visit.drop_information()
+    autosave = visit.workspace.autosave
+    session_id = autosave.id
     try:
-        with applying(receipt_name, command.number):
-            return operation.take(visit, command.payload) or {}
+        with (
+            applying(command.outbox, command.number),
+            standing_alone() if operation.stands_alone else nullcontext(),
+        ):
+            return operation.handler(visit, command.payload) or {}
     except FewshotError as error:
         visit.refused.append(command.number)
-        if is_late:  # its own tab may not be the one on show
-            visit.announce(f"An earlier change was not made: {_quoted(command)}. {error}", "error")
+        if is_late or not is_last:  # its tab may not be on show, and a later command would wipe its message
+            _announce_refusal(visit, command, error)
         else:
             visit.messages[operation.where] = markup.news(markup.message(str(error), "error"), command.number)
         return {}
+    finally:
+        if session_id and autosave.id != session_id and autosave.notice:  # it went into a copy
+            visit.announce(autosave.notice, "warning")
 
 
 def _without_newer_work(visit: Visit, source: Session | Starter, seen: int) -> Session | Starter:
-    """`source`, or a copy of it if it has been changed since version `seen`."""
+    """Return `source`, or a new copy of it if it has been changed since version `seen`."""
     if isinstance(source, Starter) or source.version <= seen:
         return source
     sessions = visit.keeper_of(source)
     copy = sessions.get(sessions.duplicate(source.id))
     named = replace(copy, name=f"{source.name[:100]} (earlier changes)")
     sessions.save(copy, named)
-    visit.announce(
-        f'"{source.name}" was changed elsewhere while your changes were on their way, '
-        f'so they go into a copy, "{named.name}".',
-        "warning",
-    )
+    _announce_copy(visit, named.name)
     return named
 
 
-def _quoted(command: Command) -> str:
-    return f'"{markup.clip(str(command.payload.get("value") or command.payload.get("op")), 1000)}"'
+def _announce_copy(visit: Visit, name: str) -> None:
+    visit.announce(
+        "The session was changed elsewhere while your changes were on their way, "
+        f'so they went into a copy, "{name}".',
+        "warning",
+    )
+
+
+def _announce_refusal(visit: Visit, command: QueuedCommand, error: FewshotError) -> None:
+    change = markup.clip(str(command.payload.get("value") or command.payload.get("op")), 1000)
+    visit.announce(f'An earlier change was not made: "{change}". {error}', "error")
 
 
 def _not_understood(visit: Visit, payload: dict[str, Any]) -> None:

@@ -19,10 +19,10 @@ from fewshot_core.core.errors import FewshotError
 from fewshot_core.evaluation.experiment import Experiment
 
 from . import markup
-from .outbox import Command, Operation, Outboxes
+from .outbox import Operation, Outboxes, QueuedCommand
+from .outbox import Updates as Updates
 from .visits import Visit, Visits
 
-Updates = dict[Any, Any]
 Handler = Callable[..., Updates | None]
 
 # "act" starts trainings, and only within Gradio's events does ZeroGPU know whose quota to charge.
@@ -73,8 +73,12 @@ class Frame:
 
 
 class Wiring:
+    """Registers the panels' handlers, calls them for the page's events, and finds what must be redrawn."""
+
     def __init__(self, visits: Visits, panels: Sequence[Panel], script: gr.HTML) -> None:
-        self.visits, self._script, self._panels = visits, script, panels
+        self.visits = visits
+        self._script = script
+        self._panels = panels
         self.nudge = gr.HTML(elem_id="nudge", js_on_load=None)
         self.fields = [field for panel in panels for field in panel.fields]
         self._handlers: dict[str, list[tuple[Handler, str]]] = defaultdict(list)
@@ -96,9 +100,9 @@ class Wiring:
     def edit(
         self, op: str, change: Callable[..., Experiment], names: Sequence[str], what: str, where: str
     ) -> None:
-        """A command that is `change(experiment, *values)`, with the payload's values of `names`.
+        """Register a command that applies `change(experiment, *values)`, with the payload's values of `names`.
 
-        Undo calls it `what`.
+        The Undo button calls it `what`.
         """
 
         def handler(visit: Visit, payload: dict[str, Any]) -> None:
@@ -159,17 +163,21 @@ class Wiring:
         return is_waiting
 
     def handle(self, visit: Visit, name: str, payload: Any) -> None:
+        """Call every handler of the event `name`."""
         for handler, where in self._handlers.get(name, ()):
             if updates := _attempt(visit, where, handler, payload):
                 visit.unfilled |= updates
                 visit.refills += 1
-        visit.nudges += name != "type"
+        if name != "type":  # a key's redraw waits for its first answers
+            _nudge(visit)
 
     def fill(self, visit: Visit) -> Updates:
+        """Return the value that each of Gradio's input fields should have."""
         return {field: update for panel in self._panels for field, update in panel.fill(visit).items()}
 
     def nudged(self, visit: Visit) -> Updates:
-        visit.nudges += 1
+        """Return the update by which one of Gradio's events makes the page ask for changes."""
+        _nudge(visit)
         state = f'data-visit="{visit.token}" data-arrival="{visit.arrivals}" data-refilled="{visit.refilled}"'
         return {self.nudge: f'<i {state} data-nudge="{visit.nudges}"></i>'}
 
@@ -190,12 +198,17 @@ class Wiring:
 
     def _take_commands(self, visit: Visit, payload: dict[str, Any]) -> Updates:
         before = self.fill(visit)
-        updates = self._outboxes.take(visit, [Command.model_validate(sent) for sent in payload["commands"]])
+        updates = self._outboxes.take(visit, [QueuedCommand.model_validate(sent) for sent in payload["commands"]])
         changed = {field: update for field, update in self.fill(visit).items() if update != before.get(field)}
         return changed | updates
 
     def _redraw(self, visit: Visit) -> Updates:
         return self.changes(visit, visit.workspace.view(), of_regions=False)[0]
+
+
+def _nudge(visit: Visit) -> None:
+    visit.nudges += 1
+    visit.workspace.news.set()  # a request for changes may be waiting
 
 
 def _refill(visit: Visit) -> Updates:

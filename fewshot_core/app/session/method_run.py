@@ -126,7 +126,7 @@ class MethodRun:
             self._stopped.add(self._keys[step])
 
     def leave(self) -> None:
-        """Let go of the jobs of a page that has closed. Long ones go on, and are found again by their keys."""
+        """Let go of the jobs of a page that has closed. Long ones go on, and are found again by key."""
         for step in self._running:
             if self._is_tuned or self._estimates[step] > AUTOMATIC_SECONDS:
                 self._jobs.drop(self._keys[step], keep_running=True)

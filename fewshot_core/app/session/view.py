@@ -106,7 +106,7 @@ class Preview:
 
 @dataclass(frozen=True)
 class Finding:
-    """The state and result of an analysis that the user asked for. `result`'s type depends on the analysis."""
+    """The state and result of an analysis that the user asked for. Each has its own type of `result`."""
 
     number: int
     status: Status
