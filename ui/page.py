@@ -18,7 +18,7 @@ from .static import static_text
 from .tabs import compare, label, neighbours, prompt, research, sessions, texts, use, why
 
 _HOUR = 3600
-_SCRIPTS = ("live.js", "outbox.js", "cells.js", "tables.js", "label.js", "charts.js", "page.js")
+_SCRIPTS = ("morph.js", "live.js", "outbox.js", "cells.js", "tables.js", "label.js", "charts.js", "page.js")
 _MODULES = (texts, label, compare, why, neighbours, use, prompt, research, sessions)
 
 

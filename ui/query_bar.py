@@ -47,7 +47,7 @@ class QueryBar:
         self.fields, self.displays = self.boxes, list[Any]()
 
     def fill(self, visit: Visit) -> Updates:
-        query = visit.workspace.view().query or Row.of("")
+        query = visit.workspace.query or Row.of("")
         names = visit.workspace.experiment.fields
         return {
             box: gr.update(

@@ -100,7 +100,7 @@ class Wiring:
     def edit(
         self, op: str, change: Callable[..., Experiment], names: Sequence[str], what: str, where: str
     ) -> None:
-        """Register a command that applies `change(experiment, *values)`, with the payload's values of `names`.
+        """Register a command that applies `change(experiment, *values)`, with the payload's `names`.
 
         The Undo button calls it `what`.
         """
@@ -198,7 +198,9 @@ class Wiring:
 
     def _take_commands(self, visit: Visit, payload: dict[str, Any]) -> Updates:
         before = self.fill(visit)
-        updates = self._outboxes.take(visit, [QueuedCommand.model_validate(sent) for sent in payload["commands"]])
+        updates = self._outboxes.take(
+            visit, [QueuedCommand.model_validate(sent) for sent in payload["commands"]]
+        )
         changed = {field: update for field, update in self.fill(visit).items() if update != before.get(field)}
         return changed | updates
 
@@ -208,7 +210,7 @@ class Wiring:
 
 def _nudge(visit: Visit) -> None:
     visit.nudges += 1
-    visit.workspace.news.set()  # a request for changes may be waiting
+    visit.workspace._planner.news.set()  # a request for changes may be waiting
 
 
 def _refill(visit: Visit) -> Updates:

@@ -1,11 +1,20 @@
 // Boxes, ticks and choices. Each shows what the user gave it until the server has taken that, whatever is
 // redrawn meanwhile. What was refused stays in its box, to be mended.
-const typed = new Map(); // by the cell's `data-edit`
-let typing = null;
-let editedAt;
+const typed = new Map(); // by the cell's `data-edit`, which names its row or class by id
+let typing = null; // the `data-edit` of the cell whose text has not been sent yet
+let editedAt; // the opening of the session that `typed` is of
 
 const cellsShown = () => [...document.querySelectorAll('[data-edit]')];
 const hasTypedCells = () => typed.size > 0 && cellsShown().some((cell) => typed.has(cell.dataset.edit));
+
+// For a box that a redraw has replaced, since its row has no id.
+function refocusCell(key, caret) {
+  const cell = cellsShown().find((box) => box.dataset.edit === key);
+  if (!cell) return finishTyping();
+  cell.value = typed.get(key) ?? cell.value;
+  cell.focus();
+  cell.setSelectionRange(...caret);
+}
 
 const finishTyping = () => {
   const cell = typing;
@@ -24,7 +33,7 @@ document.addEventListener('input', ({ target }) => {
 document.addEventListener('focusin', ({ target }) => {
   if (target.dataset?.edit && target.tagName === 'INPUT') target.select(); // so typing replaces a label
 });
-document.addEventListener('focusout', finishTyping);
+document.addEventListener('focusout', () => isFollowing || finishTyping()); // a redraw is not the user leaving
 window.addEventListener('pagehide', finishTyping);
 document.addEventListener('keydown', (event) => {
   const cell = event.target.dataset?.edit;
@@ -78,12 +87,6 @@ function followCells(done, waiting) {
     const key = cell.dataset.edit;
     const value = typed.get(key) ?? cell.getAttribute('value');
     if (cell.value !== value.replaceAll(/\r\n?/g, '\n')) cell.value = value;
-    if (key === typing && cell !== document.activeElement && document.activeElement.dataset.edit) {
-      typing = null; // its row has moved, and the caret follows
-      cell.focus();
-      cell.setSelectionRange(value.length, value.length);
-      typing = key;
-    }
   }
   const queued = (control) => waiting.findLast(({ cell }) => cell === control.dataset.payload)?.payload.value;
   const isOnItsWay = (control) => control.dataset.event !== 'edit' && (isSending || isAsking);

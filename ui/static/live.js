@@ -5,8 +5,14 @@ const regions = new Map();
 let unsent = [];
 let isReachable = true;
 let drawnFor; // the opening of a session that the regions are of
-let [seen, refills, refillAsked, timer] = [0, 0, 0, 0];
-let [isSending, isAsking, mustAskAgain, isCut] = [false, false, false, false];
+let seen = 0; // the number of the last reply, or -1 to have everything sent again
+let refills = 0; // how often the server has had new values for Gradio's fields
+let refillAsked = 0;
+let timer = 0;
+let isSending = false;
+let isAsking = false;
+let mustAskAgain = false;
+let isCut = false; // a request has failed, so the page must join its visit again
 
 const request = (route, body) =>
   fetch(`${window.gradio_config.root.replace(/\/$/, '')}/fewshot/${route}`, {
@@ -54,14 +60,17 @@ async function askForChanges() {
   mustAskAgain = true;
   if (isAsking || !nudge().visit) return;
   clearTimeout(timer);
-  [isAsking, mustAskAgain] = [true, false];
+  isAsking = true;
+  mustAskAgain = false;
   const reply = await post('changes', { seen });
   if (reply) {
-    [seen, refills] = [reply.number, reply.refills];
+    seen = reply.number;
+    refills = reply.refills;
     if (drawnFor && drawnFor !== reply.opened) {
       // A tab that is not on show is not drawn, and must not keep another session's rows.
       for (const name of regions.keys()) if (name !== 'masthead') regions.set(name, '');
-      [seen, mustAskAgain] = [-1, true];
+      seen = -1;
+      mustAskAgain = true;
     }
     drawnFor = reply.opened;
     for (const [name, html] of Object.entries(reply.regions)) regions.set(name, html);
@@ -78,42 +87,36 @@ async function askForChanges() {
 
 const isUnfilled = () => refills > Number(nudge().refilled);
 
-// Changes only what differs, so that the focus, the scrolling and an opened fold all stay.
-function morph(shown, wanted) {
-  const old = [...shown.childNodes];
-  const fresh = [...wanted.childNodes];
-  fresh.forEach((node, index) => {
-    const twin = old[index];
-    if (!twin) shown.append(node);
-    else if (twin.nodeName !== node.nodeName) twin.replaceWith(node);
-    else if (twin.isEqualNode(node)) return;
-    else if (!node.attributes) twin.data = node.data;
-    else {
-      for (const name of twin.getAttributeNames()) if (name !== 'open' && !node.hasAttribute(name)) twin.removeAttribute(name);
-      for (const { name, value } of node.attributes) if (twin.getAttribute(name) !== value) twin.setAttribute(name, value);
-      morph(twin, node);
-    }
-  });
-  for (const node of old.slice(fresh.length)) node.remove();
-}
-
-// Gradio makes a part's elements only when it is first shown, and may make them again.
+// Gradio makes a tab's elements only when it is first shown, and may make them again.
 function drawRegions() {
+  const focused = document.activeElement;
+  const caret = [focused.selectionStart, focused.selectionEnd];
   for (const element of document.querySelectorAll('[data-region]')) {
     const html = regions.get(element.dataset.region);
-    if (html === undefined || (element.drawn === html && (element.firstChild || !html))) continue;
+    const mustLetGo = element.keptFor && element.keptFor !== focused;
+    if (html === undefined || (element.drawn === html && !mustLetGo && (element.firstChild || !html))) continue;
     const wanted = document.createElement('template');
     wanted.innerHTML = element.drawn = html;
+    hasKeptRow = false;
     morph(element, wanted.content);
+    element.keptFor = hasKeptRow ? focused : null;
   }
+  if (focused.dataset.edit && !focused.isConnected) refocusCell(focused.dataset.edit, caret);
 }
 
-let [lastNudge, lastArrival] = [];
+let lastNudge;
+let lastArrival;
+// Each of Gradio's events changes the nudge, and the page then asks what else has changed.
 function followNudge() {
   const { visit, arrival, nudge: number } = nudge();
   if (!visit || visit + number === lastNudge) return;
-  if (visit + arrival !== lastArrival) [seen, refills, refillAsked, isCut] = [-1, 0, 0, false];
-  [lastNudge, lastArrival] = [visit + number, visit + arrival];
+  if (visit + arrival !== lastArrival) {
+    seen = -1;
+    refills = refillAsked = 0;
+    isCut = false;
+  }
+  lastNudge = visit + number;
+  lastArrival = visit + arrival;
   tell();
   askForChanges();
 }

@@ -2,7 +2,9 @@
 // browser's own storage, a key for each command, so it outlives a reload, a closed tab and a restart.
 const RESEND_MS = 3000;
 let outbox = null; // read when the page has arrived, and knows which database it is of
-let [lastNumber, sentAt, rejoinedAt] = [0, 0, 0];
+let lastNumber = 0;
+let sentAt = 0;
+let rejoinedAt = 0;
 
 const storagePrefix = () => `fewshot-outbox ${masthead().store} `;
 const storageKey = (command) => `${storagePrefix()}${command.outbox} ${command.number}`;

@@ -123,16 +123,25 @@ const revealNews = () => {
   }
 };
 
-const followPage = () => {
-  followNudge();
-  drawRegions();
-  bindMaps();
-  followAddress();
-  followPart();
-  revealNews();
-  followOutbox();
-  followLabel();
-};
-const watched = ['aria-selected', 'data-nudge'];
-new MutationObserver(followPage).observe(document.body, { childList: true, subtree: true, attributeFilter: watched });
+// Brings the page into line with the server's latest reply and with what the user has done since.
+let isFollowing = false;
+function followPage() {
+  if (isFollowing) return;
+  isFollowing = true;
+  try {
+    followNudge();
+    drawRegions();
+    bindMaps();
+    followAddress();
+    followPart();
+    revealNews();
+    followOutbox();
+    followLabel();
+  } finally {
+    isFollowing = false;
+    gradioChanges.takeRecords(); // these were our own
+  }
+}
+const gradioChanges = new MutationObserver(followPage);
+gradioChanges.observe(document.body, { childList: true, subtree: true, attributeFilter: ['aria-selected', 'data-nudge'] });
 setInterval(followPage, 1000);
