@@ -106,9 +106,9 @@ class QueryBar:
         return self.fill(visit)
 
 
-def _type(visit: Visit, *values: str, typing: bool = True) -> None:
+def _type(visit: Visit, *values: str) -> None:
     names = visit.workspace.experiment.fields
-    visit.workspace.ask({name: value or "" for name, value in zip(names, values, strict=False)}, typing)
+    visit.workspace.ask({name: value or "" for name, value in zip(names, values, strict=False)})
 
 
 def _follow_keys(visit: Visit, payload: dict[str, Any]) -> None:
@@ -120,7 +120,7 @@ def _follow_keys(visit: Visit, payload: dict[str, Any]) -> None:
 
 
 def _save(visit: Visit, payload: dict[str, Any]) -> None:
-    _type(visit, *map(str, payload["values"]), typing=False)
+    _type(visit, *map(str, payload["values"]))
     if visit.workspace.save_query():
         visit.messages["query"] = markup.hint("Saved to this session.")
 
