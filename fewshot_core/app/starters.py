@@ -10,13 +10,15 @@ from typing import Any
 
 from ..core.errors import InputError
 from ..core.resources import bundled
-from ..core.rows import Example, Line, Origin, Row
+from ..core.rows import Example, Origin, Row
 from ..evaluation.experiment import Experiment
 from ..methods.registry import DEFAULT_METHODS, RECOMMENDED
 from .starter_fits import opened
 
 READY = bundled("ready.zip")
-_TRIES, _LOOKED_AT, _SHORT = 3, 200, 200
+_TRIES = 3
+_LOOKED_AT = 200
+_SHORT = 200  # characters
 
 
 @dataclass(frozen=True)
@@ -44,7 +46,7 @@ def starters() -> dict[str, Starter]:
 
 
 def texts_to_try(experiment: Experiment) -> list[Row]:
-    """For a session that is no starter task: a few of its own short texts, unseen ones where it has any."""
+    """Return a few of a session's own short texts to offer as queries, unseen ones where it has any."""
     examples = (experiment.waiting or experiment.test or experiment.train)[:_LOOKED_AT]
     short = [e for e in examples if len(e.row.display) <= _SHORT] or examples[:1]
     return [example.row for example in short[:: max(1, len(short) // _TRIES)][:_TRIES]]
@@ -56,31 +58,36 @@ def _hosts_own(path: Path) -> Starter:
             f'FEWSHOT_STARTER is "{path}", which is no file. Name an exported session, or unset it.'
         )
     export = opened(path)
-    experiment, tries = (
-        replace(export.experiment, namespace=""),
-        [Row.of(q.fields) for q in export.document.queries],
-    )
+    # The host's files may hold columns and sheets that are not meant for visitors.
+    without_files = tuple(replace(source, content=b"") for source in export.experiment.sources)
+    experiment = replace(export.experiment, sources=without_files).with_setup(namespace="")
+    tries = [Row.of(query.fields) for query in export.document.queries]
     query = next(iter([*tries, *(example.row for example in experiment.test + experiment.train)]), Row.of(""))
     return Starter("own", export.document.name, "", "", "", (), query, experiment, tuple(tries[1:5]), path)
 
 
 def _starter(name: str, task: dict[str, Any]) -> Starter:
-    checked = _examples(task.get("checked", ()), Origin.RANDOM)
-    unfinished = [Line("test", example) for example in checked if not example.labels]
-    unfinished += [Line("train", example) for example in _examples(task.get("pile", ()), Origin.EXAMPLE)]
-    experiment = Experiment(
-        train=_examples(task["train"], Origin.EXAMPLE),
-        test=_examples(task.get("test", ()), Origin.TEST) + tuple(e for e in checked if e.labels),
+    experiment = Experiment.of(
+        _examples(task["train"], Origin.EXAMPLE),
+        _examples(task.get("test", ()), Origin.TEST) + _examples(task.get("checked", ()), Origin.RANDOM),
+        unlabelled=[example.row for example in _examples(task.get("pile", ()), Origin.EXAMPLE)],
         templates=(task["templates"][0],),
         label_words={label: (word,) for label, word in task["label_words"].items()},
         methods=tuple(task.get("methods", (*DEFAULT_METHODS, RECOMMENDED))),
         is_multi_label=task.get("is_multi_label", False),
         descriptions=task.get("descriptions", {}),
-        unfinished=tuple(unfinished),
     )
-    described = task["title"], task["description"], task["provenance"], task["kind"]
-    tries = tuple(map(Row.of, task["tries"]))
-    return Starter(name, *described, tuple(task["templates"]), Row.of(task["query"]), experiment, tries)
+    return Starter(
+        id=name,
+        title=task["title"],
+        description=task["description"],
+        provenance=task["provenance"],
+        kind=task["kind"],
+        templates=tuple(task["templates"]),
+        query=Row.of(task["query"]),
+        experiment=experiment,
+        tries=tuple(map(Row.of, task["tries"])),
+    )
 
 
 def _examples(items: Iterable[dict[str, Any]], origin: Origin) -> tuple[Example, ...]:

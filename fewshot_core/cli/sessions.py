@@ -39,15 +39,18 @@ def list_sessions(db: Db = None, as_json: AsJson = False) -> None:
             (
                 s.id,
                 s.name,
-                s.updated_at[:16].replace("T", " "),
+                s.updated_at[:19].replace("T", " "),
                 s.examples,
                 s.classes,
+                ", ".join(s.files),
                 s.queries,
                 ", ".join(f"{method} {accuracy:.0%}" for method, accuracy in s.accuracy.items()),
             )
             for s in listing
         ]
-        print_table(["id", "name", "changed (UTC)", "examples", "classes", "queries", "accuracy"], rows)
+        print_table(
+            ["id", "name", "changed (UTC)", "examples", "classes", "files", "queries", "accuracy"], rows
+        )
 
 
 @app.command()

@@ -16,16 +16,16 @@ _INVISIBLE = dict.fromkeys(map(ord, "\u200b\u2060\u00ad\ufeff"))
 
 
 def text_key(text: str) -> str:
-    """What copies of a text share, whatever their case, spacing or Unicode form. A blank text's is ""."""
+    """Return a key that ignores letter case, spacing and Unicode form. A blank text's key is ""."""
     return " ".join(unicodedata.normalize("NFKC", text.translate(_INVISIBLE)).casefold().split())
 
 
 class Origin(StrEnum):
-    """How a row came by its labels, which decides what it can vouch for."""
+    """How a row came by its labels, which decides whether it counts as part of a random test sample."""
 
     EXAMPLE = "example"  # given as an example, or as a text still to be labelled
     TEST = "test"  # given as a test
-    RANDOM = "random"  # drawn at random from the pile's rows, repeats included
+    RANDOM = "random"  # drawn at random from the unlabelled rows, repeats included
     CHOSEN = "chosen"  # picked for labelling, by us or by the user
     CORRECTED = "corrected"  # labelled by someone who had seen a prediction for it
     ACCEPTED = "accepted"  # a prediction that was taken as its label
@@ -35,7 +35,7 @@ class Origin(StrEnum):
 
     @property
     def is_fair(self) -> bool:
-        """Whether such rows may stand for the texts that are to be labelled."""
+        """Whether such rows are a random sample of the texts that are to be labelled."""
         return self in (Origin.TEST, Origin.RANDOM)
 
 
@@ -67,7 +67,7 @@ class Row:
 
     @property
     def whole_text(self) -> str:
-        """As a model that knows no pairs reads it."""
+        """The text, or both texts of a pair joined by a space, for a model that takes one text."""
         return self.text if self.text_b is None else f"{self.text} {self.text_b}"
 
     @property
@@ -78,6 +78,12 @@ class Row:
     @property
     def is_blank(self) -> bool:
         return not any(self.key)
+
+    @property
+    def has_its_texts(self) -> bool:
+        """Whether the text is there, and for a pair the second text too."""
+        fields = dict(self.fields)
+        return bool(fields.get("text")) and fields.get("text_b") != ""
 
     def only(self, names: Iterable[str]) -> "Row":
         wanted = set(names)
@@ -95,9 +101,16 @@ class Example:
     labels: tuple[str, ...] | None
     id: int = field(default=0, compare=False, repr=False)  # within a session, through every edit; 0 is none
     origin: Origin = field(default=Origin.EXAMPLE, repr=False)
+    # Classes that were added after the row was labelled. Nobody has said yet whether they apply to it.
+    unchecked: tuple[str, ...] = field(default=(), repr=False)
 
     def __init__(
-        self, row: Row, labels: str | Iterable[str] | None, id: int = 0, origin: Origin = Origin.EXAMPLE
+        self,
+        row: Row,
+        labels: str | Iterable[str] | None,
+        id: int = 0,
+        origin: Origin = Origin.EXAMPLE,
+        unchecked: tuple[str, ...] = (),
     ) -> None:
         """A string is one label, and "" is none yet."""
         if isinstance(labels, str):
@@ -106,40 +119,54 @@ class Example:
         object.__setattr__(self, "labels", None if labels is None else tuple(sorted(set(labels))))
         object.__setattr__(self, "id", id)
         object.__setattr__(self, "origin", origin)
+        object.__setattr__(self, "unchecked", unchecked)
 
     @property
     def label(self) -> str:
-        """Its one label, or "" without any. Several are joined, which is only for showing them."""
+        """The row's one label, or "" without any. Several are joined, which is only for showing them."""
         return "; ".join(self.labels or ())
 
+    @property
+    def is_by_person(self) -> bool:
+        """Whether the row has labels that a person gave, as opposed to none or an accepted prediction."""
+        return self.labels is not None and self.origin is not Origin.ACCEPTED
+
     def labelled(self, labels: str | Iterable[str] | None, origin: Origin | None = None) -> "Example":
+        """Return this row under new labels, which count as checked against every present class."""
         return Example(self.row, labels, self.id, origin or self.origin)
 
 
 @dataclass(frozen=True, slots=True)
 class Line:
-    """A row of a session's table. It may still lack a text or a label."""
+    """A row of a session's table, with where it came from. It may still lack a text or a label."""
 
     split: Split
     example: Example
+    source: int = 0  # the id of the file that it came from; 0 is none
+    position: tuple[str, int] = ("", 0)  # its sheet and row number in that file
+
+    def holding(self, example: Example, split: Split | None = None) -> "Line":
+        """Return this line with a changed example, and optionally in the other split."""
+        return Line(split or self.split, example, self.source, self.position)
 
 
 def field_of(column: str) -> str:
-    """The field for a column that plays no role, though it may be named like one."""
+    """Return the field name for an extra column, so that one named "text" or "label" does not clash."""
     return column + _UNUSED if column in _ROLES else column
 
 
 def column_of(name: str) -> str:
+    """Return the column name behind a field name that `field_of` made."""
     return column if (column := name.removesuffix(_UNUSED)) in _ROLES else name
 
 
 def count_labels(examples: Iterable[Example]) -> dict[str, int]:
-    """Examples per class, in the sorted order that classes have everywhere."""
+    """Count the examples of each class, with the classes in sorted order."""
     return dict(sorted(Counter(label for example in examples for label in example.labels or ()).items()))
 
 
 def fresh_positions(rows: Sequence[Row], known: Iterable[Row] = ()) -> list[int]:
-    """Of the first copy of each text that is neither blank nor `known`."""
+    """Return the position of the first copy of each text that is neither blank nor `known`."""
     seen = {("", ""), *(row.key for row in known)}
     positions = []
     for position, row in enumerate(rows):

@@ -2,19 +2,17 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from ..core.errors import InputError
-from ..core.rows import Example, Line, Origin, Row, Split
+from ..core.rows import Example, Line, Origin, Row, Split, field_of
 from ..core.splits import draw_shots
-from ..evaluation.experiment import Experiment, given_as_test
+from ..evaluation.experiment import Experiment, Source, given_as_test
 from ..methods.registry import base_of
-from ..readers import Columns, Reading, read_examples
-from ..readers.columns import available
-from ..readers.formats.dispatch import read_table
+from ..readers import Reading
+from ..readers.unlabelled import Texts
 from . import row_table, used_up
-from .class_names import known_classes, respelled
+from .class_names import respelled
 
 SHOTS = 16
 # The page scores a sample of a large test set, until told otherwise.
@@ -25,7 +23,7 @@ PAGE_TEST_ROWS = 200
 class Addition:
     """What adding some rows would do."""
 
-    new: list[Example]
+    new: list[Line]
     completed: list[Line]  # rows of the session that get a label which they lacked, or a known origin
     conflicts: list[Example]  # rows of the session, under the other labels that the source has for them
     repeated: int  # rows that the session has already, and that stay as they are
@@ -40,92 +38,96 @@ class Addition:
         return " ".join(said)
 
 
-def read_like(experiment: Experiment, source: str | bytes, name: str) -> Reading:
-    """With the columns that the session has chosen, where the source has them too."""
-    text, text_b, label = experiment.columns
-    has = {column.casefold() for column in column_names(source, name)}
-    known = known_classes(experiment)
-    guessed = Columns(multi_label=experiment.is_multi_label or None)
-    if {text.casefold(), label.casefold()} <= has:
-        with suppress(InputError):
-            chosen = replace(guessed, text=text, text_b=text_b if experiment.is_pair else "", label=label)
-            return read_examples(source, name=name, columns=chosen, classes=known)
-    return read_examples(source, name=name, columns=guessed, classes=known)
-
-
-def column_names(source: str | bytes, name: str) -> list[str]:
-    """Even of a file whose columns cannot be guessed."""
-    try:
-        table = read_table(source, name)
-    except InputError:
-        return []
-    return [table.name(index) for index in available(table)] if table.has_columns else []
-
-
 def emptied(experiment: Experiment) -> Experiment:
-    """The start of a new session. Only the ticks carry over: they are in plain sight."""
+    """Return the start of a new session, to which only the ticked methods carry over."""
     methods = tuple(name for name in experiment.methods if name == base_of(name))
-    return Experiment(methods=methods, limit=PAGE_TEST_ROWS)
+    return Experiment.of(methods=methods, limit=PAGE_TEST_ROWS)
 
 
-def anew(experiment: Experiment, reading: Reading) -> Experiment:
-    chosen = reading.chosen
-    columns = (chosen.text or "text", chosen.text_b or "text_b", chosen.label or "label")
-    return with_more(replace(emptied(experiment), columns=columns), reading, "train").with_default_prompt()
+def lines_from(source: Source, read: Reading | Texts) -> list[Line]:
+    """Return the rows that were read from a source, each with its position in it."""
+    split: Split = "test" if source.kind == "test" else "train"
+    examples = read.rows if isinstance(read, Reading) else [unlabelled(row) for row in read.rows]
+    placed = zip(examples, read.positions, strict=True)
+    return [Line(split, example, source.id, position) for example, position in placed]
 
 
-def with_more(experiment: Experiment, reading: Reading, split: Split) -> Experiment:
-    if reading.is_multi_label:
-        experiment = replace(experiment, is_multi_label=True)
-    grown = with_rows(experiment, reading.rows, split)
-    return replace(grown, limit=grown.limit or PAGE_TEST_ROWS) if split == "test" else grown
+def unlabelled(row: Row) -> Example:
+    """Return a text to label. A column of its own named "label" must not pass for the table's."""
+    if row.get("label") is not None:
+        row = Row.of({field_of(name) if name == "label" else name: value for name, value in row.fields})
+    return Example(row, None)
+
+
+def with_file(experiment: Experiment, source: Source, read: Reading | Texts) -> Experiment:
+    """Add the rows that were read from a file, and the file as their source unless it brings nothing."""
+    same = (known for known in experiment.sources if replace(source, id=known.id, name=known.name) == known)
+    source = next(same, replace(source, id=experiment.last_ids.source + 1))
+    if isinstance(read, Reading) and read.is_multi_label:
+        experiment = experiment.with_setup(is_multi_label=True)
+    grown = with_lines_of(experiment, lines_from(source, read))
+    if grown == experiment:
+        return experiment
+    if source.columns.text and not any(known.columns.text for known in experiment.sources):
+        grown = grown.with_setup(text_columns=(source.columns.text, source.columns.text_b or None))
+    return grown.with_source(source)
 
 
 def with_rows(experiment: Experiment, rows: Sequence[Example], split: Split) -> Experiment:
-    if not rows:
+    """Add rows that come from no file, unless the session has them already."""
+    return with_lines_of(experiment, [Line(split, example) for example in rows])
+
+
+def with_lines_of(experiment: Experiment, lines: Sequence[Line]) -> Experiment:
+    """Add lines, which are all examples or all tests, unless the session has them already."""
+    if not lines:
         return experiment
-    experiment = row_table.settled(experiment)
-    check_kind(experiment, rows[0].row)
-    table = row_table.lines(experiment)
-    if split == "train":
-        rows, tests = used_up.noted(rows, [line.example for line in table if line.split == "test"])
-        experiment = row_table.with_changed(experiment, (Line("test", test) for test in tests))
+    check_kind(experiment, lines[0].example.row)
+    rows: Sequence[Example] = [line.example for line in lines]
+    if lines[0].split == "train":
+        test_lines = [line for line in experiment.table if line.split == "test"]
+        rows, tests = used_up.noted(rows, [line.example for line in test_lines])
+        experiment = row_table.with_changed(experiment, map(Line.holding, test_lines, tests))
     else:
         rows = used_up.noted(experiment.train, rows)[1]
-    found = addition(experiment, rows, split)
-    return row_table.add_rows(row_table.with_changed(experiment, found.completed), split, found.new)
+    found = addition(experiment, list(map(Line.holding, lines, rows)))
+    completed = {line.example.id: line for line in found.completed}
+    present = (completed.get(line.example.id, line) for line in experiment.table)
+    return row_table.with_lines(experiment, [*present, *row_table.with_new_ids(experiment, found.new)])
 
 
-def addition(experiment: Experiment, rows: Sequence[Example], split: Split) -> Addition:
-    rows = respelled(rows, known_classes(experiment))
+def addition(experiment: Experiment, lines: Sequence[Line]) -> Addition:
+    """Compare lines, which are all examples or all tests, with the rows that the session has."""
+    split = lines[0].split if lines else "train"
+    rows = respelled((line.example for line in lines), experiment.class_names)
     # A test that copies an example is kept, so that the scoreboard can say so.
     present = [
         line
-        for line in row_table.lines(experiment)
+        for line in experiment.table
         if split in ("train", line.split)
         or line.example.labels is None
         or line.example.origin is Origin.MOVED
     ]
     copies = _copies_among(present, rows)
-    completed, differing = [], []
+    mentioned = {label for example in rows for label in example.labels or ()}
+    completed: list[Line] = []
+    conflicts: list[Example] = []
     for place, line in copies.items():
-        given, own = rows[place], line.example
+        given = rows[place]
         if given.labels is None:
             continue
-        if own.labels is None:
-            whole = replace(given, row=Row.of(given.row.as_dict() | own.row.as_dict()), id=own.id)
-            completed.append(Line(split, given_as_test(whole) if split == "test" else whole))
-        elif own.labels != given.labels:
-            differing.append(own.labelled(given.labels))
-        elif own.origin is Origin.UNKNOWN and split == line.split == "test":
-            completed.append(Line(split, replace(own, origin=given_as_test(given).origin)))
-    new = [row for place, row in enumerate(rows) if place not in copies]
-    return Addition(new, completed, differing, len(copies) - len(completed) - len(differing))
+        if line.example.labels not in (None, given.labels):
+            conflicts.append(line.example.labelled(given.labels))
+        elif (whole := _completed(line, given, split, mentioned)) != line:
+            completed.append(whole)
+    new = [lines[place].holding(row) for place, row in enumerate(rows) if place not in copies]
+    return Addition(new, completed, conflicts, len(copies) - len(completed) - len(conflicts))
 
 
 def check_kind(experiment: Experiment, row: Row) -> None:
+    """Refuse a pair among single texts, or a single text among pairs."""
     is_pair = row.text_b is not None
-    if (experiment.train or experiment.test or experiment.unfinished) and is_pair != experiment.is_pair:
+    if experiment.table and is_pair != experiment.is_pair:
         these, those = ("pairs", "single texts") if is_pair else ("single texts", "pairs")
         raise InputError(
             f"These are {these}, but the examples are {those}. Choose other columns, or start a new session."
@@ -139,42 +141,55 @@ def has_plenty(experiment: Experiment) -> bool:
 
 def hold_out_the_rest(experiment: Experiment) -> Experiment:
     """Keep 16 examples per class, and add the rest to the test examples."""
-    rest = draw_shots(experiment.train, SHOTS, experiment.seed)[1]
-    held_out = row_table.with_changed(experiment, (Line("test", example) for example in rest))
-    return replace(held_out, limit=experiment.limit or PAGE_TEST_ROWS)
+    rest = {example.id for example in draw_shots(experiment.train, SHOTS, experiment.seed)[1]}
+    tests = (x.holding(given_as_test(x.example), "test") for x in experiment.table if x.example.id in rest)
+    return row_table.with_changed(experiment, tests).with_setup(limit=experiment.limit or PAGE_TEST_ROWS)
 
 
 def with_label(experiment: Experiment, row: Row, label: str | Sequence[str]) -> Experiment:
-    """`row` as an example with that label, or those labels: relabelled if it is there, and else added.
+    """Make `row` an example with that label, or those labels: relabel it if it is there, and else add it.
 
-    If it is a test, it moves, and the tests that are left are used up.
+    If it is a test, it moves, and the tests that are left are no longer a random sample.
     """
-    key, table = row.key, row_table.lines(experiment)
-    same = [line for line in table if line.example.row.key == key]
+    key = row.key
+    same = [line for line in experiment.table if line.example.row.key == key]
     if not same:
         blank = dict.fromkeys(row_table.field_names(experiment), "")
         added = Example(Row.of(blank | row.as_dict()), label, origin=Origin.CORRECTED)
         return row_table.add_rows(experiment, "train", [added])
     same = [line for line in same if line.example.labels is not None] or same[:1]
     moves = any(line.split == "test" for line in same)
-    left = [Line("test", used_up.used_up(line.example)) for line in table if moves and line.split == "test"]
+    left = [x.holding(used_up.used_up(x.example)) for x in experiment.table if moves and x.split == "test"]
     origin = Origin.MOVED if moves else Origin.CORRECTED
-    return row_table.with_changed(
-        experiment, [*left, *(Line("train", line.example.labelled(label, origin)) for line in same)]
-    )
+    learned = [line.holding(line.example.labelled(label, origin), "train") for line in same]
+    return row_table.with_changed(experiment, [*left, *learned])
+
+
+def _completed(line: Line, given: Example, split: Split, mentioned: set[str]) -> Line:
+    """Give a row what its copy in a file knows better. `mentioned` are the classes which that file uses."""
+    own = line.example
+    if own.labels is None:
+        whole = replace(given, row=Row.of(given.row.as_dict() | own.row.as_dict()), id=own.id)
+        if own.origin is Origin.RANDOM:  # it was drawn and skipped, so it stays in the random sample
+            return line.holding(replace(whole, origin=Origin.RANDOM))
+        return line.holding(given_as_test(whole) if split == "test" else whole, split)
+    if own.origin is Origin.UNKNOWN and split == line.split == "test":
+        own = replace(own, origin=given_as_test(given).origin)
+    return line.holding(replace(own, unchecked=tuple(x for x in own.unchecked if x not in mentioned)))
 
 
 def _copies_among(present: Sequence[Line], rows: Sequence[Example]) -> dict[int, Line]:
-    """By place in `rows`, the present row that has its text and agrees in every column that both have.
+    """Map places in `rows` to the present row that has the same text and agrees in every shared column.
 
-    Each stands for one, so a file's own repeats are kept.
+    Each present row stands for only one, so a file's own repeats are kept.
     """
     names = {name for example in rows for name, _ in example.row.fields} - {"text", "text_b"}
     keys = [example.row.key for example in rows]
     counts = Counter(keys)
     # By text and shared columns, and then by labels.
     waiting: dict[Hashable, dict[Hashable, list[Line]]] = defaultdict(lambda: defaultdict(list))
-    layouts, own_keys = set(), set()
+    layouts = set()
+    own_keys = set()
     for line in reversed(present):
         row = line.example.row
         own_keys.add(key := row.key)
@@ -182,7 +197,7 @@ def _copies_among(present: Sequence[Line], rows: Sequence[Example]) -> dict[int,
             shared = row.only(names).fields
             layouts.add(tuple(name for name, _ in shared))
             waiting[key, shared][line.example.labels].append(line)
-    # A frequent text is in every sample of a pile. In one that is mostly new, it is no second copy.
+    # A frequent text is in every sample of a file. In a sample that is mostly new, it is no second copy.
     is_another_sample = 2 * len(own_keys & counts.keys()) < min(len(own_keys), len(counts))
 
     found: dict[int, Line] = {}
@@ -199,3 +214,23 @@ def _copies_among(present: Sequence[Line], rows: Sequence[Example]) -> dict[int,
             if stack := next(filter(None, stacks), None):
                 found[place] = stack.pop()
     return dict(sorted(found.items()))
+
+
+# OLD FORMS: begin
+def column_names(source: str | bytes, name: str) -> list[str]:
+    from ..app.bringing import column_names
+
+    return column_names(source, name)
+
+
+def anew(experiment: Experiment, reading: Reading) -> Experiment:
+    return with_more(emptied(experiment), reading, "train").with_default_prompt()
+
+
+def with_more(experiment: Experiment, reading: Reading, split: Split) -> Experiment:
+    return with_file(
+        experiment, Source(0, "", "test" if split == "test" else "examples", reading.chosen), reading
+    )
+
+
+# OLD FORMS: end

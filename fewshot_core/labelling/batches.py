@@ -54,7 +54,8 @@ def next_batch(experiment: Experiment, left: Sequence[Example], number: int) -> 
         return Batch([Offer(example, is_random=True) for example in drawn], [], [], False)
 
     train, described = experiment.train, list(experiment.descriptions)
-    strays = [x.example for x in experiment.unfinished if x.split == "train" and x.example.labels == ()]
+    strays = [x.example for x in experiment.table if x.split == "train" and x.example.labels == ()]
+    strays = [] if experiment.is_multi_label else strays
     codebook = [f"{meaning_of(name)}. {text}".strip(". ") for name, text in experiment.descriptions.items()]
     parts = [[e.row.whole_text for e in part] for part in (train, candidates, strays, experiment.scored)]
     vectors = vectors_of([text for texts in (*parts, codebook) for text in texts])

@@ -10,7 +10,7 @@ from . import row_table
 
 def as_experiment(reading: Reading) -> Experiment:
     """Every row of the file, in its order, labelled or not."""
-    return row_table.add_rows(Experiment(is_multi_label=reading.is_multi_label), "train", reading.rows)
+    return row_table.add_rows(Experiment.of(is_multi_label=reading.is_multi_label), "train", reading.rows)
 
 
 def corrected_sheet(reading: Reading, corrected: Experiment) -> list[list[str]]:
@@ -27,7 +27,7 @@ def corrected_sheet(reading: Reading, corrected: Experiment) -> list[list[str]]:
     as_list = corrected.is_multi_label and any(map(has_separator, corrected.classes))
 
     rows = [[*header, *map(column_of, more)]]
-    for place, line in enumerate(row_table.lines(corrected)):
+    for place, line in enumerate(corrected.table):
         cells = line.example.row.as_dict() | {"label": labels_cell(line.example.labels, as_list)}
         if place < len(table.records):
             written = {

@@ -19,10 +19,11 @@ from ..readers.labelled import field_columns
 from ..readers.labels import label_key
 from ..readers.table import Table, places, quoted
 from . import adding, row_table, used_up
-from .class_names import known_classes, labels_typed
+from .class_names import labels_typed
+from .typed_over import is_our_output, typed_over, was_written
 
 _CORRECTION = re.compile(r"(correct(ions?|ed)?|fix(ed)?)([\W_]*(labels?|class))?", re.IGNORECASE)
-_ANSWER = re.compile(r"(prediction|confidence|off_topic|handed_over)(_\d+)?", re.IGNORECASE)
+_ANSWER = re.compile(r"(prediction|confidence|off_topic|handed_over|labelled_by)(_\d+)?", re.IGNORECASE)
 _AGREEING = ("ok", "okay", "correct", "right", "agree", "yes", "y", "true", "✓", "✔", "✅", "👍")
 _OF_NO_CLASS = ("none", "no class", "no label", "off topic", "off-topic", "off_topic")
 _NAMING_NOTHING = (
@@ -31,6 +32,10 @@ _NAMING_NOTHING = (
 )
 _SPELLED_OUT = {"y": "yes", "n": "no"}
 _CLOSE = 0.8
+_NOT_REMEMBERED = (
+    "This file holds predictions that this session did not write, so those that were typed over cannot be "
+    'told from the rest. Put the right labels in a column named "correction", or read it as examples.'
+)
 
 _Labels = tuple[str, ...] | None
 _Identity = tuple[object, ...]
@@ -44,6 +49,7 @@ class Corrections:
 
 
 def correction_column(names: Iterable[str]) -> str | None:
+    """Return the first name, such as "correction" or "fixed label", that marks a column of corrections."""
     return next((name for name in names if _CORRECTION.fullmatch(name.strip())), None)
 
 
@@ -53,23 +59,33 @@ def read_corrections(
     experiment: Experiment,
     columns: Columns,
     new_classes: Collection[str] = (),
+    written: Collection[bytes] | None = None,
 ) -> Corrections:
-    """`new_classes` are meant as classes, though they may look like verdicts such as "skip"."""
-    table = read_table(source, name, columns.names)
-    if (column := columns.label or correction_column(table.header)) is None:
+    """Read the corrections in a file that we labelled.
+
+    `new_classes` are meant as classes, though they may look like verdicts such as "skip". With the digests of
+    what was `written`, cells that were typed over count too, and the file needs no column of corrections.
+    """
+    table = read_table(source, name, wishes=columns)
+    column = columns.label or correction_column(table.header)
+    if column is None and (written is None or not is_our_output(table.header)):
         raise InputError(
             'There is no column of corrections. Add one named "correction", with the right labels.'
         )
-    choice = choose_columns(table, replace(columns, label=column))
+    answers = _our_columns(table.header)
+    choice = choose_columns(table, replace(columns, label=column or table.header[answers["prediction"]]))
     assert choice.label is not None
-    # A file that was labelled twice has the later answers last.
-    answers = {found[1].lower(): i for i, n in enumerate(table.header) if (found := _ANSWER.fullmatch(n))}
-    fields = {n: i for n, i in field_columns(table, choice).items() if not _ANSWER.fullmatch(n)}
+    ours = {index for index, title in enumerate(table.header) if _ANSWER.fullmatch(title)}
+    ours.update(answers.values())
     meanings = _Meanings(experiment, new_classes)
-    truth = _column_of_truths(table, {choice.label, *answers.values()}, meanings)
-    fields = {name: index for name, index in fields.items() if index != truth}
+    truth = _column_of_truths(table, {choice.label, *ours}, meanings)
+    fields = {name: at for name, at in field_columns(table, choice).items() if at not in ours and at != truth}
+
     checked: dict[int, Example] = {}
-    accepted, tests, unclear = [], [], []
+    accepted: list[Example] = []
+    tests: list[Row] = []
+    unclear: list[int] = []
+    is_remembered = False
     for record in table.records:
         row = Row.of({name: record.cells[index] for name, index in fields.items()})
         if row.is_blank:
@@ -78,12 +94,16 @@ def read_corrections(
             tests.append(row)
         answer = {kind: record.cells[index] for kind, index in answers.items()}
         predicted = meanings.of_prediction(answer.get("prediction", ""))
-        if not (written := record.cells[choice.label]):
+        is_remembered = is_remembered or was_written(row, written or ())
+        typed = record.cells[choice.label] if column else ""
+        if not typed and (typed := typed_over(row, answer, written or ())) == answer.get("prediction"):
+            predicted = None  # it is gone, so "ok" says nothing
+        if not typed:
             if predicted is not None and not _was_handed_over(answer):
                 accepted.append(Example(row, predicted, origin=Origin.ACCEPTED))
             continue
         try:
-            labels = meanings.of_correction(written, predicted)
+            labels = meanings.of_correction(typed, predicted)
         except InputError as error:
             raise InputError(f"The correction on {table.unit} {record.place}: {error}") from error
         if labels is None:
@@ -91,6 +111,7 @@ def read_corrections(
         else:
             checked[record.place] = Example(row, labels, origin=Origin.CORRECTED)
     _check_agreement(checked, experiment.fields, table.unit)
+
     warnings = list(table.warnings)
     if unclear:
         sentence = (
@@ -98,23 +119,37 @@ def read_corrections(
             f"{places(table.unit, unclear)}. Write the right label there."
         )
         warnings.append(Notice("unclear-corrections", sentence))
+    if column is None and not is_remembered:
+        warnings.append(Notice("unknown-predictions", _NOT_REMEMBERED))
     mark = _marking_moved(experiment, tests, checked.values())
     return Corrections(tuple(map(mark, checked.values())), tuple(map(mark, accepted)), tuple(warnings))
 
 
-def with_corrections(experiment: Experiment, examples: Iterable[Example]) -> Experiment:
-    """A text that is labelled already takes its correction, though never a mere prediction.
+def _our_columns(header: Sequence[str]) -> dict[str, int]:
+    """Find the columns that we added, by their plain names. A file labelled twice has the later ones last."""
+    found = {}
+    for index, title in enumerate(header):
+        if match := _ANSWER.fullmatch(title):
+            found[match[1].lower()] = index
+            # A column named "label" is ours only beside "labelled_by". Otherwise it is the user's.
+            if match[1].lower() == "labelled_by" and (label := f"label{match[2] or ''}") in header:
+                found["label"] = header.index(label)
+    return found
 
-    A test stays a test. Any other text becomes an example, once, however many copies of it the pool has.
+
+def with_corrections(experiment: Experiment, examples: Iterable[Example]) -> Experiment:
+    """Apply corrections. A text that is labelled already takes a correction, but never a mere prediction.
+
+    A test stays a test. Any other text becomes an example, once, however many unlabelled copies it has.
     """
-    experiment = row_table.settled(experiment)
     given = {_identity(example.row, experiment.fields): example for example in examples}
     if given:
         adding.check_kind(experiment, next(iter(given.values())).row)
     copies: dict[_Identity, list[Line]] = defaultdict(list)
-    for line in row_table.lines(experiment):
+    for line in experiment.table:
         copies[_identity(line.example.row, experiment.fields)].append(line)
-    changed, new = [], []
+    changed: list[Line] = []
+    new: list[Example] = []
     for identity, example in given.items():
         labelled = [line for line in copies[identity] if line.example.labels is not None]
         if not copies[identity]:
@@ -123,20 +158,27 @@ def with_corrections(experiment: Experiment, examples: Iterable[Example]) -> Exp
             columns = set(example.row.fields)
             own = max(copies[identity], key=lambda line: len(columns.intersection(line.example.row.fields)))
             row = Row.of(own.example.row.as_dict() | example.row.only([used_up.COLUMN]).as_dict())
-            changed.append(Line("train", replace(example, row=row, id=own.example.id)))
+            answered = replace(example, row=row, id=own.example.id)
+            # A skipped random row stays in the test sample, unless its label is a mere prediction.
+            if own.example.origin is not Origin.RANDOM:
+                changed.append(own.holding(answered, "train"))
+            elif example.is_by_person:
+                changed.append(own.holding(replace(answered, origin=Origin.RANDOM)))
         elif example.origin is not Origin.ACCEPTED:
             changed += [_corrected(line, example) for line in labelled]
-    return row_table.add_rows(row_table.with_changed(experiment, changed), "train", new)
+    by_id = {line.example.id: line for line in changed}
+    added = row_table.with_new_ids(experiment, (Line("train", example) for example in new))
+    return row_table.with_lines(experiment, [*(by_id.get(x.example.id, x) for x in experiment.table), *added])
 
 
 def near_misses(labels: Iterable[str], known: Collection[str]) -> dict[str, str]:
-    """The new classes that may be slips of the keyboard, each with the known class that it is close to."""
+    """Map each new class that may be a slip of the keyboard to the known class that it is close to."""
 
     def letters(label: str) -> str:
         return re.sub(r"[\W_]", "", label_key(label)) or label
 
     def numbers(label: str) -> list[int]:
-        """With their signs. "tier 2" is no slip for "tier 1", and "1" is none for "-1"."""
+        """Return the signed numbers: "tier 2" is no slip for "tier 1", and "1" is none for "-1"."""
         return [int(found) for found in re.findall(r"(?:(?<!\w)-)?\d+", label.replace("−", "-"))]
 
     found = {}
@@ -148,8 +190,9 @@ def near_misses(labels: Iterable[str], known: Collection[str]) -> dict[str, str]
 
 
 def summary(before: Experiment, after: Experiment) -> str:
-    earlier = {line.example.id: line.example.labels for line in row_table.lines(before)}
-    pairs = [(earlier.get(line.example.id), line.example.labels) for line in row_table.lines(after)]
+    """Say how many rows and which classes an edit relabelled or added."""
+    earlier = {line.example.id: line.example.labels for line in before.table}
+    pairs = [(earlier.get(line.example.id), line.example.labels) for line in after.table]
     relabelled = sum(old is not None and old != new for old, new in pairs)
     added = sum(old is None and new is not None for old, new in pairs)
     said = f"Examples relabelled: {relabelled:,}. Added: {added:,}."
@@ -158,18 +201,18 @@ def summary(before: Experiment, after: Experiment) -> str:
 
 
 class _Meanings:
-    """What people write beside a prediction. A class's own name always means that class."""
+    """Interprets what people write beside a prediction. A class's own name always means that class."""
 
     def __init__(self, experiment: Experiment, new_classes: Collection[str]) -> None:
         self._meant = set(map(label_key, new_classes))
         self._is_multi_label = experiment.is_multi_label
-        self._known = known_classes(experiment)
+        self._known = experiment.class_names
         self._keys = set(map(label_key, self._known))
         self._spellings = set(self._known)  # and the new classes so far
         self._read: dict[str, _Labels] = {}
 
     def of_prediction(self, cell: str) -> _Labels:
-        """None unless every label in it is a known class."""
+        """Return the labels in a cell, or None unless each is a known class."""
         if cell not in self._read:
             try:
                 labels = labels_typed(cell, self._known, self._is_multi_label)
@@ -179,7 +222,7 @@ class _Meanings:
         return self._read[cell]
 
     def of_correction(self, cell: str, predicted: _Labels) -> _Labels:
-        """None where it names no class."""
+        """Return the labels that a correction means, or None where it names no class."""
         if (labels := self.of_prediction(cell)) is not None:
             return labels
         key = label_key(cell).rstrip("!\ufe0f")
@@ -203,7 +246,7 @@ class _Meanings:
 
 
 def _column_of_truths(table: Table, taken: Collection[int], meanings: _Meanings) -> int | None:
-    """One of the file's own, most of whose cells name classes."""
+    """Find a column of the file's own, most of whose cells name classes."""
     for index in range(len(table.header)):
         cells = [] if index in taken else [cell for cell in table.column(index) if cell][:50]
         if 2 * sum(len(cell) < 500 and bool(meanings.of_prediction(cell)) for cell in cells) > len(cells):
@@ -239,7 +282,7 @@ def _check_agreement(checked: Mapping[int, Example], fields: Sequence[str], unit
 
 
 def _identity(row: Row, fields: Sequence[str]) -> _Identity:
-    """Its text, and any other column that a template reads."""
+    """Return what makes two rows the same: the text, and any other column that a template reads."""
     return row.key, *(text_key(row.get(name) or "") for name in fields if name not in row_table.ROLES)
 
 
@@ -248,4 +291,4 @@ def _corrected(line: Line, correction: Example) -> Line:
     keeps_origin = (
         line.split == "test" or example.origin is Origin.MOVED or example.labels == correction.labels
     )
-    return Line(line.split, example.labelled(correction.labels, None if keeps_origin else Origin.CORRECTED))
+    return line.holding(example.labelled(correction.labels, None if keeps_origin else Origin.CORRECTED))

@@ -1,42 +1,39 @@
-"""The way back from an edit. It holds only the rows that changed, so it is cheap to store."""
+"""The way back from an edit. A step holds only the rows that changed, so it is cheap to store."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from ..core.rows import Line
-from ..evaluation.experiment import Experiment
-from . import row_table
+from ..evaluation.experiment import Experiment, Source
 
 
 @dataclass(frozen=True)
-class Step:
+class UndoStep:
     number: int
     what: str  # the edit, in words
     earlier: Experiment  # as it was, with only those of its rows that the edit changed or deleted
-    returned: tuple[int, ...]  # rows that it added under ids of old, as restoring a version can
+    returned: tuple[int, ...]  # rows that the edit added under old ids, as restoring a version can
 
 
-def step_back(before: Experiment, after: Experiment, what: str, number: int) -> Step:
-    untouched = set(map(id, before.unfinished)).intersection(map(id, after.unfinished))  # most of a pool
-
-    def other_lines(experiment: Experiment) -> list[Line]:
-        touched = tuple(line for line in experiment.unfinished if id(line) not in untouched)
-        return row_table.lines(replace(experiment, unfinished=touched))
-
-    now = {line.example.id: line for line in other_lines(after)}
-    changed = [line for line in other_lines(before) if now.pop(line.example.id, None) != line]
-    returned = tuple(row_id for row_id in now if row_id <= before.last_id)
-    return Step(number, what, _with_rows(before, changed), returned)
+def step_back(before: Experiment, after: Experiment, what: str, number: int) -> UndoStep:
+    now = {line.example.id: line for line in after.table}
+    changed = []
+    for line in before.table:
+        later = now.pop(line.example.id, None)
+        if later is not line and later != line:
+            changed.append(line)
+    returned = tuple(row_id for row_id in now if row_id <= before.last_ids.row)
+    return UndoStep(number, what, replace(before, table=tuple(changed)), returned)
 
 
-def undone(now: Experiment, step: Step) -> Experiment:
+def undone(now: Experiment, step: UndoStep) -> Experiment:
+    """Return the experiment as it was before the step's edit. Ids that were given out stay taken."""
     earlier = step.earlier
-    table = {line.example.id: line for line in (*row_table.lines(now), *row_table.lines(earlier))}
-    kept = [table[row_id] for row_id in sorted(table.keys() - step.returned) if row_id <= earlier.last_id]
-    # An id is never given out twice, or a late edit could land on the wrong row.
-    return replace(_with_rows(earlier, kept), last_id=now.last_id)
+    by_id = {line.example.id: line for line in (*now.table, *earlier.table)}
+    kept = (row_id for row_id in sorted(by_id.keys() - step.returned) if row_id <= earlier.last_ids.row)
+    table = tuple(by_id[row_id] for row_id in kept)
+    return replace(earlier, table=table, sources=_with_contents(earlier, now), last_ids=now.last_ids)
 
 
-def _with_rows(experiment: Experiment, table: Sequence[Line]) -> Experiment:
-    train, test, unfinished = row_table.parted(experiment, table)
-    return replace(experiment, train=train, test=test, unfinished=unfinished)
+def _with_contents(earlier: Experiment, now: Experiment) -> tuple[Source, ...]:
+    """A stored step has no copy of the files, which never change."""
+    contents = {source.id: source.content for source in now.sources}
+    return tuple(replace(s, content=s.content or contents.get(s.id, b"")) for s in earlier.sources)

@@ -18,7 +18,10 @@ _SAMPLED = 6
 
 
 def used_up(test: Example) -> Example:
-    return test if test.labels is None else replace(test, origin=Origin.USED_UP)
+    """Mark a test, or a random row that was skipped, as no longer part of a random sample."""
+    if test.labels is None and test.origin is not Origin.RANDOM:
+        return test
+    return replace(test, origin=Origin.USED_UP)
 
 
 def fingerprint(tests: Iterable[Row]) -> str:

@@ -30,8 +30,8 @@ from ..methods.saving import MANIFEST, TENSORS, read_manifest
 from .fits import FitStore
 from .old_formats import upgraded_document
 from .receipts import under_way
-from .records import SavedQuery, Session, parts_of
-from .schema import FORMAT, Document, ExportedFit, student_folder, version_folder
+from .records import SavedQuery, Session
+from .schema import FORMAT, Document, ExportedFit, source_file, student_folder, version_folder
 from .sessions import Sessions
 from .students import Students
 from .versions import Versions
@@ -47,8 +47,16 @@ SettingsCheck = Callable[[str, dict[str, Any]], None]
 
 
 def pack_examples(experiment: Experiment) -> bytes:
-    """A zip of train.csv and test.csv, of any rows that still lack a label or a text, and of the codebook."""
-    parts = parts_of(experiment) | {"train": used_up.with_fingerprints(experiment.train, experiment.test)}
+    """Return a zip of train.csv, test.csv, the rows that still lack a label or a text, and the codebook."""
+    used = {example.id for example in (*experiment.train, *experiment.all_tests)}
+    others = [line for line in experiment.table if line.example.id not in used]
+    off_topic = [line.example for line in others if line.split == "train" and line.example.labels == ()]
+    parts = {
+        "train": [*used_up.with_fingerprints(experiment.train, experiment.test), *off_topic],
+        "test": experiment.all_tests,
+        "unfinished_train": [x.example for x in others if x.split == "train" and x.example.labels != ()],
+        "unfinished_test": [x.example for x in others if x.split == "test"],
+    }
     content = io.BytesIO()
     with zipfile.ZipFile(content, "w", zipfile.ZIP_DEFLATED) as archive:
         for part, examples in parts.items():
@@ -68,7 +76,7 @@ class Folders:
     path: Path
 
     def __getitem__(self, folder: str) -> dict[str, bytes]:
-        """A saved classifier. For the latest fits, the folder's name is the method."""
+        """Return the files of a saved classifier. For the latest fits, the folder's name is the method."""
         return self.read(folder, (MANIFEST, TENSORS))
 
     def read(self, folder: str, names: Iterable[str]) -> dict[str, bytes]:
@@ -95,7 +103,7 @@ def read_export(path: Path) -> Export:
         raw = json.loads(_member(archive, DOCUMENT))
         if raw["format"] > FORMAT:
             raise StoreError("This session was exported by a newer Fewshot Lab. Upgrade to import it.")
-        document = Document.model_validate(upgraded_document(raw) if raw["format"] < 3 else raw)
+        document = Document.model_validate(upgraded_document(raw))
         _check_methods(document)
         settings = {}
         for folder, method in document.folders.items():
@@ -103,7 +111,10 @@ def read_export(path: Path) -> Export:
             if manifest["method"] != base_of(method) or not isinstance(manifest["settings"], dict):
                 raise ValueError(f"its {folder} folder holds another method")
             settings[folder] = manifest["settings"]
-    return Export(document, _within_limits(document.experiment), Folders(path), settings)
+        files = {source.id: source_file(source.id) for source in document.sources}
+        contents = {key: _member(archive, name) for key, name in files.items() if name in archive.NameToInfo}
+    experiment = document.filled([row.line for row in document.rows], contents)
+    return Export(document, _within_limits(experiment), Folders(path), settings)
 
 
 def unpack(
@@ -113,12 +124,12 @@ def unpack(
     check: SettingsCheck,
     kept_with: Callable[[int], tuple[Versions, Students]],
 ) -> int:
-    """Stores the session in an exported file, with its fits, and gives its id."""
+    """Store the session in an exported file, with its fits, and return its id."""
     export = read_export(path)
     document = export.document
-    experiment = replace(export.experiment, namespace=secrets.token_hex(16))
+    experiment = export.experiment.with_setup(namespace=secrets.token_hex(16))
     snapshots = [
-        replace(_within_limits(version.experiment), namespace=experiment.namespace)
+        _within_limits(version.experiment).with_setup(namespace=experiment.setup.namespace)
         for version in document.versions
     ]
     for each in (experiment, *snapshots):
@@ -160,7 +171,12 @@ def unpack(
         for number, student in enumerate(document.students, 1):
             files = export.files.read(student_folder(number), student.files)
             teacher = keys.new(student.teacher_key, None)
-            students.keep(student.method, teacher, files, student.seconds, student.created_at)
+            kept = students.keep(
+                student.method, teacher, files, student.seconds, student.created_at, student.taught_by
+            )
+            for version_number, version in enumerate(document.versions, 1):
+                if version.student == number:
+                    versions.attach_student(version_number, kept.key)
     except BaseException:
         sessions.delete(session_id)
         raise
@@ -168,17 +184,17 @@ def unpack(
 
 
 class _Keys(dict[str, str]):
-    """The key here of each fit that the export names."""
+    """Maps the key of each fit in an export to its key in this database."""
 
     def new(self, exported: str, input_key: str | None) -> str:
-        """Without an `input_key`, it is a fit of other inputs, which nothing will ask for."""
+        """Return a key for an exported fit. Without an `input_key` it is outdated, and gets a random one."""
         key = (input_key or secrets.token_hex(16)) + exported[KEY_LENGTH:]
         return self.setdefault(exported, key) if exported else key
 
 
 @contextmanager
 def _opened(path: Path) -> Iterator[zipfile.ZipFile]:
-    """What goes wrong inside the block is the file's fault."""
+    """Open an export, and report whatever goes wrong inside the block as damage to the file."""
     if not path.is_file():
         raise StoreError(f'There is no file "{path}". {_CURE}')
     if not zipfile.is_zipfile(path):
@@ -222,13 +238,13 @@ def _check_methods(document: Document) -> None:
 
 
 def _within_limits(experiment: Experiment) -> Experiment:
-    parts = parts_of(experiment).values()
-    rows = [example for examples in parts for example in examples]
-    labels = [*count_labels(rows), *experiment.named_classes, *experiment.descriptions]
+    rows = [line.example for line in experiment.table]
+    used = len(experiment.train), len(experiment.test)
+    labels = experiment.class_names
     texts = [text for example in rows for text in (example.row.text, example.row.text_b or "")]
     texts += [*experiment.templates, *experiment.descriptions.values()]
     sizes = {
-        "examples": (max(map(len, parts)), MAX_EXAMPLES),
+        "examples": (max(*used, len(rows) - sum(used)), MAX_EXAMPLES),
         "classes": (len(experiment.classes), MAX_CLASSES),
         "characters in a label": (max(map(len, labels), default=0), MAX_LABEL_WORD_CHARACTERS),
         "characters in a text": (max(map(len, texts), default=0), MAX_TEXT_CHARACTERS),
@@ -239,8 +255,6 @@ def _within_limits(experiment: Experiment) -> Experiment:
                 f"This session has {size:,} {what}, and the limit is {limit:,}. Reduce them where it was "
                 "made, and export it again."
             )
-    if not all(map(experiment.can_use, (*experiment.train, *experiment.test))):
-        raise _damaged("an example lacks its text or its label")
     return experiment
 
 

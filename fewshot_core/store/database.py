@@ -5,12 +5,14 @@ import threading
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from datetime import UTC, datetime, timedelta
+from itertools import count
 from pathlib import Path
 
 import sqlite_utils
 
 from ..core.errors import StoreError
 from .migrations import migrations
+from .schema import FORMAT
 
 _ELSEWHERE = "or choose another file with --db or FEWSHOT_DB. Nothing was changed."
 _CAUSES = {
@@ -35,7 +37,8 @@ class Database:
         """`max_bytes` bounds this file and the fits beside it together."""
         self.path = path.expanduser().absolute()
         self.fits_folder = self.path.with_name(self.path.name + ".fits")
-        self._busy_seconds, self._max_bytes = busy_seconds, max_bytes
+        self._busy_seconds = busy_seconds
+        self._max_bytes = max_bytes
         self._lock = threading.RLock()
         try:
             self.path.parent.mkdir(parents=True, exist_ok=True)
@@ -43,9 +46,9 @@ class Database:
             raise self._error(_CAUSES["SQLITE_CANTOPEN"]) from error
         with self.reading() as db:
             pending = self._check_schema(db)
+            copy = self._copy_aside(db) if pending and db.table_names() else None
         if pending:
-            with self.writing() as db:
-                migrations.apply(db)
+            self._migrate(copy)
 
     @contextmanager
     def reading(self) -> Iterator[sqlite_utils.Database]:
@@ -54,12 +57,12 @@ class Database:
 
     @contextmanager
     def writing(self) -> Iterator[sqlite_utils.Database]:
-        """All or nothing, and on disk when the block ends. IMMEDIATE waits for other writers up front."""
+        """Open a transaction that waits for other writers first, and is on disk when the block ends."""
         with self._transaction("BEGIN IMMEDIATE") as db:
             yield db
 
     def check_room(self, db: sqlite_utils.Database, more_bytes: int = 0) -> None:
-        """Called last in a write that adds users' data, so that a refusal undoes it."""
+        """Raise if the storage is full. Call it last in a write, so that a refusal undoes the write."""
         if self._max_bytes is None:
             return
         pages, free, size = (
@@ -91,8 +94,37 @@ class Database:
                 raise self._error(cause) from error
             raise
 
+    def _copy_aside(self, db: sqlite_utils.Database) -> Path:
+        """Keep the file as the earlier release wrote it, since that release cannot open a migrated one."""
+        stem = f"{self.path.name}.before-format-{FORMAT}"
+        for number in count(1):
+            copy = self.path.with_name(stem if number == 1 else f"{stem}-{number}")
+            try:
+                copy.touch(mode=0o600, exist_ok=False)
+                break
+            except FileExistsError:
+                continue
+            except OSError as error:
+                raise self._error(_CAUSES["SQLITE_READONLY"]) from error
+        try:
+            with closing(sqlite3.connect(copy)) as target:
+                db.conn.backup(target)
+        except BaseException:
+            copy.unlink()
+            raise
+        return copy
+
+    def _migrate(self, copy: Path | None) -> None:
+        try:
+            with self.writing() as db:
+                migrations.apply(db)
+        except StoreError:
+            if copy:  # nothing was changed, and each further try would leave another
+                copy.unlink()
+            raise
+
     def _check_schema(self, db: sqlite_utils.Database) -> bool:
-        """Whether migrations are pending."""
+        """Refuse a file that is not ours or is too new, and return whether migrations are pending."""
         tables = db.table_names()
         applied = set()
         if migrations.migrations_table in tables:

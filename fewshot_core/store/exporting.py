@@ -19,15 +19,16 @@ from .schema import (
     ExportedQuery,
     ExportedStudent,
     ExportedVersion,
+    source_file,
     student_folder,
     version_folder,
 )
-from .students import Students
+from .students import KeptStudent, Students
 from .versions import Versions
 
 
 def describe(session: Session, fits: FitStore) -> Document:
-    """The whole session, but for its versions, its students and its fitted state."""
+    """Return the whole session as a document, but for its versions, its students and its files."""
     experiment = session.experiment
     exported = {}
     for method, key in session.fits.items():
@@ -48,14 +49,26 @@ def describe(session: Session, fits: FitStore) -> Document:
 def pack(
     file: BinaryIO, session: Session, fits: FitStore, versions: Versions, students: Students
 ) -> list[Notice]:
-    """One fit is in memory at a time. One that is damaged is left out, and the notices say which."""
-    document, damaged = describe(session, fits), []
+    """Write the export, one fit at a time. A damaged fit is left out, and the returned notice names it."""
+    document = describe(session, fits)
+    damaged = []
     with zipfile.ZipFile(file, "w") as zipped:
         folders = _Folders(zipped, fits)
         for method, fit in list(document.fits.items()):
             if not folders.add_fit(method, fit.key):
                 del document.fits[method]
                 damaged.append(method)
+        for source in session.experiment.sources:
+            if source.content:
+                folders.write(source_file(source.id), source.content)
+        numbers = {}  # of the exported students, by key
+        for student in students.all():
+            if not (files := fits.files(student.key)):
+                damaged.append(f"the student of {student.method}")
+                continue
+            document.students.append(_exported_student(student, fits, list(files)))
+            numbers[student.key] = len(document.students)
+            folders.add(student_folder(numbers[student.key]), files)
         for version in versions.all():
             is_whole = folders.add_fit(version_folder(version.number), version.fit_key)
             if not is_whole:
@@ -67,22 +80,26 @@ def pack(
                 evidence=version.evidence,
                 key=version.fit_key,
                 seconds=fits.seconds(version.fit_key) if is_whole else None,
+                student=numbers.get(version.student_key or ""),
             )
             document.versions.append(exported)
-        for student in students.all():
-            if not (files := fits.files(student.key)):
-                damaged.append(f"the student of {student.method}")
-                continue
-            about = {name: getattr(student, name) for name in ("method", "teacher_key", "created_at")}
-            seconds = fits.seconds(student.key) or 0.0
-            document.students.append(ExportedStudent(**about, seconds=seconds, files=list(files)))
-            folders.add(student_folder(len(document.students)), files)
         folders.write(archive.DOCUMENT, json.dumps(document.model_dump(), indent=1).encode())
     sentence = (
         f"The fitted files of {', '.join(damaged)} are lost or damaged, and are not in the export. "
         "All the rows and settings are, so they can be fitted again."
     )
     return [Notice("damaged-fits", sentence)] if damaged else []
+
+
+def _exported_student(student: KeptStudent, fits: FitStore, names: list[str]) -> ExportedStudent:
+    return ExportedStudent(
+        method=student.method,
+        teacher_key=student.teacher_key,
+        taught_by=student.taught_by,
+        created_at=student.created_at,
+        seconds=fits.seconds(student.key) or 0.0,
+        files=names,
+    )
 
 
 class _Folders:
@@ -94,7 +111,7 @@ class _Folders:
         self._room = archive.MAX_GROWTH_BYTES
 
     def add_fit(self, folder: str, key: str) -> bool:
-        """Whether it is whole, and so was added."""
+        """Add a fit if its files are whole, and return whether they were."""
         files = self._fits.files(key)
         try:
             Saved.from_files(files)

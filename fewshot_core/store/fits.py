@@ -38,13 +38,13 @@ class FitStore:
         return self.root / key
 
     def seconds(self, key: str) -> float | None:
-        """How long the fit took, or None if there is no such fit."""
+        """Return how long the fit took, or None if there is no such fit."""
         with self._database.reading() as db:
             row = db.execute("SELECT seconds FROM fits WHERE key = ?", [key]).fetchone()
         return row[0] if row and self.folder(key).is_dir() else None
 
     def key_for(self, wanted: str, earlier: str | None) -> str:
-        """The key to use for `wanted`, where the session's latest fit of that method is `earlier`."""
+        """Return the key to use for `wanted`, where the session's latest fit of that method is `earlier`."""
         if earlier and stands_for(earlier, wanted) and self.seconds(earlier) is not None:
             return earlier
         return wanted
@@ -54,7 +54,7 @@ class FitStore:
         return None if seconds is None else Fit(load(self.folder(key)), seconds)
 
     def files(self, key: str) -> dict[str, bytes]:
-        """Nothing, if they are gone."""
+        """Return a fit's files by name, or none if they are gone."""
         try:
             paths = sorted(self.folder(key).glob("[!.]*"))
             return {path.name: path.read_bytes() for path in paths}
@@ -74,7 +74,7 @@ class FitStore:
         kept: bool = False,
         is_claimed_next: bool = False,
     ) -> None:
-        """Only a fit that a session claims, now or next, is stored, or a `kept` one, as of a starter task."""
+        """Store a fit if a session claims it, now or next, or if it is `kept`, as a starter task's is."""
         # Under the database's lock, so that no other process takes the new folder for a leftover.
         try:
             with self._database.writing() as db, writing_in(self.root):

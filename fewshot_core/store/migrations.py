@@ -1,10 +1,11 @@
 """The database's schema. Each step is recorded under its function's name: never rename or edit one."""
 
 import json
+from typing import Any
 
 from sqlite_utils import Database, Migrations
 
-from .old_formats import setup_with_rate, upgraded_row
+from .old_formats import in_format_4, setup_with_rate, upgraded_row
 
 migrations = Migrations("fewshot-lab")
 
@@ -151,3 +152,92 @@ def create_students_receipts_and_undo_steps(db: Database) -> None:
     """
     for statement in statements.split(";"):
         db.execute(statement)
+
+
+@migrations()
+def give_sessions_sources_and_classes_with_ids(db: Database) -> None:
+    statements = """
+        CREATE TABLE rows (
+            session_id INTEGER NOT NULL REFERENCES sessions (id) ON DELETE CASCADE,
+            id INTEGER NOT NULL,
+            split TEXT NOT NULL,
+            fields TEXT NOT NULL,
+            labels TEXT NOT NULL,
+            origin TEXT NOT NULL,
+            unchecked TEXT NOT NULL,
+            source INTEGER NOT NULL,
+            sheet TEXT NOT NULL,
+            row_number INTEGER NOT NULL,
+            PRIMARY KEY (session_id, id)
+        );
+        CREATE TABLE files (
+            session_id INTEGER NOT NULL REFERENCES sessions (id) ON DELETE CASCADE,
+            source INTEGER NOT NULL,
+            content BLOB NOT NULL,
+            PRIMARY KEY (session_id, source)
+        );
+        ALTER TABLE sessions ADD COLUMN summary TEXT
+    """
+    for statement in statements.split(";"):
+        db.execute(statement)
+    for session_id, setup in db.execute("SELECT id, setup FROM sessions").fetchall():
+        _upgrade_session(db, session_id, json.loads(setup))
+    db.execute("DROP TABLE examples")
+
+
+def _upgrade_session(db: Database, session_id: int, setup: dict[str, Any]) -> None:
+    old: dict[str, Any] = {"setup": setup}
+    query = "SELECT split, fields, labels, id, origin FROM examples WHERE session_id = ? ORDER BY position"
+    for part, fields, labels, row_id, origin in db.execute(query, [session_id]).fetchall():
+        row = {"fields": json.loads(fields), "labels": json.loads(labels), "id": row_id, "origin": origin}
+        old.setdefault(part, []).append(row)
+    held = {
+        (table, column, place): json.loads(snapshot)
+        for table, column in (("versions", "experiment"), ("undo_steps", "earlier"))
+        for place, snapshot in db.execute(
+            f"SELECT rowid, {column} FROM {table} WHERE session_id = ?", [session_id]
+        )
+    }
+    session, *snapshots = in_format_4(old, list(held.values()))
+    for row in session.pop("rows"):
+        cells = [row["id"], row["split"], json.dumps(row["fields"]), json.dumps(row["labels"]), row["origin"]]
+        db.execute("INSERT INTO rows VALUES (?, ?, ?, ?, ?, ?, '[]', 1, '', 0)", [session_id, *cells])
+    db.execute("UPDATE sessions SET setup = ? WHERE id = ?", [json.dumps(session), session_id])
+    for (table, column, place), snapshot in zip(held, snapshots, strict=True):
+        db.execute(f"UPDATE {table} SET {column} = ? WHERE rowid = ?", [json.dumps(snapshot), place])
+
+
+@migrations()
+def let_a_version_name_its_student(db: Database) -> None:
+    statements = """
+        ALTER TABLE students RENAME TO old_students;
+        CREATE TABLE students (
+            session_id INTEGER NOT NULL REFERENCES sessions (id) ON DELETE CASCADE,
+            teacher_key TEXT NOT NULL,
+            method TEXT NOT NULL,
+            key TEXT NOT NULL,
+            created_at TEXT NOT NULL,
+            taught_by TEXT NOT NULL DEFAULT '',
+            PRIMARY KEY (session_id, key)
+        );
+        INSERT INTO students SELECT *, '' FROM old_students ORDER BY rowid;
+        DROP TABLE old_students;
+        ALTER TABLE versions ADD COLUMN student_key TEXT;
+        UPDATE versions SET student_key = (
+            SELECT key FROM students WHERE session_id = versions.session_id AND teacher_key = versions.fit_key
+        )
+    """
+    for statement in statements.split(";"):
+        db.execute(statement)
+
+
+@migrations()
+def create_written_predictions(db: Database) -> None:
+    db.execute(
+        """CREATE TABLE written_predictions (
+            session_id INTEGER NOT NULL REFERENCES sessions (id) ON DELETE CASCADE,
+            number INTEGER NOT NULL,
+            digests BLOB NOT NULL,
+            PRIMARY KEY (session_id, number)
+        )"""
+    )

@@ -23,7 +23,7 @@ class Receipt:
 
 @contextmanager
 def applying(outbox: str, number: int) -> Iterator[None]:
-    """What this thread saves inside the block is that command's doing."""
+    """Attribute whatever this thread saves inside the block to that command."""
     token = _command.set((outbox, number))
     try:
         yield
@@ -32,6 +32,7 @@ def applying(outbox: str, number: int) -> Iterator[None]:
 
 
 def under_way() -> dict[str, int]:
+    """Return the number of the command that this thread is carrying out, by its outbox."""
     command = _command.get()
     return dict([command]) if command else {}
 

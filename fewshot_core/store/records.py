@@ -1,11 +1,11 @@
 """A stored session, as the rest of the program sees it."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from ..core.rows import Example, Line, Row
+from ..core.rows import Row
 from ..evaluation.experiment import Experiment
-from ..labelling.undoing import Step
+from ..labelling.undoing import UndoStep
 
 
 @dataclass(frozen=True)
@@ -48,31 +48,23 @@ class Session:
     runs: tuple[Run, ...] = ()
     fits: dict[str, str] = field(default_factory=dict)  # each method's latest fit, which may be out of date
     training: dict[str, str] = field(default_factory=dict)  # fits that were started and did not end
-    steps: tuple[Step, ...] = ()  # the way back from its latest edits, the last one last
+    steps: tuple[UndoStep, ...] = ()  # the way back from its latest edits, the last one last
     commands: dict[str, int] = field(default_factory=dict)  # to get a receipt: the last of each outbox
 
 
 @dataclass(frozen=True)
 class Listing:
+    """What a list of sessions shows of one."""
+
     id: int
     name: str
+    title: str  # the name, with the session's number where another has the same name
+    created_at: str
     updated_at: str
     model: str | None
     examples: int
     classes: int
+    class_names: list[str]  # the first few
+    files: list[str]  # the names of its sources
     queries: int
     accuracy: dict[str, float]  # by method, of the session as it stands
-
-
-def parts_of(experiment: Experiment) -> dict[str, tuple[Example, ...]]:
-    """Every row, under the name of its part in the database and in an export."""
-    return {
-        "train": experiment.train,
-        "test": experiment.test,
-        "unfinished_train": _in_split(experiment.unfinished, "train"),
-        "unfinished_test": _in_split(experiment.unfinished, "test"),
-    }
-
-
-def _in_split(lines: Iterable[Line], split: str) -> tuple[Example, ...]:
-    return tuple(line.example for line in lines if line.split == split)

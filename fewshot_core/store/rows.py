@@ -1,60 +1,69 @@
-"""Reads and writes a session's rows. With a large pool, one label must not mean writing them all again."""
+"""Reads and writes a session's rows and files. In a large table, one label must not rewrite every row."""
 
 import json
-from collections import defaultdict
 from collections.abc import Sequence
 
 import sqlite_utils
 
-from ..core.rows import Example, Origin, Row
-from .schema import Parts
+from ..core.rows import Example, Line, Origin, Row
+from ..evaluation.experiment import Source
 
-_PART = "session_id = ? AND split = ?"
-
-
-def read_rows(db: sqlite_utils.Database, session_id: int) -> Parts:
-    parts = defaultdict(list)
-    query = "SELECT split, fields, labels, id, origin FROM examples WHERE session_id = ? ORDER BY position"
-    for part, fields, labels, row_id, origin in db.execute(query, [session_id]):
-        parts[part].append(Example(Row.of(json.loads(fields)), json.loads(labels), row_id, Origin(origin)))
-    return parts
+_COLUMNS = "id, split, fields, labels, origin, unchecked, source, sheet, row_number"
 
 
-def write_rows(db: sqlite_utils.Database, session_id: int, saved: Parts, wanted: Parts) -> None:
-    for part, new in wanted.items():
-        where, old = (session_id, part), saved.get(part, ())
-        start = _shared(old, new)
-        end = _shared(old[start:][::-1], new[start:][::-1])
-        added = new[start : len(new) - end]
-        freed = _column(db, "position", where, start, len(old) - end - start)
-        # Rows that were stored without ids all get new ones after they are read.
-        if len(added) > len(freed) or _column(db, "id", where, 0, 1) != [example.id for example in old[:1]]:
-            db.execute(f"DELETE FROM examples WHERE {_PART}", where)
-            freed, added = list(range(len(new))), new
-        else:
-            db.conn.executemany(
-                f"DELETE FROM examples WHERE {_PART} AND position = ?", ((*where, p) for p in freed)
-            )
-        db.conn.executemany(
-            """INSERT INTO examples (session_id, split, position, fields, labels, id, origin)
-            VALUES (?, ?, ?, ?, ?, ?, ?)""",
-            (
-                (*where, p, json.dumps(e.row.as_dict()), json.dumps(e.labels), e.id, e.origin.value)
-                for p, e in zip(freed, added, strict=False)
-            ),
-        )
+def read_rows(db: sqlite_utils.Database, session_id: int) -> tuple[Line, ...]:
+    stored = db.execute(f"SELECT {_COLUMNS} FROM rows WHERE session_id = ? ORDER BY id", [session_id])
+    table = []
+    for row_id, split, fields, labels, origin, unchecked, source, sheet, row_number in stored:
+        row = Row.of(json.loads(fields))
+        example = Example(row, json.loads(labels), row_id, Origin(origin), tuple(json.loads(unchecked)))
+        table.append(Line(split, example, source, (sheet, row_number)))
+    return tuple(table)
 
 
-def _column(
-    db: sqlite_utils.Database, name: str, where: tuple[int, str], start: int, count: int
-) -> list[int]:
-    query = f"SELECT {name} FROM examples WHERE {_PART} ORDER BY position LIMIT ? OFFSET ?"
-    return [value for (value,) in db.execute(query, (*where, count, start))]
-
-
-def _shared(old: Sequence[Example], new: Sequence[Example]) -> int:
-    """How many rows they begin with alike."""
-    differing = (
-        i for i, (a, b) in enumerate(zip(old, new, strict=False)) if a is not b and (a, a.id) != (b, b.id)
+def write_rows(
+    db: sqlite_utils.Database, session_id: int, saved: Sequence[Line], wanted: Sequence[Line]
+) -> None:
+    """Write only the rows in which `wanted` differs from `saved`."""
+    left = {line.example.id: line for line in saved}
+    changed = []
+    for line in wanted:
+        earlier = left.pop(line.example.id, None)
+        if earlier is not line and earlier != line:
+            changed.append((session_id, *_values(line)))
+    db.conn.executemany("DELETE FROM rows WHERE session_id = ? AND id = ?", ((session_id, i) for i in left))
+    db.conn.executemany(
+        f"INSERT OR REPLACE INTO rows (session_id, {_COLUMNS}) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", changed
     )
-    return next(differing, min(len(old), len(new)))
+
+
+def read_contents(db: sqlite_utils.Database, session_id: int) -> dict[int, bytes]:
+    """Return the file of each source that has one, by the source's id."""
+    return dict(db.execute("SELECT source, content FROM files WHERE session_id = ?", [session_id]))
+
+
+def write_contents(
+    db: sqlite_utils.Database, session_id: int, saved: Sequence[Source], wanted: Sequence[Source]
+) -> None:
+    """Store the files of new sources, and delete those of sources that are gone."""
+    before = {source.id: source.content for source in saved if source.content}
+    after = {source.id: source.content for source in wanted if source.content}
+    for source_id in before.keys() - after.keys():
+        db.execute("DELETE FROM files WHERE session_id = ? AND source = ?", [session_id, source_id])
+    for source_id, content in after.items():
+        if before.get(source_id) != content:
+            db.execute("INSERT OR REPLACE INTO files VALUES (?, ?, ?)", [session_id, source_id, content])
+
+
+def _values(line: Line) -> tuple[object, ...]:
+    example = line.example
+    return (
+        example.id,
+        line.split,
+        json.dumps(example.row.as_dict()),
+        json.dumps(example.labels),
+        example.origin.value,
+        json.dumps(example.unchecked),
+        line.source,
+        *line.position,
+    )

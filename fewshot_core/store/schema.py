@@ -1,19 +1,18 @@
 """The one description of what is stored: in the database, in a version and in an export's session.json."""
 
 from collections.abc import Mapping, Sequence
+from itertools import pairwise
 from typing import Annotated, Any, Self
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-from ..core.rows import Example, Line, Origin, Row
-from ..evaluation.experiment import Experiment
+from ..core.rows import Example, Line, Origin, Row, Split
+from ..evaluation.experiment import Experiment, LastIds, Setup, Source, SourceKind, TaskClass
 from ..evaluation.metrics import Score
-from .records import Run, SavedPrediction, parts_of
+from ..readers import Columns
+from .records import Run, SavedPrediction
 
-FORMAT = 3
-PARTS = tuple(parts_of(Experiment()))
-
-Parts = Mapping[str, Sequence[Example]]
+FORMAT = 4
 
 _Count = Annotated[int, Field(ge=0, lt=2**53)]
 _Key = Annotated[str, Field(pattern="^[0-9a-f]{0,48}$")]  # empty where an older format did not say
@@ -24,77 +23,109 @@ class _Checked(BaseModel):
     model_config = ConfigDict(allow_inf_nan=False)
 
 
-class Setup(_Checked):
-    """All of an experiment but its rows. Whatever an older format lacks has a default."""
+class StoredSource(_Checked):
+    """A source without its file, which is stored once beside the session."""
 
-    templates: tuple[str, ...]
-    label_words: dict[str, tuple[str, ...]]
-    methods: tuple[str, ...]
-    settings: dict[str, dict[str, Any]]
-    seed: int
-    model: str | None
-    revision: str | None
-    limit: Annotated[int, Field(gt=0)] | None
-    prompt_was_chosen: bool
-    namespace: str = ""
-    is_multi_label: bool = False
-    descriptions: dict[str, str] = {}
-    columns: tuple[str, str, str] = Experiment.columns
-    own_templates: tuple[str, ...] = ()
-    offshoots: dict[str, str] = {}
-    named_classes: tuple[str, ...] = ()
-    max_error: Annotated[float, Field(gt=0, lt=1)] | None = None
-    wanted_tests: _Count = 0
-    model_is_default: bool = False
-    last_id: _Count = 0
-
-    @classmethod
-    def of(cls, experiment: Experiment) -> Self:
-        return cls(**{name: getattr(experiment, name) for name in cls.model_fields})
-
-    def with_rows(self, parts: Parts) -> Experiment:
-        unfinished = [Line("train", example) for example in parts.get("unfinished_train", ())]
-        unfinished += [Line("test", example) for example in parts.get("unfinished_test", ())]
-        return Experiment(
-            train=tuple(parts.get("train", ())),
-            test=tuple(parts.get("test", ())),
-            unfinished=tuple(sorted(unfinished, key=lambda line: line.example.id)),
-            **dict(self),
-        )
+    id: _Count
+    name: str
+    kind: SourceKind
+    columns: Columns
 
 
 class StoredRow(_Checked):
+    id: _Count
+    split: Split
     fields: dict[str, str]
     labels: tuple[str, ...] | None  # null while not labelled, and [] for "none of these"
     origin: Origin
-    id: _Count
+    unchecked: tuple[str, ...] = ()
+    source: _Count = 0
+    position: tuple[str, _Count] = ("", 0)
 
     @classmethod
-    def of(cls, example: Example) -> Self:
-        return cls(fields=example.row.as_dict(), labels=example.labels, origin=example.origin, id=example.id)
+    def of(cls, line: Line) -> Self:
+        example = line.example
+        return cls(
+            id=example.id,
+            split=line.split,
+            fields=example.row.as_dict(),
+            labels=example.labels,
+            origin=example.origin,
+            unchecked=example.unchecked,
+            source=line.source,
+            position=line.position,
+        )
 
     @property
-    def example(self) -> Example:
-        return Example(Row.of(self.fields), self.labels, self.id, self.origin)
+    def line(self) -> Line:
+        example = Example(Row.of(self.fields), self.labels, self.id, self.origin, self.unchecked)
+        return Line(self.split, example, self.source, self.position)
 
 
-class Snapshot(_Checked):
-    """An experiment, whole."""
+class Outline(_Checked):
+    """All of an experiment but its rows and files."""
 
     setup: Setup
-    train: list[StoredRow]
-    test: list[StoredRow]
-    unfinished_train: list[StoredRow] = []
-    unfinished_test: list[StoredRow] = []
+    classes: tuple[TaskClass, ...]
+    sources: tuple[StoredSource, ...]
+    last_ids: LastIds
 
     @classmethod
     def of(cls, experiment: Experiment, **more: Any) -> Self:
-        rows = {part: list(map(StoredRow.of, examples)) for part, examples in parts_of(experiment).items()}
-        return cls(setup=Setup.of(experiment), **rows, **more)
+        sources = [
+            StoredSource(id=s.id, name=s.name, kind=s.kind, columns=s.columns) for s in experiment.sources
+        ]
+        return cls(
+            setup=experiment.setup,
+            classes=experiment.class_list,
+            sources=tuple(sources),
+            last_ids=experiment.last_ids,
+            **more,
+        )
+
+    def filled(self, table: Sequence[Line], contents: Mapping[int, bytes]) -> Experiment:
+        """Return the experiment with these rows, and with the files in `contents` by source id."""
+        sources = (Source(s.id, s.name, s.kind, s.columns, contents.get(s.id, b"")) for s in self.sources)
+        return Experiment(
+            table=tuple(table),
+            class_list=self.classes,
+            sources=tuple(sources),
+            setup=self.setup,
+            last_ids=self.last_ids,
+        )
+
+
+class Snapshot(Outline):
+    """An experiment with its rows, but without the files of its sources."""
+
+    rows: list[StoredRow]
+
+    @classmethod
+    def of(cls, experiment: Experiment, **more: Any) -> Self:
+        return super().of(experiment, rows=list(map(StoredRow.of, experiment.table)), **more)
 
     @property
     def experiment(self) -> Experiment:
-        return self.setup.with_rows({part: [row.example for row in getattr(self, part)] for part in PARTS})
+        return self.filled([row.line for row in self.rows], {})
+
+    @model_validator(mode="after")
+    def _check_references(self) -> Self:
+        """An imported file may hold anything, and every edit relies on these."""
+        _check_ids("row", [row.id for row in self.rows], self.last_ids.row)
+        _check_ids("class", sorted(each.id for each in self.classes), self.last_ids.task_class)
+        _check_ids("source", sorted(each.id for each in self.sources), self.last_ids.source)
+        names = {each.name for each in self.classes}
+        if len(names) < len(self.classes) or any(each.colour < 0 for each in self.classes):
+            raise ValueError("two classes have one name, or a class has no colour")
+        sources = {0, *(source.id for source in self.sources)}
+        for row in self.rows:
+            if not names.issuperset((*(row.labels or ()), *row.unchecked)) or row.source not in sources:
+                raise ValueError(f"row {row.id} names a class or a source that is not listed")
+        limit = self.setup.limit
+        rate = self.setup.max_error
+        if (limit is not None and limit < 1) or (rate is not None and not 0 < rate < 1):
+            raise ValueError("the limit or the error rate is out of range")
+        return self
 
 
 class ExportedQuery(_Checked):
@@ -117,11 +148,13 @@ class ExportedVersion(Snapshot):
     evidence: dict[str, Any]
     key: _Key
     seconds: float | None  # null where its files were lost or damaged
+    student: int | None = None  # the number of its student in the export, from 1
 
 
 class ExportedStudent(_Checked):
     method: str
     teacher_key: _Key
+    taught_by: str = ""
     created_at: str
     seconds: float
     files: list[_FileName]
@@ -140,7 +173,7 @@ class Document(Snapshot):
 
     @property
     def folders(self) -> dict[str, str]:
-        """The method of the saved classifier in each of the zip's folders."""
+        """The zip's folders that hold a saved classifier, each with the name of its method."""
         numbered = {
             version_folder(number): version.method
             for number, version in enumerate(self.versions, 1)
@@ -155,3 +188,12 @@ def version_folder(number: int) -> str:
 
 def student_folder(number: int) -> str:
     return f"students/{number}"
+
+
+def source_file(source_id: int) -> str:
+    return f"sources/{source_id}"
+
+
+def _check_ids(kind: str, ids: Sequence[int], last: int) -> None:
+    if last >= 2**53 or any(earlier >= later for earlier, later in pairwise([0, *ids, last + 1])):
+        raise ValueError(f"the {kind} ids are repeated or out of order")

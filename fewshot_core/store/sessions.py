@@ -1,7 +1,7 @@
 """Sessions in SQLite. Every operation checks who is asking, and every write which version they have."""
 
 import json
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import asdict, astuple, fields, replace
 from typing import Any
@@ -11,17 +11,18 @@ import sqlite_utils
 from ..core.errors import InputError
 from ..core.rows import Row
 from ..evaluation.experiment import Experiment
-from ..labelling.undoing import Step
+from ..labelling.undoing import UndoStep
 from .database import Database, timestamp
 from .fits import FitStore
 from .receipts import Receipt, read_receipt, under_way, write_receipts
-from .records import Listing, Run, SavedPrediction, SavedQuery, Session, parts_of
-from .rows import read_rows, write_rows
-from .schema import Setup, Snapshot
+from .records import Listing, Run, SavedPrediction, SavedQuery, Session
+from .rows import read_contents, read_rows, write_contents, write_rows
+from .schema import Outline, Snapshot
 
 STORED_UNDO_STEPS = 10
 MAX_NAME_CHARACTERS = 120
 MAX_SESSIONS_PER_VISITOR = 50
+_LISTED_CLASSES = 5
 
 
 class NoSuchSession(InputError):
@@ -39,7 +40,8 @@ class Sessions:
     """The sessions of one visitor. With no `owner`, those of the machine's own user, who sees them all."""
 
     def __init__(self, database: Database, owner: str | None = None) -> None:
-        self._database, self.owner = database, owner
+        self._database = database
+        self.owner = owner
 
     def create(self, session: Session, copy_of: int | None = None) -> int:
         """Store `session` under a new id. As a `copy_of` another, it has that one's versions and students."""
@@ -57,7 +59,7 @@ class Sessions:
         return int(session_id)
 
     def save(self, saved: Session, wanted: Session) -> int:
-        """Write where `wanted` differs from `saved`, and add its queries and runs. Gives the version."""
+        """Write how `wanted` differs from `saved`, add its queries and runs, and return its version."""
         is_edit = wanted.experiment != saved.experiment
         with self._database.writing() as db:
             self._row(db, saved.id, saved.version)
@@ -67,6 +69,7 @@ class Sessions:
         return saved.version + is_edit
 
     def check(self, session_id: int, version: int) -> None:
+        """Raise if the session is gone, or no longer has that version."""
         with self._database.reading() as db:
             self._row(db, session_id, version)
 
@@ -78,39 +81,43 @@ class Sessions:
             fits, training = (
                 {x["method"]: x[key] for x in links if x[key]} for key in ("fit_key", "training_key")
             )
-            queries, runs = _read_queries(db, session_id), _read_runs(db, session_id)
+            queries = _read_queries(db, session_id)
+            runs = _read_runs(db, session_id)
             steps = _read_steps(db, session_id)
         return Session(
             row["name"], experiment, session_id, row["version"], queries, runs, fits, training, steps
         )
 
     def receipt(self, outbox: str) -> Receipt | None:
-        """Of the last command from that outbox whose effect is stored."""
+        """Return the receipt for the last command from that outbox whose effect is stored."""
         with self._database.reading() as db:
             return read_receipt(db, outbox, self.owner)
 
     def listing(self) -> list[Listing]:
-        """Latest first."""
+        """Return the sessions, with the one that was changed last first."""
         with self._database.reading() as db:
-            rows = db.query(
-                """SELECT id, name, updated_at, run_key, json_extract(setup, '$.model') AS model,
-                    (SELECT count(*) FROM examples WHERE session_id = s.id AND split = 'train') AS examples,
-                    (SELECT count(*) FROM (
-                        SELECT label.value FROM examples, json_each(labels) AS label
-                        WHERE session_id = s.id AND split = 'train'
-                        UNION SELECT key FROM json_each(setup, '$.descriptions'))) AS classes,
-                    (SELECT count(*) FROM queries WHERE session_id = s.id) AS queries
-                FROM sessions s WHERE :owner IS NULL OR owner = :owner ORDER BY updated_at DESC, id DESC""",
-                {"owner": self.owner},
+            rows = list(
+                db.query(
+                    """SELECT id, name, created_at, updated_at, run_key, summary,
+                        (SELECT count(*) FROM queries WHERE session_id = s.id) AS queries
+                    FROM sessions s WHERE :owner IS NULL OR owner = :owner
+                    ORDER BY updated_at DESC, id DESC""",
+                    {"owner": self.owner},
+                )
             )
-            listed = []
-            for row in list(rows):
-                key = row.pop("run_key") or _read_experiment(db, self._row(db, row["id"])).run_key
-                accuracy = {
-                    run.method: run.accuracy for run in _read_runs(db, row["id"]) if run.run_key == key
-                }
-                listed.append(Listing(**row, accuracy=accuracy))
-            return listed
+            names = Counter(row["name"] for row in rows)
+            return [self._listed(db, row, is_namesake=names[row["name"]] > 1) for row in rows]
+
+    def sharing_source(self, content: bytes) -> list[int]:
+        """Return the ids of the sessions that were given this very file, oldest first."""
+        with self._database.reading() as db:
+            found = db.execute(
+                """SELECT DISTINCT id FROM sessions JOIN files ON session_id = id
+                WHERE (:owner IS NULL OR owner = :owner)
+                    AND length(content) = length(:content) AND content = :content ORDER BY id""",
+                {"owner": self.owner, "content": content},
+            )
+            return [session_id for (session_id,) in found]
 
     def duplicate(self, session_id: int, name: str | None = None) -> int:
         session = self.get(session_id)
@@ -118,7 +125,7 @@ class Sessions:
         return self.create(replace(copy, commands=under_way()), copy_of=session_id)
 
     def delete(self, session_id: int) -> None:
-        """Its fits go too, outdated ones included, since they hold its texts. Those in use elsewhere stay."""
+        """Delete a session and the fits that only it uses, outdated ones too, since they hold its texts."""
         with self._database.writing() as db:
             self._row(db, session_id)
             db.execute("DELETE FROM sessions WHERE id = ?", [session_id])
@@ -136,7 +143,7 @@ class Sessions:
             return _read_queries(db, session_id)
 
     def latest_query_id(self, session_id: int) -> int:
-        """0 without any."""
+        """Return the id of the session's last saved query, or 0 without any."""
         with self._database.reading() as db:
             query = "SELECT coalesce(max(id), 0) FROM queries WHERE session_id = ?"
             return int(db.execute(query, [session_id]).fetchone()[0])
@@ -154,6 +161,18 @@ class Sessions:
             if db.table("queries").count_where("id = ? AND session_id = ?", [query_id, session_id]):
                 _write_prediction(db, query_id, method, prediction)
 
+    def _listed(self, db: sqlite_utils.Database, row: dict[str, Any], is_namesake: bool) -> Listing:
+        run_key = row.pop("run_key")
+        if stored := row.pop("summary"):
+            summary = json.loads(stored)
+        else:  # it has not been changed since it was migrated
+            experiment = _read_experiment(db, self._row(db, row["id"]))
+            summary = _summary(experiment)
+            run_key = experiment.run_key
+        accuracy = {run.method: run.accuracy for run in _read_runs(db, row["id"]) if run.run_key == run_key}
+        title = f"{row['name']} (no. {row['id']})" if is_namesake else row["name"]
+        return Listing(**row, **summary, title=title, accuracy=accuracy)
+
     def _row(self, db: sqlite_utils.Database, session_id: int, version: int | None = None) -> dict[str, Any]:
         row = check_owner(db, session_id, self.owner)
         if version not in (None, row["version"]):
@@ -162,7 +181,7 @@ class Sessions:
 
 
 def check_owner(db: sqlite_utils.Database, session_id: int, owner: str | None) -> dict[str, Any]:
-    """The session's row. Another visitor's is as good as absent."""
+    """Return the session's row. Another visitor's session is treated as absent."""
     rows = list(db.table("sessions").rows_where("id = ?", [session_id])) if 0 < session_id < 2**63 else []
     if not rows or owner not in (None, rows[0]["owner"]):
         raise NoSuchSession(session_id)
@@ -176,16 +195,20 @@ def clean_name(name: str) -> str:
 
 
 def _write_changes(db: sqlite_utils.Database, saved: Session | None, wanted: Session) -> None:
-    """Only what differs, so that two tabs on one version never undo each other's work."""
-    session_id, experiment, row = wanted.id, wanted.experiment, dict[str, Any]()
+    """Write only what differs, so that two tabs on one version never undo each other's work."""
+    session_id = wanted.id
+    experiment = wanted.experiment
+    row: dict[str, Any] = {}
     if not saved or wanted.name != saved.name:
         row["name"] = clean_name(wanted.name)
     if not saved or experiment != saved.experiment:
-        setup = json.dumps(Setup.of(experiment).model_dump())
-        row |= {"setup": setup, "run_key": experiment.run_key, "version": wanted.version}
-        stored, rows = parts_of(saved.experiment) if saved else {}, parts_of(experiment)
-        if stored != rows:
-            write_rows(db, session_id, stored, rows)
+        row["setup"] = json.dumps(Outline.of(experiment).model_dump())
+        row["summary"] = json.dumps(_summary(experiment))
+        row |= {"run_key": experiment.run_key, "version": wanted.version}
+        stored = saved.experiment if saved else Experiment()
+        if stored.table is not experiment.table:
+            write_rows(db, session_id, stored.table, experiment.table)
+        write_contents(db, session_id, stored.sources, experiment.sources)
     if not saved or wanted.steps is not saved.steps:
         _write_steps(db, saved.steps if saved else (), wanted)
     write_receipts(db, wanted.commands, session_id, wanted.version)
@@ -215,11 +238,23 @@ def _write_changes(db: sqlite_utils.Database, saved: Session | None, wanted: Ses
         )
 
 
+def _summary(experiment: Experiment) -> dict[str, Any]:
+    """Return what a listing shows of an experiment, so that listing need not read any rows."""
+    return {
+        "model": experiment.model,
+        "examples": len(experiment.train),
+        "classes": len(experiment.classes),
+        "class_names": list(experiment.classes[:_LISTED_CLASSES]),
+        "files": [source.name for source in experiment.sources],
+    }
+
+
 def _read_experiment(db: sqlite_utils.Database, session: dict[str, Any]) -> Experiment:
-    return Setup.model_validate(json.loads(session["setup"])).with_rows(read_rows(db, session["id"]))
+    outline = Outline.model_validate(json.loads(session["setup"]))
+    return outline.filled(read_rows(db, session["id"]), read_contents(db, session["id"]))
 
 
-def _write_steps(db: sqlite_utils.Database, saved: Sequence[Step], wanted: Session) -> None:
+def _write_steps(db: sqlite_utils.Database, saved: Sequence[UndoStep], wanted: Session) -> None:
     before = {step.number: step for step in saved[-STORED_UNDO_STEPS:]}
     after = {step.number: step for step in wanted.steps[-STORED_UNDO_STEPS:]}
     db.execute(
@@ -233,10 +268,10 @@ def _write_steps(db: sqlite_utils.Database, saved: Sequence[Step], wanted: Sessi
             db.execute("INSERT OR REPLACE INTO undo_steps VALUES (?, ?, ?, ?, ?)", values)
 
 
-def _read_steps(db: sqlite_utils.Database, session_id: int) -> tuple[Step, ...]:
+def _read_steps(db: sqlite_utils.Database, session_id: int) -> tuple[UndoStep, ...]:
     query = "SELECT number, what, earlier, returned FROM undo_steps WHERE session_id = ? ORDER BY number"
     return tuple(
-        Step(
+        UndoStep(
             number, what, Snapshot.model_validate(json.loads(earlier)).experiment, tuple(json.loads(returned))
         )
         for number, what, earlier, returned in db.execute(query, [session_id])

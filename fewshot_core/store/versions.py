@@ -11,7 +11,7 @@ from .database import Database, timestamp
 from .schema import Snapshot
 from .sessions import check_owner
 
-_LISTED = """number, method, fit_key, created_at, examples, evidence,
+_LISTED = """number, method, fit_key, created_at, examples, evidence, student_key,
     json_extract(experiment, '$.setup.max_error') AS max_error"""
 
 
@@ -22,15 +22,18 @@ class Version:
     fit_key: str
     created_at: str
     examples: int
-    evidence: Mapping[str, Any]  # its rule for handing over, and the answers that this rests on
+    evidence: Mapping[str, Any]  # its review rule, and the answers that this rests on
     max_error: float | None
+    student_key: str | None = None
 
 
 class Versions:
-    """Those of one session, whose `owner` is as for `Sessions`."""
+    """The versions of one session, whose `owner` is as for `Sessions`."""
 
     def __init__(self, database: Database, owner: str | None, session_id: int) -> None:
-        self._database, self._owner, self._session_id = database, owner, session_id
+        self._database = database
+        self._owner = owner
+        self._session_id = session_id
 
     def add(
         self,
@@ -40,12 +43,12 @@ class Versions:
         experiment: Experiment,
         made_at: str | None = None,
     ) -> int:
-        """Gives its number. The same fit under the same rule as the last is no new version.
+        """Store a version and return its number. The same fit and rule as the last is no new version.
 
         One that was `made_at` another time is being imported, and its fit follows.
         """
-        labelled = tuple(line for line in experiment.unfinished if line.example.labels is not None)
-        snapshot = json.dumps(Snapshot.of(replace(experiment, unfinished=labelled)).model_dump())
+        labelled = tuple(line for line in experiment.table if line.example.labels is not None)
+        snapshot = json.dumps(Snapshot.of(replace(experiment, table=labelled)).model_dump())
         with self._database.writing() as db:
             last = self._rows(db, _LISTED)[-1:]
             is_same = last and (last[0]["fit_key"], last[0]["evidence"]) == (fit_key, json.dumps(evidence))
@@ -54,14 +57,32 @@ class Versions:
             if made_at is None and not db.table("fits").count_where("key = ?", [fit_key]):
                 raise StoreError("This fit is not saved yet. Wait until the page says so, then try again.")
             number = last[0]["number"] + 1 if last else 1
-            about = made_at or timestamp(), len(experiment.train), json.dumps(evidence), snapshot
-            values = [self._session_id, number, method, fit_key, *about]
-            db.execute("INSERT INTO versions VALUES (?, ?, ?, ?, ?, ?, ?, ?)", values)
+            row = {
+                "session_id": self._session_id,
+                "number": number,
+                "method": method,
+                "fit_key": fit_key,
+                "created_at": made_at or timestamp(),
+                "examples": len(experiment.train),
+                "evidence": json.dumps(evidence),
+                "experiment": snapshot,
+            }
+            db.table("versions").insert(row)
             self._database.check_room(db)
         return number
 
+    def attach_student(self, number: int, key: str) -> None:
+        """Give a version its student, unless it has one: a saved version never changes its answers."""
+        with self._database.writing() as db:
+            check_owner(db, self._session_id, self._owner)
+            db.execute(
+                """UPDATE versions SET student_key = ?
+                WHERE session_id = ? AND number = ? AND student_key IS NULL""",
+                [key, self._session_id, number],
+            )
+
     def all(self) -> list[Version]:
-        """Earliest first."""
+        """Return the versions, earliest first."""
         with self._database.reading() as db:
             return [_version(row) for row in self._rows(db, _LISTED)]
 
@@ -69,7 +90,7 @@ class Versions:
         return _version(self._one(_LISTED, number))
 
     def experiment(self, number: int) -> Experiment:
-        """As it was, but for the rows that had no label."""
+        """Return a version's experiment, without its unlabelled rows and its sources' files."""
         return Snapshot.model_validate(json.loads(self._one("experiment", number)["experiment"])).experiment
 
     def _one(self, columns: str, number: int) -> dict[str, Any]:

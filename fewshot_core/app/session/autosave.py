@@ -12,7 +12,7 @@ from ...core.rows import Row
 from ...evaluation.experiment import Experiment
 from ...evaluation.metrics import Score
 from ...evaluation.scoring import Fit
-from ...labelling.undoing import Step
+from ...labelling.undoing import UndoStep
 from ...methods.registry import base_of
 from ...store.database import timestamp
 from ...store.receipts import under_way
@@ -25,11 +25,13 @@ _WORDS_NAMED = 6
 
 class Autosave:
     def __init__(self, lab: Lab, sessions: Sessions, session: Session) -> None:
-        self.sessions, self._lab = sessions, lab
+        self.sessions = sessions
+        self._lab = lab
         self.wanted = replace(session, queries=(), runs=())  # which hold only those still to be added
         self._saved = self.wanted if session.id else None
         self.notice = ""
-        self.has_failed = self.is_behind = False
+        self.has_failed = False
+        self.is_behind = False
         self.writes = 0
         # The id of the latest saved query, whichever tab saved it: this tab's next fit must answer them all.
         self.queries_added = max((query.id for query in session.queries), default=0)
@@ -51,9 +53,9 @@ class Autosave:
         experiment: Experiment | None = None,
         name: str | None = None,
         query: Row | None = None,
-        steps: tuple[Step, ...] | None = None,
+        steps: tuple[UndoStep, ...] | None = None,
     ) -> None:
-        """Something that the user did. The first begins the session."""
+        """Save something that the user did. The first such call begins the session."""
         wanted = self.wanted
         self.wanted = replace(
             wanted,
@@ -63,24 +65,28 @@ class Autosave:
             steps=wanted.steps if steps is None else steps,
             commands=wanted.commands | under_way(),
         )
-        self._is_committed, self.notice = True, ""
+        self._is_committed = True
+        self.notice = ""
         self.flush()
 
     def pin(self, experiment: Experiment) -> None:
-        """The same experiment, tied to a model's revision. That is no edit of the user's."""
+        """Take the same experiment tied to a model's revision, which is no edit of the user's."""
         self.wanted = replace(self.wanted, experiment=experiment)
 
     def link(self, method: str, key: str, fit: Fit) -> None:
+        """Make this the session's latest fit of the method."""
         if (method, key) not in self._recorded or self.wanted.fits.get(method) != key:
             self._recorded.add((method, key))
             self._fits[method] = fit
             self.wanted = replace(self.wanted, fits={**self.wanted.fits, method: key})
 
     def note_training(self, method: str, key: str | None) -> None:
+        """Record which fit is being trained, or that none is, so that a restart can tell."""
         others = {name: held for name, held in self.wanted.training.items() if name != method}
         self.wanted = replace(self.wanted, training=others | ({method: key} if key else {}))
 
     def record(self, method: str, fit_key: str, score: Score) -> None:
+        """Add a score to the session's history of runs."""
         experiment = self.wanted.experiment
         if (method + experiment.run_key, fit_key) not in self._recorded:
             self._recorded.add((method + experiment.run_key, fit_key))
@@ -96,7 +102,7 @@ class Autosave:
             self.wanted = replace(self.wanted, runs=(*self.wanted.runs, run))
 
     def flush(self, checks: bool = False) -> None:
-        """Writes whatever is due. If nothing is, it still `checks` for another tab's changes."""
+        """Write whatever is due. If nothing is, `checks` still looks for another tab's changes."""
         is_due = self._is_committed or self.wanted != self._saved or self._fits or self._scores
         if not self._is_committed and (not self._saved or not (checks or (is_due and not self.is_behind))):
             return
@@ -114,11 +120,15 @@ class Autosave:
             if not self.is_behind:
                 self._store_results()
         except FewshotError as error:
-            self.notice, self.has_failed = f"Not saved. {error}", True
+            self.notice = f"Not saved. {error}"
+            self.has_failed = True
         else:
-            self.notice, self.has_failed = "" if self.has_failed else self.notice, False
+            if self.has_failed:
+                self.notice = ""
+            self.has_failed = False
 
     def _part_ways(self) -> None:
+        """Deal with a session that was changed or deleted elsewhere, without overwriting that work."""
         assert self._saved
         try:
             latest = self.sessions.get(self._saved.id)
@@ -134,10 +144,8 @@ class Autosave:
             self.notice = ""
         elif not self._is_committed:
             what = "changed in another tab" if latest else "deleted"
-            self.is_behind, self.notice = (
-                True,
-                f"This session has been {what}. What you do here is saved as a copy.",
-            )
+            self.is_behind = True
+            self.notice = f"This session has been {what}. What you do here is saved as a copy."
         elif latest:
             copy = replace(self.wanted, name=clean_name(f"{self.wanted.name[:100]} (other tab)"))
             copy = replace(copy, queries=latest.queries + copy.queries, runs=latest.runs + copy.runs)
@@ -173,7 +181,7 @@ class Autosave:
 
 
 def _described(experiment: Experiment) -> str:
-    """Each part differs wherever its inputs do, so that two runs can be told apart."""
+    """Describe a run in parts that differ wherever its inputs do, so that two runs can be told apart."""
     words = [", ".join(experiment.label_words.get(label, ())) for label in experiment.classes]
     more = f" / … (set {digest(words)[:4]})" if len(words) > _WORDS_NAMED else ""
     tested = f"{len(experiment.scored):,} test (set {experiment.test_digest[:4]})"

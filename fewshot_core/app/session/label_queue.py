@@ -5,13 +5,12 @@ import threading
 from collections.abc import Sequence
 from dataclasses import replace
 
-from ...core.errors import InputError
 from ...core.rows import Example, Origin
 from ...evaluation.experiment import Experiment
-from ...labelling import pool, row_table
+from ...labelling import pool, rechecking
 from ...labelling.batches import Batch, Offer, drawn_at_random, next_batch
-from ...labelling.class_names import known_classes
 from ...labelling.grouping import Group
+from ...labelling.rechecking import Recheck
 from ...runtime.owner import Priority
 from ..jobs import Job
 from ..lab import Lab
@@ -20,10 +19,11 @@ from .view import Status
 from .workspace import Workspace
 
 _REFILL_BELOW = 12
+_RECHECKS_AT_HAND = 24
 
 
 class LabelQueue:
-    """Answers name rows by their ids, so a queue that never offered a row can still take its answer."""
+    """Answers name rows and classes by id, so a queue that never offered a row can still take its answer."""
 
     def __init__(self, lab: Lab, workspace: Workspace) -> None:
         self.workspace = workspace
@@ -31,8 +31,10 @@ class LabelQueue:
         self._lab = lab
         self._lock = threading.RLock()
         self._queue: list[Offer] = []
-        self._run: list[Offer] = []  # offered in its place while random rows are wanted
-        self._skipped: dict[int, Offer | None] = {}
+        self._run: list[Offer] = []  # offered in place of the queue while random rows are wanted
+        self._again: list[Offer] = []  # random rows that were skipped, offered before any other
+        self._skipped: dict[int, Offer | None] = {}  # in this tab, by row id
+        self._owed: set[int] = set()  # the ids of rows that were answered after having been skipped
         self._waiting: dict[int, Example] = {}  # by id
         self._groups: list[Group] = []
         self._missed: list[Group] = []
@@ -44,9 +46,8 @@ class LabelQueue:
         self._is_dry = False  # the last batch found nothing, and nothing has changed since
 
     @property
-    def classes(self) -> list[str]:
-        """In the order of their keys."""
-        return list(known_classes(self.workspace.experiment))
+    def classes(self) -> list[str]:  # OLD FORM
+        return list(self.workspace.experiment.class_names)
 
     @property
     def status(self) -> Status:
@@ -54,21 +55,34 @@ class LabelQueue:
 
     @property
     def groups(self) -> list[Group]:
-        """Those of the first batch that are still to be named."""
+        """The groups of similar texts in the first batch that are still to be named."""
         return self._unnamed(self._groups)
 
     @property
     def missed(self) -> list[Group]:
-        """Groups that fit no class, as of the latest batch."""
+        """The groups that fit no class, as of the latest batch."""
         return self._unnamed(self._missed)
 
+    @property
+    def at_hand(self) -> list[Offer]:
+        """The texts to offer, in order, as of the last `advance`."""
+        with self._lock:
+            return [*self._again, *(self._run or self._queue)]
+
     def offers(self) -> list[Offer]:
-        """Those at hand. More are sought in the background once they run low."""
+        """Advance, and return the texts at hand."""
+        with self._lock:
+            self.advance()
+            return self.at_hand
+
+    def advance(self) -> None:
+        """Take in edits and finished batches, and seek more texts in the background once they run low."""
         with self._lock:
             experiment = self.workspace.experiment
             if experiment.descriptions != self._codebook:
                 self._codebook = experiment.descriptions
-                self._queue, self._job = [], None  # their guesses came from another
+                self._queue = []  # their guesses came from another codebook
+                self._job = None
             if self._job and self._job.state == "done":
                 offered = len(self._queue)
                 self._take(self._job.result)
@@ -77,56 +91,88 @@ class LabelQueue:
             elif experiment is not self._seen:  # once for each edit, and not at every refresh
                 self._is_dry = False
                 self._catch_up(experiment)
-            if self._run:
-                return list(self._run)
-            if len(self._queue) < _REFILL_BELOW and self._job is None and not self._is_dry:
+            is_low = not self._run and len(self._queue) < _REFILL_BELOW
+            if is_low and self._job is None and not self._is_dry:
                 self._seek(experiment)
-            return list(self._queue)
 
-    def label(self, row_id: int, labels: Sequence[str], is_random: bool) -> None:
-        """No labels are "none of these". It is saved at once."""
+    def label(self, row_id: int, class_ids: Sequence[int], is_random: bool) -> None:
+        """Save an answer. No classes mean "none of these"."""
 
         def change(experiment: Experiment) -> Experiment:
-            if unknown := set(labels).difference(known_classes(experiment)):
-                raise InputError(f'"{min(unknown):.60}" is not one of the classes. Add it first.')
+            labels = [experiment.class_with_id(class_id).name for class_id in class_ids]
             return pool.with_answer(experiment, row_id, labels, is_random)
 
         with self._lock:
+            if any(example.id == row_id for example in self.workspace.experiment.skipped):
+                self._owed.add(row_id)
             try:
                 self.workspace.edit(change, "a label")
             finally:
                 self._withdraw(row_id)  # if it failed, a later batch offers it again
 
-    def skip(self, row_id: int) -> None:
-        """For as long as this tab is open."""
+    def skip(self, row_id: int, is_random: bool = False) -> None:
+        """Pass over a text while this tab is open. A random one counts as an error until it is labelled."""
         with self._lock:
-            self._skipped[row_id] = self._withdraw(row_id)
+            offer = self._skipped[row_id] = self._withdraw(row_id)
+            if any(example.id == row_id for example in self.workspace.experiment.skipped):
+                self._owed.add(row_id)
+            elif is_random or (offer and offer.is_random):
+                self.workspace.edit(lambda e: pool.with_skipped(e, row_id), "skipping a text")
+
+    def offer_skipped(self) -> None:
+        """Offer the skipped random rows again, before any other."""
+        with self._lock:
+            for example in self.workspace.experiment.skipped:
+                self._skipped.pop(example.id, None)
+            self._seen = None
 
     def name_group(self, ids: Sequence[int], typed: str) -> None:
         self.workspace.edit(lambda e: pool.with_group(e, ids, typed), "naming a group")
 
     def take_back(self, row_ids: Sequence[int]) -> None:
-        """Offer these texts again, first and without their answers."""
+        """Undo the answers or skips of these texts, and offer them again first."""
+        taken = set(row_ids)
+
+        def change(experiment: Experiment) -> Experiment:
+            edited = pool.put_back(experiment, taken)
+            for row_id in taken & self._owed:
+                edited = pool.with_skipped(edited, row_id)
+            return edited
+
         with self._lock:
-            taken = set(row_ids)
             again = [offer for row_id in taken if (offer := self._skipped.pop(row_id, None))]
-            lines = row_table.lines(self.workspace.experiment)
-            answered = [x.example for x in lines if x.example.id in taken and x.example.labels is not None]
-            self.workspace.edit(lambda e: pool.put_back(e, taken), "taking a label back")
+            examples = [x.example for x in self.workspace.experiment.table if x.example.id in taken]
+            self.workspace.edit(change, "taking a label back")
+            self._owed -= taken
+            answered = (e for e in examples if e.labels is not None or e.origin is Origin.RANDOM)
             again += [Offer(e.labelled(None, Origin.EXAMPLE), e.origin is Origin.RANDOM) for e in answered]
             self._queue[:0] = again
             self._run[:0] = [offer for offer in again if offer.is_random]
             self._seen = None
 
+    def rechecks(self) -> list[Recheck]:
+        """Return the next yes-or-no questions about classes that came after a row was labelled."""
+        return rechecking.rechecks(self.workspace.experiment, _RECHECKS_AT_HAND)
+
+    def recheck(self, row_id: int, class_id: int, applies: bool) -> None:
+        self.workspace.edit(lambda e: rechecking.with_recheck(e, row_id, class_id, applies), "a recheck")
+
+    def take_back_recheck(self, row_id: int, class_id: int, earlier_class_ids: Sequence[int]) -> None:
+        self.workspace.edit(
+            lambda e: rechecking.without_recheck(e, row_id, class_id, earlier_class_ids),
+            "taking a recheck back",
+        )
+
     def retry(self) -> None:
+        """Seek texts again after a failure."""
         with self._lock:
             if self.status.state == "failed":
                 self._job = None
 
     def _withdraw(self, row_id: int) -> Offer | None:
-        offer = next((offer for offer in (*self._run, *self._queue) if offer.example.id == row_id), None)
-        self._queue = [other for other in self._queue if other.example.id != row_id]
-        self._run = [other for other in self._run if other.example.id != row_id]
+        offer = next((o for o in (*self._again, *self._run, *self._queue) if o.example.id == row_id), None)
+        for offers in (self._again, self._run, self._queue):
+            offers[:] = [other for other in offers if other.example.id != row_id]
         self._seen = None
         return offer
 
@@ -140,9 +186,10 @@ class LabelQueue:
     def _catch_up(self, experiment: Experiment) -> None:
         self._seen = experiment
         self._waiting = {example.id: example for example in experiment.waiting}
+        self._again = [Offer(e, is_random=True) for e in experiment.skipped if e.id not in self._skipped]
         self._queue = self._still_good(self._queue, experiment)
-        self._run = self._still_good(self._run, experiment)[: experiment.wanted_tests]
-        wanted = min(experiment.wanted_tests, 2 * _REFILL_BELOW)
+        self._run = self._still_good(self._run, experiment)[: experiment.setup.wanted_tests]
+        wanted = min(experiment.setup.wanted_tests, 2 * _REFILL_BELOW)
         if len(self._run) < min(wanted, _REFILL_BELOW):
             rng = random.Random(f"{experiment.seed} run {len(self._waiting)} {len(self._skipped)}")
             drawn = drawn_at_random(experiment, self._left(self._run), wanted - len(self._run), rng)
@@ -151,9 +198,9 @@ class LabelQueue:
     def _still_good(self, offers: Sequence[Offer], experiment: Experiment) -> list[Offer]:
         """No text is offered as a test once it is an example, or chosen once it is either."""
         learned, tested = pool.texts_in_use(experiment)
-        known = set(known_classes(experiment))
         good: dict[int, Offer] = {}
-        chosen, drawn = set[tuple[str, str]](), set[tuple[str, str]]()
+        chosen: pool.TextKeys = set()
+        drawn: pool.TextKeys = set()
         for offer in offers:
             example = self._waiting.get(offer.example.id)
             if example is None or example.id in self._skipped or example.id in good:
@@ -162,7 +209,7 @@ class LabelQueue:
             if key in learned or key in chosen or (not offer.is_random and (key in tested or key in drawn)):
                 continue
             (drawn if offer.is_random else chosen).add(key)
-            guesses = tuple(label for label in offer.guesses if label in known)
+            guesses = tuple(label for label in offer.guesses if label in experiment.class_names)
             good[example.id] = replace(offer, example=example, guesses=guesses)
         return list(good.values())
 

@@ -9,7 +9,7 @@ from ...core.errors import InputError
 from ...core.inputs import as_rows
 from ...core.rows import Row
 from ...evaluation.experiment import Experiment
-from ...labelling import row_table
+from ...evaluation.experiment.prompt import noting_own_templates
 from ...labelling.undoing import step_back, undone
 from ...store.records import Session
 from ...store.sessions import Sessions
@@ -26,11 +26,13 @@ class State:
         self.starter = source if isinstance(source, Starter) else None
         session = Session(source.title, source.experiment) if isinstance(source, Starter) else source
         self.autosave = Autosave(
-            lab, sessions, replace(session, experiment=row_table.settled(session.experiment))
+            lab, sessions, replace(session, experiment=noting_own_templates(session.experiment))
         )
         self.is_unedited_starter = self.starter is not None
-        self.typed_at, self.query_problem = 0.0, ""
-        self.wants_preview, self.wants_reasons = True, False
+        self.typed_at = 0.0
+        self.query_problem = ""
+        self.wants_preview = True
+        self.wants_reasons = False
         self.tried: deque[tuple[Row, dict[str, str]]] = deque(maxlen=_TRIED)  # each with its labels by method
         self._typed = (
             self.starter.query if self.starter else session.queries[-1].row if session.queries else None
@@ -44,7 +46,7 @@ class State:
 
     @property
     def query(self) -> Row | None:
-        """With every field that the templates need."""
+        """The text being asked about, with every field that the templates need."""
         typed = self._typed
         return typed and Row.of({name: typed.get(name) or "" for name in self.experiment.fields})
 
@@ -54,20 +56,21 @@ class State:
         return steps[-1].what if steps else ""
 
     def edit(self, change: Callable[[Experiment], Experiment], what: str) -> None:
-        before, steps = self.experiment, self.autosave.wanted.steps
-        if (edited := row_table.settled(change(before))) != before:
+        before = self.experiment
+        steps = self.autosave.wanted.steps
+        if (edited := noting_own_templates(change(before))) != before:
             step = step_back(before, edited, what, steps[-1].number + 1 if steps else 1)
-            self.is_unedited_starter &= replace(edited, methods=before.methods) == before
+            self.is_unedited_starter &= _differ_only_in_ticks(before, edited)
             self.autosave.commit(edited, steps=(*steps, step)[-UNDO_STEPS:])
 
     def undo(self) -> bool:
-        """Whether there was anything to undo."""
+        """Undo the last edit, and return whether there was one."""
         if steps := self.autosave.wanted.steps:
             self.autosave.commit(undone(self.experiment, steps[-1]), steps=steps[:-1])
         return bool(steps)
 
     def note_tried(self, labels: dict[str, str]) -> None:
-        """A text that is still being typed, or corrected at its end, replaces its earlier form."""
+        """Remember the answers to the query. A text that is still being typed replaces its earlier form."""
         if (row := self.query) is None or not labels:
             return
         earlier = self.tried[-1][0].display if self.tried else None
@@ -77,8 +80,14 @@ class State:
 
     def ask(self, fields: Mapping[str, str], typing: bool) -> None:
         cleaned = {name: value.encode("utf-8", "replace").decode().strip() for name, value in fields.items()}
-        self._typed, self.query_problem, self.typed_at = None, "", time.monotonic() if typing else 0.0
+        self._typed = None
+        self.query_problem = ""
+        self.typed_at = time.monotonic() if typing else 0.0
         try:
             self._typed = as_rows([cleaned])[0] if cleaned.get("text") else None
         except InputError as error:
             self.query_problem = str(error)
+
+
+def _differ_only_in_ticks(before: Experiment, after: Experiment) -> bool:
+    return after.with_setup(methods=before.methods, chosen_method=before.setup.chosen_method) == before
