@@ -1,4 +1,4 @@
-"""fewshot inspect"""
+"""`fewshot inspect` shows how a file of examples or a codebook is read."""
 
 from pathlib import Path
 from typing import Annotated
@@ -7,7 +7,8 @@ import typer
 
 from ..core.cells import labels_cell
 from ..core.rows import Example, count_labels
-from ..readers import Columns, read_file
+from ..readers import Columns, Reading, read_file
+from ..readers.codebook import Codebook, read_codebook
 from .options import AsJson, BlankLabels, LabelColumn, MultiLabel, TextBColumn, TextColumn
 from .output import plain, print_json, print_table, warn
 
@@ -15,16 +16,35 @@ _SHOWN = 8
 
 
 def inspect(
-    file: Annotated[Path, typer.Argument(help="Labelled texts, in any supported format.")],
+    file: Annotated[Path, typer.Argument(help="Labelled texts or a codebook, in any supported format.")],
     text_column: TextColumn = None,
     text_b_column: TextBColumn = None,
     label_column: LabelColumn = None,
     multi_label: MultiLabel = None,
     blank_labels: BlankLabels = None,
+    codebook: Annotated[
+        bool, typer.Option("--codebook", help="Read classes and their descriptions.")
+    ] = False,
     as_json: AsJson = False,
 ) -> None:
-    """Show how a file of examples is understood."""
-    reading = read_file(file, Columns(text_column, text_b_column, label_column, multi_label, blank_labels))
+    """Show how a file of examples, or a codebook, is understood."""
+    columns = Columns(text_column, text_b_column, label_column, multi_label, blank_labels)
+    if codebook:
+        _show_codebook(read_codebook(file, columns=columns), as_json)
+    else:
+        _show_examples(read_file(file, columns), as_json)
+
+
+def _show_codebook(codebook: Codebook, as_json: bool) -> None:
+    warn(codebook.warnings)
+    if as_json:
+        print_json({"descriptions": codebook.descriptions, "warnings": codebook.warnings})
+        return
+    print(plain(codebook.summary), end="\n\n")
+    print_table(["class", "description"], list(codebook.descriptions.items()))
+
+
+def _show_examples(reading: Reading, as_json: bool) -> None:
     counts = count_labels(reading.examples)
     warn(reading.warnings)
     if as_json:

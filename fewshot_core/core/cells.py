@@ -48,14 +48,23 @@ def _needs_guard(text: str) -> bool:
 
 
 def labels_cell(labels: Sequence[str] | None, as_list: bool = False) -> str:
-    """Empty for a text that is not labelled yet, else "a; b", or a JSON list where that would be unclear."""
+    """Return a text's labels as "a; b", or "" while it is not labelled. `as_list` gives JSON, for programs.
+
+    Among several, a name that holds a semicolon is put in double quotes, as in CSV.
+    """
     if labels is None:
         return ""
     if not labels:
         return NONE_OF_THESE
-    if as_list or (len(labels) > 1 and has_separator("".join(labels))):
+    if as_list:
         return json.dumps(list(labels), ensure_ascii=False)
+    if len(labels) > 1 and re.search("[;；]", "".join(labels)):
+        labels = [_in_quotes(name) if re.search('[;；"]', name) else name for name in labels]
     return "; ".join(labels)
+
+
+def _in_quotes(name: str) -> str:
+    return '"' + name.replace('"', '""') + '"'
 
 
 def has_separator(label: str) -> bool:

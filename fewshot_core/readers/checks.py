@@ -6,14 +6,17 @@ from collections.abc import Collection, Sequence
 
 from ..core.notices import Notice
 from ..core.rows import Example, count_labels
+from .choices import SEVERAL_LABELS, DoubtfulReading
 from .labels import label_key
 from .table import counted, listed, names_of, noted, places, quoted
 
 _GARBLED = re.compile("\ufffd|Ã[\xa0-\xbf]|â€|â‚¬")  # lost bytes, and UTF-8 that was read as Windows-1252
 
 
-def review(examples: Sequence[Example], numbers: Sequence[int], unit: str) -> list[str]:
-    """`numbers` holds the line or row that each example came from."""
+def review(
+    examples: Sequence[Example], numbers: Sequence[int], unit: str, is_multi_label: bool = True
+) -> list[str]:
+    """Warn of repeats, conflicts and likely typos. `numbers` holds each example's line or row."""
     labels_by_text: defaultdict[tuple[str, str], dict[object, int]] = defaultdict(dict)
     repeats = []
     for example, number in zip(examples, numbers, strict=True):
@@ -28,7 +31,9 @@ def review(examples: Sequence[Example], numbers: Sequence[int], unit: str) -> li
     if conflicts:
         shown = "; ".join(conflicts[:5]) + ("; and more" if len(conflicts) > 5 else "")
         sentence = f"Found {counted(len(conflicts), 'text')} under more than one label: {shown}."
-        warnings.append(Notice("conflicting-labels", sentence))
+        cure = "" if is_multi_label else " If each row gives one of a text's labels, use --multi-label."
+        others = [] if is_multi_label else [SEVERAL_LABELS]
+        warnings.append(DoubtfulReading("conflicting-labels", sentence + cure).offering(*others))
     warnings += garbled([example.row.display for example in examples], numbers, unit)
     return warnings + _lone_labels(examples, numbers, unit)
 

@@ -45,7 +45,7 @@ _BOOKKEEPING = re.compile(
     r"\b(id|ids|idx|index|uuid|no|nr|number|len|length|count|date|time|timestamp|created|updated|url"
     r"|confidence|probability|prob|pred|predicted|prediction|suggestion|annotator|author|split|fold|multi)\b"
 )
-_OUR_FLAGS = re.compile(r"(off topic|handed over)( \d+)?")  # columns that `predict` adds
+_OUR_FLAGS = re.compile(r"(off topic|handed over|labelled by)( \d+)?")  # columns that `predict` adds
 _ABOUT_LABELLING = {
     "id",
     "idx",
@@ -66,10 +66,7 @@ _ASKS = re.compile(
     r"|tell us|describe your|in your own words|anything else|any (other|further|additional)|if you)\b"
 )
 _QUESTION_MARK = re.compile(r"[?？]\s*(\*|\(.*\)|\[.*\]|[:-] .*|please .*)?$", re.IGNORECASE)
-_MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
-_FIGURE_WORDS = re.compile(
-    rf"(?i)\b({_MONTH}|(mon|tue|wed|thu|fri|sat|sun)[a-z]*|[ap]m|gmt|utc|[a-z]{{1,2}}[sd]?t)\b"
-)
+_DATE_PART = re.compile(r"(?<!\d)(19|20)\d\d(?!\d)|\d:\d\d|\d([-/.])\w+\2\d\d|^\w{3}-\d\d$")
 _CODE = re.compile(r"[A-Z]{1,8}[-_]?\d+|R_\w{8,}")
 _NUMERIC = re.compile(r"[-+#$€£]?\d[\d.,:/ TZ+%-]*")
 _ADDRESS = re.compile(r"https?://\S+|[^\s@]+@[^\s@]+|[0-9a-fA-F-]{16,}")
@@ -176,11 +173,13 @@ def is_numeric(value: str) -> bool:
 
 
 def is_figure(value: str) -> bool:
-    """As `is_numeric`, or a date with words in it, an id or an address."""
+    """Whether a value is a number, an id, an address, or a date or time in any language."""
     if len(value) > 60:
         return False
-    bare = _FIGURE_WORDS.sub("", value).strip(" ,.-")
-    return is_numeric(bare) or bool(_CODE.fullmatch(value) or _ADDRESS.fullmatch(value))
+    if is_numeric(value) or _CODE.fullmatch(value) or _ADDRESS.fullmatch(value):
+        return True
+    numbers = re.findall(r"\d+", value)
+    return bool(_DATE_PART.search(value)) and len(re.findall(r"[^\W\d_]{3,}", value)) <= len(numbers)
 
 
 def is_prose(value: str) -> bool:

@@ -1,25 +1,29 @@
-"""A codebook: the classes' names, each with a sentence on what belongs to it."""
+"""Reads a codebook: the names of the classes, each with a sentence on what belongs to it."""
 
 import re
+from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from itertools import accumulate, pairwise
 from pathlib import Path
 
 from ..core.errors import InputError
 from ..core.limits import MAX_CLASSES, MAX_LABEL_WORD_CHARACTERS
-from ..core.notices import Notice
 from . import clues
-from .columns import available
+from .choices import GUESS, Alternative, Columns, DoubtfulReading
+from .columns import available, doubt_about, find_column
 from .formats import typed
 from .formats.dispatch import read_table
 from .formats.headings import is_heading, read_headings
+from .grid import doubtful_header
 from .labels import distinct, label_key, says_none
-from .table import Record, Table, labelled_table, names_of, noted, places, quoted
+from .table import Table, labelled_table, noted, places, quoted
 
 MAX_DESCRIPTION_CHARACTERS = 2_000
 
-_FORMS = (
-    'Give a table with the columns "class" and "description", or lines such as "billing: about a charge".'
+_NO_CLASSES = (
+    'No classes were found. Give a table with the columns "class" and "description", '
+    'or lines such as "billing: about a charge".'
 )
 _HEADING = re.compile(r"(?i)description|definition|when to (use|apply)( it)?|what it (means|covers)")
 _LINES = (
@@ -35,85 +39,98 @@ class Codebook:
     summary: str
 
 
-def read_codebook(source: Path | str | bytes, name: str = "") -> Codebook:
-    """From a file, its bytes or pasted text."""
-    table = _table_of(source, name)
-    classes, description = _columns_of(table)
+def read_codebook(source: Path | str | bytes, name: str = "", columns: Columns = GUESS) -> Codebook:
+    """Read a file, its bytes or pasted text. In `columns`, `label` has the names, `text` the descriptions."""
+    table = read_table(source, name, clues.CODEBOOK_NAMES, _is_typed, columns)
+    table = _first_table(table) if len(table.header) > 1 else _from_lines(table)
+    names, described = _columns_of(table, columns)
+    if described is not None and columns.header_row is None:
+        table = _without_heading(table, described)
     descriptions: dict[str, str] = {}
-    first: dict[str, Record] = {}
+    first: dict[str, tuple[int, str]] = {}
     nameless, bare, none = [], [], []
-    has_heading = description is not None and _HEADING.fullmatch(table.records[0].cells[description])
-    for record in table.records[1:] if has_heading else table.records:
-        label = "".join(distinct([record.cells[classes]]))
-        meaning = "" if description is None else " ".join(record.cells[description].split())
-        _check_lengths(label, meaning, places(table.unit, [record.place]))
-        earlier = first.setdefault(label_key(label), record)
+    for record, label in zip(table.records, _class_names(table, names), strict=True):
+        meaning = "" if described is None else " ".join(record.cells[described].split())
+        _check_length("name", label, MAX_LABEL_WORD_CHARACTERS, f"{table.unit} {record.place}")
+        _check_length("description", meaning, MAX_DESCRIPTION_CHARACTERS, f"{table.unit} {record.place}")
         if not label:
             nameless.append(record.place)
         elif says_none(label):
             none.append(record.place)
-        elif earlier is record:
+        elif label_key(label) not in first:
+            first[label_key(label)] = record.place, meaning
             descriptions[label] = meaning or label
-            if not meaning:
-                bare.append(record.place)
-        elif description is not None and meaning and earlier.cells[description] != record.cells[description]:
+            bare += [] if meaning else [record.place]
+        elif meaning not in ("", first[label_key(label)][1]):
+            both = places(table.unit, [first[label_key(label)][0], record.place])
             raise InputError(
-                f"The class {quoted(label)} has two descriptions, on "
-                f"{places(table.unit, [earlier.place, record.place])}. Keep one row for each class. "
+                f"The class {quoted(label)} has two descriptions, on {both}. Keep one row for each class. "
                 "If these are labelled texts, give them as examples."
             )
     if not descriptions:
-        raise InputError(f"No classes were found. {_FORMS}")
-    if len(descriptions) > MAX_CLASSES:
-        raise InputError(
-            f"There are {len(descriptions):,} classes, and the limit is {MAX_CLASSES}. Merge some."
-        )
+        raise InputError(_NO_CLASSES)
+    if (count := len(descriptions)) > MAX_CLASSES:
+        raise InputError(f"There are {count:,} classes, and the limit is {MAX_CLASSES}. Merge some.")
     warnings = [
         *table.warnings,
         *noted("nameless-classes", "Left out {rows} without a class's name: {places}.", table.unit, nameless),
         *noted("no-description", "The name stands in for a description on {places}.", table.unit, bare),
         *noted("rows-of-no-class", 'Left out {places}: "none" is no class.', table.unit, none),
-        *_other_descriptions(table, description),
     ]
-    noun = "class" if len(descriptions) == 1 else "classes"
-    summary = f"Read {len(descriptions):,} {noun} from {table.format}"
-    if any(table.header) and table.has_columns and description is not None:
-        summary += (
-            f", named in {quoted(table.name(classes))} and described in {quoted(table.name(description))}"
-        )
+    summary = f"Read {count:,} {'class' if count == 1 else 'classes'} from {table.format}"
+    if any(table.header) and table.has_columns and described is not None:
+        summary += f", named in {quoted(table.name(names))} and described in {quoted(table.name(described))}"
+        rivals = [i for i in available(table) if i != described and clues.mean_words(table.column(i)) > 4]
+        if rivals and not columns.text and not clues.description_weight(table.header[described]):
+            warnings.append(doubt_about(table, "text", described, rivals))
     return Codebook(descriptions, tuple(warnings), f"{summary}.")
 
 
 def is_codebook(source: Path | str | bytes, name: str = "") -> bool:
-    """Only where the header says so, and no class stands twice, as it would among tickets' descriptions."""
+    """Whether the header names a codebook and no class stands twice, as it would among tickets."""
     with suppress(InputError):
-        table = read_table(source, name, clues.CODEBOOK_NAMES)
+        table = _first_table(read_table(source, name, clues.CODEBOOK_NAMES))
         if table.has_columns and clues.names_a_codebook(table.header):
-            names = [name for name in table.column(_columns_of(table)[0]) if name]
-            return not clues.repetition(names)
+            return not clues.repetition(list(filter(None, _class_names(table, _columns_of(table)[0]))))
     return False
 
 
-def _table_of(source: Path | str | bytes, name: str) -> Table:
-    def is_no_table(guess: Table) -> bool:
-        has_header = guess.has_columns and any(guess.header)
-        return not has_header and not guess.format.startswith("tab-")
+def _is_typed(guess: Table) -> bool:
+    return not (guess.has_columns and any(guess.header)) and not guess.format.startswith("tab-")
 
-    table = read_table(source, name, clues.CODEBOOK_NAMES, is_no_table)
-    if len(table.header) > 1:
-        return table
-    return _from_lines(table)
+
+def _first_table(table: Table) -> Table:
+    """Cut off a second table, which begins after an empty row with a header of its own."""
+    for count, (above, record) in enumerate(pairwise(table.records), 1):
+        row = record.position.row
+        if row > above.position.row + 1 and any(map(_HEADING.fullmatch, record.cells)):
+            sentence = f"A second table begins on {table.unit} {record.place}, and was not read."
+            second = Alternative("Read the second table", {"header_row": row})
+            doubt = DoubtfulReading("unread-parts", sentence).offering(second)
+            return replace(table, records=table.records[:count]).warned(doubt)
+    return table
+
+
+def _without_heading(table: Table, described: int) -> Table:
+    """Drop a header in any language: it has a word or two where the other rows have sentences."""
+    first, *others = table.column(described)
+    if _HEADING.fullmatch(first):
+        return replace(table, records=table.records[1:])
+    lengths = [clues.word_count(other) for other in others if other]
+    is_short = 0 < clues.word_count(first) <= 2 and min(lengths, default=0) > clues.word_count(first)
+    if is_short and len(lengths) > 1 and not (table.has_columns and any(table.header)):
+        return replace(table, records=table.records[1:]).warned(doubtful_header(table.records[0], table.unit))
+    return table
 
 
 def _from_lines(table: Table) -> Table:
-    """As people type it: "billing: about a charge", with a comma, or each description under its heading."""
+    """Read typed lines: "billing: about a charge", or each description under its heading."""
     lines = [(record.place, typed.without_list_mark(record.cells[0])) for record in table.records]
     for pattern in _LINES:
-        found = [(number, line, pattern.fullmatch(line)) for number, line in lines]
-        if clues.share(match for _, _, match in found) > 0.5:
+        if clues.share(pattern.fullmatch(line) for _, line in lines) > 0.5:
             items = []
-            for number, line, match in found:
-                if match:
+            for number, line in lines:
+                if match := pattern.fullmatch(line):
                     items.append((number, typed.unquoted(match["description"]), match["name"].strip("*` ")))
                 elif not is_heading(line):
                     items.append((number, "", line))
@@ -122,65 +139,63 @@ def _from_lines(table: Table) -> Table:
         return headed[1]
     if all(clues.looks_like_label(line) for _, line in lines):
         return replace(table, format="a list of names")
-    raise InputError(f"No classes were found. {_FORMS}")
+    raise InputError(_NO_CLASSES)
 
 
-def _columns_of(table: Table) -> tuple[int, int | None]:
-    """Those of the names and of the descriptions."""
-    values = {
-        index: cells for index in available(table) if (cells := list(filter(None, table.column(index))))
-    }
+def _columns_of(table: Table, wishes: Columns = GUESS) -> tuple[int, int | None]:
+    """Return the column of names and that of descriptions. With two levels, both are the inner level's."""
+    values = {i: cells for i in available(table) if (cells := list(filter(None, table.column(i))))}
     if not values:
-        raise InputError(f"No classes were found. {_FORMS}")
+        raise InputError(_NO_CLASSES)
     if not table.has_columns and table.header == ("text", "label") and len(values) == 2:
         return 1, 0
-    described = max(
-        values, key=lambda i: (clues.description_weight(table.header[i]), clues.mean_words(values[i]))
-    )
-    others = [index for index in values if index != described]
-    if not others:
-        return described, None
 
-    def fit_as_name(index: int) -> tuple[bool, ...]:
-        """Words before numbers, and each class's own name before its parent's."""
+    def is_per_row(index: int) -> bool:
+        return len(set(values[index])) >= 0.7 * len(table.records)
+
+    def fit_as_description(index: int) -> tuple[float, ...]:
+        weight = clues.description_weight(table.header[index])
+        words = clues.mean_words(values[index])
+        is_plausible = weight > 0 or words >= 3
+        return is_plausible, clues.repetition(values[index]) < 0.3, weight, is_per_row(index), words
+
+    def fit_as_name(index: int) -> tuple[float, ...]:
         cells = values[index]
         is_worded = clues.share(map(clues.is_figure, cells)) < 0.5
-        is_full = len(cells) >= 0.8 * len(values[described])
         is_named = clues.names_a_class(table.header[index])
-        return (
-            is_full,
-            not clues.repetition(cells),
-            is_worded and is_named,
-            is_named,
-            is_worded,
-            clues.mean_words(cells) <= 6,
-        )
+        is_short = clues.mean_words(cells) <= 6
+        return is_per_row(index), is_worded and is_named, is_named, is_worded, is_short, len(set(cells))
 
-    classes = max(others, key=fit_as_name)
-    is_numbered = all(map(clues.is_figure, values[classes]))
-    are_names = all(map(clues.looks_like_label, values[described]))
+    names = find_column(table, wishes.label)
+    described = find_column(table, wishes.text)
+    if described is None:
+        described = max(values.keys() - {names}, key=fit_as_description, default=None)
+    if names is not None:
+        return names, described
+    names = max([index for index in values if index != described] or values, key=fit_as_name)
+    if described is None or described == names:
+        return names, None
+    are_names = all(map(clues.looks_like_label, table.column(described)))
+    is_numbered = all(map(clues.is_figure, values[names]))
     if is_numbered and are_names and not clues.description_weight(table.header[described]):
         return described, None
-    return classes, described
+    return names, described
 
 
-def _other_descriptions(table: Table, taken: int | None) -> list[str]:
-    if taken is None or clues.description_weight(table.header[taken]):
-        return []
-    others = [i for i in available(table) if i != taken and clues.mean_words(table.column(i)) > 4]
-    sentence = (
-        f"Took {quoted(table.name(taken))} as the descriptions, but {names_of(map(table.name, others))} "
-        'could also be them. Name the right column "description".'
-    )
-    return [Notice("doubtful-text-column", sentence)] if others else []
+def _class_names(table: Table, column: int) -> list[str]:
+    """Return each row's class. A code that stands under two themes is told apart: "Other (Service)"."""
+    names = ["".join(distinct([cell])) for cell in table.column(column)]
+    counts = Counter(label_key(name) for name in names if name)
+    for index in reversed(range(column)):
+        parents = list(accumulate(table.column(index), lambda above, cell: cell or above))
+        if 1 < len(set(parents)) < len(counts) and all(map(clues.looks_like_label, parents)):
+            pairs = zip(names, parents, strict=True)
+            return [f"{name} ({parent})" if counts[label_key(name)] > 1 else name for name, parent in pairs]
+    return names
 
 
-def _check_lengths(label: str, description: str, where: str) -> None:
-    for what, value, limit in (
-        ("name", label, MAX_LABEL_WORD_CHARACTERS),
-        ("description", description, MAX_DESCRIPTION_CHARACTERS),
-    ):
-        if len(value) > limit:
-            raise InputError(
-                f"The {what} on {where} is longer than the limit of {limit:,} characters. Shorten it."
-            )
+def _check_length(what: str, value: str, limit: int, where: str) -> None:
+    if len(value) > limit:
+        raise InputError(
+            f"The {what} on {where} is longer than the limit of {limit:,} characters. Shorten it."
+        )

@@ -75,12 +75,12 @@ def choose_columns(table: Table, wishes: Columns = GUESS) -> Choice:
     if label is None and labels:
         label = labels[0]
         if rivals or not (only_other or answers or clues.label_weight(table.header[label])):
-            warnings.append(_doubt(table, "label", label, rivals))
+            warnings.append(doubt_about(table, "label", label, rivals))
     if text is not None and text in texts:
         rivals = [index for index in rival_texts if index != label or clues.is_question(table.header[index])]
         name = table.header[text]
         if rivals or not (only_other or clues.text_weight(name) or clues.could_be_text("text", values[text])):
-            warnings.append(_doubt(table, "text", text, rivals))
+            warnings.append(doubt_about(table, "text", text, rivals))
     return Choice(text, text_b, label, tuple(warnings))
 
 
@@ -169,7 +169,7 @@ def _ranked(scores: dict[int, float | None]) -> list[int]:
     return sorted(known, key=lambda index: -known[index])
 
 
-def _doubt(table: Table, role: str, taken: int, rivals: Sequence[int]) -> str:
+def doubt_about(table: Table, role: str, taken: int, rivals: Sequence[int]) -> str:
     others = listed([quoted(table.name(index), 80) for index in rivals], 12)
     reason = f"{others} could also be it" if rivals else "no column is named as one"
     return DoubtfulReading(

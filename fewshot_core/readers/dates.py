@@ -1,105 +1,94 @@
-"""The months of a column of dates, however they are spelled. The whole column settles what "3/4/2026" is."""
+"""Reads a column of dates as months. The whole column settles whether "3/4/2026" is in March or April.
+
+dateparser names the months, in any language. It does not see whole cells: it swaps a day and a month that do
+not fit without a word, takes "Q1 2026" for a date, and needs a millisecond a cell.
+"""
 
 import re
 from collections.abc import Mapping
 from datetime import date
+from functools import lru_cache
+from typing import NamedTuple
 
 from ..core.errors import InputError
-from .clues import name_words
 from .table import quoted
 
-_MONTHS = (
-    "january januar janvier enero gennaio janeiro januari janv",
-    "february februar fevrier febrero febbraio fevereiro februari fevr",
-    "march marz mrz mars marzo marco maart mrt",
-    "april avril abril aprile",
-    "may mai mayo maggio maio mei",
-    "june juni juin junio giugno junho",
-    "july juli juillet julio luglio julho juil",
-    "august aout agosto augustus",
-    "september septembre septiembre settembre setembro sept",
-    "october oktober octobre octubre ottobre outubro",
-    "november novembre noviembre novembro",
-    "december dezember decembre diciembre dicembre dezembro",
-)
-_NUMBERS = {
-    spelling: number
-    for number, names in enumerate(_MONTHS, 1)
-    for name in names.split()
-    for spelling in (name, name[:3])
-    if spelling != "jui"  # June or July
-}
-_FILLERS = re.compile(r"(mon|tues?|wed(nes)?|thu(rs?)?|fri|sat(ur)?|sun)(day)?|st|nd|rd|th|of|de|[年月日]")
-_TIME = re.compile(
-    r"(?i)(T|\b|(?<=\d) at )\d{1,2}:\d\d(:\d\d([.,]\d+)?)?(\s*[ap]\.?m\.?)?"
-    r"(\s*(z|utc|[a-z]{1,3}t)\b)?(\s*[-+]\d\d?(:?\d\d)?)?"
-)
-_COMPACT = re.compile(r"((?:19|20)\d\d)(\d\d)(\d\d)")
+_IN_NUMBERS = re.compile(r"(?<![\w:./-])(\d{1,4})[-/.年년] ?(\d\d?)[-/.月월] ?(\d{1,4})(?![\d:]|[./]\d)")
+_COMPACT = re.compile(r"((?:19|20)\d\d)(\d\d)(\d\d)([T ]?\d\d:?\d\d.*)?")
+_MONTH_ALONE = re.compile(r"\d{4}[-/年]\d\d?月?|\d\d?[-/]\d{4}|\d\d\.\d{4}")
+_TIME = re.compile(r"\d\d?:\d\d(:\d\d([.,]\d+)?)?(\D{0,12}[-+]\d\d?(:?\d\d)?| ?(GMT|UTC))?")
+_BESIDE_A_NUMBER = re.compile(r"\d(?:\W|\w\w?\b)*?([^\W\d_]{3,})|([^\W\d_]{3,})\W*(?=\d)")
+_CURE = "Write the dates as 2026-03-31, or give a workbook in which they are dates."
 
-# The month of a date if its day comes first, and if its month does. None where it cannot be read so.
-_Readings = tuple[str | None, str | None]
+
+class _Months(NamedTuple):
+    """A date's month if its day is written first, and if its month is. None where it cannot be read so."""
+
+    day_first: str | None = None
+    month_first: str | None = None
 
 
 def is_date(cell: str) -> bool:
-    return any(_readings(cell))
+    return any(_months(cell))
 
 
 def months_of(cells: Mapping[str, str], column: str) -> dict[str, str]:
-    """Each date's month, as "2026-03". `cells` gives the place of each, for messages."""
-    readings = {cell: _readings(cell) for cell in cells}
-    for cell, months in readings.items():
-        if not any(months):
-            raise InputError(
-                f"The column {quoted(column)} holds dates, but {quoted(cell)} on {cells[cell]} is none. "
-                "Write it as 2026-03-31, or leave it empty."
-            )
-    day_first = next((cell for cell, months in readings.items() if months[1] is None), None)
-    month_first = next((cell for cell, months in readings.items() if months[0] is None), None)
-    unclear = next(
-        (cell for cell, months in readings.items() if all(months) and months[0] != months[1]), None
-    )
-    cure = "Write the dates as 2026-03-31, or give a workbook in which they are dates."
+    """Return each date's month, as "2026-03". `cells` maps each to its place, for messages."""
+    found = {cell: _months(cell) for cell in cells}
+    named = {cell: f"{quoted(cell)} on {place}" for cell, place in cells.items()}
+    if wrong := [cell for cell in cells if not any(found[cell])]:
+        raise InputError(f"The column {quoted(column)} holds dates, but {named[wrong[0]]} is none. {_CURE}")
+    day_first = [cell for cell in cells if not found[cell].month_first]
+    month_first = [cell for cell in cells if not found[cell].day_first]
     if day_first and month_first:
         raise InputError(
-            f"In the column {quoted(column)}, the day comes first in {quoted(day_first)} on "
-            f"{cells[day_first]}, and the month in {quoted(month_first)} on {cells[month_first]}. "
-            f"{cure}"
+            f"In the column {quoted(column)}, the day comes first in {named[day_first[0]]}, "
+            f"and the month in {named[month_first[0]]}. {_CURE}"
         )
     # Dates with full stops put the day first wherever they are in use.
-    if unclear and not (day_first or month_first or re.match(r"\d+\. ?\d+\.", unclear)):
+    unclear = [cell for cell in cells if len(set(found[cell])) > 1 and not re.match(r"\d+\. ?\d+\.", cell)]
+    if unclear and not (day_first or month_first):
         raise InputError(
-            f"In the column {quoted(column)}, {quoted(unclear)} on {cells[unclear]} could have its day "
-            f"or its month first, and no other date shows which. {cure}"
+            f"In the column {quoted(column)}, {named[unclear[0]]} could have its day or its month first, "
+            f"and no other date shows which. {_CURE}"
         )
-    return {cell: months[1 if month_first else 0] or "" for cell, months in readings.items()}
+    return {cell: (found[cell].month_first if month_first else found[cell].day_first) or "" for cell in cells}
 
 
-def _readings(cell: str) -> _Readings:
-    if len(cell) > 60:
-        return None, None
-    bare = _TIME.sub(" ", cell).strip(" ,")
-    parts = list(compact.groups()) if (compact := _COMPACT.fullmatch(bare)) else name_words(bare)
-    parts = [part for part in parts if not _FILLERS.fullmatch(part)]
-    numbers = [part for part in parts if part.isdecimal()]
-    words = [part for part in parts if not part.isdecimal()]
-    month = None
-    if len(words) == 1 and words[0] in _NUMBERS and 1 <= len(numbers) <= 2:
-        year, *days = sorted(numbers, key=len)[::-1]
-        # "Mar-26" is how Excel shows a month; "26 March" has no year.
-        has_year = days or len(year) == 4 or re.fullmatch(r"[^\W\d]+(-| ?')\d\d", bare)
-        month = _month(year, str(_NUMBERS[words[0]]), *days) if has_year else None
-    elif (
-        not words
-        and len(numbers) == 2
-        and re.fullmatch(r"\d{4}[-/]\d\d?|\d\d?[-/]\d{4}|\d\d\.\d{4}|.+月", bare)
-    ):
-        month = _month(*sorted(numbers, key=len, reverse=True))
-    elif not words and len(numbers) == 3 and len(numbers[0]) == 4:
-        month = _month(*numbers)
-    elif not words and len(numbers) == 3:
-        first, second, year = numbers
-        return _month(year, second, first), _month(year, first, second)
-    return month, month
+def _months(cell: str) -> _Months:
+    if len(cell) > 80:
+        return _Months()
+    if in_numbers := _COMPACT.fullmatch(cell) or _IN_NUMBERS.search(cell):
+        first, second, third = in_numbers.group(1, 2, 3)
+        if len(first) < 4:
+            return _Months(_month(third, second, first), _month(third, first, second))
+        month = _month(first, second, third)
+    elif _MONTH_ALONE.fullmatch(cell):
+        month = _month(*sorted(re.findall(r"\d+", cell), key=len, reverse=True))
+    else:
+        month = _named_month(_TIME.sub(" ", cell))
+    return _Months(month, month)
+
+
+def _named_month(cell: str) -> str | None:
+    numbers = re.findall(r"\d+", cell)
+    # "Mar-26" is how Excel shows a month, whereas "26 March" has no year.
+    if not (len(numbers) == 2 or re.fullmatch(r"\D*\d{4}\D*|[^\W\d]+\.?(-| ?')\d\d", cell)):
+        return None
+    *day, year = sorted(numbers, key=len)
+    words = [before or after for before, after in _BESIDE_A_NUMBER.findall(cell)]
+    month = next(filter(None, map(_month_called, reversed(words))), None)  # a weekday comes before it
+    return _month(year, str(month), *day) if month else None
+
+
+@lru_cache(maxsize=1024)
+def _month_called(word: str) -> int | None:
+    import dateparser  # slow to import, and few files need it
+
+    found = dateparser.parse(
+        f"15 {word} 2001", settings={"PARSERS": ["absolute-time"], "STRICT_PARSING": True}
+    )
+    return found.month if found and (found.day, found.year) == (15, 2001) else None
 
 
 def _month(year: str, month: str, day: str = "1") -> str | None:

@@ -12,7 +12,7 @@ from . import clues
 from .choices import Alternative, DoubtfulReading
 from .formats import surveys
 from .headers import find_header, is_given_name, is_numbering, is_survey_header, is_unique, row_key
-from .table import Record, Sheet, Table, check_size, clean, names_of, noted, places, trimmed
+from .table import Record, Sheet, Table, check_size, clean, names_of, noted, trimmed
 
 _RULE = re.compile(r":?-{3,}:?")
 _TOTAL = re.compile(r"(?i)(grand )?totals?:?|sum:?|summe|gesamt")
@@ -105,22 +105,27 @@ def _is_rule(cells: Sequence[str]) -> bool:
     return sum(map(bool, cells)) > 1 and all(_RULE.fullmatch(cell) for cell in cells if cell)
 
 
+def doubtful_header(header: Record, unit: str) -> str:
+    names = names_of(filter(None, header.cells))
+    sentence = (
+        f"{unit.capitalize()} {header.place} ({names}) was taken as the header. "
+        'If it is not one, add a header such as "text" and "label" above it.'
+    )
+    return DoubtfulReading("doubtful-header", sentence).offering(
+        Alternative("It is not a header", {"header_row": 0})
+    )
+
+
 def _header_warnings(rows: Sequence[Record], header_at: int, unit: str, wanted: Collection[str]) -> list[str]:
-    warnings: list[str] = []
-    header, below = rows[header_at], rows[header_at + 1 :]
+    header = rows[header_at]
+    below = rows[header_at + 1 :]
     names = [cell for cell in header.cells if cell]
     known = [name for name in names if clues.has_role(name) and (len(names) > 1 or " " not in name)]
     familiar = bool(known) or any(is_given_name(name, wanted) for name in names)
     is_sure = (
         (familiar and is_unique(header, below)) or is_numbering(names) or is_survey_header(header, below)
     )
-    if not is_sure:
-        sentence = (
-            f"{places(unit, [header.place]).capitalize()} ({names_of(names)}) was "
-            'taken as the header. If it is an example, add a header such as "text" and "label" above it.'
-        )
-        no_header = Alternative("It is not a header", {"header_row": 0})
-        warnings.append(DoubtfulReading("doubtful-header", sentence).offering(no_header))
+    warnings = [] if is_sure else [doubtful_header(header, unit)]
     # A title fills one cell; anything wider could have been an example.
     wide = [row.place for row in rows[:header_at] if sum(map(bool, row.cells)) > 1]
     return warnings + noted("rows-above-header", "Left out {rows} above the header: {places}.", unit, wide)

@@ -5,7 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
-from datetime import date, timedelta
+from datetime import UTC, date, datetime, timedelta
 
 from ..core.cells import Typed
 from ..core.errors import InputError
@@ -22,6 +22,7 @@ MAX_GROUPS = 200
 NO_GROUP = "(blank)"
 
 _SERIAL = re.compile(r"[3-5]\d{4}([.,]\d+)?")  # a date of recent decades, as spreadsheets count days
+_UNIX_TIME = re.compile(r"(1\d|20)\d{8}(\d{3}){0,3}([.,]\d+)?")  # since 2001, in seconds or finer
 _SERIAL_ZERO = date(1899, 12, 30)
 _POINT = re.compile(r"\+?(\d{1,3}(,\d{3})+|\d*)(\.\d*)?([eE][-+]?\d+)?")
 _COMMA = re.compile(r"\+?(\d{1,3}(\.\d{3})+|\d*)(,\d*)?([eE][-+]?\d+)?")
@@ -40,16 +41,22 @@ def groups_of(texts: TextStream, column: str) -> Groups:
     name, cells, where = _column(texts, column)
     counts = Counter(cell for cell in cells if cell)
     filled = {cell: where[cell] for cell in counts if not says_nothing(cell) and cell != "NA"}
-    are_serials = clues.names_a_date(name) and all(map(_SERIAL.fullmatch, filled))
-    are_months = (
-        sum(counts[cell] for cell in filled if is_date(cell)) > sum(map(counts.__getitem__, filled)) / 2
-    )
+    sample = clues.spread([cell for cell in cells if cell in filled], 20)
+    is_named_date = clues.names_a_date(name)
+    are_months = True
     warnings: list[str] = []
-    if are_serials:
+    if (
+        filled
+        and (is_named_date or clues.repetition(sample) < 0.5)
+        and all(map(_UNIX_TIME.fullmatch, filled))
+    ):
+        groups = {cell: f"{datetime.fromtimestamp(int(cell[:10]), UTC):%Y-%m}" for cell in filled}
+    elif filled and is_named_date and all(map(_SERIAL.fullmatch, filled)):
         groups = {cell: f"{_SERIAL_ZERO + timedelta(days=int(cell[:5])):%Y-%m}" for cell in filled}
-    elif are_months:
+    elif clues.share(map(is_date, sample)) > 0.5:
         groups = months_of(filled, name)
     else:
+        are_months = False
         spellings: dict[str, str] = {}
         groups = {c: spellings.setdefault(label_key(c), " ".join(c.split())) for c, _ in counts.most_common()}
         if merged := [
@@ -70,7 +77,7 @@ def groups_of(texts: TextStream, column: str) -> Groups:
         blank = [e.place for e, group in zip(texts.entries(), of_rows, strict=True) if group == NO_GROUP]
         sentence = f'The group "{NO_GROUP}" holds {{rows}} with nothing to group by: {{places}}.'
         warnings += noted("blank-groups", sentence, texts.unit, blank)
-    return Groups(names, of_rows, are_months or are_serials, tuple(warnings))
+    return Groups(names, of_rows, are_months, tuple(warnings))
 
 
 def weights_of(texts: TextStream, column: str) -> list[float]:

@@ -66,7 +66,7 @@ def is_survey_header(row: Record, below: Sequence[Record]) -> bool:
         )
     columns = _columns(row, below)
     all_ask = all(clues.is_question(name) and not _are_questions(values) for name, values in columns)
-    return (all_ask and len(columns) > 1) or any(_heads_figures(name, values) for name, values in columns)
+    return (all_ask and len(columns) > 1) or any(_heads_closed(name, values) for name, values in columns)
 
 
 def is_numbering(cells: Sequence[str]) -> bool:
@@ -140,6 +140,12 @@ def _heads_figures(name: str, values: Sequence[str]) -> bool:
     return are_figures and not clues.is_figure(name) and not _MISSING.fullmatch(name)
 
 
+def _heads_closed(name: str, values: Sequence[str]) -> bool:
+    """Whether words stand above figures, or a sentence above a few short answers that repeat."""
+    are_choices = clues.repetition(values) >= 0.4 and all(map(clues.looks_like_label, values))
+    return _heads_figures(name, values) or (are_choices and clues.word_count(name) > 6)
+
+
 def _are_questions(values: Sequence[str]) -> bool:
     return clues.share(value.endswith(("?", "？")) for value in values) > 0.25
 
@@ -154,7 +160,7 @@ def _stands_out(row: Record, below: Sequence[Record]) -> bool:
     if any(map(_could_be_name, figures)) and len(names) > 1:
         return True
     if not all(map(_could_be_name, names)):
-        return False
+        return sum(_heads_closed(name, values) for name, values in columns) > 1
     longer, telling = [], False
     for name, values in columns:
         if len(values) > 1 and all(map(clues.is_numeric, values)):

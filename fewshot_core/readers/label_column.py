@@ -1,6 +1,7 @@
 """A whole column of label cells, which alone can tell "billing;urgent" from "Streets|Transport"."""
 
 import re
+import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
@@ -9,12 +10,14 @@ from itertools import pairwise, takewhile
 from ..core.cells import LABEL_SEPARATORS, NONE_OF_THESE
 from ..core.errors import InputError
 from ..core.limits import MAX_LABEL_WORD_CHARACTERS
+from . import clues
 from .choices import ONE_LABEL, SEVERAL_LABELS, Alternative, Columns, DoubtfulReading, UnclearReading
 from .labels import DISPUTED, distinct, label_key, list_in, parts_of, says_nothing, without_none
 from .table import Table, counted, names_of, noted, quoted
 
 _FEW = 0.03  # of the labelled rows. So few with several labels may be slips.
 _LONG_RUN = 10
+_WEAK_SEPARATORS = "/+ "  # common in names, so they separate only where the user expects several labels
 _CATCH_ALL = re.compile(r"other|general|misc|unknown|\d")
 
 
@@ -33,10 +36,10 @@ def read_label_column(table: Table, column: int, wishes: Columns, classes: Colle
     lists = {cell: items for cell in where if (items := list_in(cell)) is not None}
     _refuse_marks_without_names(lists, where)
     found = {cell: [cell] for cell in where if cell not in lists}
-    separators: list[str] = []
+    separator = ""
     if wishes.multi_label is not False:
         listed = {label for items in lists.values() for label in items}
-        found, separators = _split(found, {*classes, *listed}, bool(wishes.multi_label), where)
+        found, separator = _split(found, {*classes, *listed}, bool(wishes.multi_label), where)
     found = {cell: distinct(lists[cell] if cell in lists else found[cell]) for cell in where}
     for cell, labels in found.items():
         _check_names(labels, cell, where[cell])
@@ -60,38 +63,52 @@ def read_label_column(table: Table, column: int, wishes: Columns, classes: Colle
             meant[cell] = without_none(labels, where[cell].capitalize())
     if wishes.blank_labels != "none":
         meant |= _unfinished_end(table, column, wishes)
-    warnings = [] if wishes.multi_label else _told(table, column, found, separators)
+    warnings = [] if wishes.multi_label else _told(table, column, found, separator)
     disputed = [record.place for record in table.records if record.cells[column].startswith(DISPUTED)]
     differing = "People gave different answers on {places}, and all their labels were kept."
     return LabelColumn(meant, True, warnings + noted("disputed-labels", differing, table.unit, disputed))
 
 
 def _split(
-    cells: dict[str, list[str]], classes: Collection[str], is_declared: bool, where: Mapping[str, str]
-) -> tuple[dict[str, list[str]], list[str]]:
-    """Each cell's labels, and the marks that were found to part them."""
+    cells: Collection[str], classes: Collection[str], is_declared: bool, where: Mapping[str, str]
+) -> tuple[dict[str, list[str]], str]:
+    """Return each cell's labels, and the mark that separates them ("" if there is none)."""
     known = set(map(label_key, classes))
+    alone = {*known, *map(label_key, cells)}
 
-    def parts_by(separator: str) -> dict[str, list[str]]:
-        names = dict.fromkeys(name for labels in cells.values() for name in labels)
-        parts = {name: [name] if label_key(name) in known else parts_of(name, separator) for name in names}
-        return _with_commas_in_names(parts) if separator == "," else parts
+    def split_by(mark: str) -> dict[str, list[str]]:
+        parts = {cell: [cell] if label_key(cell) in known else parts_of(cell, mark) for cell in cells}
+        return _with_commas_in_names(parts) if mark == "," else parts
 
-    def split_by(separator: str) -> dict[str, list[str]]:
-        parts = parts_by(separator)
-        return {cell: [part for name in labels for part in parts[name]] for cell, labels in cells.items()}
+    splits = {mark: split_by(mark) for mark in (*LABEL_SEPARATORS, *_WEAK_SEPARATORS)}
+    joined = {mark: {c: parts for c, parts in splits[mark].items() if len(parts) > 1} for mark in splits}
+    for mark in LABEL_SEPARATORS:
+        names = splits[mark].values()
+        is_ours = is_declared and mark == ";" and bool(joined[mark])
+        if is_ours or _combine_freely(names, known) or (mark != "," and _has_common_ending(names)):
+            return _split_further(splits[mark], known), mark
+    for mark in LABEL_SEPARATORS:
+        if joined[mark] and (is_declared or _extend_classes(joined[mark], alone, where)):
+            return splits[mark], mark
+    for mark in _WEAK_SEPARATORS if is_declared else "":
+        if clues.share(_are_classes(parts, alone) for parts in joined[mark].values()) > 0.5:
+            return splits[mark], mark
+    return {cell: [cell] for cell in cells}, ""
 
-    separators = []
-    for separator in LABEL_SEPARATORS:
-        names = parts_by(separator).values()
-        if _combine_freely(names, known) or (separator != "," and _has_common_ending(names)):
-            separators.append(separator)
-            cells = split_by(separator)
-    for separator in "" if separators else LABEL_SEPARATORS:
-        joined = {name: parts for name, parts in parts_by(separator).items() if len(parts) > 1}
-        if joined and (is_declared or _extend_classes(joined, {*known, *map(label_key, cells)}, where)):
-            return split_by(separator), [separator]
-    return cells, separators
+
+def _are_classes(parts: Sequence[str], alone: Collection[str]) -> bool:
+    return all(label_key(part) in alone or part.isdecimal() for part in parts)
+
+
+def _split_further(cells: Mapping[str, list[str]], known: Collection[str]) -> dict[str, list[str]]:
+    """Split at a column's other marks only between classes, so that "Fares, prices" stays one name."""
+    names = {*known, *(label_key(name) for labels in cells.values() for name in labels)}
+
+    def split(name: str) -> list[str]:
+        splits = [] if label_key(name) in known else [parts_of(name, mark) for mark in LABEL_SEPARATORS]
+        return next((parts for parts in splits if parts[1:] and _are_classes(parts, names)), [name])
+
+    return {cell: [part for name in labels for part in split(name)] for cell, labels in cells.items()}
 
 
 def _combine_freely(names: Collection[list[str]], known: Collection[str]) -> bool:
@@ -116,7 +133,7 @@ def _extend_classes(
     if not extending:
         return False
     name = extending[0]
-    mark = name[len(joined[name][0]) :].lstrip(" ")[:1]
+    mark = unicodedata.normalize("NFKC", name[len(joined[name][0]) :].lstrip(" ")[:1]).replace("、", ",")
     if mark in ";\n" or _shared_endings(joined) or (mark != "," and len(extending) == len(joined)):
         return True
     raise UnclearReading(
@@ -151,9 +168,11 @@ def _shared_endings(joined: Mapping[str, list[str]]) -> list[str]:
 
 def _alike_endings(cells: Mapping[str, list[str]]) -> list[str]:
     classes = sorted({label for labels in cells.values() for label in labels})
-    for separator in ";|#":
-        joined = {name: parts for name in classes if len(parts := parts_of(name, separator)) > 1}
-        if alike := _shared_endings(joined):
+    alone = set(map(label_key, classes))
+    for mark in ";|#" + _WEAK_SEPARATORS:
+        joined = {name: parts for name in classes if len(parts := parts_of(name, mark)) > 1}
+        combined = [name for name, parts in joined.items() if _are_classes(parts, alone)]
+        if alike := combined if mark in _WEAK_SEPARATORS else _shared_endings(joined):
             sentence = (
                 f"{names_of(alike)} were each taken as one class. For several labels, use --multi-label."
             )
@@ -161,12 +180,12 @@ def _alike_endings(cells: Mapping[str, list[str]]) -> list[str]:
     return []
 
 
-def _told(table: Table, column: int, cells: Mapping[str, list[str]], separators: Sequence[str]) -> list[str]:
+def _told(table: Table, column: int, cells: Mapping[str, list[str]], separator: str) -> list[str]:
     """A warning, unless the file itself plainly lists several labels."""
     several = [record.place for record in table.records if len(cells[record.cells[column]]) > 1]
     labelled = sum(bool(cells[record.cells[column]]) for record in table.records)
-    if separators:
-        mark = "a line break" if separators[0] == "\n" else quoted(separators[0])
+    if separator:
+        mark = "a line break" if separator == "\n" else quoted(separator)
         found = (
             f"Took {mark} to part several labels, on {{places}}. If it is part of a name, use --single-label."
         )

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-from ..core.cells import NONE_OF_THESE
+from ..core.cells import NONE_OF_THESE, labels_cell
 from ..core.errors import InputError
 from ..core.limits import MAX_CLASSES, MAX_EXAMPLES, MAX_TEXT_CHARACTERS
 from ..core.rows import Example, Row, field_of, text_key
@@ -12,7 +12,7 @@ from .checks import review
 from .choices import Columns
 from .columns import Choice, available
 from .label_column import read_label_column
-from .labels import merge_spellings
+from .labels import distinct, merge_spellings
 from .table import Position, Record, Table, check_size, counted, noted, quoted
 
 _RESERVED_FIELDS = ("text", "text_b", "label")
@@ -48,7 +48,10 @@ def label_table(table: Table, choice: Choice, wishes: Columns, known: Collection
     assert choice.text is not None and choice.label is not None
     fields = field_columns(table, choice)
     texts = text_columns(choice)
+    table = _without_models_labels(table, choice.label)
     column = read_label_column(table, choice.label, wishes, known)
+    if column.is_multi_label and all(len(labels or ()) < 2 for labels in column.labels.values()):
+        table = _with_a_row_per_text(table, choice, column.labels)
 
     kept, no_text, no_label, none = [], [], [], []
     for record in table.records:
@@ -91,7 +94,7 @@ def label_table(table: Table, choice: Choice, wishes: Columns, known: Collection
         ),
         *merge_warnings,
         *column.warnings,
-        *review(examples, [record.place for record in kept], table.unit),
+        *review(examples, [record.place for record in kept], table.unit, column.is_multi_label),
     )
     label_name = table.header[choice.label]
     return Reading(
@@ -107,6 +110,48 @@ def label_table(table: Table, choice: Choice, wishes: Columns, known: Collection
         table=table,
         choice=choice,
     )
+
+
+def _without_models_labels(table: Table, label: int) -> Table:
+    """Empty the labels that one of our own outputs marks as the model's, unless someone has changed them."""
+    if table.header[label] != "label" or not {"labelled_by", "prediction"} <= set(table.header):
+        return table
+    by, prediction = map(table.header.index, ("labelled_by", "prediction"))
+    is_models = {
+        r.position: (r.cells[by], r.cells[label]) == ("model", r.cells[prediction]) for r in table.records
+    }
+    records = (r.with_cell(label, "") if is_models[r.position] else r for r in table.records)
+    sentence = 'The labels on {places} are a model\'s. To use them all the same, delete "labelled_by".'
+    where = [record.place for record in table.records if is_models[record.position]]
+    return replace(table, records=tuple(records)).warned(
+        *noted("predicted-labels", sentence, table.unit, where)
+    )
+
+
+def _with_a_row_per_text(table: Table, choice: Choice, labels: dict[str, list[str] | None]) -> Table:
+    """Join the rows that give one text a label each: neighbours, or rows that differ in the label alone.
+
+    The joined cells are added to `labels`.
+    """
+    assert choice.label is not None
+    records: list[Record] = []
+    joined = []
+    latest: dict[tuple[str, ...], int] = {}  # by its other cells, a row's index in `records`
+    for record in table.records:
+        key = record.with_cell(choice.label, "").cells
+        follows = records and all(records[-1].cells[i] == record.cells[i] for i in text_columns(choice))
+        index = latest.get(key, len(records) - 1 if follows else None)
+        earlier = [] if index is None else labels[records[index].cells[choice.label]] or []
+        own = labels[record.cells[choice.label]]
+        if index is not None and earlier and own and len(both := distinct([*earlier, *own])) > len(earlier):
+            labels[cell := labels_cell(both, as_list=True)] = both
+            records[index] = records[index].with_cell(choice.label, cell)
+            joined.append(record.place)
+        else:
+            latest[key] = len(records)
+            records.append(record)
+    sentence = "The labels on {places} were added to an earlier row with the same text."
+    return replace(table, records=tuple(records)).warned(*noted("joined-rows", sentence, table.unit, joined))
 
 
 def text_columns(choice: Choice) -> list[int]:

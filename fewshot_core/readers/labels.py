@@ -1,5 +1,6 @@
 """What a label cell means: classes, however they are spelled, and whether there is one, several or none."""
 
+import csv
 import json
 import re
 import unicodedata
@@ -17,7 +18,8 @@ _CHOICES = '{"choices"'  # Label Studio's CSV export
 _INVISIBLE = re.compile("[\u200b\u200e\u200f\u2060\ufeff\xad]")
 _LIST_ITEM = re.compile(r"""'([^']*)'|"([^"]*)"|([^\s,'"][^,]*)""")
 _TUPLE_OR_SET = re.compile(r"""\(\s*['"].*\)|\{\s*'[^:]*\}""", re.DOTALL)
-_SEPARATORS = {";": "(?<!&amp);", ",": r",(?!0\d\d)"}  # but for "&amp;" and "1,000"
+_SEPARATORS = {";": "(?<!&amp)[;；]", ",": r",(?!0\d\d)|[，、]", "|": "[|｜]"}  # but "&amp;" and "1,000"
+_QUOTED_NAME = re.compile(r'(^|; )"([^";；]|"")*[;；]([^"]|"")*"(; |$)')  # as `labels_cell` writes it
 _SAYS_NONE = re.compile(r"[(\[]?(none|none of (these|them|the above)|no (label|theme|tag|code)s?)[)\]]?")
 _SAYS_NOTHING = ("", "-", "–", "—", "n/a", "?")
 
@@ -68,7 +70,9 @@ def without_none(labels: Sequence[str], row: str) -> list[str]:
 
 
 def list_in(cell: str) -> list[str] | None:
-    """The items of a list that is spelled as in JSON or Python. None for any other cell."""
+    """Return the items of a list as JSON, Python or `labels_cell` spells it, or None for any other cell."""
+    if len(cell) < 10_000 and "\n" not in cell and _QUOTED_NAME.search(cell):
+        return next(csv.reader([cell], delimiter=";", skipinitialspace=True))
     for opening in (_CHOICES, DISPUTED):
         if cell.startswith(opening):
             cell = cell.removeprefix(opening).removesuffix("}").strip(": ")

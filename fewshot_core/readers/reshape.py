@@ -10,7 +10,7 @@ from functools import lru_cache
 from ..core.errors import InputError
 from ..core.notices import Notice
 from . import clues
-from .choices import GUESS, Columns
+from .choices import GUESS, Alternative, Columns, DoubtfulReading
 from .columns import available, choose_columns, find_column
 from .labels import label_key, says_none, says_nothing
 from .table import Record, Table, labelled_table, names_of, positioned, quoted
@@ -38,11 +38,34 @@ def with_label_column(table: Table, wishes: Columns = GUESS) -> Table:
     if wishes.multi_label is not False and (slots := _numbered_columns(table, bool(wishes.multi_label))):
         together = names_of(map(table.name, slots))
         sentence = f"{together} were read together, as each text's labels. For one alone, choose it."
-        return _from_slots(table, slots).warned(Notice("label-columns", sentence))
-    has_label_column = any(clues.label_weight(name) >= 6 for name in table.header)
-    if has_label_column or (table.answers is not None and not wishes.multi_label):
+        alone = (Alternative(f"Use {quoted(name)} alone", {"label": name}) for name in map(table.name, slots))
+        return _from_slots(table, slots).warned(DoubtfulReading("label-columns", sentence).offering(*alone))
+    if table.answers is not None and not wishes.multi_label:
         return table
-    return _from_likely_flags(table, wishes) or _from_text_columns(table) or table
+    if any(clues.label_weight(name) >= 6 for name in table.header):
+        return _offering_flags(table)
+    return _from_likely_flags(table, wishes) or _from_text_columns(table) or _offering_flags(table)
+
+
+def _offering_flags(table: Table) -> Table:
+    """Warn of columns of 0 and 1 that were passed over, unless a column is plainly called "label"."""
+    names = [table.header[index] for index in _flags(table) if not _PROPERTY.match(table.header[index])]
+    if len(names) < 3 or any(clues.label_weight(name) == 10 for name in table.header):
+        return table
+    sentence = (
+        f'The columns {names_of(names)} could also hold the labels. Choose "{_JOIN.join(names)}" if so.'
+    )
+    flags = Alternative("Use those columns", {"label": _JOIN.join(names)})
+    return table.warned(DoubtfulReading("label-columns", sentence).offering(flags))
+
+
+def _flags(table: Table) -> list[int]:
+    return [index for index in _class_columns(table) if _is_flag(table, index)]
+
+
+def _class_columns(table: Table) -> list[int]:
+    named = [index for index, name in enumerate(table.header) if name and not clues.is_about_labelling(name)]
+    return [index for index in named if table.answers is None or table.header[index] in table.answers]
 
 
 def _as_wished(table: Table, wishes: Columns) -> Table:
@@ -141,10 +164,7 @@ def _is_flag(table: Table, index: int) -> bool:
 
 def _from_likely_flags(table: Table, wishes: Columns) -> Table | None:
     """A column per class: a row's labels are the names of those that are on."""
-    named = [index for index, name in enumerate(table.header) if name and not clues.is_about_labelling(name)]
-    named = [index for index in named if table.answers is None or table.header[index] in table.answers]
-    flags = [index for index in named if _is_flag(table, index)]
-    if not flags:
+    if not (flags := _flags(table)):
         return None
     marks = [index for index in flags if _values(table, index) <= _MARKS_ON | _MARKS_OFF]
     flags = [index for index in flags if index in marks or not clues.is_question(table.header[index])]
@@ -152,7 +172,9 @@ def _from_likely_flags(table: Table, wishes: Columns) -> Table | None:
     if len(plain) > 1 and clues.share(len(_switched_on(table, plain, r)) == 1 for r in table.records) >= 0.9:
         flags = plain
     else:
-        slips = _slips(table, [index for index in named if index - 1 in marks or index + 1 in marks])
+        slips = _slips(
+            table, [index for index in _class_columns(table) if index - 1 in marks or index + 1 in marks]
+        )
         if len(marks) + len(slips) > 2 and _are_classes(table, [*marks, *slips], wishes):
             flags = marks
         elif len(flags) < 2 or not _are_classes(table, flags, wishes):
@@ -164,7 +186,7 @@ def _from_likely_flags(table: Table, wishes: Columns) -> Table | None:
                 f'class, choose the label columns as "{_JOIN.join(map(table.name, flags[:2]))} + …".'
             )
     return _from_flags(table, flags, "label", wishes).warned(
-        taken_as_classes("column", map(table.name, flags))
+        taken_as_classes("column", map(table.name, flags), [n for n in table.header if clues.label_weight(n)])
     )
 
 
@@ -185,10 +207,11 @@ def _are_classes(table: Table, flags: Sequence[int], wishes: Columns) -> bool:
         return wishes.multi_label
     rest = [name for index, name in enumerate(table.header) if index not in flags]
     names = [table.header[index] for index in flags]
-    if any(map(clues.label_weight, rest)):
-        return False
     are_marks = all(_values(table, index) & (_MARKS_ON | _MARKS_OFF) for index in flags)
-    if len(flags) > 2 and are_marks and not any(map(_PROPERTY.match, names)):
+    are_many = len(flags) > 2 and are_marks and not any(map(_PROPERTY.match, names))
+    if any(map(clues.label_weight, rest)):  # such as "member type", which loses to marks on nearly every row
+        return are_many and clues.share(_switched_on(table, flags, r) for r in table.records) >= 0.8
+    if are_many:
         return True
     others = replace(_merged(table, flags, "", [None] * len(table.records)), answers=None)
     has_named_one = len(flags) == 2 and sum(bool(clues.label_weight(name)) for name in names) == 1
@@ -233,6 +256,9 @@ def _from_text_columns(table: Table) -> Table | None:
     return positioned(melted).warned(*table.warnings, taken_as_classes("column", map(table.name, indices)))
 
 
-def taken_as_classes(kind: str, classes: Iterable[str]) -> str:
-    sentence = f"There is no label column, so the {kind} names {names_of(classes)} were taken as the classes."
-    return Notice("names-as-classes", sentence)
+def taken_as_classes(kind: str, classes: Iterable[str], rivals: Iterable[str] = ()) -> str:
+    sentence = (
+        f'No column is called "label", so the {kind} names {names_of(classes)} were taken as the classes.'
+    )
+    others = (Alternative(f"Use {quoted(name)}", {"label": name}) for name in rivals)
+    return DoubtfulReading("names-as-classes", sentence).offering(*others)

@@ -45,6 +45,7 @@ class TextStream:
     file_rows: Callable[[], Iterator[FileRow]] = lambda: iter(())  # see `Table.file_rows`
     file_width: int = 0  # the columns that the file uses; new columns go after them
     chosen: Columns = GUESS
+    columns: tuple[str, ...] = ()  # the names to choose among
 
     @classmethod
     def of(cls, texts: Texts, later: Callable[[], Iterator[Table]] = lambda: iter(())) -> "TextStream":
@@ -85,7 +86,16 @@ class TextStream:
         header = tuple(map(start.name, range(width)))
         summary = texts.summary_of(count)
         return cls(
-            header, start.unit, count, tuple(warnings), summary, entries, file_rows, file_width, texts.chosen
+            header,
+            start.unit,
+            count,
+            tuple(warnings),
+            summary,
+            entries,
+            file_rows,
+            file_width,
+            texts.chosen,
+            texts.columns,
         )
 
 

@@ -51,6 +51,9 @@ class Record:
     def with_cells(self, cells: tuple[str, ...]) -> "Record":
         return Record(self.place, cells, self.position, self.written)
 
+    def with_cell(self, index: int, cell: str) -> "Record":
+        return self.with_cells((*self.cells[:index], cell, *self.cells[index + 1 :]))
+
 
 @dataclass(frozen=True, slots=True)
 class Sheet:

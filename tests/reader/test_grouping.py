@@ -11,7 +11,7 @@ from fewshot_core.readers.unlabelled import read_texts
 
 from .support import delimited, workbook
 
-DAYS = [datetime(2026, 3, 4, 15, 5), datetime(2025, 12, 31), datetime(2026, 3, 17, 9)]
+DAYS = [datetime(2026, 3, 4, 15, 5), datetime(2025, 12, 31, 9), datetime(2026, 3, 17, 9)]
 MONTHS = ["2026-03", "2025-12", "2026-03"]
 
 
@@ -25,11 +25,20 @@ def pile(cells, saved=delimited):
         *("%Y-%m-%d", "%Y-%m-%dT%H:%M:%S.000Z", "%Y-%m-%d %H:%M:%S+01:00", "%Y/%m/%d %I:%M:%S %p GMT+1"),
         *("%d/%m/%Y", "%m/%d/%Y %H:%M", "%d.%m.%y", "%d-%b-%y", "%B %d, %Y", "%a, %d %b %Y %H:%M:%S GMT"),
         *("%d/%b/%y %I:%M %p", "%Y%m%d", "%Y-%m", "%m/%Y", "%b %Y", "%b-%y", "%Y年%m月%d日"),
+        *("%a %b %d %H:%M:%S +0000 %Y", "Reviewed in Canada on %B %d, %Y", "%d.%m.%Y klo %H.%M.%S"),
+        *("%Y. %m. %d 오후 %I:%M:%S", "%B %dth, %Y at %I:%M %p", "%Y-%m-%d %H:%M:%S -0500", "%s", "%s000"),
     ],
 )
 def test_dates_are_grouped_by_month(form):
     groups = groups_of(pile(day.strftime(form) for day in DAYS), "extra")
     assert (groups.of_rows, groups.names, groups.are_months) == (MONTHS, ["2025-12", "2026-03"], True)
+
+
+@pytest.mark.parametrize(
+    "cell", ["4 de marzo de 2026", "Mi., 4. März 2026", "4 marca 2026", "4 марта 2026 г.", "4 Mart 2026"]
+)
+def test_months_are_named_in_any_language(cell):
+    assert groups_of(pile([cell]), "Extra").names == ["2026-03"]
 
 
 def test_a_workbooks_dates_and_numbers_are_never_unclear():

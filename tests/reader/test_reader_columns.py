@@ -64,7 +64,8 @@ def test_repeats_and_conflicts_are_kept_in_order_with_warnings():
     assert reading.warnings == (
         "Left out 1 row with no text: line 7.",
         "Kept 1 repeat of an earlier example: line 4.",
-        "Found 1 text under more than one label: lines 3 and 5.",
+        "Found 1 text under more than one label: lines 3 and 5. "
+        "If each row gives one of a text's labels, use --multi-label.",
     )
 
 

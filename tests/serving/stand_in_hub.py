@@ -19,6 +19,7 @@ _NAME = r"([^/]+/[^/]+)"
 class Repository:
     is_private: bool
     commits: dict = field(default_factory=lambda: {"0" * 40: {}})  # the files of each, oldest first
+    hardware: str = "cpu-basic"
 
     @property
     def files(self):
@@ -33,6 +34,7 @@ class StandInHub(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.repositories, self.large_files, self.requests = {}, {}, []
+        self.failures = {}  # by a part of the path, the status and the reason to answer with
 
 
 class _Missing(Exception):
@@ -47,14 +49,17 @@ class _Handler(BaseHTTPRequestHandler):
         routes = {
             "/api/repos/create": self.create,
             "/api/validate-yaml": lambda: self.send({}),
-            f"/api/models/{_NAME}/preupload/main": self.preupload,
-            f"/api/models/{_NAME}/commit/main": self.commit,
-            f"/api/models/{_NAME}/tree/([^/]+)": self.tree,
-            f"/api/models/{_NAME}(?:/revision/(.+))?": self.info,
-            f"/{_NAME}.git/info/lfs/objects/batch": self.large_batch,
+            f"/api/(?:models|spaces)/{_NAME}/preupload/main": self.preupload,
+            f"/api/(?:models|spaces)/{_NAME}/commit/main": self.commit,
+            f"/api/(?:models|spaces)/{_NAME}/tree/([^/]+)": self.tree,
+            f"/api/(?:models|spaces)/{_NAME}(?:/revision/(.+))?": self.info,
+            f"(?:/spaces)?/{_NAME}.git/info/lfs/objects/batch": self.large_batch,
             "/large/(.+)": self.large_file,
             f"/{_NAME}/resolve/([^/]+)/(.+)": self.resolve,
         }
+        for part, (status, reason) in self.hub.failures.items():
+            if part in path:
+                return self.send({"error": reason}, status)
         try:
             for pattern, route in routes.items():
                 if found := re.fullmatch(pattern, path):
@@ -72,12 +77,15 @@ class _Handler(BaseHTTPRequestHandler):
         name = f"{asked['organization'] or USER}/{asked['name']}"
         status = 409 if name in self.hub.repositories else 200
         self.hub.repositories.setdefault(name, Repository(asked.get("visibility") == "private"))
-        return self.send({"url": f"{self.hub.url}/{name}"}, status)
+        kind = "spaces/" if asked.get("type") == "space" else ""
+        return self.send({"url": f"{self.hub.url}/{kind}{name}"}, status)
 
     def info(self, name, revision):
         repository, commit, files = self.found(name, revision)
         siblings = [{"rfilename": path} for path in files]
-        self.send({"id": name, "sha": commit, "private": repository.is_private, "siblings": siblings})
+        hardware = dict.fromkeys(("current", "requested"), repository.hardware)
+        about = {"id": name, "sha": commit, "private": repository.is_private, "siblings": siblings}
+        self.send(about | {"runtime": {"stage": "RUNNING", "hardware": hardware}})
 
     def tree(self, name, revision):
         files = self.found(name, revision)[2].items()

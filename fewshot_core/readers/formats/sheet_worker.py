@@ -51,6 +51,9 @@ if __name__ == "__main__":
     book = load_workbook(io.BytesIO(sys.stdin.buffer.read()))
     shown = (SheetTypeEnum.WorkSheet, SheetVisibleEnum.Visible)
     titles = [sheet.name for sheet in book.sheets_metadata if (sheet.typ, sheet.visible) == shown]
+    room = int(sys.argv[1])  # a shared string that fills many cells could make gigabytes
     for title in titles:
         for number, row in sheet_rows(book.get_sheet_by_name(title)):
-            print(json.dumps([title, number, row], default=spelled))
+            room -= sys.stdout.write(json.dumps([title, number, row], default=spelled) + "\n")
+            if room < 0:
+                sys.exit()

@@ -12,8 +12,7 @@ from contextlib import suppress
 from datetime import date, datetime, time, timedelta
 from functools import lru_cache
 from pathlib import Path
-from tempfile import TemporaryFile
-from typing import IO, Any
+from typing import Any
 
 from ...core.cells import unguarded
 from ...core.errors import InputError
@@ -24,7 +23,18 @@ from ..choices import Alternative, Columns, DoubtfulReading
 from ..columns import choose_columns
 from ..grid import tabulate
 from ..reshape import taken_as_classes, with_label_column
-from ..table import MAX_CELLS, Position, Record, Table, check_size, check_unpacked, clean, names_of, quoted
+from ..table import (
+    MAX_CELLS,
+    MAX_UNPACKED_BYTES,
+    Position,
+    Record,
+    Table,
+    check_size,
+    check_unpacked,
+    clean,
+    names_of,
+    quoted,
+)
 
 _WORKER = (sys.executable, "-P", str(Path(__file__).with_name("sheet_worker.py")))
 _SECONDS = 180
@@ -38,7 +48,10 @@ _NO_CLASS = re.compile(r"(sheet|tabelle|feuil|hoja|foglio|blad|planilha) ?\d*|no
 
 
 def read_workbook(data: bytes, wanted: Collection[str], labelled: bool, wishes: Columns) -> Table:
-    tables = _read_sheets(data, wanted)
+    tables = {
+        title: tabulate(f"the sheet {quoted(title)} of a workbook", rows, "row", wanted)
+        for title, rows in sheet_rows(data).items()
+    }
     if not tables:
         raise InputError("The workbook has no visible sheet with values in it. Add the examples and save it.")
     if wishes.sheet is not None:
@@ -64,30 +77,25 @@ def read_workbook(data: bytes, wanted: Collection[str], labelled: bool, wishes: 
     return tables[best].warned(doubt) if offers else tables[best]
 
 
-def _read_sheets(data: bytes, wanted: Collection[str]) -> dict[str, Table]:
+def sheet_rows(data: bytes) -> dict[str, list[Record]]:
+    """Return the rows that hold anything, for each visible sheet of a workbook."""
     sheets: dict[str, list[Record]] = {}
     read_cell = _cell_reader(is_literal=_is_ours(data))
-    with TemporaryFile() as output:
-        _run_worker(data, output)
-        check_unpacked(output.tell() // 3)  # JSON spells a letter of two bytes with six
-        output.seek(0)
-        for line in output:
-            title, number, cells = json.loads(line)
-            rows = sheets.setdefault(title, [])
-            written = tuple(read_cell(tuple(cell) if isinstance(cell, list) else cell) for cell in cells)
-            rows.append(Record.of(number + 1, written, Position(title, number + 1)))
-            check_size(len(rows), len(cells))
-    return {
-        title: tabulate(f"the sheet {quoted(title)} of a workbook", rows, "row", wanted)
-        for title, rows in sheets.items()
-    }
+    output = _run_worker(data)
+    check_unpacked(len(output) // 3)  # JSON spells a letter of two bytes with six
+    for line in io.BytesIO(output):
+        title, number, cells = json.loads(line)
+        rows = sheets.setdefault(title, [])
+        written = tuple(read_cell(tuple(cell) if isinstance(cell, list) else cell) for cell in cells)
+        rows.append(Record.of(number + 1, written, Position(title, number + 1)))
+        check_size(len(rows), len(cells))
+    return sheets
 
 
-def _run_worker(data: bytes, output: IO[bytes]) -> None:
+def _run_worker(data: bytes) -> bytes:
+    command = (*_WORKER, str(3 * MAX_UNPACKED_BYTES + 3))
     try:
-        subprocess.run(
-            _WORKER, input=data, stdout=output, stderr=subprocess.PIPE, timeout=_SECONDS, check=True
-        )
+        return subprocess.run(command, input=data, capture_output=True, timeout=_SECONDS, check=True).stdout
     except subprocess.TimeoutExpired:
         raise InputError(
             f"The workbook did not open within {_SECONDS} seconds. Save its table as CSV."
@@ -101,7 +109,6 @@ def _run_worker(data: bytes, output: IO[bytes]) -> None:
         raise InputError(
             "This file is damaged, locked with a password, or no workbook. Save it again as .xlsx or CSV."
         ) from error
-    output.seek(0, io.SEEK_END)
 
 
 def _cell_reader(is_literal: bool) -> Callable[[Any], str]:
@@ -153,6 +160,8 @@ def _promise(title: str, table: Table, wanted: Collection[str], labelled: bool) 
     is_codebook = clues.names_a_codebook(table.header) and not clues.repetition(labels)
     if wanted == clues.CODEBOOK_NAMES:
         return is_codebook, "code" in title.casefold(), -len(texts)
+    if title.startswith("Shares"):  # our own summary, in a coded workbook
+        return ()
     has_wanted = bool(wanted) and set(wanted) <= {name.casefold() for name in table.header}
     has_prose = clues.could_be_text("text", clues.spread(texts))
     if not labelled:
