@@ -1,7 +1,7 @@
 """Which runs make up the protocol. A cell is one method on one split under one template."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from itertools import product
 from typing import Any
 
@@ -151,7 +151,7 @@ def _runs(
     prepare = prompt.prepare if prompt and "templates" in accepted else lambda example: example
     train, development, test = (tuple(map(prepare, split)) for split in splits)
     for repeat in range(_FULL_TRAINING_SEEDS.get(base_of(variant), 1) if protocol.full else 1):
-        experiment = Experiment(
+        experiment = Experiment.of(
             train,
             test,
             settings={variant: chosen},
@@ -161,11 +161,10 @@ def _runs(
         if prompt:
             theirs = {label: (word,) for label, word in prompt.label_words.items()}
             template = prompt.template_for(has_demonstrations="demo_sets" in accepted)
-            experiment = replace(experiment, templates=(template,), label_words=theirs)
-        templates = protocol.templates or experiment.templates
-        words = protocol.label_words
-        experiment = replace(experiment, templates=templates, label_words=words or experiment.label_words)
+            experiment = experiment.with_setup(templates=(template,)).with_label_words(theirs)
+        experiment = experiment.with_setup(templates=protocol.templates or experiment.templates)
+        experiment = experiment.with_label_words(protocol.label_words)
         source = prompt.source if prompt else "library"
-        if protocol.templates or words:
+        if protocol.templates or protocol.label_words:
             source = "own"
         yield BenchmarkCell(task, variant, shots, seed, source, experiment, development)

@@ -43,7 +43,7 @@ def reproduce(
     with watch("Model", 0):
         backbone = load_backbone(model)
     pinned = [
-        replace(cell, experiment=replace(cell.experiment, model=backbone.name, revision=backbone.revision))
+        replace(cell, experiment=cell.experiment.with_setup(model=backbone.name, revision=backbone.revision))
         for cell in planned
     ]
     keys = [_key(cell) for cell in pinned]

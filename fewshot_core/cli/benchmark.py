@@ -12,7 +12,7 @@ from ..core.errors import InputError
 from ..core.outputs import Output
 from ..core.rows import count_labels
 from ..prompts.label_words import split_words
-from ..readers import Columns, align_test
+from ..readers import Columns
 from .options import (
     AsJson,
     BlankLabels,
@@ -21,12 +21,13 @@ from .options import (
     Model,
     MultiLabel,
     Settings,
+    Sheet,
     Templates,
     TextBColumn,
     TextColumn,
 )
 from .output import describe_words, print_json, print_table, say, warn, watch
-from .parsing import parse_label_words, parse_method_names, parse_settings, read_labelled
+from .parsing import parse_label_words, parse_method_names, parse_settings
 
 if TYPE_CHECKING:
     from ..benchmark.protocol import BenchmarkCell, Protocol
@@ -81,6 +82,7 @@ def benchmark(
     ray: Annotated[
         str | None, typer.Option(metavar="ADDRESS", help='Run on a Ray cluster. "local" starts it here.')
     ] = None,
+    sheet: Sheet = None,
     text_column: TextColumn = None,
     text_b_column: TextBColumn = None,
     label_column: LabelColumn = None,
@@ -102,7 +104,7 @@ def benchmark(
         check_name(path)
     protocol = Protocol(variants, tuple(map(int, sweep)), full, splits, limit, prompts, seed=seed)
     protocol = replace(protocol, templates=tuple(template or ()))
-    columns = Columns(text_column, text_b_column, label_column, multi_label, blank_labels)
+    columns = Columns(text_column, text_b_column, label_column, multi_label, blank_labels, sheet=sheet)
     if train and not (data or tasks or hub or prompts):
         planned = _own_cells(protocol, train, test, columns, label_word, settings)
     elif data and not (train or test or label_word or columns != Columns()):
@@ -196,20 +198,23 @@ def _own_cells(
     label_word: list[str] | None,
     settings: list[str] | None,
 ) -> list["BenchmarkCell"]:
+    from ..app.from_files import experiment_from_files
     from ..benchmark.protocol import cells, set_aside_test
 
-    warnings = list[str]()
-    training, columns = read_labelled(train, columns, warnings)
-    if test:
-        test_rows = read_labelled(test, columns, warnings, list(count_labels(training)))[0]
-    else:
-        training, test_rows = set_aside_test(training)
-    aligned, mismatches = align_test(training, test_rows)
+    loaded = experiment_from_files(train, test, columns=columns)
+    for summary in loaded.summaries:
+        say(summary)
+    experiment = loaded.experiment
+    warnings = loaded.warnings
+    training, test_rows = (experiment.train, experiment.test) if test else set_aside_test(experiment.train)
     known = {example.row.key for example in training}
-    if not (held_out := [example for example in aligned if example.row.key not in known]):
+    if not (held_out := [example for example in test_rows if example.row.key not in known]):
         raise InputError("Every test text is also among the examples. Give other texts, or leave out --test.")
-    if copies := len(aligned) - len(held_out):
+    if copies := len(test_rows) - len(held_out):
         warnings.append(f"{copies:,} of the test texts are also among the examples, and so are not scored.")
+    if experiment.off_topic_tests:
+        count = len(experiment.off_topic_tests)
+        warnings.append(f"{count:,} of the test texts belong to no class, and so are not scored.")
     if not test:
         say(f"There is no --test, so {len(held_out):,} of the examples are set aside for scoring.")
     sizes = count_labels(training)
@@ -219,10 +224,10 @@ def _own_cells(
             f'"{smallest}" has only {sizes[smallest]} examples to draw from, so every split uses the same '
             "ones. Add examples, or lower --shots."
         )
-    warn([*warnings, *mismatches])
+    warn(warnings)
     words = parse_label_words(label_word, tuple(sizes)) if label_word else {}
     protocol = replace(_with_settings(protocol, settings, tuple(sizes)), label_words=words)
-    protocol = replace(protocol, is_multi_label=bool(columns.multi_label))
+    protocol = replace(protocol, is_multi_label=experiment.is_multi_label)
     return list(cells(protocol, train.stem, training, held_out, ()))
 
 
