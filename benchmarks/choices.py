@@ -1,4 +1,4 @@
-"""The measurements behind KNN-C's defaults, on training rows that were not drawn. No test row is read.
+"""Measure KNN-C with each of its defaults changed, on unused training rows.
 
 python -m benchmarks.choices --data DIR
 """

@@ -1,7 +1,7 @@
-"""Memory while a long file is labelled, and the wait for a key in a large pool. Run it on an idle machine.
+"""Measure memory while a long file is labelled, and the delay of a keystroke in Label on 50,000 texts.
 
-python -m benchmarks.deploy_speed --data DATA --cache DIR --check memory
-python -m benchmarks.deploy_speed --data DATA --cache DIR --check keys
+python -m benchmarks.deploy_speed --data DATA --check memory
+python -m benchmarks.deploy_speed --data DATA --check keys
 """
 
 import argparse
@@ -18,13 +18,13 @@ from fewshot_core import KNNC
 from fewshot_core.app.lab import Lab
 from fewshot_core.core.rows import Row
 from fewshot_core.evaluation.experiment import Experiment
-from fewshot_core.labelling.pool import with_texts
 from fewshot_core.readers import read_file
 from fewshot_core.store.records import Session
 
 from .support.cells import parser_for
 
-KEYS, SECONDS_PER_KEY = 40, 0.5
+KEYS = 40
+SECONDS_PER_KEY = 0.5
 # Linux only. The peak that `wait` reports would include this process's own.
 _WITH_STATUS = """import atexit, ui.console
 atexit.register(lambda: print(open("/proc/self/status").read()))
@@ -44,7 +44,7 @@ def many_texts(data: Path, count: int) -> list[str]:
 
 
 def memory(options: argparse.Namespace) -> None:
-    """With KNN-C on the tests' tiny model, which fills the same caches as a real one."""
+    """Print the peak memory of `fewshot predict`. The tiny model fills the same caches as a real one."""
     from tests.support.tiny import save_tiny_model
 
     with TemporaryDirectory() as name:
@@ -59,13 +59,15 @@ def memory(options: argparse.Namespace) -> None:
 
 
 def keys(options: argparse.Namespace) -> None:
+    """Print the time from a keystroke in Label to the next text."""
     from playwright.sync_api import expect, sync_playwright
 
     from tests.browser.driver import App, Server, launch_chromium
 
     with TemporaryDirectory() as name, sync_playwright() as playwright:
-        pool = with_texts(Experiment(methods=()), [Row.of(text) for text in many_texts(options.data, 50_000)])
-        Lab(database := Path(name) / "pool.db").sessions().create(Session("Pool", pool))
+        rows = map(Row.of, many_texts(options.data, 50_000))
+        experiment = Experiment.of(unlabelled=rows, methods=())
+        Lab(database := Path(name) / "pool.db").sessions().create(Session("Many texts", experiment))
         server = Server(database, "distilbert/distilroberta-base").start()
         try:
             app = App(page := launch_chromium(playwright).new_page()).visit(f"{server.url}?session=1")

@@ -1,4 +1,4 @@
-"""Fits, scores and maps the first starter task, and writes them to data/ready.zip, which ships with the app.
+"""Fit, score and map the first starter task, and write it to data/ready.zip, which ships with the app.
 
 python -m benchmarks.ship
 

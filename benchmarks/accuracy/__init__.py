@@ -1,1 +1,1 @@
-"""Accuracy on public tasks."""
+"""Each script here measures accuracy on public tasks."""

@@ -1,6 +1,6 @@
-"""Accuracy from 4 labels per class, chosen by `suggest` or drawn at random from the same pool.
+"""Measure accuracy from 4 labels a class, chosen by `suggest` or drawn at random from the same texts.
 
-python -m benchmarks.accuracy.chosen_labels --data DATA --cache DIR
+python -m benchmarks.accuracy.chosen_labels --data DATA
 
 The classifier is `embedding` on all-MiniLM-L6-v2. With --develop, a quarter of the training rows stands in
 for the test rows.
@@ -23,16 +23,17 @@ RANDOM_DRAWS = 5  # for each seed
 
 
 def measure(options: argparse.Namespace, task: str, seed: int) -> dict[str, Any]:
-    pool = read_file(options.data / task / "train.jsonl").examples
+    training = read_file(options.data / task / "train.jsonl").examples
     if options.develop:
-        test = sample_rows(pool, len(pool) // 4, seed)
-        pool = tuple(sorted(set(pool) - set(test)))
+        test = sample_rows(training, len(training) // 4, seed)
+        training = tuple(sorted(set(training) - set(test)))
     else:
         test = read_file(options.data / task / "test.jsonl").examples
-    rows, classes = [example.row for example in pool], len({example.label for example in pool})
+    rows = [example.row for example in training]
+    classes = len({example.label for example in training})
 
     def labelled(positions: list[int]) -> tuple[list[Any], list[str]]:
-        return [rows[i] for i in positions], [pool[i].label for i in positions]
+        return [rows[i] for i in positions], [training[i].label for i in positions]
 
     def accuracy(positions: list[int]) -> float:
         method = Embedding(sentence_model=SMALL_MODEL).fit(*labelled(positions))

@@ -1,8 +1,8 @@
-"""Blend from descriptions alone, with a pool, and as examples take over. It has no tuned source.
+"""Measure Blend, without tuning, given descriptions, unlabelled texts and a growing number of examples.
 
-python -m benchmarks.accuracy.codebook --data DIR --cache DIR
+python -m benchmarks.accuracy.codebook --data DIR
 
-The descriptions are in codebooks.json. Test rows are weighted to an uneven pool's mix.
+The descriptions are in codebooks.json. Test rows are weighted to the unlabelled texts' mix of classes.
 """
 
 import argparse
@@ -37,7 +37,8 @@ def measure(options: argparse.Namespace, task: str, seed: int) -> dict[str, Any]
 
     rows = unused_rows(options.data, task, options.pool)
     test = read_file(options.data / task / "test.jsonl").examples
-    pool, alone = sample_rows(rows, len(rows) * 9 // 10, seed), fitted()
+    pool = sample_rows(rows, len(rows) * 9 // 10, seed)
+    alone = fitted()
     scores = {"descriptions": scored(alone, test), "descriptions, pool": scored(fitted(pool=pool), test)}
     for name, mix in (("falling", falling_mix(rows, seed)), ("90%", dominated_mix(rows, seed))):
         scores[f"{name}: descriptions"] = scored(alone, test, mix)
@@ -53,9 +54,7 @@ def measure(options: argparse.Namespace, task: str, seed: int) -> dict[str, Any]
 def main() -> None:
     parser = parser_for(__doc__, "codebook")
     parser.add_argument("--tasks", nargs="+", default=["snips", "agnews"], choices=list(CODEBOOKS))
-    parser.add_argument(
-        "--pool", type=int, default=2000, help="Training rows to take pools and examples from."
-    )
+    parser.add_argument("--pool", type=int, default=2000, help="Training rows to draw all texts from.")
     options = parser.parse_args()
     remember_models(options.cache)
     runs = [

@@ -1,4 +1,4 @@
-"""Micro-F1 by threshold for the methods that have a fixed one. It scores unused training rows."""
+"""Measure micro-F1 at several thresholds, on unused training rows, for methods with a fixed threshold."""
 
 import argparse
 import json
@@ -8,11 +8,12 @@ from pathlib import Path
 
 from sklearn.metrics import f1_score
 
-from fewshot_core.core.deciding import as_marks, decide
+from fewshot_core.core.deciding import MultiLabel, as_marks
 from fewshot_core.methods.registry import method_named
 
 THRESHOLDS = (0.15, 0.2, 0.25, 0.3, 0.35, 0.4, 0.5)
-SHOTS, SCORED = 16, 300
+SHOTS = 16
+SCORED = 300
 
 
 def main() -> None:
@@ -23,7 +24,9 @@ def main() -> None:
     print("task, method", *THRESHOLDS, sep="\t")
     for task in ("nlupp_banking", "goemotions_multi"):
         lines = (options.data / "wider" / task / "train.jsonl").read_text(encoding="utf-8").splitlines()
-        drawn, rest, sizes = [], [], Counter[str]()
+        drawn = []
+        rest = []
+        sizes = Counter[str]()
         for row in map(json.loads, random.Random(0).sample(lines, len(lines))):
             if any(sizes[label] < SHOTS for label in row["labels"]):
                 sizes.update(row["labels"])
@@ -36,7 +39,8 @@ def main() -> None:
             method.fit([row["text"] for row in drawn], [row["labels"] for row in drawn])
             probabilities = method.predict_proba([row["text"] for row in scored])
             truths = as_marks([row["labels"] for row in scored], method.class_names_)
-            scores = (f1_score(truths, decide(probabilities, t), average="micro") for t in THRESHOLDS)
+            decisions = (MultiLabel(threshold).decide(probabilities) for threshold in THRESHOLDS)
+            scores = (f1_score(truths, decided, average="micro") for decided in decisions)
             print(f"{task}, {name}", *(f"{100 * score:.1f}" for score in scores), sep="\t", flush=True)
 
 

@@ -1,4 +1,4 @@
-"""How often a text is called foreign: English ones should never be, and others nearly always.
+"""Measure how often English texts, and texts in other languages, are detected as not English.
 
 python -m benchmarks.accuracy.languages ../shared/datasets
 """
@@ -21,7 +21,7 @@ def texts_of(task: Path) -> list[str]:
 
 
 def messages_of(locale: str) -> list[str]:
-    """Translations of 3 to 12 English words, from the programs that a Linux machine has."""
+    """Return translations of messages of 3 to 12 English words, from a Linux machine's own programs."""
     found = []
     for path in sorted(Path("/usr/share/locale", locale, "LC_MESSAGES").glob("[a-f]*.mo")):
         with path.open("rb") as file:
@@ -34,13 +34,13 @@ def messages_of(locale: str) -> list[str]:
 
 
 def main(datasets: Path) -> None:
-    piles = {task: texts_of(datasets / task) for task in ENGLISH_TASKS}
-    english = [text for texts in piles.values() for text in texts]
-    piles["their first three words"] = [" ".join(text.split()[:3]) for text in english]
-    piles |= {task: texts_of(datasets / task) for task in OTHER_TASKS}
-    piles |= {locale: messages for locale in LOCALES if (messages := messages_of(locale))}
-    print("| Texts | Count | Called foreign | The pile |\n|---|---|---|---|")
-    for name, texts in piles.items():
+    corpora = {task: texts_of(datasets / task) for task in ENGLISH_TASKS}
+    english = [text for texts in corpora.values() for text in texts]
+    corpora["their first three words"] = [" ".join(text.split()[:3]) for text in english]
+    corpora |= {task: texts_of(datasets / task) for task in OTHER_TASKS}
+    corpora |= {locale: messages for locale in LOCALES if (messages := messages_of(locale))}
+    print("| Texts | Count | Called foreign | Main language |\n|---|---|---|---|")
+    for name, texts in corpora.items():
         foreign = sum(language_of(text) != ENGLISH for text in texts)
         print(
             f"| {name} | {len(texts):,} | {foreign:,} ({foreign / len(texts):.1%}) | {main_language(texts)} |"

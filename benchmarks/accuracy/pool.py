@@ -1,8 +1,8 @@
-"""What unlabelled texts do for Blend: as they come, in uneven mixes, and with a fifth off topic.
+"""Measure what unlabelled texts add to Blend: as they come, with uneven classes, or partly off topic.
 
-python -m benchmarks.accuracy.pool --data DIR --cache DIR
+python -m benchmarks.accuracy.pool --data DIR
 
-A pool is training rows that were not drawn as examples. Test rows are weighted to an uneven pool's mix.
+The unlabelled texts are unused training rows. Test rows are weighted to their mix of classes.
 """
 
 import argparse
@@ -22,11 +22,11 @@ from ..support.remembered import remember_models
 from .several_labels import rows_of
 
 TASKS = ("sst2", "sst5", "cr", "mr", "subj", "trec", "agnews", "goemotions", "snips", "dynasent", "banking77")
-PILES = ("as it comes", "a fifth off topic", "falling to a tenth", "90% one class")
+CONDITIONS = ("as it comes", "a fifth off topic", "falling to a tenth", "90% one class")
 
 
-def foreign_texts(options: argparse.Namespace, task: str, count: int) -> list[Row]:
-    """A bank's customers, or for the bank's task comments from Reddit."""
+def off_topic_texts(options: argparse.Namespace, task: str, count: int) -> list[Row]:
+    """Return messages from a bank's customers or, if the task is about a bank, comments from Reddit."""
     texts, _ = rows_of(options.data, "goemotions_multi" if task == "banking77" else "nlupp_banking", "train")
     return [Row.of(text) for text in texts[:count]]
 
@@ -39,21 +39,23 @@ def measure(options: argparse.Namespace, task: str, split: Experiment) -> dict[s
     def plain(examples: Sequence[Example]) -> list[Row]:
         return [example.row for example in examples]
 
-    unused, alone, result = unused_rows(options.data, task, options.pool, split.train), fitted([]), {}
+    unused = unused_rows(options.data, task, options.pool, split.train)
+    alone = fitted([])
+    result = {}
     on_topic = sample_rows(unused, 480, 0)
     mixes = [None, None, falling_mix(unused, split.seed), dominated_mix(unused, split.seed)]
-    pools = [plain(unused), plain(on_topic) + foreign_texts(options, task, len(on_topic) // 4)]
+    pools = [plain(unused), plain(on_topic) + off_topic_texts(options, task, len(on_topic) // 4)]
     pools += [plain(mixed(unused, mix)) for mix in mixes if mix]
-    for name, mix, pool in zip(PILES, mixes, pools, strict=True):
+    for name, mix, pool in zip(CONDITIONS, mixes, pools, strict=True):
         before, after = scored(alone, split.test, mix), scored(fitted(pool), split.test, mix)
         result[name] = {"texts": len(pool), "without": before, "with": after}
-    return {"piles": result, "precision": alone.plan_.precision}
+    return {"conditions": result, "precision": alone.plan_.precision}
 
 
 def main() -> None:
     parser = parser_for(__doc__, "pool")
     parser.add_argument("--tasks", nargs="+", default=TASKS)
-    parser.add_argument("--pool", type=int, default=2000, help="Training rows to take the pools from.")
+    parser.add_argument("--pool", type=int, default=2000, help="Training rows to draw the texts from.")
     options = parser.parse_args()
     remember_models(options.cache)
     runs = {
@@ -68,9 +70,9 @@ def main() -> None:
         for task in options.tasks
     }
     print("| | " + " | ".join(options.tasks) + " | mean |")
-    for pile in PILES:
-        found = [[run["piles"][pile] for run in own] for own in runs.values()]
-        show(f"{pile}: texts", [fmean(run["texts"] for run in own) for own in found])
+    for condition in CONDITIONS:
+        found = [[run["conditions"][condition] for run in own] for own in runs.values()]
+        show(f"{condition}: texts", [fmean(run["texts"] for run in own) for own in found])
         for figure in ("accuracy", "calibration_error"):
             for side in ("without", "with"):
                 show(f"{figure} {side}", [fmean(run[side][figure] for run in own) for own in found])

@@ -1,1 +1,1 @@
-"""What the benchmarks share: tasks, resumable cells, teachers and rivals."""
+"""Helpers that the benchmarks share. Read cells.py first, which has their options and results files."""

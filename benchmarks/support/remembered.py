@@ -1,4 +1,4 @@
-"""Keeps on disk what Blend's models make of each text, so that a benchmark does no such work twice."""
+"""Caches the outputs of Blend's models on disk, so that a benchmark computes none twice."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -21,12 +21,14 @@ SENTENCE_MODEL = "sentence-transformers/all-mpnet-base-v2"
 
 
 def remember_models(cache: Path, model: str = BACKBONE) -> None:
+    """Make the process's backbone, sentence model and Blend's tuning keep their outputs in `cache`."""
     precision = present_precision()
     sentences: Any = load_sentence_model(SENTENCE_MODEL).at(precision)
     sentences.encode = remembering(cache / f"{Path(SENTENCE_MODEL).name}-{precision}.db", sentences.encode)
 
     backbone: Any = load_backbone(model).at(precision)
-    compute, asked = backbone.mask_states, dict[str, tuple[Prompt, bool]]()
+    compute = backbone.mask_states
+    asked: dict[str, tuple[Prompt, bool]] = {}
     recall = remembering(
         cache / f"{Path(model).name}-{precision}.db",
         lambda keys: compute([asked[key][0] for key in keys], asked[keys[0]][1]).reshape(len(keys), -1),
@@ -61,7 +63,8 @@ def _remember_tuning(folder: Path) -> None:
             self._path = folder / f"{name}.db"
 
         def logits(self, rows: Sequence[Row]) -> np.ndarray:
-            compute, by_key = super().logits, {digest(row.fields): row for row in rows}
+            compute = super().logits
+            by_key = {digest(row.fields): row for row in rows}
             recall = remembering(self._path, lambda keys: compute([by_key[key] for key in keys]))
             return recall([digest(row.fields) for row in rows])
 

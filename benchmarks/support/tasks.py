@@ -1,4 +1,4 @@
-"""Seeded 16-shot splits of public tasks, from a folder with TASK/train.jsonl and TASK/test.jsonl."""
+"""Draws seeded splits of public tasks, from a folder with TASK/train.jsonl and TASK/test.jsonl."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,6 +15,8 @@ M = TypeVar("M", bound=Method)
 
 @dataclass(frozen=True)
 class Task:
+    """A split of a public task, and the settings that every method gets on it."""
+
     name: str
     train: tuple[Example, ...]
     held_out: tuple[Example, ...]
@@ -35,14 +37,14 @@ class Task:
 def load_task(
     data: Path, name: str, model: str, seed: int, rows: int = 200, shots: int = 16, test: bool = False
 ) -> Task:
-    """Under the app's default prompt. The held-out rows are unused training rows, unless `test` is set."""
+    """Draw a split with the default prompt. It holds out unused training rows, or test rows with `test`."""
     train, rest = draw_shots(read_file(data / name / "train.jsonl").examples, shots, seed)
-    pool = read_file(data / name / "test.jsonl").examples if test else rest
-    prompt = Experiment(train).with_default_prompt()
+    held_out = read_file(data / name / "test.jsonl").examples if test else rest
+    prompt = Experiment.of(train).with_default_prompt()
     settings = {
         "templates": prompt.templates,
         "label_words": prompt.label_words,
         "model": model,
         "seed": seed,
     }
-    return Task(name, train, sample_rows(pool, rows, seed), settings)
+    return Task(name, train, sample_rows(held_out, rows, seed), settings)

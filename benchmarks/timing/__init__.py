@@ -1,1 +1,1 @@
-"""Speed and memory. Run these one at a time, on an idle machine."""
+"""Each script here measures speed or memory. Run them one at a time, on an idle machine."""

@@ -1,4 +1,4 @@
-"""How Blend's time and memory grow with a text's length, up to the limit on a text. Linux only.
+"""Measure how Blend's time and memory grow with a text's length, up to the limit. It needs Linux.
 
     python -m benchmarks.timing.long_texts --data DIR
 

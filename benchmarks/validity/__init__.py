@@ -1,1 +1,1 @@
-"""Whether what the product states is true: its error rates, intervals, verdicts and marks."""
+"""Each script here checks a claim of the product's, such as an error rate or an interval."""

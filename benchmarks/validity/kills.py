@@ -1,4 +1,4 @@
-"""Kills every writing command at each of its file operations, and looks at what is left. Linux and macOS.
+"""Kill each command at each of its file operations, and check what is left. It needs Linux or macOS.
 
 Each command first writes an old output. It then runs again on other inputs, and dies just before its first
 operation on a file near the output, then before its second, and so on until it ends by itself.
@@ -40,10 +40,11 @@ Content = dict[str, bytes]
 
 
 def run(command: str, dies_at: int = -1) -> int:
-    """In a forked process, which shares this one's imports."""
+    """Run a command in a fork, which dies at the file operation `dies_at`, and return its exit status."""
     if process := os.fork():
         return os.waitstatus_to_exitcode(os.waitpid(process, 0)[1])
-    operations, watched = count(), f"{Path('out').resolve()}{os.sep}"
+    operations = count()
+    watched = f"{Path('out').resolve()}{os.sep}"
 
     def watch(event: str, arguments: tuple[Any, ...]) -> None:
         if event not in _OPERATIONS or isinstance(arguments[0], int):
@@ -74,7 +75,7 @@ def succeed(command: str) -> None:
 
 
 def content_of(path: Path, names: list[str]) -> Content:
-    """A folder's as Fewshot Lab reads it. Times and measured speeds differ between runs, and are left out."""
+    """Return an output's files as Fewshot Lab reads them, without a workbook's time of writing."""
     if path.is_dir():
         return {name: read_whole(path / name) for name in names if is_written(path / name)}
     if not zipfile.is_zipfile(path):
@@ -84,7 +85,9 @@ def content_of(path: Path, names: list[str]) -> Content:
 
 
 def outcomes(command: str, name: str) -> Counter[str]:
-    out, found = Path("out"), Counter[str]()
+    """Count the kills that left the old output, the new one or a mixture."""
+    out = Path("out")
+    found = Counter[str]()
     shutil.rmtree(out, ignore_errors=True)
     shutil.copytree("saved1", out)
     succeed(command.format(n=1))
@@ -101,9 +104,8 @@ def outcomes(command: str, name: str) -> Counter[str]:
         left = content_of(out / name, names)
         state = "old" if left == old else "new" if left == new else "MIXED"
         in_place = {n: (out / name / n).read_bytes() for n in names if (out / name / n).exists()}
-        is_of_one_run = (
-            in_place.items() <= old.items() or in_place.items() <= new.items()
-        )  # to other programs
+        # Other programs see only the files that are in place.
+        is_of_one_run = in_place.items() <= old.items() or in_place.items() <= new.items()
         found[state if is_of_one_run else "MIXED"] += 1
         if status != KILLED:
             shutil.rmtree("before")
@@ -113,7 +115,7 @@ def outcomes(command: str, name: str) -> Counter[str]:
 
 
 def prepare() -> None:
-    """A tiny model, and two tasks whose classes have other names."""
+    """Write a tiny model, and fit two tasks that differ in the name of a class."""
     if not (process := os.fork()):  # a process that has used torch cannot fork safely
         from tests.support.tiny import save_tiny_model
 

@@ -1,4 +1,4 @@
-"""Cross-validation on labels that mean nothing, with every text present in three spellings.
+"""Check that cross-validation scores at chance on random labels, with each text in three spellings.
 
 python -m benchmarks.validity.leaks --data DIR
 
@@ -21,7 +21,7 @@ from fewshot_core.readers import read_file
 
 
 def meaningless(train: tuple[Example, ...], seed: int) -> tuple[Example, ...]:
-    """Labels are dealt evenly within each true class: a free shuffle of so few can agree with it by luck."""
+    """Deal labels evenly within each true class, since a free shuffle of so few can agree with it by luck."""
     order = sorted(random.Random(seed).sample(train, len(train)), key=lambda example: example.label)
     return tuple(
         Example(Row.of(spelling), label)
@@ -48,13 +48,14 @@ def main() -> None:
     for name in options.methods:
         scores = []
         for seed, train in draws.items():
-            method = Experiment(train, model=options.model, seed=seed).with_default_prompt().build(name)
+            method = Experiment.of(train, model=options.model, seed=seed).with_default_prompt().build(name)
             lighter = {"sentence_model": options.sentence_model, "demo_sets": 1, "tuning_steps": 0}
             method.set_params(**{key: value for key, value in lighter.items() if key in method.defaults()})
             scores.append(cross_validate(method, train, seed))
         # Over draws, since one draw's cross-validated answers are not independent of each other.
         accuracies = [score.accuracy for score in scores]
-        accuracy, (low, high) = fmean(accuracies), ttest_1samp(accuracies, 0.5).confidence_interval()
+        accuracy = fmean(accuracies)
+        low, high = ttest_1samp(accuracies, 0.5).confidence_interval()
         print(f"| `{name}` | {accuracy:.0%} | {low:.0%} to {high:.0%} |", flush=True)
 
 
