@@ -1,84 +1,52 @@
-"""Checks and times this machine, on random weights of roberta-large's shape. Nothing is downloaded.
+"""Checks and times this machine's device, on random weights of roberta-large's shape.
 
-    python -m benchmarks.device
+    python -m benchmarks.device [--data DIR]
 
-Its output is what we ask for in a bug report. It exits with 1 if a check fails. It needs about 7 GB of
-memory and 2 GB of temporary disk; `--layers` and `--width` make the model smaller.
+Nothing is downloaded. Its output is what we ask for in a bug report, and it exits with 1 if a check fails.
+It needs about 7 GB of memory and 2 GB of temporary disk; `--layers` and `--width` make the model smaller.
+It times two starter tasks or, with `--data`, sst2 and trec.
 """
 
 import argparse
-import json
 import os
 import platform
 import sys
 import tempfile
 import time
 import traceback
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from itertools import pairwise
+from functools import partial
 from pathlib import Path
+from statistics import median
 from typing import Any
 
 import numpy as np
-import tokenizers
 import torch
 import transformers
-from torch.nn import functional
 
-from fewshot_core import ICL, ConsPrompt, __version__, load
+from fewshot_core import ICL, KNNC, ConsPrompt, PVZero, __version__, load
 from fewshot_core.core.progress import Monitor, monitoring
-from fewshot_core.core.resources import bundled
 from fewshot_core.core.rows import Row
 from fewshot_core.methods.base import Method
 from fewshot_core.methods.registry import methods
 from fewshot_core.prompts.tokenizer import Prompt
 from fewshot_core.runtime import load_backbone
-from fewshot_core.runtime.device import detect_hardware
+from fewshot_core.runtime.device import Hardware, detect_hardware
+from fewshot_core.runtime.encoders.attention import AttentionOptions, PaddedAttention, without_cudnn_attention
 
-from .support.rivals import PlainLoop, padded_batches
+from .support.device_models import DeviceTask, public_task, save_random_models, starter_task
+from .support.device_rival import Transformers
 
-TEMPLATE = "{text} It was {mask}."
 # The error that a precision may have, as a share of how far the texts' vectors lie from their mean.
 TOLERANCES = {"float32": 0.01, "float16": 0.03, "bfloat16": 0.2, "int8": 0.25}
-_SPECIAL = {"bos": "<s>", "pad": "<pad>", "eos": "</s>", "unk": "<unk>", "mask": "<mask>"}
-_STEPS, _BATCH, _PADDING = 4, 8, 1
-
-
-def save_random_models(folder: Path, corpus: list[str], layers: int, width: int) -> dict[str, str]:
-    """The folders, by the setting that names each. Only the backbone is large."""
-    backend = tokenizers.ByteLevelBPETokenizer()
-    backend.train_from_iterator(corpus, 2000, 1, show_progress=False, special_tokens=list(_SPECIAL.values()))
-    backend.post_processor = tokenizers.processors.RobertaProcessing(("</s>", 2), ("<s>", 0))
-    tokenizer = transformers.PreTrainedTokenizerFast(
-        tokenizer_object=tokenizers.Tokenizer.from_str(backend.to_str()),
-        **{f"{role}_token": token for role, token in _SPECIAL.items()},
-    )
-
-    def save(name: str, kind: Any, depth: int, size: int, **options: Any) -> str:
-        config = transformers.RobertaConfig(
-            num_hidden_layers=depth,
-            hidden_size=size,
-            intermediate_size=4 * size,
-            num_attention_heads=max(1, size // 64),
-            max_position_embeddings=514,
-            **options,
-        )
-        kind(config).save_pretrained(folder / name)
-        tokenizer.save_pretrained(folder / name)
-        return str(folder / name)
-
-    torch.manual_seed(0)
-    verdicts = dict(enumerate(["entailment", "neutral", "contradiction"]))
-    judge = transformers.RobertaForSequenceClassification
-    return {
-        "model": save("backbone", transformers.RobertaForMaskedLM, layers, width),
-        "sentence_model": save("sentences", transformers.RobertaModel, 2, 128),
-        "entailment_model": save("entailment", judge, 2, 128, id2label=verdicts),
-    }
+_LOW_SCORE = -120.0
+_BATCH = 8
 
 
 class StepClock(Monitor):
+    """Notes when each training step's losses arrive."""
+
     def __init__(self) -> None:
         self.ends: list[float] = []
 
@@ -87,21 +55,20 @@ class StepClock(Monitor):
 
 
 class Checkup:
-    def __init__(self, folder: Path, layers: int, width: int) -> None:
-        task = json.loads((bundled("tasks") / "reviews.json").read_text(encoding="utf-8"))
-        shortest = sorted(task["train"], key=lambda example: len(example["text"]))
-        self.words = task["label_words"]
-        chosen = [e for label in self.words for e in [e for e in shortest if e["label"] == label][:4]]
-        self.texts, self.labels = [e["text"] for e in chosen], [e["label"] for e in chosen]
-        self.queries = [example["text"] for example in task["test"][:4]]
-        corpus = [*self.texts, *self.queries, f" It was {' '.join(self.words.values())}."]
-        self.folder, self.failures = folder, 0
-        self.models = save_random_models(folder, corpus, layers, width)
+    """The checks and timings. Each prints one row of a Markdown table."""
+
+    def __init__(self, folder: Path, tasks: list[DeviceTask], layers: int, width: int) -> None:
+        self.reviews, self.questions = tasks
+        self.folder = folder
+        self.failures = 0
+        self.models = save_random_models(folder, tasks, layers, width)
         self.backbone = load_backbone(self.models["model"])
+        self.rival = Transformers(self.models["model"], self.backbone.hardware)
+        self.repeats = 5 if self.backbone.hardware.is_gpu else 1
 
     @contextmanager
     def check(self, name: str) -> Iterator[list[str]]:
-        """Prints a row with what the block found. A failure does not stop the checks that follow."""
+        """Print a row with what the block found. A failure does not stop the checks that follow."""
         found: list[str] = []
         try:
             yield found
@@ -112,90 +79,138 @@ class Checkup:
             verdict = f"FAILED: {error!r:.200}"
         print(f"| {name} | {', '.join(found)} | {verdict} |", flush=True)
 
-    def build(self, kind: type[Method], **changes: Any) -> Method:
-        settings = {**self.models, "templates": TEMPLATE, "label_words": self.words, **changes}
-        return kind(**{name: value for name, value in settings.items() if name in kind.defaults()})
+    def fit(self, kind: type[Method], task: DeviceTask, **changes: Any) -> Method:
+        settings = {**self.models, "templates": task.template, "label_words": task.label_words, **changes}
+        method = kind(**{name: value for name, value in settings.items() if name in kind.defaults()})
+        return method.fit(task.texts, task.labels)
 
     def precisions(self) -> None:
-        """Against transformers' own pass in float32 on the CPU, over prompts of unlike lengths."""
+        """Compare each precision with transformers in float32 on the CPU, over prompts of unlike lengths."""
         hardware = self.backbone.hardware
-        texts = [*self.queries, " ".join(self.texts)]
+        texts = [*self.reviews.queries[:8], " ".join(self.reviews.texts[:8])]
         prompts = [self.backbone.tokenizer.masked(f"{text} It was", ".") for text in texts]
-        model = PlainLoop(self.models["model"], "cpu").model.base_model
-        with torch.inference_mode():
-            expected = np.stack([model(torch.tensor([p.tokens]))[0][0, p.mask].numpy() for p in prompts])
-        spread = np.linalg.norm(expected - expected.mean(axis=0))
+        expected = Transformers(self.models["model"], Hardware("cpu", "float32")).mask_vectors(prompts)
+
+        def error_of(vectors: np.ndarray) -> float:
+            return float(
+                np.linalg.norm(vectors - expected) / np.linalg.norm(expected - expected.mean(axis=0))
+            )
+
         used = {"float32", hardware.precision, hardware.training_precision, "int8"}
-        if hardware.is_gpu:
-            used.add("float16")
         for precision in filter(used.__contains__, TOLERANCES):
             with self.check(f"{precision} against float32 on the CPU") as found:
-                vectors = self.backbone.at(precision).mask_states(prompts)[:, 0]
-                error = np.linalg.norm(vectors - expected) / spread
+                error = error_of(self.backbone.at(precision).mask_states(prompts)[:, 0])
                 found.append(f"error {error:.2g}, limit {TOLERANCES[precision]}")
+                if precision == self.rival.precision:
+                    found.append(f"transformers {error_of(self.rival.mask_vectors(prompts)):.2g}")
                 _require(error < TOLERANCES[precision], "the vectors differ")
 
+    def low_attention_scores(self) -> None:
+        """Check the gradient where cuDNN's is NaN. Trained weights give such scores; random ones never do."""
+        hardware = self.backbone.for_training().hardware
+        for length in (64, 192):
+            with self.check(f"Gradient at attention scores of {_LOW_SCORE:.0f}, length {length}") as found:
+                with without_cudnn_attention():
+                    is_finite = _has_finite_gradient(hardware, length)
+                by_default = "finite" if _has_finite_gradient(hardware, length) else "NaN"
+                found.append(f"torch's default kernel: {by_default}")
+                _require(is_finite, "the gradient is not finite")
+
     def every_method(self) -> None:
+        task = self.reviews.with_shots(4)
+        queries = task.queries[:2]
         for name, kind in methods().items():
             with self.check(f"{name}: fit, save, load") as found:
                 started = time.perf_counter()
-                method = self.build(kind, steps=1, batch_size=4, demo_sets=1).fit(self.texts, self.labels)
-                answers = method.predict_proba(self.queries[:2])
+                method = self.fit(kind, task, steps=3, tuning_steps=3, batch_size=4, demo_sets=1)
+                answers = method.predict_proba(queries)
                 method.save(self.folder / name)
                 self.forget()
-                gap = np.abs(load(self.folder / name).predict_proba(self.queries[:2]) - answers).max()
+                gap = np.abs(load(self.folder / name).predict_proba(queries) - answers).max()
                 found += [f"{time.perf_counter() - started:.1f} s", f"gap {gap:.1g}"]
                 _require(gap < 0.02, "the loaded classifier answers otherwise")
 
-    def query(self, plain: PlainLoop) -> None:
-        with self.check("A query with 4 demonstration sets") as found:
-            method = self.build(ICL, demo_sets=4).fit(self.texts, self.labels)
-            words = self.backbone.tokenizer.encode(f" {' '.join(self.words.values())}")
-            ours = self.fastest(lambda text: method.predict_proba([text]))
-            theirs = self.fastest(lambda text: plain.logits(_prompts(method, [text]), words))
-            found.append(_beside(ours, theirs))
+    def answers(self) -> None:
+        """Time single texts and a whole file, from strings. transformers is given the prompts ready."""
+        task = self.reviews
+        steps = "auto" if self.backbone.hardware.is_gpu else 1
+        fitted = [self.fit(kind, task, steps=steps) for kind in (PVZero, ICL, KNNC, ConsPrompt)]
+        for method in fitted[:2]:
+            with self.check(f"One {method.description.title} query") as found:
+                ready = {text: _prompts(method, [text]) for text in task.queries[:30]}
+                ours = self.query_seconds(lambda text, method=method: method.predict_proba([text]))
+                theirs = self.query_seconds(lambda text, ready=ready: self.rival.mask_vectors(ready[text]))
+                found.append(_beside(ours, theirs))
+        with self.check("Four answers") as found:
+            seconds = self.query_seconds(lambda text: [method.predict_proba([text]) for method in fitted])
+            found.append(f"{1000 * seconds:.1f} ms")
+        for method in fitted:
+            with self.check(f"{method.description.title} on {len(task.queries)} texts") as found:
+                ours = self.seconds(partial(method.predict_proba, task.queries))
+                theirs = self.seconds(partial(self.rival.mask_vectors, _prompts(method, task.queries)))
+                found += [f"{len(task.queries) / ours:,.0f} texts a second", _beside(ours, theirs)]
 
-    def step(self, plain: PlainLoop) -> None:
-        """The plain step tunes the same layers on as many prompts, but whole, and has no contrastive loss."""
+    def step(self) -> None:
+        """Time a training step. The plain one tunes the same layers whole, without a contrastive loss."""
+        # A GPU reports losses twenty steps at a time, and records its graphs in the first steps.
+        skipped, steps = (40, 120) if self.backbone.hardware.is_gpu else (1, 4)
         with self.check(f"A ConsPrompt step on {_BATCH} examples") as found:
             with monitoring(clock := StepClock()):
-                method = self.build(ConsPrompt, steps=_STEPS, batch_size=_BATCH).fit(self.texts, self.labels)
-            model, plain_clock = plain.model.requires_grad_(False), StepClock()
-            tuned = model.base_model.encoder.layer[-method.plan_.settings["layers"] :].requires_grad_()
-            optimiser = torch.optim.AdamW(tuned.parameters(), 1e-5)
-            batch = next(padded_batches(_prompts(method, self.texts[:_BATCH] * 2), 2 * _BATCH, _PADDING))
-            tokens, real, masks = (tensor.to(model.device) for tensor in batch)
-            for _ in range(_STEPS):
-                logits = model(input_ids=tokens, attention_mask=real).logits[range(len(masks)), masks]
-                loss = functional.cross_entropy(logits, tokens[:, 1])
-                loss.backward()
-                optimiser.step()
-                optimiser.zero_grad()
-                plain_clock.losses({"loss": loss.item()})
-            ours, theirs = (min(b - a for a, b in pairwise(own.ends)) for own in (clock, plain_clock))
-            found.append(_beside(ours, theirs))
+                method = self.fit(ConsPrompt, self.reviews, steps=steps, batch_size=_BATCH)
+            ours = (clock.ends[-1] - clock.ends[skipped - 1]) / (steps - skipped)
+            prompts = _prompts(method, self.reviews.texts[:_BATCH] * 2)
+            found.append(_beside(ours, self.rival.step_seconds(prompts, method.layers_, steps // 4 + 2)))
 
-    def fastest(self, answer: Callable[[str], object]) -> float:
-        """The first answer also pays for kernels being chosen."""
-        seconds = []
-        for _ in range(3):
+    def fits(self) -> None:
+        timed: list[tuple[type[Method], DeviceTask]] = [(KNNC, self.reviews), (KNNC, self.questions)]
+        if self.backbone.hardware.is_gpu:
+            timed.append((ConsPrompt, self.reviews))
+        for kind, task in timed:
+            with self.check(f"{kind.description.title}'s fit on {task.name}") as found:
+                found.append(f"{self.seconds(partial(self.fit, kind, task)):.2f} s")
+
+    def query_seconds(self, answer: Callable[[str], object]) -> float:
+        """Return the median time for a text that is not in the cache, once its shape has been seen."""
+        texts = self.reviews.queries[:30]
+        seconds = [self.seconds(partial(answer, text), min(3, self.repeats)) for text in texts]
+        return median(seconds)
+
+    def seconds(self, work: Callable[[], object], repeats: int | None = None) -> float:
+        """Return the median time of `work`, starting each run from empty caches."""
+        times = []
+        for _ in range(repeats or self.repeats):
             self.forget()
             started = time.perf_counter()
-            answer(self.queries[0])
-            seconds.append(time.perf_counter() - started)
-        return min(seconds)
+            work()
+            times.append(time.perf_counter() - started)
+        return median(times)
 
     def forget(self) -> None:
         self.backbone.clear_caches()
         self.backbone.for_training().clear_caches()
 
 
-def _prompts(method: Method, texts: list[str]) -> list[Prompt]:
-    return [item.prompt for item in method.plan_.cloze.write([Row.of(text) for text in texts])]
+def _has_finite_gradient(hardware: Hardware, length: int) -> bool:
+    heads = 16
+    width = 64
+    generator = torch.Generator().manual_seed(0)
+    queries, keys, values = 0.05 * torch.randn(3, 2 * length, heads * width, generator=generator)
+    offset = (-_LOW_SCORE / width**0.5) ** 0.5
+    inputs = [
+        tensor.to(hardware.device, hardware.dtype).requires_grad_()
+        for tensor in (queries + offset, keys - offset, values)
+    ]
+    is_real = (torch.arange(length) < torch.tensor([[length], [length - 9]])).to(hardware.device)
+    attended = PaddedAttention(is_real, True, AttentionOptions(heads, hardware.dtype))(0, *inputs)
+    return all(gradient.isfinite().all() for gradient in torch.autograd.grad(attended.sum(), inputs))
+
+
+def _prompts(method: Method, texts: Sequence[str]) -> list[Prompt]:
+    return method.plan_.cloze.prompts([Row.of(text) for text in texts])
 
 
 def _beside(ours: float, theirs: float) -> str:
-    return f"{1000 * ours:.0f} ms; plain loop {1000 * theirs:.0f} ms ({theirs / ours:.1f}x)"
+    return f"{1000 * ours:,.1f} ms; transformers {1000 * theirs:,.1f} ms ({theirs / ours:.2f}x)"
 
 
 def _require(holds: object, problem: str) -> None:
@@ -204,7 +219,8 @@ def _require(holds: object, problem: str) -> None:
 
 
 def describe_machine() -> str:
-    hardware, instructions = detect_hardware(), torch.backends.cpu.get_cpu_capability()
+    hardware = detect_hardware()
+    instructions = torch.backends.cpu.get_cpu_capability()
     lines = [
         f"Fewshot Lab {__version__}, Python {platform.python_version()}, {platform.platform()}",
         f"torch {torch.__version__} (CUDA {torch.version.cuda}), transformers {transformers.__version__}",
@@ -213,17 +229,32 @@ def describe_machine() -> str:
     ]
     if hardware.device == "cuda":
         card = torch.cuda.get_device_properties(0)
-        lines.append(
-            f"GPU: {card.name}, {card.total_memory / 2**30:.0f} GB, capability {card.major}.{card.minor}"
-        )
+        memory = f"{card.total_memory / 2**30:.0f} GB"
+        lines.append(f"GPU: {card.name}, {memory}, capability {card.major}.{card.minor}")
     return "\n".join(lines)
+
+
+def chosen_tasks(data: Path | None) -> list[DeviceTask]:
+    """Return a task of reviews and one of questions. A CPU gets far less of each."""
+    is_gpu = detect_hardware().is_gpu
+    queries = 500 if is_gpu else 4
+    if data:
+        tasks = [
+            public_task(data / "sst2", "{text} It was {mask}.", queries),
+            public_task(data / "trec", "{text} Answer: {mask}.", queries),
+        ]
+    else:
+        tasks = [starter_task("reviews", queries), starter_task("questions", queries)]
+    return tasks if is_gpu else [task.with_shots(4) for task in tasks]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--layers", type=int, default=24)
     parser.add_argument("--width", type=int, default=1024)
-    options, started = parser.parse_args(), time.perf_counter()
+    parser.add_argument("--data", type=Path, help="holds sst2/ and trec/")
+    options = parser.parse_args()
+    started = time.perf_counter()
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
     print(f"{describe_machine()}\nRandom weights: {options.layers} layers, {options.width} wide\n")
@@ -231,12 +262,13 @@ def main() -> None:
     # Windows cannot delete weights that are still mapped.
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
         os.environ.update(FEWSHOT_CACHE=str(Path(folder, "cache")), FEWSHOT_SENTENCE_MODEL="none")
-        checkup = Checkup(Path(folder), options.layers, options.width)
+        checkup = Checkup(Path(folder), chosen_tasks(options.data), options.layers, options.width)
         checkup.precisions()
+        checkup.low_attention_scores()
         checkup.every_method()
-        plain = PlainLoop(checkup.models["model"], checkup.backbone.hardware.device)
-        checkup.query(plain)
-        checkup.step(plain)
+        checkup.answers()
+        checkup.step()
+        checkup.fits()
     print(f"\n{checkup.failures} failed, in {time.perf_counter() - started:.0f} s")
     sys.exit(1 if checkup.failures else 0)
 

@@ -19,7 +19,7 @@ _is_passing: ContextVar[bool] = ContextVar("is_passing", default=False)
 
 @contextmanager
 def passing_through() -> Iterator[None]:
-    """For texts that will not come again. They get a small room of their own, and push nothing else out."""
+    """Mark the block's texts as ones that will not come again, so that they push nothing else out."""
     token = _is_passing.set(True)
     try:
         yield
@@ -28,12 +28,16 @@ def passing_through() -> Iterator[None]:
 
 
 class ByteCache(Generic[V]):
-    def __init__(self, max_bytes: int, is_by_text: bool = True) -> None:
-        """What is not kept by text, such as demonstrations, serves passing texts too."""
+    """A cache of at most `max_bytes`, plus `passing_bytes` for what is put inside `passing_through`.
+
+    With None for `passing_bytes`, everything goes into the main room. That suits what many texts share.
+    """
+
+    def __init__(self, max_bytes: int, passing_bytes: int | None = _PASSING_BYTES) -> None:
         self._entries: LRUCache[Hashable, tuple[V, int]] = LRUCache(max_bytes, itemgetter(1))
-        self._passing = (
-            LRUCache(min(max_bytes, _PASSING_BYTES), itemgetter(1)) if is_by_text else self._entries
-        )
+        self._passing = self._entries
+        if passing_bytes is not None:
+            self._passing = LRUCache(min(max_bytes, passing_bytes), itemgetter(1))
         self._lock = threading.Lock()
 
     def get(self, key: Hashable) -> V | None:
@@ -42,7 +46,7 @@ class ByteCache(Generic[V]):
         return found[0] if found else None
 
     def put(self, key: Hashable, value: V, size: int) -> None:
-        """The newest entry always stays, even when it alone is over the bound."""
+        """Store a value of `size` bytes. The newest entry always stays, even if it alone is too large."""
         with self._lock:
             entries = self._passing if _is_passing.get() else self._entries
             entries[key] = value, min(size + _ENTRY_OVERHEAD_BYTES, int(entries.maxsize))

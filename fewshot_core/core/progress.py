@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import TypeVar
@@ -20,13 +20,13 @@ class Monitor:
     """Watches one computation. This base ignores everything."""
 
     def checkpoint(self) -> None:
-        """Called many times a second. May wait, to let other work go first, or raise `Stopped`."""
+        """Wait for other work to go first, or raise `Stopped`. It is called many times a second."""
 
     def progress(self, stage: str, fraction: float) -> None:
-        """`fraction` of the whole computation is done."""
+        """Note that `fraction` of the whole computation is done."""
 
     def losses(self, values: Mapping[str, float]) -> None:
-        """One training step ended with these losses."""
+        """Note the losses with which a training step ended."""
 
 
 @dataclass(frozen=True)
@@ -44,6 +44,9 @@ class Stopwatch:
 _monitor: ContextVar[Monitor] = ContextVar("monitor", default=Monitor())  # noqa: B039 (stateless)
 _span: ContextVar[_Span] = ContextVar("span", default=_Span())  # noqa: B039 (frozen)
 _stopwatches: ContextVar[tuple[Stopwatch, ...]] = ContextVar("stopwatches", default=())
+_checkpoint_context: ContextVar[Callable[[], AbstractContextManager[object]]] = ContextVar(
+    "checkpoint_context", default=nullcontext
+)
 
 
 @contextmanager
@@ -61,13 +64,20 @@ def monitoring(monitor: Monitor) -> Iterator[None]:
         yield
 
 
+@contextmanager
+def around_checkpoints(context: Callable[[], AbstractContextManager[object]]) -> Iterator[None]:
+    """Enter `context` for the length of each checkpoint inside the block, when other work may run."""
+    with _setting(_checkpoint_context, context):
+        yield
+
+
 def current_monitor() -> Monitor:
     return _monitor.get()
 
 
 @contextmanager
 def span(start: float, end: float, stage: str = "") -> Iterator[None]:
-    """Inside the block, progress from 0 to 1 fills `start` to `end` of the enclosing span."""
+    """Map the block's progress from 0 to 1 onto `start` to `end` of the enclosing span."""
     outer = _span.get()
     inner = _Span(stage or outer.stage, outer.start + start * outer.width, (end - start) * outer.width)
     with _setting(_span, inner):
@@ -77,31 +87,38 @@ def span(start: float, end: float, stage: str = "") -> Iterator[None]:
 
 
 def report(fraction: float) -> None:
+    """Tell the monitor that this fraction of the current span is done."""
     here = _span.get()
     current_monitor().progress(here.stage, here.start + fraction * here.width)
 
 
 def checkpoint() -> None:
-    with uncharged():
-        current_monitor().checkpoint()
+    """Let the monitor stop this computation, or pause it for more urgent work."""
+    monitor = current_monitor()
+    if type(monitor) is not Monitor:  # the base does nothing, and this runs in every layer of a model
+        with uncharged(), _checkpoint_context.get()():
+            monitor.checkpoint()
 
 
 @contextmanager
 def stopwatch() -> Iterator[Stopwatch]:
-    """What the block would cost by itself: wall time, plus reused work, less waiting and model loading."""
-    watch, started = Stopwatch(), time.perf_counter()
+    """Measure what the block costs by itself: wall time plus reused work, less waiting and model loading."""
+    watch = Stopwatch()
+    started = time.perf_counter()
     with _setting(_stopwatches, (*_stopwatches.get(), watch)):
         yield watch
     watch.seconds += time.perf_counter() - started
 
 
 def charge(seconds: float) -> None:
+    """Add the cost of reused work to every running stopwatch."""
     for watch in _stopwatches.get():
         watch.seconds += seconds
 
 
 @contextmanager
 def uncharged() -> Iterator[None]:
+    """Keep the block's time off every running stopwatch."""
     started = time.perf_counter()
     with _setting(_stopwatches, ()):
         yield

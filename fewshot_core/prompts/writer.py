@@ -33,7 +33,9 @@ class Written:
 
 
 class PromptWriter:
-    """Writes demonstrations, then the text under a template (KNN-C equations 1 and 3, ConsPrompt equation 1).
+    """Writes demonstrations, and then the text under a template.
+
+    This is KNN-C equation 1, KNN-C equation 3 and ConsPrompt equation 1.
 
     The template and its mask are never cut. Demonstrations are shortened to fit and at worst dropped, all
     together, since a partial set would favour the classes left in it. A text that does not fit, or that

@@ -1,4 +1,4 @@
-"""What tuning changes. The shared model's own weights never do. All but a prefix start as no change."""
+"""The kinds of change that tuning makes to the frozen model. All but a prefix start as no change."""
 
 import copy
 import math
@@ -10,7 +10,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from ..core.errors import ModelError
-from .encoders.packed import PackedEncoder
+from .encoders.fast import FastEncoder
 from .model import Backbone
 from .protocols import INPUTS, Delta
 
@@ -19,16 +19,18 @@ _PROMPT_ENCODER_WIDTH = 64
 
 
 class _Upper(Delta):
-    """Changes the top `layers` blocks."""
+    """A delta that changes the top `layers` blocks."""
 
     def __init__(self, backbone: Backbone, layers: int, seed: int = 0) -> None:
         if not any(map(_LAYER_NUMBER.search, backbone.linear_shapes())):
             raise ModelError("The layers of this model cannot be tuned. Choose a RoBERTa model.")
-        self.first_layer, self.parameters = max(0, backbone.depth - layers), {}
-        self._device, self._generator = backbone.hardware.device, torch.Generator().manual_seed(seed)
+        self.first_layer = max(0, backbone.depth - layers)
+        self.parameters = {}
+        self._device = backbone.hardware.device
+        self._generator = torch.Generator().manual_seed(seed)
 
     def _numbered(self, names: Iterable[str]) -> dict[str, int]:
-        """Those of the modules that are in these blocks, with their block's number."""
+        """Return the names of the modules that are in these blocks, each with its block's number."""
         numbers = {name: int(found[1]) for name in names if (found := _LAYER_NUMBER.search(name))}
         return {name: number for name, number in numbers.items() if number >= self.first_layer}
 
@@ -40,13 +42,17 @@ class _Upper(Delta):
         self._add(f"{name}.down", uniform / math.sqrt(inputs))
         self._add(f"{name}.up", torch.zeros(outputs, width))
 
+    def _narrow_path(self, name: str, dtype: torch.dtype) -> tuple[Tensor, Tensor]:
+        """Return the matrices that lead into and out of a narrow layer, in the precision of the pass."""
+        return self.parameters[f"{name}.down"].to(dtype), self.parameters[f"{name}.up"].to(dtype)
+
     def _through_narrow_path(self, name: str, x: Tensor) -> Tensor:
-        down, up = self.parameters[f"{name}.down"], self.parameters[f"{name}.up"]
-        return functional.gelu(x.float() @ down.T) @ up.T
+        down, up = self._narrow_path(name, x.dtype)
+        return functional.gelu(x @ down.T) @ up.T
 
 
 class LowRank(_Upper):
-    """An adapter (Hu et al., LoRA) for every linear layer."""
+    """Adds a low-rank adapter (Hu et al., LoRA) to every linear layer."""
 
     def __init__(self, backbone: Backbone, layers: int, rank: int, seed: int) -> None:
         super().__init__(backbone, layers, seed)
@@ -59,11 +65,12 @@ class LowRank(_Upper):
         return f"{name}.down" in self.parameters
 
     def adjust(self, name: str, x: Tensor, y: Tensor) -> Tensor:
-        return y + x.float() @ self.parameters[f"{name}.down"].T @ self.parameters[f"{name}.up"].T
+        down, up = self._narrow_path(name, y.dtype)
+        return y + x.to(y.dtype) @ down.T @ up.T
 
 
 class Bottlenecks(_Upper):
-    """An adapter (Houlsby et al.) on the output of each feed-forward block, as PERFECT places it."""
+    """Adds an adapter (Houlsby et al.) to the output of each feed-forward block, as PERFECT does."""
 
     def __init__(self, backbone: Backbone, layers: int, reduction: int, seed: int) -> None:
         super().__init__(backbone, layers, seed)
@@ -79,7 +86,7 @@ class Bottlenecks(_Upper):
 
 
 class Biases(_Upper):
-    """Every linear layer's bias (Ben Zaken et al., BitFit)."""
+    """Tunes every linear layer's bias (Ben Zaken et al., BitFit)."""
 
     def __init__(self, backbone: Backbone, layers: int) -> None:
         super().__init__(backbone, layers)
@@ -95,7 +102,7 @@ class Biases(_Upper):
 
 
 class Norms(_Upper):
-    """Every layer norm's gain and bias, as a second gain and bias on its output."""
+    """Tunes every layer norm's gain and bias, as a second gain and bias on its output."""
 
     def __init__(self, backbone: Backbone, layers: int) -> None:
         super().__init__(backbone, layers)
@@ -112,11 +119,11 @@ class Norms(_Upper):
 
 
 class Prefix(_Upper):
-    """Keys and values before each layer's attention (Li and Liang). They start as those of real words."""
+    """Puts trained keys and values before each layer's own (Li and Liang), starting from real words'."""
 
     def __init__(self, backbone: Backbone, layers: int, words: str, length: int) -> None:
         super().__init__(backbone, layers)
-        if not isinstance(backbone.encoder, PackedEncoder):
+        if not isinstance(backbone.encoder, FastEncoder):
             raise ModelError("Only BERT, RoBERTa and XLM-R models take a prefix. Choose one of those.")
         start = backbone.tokenizer.start
         with torch.no_grad():
@@ -146,7 +153,7 @@ class SoftPrompt(_Upper):
 
 
 class WholeWeights(Delta):
-    """A copy of all the weights."""
+    """Tunes a copy of all the weights."""
 
     def __init__(self, backbone: Backbone) -> None:
         self.model = copy.deepcopy(backbone.model).requires_grad_()
@@ -154,10 +161,11 @@ class WholeWeights(Delta):
 
 
 class Together(Delta):
-    """Deltas that touch different layers."""
+    """Combines deltas that touch different layers."""
 
     def __init__(self, *parts: Delta) -> None:
-        self._parts, self.first_layer = parts, min(part.first_layer for part in parts)
+        self._parts = parts
+        self.first_layer = min(part.first_layer for part in parts)
         self.parameters = {name: value for part in parts for name, value in part.parameters.items()}
         self.model = next((part.model for part in parts if part.model is not None), None)
 

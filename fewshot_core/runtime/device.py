@@ -12,6 +12,7 @@ from torch.nn import functional
 
 from ..core.errors import InputError
 from . import bars_gradients
+from .encoders.attention import without_cudnn_attention
 from .encoders.eight_bit import has_eight_bit_kernel
 from .owner import OWNER
 
@@ -19,7 +20,7 @@ _PRECISIONS = {"float32": torch.float32, "bfloat16": torch.bfloat16, "float16": 
 # PyPI's build for Windows has no CUDA at all.
 _NO_CUDA_BUILD = (
     "This computer has an NVIDIA card, but this build of torch cannot use it. To get one that can, run: "
-    'pip install --force-reinstall --no-deps "torch<2.14" --index-url https://download.pytorch.org/whl/cu126 '
+    "pip install --force-reinstall --no-deps torch --index-url https://download.pytorch.org/whl/cu126 "
     "(cu130 for an RTX 50 card)."
 )
 
@@ -28,35 +29,43 @@ _log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class Hardware:
+    """A device, and the precision in which the frozen models run on it."""
+
     device: str
     precision: str
     notice: str = field(default="", compare=False)  # why a GPU that is there is not used
 
     @property
     def dtype(self) -> torch.dtype:
-        """Of products that are not in 8 bits."""
-        return _PRECISIONS.get(self.precision, torch.float32)
+        """The type of the floating-point products. A GPU runs 8-bit weights in its fastest float."""
+        return _PRECISIONS.get(self.float_precision if self.is_gpu else self.precision, torch.float32)
 
     @property
     def float_precision(self) -> str:
+        """The precision for a model that cannot run in 8 bits."""
         return _fastest_float(self.device) if self.precision == "int8" else self.precision
 
     @property
     def training_precision(self) -> str:
-        """Gradients underflow in float16."""
-        return "float32" if self.precision == "float16" else self.float_precision
+        """The precision for tuning. It is never float16, in which gradients underflow."""
+        if self.float_precision != "float16":
+            return self.float_precision
+        return "bfloat16" if self.device == "cuda" and _has_bfloat16("cuda") else "float32"
 
     @property
     def cache_bytes(self) -> int:
-        """For the keys and values of demonstrations."""
+        """The room for the keys and values of cached demonstrations."""
         if self.device == "cuda":
             return int(torch.cuda.get_device_properties(0).total_memory) // 5
         return torch.mps.recommended_max_memory() // 5 if self.device == "mps" else 320 * 2**20
 
     def nearest(self, precision: str | None) -> str:
-        """What a fit made in `precision` runs in here. None is a fit of format 1, from before 8 bits."""
+        """Return the precision in which a model fitted in `precision` runs here. None means any float."""
+        if precision is None:
+            return self.float_precision
         is_here = precision in ("int8", "float32", self.precision, _fastest_float(self.device))
-        return self.float_precision if precision is None else precision if is_here else "float32"
+        is_here = is_here or (precision == "bfloat16" and self.device == "cuda" and _has_bfloat16("cuda"))
+        return precision if is_here else "float32"
 
     @property
     def is_gpu(self) -> bool:
@@ -72,7 +81,7 @@ class Hardware:
 
 @cache
 def detect_hardware() -> Hardware:
-    """A GPU that works, or else the CPU, unless FEWSHOT_DEVICE or FEWSHOT_PRECISION says otherwise."""
+    """Return a GPU that works, or else the CPU, unless FEWSHOT_DEVICE or FEWSHOT_PRECISION says otherwise."""
     if (cores := os.environ.get("CPU_CORES", "")).isdigit():
         torch.set_num_threads(max(1, int(cores)))  # on a Space, the core count is the host's
     device, notice = _chosen_device()
@@ -105,9 +114,9 @@ def _reported_gpus() -> list[str]:
 
 
 def _trouble_with(device: str) -> str:
-    """torch also reports cards for which it has no kernels, and those whose memory is all taken."""
+    """Return why the device cannot be used, or "". torch also reports cards that it has no kernels for."""
     if device == "mps" and torch.__version__ < "2.13":
-        return 'On Apple\'s GPU, this torch gives wrong answers. Run: pip install "torch>=2.13,<2.14".'
+        return 'On Apple\'s GPU, this torch gives wrong answers. Run: pip install "torch>=2.13".'
     try:
         _try_out(device)
     except Exception as error:  # drivers and builds fail in many ways
@@ -120,8 +129,9 @@ def _trouble_with(device: str) -> str:
 
 
 @OWNER.section()
+@without_cudnn_attention()
 def _try_out(device: str) -> None:
-    """A product and masked attention, laid out as the forward pass has them, against the CPU's."""
+    """Check a product and masked attention on the device against the CPU's."""
 
     def attended(x: torch.Tensor) -> torch.Tensor:
         heads = functional.linear(x, x[0]).unflatten(-1, (4, -1)).transpose(1, 2) / 8
@@ -136,19 +146,24 @@ def _try_out(device: str) -> None:
 
 
 def claim_lent_gpu() -> None:
-    """In a forked worker. The parent's models are on its CPU, and its threads may have held their locks."""
+    """Start afresh in a forked worker, since the parent's models are on its CPU and may be locked."""
     OWNER.has_lent_gpu = True
     detect_hardware.cache_clear()
     OWNER.forget_models()
 
 
 def _fastest_float(device: str) -> str:
-    if device == "cuda":
-        return "bfloat16" if torch.cuda.is_bf16_supported(including_emulation=False) else "float16"
-    if device == "mps":
+    # On a GPU float16 is as fast as bfloat16, and has a sixth of its error.
+    if device in ("cuda", "mps"):
         return "float16"
-    # Without these instructions bfloat16 is emulated, and slower than float32.
-    return "bfloat16" if getattr(torch.cpu, "_is_avx512_bf16_supported", lambda: False)() else "float32"
+    return "bfloat16" if _has_bfloat16(device) else "float32"
+
+
+def _has_bfloat16(device: str) -> bool:
+    """Return whether the device has instructions for it. Emulated, it is slower than float32."""
+    if device == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    return getattr(torch.cpu, "_is_avx512_bf16_supported", lambda: False)()
 
 
 def _from_environment(name: str, allowed: list[str]) -> str:

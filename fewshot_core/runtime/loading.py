@@ -15,15 +15,15 @@ from ..core.progress import current_monitor
 from ..prompts.tokenizer import Tokenizer
 from .device import Hardware, detect_hardware
 from .download import ModelFiles, find_model
-from .encoders.batching import explaining_out_of_memory
 from .encoders.weights import read_weights, weights_in
-from .model import Backbone, Source, decodes_linearly
+from .memory import explaining_out_of_memory
+from .model import Backbone, LoadedModel, decodes_linearly
 from .owner import OWNER
 from .vocabulary import read_vocabulary
 
 # Longer prompts would not be live, even where the model allows them.
 _MAX_PROMPT_TOKENS = 512
-_PACKED_TYPES = ("bert", "roberta", "xlm-roberta", "camembert")
+_FAST_TYPES = ("bert", "roberta", "xlm-roberta", "camembert")
 _COMMON_NAMES = ("hidden_size", "num_hidden_layers", "vocab_size")  # which some configs spell otherwise
 
 
@@ -39,6 +39,7 @@ def load(model: str | None, revision: str | None = None, hardware: Hardware | No
 
 @contextmanager
 def explaining_failures(name: str) -> Iterator[None]:
+    """Turn a failure to load the model inside the block into a message for the user."""
     current_monitor().progress(f"Loading {name}", 0.0)
     try:
         with explaining_out_of_memory():
@@ -55,9 +56,11 @@ def explaining_failures(name: str) -> Iterator[None]:
 
 @contextmanager
 def without_chatter() -> Iterator[None]:
+    """Silence transformers' warnings and progress bars inside the block."""
     from transformers import logging
 
-    verbosity, had_bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
+    verbosity = logging.get_verbosity()
+    had_bars = logging.is_progress_bar_enabled()
     logging.set_verbosity_error()
     logging.disable_progress_bar()
     try:
@@ -69,7 +72,7 @@ def without_chatter() -> Iterator[None]:
 
 
 def _check_masked(name: str, config: dict[str, Any]) -> None:
-    if config.get("model_type") in _PACKED_TYPES:
+    if config.get("model_type") in _FAST_TYPES:
         return
     from transformers.models.auto.modeling_auto import MODEL_FOR_MASKED_LM_MAPPING_NAMES
 
@@ -80,12 +83,12 @@ def _check_masked(name: str, config: dict[str, Any]) -> None:
 def _build(name: str, files: ModelFiles, hardware: Hardware) -> Backbone:
     config = json.loads((files.folder / "config.json").read_text(encoding="utf-8"))
     load_model = partial(_whole_model, name, files, hardware.device)
-    is_packed = config["model_type"] in _PACKED_TYPES
-    weights = read_weights(files.folder) if is_packed else None
+    is_fast = config["model_type"] in _FAST_TYPES
+    weights = read_weights(files.folder) if is_fast else None
     if not (weights and weights.has_head):
         model = load_model()
         config = {**model.config.to_dict(), **{n: getattr(model.config, n) for n in _COMMON_NAMES}}
-        weights = weights_in(config, model.state_dict()) if is_packed else None
+        weights = weights_in(config, model.state_dict()) if is_fast else None
         weights = weights if weights and weights.has_head else None
     if (vocabulary := read_vocabulary(files.folder)) is None or vocabulary.mask is None:
         raise _unusable(name, "has no fast tokenizer with a mask token")
@@ -99,14 +102,14 @@ def _build(name: str, files: ModelFiles, hardware: Hardware) -> Backbone:
     special = vocabulary.mask, vocabulary.unknown, vocabulary.special
     tokenizer = Tokenizer(vocabulary.backend, *special, min(positions, _MAX_PROMPT_TOKENS))
     hardware = hardware if weights else replace(hardware, precision=hardware.float_precision)
-    backbone = Backbone(Source(name, files.revision, config, tokenizer, weights, load_model), hardware)
+    backbone = Backbone(LoadedModel(name, files.revision, config, tokenizer, weights, load_model), hardware)
     if not weights and not decodes_linearly(backbone):
         raise _unusable(name, "has a head that Fewshot Lab cannot read")
     return backbone
 
 
 def _whole_model(name: str, files: ModelFiles, device: str) -> Any:
-    """As transformers runs it."""
+    """Return the model as transformers runs it, without the compiled kernels that it would download."""
 
     @explaining_failures(name)
     @without_chatter()
@@ -114,7 +117,11 @@ def _whole_model(name: str, files: ModelFiles, device: str) -> Any:
         from transformers import AutoModelForMaskedLM
 
         model, report = AutoModelForMaskedLM.from_pretrained(
-            files.folder, dtype=torch.float32, output_loading_info=True, trust_remote_code=False
+            files.folder,
+            dtype=torch.float32,
+            output_loading_info=True,
+            trust_remote_code=False,
+            use_kernels=False,
         )
         if report["missing_keys"]:
             raise _unusable(name, "was saved without the head that fills in a mask")

@@ -1,6 +1,6 @@
 """The shared backbone: one frozen masked language model that serves every method."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from operator import attrgetter
@@ -12,25 +12,27 @@ from torch import Tensor
 from torch.nn import functional
 
 from ..core.cache import ByteCache
-from ..core.progress import Monitor, charge, monitoring, uncharged
+from ..core.progress import Monitor, monitoring, uncharged
 from ..prompts.tokenizer import Prompt, Tokenizer, Tokens
 from ..prompts.windows import read_pooled
 from .device import Hardware
-from .encoders.attention import Context
-from .encoders.batching import batch_tokens, explaining_out_of_memory, run_batches
-from .encoders.calibration import eight_bit_encoder
-from .encoders.packed import PackedEncoder
+from .encoders.attention import Context, without_cudnn_attention
+from .encoders.calibration import fast_encoder
+from .encoders.fast import FastEncoder
 from .encoders.reference import ReferenceEncoder
+from .encoders.runner import Runner
 from .encoders.weights import Weights
 from .languages import knows_only_english
+from .memory import explaining_out_of_memory
 from .owner import OWNER
-from .protocols import Encoder
 
 _STATE_CACHE_BYTES = 128 * 2**20
+# The first guess at a model's speed counts for this many tokens, so real batches soon outweigh it.
+_GUESSED_TOKENS = 500
 
 
 @dataclass(eq=False)
-class Source:
+class LoadedModel:
     """What a model's backbones, one for each precision, have in common."""
 
     name: str
@@ -44,154 +46,171 @@ class Source:
 
 
 class Backbone:
-    def __init__(self, source: Source, hardware: Hardware) -> None:
-        self.name, self.revision, self.tokenizer = source.name, source.revision, source.tokenizer
-        self.width, self.depth = int(source.config["hidden_size"]), int(source.config["num_hidden_layers"])
-        self.hardware, self.tokens_encoded, self._source = hardware, 0, source
-        self._encoder: Encoder | None = None
-        self._states: ByteCache[tuple[np.ndarray, float]] = ByteCache(_STATE_CACHE_BYTES)
-        self._contexts: ByteCache[Context] = ByteCache(hardware.cache_bytes, is_by_text=False)
-        # A guess from the model's size, which real batches soon outweigh.
-        rate = 5e12 if hardware.is_gpu else 2e11 if hardware.precision == "int8" else 1e11
-        self._timed_tokens, self._timed_seconds = 500.0, 500 * 24 * self.depth * self.width**2 / rate
-        self.weight_bytes = (
-            source.weights.bytes_in(hardware.precision)
-            if source.weights
-            else sum(p.nbytes for p in self.model.parameters())
-        )
-        source.backbones.setdefault(hardware.precision, self)
+    """A frozen masked language model in one precision, with a cache of the prompts that it has read."""
+
+    def __init__(self, loaded: LoadedModel, hardware: Hardware) -> None:
+        self.name = loaded.name
+        self.revision = loaded.revision
+        self.tokenizer = loaded.tokenizer
+        self.width = int(loaded.config["hidden_size"])
+        self.depth = int(loaded.config["num_hidden_layers"])
+        self.hardware = hardware
+        self._loaded = loaded
+        self._encoder: FastEncoder | ReferenceEncoder | None = None
+        self._contexts: ByteCache[Context] = ByteCache(hardware.cache_bytes, passing_bytes=None)
+        self._joint_runner = self.runner(lambda backbone, prompts: backbone.encoder.encode(prompts))
+        self._cached_runner = self.runner(Backbone._encode_after_contexts, skips_contexts=True)
+        if loaded.weights:
+            self.weight_bytes = loaded.weights.bytes_in(hardware.precision)
+        else:
+            self.weight_bytes = sum(parameter.nbytes for parameter in self.model.parameters())
+        loaded.backbones.setdefault(hardware.precision, self)
 
     def at(self, precision: str) -> "Backbone":
-        """The same weights in another precision."""
-        if precision == "int8" and not self._source.weights:
+        """Return the same weights in another precision."""
+        if precision == "int8" and not self._loaded.weights:
             precision = self.hardware.float_precision
-        if precision not in self._source.backbones:
-            Backbone(self._source, replace(self.hardware, precision=precision))
-        return self._source.backbones[precision]
+        if precision not in self._loaded.backbones:
+            Backbone(self._loaded, replace(self.hardware, precision=precision))
+        return self._loaded.backbones[precision]
 
     def for_training(self) -> "Backbone":
+        """Return the same weights in a precision that carries gradients."""
         return self.at(self.hardware.training_precision)
 
     @property
     def model(self) -> Any:
-        """transformers' own, which is loaded only when it is needed."""
-        if self._source.model is None:
+        """The model as transformers runs it, which is loaded only when it is needed."""
+        if self._loaded.model is None:
             with uncharged():
-                self._source.model = self._source.load_model()
-        return self._source.model
+                self._loaded.model = self._loaded.load_model()
+        return self._loaded.model
 
     @property
-    def encoder(self) -> Encoder:
+    def encoder(self) -> FastEncoder | ReferenceEncoder:
+        """The forward pass, which is built at first use."""
         if self._encoder is None:
-            model = None if self._source.weights else self.model
-            # Unwatched, so that no other thread is let in to build a second one.
+            model = None if self._loaded.weights else self.model
+            # Unmonitored, so that no other thread is let in to build a second one.
             with uncharged(), OWNER.section(), monitoring(Monitor()), explaining_out_of_memory():
                 self._encoder = self._encoder or self._build_encoder(model)
         return self._encoder
 
     @property
     def is_english_only(self) -> bool:
-        return knows_only_english(self._source.config)
+        return knows_only_english(self._loaded.config)
 
     @property
     def has_own_pass(self) -> bool:
-        """Which can cache demonstrations, and run the layers below an adapter once."""
-        return self._source.weights is not None
+        """Whether the fast pass runs it, which can cache demonstrations and the layers below an adapter."""
+        return self._loaded.weights is not None
+
+    @property
+    def own_dropout(self) -> float:
+        """The dropout rate that the model's configuration names."""
+        config = self._loaded.config
+        return float(config.get("hidden_dropout_prob", config.get("dropout", 0.0)))
+
+    @property
+    def tokens_encoded(self) -> int:
+        """How many tokens have gone through the model, not counting those found in the cache."""
+        return self._joint_runner.tokens_read + self._cached_runner.tokens_read
 
     @property
     def seconds_per_token(self) -> float:
-        return self._timed_seconds / self._timed_tokens
+        """The speed measured so far, starting from a guess by the model's size."""
+        hardware = self.hardware
+        operations_per_second = 5e12 if hardware.is_gpu else 2e11 if hardware.precision == "int8" else 1e11
+        guessed = _GUESSED_TOKENS * 24 * self.depth * self.width**2 / operations_per_second
+        measured = self._joint_runner.seconds_reading + self._cached_runner.seconds_reading
+        return (guessed + measured) / (_GUESSED_TOKENS + self.tokens_encoded)
 
     def mask_states(self, prompts: Sequence[Prompt], cached: bool = False) -> np.ndarray:
-        """(prompts, 2, hidden): each mask's last-layer vector, and that vector as the head transforms it.
+        """Return each mask's last-layer vector and its transform by the head, (prompts, 2, hidden).
 
-        A prompt that was seen before, by any method, is not run again. With `cached`, demonstrations are
-        encoded once, without the text. A long text has the mean of its windows.
+        The second times `decoder` gives the logits. A prompt that was seen before, by any method, is not
+        run again. With `cached`, demonstrations are encoded once, without the text. A long text has the
+        mean of its windows.
         """
-        return read_pooled(prompts, attrgetter("windows"), partial(self._window_states, cached=cached))
+        skips_contexts = cached and any(prompt.context for prompt in prompts)
+        runner = self._cached_runner if skips_contexts else self._joint_runner
+        return read_pooled(prompts, attrgetter("windows"), runner.run)
 
-    def _window_states(self, prompts: Sequence[Prompt], cached: bool) -> np.ndarray:
-        keys = [(prompt.digest(), prompt.context if cached else 0) for prompt in prompts]
-        states, missing = {}, {}
-        for key, prompt in dict(zip(keys, prompts, strict=True)).items():
-            if (known := self._states.get(key)) is None:
-                missing[key] = prompt
-            else:
-                states[key] = known[0]
-                charge(known[1])
-
-        # Prompts that share demonstrations run together, then those of like length.
-        order = sorted(missing, key=lambda key: (missing[key].tokens[: key[1]], len(missing[key].tokens)))
-        lengths = [len(missing[key].tokens) - key[1] for key in order]
-        encode = self._encode_after_contexts if cached else self.encoder.encode
-        for index, state, seconds in self.batches(encode, [missing[key] for key in order], lengths):
-            states[order[index]] = state
-            self._states.put(order[index], (state, seconds), state.nbytes)
-            self.tokens_encoded += lengths[index]
-            self._timed_tokens += lengths[index]
-            self._timed_seconds += seconds
-        return np.stack([states[key] for key in keys])
-
-    def batches(
-        self, encode: Callable[[list[Prompt]], Tensor], prompts: Sequence[Prompt], lengths: Sequence[int] = ()
-    ) -> Iterator[tuple[int, np.ndarray, float]]:
-        whole = [len(prompt.tokens) for prompt in prompts]
-        is_padded = self.hardware.is_gpu or not self._source.weights
-        return run_batches(encode, prompts, lengths or whole, batch_tokens(self.hardware), whole * is_padded)
+    def runner(
+        self,
+        read: Callable[["Backbone", list[Prompt]], Tensor],
+        skips_contexts: bool = False,
+        cache_bytes: int = _STATE_CACHE_BYTES,
+    ) -> Runner[Prompt]:
+        """Return a runner for `read`, which is given this backbone, or its float32 form after an overflow."""
+        return Runner(
+            partial(read, self),
+            self.hardware,
+            length=lambda prompt: len(prompt.tokens) - skips_contexts * prompt.context,
+            context=lambda prompt: prompt.tokens[: skips_contexts * prompt.context],
+            is_padded=not self.has_own_pass,
+            read_in_float32=lambda prompts: read(self.at("float32"), prompts),
+            cache_bytes=cache_bytes,
+        )
 
     @OWNER.section()
     def decoder(self, tokens: Tokens) -> tuple[np.ndarray, np.ndarray]:
-        """The output weights (tokens, hidden) and biases (tokens,) of some tokens alone."""
+        """Return the output weights (tokens, hidden) and biases (tokens,) of some tokens alone."""
         weights, biases = (part[list(tokens)].cpu().numpy() for part in self._output_layer())
         return weights, biases
 
-    @OWNER.section()
     def log_probabilities(self, prompts: Sequence[Prompt]) -> np.ndarray:
-        """(prompts, vocabulary) at the mask."""
-        transformed = torch.tensor(self.mask_states(prompts)[:, 1], device=self.hardware.device)
-        return functional.linear(transformed, *self._output_layer()).log_softmax(dim=-1).cpu().numpy()
+        """Return every token's log-probability at the mask, (prompts, vocabulary)."""
+        return self._logits(self.mask_states(prompts)[:, 1]).log_softmax(dim=-1).numpy()
 
-    @OWNER.section()
     def word_probabilities(self, transformed: np.ndarray) -> np.ndarray:
         """Return every token's probability at the mask. (prompts, hidden) -> (prompts, vocabulary)"""
-        vectors = torch.tensor(transformed, dtype=torch.float32, device=self.hardware.device)
-        return functional.linear(vectors, *self._output_layer()).softmax(dim=-1).cpu().numpy()
+        return self._logits(transformed).softmax(dim=-1).numpy()
 
     def linear_shapes(self) -> dict[str, tuple[int, ...]]:
-        """(outputs, inputs) of the linear layers, by name and in order."""
-        if weights := self._source.weights:
+        """Return the (outputs, inputs) of each linear layer, by name and in order."""
+        if weights := self._loaded.weights:
             names = (name for number in range(self.depth) for name in weights.block(number)[0])
             return {name: weights.layer(name)[0].shape for name in names}
         modules = self.model.named_modules()
         return {name: module.weight.shape for name, module in modules if isinstance(module, torch.nn.Linear)}
 
     def norm_widths(self) -> dict[str, int]:
-        if weights := self._source.weights:
+        """Return the width of each layer norm, by name and in order."""
+        if weights := self._loaded.weights:
             return {name: self.width for number in range(self.depth) for name in weights.block(number)[1]}
         norms = ((name, m) for name, m in self.model.named_modules() if isinstance(m, torch.nn.LayerNorm))
         return {name: module.normalized_shape[-1] for name, module in norms}
 
     def clear_caches(self) -> None:
-        self._states.clear()
+        """Forget every prompt that has been read in this precision."""
+        self._joint_runner.clear_cache()
+        self._cached_runner.clear_cache()
         self._contexts.clear()
+        if isinstance(self._encoder, FastEncoder):
+            self._encoder.clear_cache()
+
+    @OWNER.section()
+    def _logits(self, transformed: np.ndarray) -> Tensor:
+        vectors = torch.tensor(transformed, dtype=torch.float32, device=self.hardware.device)
+        return functional.linear(vectors, *self._output_layer()).cpu()
 
     def _output_layer(self) -> tuple[Tensor, Tensor]:
-        if self._source.weights:
-            return self._source.weights.decoder
+        if self._loaded.weights:
+            return self._loaded.weights.decoder
         layer = self.model.get_output_embeddings()
         return layer.weight, layer.weight.new_zeros(len(layer.weight)) if layer.bias is None else layer.bias
 
-    def _build_encoder(self, model: Any) -> Encoder:
-        if (weights := self._source.weights) is None:
+    def _build_encoder(self, model: Any) -> FastEncoder | ReferenceEncoder:
+        weights = self._loaded.weights
+        if weights is None:
             return ReferenceEncoder(model, self.hardware.dtype)
-        if self.hardware.precision != "int8":
-            return PackedEncoder(weights, self.hardware.dtype)
-        return eight_bit_encoder(
-            weights, self.revision, lambda text: self.tokenizer.masked(*text.split("{}"))
+        return fast_encoder(
+            weights, self.hardware, self.revision, lambda text: self.tokenizer.masked(*text.split("{}"))
         )
 
     def _encode_after_contexts(self, prompts: list[Prompt]) -> Tensor:
-        assert isinstance(self.encoder, PackedEncoder)
+        assert isinstance(self.encoder, FastEncoder)
         contexts: dict[Tokens, Context | None] = {(): None}
         for tokens in {prompt.tokens[: prompt.context] for prompt in prompts} - {()}:
             if (context := self._contexts.get(tokens)) is None:
@@ -202,15 +221,17 @@ class Backbone:
 
 
 @OWNER.section()
+@without_cudnn_attention()
+@torch.no_grad()
 def decodes_linearly(backbone: Backbone) -> bool:
-    """Whether logits follow from `mask_states` and `decoder` as they do from the model itself."""
-    words, prompt = backbone.tokenizer.encode("It was"), backbone.tokenizer.masked("It was", "")
-    with torch.no_grad():
-        expected = backbone.model(torch.tensor([prompt.tokens], device=backbone.model.device)).logits
-        try:
-            transformed = ReferenceEncoder(backbone.model, torch.float32).encode([prompt])[0, 1]
-            weights, biases = backbone.decoder(words)
-            logits = weights @ transformed.cpu().numpy() + biases
-        except (AttributeError, RuntimeError, IndexError, ValueError):
-            return False
+    """Return whether the logits follow from `mask_states` and `decoder` as they do from the model itself."""
+    words = backbone.tokenizer.encode("It was")
+    prompt = backbone.tokenizer.masked("It was", "")
+    expected = backbone.model(torch.tensor([prompt.tokens], device=backbone.model.device)).logits
+    try:
+        transformed = ReferenceEncoder(backbone.model, torch.float32).encode([prompt])[0, 1]
+        weights, biases = backbone.decoder(words)
+        logits = weights @ transformed.cpu().numpy() + biases
+    except (AttributeError, RuntimeError, IndexError, ValueError):
+        return False
     return np.allclose(logits, expected[0, prompt.mask, list(words)].cpu().numpy(), atol=0.05)

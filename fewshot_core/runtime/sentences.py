@@ -1,7 +1,7 @@
-"""Sentence vectors. BERT's kin take the packed forward pass, and the rest sentence-transformers."""
+"""Sentence vectors. Models like BERT take the fast forward pass, and the rest sentence-transformers."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import replace
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -9,16 +9,15 @@ import numpy as np
 import tokenizers
 import torch
 
-from ..core.cache import ByteCache
-from ..core.progress import Monitor, charge, checkpoint, monitoring, uncharged
-from ..prompts.tokenizer import Prompt
+from ..core.progress import Monitor, monitoring, uncharged
+from ..prompts.tokenizer import Prompt, encodable, private_copy
 from ..prompts.windows import Span, direction, read_pooled, split_text
 from .device import detect_hardware
 from .download import ModelFiles, find_sentence_model
-from .encoders.batching import batch_tokens, run_batches
-from .encoders.calibration import eight_bit_encoder
-from .encoders.packed import PackedEncoder
-from .encoders.weights import Weights, read_weights
+from .encoders.calibration import fast_encoder
+from .encoders.fast import FastEncoder
+from .encoders.runner import Runner
+from .encoders.weights import read_weights
 from .loading import explaining_failures, without_chatter
 from .owner import OWNER
 from .sentence_recipe import MAX_TOKENS, read_recipe
@@ -26,157 +25,168 @@ from .vocabulary import read_vocabulary
 
 _CACHE_BYTES = 64 * 2**20
 _SPARE_TOKENS = 4  # a window that is tokenised by itself may start or end with other pieces
+_REDUCED_PRECISIONS = ("int8", "float16")
+
+
+@dataclass(frozen=True, slots=True)
+class _Sentence:
+    text: str
+    prompt: Prompt
 
 
 class SentenceModel:
-    def __init__(self, name: str, files: ModelFiles, precision: str, is_for_older_fit: bool) -> None:
-        self.name, self.revision, self._files = name, files.revision, files
-        self._is_for_older_fit = is_for_older_fit
+    """A sentence-transformers model in one precision, with a cache of the texts that it has read."""
+
+    def __init__(self, name: str, files: ModelFiles, precision: str, truncates: bool) -> None:
+        self.name = name
+        self.revision = files.revision
+        self._files = files
+        self._truncates = truncates
         self._hardware = replace(detect_hardware(), precision=precision)
-        self._vectors: ByteCache[tuple[np.ndarray, float]] = ByteCache(_CACHE_BYTES)
-        self._encode: Callable[[list[Any]], torch.Tensor] | None = None
+        self._encoder: FastEncoder | None = None
+        self._whole: Any = None  # the model as sentence-transformers runs it, where the fast pass cannot
         recipe = read_recipe(name, files.folder)
-        self._recipe = recipe.of_older_fit() if is_for_older_fit else recipe
+        self._recipe = recipe.as_published() if truncates else recipe
         self.is_english_only = recipe.is_english_only
         self._weights = read_weights(files.folder) if self._recipe.is_followed else None
         if self._weights and (vocabulary := read_vocabulary(files.folder)):
+            backend = vocabulary.backend
             positions = self._weights.config["max_position_embeddings"] - self._weights.first_position
-            backend, self.max_tokens = vocabulary.backend, min(recipe.max_tokens, positions)
+            self.max_tokens = min(recipe.max_tokens, positions)
+            self.precision = precision
+            self.weight_bytes = self._weights.bytes_in(precision)
         else:
+            self._weights = None
             backend, self.max_tokens = self._load_whole()
-        self.precision = precision if self._weights else "float32"
-        on_disk = sum(path.stat().st_size for path in files.folder.glob("*.safetensors"))
-        self.weight_bytes = self._weights.bytes_in(self.precision) if self._weights else on_disk
-        self._tokenizer = tokenizers.Tokenizer.from_str(backend.to_str())
-        self._tokenizer.no_padding()
-        self._tokenizer.no_truncation()
+            self.precision = "float32"
+            self.weight_bytes = sum(parameter.nbytes for parameter in self._whole.parameters())
+        self._tokenizer = private_copy(backend)
         if recipe.lowers_case:
             kept = filter(None, [tokenizers.normalizers.Lowercase(), self._tokenizer.normalizer])
             self._tokenizer.normalizer = tokenizers.normalizers.Sequence(list(kept))
         self._room = self.max_tokens - self._tokenizer.num_special_tokens_to_add(False)
+        self._prefix_tokens = len(self._prompt("").tokens) - 1 if self._recipe.prefix else 0
+        self._runner: Runner[str] = Runner(
+            self._read,
+            self._hardware,
+            length=lambda sentence: len(sentence.prompt.tokens),
+            prepare=self._tokenised,
+            read_in_float32=lambda sentences: self.at("float32")._read(sentences),
+            cache_bytes=_CACHE_BYTES,
+        )
 
     def at(self, precision: str) -> "SentenceModel":
-        """In 8 bits where that is asked for, and else in float32."""
-        wanted = "int8" if precision == "int8" and self._weights else "float32"
+        """Return the model in 8 bits or float16 where that is asked for and possible, or else in float32."""
+        wanted = precision if precision in _REDUCED_PRECISIONS and self._weights else "float32"
         if wanted == self.precision:
             return self
-        return _one_copy(self.name, self._files, wanted, self._is_for_older_fit)
+        return _one_copy(self.name, self._files, wanted, self._truncates)
 
     def truncating(self) -> "SentenceModel":
         """Return the model as it reads only the start of a long text, and adds no prefix of its own."""
-        return self.for_older_fit(self.precision)
+        return _one_copy(self.name, self._files, "float32", truncates=True).at(self.precision)
 
     def for_older_fit(self, precision: str) -> "SentenceModel":
-        """As classifiers of formats 1 and 2 use it: it cuts long texts, and adds no prefix of its own."""
-        return _one_copy(self.name, self._files, "float32", is_for_older_fit=True).at(precision)
+        return self.truncating().at(precision)
 
     def encode(self, texts: Sequence[str]) -> np.ndarray:
-        """(texts, width), each of length 1. A long text's is the direction of its windows' mean."""
-        found = {text: known for text in texts if (known := self._vectors.get(text)) is not None}
-        charge(sum(seconds for _, seconds in found.values()))
-        if missing := sorted(set(texts) - set(found), key=lambda text: (len(text), text)):
-            for text, read in zip(
-                missing, read_pooled(missing, self._windows, self._read, _pool), strict=True
-            ):
-                vector, seconds = read[:-1].copy(), float(read[-1])
-                found[text] = vector, seconds
-                self._vectors.put(text, found[text], vector.nbytes + 2 * len(text))
-        return np.stack([found[text][0] for text in texts])
+        """Return unit vectors, (texts, width). A long text's is the direction of its windows' mean."""
+        return read_pooled(texts, self._windows, self._unit_vectors, direction)
 
     def spans(self, text: str) -> list[Span]:
-        """The windows in which `text` is read."""
-        if self._is_for_older_fit or not self._is_long(text):
+        """Return the windows in which `text` is read."""
+        if self._truncates or not self._is_long(text):
             return [(0, len(text))]
         ends = [end for _, end in self._pieces(text).offsets]
-        return split_text(
-            text, ends, max(1, self._room - len(self._pieces(self._recipe.prefix)) - _SPARE_TOKENS)
-        )
+        room = self._room - len(self._pieces(self._recipe.prefix)) - _SPARE_TOKENS
+        return split_text(text, ends, max(1, room))
 
     def cuts(self, text: str) -> bool:
-        return self._is_for_older_fit and self._is_long(text)
+        """Return whether the end of this text goes unread."""
+        return self._truncates and self._is_long(text)
+
+    def clear_cache(self) -> None:
+        self._runner.clear_cache()
 
     def _is_long(self, text: str) -> bool:
         text = self._recipe.prefix + text.strip()
-        return len(text) >= self._room // 4 and len(self._pieces(text)) > self._room
+        # No token is shorter than one byte, and few characters take more than four tokens.
+        surely_fits = len(text) < (self._room if text.isascii() else self._room // 4)
+        return not surely_fits and len(self._pieces(text)) > self._room
 
     def _windows(self, text: str) -> list[str]:
         return [text[start:end] for start, end in self.spans(text)]
 
-    def _read(self, windows: list[str]) -> np.ndarray:
-        """(windows, width + 1): unit vectors, and the seconds that each took."""
-        prompts = [self._prompt(text) for text in windows]
-        inputs = prompts if self._weights else [_encodable(text) for text in windows]
-        lengths = [len(prompt.tokens) for prompt in prompts]
-        room, padded = batch_tokens(self._hardware), lengths if self._hardware.is_gpu else None
-        batches = run_batches(self._encoder(), inputs, lengths, room, padded)
-        return np.stack(
-            [np.append(direction(vector[None]), np.float32(seconds)) for _, vector, seconds in batches]
-        )
+    def _unit_vectors(self, texts: list[str]) -> np.ndarray:
+        vectors = self._runner.run(texts)
+        return vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), np.float32(1e-12))
 
     def _pieces(self, text: str) -> tokenizers.Encoding:
-        return self._tokenizer.encode(_encodable(text), add_special_tokens=False)
+        return self._tokenizer.encode(encodable(text), add_special_tokens=False)
 
     def _prompt(self, text: str) -> Prompt:
-        pieces = self._pieces(self._recipe.prefix + text.strip())
-        pieces.truncate(self._room)
-        return Prompt(tuple(self._tokenizer.post_process(pieces).ids), mask=0)
+        return self._tokenised([text])[0].prompt
 
-    def _encoder(self) -> Callable[[list[Any]], torch.Tensor]:
-        with uncharged(), OWNER.section(), monitoring(Monitor()):
-            if self._encode is None and self._weights:
-                self._encode = self._packed(self._weights.to(self._hardware.device))
-        assert self._encode
-        return self._encode
+    def _tokenised(self, texts: list[str]) -> list[_Sentence]:
+        prefixed = [encodable(self._recipe.prefix + text.strip()) for text in texts]
+        encodings = self._tokenizer.encode_batch_fast(prefixed, add_special_tokens=False)
+        sentences = []
+        for text, pieces in zip(texts, encodings, strict=True):
+            pieces.truncate(self._room)
+            sentences.append(_Sentence(text, Prompt(tuple(self._tokenizer.post_process(pieces).ids), mask=0)))
+        return sentences
 
-    def _packed(self, weights: Weights) -> Callable[[list[Prompt]], torch.Tensor]:
-        if self.precision == "int8":
-            encoder = eight_bit_encoder(
-                weights, self.revision, lambda text: self._prompt(text.format("good"))
-            )
-        else:
-            encoder = PackedEncoder(weights, torch.float32)
-        recipe = self._recipe
-        prefix_tokens = len(self._prompt("").tokens) - 1 if recipe.prefix else 0
+    def _read(self, sentences: list[_Sentence]) -> torch.Tensor:
+        if self._whole is not None:
+            texts = [encodable(sentence.text) for sentence in sentences]
+            prefix = self._recipe.prefix or None
+            return self._whole.encode(
+                texts, prompt=prefix, convert_to_tensor=True, show_progress_bar=False
+            ).float()
+        pooling = partial(self._recipe.pool, prefix_tokens=self._prefix_tokens)
+        return self._fast_encoder().pooled([sentence.prompt for sentence in sentences], pooling)
 
-        def encode(prompts: list[Prompt]) -> torch.Tensor:
-            return torch.stack(
-                [recipe.pool(states, prefix_tokens) for states in encoder.last_states(prompts)]
-            )
-
-        return encode
+    def _fast_encoder(self) -> FastEncoder:
+        if self._encoder is None:
+            assert self._weights
+            # Unmonitored, so that no other thread is let in to build a second one.
+            with uncharged(), monitoring(Monitor()):
+                self._recipe = self._recipe.to(self._hardware.device)
+                self._encoder = fast_encoder(
+                    self._weights.to(self._hardware.device),
+                    self._hardware,
+                    self.revision,
+                    lambda text: self._prompt(text.format("good")),
+                )
+        return self._encoder
 
     def _load_whole(self) -> tuple[tokenizers.Tokenizer, int]:
+        """Load the model with sentence-transformers, and return its tokenizer and its limit in tokens."""
         with without_chatter():
             from sentence_transformers import SentenceTransformer
 
-            whole = SentenceTransformer(str(self._files.folder), device="cpu", trust_remote_code=False)
+            self._whole = SentenceTransformer(
+                str(self._files.folder),
+                device="cpu",
+                trust_remote_code=False,
+                model_kwargs={"use_kernels": False},
+            )
         with OWNER.section():
-            whole.to(self._hardware.device)
+            self._whole.to(self._hardware.device)
         # Where a tokenizer states no limit, RoBERTa's 514 positions are taken for one: two too many.
-        limit = whole.max_seq_length = min(whole.max_seq_length or MAX_TOKENS, MAX_TOKENS)
-        prefix = self._recipe.prefix or None
-
-        def encode(texts: list[str]) -> torch.Tensor:
-            checkpoint()
-            return whole.encode(texts, prompt=prefix, convert_to_tensor=True, show_progress_bar=False).float()
-
-        self._weights, self._encode = None, encode
-        return getattr(whole.tokenizer, "backend_tokenizer", whole.tokenizer), limit
+        limit = min(self._whole.max_seq_length or MAX_TOKENS, MAX_TOKENS)
+        if hasattr(self._whole.tokenizer, "backend_tokenizer"):
+            self._whole.max_seq_length = limit
+            return self._whole.tokenizer.backend_tokenizer, limit
+        return self._whole.tokenizer, limit  # static embeddings have a plain tokenizer, and no limit to set
 
 
 def load(name: str, revision: str | None) -> SentenceModel:
+    """Return the process's one float32 copy of a sentence model, downloading it if need be."""
     known = OWNER.loaded(("sentences", name, revision, "float32", False))
-    return known or _one_copy(name, find_sentence_model(name, revision), "float32", is_for_older_fit=False)
+    return known or _one_copy(name, find_sentence_model(name, revision), "float32", truncates=False)
 
 
-def _one_copy(name: str, files: ModelFiles, precision: str, is_for_older_fit: bool) -> SentenceModel:
-    build = explaining_failures(name)(partial(SentenceModel, name, files, precision, is_for_older_fit))
-    return OWNER.one_copy(("sentences", name, files.revision, precision, is_for_older_fit), build)
-
-
-def _pool(reads: np.ndarray) -> np.ndarray:
-    return np.append(direction(reads[:, :-1]), reads[:, -1].sum())
-
-
-def _encodable(text: str) -> str:
-    return text.encode("utf-8", "replace").decode()
+def _one_copy(name: str, files: ModelFiles, precision: str, truncates: bool) -> SentenceModel:
+    build = explaining_failures(name)(partial(SentenceModel, name, files, precision, truncates))
+    return OWNER.one_copy(("sentences", name, files.revision, precision, truncates), build)

@@ -1,4 +1,4 @@
-"""The backbone as seen through a delta."""
+"""The backbone as seen through a delta, for training it and for answering with it."""
 
 import random
 from collections.abc import Callable, Mapping, Sequence
@@ -8,86 +8,114 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ..core.cache import ByteCache
+from ..core.lazy import cached_property
 from ..prompts.tokenizer import Prompt
 from ..prompts.windows import read_pooled
-from .encoders.batching import explaining_out_of_memory
-from .encoders.packed import Batch, PackedEncoder
+from .encoders.fast import FastEncoder
 from .encoders.reference import ReferenceEncoder
+from .graphs import Replays
+from .memory import explaining_out_of_memory
 from .model import Backbone
 from .owner import OWNER
-from .protocols import INPUTS, Delta
+from .protocols import Delta
 
-_LOWER_STATES_BYTES = 256 * 2**20
 # Of a long text, in one step. Together they take the memory of one full prompt, however long the text is.
 _WINDOWS_A_STEP = 2
 
 
 class TunedModel:
+    """A backbone with a delta of its own. The shared weights never change.
+
+    The layers from the delta up run as `backbone` does, and those below it as `lower` does, if that is
+    given. To be trained, `backbone` must be in a precision for training. `dropout` applies only then.
+    """
+
     @OWNER.section()
     @explaining_out_of_memory()
     def __init__(
-        self, backbone: Backbone, make_delta: Callable[[Backbone], Delta], precision: str | None = None
+        self,
+        backbone: Backbone,
+        make_delta: Callable[[Backbone], Delta],
+        lower: Backbone | None = None,
+        dropout: float = 0.0,
     ) -> None:
-        """Layers below the delta run as `backbone` does, and the rest in `precision` or as for training."""
-        self._frozen = backbone
-        self._backbone = backbone = backbone.at(precision) if precision else backbone.for_training()
         self.delta = make_delta(backbone)
-        has_copy = self.delta.model is not None
-        self._encoder = (
-            ReferenceEncoder(self.delta.model, backbone.hardware.dtype) if has_copy else backbone.encoder
-        )
-        self._lower: ByteCache[Tensor] = ByteCache(_LOWER_STATES_BYTES)
+        self.dropout = dropout
+        self._backbone = backbone
+        self._lower = lower or backbone
+        self._runner = backbone.runner(self._encode, cache_bytes=0)
+        self._copies: dict[torch.dtype, ReferenceEncoder] = {}
+        self._replays = Replays()
+        self._training_replays = Replays(list(self.delta.parameters.values()))
         self._rng = random.Random(0)
+        if self._has_own_pass and self.delta.first_layer:
+            _fast(self._lower).shared_layers = self.delta.first_layer
 
     @OWNER.section()
     def training_states(self, prompts: Sequence[Prompt]) -> Tensor:
-        """(prompts, 2, hidden), with gradients. A long text shows other windows at each step."""
+        """Return the mask states with their gradients (ConsPrompt equation 2), (prompts, 2, hidden).
+
+        A long text shows other windows at each step.
+        """
         if not any(prompt.later for prompt in prompts):
             return self._training_states(prompts)
         drawn = [self._rng.sample(p.windows, min(len(p.windows), _WINDOWS_A_STEP)) for p in prompts]
         states = self._training_states([window for windows in drawn for window in windows])
         return torch.stack([own.mean(dim=0) for own in states.split([len(windows) for windows in drawn])])
 
-    def _training_states(self, prompts: Sequence[Prompt]) -> Tensor:
-        """The frozen lower layers run once per prompt."""
-        if not isinstance(self._encoder, PackedEncoder) or self.delta.touches(INPUTS):
-            return self._encoder.encode(prompts, delta=self.delta)
-        lower = {prompt: known for prompt in prompts if (known := self._lower.get(prompt)) is not None}
-        if missing := [prompt for prompt in dict.fromkeys(prompts) if prompt not in lower]:
-            with torch.no_grad():
-                started = self._start(missing)
-            for prompt, states in zip(missing, started.by_sequence(), strict=True):
-                lower[prompt] = states.clone()
-                self._lower.put(prompt, lower[prompt], states.nbytes)
-        batch = Batch(
-            torch.cat([lower[prompt] for prompt in prompts]),
-            [len(prompt.tokens) for prompt in prompts],
-            [prompt.mask for prompt in prompts],
-        )
-        return self._encoder.finish(batch, self.delta.first_layer, self.delta)
-
     def mask_states(self, prompts: Sequence[Prompt]) -> np.ndarray:
-        """(prompts, 2, hidden), as `Backbone.mask_states` gives them."""
-        return read_pooled(prompts, attrgetter("windows"), self._window_states)
-
-    def _window_states(self, prompts: Sequence[Prompt]) -> np.ndarray:
-        return np.stack([state for _, state, _ in self._backbone.batches(self._encode, prompts)])
-
-    def _encode(self, prompts: Sequence[Prompt]) -> Tensor:
-        if not isinstance(self._encoder, PackedEncoder) or self.delta.touches(INPUTS):
-            return self._encoder.encode(prompts, delta=self.delta)
-        return self._encoder.finish(self._start(prompts), self.delta.first_layer, self.delta)
-
-    def _start(self, prompts: Sequence[Prompt]) -> Batch:
-        assert isinstance(self._frozen.encoder, PackedEncoder)
-        return self._frozen.encoder.start(prompts, self.delta.first_layer)
+        """Return the mask states as `Backbone.mask_states` does, (prompts, 2, hidden)."""
+        return read_pooled(prompts, attrgetter("windows"), self._runner.run)
 
     @OWNER.section()
     def state(self) -> dict[str, np.ndarray]:
+        """Return the trained values by name."""
         return {name: value.detach().cpu().numpy() for name, value in self.delta.parameters.items()}
 
     @OWNER.section()
     def restore(self, state: Mapping[str, np.ndarray]) -> None:
+        """Take over the trained values that `state` gave."""
         for name, value in self.delta.parameters.items():
             value.detach().copy_(torch.tensor(state[name]))
+
+    @property
+    def _has_own_pass(self) -> bool:
+        return self._backbone.has_own_pass and self.delta.model is None
+
+    def _training_states(self, prompts: Sequence[Prompt]) -> Tensor:
+        if not self._has_own_pass:
+            return self._reference_in_training.encode(prompts, delta=self.delta)
+        lower = self._lower_states(prompts, charges_reuse=False)
+        encoder = _fast(self._backbone)
+        return encoder.encode_tuned(prompts, self.delta, lower, self._training_replays, self.dropout)
+
+    def _encode(self, backbone: Backbone, prompts: Sequence[Prompt]) -> Tensor:
+        """Return the mask states without gradients. After an overflow, `backbone` is the float32 one."""
+        if not self._has_own_pass:
+            return self._reference(backbone.hardware.dtype).encode(prompts, delta=self.delta)
+        if backbone is not self._backbone:
+            return _fast(backbone).encode_tuned(prompts, self.delta)
+        # A GPU runs the lower layers again sooner than it could collect their states.
+        is_one_pass = backbone.hardware.is_gpu and self._lower is backbone
+        lower = None if is_one_pass else self._lower_states(prompts, charges_reuse=True)
+        return _fast(backbone).encode_tuned(prompts, self.delta, lower, self._replays)
+
+    def _lower_states(self, prompts: Sequence[Prompt], charges_reuse: bool) -> list[Tensor] | None:
+        if not self.delta.first_layer:
+            return None
+        return _fast(self._lower).lower_states(prompts, self.delta.first_layer, charges_reuse)
+
+    def _reference(self, dtype: torch.dtype) -> ReferenceEncoder:
+        if dtype not in self._copies:
+            self._copies[dtype] = ReferenceEncoder(self.delta.model or self._backbone.model, dtype)
+        return self._copies[dtype]
+
+    @cached_property
+    def _reference_in_training(self) -> ReferenceEncoder:
+        model = self.delta.model or self._backbone.model
+        return ReferenceEncoder(model, self._backbone.hardware.dtype, self.dropout)
+
+
+def _fast(backbone: Backbone) -> FastEncoder:
+    assert isinstance(backbone.encoder, FastEncoder)
+    return backbone.encoder

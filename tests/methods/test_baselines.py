@@ -103,7 +103,9 @@ def test_a_prefix_is_trained_as_it_is_used(backbone, prompts):
 @pytest.mark.parametrize("name", BASELINES)
 def test_each_preset_lowers_its_loss(name, preset, tiny_model):
     rate = {"learning_rate": 3e-3} if preset == "paper" and name != "prefix-tuning" else {}
-    method = build(name, tiny_model, preset=preset, steps=20, batch_size=18, **rate).fit(TEXTS, LABELS)
+    # Dropout would hide the progress of so few steps in noise.
+    method = build(name, tiny_model, preset=preset, steps=20, batch_size=18, dropout=0, **rate)
+    method.fit(TEXTS, LABELS)
     for curve in method.loss_curves().values():
         assert np.mean(curve[-4:]) < np.mean(curve[:4])
 

@@ -11,6 +11,7 @@ from fewshot_core.core.rows import Row
 from fewshot_core.methods.blend import tuned
 from fewshot_core.methods.blend.heads import level
 from fewshot_core.methods.contract import Task
+from fewshot_core.methods.old_formats import upgraded
 from fewshot_core.methods.registry import restore
 
 from ..support.engine import LABELS, QUERIES, TEMPLATE, TEXTS, WORDS, build, examples
@@ -92,7 +93,8 @@ def test_a_blend_saved_without_the_setting_stays_as_it_was(tiny_model):
     older = build("blend", tiny_model, tuning_steps=0).fit(TEXTS, LABELS)
     saved = older.saved()
     settings = {name: value for name, value in saved.settings.items() if name != "tuning_steps"}
-    opened = restore(replace(saved, settings=settings))
+    manifest = upgraded({"format": 3, "method": "blend", "classes": saved.classes, "settings": settings})
+    opened = restore(replace(saved, settings=manifest["settings"]))
     assert (opened.tuning_steps_, opened.demo_sets_) == (0, 2)
     assert_array_equal(opened.predict_proba(QUERIES), older.predict_proba(QUERIES))
 

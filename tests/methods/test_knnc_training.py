@@ -84,7 +84,9 @@ def test_fr_and_ans_train_on_exchanged_halves(monkeypatch):
     monkeypatch.setattr(training, "train_fr", fake_fr)
     monkeypatch.setattr(calibrator, "train_ans", fake_ans)
     vectors = np.arange(5, dtype="f4").repeat(2).reshape(5, 2, 1)  # an example's vectors are its number
-    recipe = calibrator.Recipe(3, 8, 5.0, 0.5, use_fr=True, use_ans=True, use_lm=True, center=False)
+    recipe = calibrator.CalibratorSettings(
+        3, 8, 5.0, 0.5, use_fr=True, use_ans=True, use_lm=True, center=False
+    )
     halves = Halves([0, 2], [1, 3], [4])
     calibrator.train(vectors, np.full((5, 2, 3), 1 / 3), np.array([0, 0, 1, 1, 2]), halves, recipe, 0)
     assert seen["fr"] == ([0, 0, 2, 2, 4, 4], [1, 1, 3, 3])

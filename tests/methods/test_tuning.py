@@ -7,6 +7,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from fewshot_core import load
 from fewshot_core.core.rows import Row
+from fewshot_core.core.soundness import BrokenFit
 from fewshot_core.evaluation.scoring import fit_on
 from fewshot_core.methods.contract import Task
 from fewshot_core.methods.tuning import loop
@@ -33,7 +34,8 @@ def test_the_paper_preset_tunes_every_layer_of_a_copy(name, tiny_model, backbone
 def test_the_paper_presets_settings_are_the_papers(tiny_model):
     method = build("consprompt", tiny_model, preset="paper", steps="auto")
     settings = method.plan(Task.of(examples())).settings
-    assert [settings[name] for name in ("sampling", "steps", "learning_rate")] == ["sim", 1000, 1e-5]
+    names = ("sampling", "steps", "learning_rate", "dropout")
+    assert [settings[name] for name in names] == ["sim", 1000, 1e-5, 0.1]
 
 
 def test_the_checkpoint_that_does_best_on_development_data_is_kept(tiny_model, monkeypatch):
@@ -41,7 +43,8 @@ def test_the_checkpoint_that_does_best_on_development_data_is_kept(tiny_model, m
     development, seen = examples(["Lovely."], ["positive"]), []
 
     def right_only_at_the_second_check(self, plan, model, head, rows):
-        assert rows == [development[0].row]
+        if rows != [development[0].row]:  # the finished fit is checked on its own examples
+            return np.eye(3)[np.arange(len(rows)) % 3]
         seen.append({name: value.copy() for name, value in model.state().items()})
         return np.eye(3)[[2 if len(seen) == 2 else 0]]
 
@@ -82,3 +85,21 @@ def test_the_samples_that_are_shown_follow_the_labels(tiny_model):
         assert LABELS[positive] == LABELS[index]
         assert_array_equal({LABELS[n] == LABELS[index] for n in negatives}, {False})
     assert method.contrasts(Row.of("Not an example.")) is None
+    label_of = dict(zip(TEXTS, LABELS, strict=True))
+    assert [pair.text for pair in method.pairs_] == list(TEXTS)
+    for text, positive, negatives in method.pairs_:
+        assert label_of[text] == label_of[positive] not in map(label_of.get, negatives)
+    assert {name: len(curve) for name, curve in method.losses_.items()} == dict.fromkeys(method.loss_names, 9)
+
+
+def test_a_training_that_diverges_stops_at_once(tiny_model, monkeypatch):
+    steps = []
+
+    def diverging(self, states, batch, template):
+        steps.append(batch)
+        return states.mean() * (np.nan if len(steps) > 2 else 1)
+
+    monkeypatch.setattr(loop.Objective, "cross_entropy", diverging)
+    with pytest.raises(BrokenFit, match=r"Prompt-FT diverged.*NaN at step 3\b"):
+        build("prompt-ft", tiny_model, steps=500).fit(TEXTS, LABELS)
+    assert len(steps) <= 20

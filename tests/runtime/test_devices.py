@@ -31,14 +31,14 @@ def copies(tiny_models, tmp_path_factory):
 
 @contextmanager
 def on_the_device():
-    with pytest.MonkeyPatch.context() as patch, stand_in_device() as shapes:
+    with pytest.MonkeyPatch.context() as patch, stand_in_device() as record:
         patch.setattr(device, "_reported_gpus", lambda: [DEVICE])
         patch.setenv("FEWSHOT_DEVICE", DEVICE)
         detect_hardware.cache_clear()
         try:
             assert detect_hardware().device == DEVICE
-            shapes.clear()  # of the device's trial
-            yield shapes
+            record.product_shapes.clear()  # of the device's trial
+            yield record
         finally:
             detect_hardware.cache_clear()
 
@@ -60,7 +60,7 @@ def test_the_stand_in_refuses_what_a_gpu_refuses():
     [
         *((name, "roberta", {}) for name in sorted(set(methods()) - {"majority"})),
         ("icl", "roberta", {"demo_encoding": "cached"}),
-        ("prompt-ft", "roberta", {"preset": "paper"}),
+        ("prompt-ft", "roberta", {"preset": "paper", "dropout": 0}),
         ("prompt-ft", "modernbert", {}),
     ],
 )
@@ -73,11 +73,11 @@ def test_a_method_answers_there_as_on_the_cpu(tiny_models, copies, tmp_path, nam
         )
 
     expected = fitted(tiny_models[kind]).predict_proba(ASKED)
-    with on_the_device() as shapes:
+    with on_the_device() as record:
         load_backbone(copies[kind]).clear_caches()
         fitted(copies[kind]).save(tmp_path)
         assert_allclose(load(tmp_path).predict_proba(ASKED), expected, atol=5e-3)
-    assert shapes or name == "embedding"  # whose vectors Blend has left in the cache
+    assert record.product_shapes or name == "embedding"  # whose vectors Blend has left in the cache
 
 
 def test_a_fit_in_8_bits_keeps_its_answers_there(tiny_model, copies):
@@ -89,14 +89,25 @@ def test_a_fit_in_8_bits_keeps_its_answers_there(tiny_model, copies):
 
 @pytest.mark.parametrize("kind", ["roberta", "modernbert"])
 def test_batches_of_like_size_have_the_same_shapes(copies, kind):
-    with on_the_device() as shapes:
+    with on_the_device() as record:
         backbone, counts = load_backbone(copies[kind]), []
         for size, length in ((5, 33), (6, 34), (5, 37), (6, 35)):
             backbone.mask_states(
                 [Prompt((0, 4, *[9 + n] * (length - 2 + 6 * (size == 5))), 1) for n in range(size)]
             )
-            counts.append(len(shapes))
+            counts.append(len(record.product_shapes))
     assert len(set(counts)) == 1
+
+
+@pytest.mark.parametrize("name", ["consprompt", "perfect", "supcon"])
+def test_training_does_not_wait_for_the_device_at_every_step(copies, name):
+    reads = []
+    with on_the_device() as record:
+        for steps in (2, 2, 5):  # the first also fills the caches
+            before = record.reads
+            build(name, copies["roberta"], steps=steps).fit(TEXTS, LABELS)
+            reads.append(record.reads - before)
+    assert reads[1] == reads[2] > 0
 
 
 @pytest.fixture
@@ -132,6 +143,12 @@ def machine(monkeypatch):
 def test_the_device_sets_the_default_model(machine, gpus, zero_gpu, expected):
     hardware = machine(gpus, SPACES_ZERO_GPU=zero_gpu)
     assert (hardware.device, hardware.default_model, hardware.notice) == (*expected, "")
+
+
+def test_a_card_answers_in_float16_trains_in_bfloat16_and_keeps_older_fits_precision(machine):
+    hardware = machine(["cuda"], FEWSHOT_PRECISION="")
+    assert (hardware.precision, hardware.training_precision) == ("float16", "bfloat16")
+    assert [hardware.nearest(name) for name in ("bfloat16", "int8", None)] == ["bfloat16", "int8", "float16"]
 
 
 def test_a_card_that_fails_its_trial_gives_way_to_the_cpu_unless_it_was_demanded(machine, caplog):

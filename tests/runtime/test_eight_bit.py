@@ -20,7 +20,6 @@ from fewshot_core.runtime.encoders import calibration, eight_bit
 
 from ..support.engine import LABELS, QUERIES, TEXTS, build, examples
 
-CPU = torch.device("cpu")
 on_x86 = pytest.mark.skipif(
     torch.backends.cpu.get_cpu_capability() not in ("AVX2", "AVX512"), reason="oneDNN's 8 bits need x86"
 )
@@ -47,7 +46,7 @@ def test_inputs_that_dwarf_the_rest_do_not_drown_them(shape):
     generator = torch.Generator().manual_seed(0)
     weight, x = (torch.randn(size, generator=generator) for size in (shape, (50, shape[1])))
     x[:, 3], weight[:, 3] = 40 * x[:, 3] + 500, weight[:, 3] / 40
-    found = eight_bit.EightBitLinear(layer_for(weight, x), CPU)(x)
+    found = eight_bit.EightBitLinear(layer_for(weight, x))(x)
     exact = x @ weight.T + 1
     assert 0 < (found - exact).norm() < 0.02 * (exact - exact.mean(dim=0)).norm()
 
@@ -59,7 +58,7 @@ def test_the_largest_input_does_not_wrap_round_to_the_smallest():
         "scales": torch.ones(1),
         "bias": torch.zeros(1),
     }
-    layer = eight_bit.EightBitLinear({**parts, "gain": torch.ones(2), "shift": torch.zeros(2)}, CPU)
+    layer = eight_bit.EightBitLinear({**parts, "gain": torch.ones(2), "shift": torch.zeros(2)})
     assert layer(torch.tensor([[-126.5, 127.5]])).item() == pytest.approx(127.5, abs=0.5)
 
 
@@ -68,9 +67,9 @@ def test_the_kernels_sums_are_exact_at_the_extremes(monkeypatch):
     """Without VNNI, two large neighbouring products would overflow 16 bits."""
     weight, x = torch.ones(64, 64), torch.ones(8, 64) * torch.tensor([1.0, -1] * 4)[:, None]
     parts = layer_for(weight, x)
-    fast = eight_bit.EightBitLinear(parts, CPU)
+    fast = eight_bit.EightBitLinear(parts)
     monkeypatch.setattr(eight_bit, "has_eight_bit_kernel", lambda: False)
-    plain = eight_bit.EightBitLinear(parts, CPU)
+    plain = eight_bit.EightBitLinear(parts)
     assert (fast.is_packed, plain.is_packed) == (True, False)
     assert_allclose(fast(x), plain(x), rtol=1e-6)
 
@@ -80,7 +79,7 @@ def test_the_kernels_sums_are_exact_at_the_extremes(monkeypatch):
 def test_the_fused_way_agrees_with_the_plain_one_to_the_bit(shape):
     generator = torch.Generator().manual_seed(0)
     weight, x = (torch.randn(size, generator=generator) for size in (shape, (2000, shape[1])))
-    layer = eight_bit.EightBitLinear(layer_for(weight, x), CPU)
+    layer = eight_bit.EightBitLinear(layer_for(weight, x))
     x[0], x[1], x[2], x[3, 0] = 0, x[1].abs(), -x[2].abs(), 1e6
     assert torch.equal(layer.fused(x, eight_bit.fused_kernels()), layer.plain(x))
 
@@ -107,7 +106,7 @@ def test_kernels_for_batches_of_every_length_do_not_pile_up():
     script = """import torch
 from fewshot_core.runtime.encoders.eight_bit import EightBitLinear, quantise
 ones = torch.ones(64)
-layer = EightBitLinear(quantise(torch.eye(64), ones, ones, ones), torch.device("cpu"))
+layer = EightBitLinear(quantise(torch.eye(64), ones, ones, ones))
 for rows in (*range(101, 301), 300, 101):
     layer(torch.ones(rows, 64))"""
     own = {name: value for name, value in os.environ.items() if not name.endswith("CACHE_CAPACITY")}
@@ -118,7 +117,7 @@ for rows in (*range(101, 301), 300, 101):
     assert [sum(f",{rows}x64:" in line for line in compiled) for rows in (300, 101)] == [1, 2]
 
 
-@pytest.mark.parametrize("name", ["icl", "knn-c", "blend", "embedding"])
+@pytest.mark.parametrize("name", ["icl", "knn-c", "blend", "embedding", "prompt-ft"])
 def test_a_fit_stays_close_ignores_its_batch_and_keeps_its_precision(tiny_model, precision, tmp_path, name):
     exact = build(name, tiny_model).fit(TEXTS, LABELS)
     exact.save(tmp_path / "float32")
@@ -139,10 +138,19 @@ def test_a_fit_stays_close_ignores_its_batch_and_keeps_its_precision(tiny_model,
         assert_allclose(loaded.predict_proba([query])[0], expected, atol=1e-4)
 
 
-def test_tuning_and_other_architectures_stay_in_floating_point(tiny_models, precision):
+def test_other_architectures_stay_in_floating_point(tiny_models, precision):
     precision("int8")
-    for name, kind in (("prompt-ft", "roberta"), ("icl", "modernbert")):
-        assert build(name, tiny_models[kind]).fit(TEXTS, LABELS).origin_["precision"] != "int8"
+    assert build("icl", tiny_models["modernbert"]).fit(TEXTS, LABELS).origin_["precision"] != "int8"
+
+
+@pytest.mark.parametrize("shape", [(96, 64), (32, 128)])
+def test_the_weights_that_a_gpu_takes_are_the_8_bit_ones(shape):
+    generator = torch.Generator().manual_seed(0)
+    weight, x = (torch.randn(size, generator=generator) for size in (shape, (50, shape[1])))
+    parts = layer_for(weight, x + 3)
+    found = torch.nn.functional.linear(x + 3, *eight_bit.dequantise(parts))
+    rounded = eight_bit.EightBitLinear(parts)(x + 3)
+    assert (found - rounded).norm() < (torch.nn.functional.linear(x + 3, weight) + 1 - rounded).norm()
 
 
 def test_a_fits_key_covers_its_precision_version_and_defaults(tiny_model, precision, monkeypatch):

@@ -1,4 +1,4 @@
-"""The packed forward pass, against transformers' own."""
+"""The fast forward pass, against transformers' own."""
 
 import numpy as np
 import pytest
@@ -6,15 +6,14 @@ import torch
 from numpy.testing import assert_allclose
 from torch.utils._python_dispatch import TorchDispatchMode
 
-from fewshot_core.core.errors import FewshotError
+from fewshot_core.core.progress import Monitor, monitoring
 from fewshot_core.prompts.tokenizer import Prompt
 from fewshot_core.runtime import load_backbone
-from fewshot_core.runtime.deltas import LowRank
+from fewshot_core.runtime.deltas import LowRank, Prefix
 from fewshot_core.runtime.download import find_model
-from fewshot_core.runtime.encoders import linear, packed
-from fewshot_core.runtime.encoders.attention import PaddedAttention
-from fewshot_core.runtime.encoders.batching import run_batches
-from fewshot_core.runtime.encoders.packed import PackedEncoder
+from fewshot_core.runtime.encoders import attention, fast, linear
+from fewshot_core.runtime.encoders.fast import FastEncoder
+from fewshot_core.runtime.encoders.layouts import PaddedLayout
 from fewshot_core.runtime.encoders.reference import ReferenceEncoder
 from fewshot_core.runtime.tuned import TunedModel
 
@@ -49,7 +48,7 @@ def assert_matches_transformers(name, sentences):
 def test_logits_match_transformers(tiny_models, kind):
     longest = "the" + " the" * 507 + " <mask>"
     backbone = assert_matches_transformers(tiny_models[kind], [*SENTENCES, longest])
-    assert isinstance(backbone.encoder, ReferenceEncoder if kind == "modernbert" else PackedEncoder)
+    assert isinstance(backbone.encoder, ReferenceEncoder if kind == "modernbert" else FastEncoder)
 
 
 @pytest.mark.model
@@ -89,20 +88,29 @@ class Operations(TorchDispatchMode):
         return operation(*args, **(kwargs or {}))
 
 
+def pad_as_on_a_gpu(monkeypatch):
+    def lay_out(prompts, device, most_tokens, skips_contexts):
+        return PaddedLayout(prompts, skips_contexts, device, most_tokens)
+
+    monkeypatch.setattr(fast, "lay_out", lay_out)
+
+
 @pytest.mark.parametrize("cached", [False, True])
 def test_a_gpus_padded_attention_gives_the_same_states(tiny_model, backbone, monkeypatch, cached):
     shown = (*DEMONSTRATIONS, "")
     prompts = [prompt_of(oracle(tiny_model), text, demos) for text in SENTENCES for demos in shown]
     expected = backbone.mask_states(prompts, cached)
     backbone.clear_caches()
-    monkeypatch.setattr(packed, "attention_on", lambda _: PaddedAttention)
+    pad_as_on_a_gpu(monkeypatch)
     assert_allclose(backbone.mask_states(prompts, cached), expected, atol=1e-4)
 
 
 @pytest.mark.parametrize("cached", [False, True])
 def test_on_a_gpu_the_operations_do_not_grow_with_the_batch(tiny_model, backbone, monkeypatch, cached):
-    monkeypatch.setattr(packed, "attention_on", lambda _: PaddedAttention)
+    pad_as_on_a_gpu(monkeypatch)
     encoder, counts = backbone.encoder, []
+    encoder.encode([prompt_of(oracle(tiny_model), "<mask>")])  # which makes the kernels
+    monkeypatch.setattr(encoder, "shared_layers", 0)
     for size in (4, 256):
         texts = [f"{'very ' * (n % 9)}<mask>" for n in range(size)]
         prompts = [prompt_of(oracle(tiny_model), text, DEMONSTRATIONS[0]) for text in texts]
@@ -110,16 +118,103 @@ def test_on_a_gpu_the_operations_do_not_grow_with_the_batch(tiny_model, backbone
         with torch.no_grad(), Operations() as operations:
             encoder.encode(prompts, [context] * size if cached else None)
         counts.append(len(operations.names))
-        # Reading a value waits for the GPU. Only the indexes, made once on the CPU, are read.
-        assert sum(name.startswith(("_local_scalar", "nonzero")) for name in operations.names) <= 4
+        # Reading a value would wait for the GPU.
+        assert not any(name.startswith(("_local_scalar", "nonzero")) for name in operations.names)
     assert counts[0] == counts[1]
 
 
-def test_padding_counts_towards_a_batch():
-    prompts, sizes = [Prompt((), number) for number in range(6)], []
-    lengths = [1, 1, 1, 1, 30, 30]
-    list(run_batches(encoder_with_room_for(9, None, sizes), prompts, lengths, 64, padded=lengths))
-    assert sizes == [4, 2]
+def shaken(tuned):
+    rng = np.random.default_rng(0)
+    tuned.restore({name: rng.normal(0, 0.1, value.shape) for name, value in tuned.state().items()})
+    return tuned
+
+
+@pytest.mark.parametrize("make", [lambda b: LowRank(b, 2, 4, 0), lambda b: Prefix(b, 2, "It was great", 3)])
+def test_a_padded_batch_trains_as_a_packed_one(tiny_model, backbone, monkeypatch, make):
+    prompts = [prompt_of(oracle(tiny_model), text) for text in SENTENCES]
+    tuned = shaken(TunedModel(backbone, make))
+
+    def gradients():
+        backbone.clear_caches()
+        total = tuned.training_states(prompts).sin().sum()
+        return [own.cpu() for own in torch.autograd.grad(total, list(tuned.delta.parameters.values()))]
+
+    expected = gradients()
+    pad_as_on_a_gpu(monkeypatch)
+    for ours, theirs in zip(gradients(), expected, strict=True):
+        assert_allclose(ours, theirs, atol=1e-3)
+
+
+def test_a_tuned_model_starts_from_the_frozen_passs_lower_layers(tiny_model, backbone):
+    if backbone.hardware.is_gpu:
+        pytest.skip("A GPU runs the lower layers again")
+    prompts = [prompt_of(oracle(tiny_model), text) for text in SENTENCES]
+    tuned = shaken(TunedModel(backbone, lambda shared: LowRank(shared, 1, 4, 0)))
+
+    def with_layers_run():
+        with Operations() as operations:
+            states = tuned.mask_states(prompts)
+        return states, sum(name.startswith("native_layer_norm") for name in operations.names) // 2
+
+    alone, layers_alone = with_layers_run()
+    backbone.clear_caches()
+    backbone.mask_states(prompts)
+    shared, layers_shared = with_layers_run()
+    assert (layers_alone - 1, layers_shared) == (3, 1)  # the embeddings and the head have a norm each
+    assert_allclose(shared, alone, atol=1e-5)
+
+
+@pytest.mark.parametrize("kind", ["roberta", "modernbert"])
+@pytest.mark.parametrize("was_enabled", [True, False])
+def test_cudnns_attention_is_off_in_every_pass_and_as_it_was_afterwards(
+    tiny_models, monkeypatch, kind, was_enabled
+):
+    attend, seen = torch.nn.functional.scaled_dot_product_attention, []
+
+    def spy(*args, **kwargs):
+        seen.append(torch.backends.cuda.cudnn_sdp_enabled())
+        return attend(*args, **kwargs)
+
+    monkeypatch.setattr(torch.nn.functional, "scaled_dot_product_attention", spy)
+    usual = torch.backends.cuda.cudnn_sdp_enabled()
+    torch.backends.cuda.enable_cudnn_sdp(was_enabled)
+    try:
+        method = build("consprompt", tiny_models[kind], sentence_model=tiny_models["roberta"], steps=1)
+        method.fit(TEXTS, LABELS).predict([f"{kind} {was_enabled}"])
+        assert torch.backends.cuda.cudnn_sdp_enabled() == was_enabled
+    finally:
+        torch.backends.cuda.enable_cudnn_sdp(usual)
+    assert set(seen) == {False}
+
+
+def test_cudnn_stays_off_until_the_last_of_two_interleaved_passes_ends():
+    switch = attention.without_cudnn_attention()
+    switch.__enter__()
+    switch.__enter__()
+    switch.__exit__()
+    assert not torch.backends.cuda.cudnn_sdp_enabled()
+    switch.__exit__()
+    assert torch.backends.cuda.cudnn_sdp_enabled()
+
+
+@pytest.mark.parametrize(("kind", "preset"), [("roberta", "quick"), ("roberta", "paper")])
+def test_dropout_depends_on_the_seed_alone(tiny_models, kind, preset):
+    class Disturbing(Monitor):
+        def checkpoint(self):
+            torch.rand(1, device=load_backbone(tiny_models[kind]).hardware.device)
+
+    def losses(dropout):
+        method = build("prompt-ft", tiny_models[kind], preset=preset, steps=2, dropout=dropout)
+        method.fit(TEXTS, LABELS)
+        assert_allclose(method.predict_proba(QUERIES), method.predict_proba(QUERIES))
+        return method.losses_["cross-entropy"]
+
+    state = torch.get_rng_state()
+    first = losses(0.3)
+    assert torch.equal(torch.get_rng_state(), state)
+    with monitoring(Disturbing()):
+        assert_allclose(losses(0.3), first, rtol=1e-4)
+    assert np.abs(losses(0.0) - first).min() > 1e-3
 
 
 @pytest.mark.parametrize(("kind", "layers"), [("roberta", 1), ("roberta", 2), ("bert", 9)])
@@ -160,48 +255,11 @@ def test_reduced_precision_stays_close(tiny_models, monkeypatch, kind, name, opt
     monkeypatch.setattr("fewshot_core.methods.contract.present_precision", lambda: precision)
     close = build(name, tiny_models[kind], **options).fit(TEXTS, LABELS)
     gap = np.abs(close.predict_proba(QUERIES) - exact.predict_proba(QUERIES)).max()
-    is_in_float32 = (name, precision) == ("consprompt", "float16")  # where gradients would underflow
-    assert gap < 1e-4 if is_in_float32 else 1e-6 < gap < 0.05
-    assert close.origin_["precision"] == ("float32" if is_in_float32 else precision)
+    assert 1e-6 < gap < 0.05
+    assert close.origin_["precision"] == precision
     for curve, values in close.loss_curves().items() if name == "consprompt" else ():
         assert_allclose(values, exact.loss_curves()[curve], rtol=0.1)
     assert all(np.abs(value).max() > 0 for value in close.tensors_.values())
-
-
-def encoder_with_room_for(room, error, sizes):
-    def encode(prompts):
-        sizes.append(len(prompts))
-        if len(prompts) > room:
-            raise error
-        return torch.tensor([[prompt.mask] for prompt in prompts])
-
-    return encode
-
-
-@pytest.mark.parametrize(
-    "error",
-    [
-        torch.OutOfMemoryError(),
-        MemoryError(),
-        RuntimeError("MPS backend out of memory"),
-        RuntimeError("DefaultCPUAllocator: not enough memory: you tried to allocate 8589934592 bytes."),
-        RuntimeError("CUDA error: CUBLAS_STATUS_ALLOC_FAILED when calling `cublasCreate(handle)`"),
-        RuntimeError("Invalid buffer size: 18.00 GB"),
-    ],
-)
-def test_batches_halve_when_memory_runs_out(error):
-    prompts, sizes = [Prompt((), number) for number in range(9)], []
-    results = list(run_batches(encoder_with_room_for(2, error, sizes), prompts, [10] * 9, max_tokens=80))
-    assert sizes == [8, 4, 2, 2, 2, 2, 1]
-    assert [(index, result[0]) for index, result, _ in results] == [(n, n) for n in range(9)]
-    with pytest.raises(FewshotError, match="Memory ran out"):
-        list(run_batches(encoder_with_room_for(0, error, []), prompts, [10] * 9, max_tokens=80))
-
-
-def test_other_failures_are_not_taken_for_lack_of_memory():
-    encode = encoder_with_room_for(1, RuntimeError("shapes differ"), [])
-    with pytest.raises(RuntimeError, match="shapes differ"):
-        list(run_batches(encode, [Prompt((), 0)] * 2, [1, 1], max_tokens=80))
 
 
 @pytest.mark.parametrize("onednn", [False, True])
@@ -211,10 +269,10 @@ def test_both_kernels_compute_a_linear_layer_and_its_gradient(onednn, monkeypatc
     monkeypatch.setattr(linear, "_onednn_is_faster", lambda: onednn)
     module, x = torch.nn.Linear(48, 80), torch.linspace(-2, 2, 7 * 48).reshape(7, 48).requires_grad_()
     layer, expected = (
-        linear.FrozenLinear("layer", module.weight, module.bias, torch.float32),
+        linear.FrozenLinear([(module.weight, module.bias)], torch.float32),
         torch.nn.functional.gelu(module(x)),
     )
     assert_allclose(layer(x.detach(), gelu=True), expected.detach(), atol=1e-5)
     gradients = [torch.autograd.grad(y.square().sum(), x)[0] for y in (layer(x, gelu=True), expected)]
     assert_allclose(*gradients, atol=1e-4)
-    assert (layer.kernel.is_packed, layer.transposed.is_packed) == (onednn, onednn)
+    assert layer.kernel.is_packed == layer.transposed.is_packed == onednn

@@ -6,6 +6,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
+import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 
 from fewshot_core.core.progress import Monitor, monitoring
@@ -48,7 +49,10 @@ def test_every_methods_model_work_happens_inside_the_section(tiny_model, backbon
     class Watch(TorchDispatchMode):
         def __torch_dispatch__(self, operation, types, args=(), kwargs=None):
             if operation.__name__.startswith(("addmm", "mm", "bmm", "native_layer_norm", "_linear")):
-                inside.add(threading.get_ident()) if OWNER.is_mine else outside.append(operation)
+                # On a GPU the backward pass runs on autograd's thread, while its caller holds the section.
+                is_backward = torch._C._current_graph_task_id() >= 0 and OWNER._holder is not None
+                is_inside = OWNER.is_mine or (is_backward and backbone.hardware.is_gpu)
+                inside.add(threading.get_ident()) if is_inside else outside.append(operation)
             return operation(*args, **(kwargs or {}))
 
     class GivingWay(Monitor):

@@ -63,7 +63,7 @@ def test_an_older_fit_gets_the_vectors_that_it_was_made_with(tiny_model, tmp_pat
     whole = saved(tmp_path, tiny_model, truncate_dim=12, prompts={"query": "Ask: "})
     texts, whole.truncate_dim = [*SAMPLE, " ".join(TEXTS * 9)], None
     whole.max_seq_length = 512
-    older = load_sentence_model(tmp_path).for_older_fit("float32")
+    older = load_sentence_model(tmp_path).truncating()
     assert_allclose(older.encode(texts), whole.encode(texts, normalize_embeddings=True), atol=1e-5)
 
 

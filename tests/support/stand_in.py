@@ -68,11 +68,16 @@ class _Operations(TorchDispatchMode):
     def __init__(self):
         super().__init__()
         self.product_shapes = set()
+        self.reads = 0  # of a value by the host, each of which would wait for a real device
 
     def __torch_dispatch__(self, operation, types, args=(), kwargs=None):
         if operation.overloadpacket in (_aten.mm, _aten.addmm, _aten.bmm) and isinstance(args[0], OnDevice):
             self.product_shapes.add(tuple(tuple(tensor.shape) for tensor in args))
-        return _run(operation, args, kwargs or {})
+        result = _run(operation, args, kwargs or {})
+        is_read = operation.overloadpacket in (_aten._to_copy, _aten._local_scalar_dense, _aten.nonzero)
+        is_copy_there = operation.overloadpacket is _aten._to_copy and isinstance(result, OnDevice)
+        self.reads += is_read and isinstance(args[0], OnDevice) and not is_copy_there
+        return result
 
 
 class _Constructors(TorchFunctionMode):
@@ -91,6 +96,6 @@ class _Constructors(TorchFunctionMode):
 
 @contextmanager
 def stand_in_device():
-    """For this thread. It gives the shapes of the matrix products that have run there."""
+    """Provide the device to this thread, and give the record of what has run there."""
     with _Constructors(), _Operations() as operations:
-        yield operations.product_shapes
+        yield operations

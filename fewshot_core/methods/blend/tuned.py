@@ -25,6 +25,7 @@ from .copies import Distinct
 from .heads import Head, centring_head, level, ridge_head
 
 if TYPE_CHECKING:
+    from ...runtime.model import Backbone
     from ...runtime.tuned import TunedModel
 
 TUNED = "tuned model"
@@ -43,8 +44,8 @@ _SHARED_SETTINGS = ("model", "revision", "templates", "label_words", "seed", "tu
 
 def with_tuning(plan: Plan) -> Plan:
     wanted, task = plan.settings["tuning_steps"], plan.task
-    if plan.made_in is not None:  # one that was saved without the setting has no tuned source
-        return plan.resolving(tuning_steps=0) if wanted == "auto" else plan
+    if plan.is_restored:  # its examples' texts may be gone
+        return plan
     can_tune = plan.cloze.words and not task.is_multi_label and task.marks.any(axis=0).all()
     if wanted == "auto":
         return plan.resolving(tuning_steps=_automatic_steps(plan) if can_tune else 0)
@@ -117,15 +118,17 @@ def train_source(task: Task, settings: Mapping[str, Any]) -> dict[str, np.ndarra
 
     with OWNER.section():
         plan = with_prompt(Plan(task, settings))
-        cloze, model = plan.cloze, _untrained_model(plan)
-        prompts, templates = cloze.prompts(plan.rows), len(cloze.templates)
+        cloze = plan.cloze
+        model = _model_to_train(plan)
+        prompts = cloze.prompts(plan.rows)
+        templates = len(cloze.templates)
         head = loop.Head.of(*cloze.head, reads=1, device=cloze.backbone.hardware.device, trainable=False)
         objective = loop.Objective(
             model, head, [prompts[number::templates] for number in range(templates)], task.targets
         )
         schedule = loop.Schedule(settings["tuning_steps"], QUICK_BATCH, Recipe.quick_rate, settings["seed"])
         with span(0.0, 0.9):
-            loop.tune(objective, schedule, None)
+            loop.tune(objective, schedule, None, "Blend")
         adapters = model.state()
         with span(0.9, 1.0):
             vectors, scores = _read(cloze, _answering_model(plan, adapters), plan.rows)
@@ -145,16 +148,24 @@ def _read(cloze: Cloze, model: "TunedModel", rows: Sequence[Row]) -> tuple[np.nd
 
 
 def _answering_model(plan: Plan, adapters: Tensors) -> "TunedModel":
-    """Above 8 bits it takes float32: in bfloat16, an answer could vary with its batch and the processor."""
-    model = _untrained_model(plan, "float32" if plan.precision == "int8" else None)
+    """Return the tuned model. Above 8 bits it takes float32, as bfloat16's answers vary with the batch."""
+    backbone = plan.cloze.backbone
+    is_above_eight_bits = plan.precision == "int8" and not backbone.hardware.is_gpu
+    model = _untrained_model(plan, backbone.at("float32") if is_above_eight_bits else backbone, backbone)
     model.restore(adapters)
     return model
 
 
-def _untrained_model(plan: Plan, precision: str | None = None) -> "TunedModel":
+def _model_to_train(plan: Plan) -> "TunedModel":
+    backbone = plan.cloze.backbone
+    # In float16 the lower layers could overflow, and only answers are checked for that.
+    lower = backbone if plan.precision == "int8" else backbone.for_training()
+    return _untrained_model(plan, backbone.for_training(), lower)
+
+
+def _untrained_model(plan: Plan, upper: "Backbone", lower: "Backbone") -> "TunedModel":
     from ...runtime.deltas import LowRank
     from ...runtime.tuned import TunedModel
 
-    backbone = plan.cloze.backbone
-    adapters = partial(LowRank, layers=quick_layers(backbone.depth), rank=_RANK, seed=plan.settings["seed"])
-    return TunedModel(backbone, adapters, precision)
+    adapters = partial(LowRank, layers=quick_layers(upper.depth), rank=_RANK, seed=plan.settings["seed"])
+    return TunedModel(upper, adapters, lower)

@@ -54,6 +54,7 @@ class ConsPrompt(PromptParameters, NeedsLabelWords, HasContrasts, SeveralLabels,
     sampling, filter_ratio : "label" or "sim", and the share of other-label candidates that "sim" keeps.
     t, a, tau : the weights of the batch-level and prompt-level losses, and their temperature.
     steps, batch_size, learning_rate : for AdamW.
+    dropout : the rate while training. "auto" is the model's own under "paper", and none under "quick".
     layers, rank : for "quick", how many upper layers get adapters, and their rank.
     sentence_model : the sentence-transformers model that ranks the candidates.
 

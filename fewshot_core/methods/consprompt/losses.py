@@ -1,45 +1,45 @@
-"""Equations 7 to 9 of the ConsPrompt paper. N counts the examples of a batch."""
+"""The losses of the ConsPrompt paper. N counts the examples of a batch."""
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
 
+from ...runtime.transfers import to_device
 from .sampling import Samples
 
 
-def info_nce(anchors: Tensor, positives: Tensor, candidates: Tensor, negatives: Tensor, tau: float) -> Tensor:
-    """Equation 7, with the positive in the denominator as in SimCLR.
+def info_nce(cosines: Tensor, positives: np.ndarray, negatives: np.ndarray, tau: float) -> Tensor:
+    """Return each anchor's loss (ConsPrompt equation 7), with the positive in the denominator as in SimCLR.
 
-    (A, hidden), (A, hidden), (N, hidden), (A, N) True at each anchor's negatives -> (A,)
+    `cosines` (anchors, N) are to the candidates, `positives` (anchors,) number one of those, and
+    `negatives` (anchors, N) is true at each anchor's negatives. The result is (anchors,).
     """
-    anchors, positives, candidates = (
-        functional.normalize(x, dim=-1) for x in (anchors, positives, candidates)
-    )
-    attraction = (anchors * positives).sum(dim=-1, keepdim=True) / tau
-    repulsion = (anchors @ candidates.T / tau).masked_fill(~negatives, -torch.inf)
-    return -torch.log_softmax(torch.cat([attraction, repulsion], dim=1), dim=1)[:, 0]
+    is_compared = negatives | (np.arange(negatives.shape[1]) == positives[:, None])
+    logits = (cosines / tau).masked_fill(to_device(~is_compared, cosines.device), -torch.inf)
+    return functional.cross_entropy(logits, to_device(positives, cosines.device), reduction="none")
 
 
 def contrastive_loss(anchors: Tensor, candidates: Tensor, samples: Samples, tau: float) -> Tensor:
-    """Equation 8: S(i, j) + S(j, i), averaged over the anchors that have a positive and a negative.
+    """Return S(i, j) + S(j, i) (ConsPrompt equation 8), averaged over anchors with a positive and a negative.
 
-    Both are (N, hidden) mask vectors of the same examples: under one template at the batch level, and
-    under two at the prompt level. Reversed, the positive is the anchor and brings its own negatives.
+    Both tensors are (N, hidden) mask vectors of the same examples: under one template at the batch level,
+    and under two at the prompt level. Reversed, the positive is the anchor and brings its own negatives.
     """
-    positives = torch.as_tensor(samples.positives, device=anchors.device)
-    negatives = torch.as_tensor(samples.negatives, device=anchors.device)
-    i = torch.nonzero((positives >= 0) & negatives.any(dim=1))[:, 0]
+    i = np.flatnonzero((samples.positives >= 0) & samples.negatives.any(axis=1))
     if len(i) == 0:
         return anchors.new_zeros(())
-    j = positives[i]
-    own_negatives = negatives[j] & (torch.arange(len(anchors), device=i.device) != i[:, None])
-    forward = info_nce(anchors[i], candidates[j], candidates, negatives[i], tau)
-    backward = info_nce(candidates[j], anchors[i], anchors, own_negatives, tau)
-    return (forward + backward).mean()
+    j = samples.positives[i]
+    cosines = functional.normalize(anchors, dim=-1) @ functional.normalize(candidates, dim=-1).T
+    # Both directions are taken at once: anchor i against the candidates, and candidate j against the anchors.
+    rows = to_device(np.concatenate([i, len(anchors) + j]), cosines.device)
+    both_ways = torch.cat([cosines, cosines.T]).index_select(0, rows)
+    negatives = samples.negatives[np.concatenate([i, j])]
+    return info_nce(both_ways, np.concatenate([j, i]), negatives, tau).sum() / len(i)
 
 
 def joint_loss(
     cross_entropy: Tensor, batch_level: Tensor, prompt_level: Tensor, t: float, a: float
 ) -> Tensor:
-    """Equation 9."""
+    """Return the loss that is minimised (ConsPrompt equation 9)."""
     return cross_entropy + t * batch_level + a * prompt_level

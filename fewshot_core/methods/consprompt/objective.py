@@ -16,6 +16,8 @@ from .sampling import Samples, choose_samples
 
 @dataclass(frozen=True)
 class Contrast:
+    """The settings of the contrastive losses, and the sentence vectors that rank the candidates."""
+
     sentences: np.ndarray  # (examples, width), of length 1
     numbers: np.ndarray  # (examples,) each one's place among all the user's examples
     sampling: str
@@ -27,6 +29,8 @@ class Contrast:
 
 
 class ContrastiveObjective(Objective):
+    """Cross-entropy at the mask, plus a batch-level and a prompt-level contrastive loss."""
+
     def __init__(
         self,
         model: TunedModel,
@@ -42,10 +46,12 @@ class ContrastiveObjective(Objective):
         self._last_samples: dict[int, list[int]] = {}
 
     def __call__(self, batch: list[int], template: int) -> tuple[Tensor, dict[str, Tensor]]:
-        contrast, size = self._contrast, len(batch)
+        contrast = self._contrast
+        size = len(batch)
         other = self._rng.choice([number for number in range(len(self.prompts)) if number != template])
         views = (template, other) if contrast.a else (template,)
         states = self.model.training_states([self.prompts[view][i] for view in views for i in batch])
+        # ConsPrompt equation 6: the model being tuned also encodes the positives and negatives.
         anchors = states[:size, 0]
 
         in_batch = self._sample(batch, allowed=~np.eye(size, dtype=bool))
@@ -64,12 +70,13 @@ class ContrastiveObjective(Objective):
         return joint_loss(cross_entropy, batch_level, prompt_level, contrast.t, contrast.a), terms
 
     def record(self) -> dict[str, np.ndarray]:
-        """Rows of [anchor, positive, negatives...] from each anchor's last batch, padded with -1."""
+        """Return rows of [anchor, positive, negatives...] from each anchor's last batch, padded with -1."""
         width = max(map(len, self._last_samples.values()))
         return {"samples": np.array([row + [-1] * (width - len(row)) for row in self._last_samples.values()])}
 
     def _sample(self, batch: list[int], allowed: np.ndarray) -> Samples:
-        contrast, targets = self._contrast, self.targets[batch]
+        contrast = self._contrast
+        targets = self.targets[batch]
         similarity = contrast.sentences[batch] @ contrast.sentences[batch].T
         # With several labels a text, two are alike when they share one.
         same_label = targets[:, None] == targets if targets.ndim == 1 else targets @ targets.T

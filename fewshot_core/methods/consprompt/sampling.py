@@ -1,4 +1,4 @@
-"""Chooses each anchor's positive and negatives (ConsPrompt section 2.2, equation 5)."""
+"""Chooses each anchor's positive and negatives (section 2.2 of the ConsPrompt paper)."""
 
 import math
 from dataclasses import dataclass
@@ -8,6 +8,8 @@ import numpy as np
 
 @dataclass(frozen=True)
 class Samples:
+    """Each anchor's positive and negatives among the candidates of a batch."""
+
     positives: np.ndarray  # (anchors,) a candidate's number, or -1 where there is none
     negatives: np.ndarray  # (anchors, candidates) True where the candidate is a negative
 
@@ -15,7 +17,9 @@ class Samples:
 def choose_samples(
     similarity: np.ndarray, same_label: np.ndarray, allowed: np.ndarray, strategy: str, filter_ratio: float
 ) -> Samples:
-    """Each array is (anchors, candidates); `similarity` is the cosine of sentence vectors.
+    """Choose by the cosine `similarity` of sentence vectors (ConsPrompt equation 5).
+
+    Each array is (anchors, candidates).
 
     "sim": the positive is the most similar candidate, and the negatives are the least similar share of
     those with another label. "label": the most similar with the same label, against all with another.

@@ -1,4 +1,4 @@
-"""The training loop."""
+"""The training loop that every tuned method shares."""
 
 import random
 from collections.abc import Callable, Iterator, Sequence
@@ -10,18 +10,24 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from ...core.progress import current_monitor, report, span
+from ...core.progress import checkpoint, report, span
 from ...prompts.tokenizer import Prompt
-from ...runtime.encoders.batching import explaining_out_of_memory
+from ...runtime.memory import explaining_out_of_memory
 from ...runtime.owner import OWNER
+from ...runtime.training import LossLog, Optimiser, seeded_dropout
+from ...runtime.transfers import to_device
 from ...runtime.tuned import TunedModel
 
 CHECK_EVERY = 100
 _WARM_UP_SHARE = 0.1
+_WEIGHT_DECAY = 0.01
+_LARGEST_GRADIENT_NORM = 1.0
 
 
 @dataclass(frozen=True)
 class Schedule:
+    """How long and how fast a model is trained."""
+
     steps: int
     batch_size: int
     learning_rate: float
@@ -31,21 +37,26 @@ class Schedule:
 
 @dataclass(frozen=True)
 class Head:
+    """The linear layer that turns a mask vector into one logit per class."""
+
     weights: Tensor  # (hidden, classes)
     biases: Tensor  # (templates, classes)
     reads: int  # 0 for the last layer's vector, 1 for that vector as the language model's head transforms it
 
     @classmethod
     def of(cls, weights: np.ndarray, biases: np.ndarray, reads: int, device: str, trainable: bool) -> "Head":
-        tensors = (torch.tensor(x, device=device, requires_grad=trainable) for x in (weights, biases))
-        return cls(next(tensors), next(tensors), reads)
+        return cls(
+            torch.tensor(weights, device=device, requires_grad=trainable),
+            torch.tensor(biases, device=device, requires_grad=trainable),
+            reads,
+        )
 
     def state(self) -> dict[str, np.ndarray]:
         return {f"head.{name}": getattr(self, name).detach().cpu().numpy() for name in ("weights", "biases")}
 
 
 class Objective:
-    """Cross-entropy at the mask (ConsPrompt equations 3 and 4). Templates take turns, a step each."""
+    """What a training minimises: by default, the cross-entropy at the mask. Templates take turns by step."""
 
     def __init__(
         self, model: TunedModel, head: Head, prompts: Sequence[Sequence[Prompt]], targets: np.ndarray
@@ -54,78 +65,94 @@ class Objective:
 
         `targets` are (examples,) columns or, where a text has several labels, (examples, classes) booleans.
         """
-        self.model, self.head, self.prompts, self.targets = model, head, prompts, targets
+        self.model = model
+        self.head = head
+        self.prompts = prompts
+        self.targets = targets
 
     def __call__(self, batch: list[int], template: int) -> tuple[Tensor, dict[str, Tensor]]:
-        """The loss to minimise, and its terms by name."""
+        """Return the loss to minimise, and its terms by name."""
         states = self.model.training_states([self.prompts[template][example] for example in batch])
         loss = self.cross_entropy(states, batch, template)
         return loss, {"cross-entropy": loss}
 
     def updates(self, batch: list[int], template: int) -> Iterator[tuple[Tensor, dict[str, Tensor]]]:
-        """A step's losses. The optimiser moves after each."""
+        """Yield the losses of one step. The optimiser moves after each."""
         yield self(batch, template)
 
     def cross_entropy(self, states: Tensor, batch: list[int], template: int) -> Tensor:
+        """Return the label words' loss at the mask (ConsPrompt equation 3 and ConsPrompt equation 4)."""
         logits = states[:, self.head.reads] @ self.head.weights + self.head.biases[template]
-        targets = torch.as_tensor(self.targets[batch], device=logits.device)
+        targets = self.targets_on_device(batch)
         if targets.dim() == 1:
             return functional.cross_entropy(logits, targets)
         total = functional.binary_cross_entropy_with_logits(logits, targets.to(logits.dtype), reduction="sum")
         return total / len(batch)
 
+    def targets_on_device(self, batch: list[int]) -> Tensor:
+        return to_device(self.targets[batch], self.head.weights.device)
+
     def record(self) -> dict[str, np.ndarray]:
-        """Anything about the training that is worth keeping."""
+        """Return anything about the training that should be saved with the model."""
         return {}
 
 
 @OWNER.section()
 @explaining_out_of_memory()
 @torch.enable_grad()
-def tune(objective: Objective, schedule: Schedule, check: Callable[[], float] | None) -> np.ndarray:
-    """Trains the model, and returns the terms of every step's loss, (steps, terms).
+def tune(
+    objective: Objective, schedule: Schedule, check: Callable[[], float] | None, title: str
+) -> np.ndarray:
+    """Train the model, and return the terms of every step's loss, (steps, terms).
 
-    With a `check` on development data, the weights end as they were at its best result.
+    With a `check` on development data, the weights end as they were at its best result. `title` names the
+    method in the message for a training that diverges.
     """
     head = objective.head
-    own = list(objective.model.delta.parameters.values())
-    of_head = [p for p in (head.weights, head.biases) if p.requires_grad]
-    parameters, rates = own + of_head, (schedule.learning_rate, schedule.head_rate or schedule.learning_rate)
-    # A CPU's default update is ten times slower, which counts when all the weights are tuned.
-    fused = True if head.weights.is_cpu else None
-    optimiser = torch.optim.AdamW([{"params": own}, {"params": of_head}], fused=fused)
-    drawn = batches(objective.targets, schedule.batch_size, random.Random(schedule.seed))
-    history, best, best_weights = list[dict[str, float]](), -np.inf, list[Tensor]()
-    for step, batch in enumerate(islice(drawn, schedule.steps)):
-        for group, rate in zip(optimiser.param_groups, rates, strict=True):
-            group["lr"] = rate * _rate_share(step, schedule.steps)
-        history.append({})
+    of_delta = list(objective.model.delta.parameters.values())
+    of_head = [tensor for tensor in (head.weights, head.biases) if tensor.requires_grad]
+    parameters = of_delta + of_head
+    groups = [(of_delta, schedule.learning_rate), (of_head, schedule.head_rate or schedule.learning_rate)]
+    optimiser = Optimiser(groups, _WEIGHT_DECAY)
+    log = LossLog(title)
+
+    def take_step(step: int, batch: list[int]) -> None:
+        step_terms: dict[str, Tensor] = {}
         for loss, terms in objective.updates(batch, step % len(head.biases)):
             loss.backward()
-            torch.nn.utils.clip_grad_norm_(parameters, 1.0)
-            optimiser.step()
-            optimiser.zero_grad()
-            history[-1] |= {name: term.item() for name, term in terms.items()}
-        current_monitor().losses(history[-1])
-        report(done := (step + 1) / schedule.steps)
-        if check and ((step + 1) % CHECK_EVERY == 0 or done == 1):
-            with span(done, done):
-                result = check()
-            if result > best:
-                best, best_weights = result, [p.detach().to("cpu", copy=True) for p in parameters]
+            torch.nn.utils.clip_grad_norm_(parameters, _LARGEST_GRADIENT_NORM)
+            optimiser.step(_rate_share(step, schedule.steps))
+            step_terms |= terms
+        log.add(step_terms)
+
+    drawn = batches(objective.targets, schedule.batch_size, random.Random(schedule.seed))
+    best_result = -np.inf
+    best_weights: list[Tensor] = []
+    with seeded_dropout(schedule.seed, head.weights.device.type):
+        for step, batch in enumerate(islice(drawn, schedule.steps)):
+            checkpoint()
+            take_step(step, batch)
+            done = (step + 1) / schedule.steps
+            report(done)
+            if check and ((step + 1) % CHECK_EVERY == 0 or done == 1):
+                with span(done, done):
+                    result = check()
+                if result > best_result:
+                    best_result = result
+                    best_weights = [parameter.detach().to("cpu", copy=True) for parameter in parameters]
     for parameter, weights in zip(parameters, best_weights, strict=False):
         parameter.detach().copy_(weights)
-    return np.array([list(terms.values()) for terms in history], np.float32)
+    return log.finish()
 
 
 def _rate_share(step: int, steps: int) -> float:
-    """A linear warm-up, then a linear decay."""
+    """Return the share of the learning rate for a step: a linear warm-up, then a linear decay."""
     warm_up = max(1.0, _WARM_UP_SHARE * steps)
     return min(1.0, (step + 1) / warm_up, (steps - step) / max(1.0, steps - warm_up))
 
 
 def batches(targets: np.ndarray, size: int, rng: random.Random) -> Iterator[list[int]]:
-    """Endless batches, filled two examples of a class at a time.
+    """Yield batches without end, filled two examples of a class at a time.
 
     So every anchor can have a positive however many classes there are, and a small class is seen as
     often as a large one.

@@ -1,4 +1,4 @@
-"""A method that tunes a model of its own, and leaves the shared one as it is."""
+"""The base of the methods that tune a model of their own, and leave the shared one as it is."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -7,9 +7,9 @@ from functools import partial
 from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
-from scipy.special import expit, logit
+from scipy.special import logit
 
-from ...core.deciding import as_marks, decide
+from ...core.deciding import LabelMode, as_marks
 from ...core.progress import span
 from ...core.rows import Example, Row
 from ...core.splits import assign_folds
@@ -33,10 +33,14 @@ SCHEDULE_SETTINGS = (
     Setting("steps", "Steps", "whole", 1, 10_000, ("auto",)),
     Setting("batch_size", "Batch size", "whole", 4, 64, ("auto",)),
     Setting("learning_rate", "Learning rate", "number", 1e-7, 1, ("auto",)),
+    Setting("dropout", "Dropout", "number", 0, 0.9, ("auto",)),
 )
 LAYERS = Setting("layers", "Layers tuned (quick)", "whole", 1, 64, ("auto",))
 TUNING_SETTINGS = (*SCHEDULE_SETTINGS, LAYERS, Setting("rank", "Adapter rank (quick)", "whole", 1, 64))
-QUICK_MIN_STEPS, _QUICK_MAX_STEPS, _QUICK_PASSES, QUICK_BATCH = 40, 400, 7, 8
+QUICK_BATCH = 8
+QUICK_MIN_STEPS = 40
+_QUICK_MAX_STEPS = 400
+_QUICK_EPOCHS = 7
 _DEVELOPMENT_FOLDS = 4
 # With several labels a text. A tuned model knows its examples too well for them to set it.
 _THRESHOLD = 0.4
@@ -56,8 +60,10 @@ class Recipe:
 
 @parameters
 class DeltaMethod(Tuned, HasLossCurves, MovesVectors, Method):
-    """Trains a `delta`. The preset "quick" is a short training, of the upper layers where the delta allows.
-    "paper" is the authors' own, and keeps the checkpoint that does best on development examples.
+    """A method that trains a `delta`, such as adapters, on top of the frozen model.
+
+    The preset "quick" is a short training, of the upper layers where the delta allows. "paper" is the
+    authors' own: it has dropout, and keeps the checkpoint that does best on development examples.
     """
 
     needs_texts = False
@@ -71,12 +77,15 @@ class DeltaMethod(Tuned, HasLossCurves, MovesVectors, Method):
     steps: int | str = "auto"
     batch_size: int | str = "auto"
     learning_rate: float | str = "auto"
+    dropout: float | str = "auto"
 
     def delta(self, plan: Plan, backbone: "Backbone") -> "Delta":
+        """Return the untrained change that this method makes to the backbone."""
         raise NotImplementedError
 
     def resolve(self, plan: Plan) -> Plan:
-        plan, recipe = self.prompted(plan), self.recipe
+        plan = self.prompted(plan)
+        recipe = self.recipe
         is_quick = plan.settings["preset"] == "quick"
         if plan.settings["batch_size"] == "auto":
             plan = plan.resolving(batch_size=QUICK_BATCH if is_quick else recipe.paper_batch)
@@ -85,6 +94,7 @@ class DeltaMethod(Tuned, HasLossCurves, MovesVectors, Method):
         automatic = {
             "steps": steps if is_quick else recipe.paper_steps,
             "learning_rate": recipe.quick_rate if is_quick else recipe.paper_rate,
+            "dropout": 0.0 if is_quick else plan.cloze.backbone.own_dropout,
             "layers": depth if recipe.quick_tunes_all_layers else quick_layers(depth),
         }
         plan = plan.resolving(
@@ -95,8 +105,9 @@ class DeltaMethod(Tuned, HasLossCurves, MovesVectors, Method):
     def learn(self, plan: Plan) -> Learned:
         from .loop import Head, Schedule, tune
 
-        settings, (trained, development, notes) = plan.settings, _set_aside_development(plan)
-        model = self._untrained_model(plan)
+        settings = plan.settings
+        trained, development, notes = _set_aside_development(plan)
+        model = self._untrained_model(plan, plan.cloze.backbone.for_training())
         tunes_head = self.has_new_head or model.delta.model is not None or plan.task.is_multi_label
         device = plan.cloze.backbone.hardware.device
         weights, biases = self.first_head(plan)
@@ -109,7 +120,7 @@ class DeltaMethod(Tuned, HasLossCurves, MovesVectors, Method):
             readout = self.readout(plan, model, head, trained)
             answers = self._answer(plan, model, readout, [example.row for example in development])
             truths = as_marks([example.labels or () for example in development], plan.task.classes)
-            guesses = decide(answers, _THRESHOLD if plan.task.is_multi_label else None)
+            guesses = LabelMode.of(plan.task.is_multi_label, _THRESHOLD).decide(answers)
             return float((guesses == truths).all(axis=1).sum())
 
         with span(0.0, 0.03, "Preparing"):
@@ -117,7 +128,7 @@ class DeltaMethod(Tuned, HasLossCurves, MovesVectors, Method):
         chosen = (settings[name] for name in ("steps", "batch_size", "learning_rate", "seed"))
         schedule = replace(Schedule(*chosen), head_rate=self.recipe.head_rates.get(settings["preset"]))
         with span(0.03, 1.0, "Training"):
-            losses = tune(objective, schedule, check if development else None)
+            losses = tune(objective, schedule, check if development else None, self.description.title)
         with span(1.0, 1.0):
             readout = self.readout(plan, model, head, trained)
             tensors = {"losses": losses, **readout, **model.state(), **objective.record()}
@@ -126,7 +137,7 @@ class DeltaMethod(Tuned, HasLossCurves, MovesVectors, Method):
             return with_leaning(plan, Learned(tensors, (*notes, *plan.cuts(plan.rows, "an example"))))
 
     def adopt(self) -> None:
-        self.tuned_ = self._untrained_model(self.plan_)
+        self.tuned_ = self._untrained_model(self.plan_, self.plan_.cloze.backbone)
         self.tuned_.restore(self.tensors_)
         self.losses_ = {name: np.array(curve) for name, curve in self.loss_curves().items()}
 
@@ -135,11 +146,14 @@ class DeltaMethod(Tuned, HasLossCurves, MovesVectors, Method):
         return leaning(self.plan_, self.tensors_, rows, own)
 
     def cost(self, plan: Plan) -> Cost:
-        settings, per_row = plan.settings, super().cost(plan).row
+        settings = plan.settings
+        backbone = plan.cloze.backbone
+        per_row = super().cost(plan).row
+        in_training = per_row * backbone.for_training().seconds_per_token / backbone.seconds_per_token
         # In forward passes: there and back through the tuned layers, and for "paper" the weights' gradients.
-        passes = 2.6 * self.reach(plan) / plan.cloze.backbone.depth if settings["preset"] == "quick" else 5
-        per_step = settings["batch_size"] * per_row / len(plan.cloze.templates) * self.views * passes
-        return Cost(settings["steps"] * per_step + per_row * len(plan.rows) + 3, per_row)
+        passes = 2.6 * self.reach(plan) / backbone.depth if settings["preset"] == "quick" else 5
+        per_step = settings["batch_size"] * in_training / len(plan.cloze.templates) * self.views * passes
+        return Cost(settings["steps"] * per_step + in_training * len(plan.rows) + 3, per_row)
 
     def vectors(self, rows: Sequence[Row], tuned: bool) -> np.ndarray:
         prompts = self.prompts(self.plan_, rows)
@@ -159,15 +173,16 @@ class DeltaMethod(Tuned, HasLossCurves, MovesVectors, Method):
         return dict(zip(self.loss_names, map(tuple, self.tensors_["losses"].T.tolist()), strict=True))
 
     def reach(self, plan: Plan) -> int:
-        """How many layers, from the top, the gradients pass through."""
+        """Return how many layers, from the top, the gradients pass through."""
         depth = plan.cloze.backbone.depth
         return min(depth, plan.settings.get("layers", depth)) if plan.settings["preset"] == "quick" else depth
 
     def prompted(self, plan: Plan) -> Plan:
+        """Return the plan with the templates and label words that this method reads."""
         return with_prompt(plan)
 
     def prompts(self, plan: Plan, rows: Sequence[Row]) -> list[Prompt]:
-        """By row, then by template."""
+        """Return the prompts that the model reads, by row and then by template."""
         return plan.cloze.prompts(rows)
 
     def prompts_by_template(self, plan: Plan, trained: list[int]) -> list[list[Prompt]]:
@@ -176,6 +191,7 @@ class DeltaMethod(Tuned, HasLossCurves, MovesVectors, Method):
         return [prompts[template::count] for template in range(count)]
 
     def first_head(self, plan: Plan) -> tuple[np.ndarray, np.ndarray]:
+        """Return the head's weights and biases before training."""
         weights, biases = plan.cloze.head
         if self.has_new_head:
             rng = np.random.default_rng(plan.settings["seed"])
@@ -183,21 +199,21 @@ class DeltaMethod(Tuned, HasLossCurves, MovesVectors, Method):
         return weights, biases
 
     def objective(self, plan: Plan, model: "TunedModel", head: "Head", trained: list[int]) -> "Objective":
-        """`trained` numbers the examples to learn from."""
+        """Return what training minimises. `trained` numbers the examples to learn from."""
         from .loop import Objective
 
         return Objective(model, head, self.prompts_by_template(plan, trained), targets_of(plan)[trained])
 
     def readout(self, plan: Plan, model: "TunedModel", head: "Head", trained: list[int]) -> Tensors:
-        """What `probabilities` needs."""
+        """Return the tensors that `probabilities` needs after training."""
         return head.state()
 
     def probabilities(self, vectors: np.ndarray, readout: Tensors) -> np.ndarray:
-        """(rows, templates, hidden) -> (rows, classes)"""
+        """Return each row's class probabilities. (rows, templates, hidden) -> (rows, classes)"""
         return label_word_probabilities(vectors, readout["head.weights"], readout["head.biases"]).mean(axis=1)
 
     def read(self, plan: Plan, model: "TunedModel", rows: Sequence[Row]) -> np.ndarray:
-        """(rows, templates, hidden): the vectors that the head takes."""
+        """Return the vectors that the head takes, (rows, templates, hidden)."""
         vectors = model.mask_states(self.prompts(plan, rows))[:, int(not self.has_new_head)]
         return vectors.reshape(len(rows), -1, vectors.shape[-1])
 
@@ -205,18 +221,18 @@ class DeltaMethod(Tuned, HasLossCurves, MovesVectors, Method):
         vectors = self.read(plan, model, rows)
         if plan.task.is_multi_label:
             logits = vectors.astype(np.float64) @ readout["head.weights"] + readout["head.biases"]
-            return expit(logits).mean(axis=1)
+            return plan.task.label_mode.probabilities(logits).mean(axis=1)
         return self.probabilities(vectors, readout)
 
-    def _untrained_model(self, plan: Plan) -> "TunedModel":
+    def _untrained_model(self, plan: Plan, backbone: "Backbone") -> "TunedModel":
         from ...runtime.tuned import TunedModel
 
-        return TunedModel(plan.cloze.backbone, partial(self.delta, plan))
+        return TunedModel(backbone, partial(self.delta, plan), dropout=plan.settings["dropout"])
 
 
 @parameters
 class TunedMethod(DeltaMethod):
-    """ "quick" tunes low-rank adapters on the upper layers, and "paper" a copy of all the weights."""
+    """A method whose "quick" preset tunes low-rank adapters, and whose "paper" preset all the weights."""
 
     _: KW_ONLY
     batch_size: int | str = QUICK_BATCH
@@ -232,21 +248,21 @@ class TunedMethod(DeltaMethod):
 
 
 def quick_steps(examples: int, batch_size: int) -> int:
-    return min(max(math.ceil(_QUICK_PASSES * examples / batch_size), QUICK_MIN_STEPS), _QUICK_MAX_STEPS)
+    return min(max(math.ceil(_QUICK_EPOCHS * examples / batch_size), QUICK_MIN_STEPS), _QUICK_MAX_STEPS)
 
 
 def quick_layers(depth: int) -> int:
-    """Saved Blends depend on it."""
+    """Return how many upper layers "quick" tunes. Saved Blends depend on this number."""
     return min(math.ceil(depth / 2), 8)
 
 
 def targets_of(plan: Plan) -> np.ndarray:
-    """As an `Objective` takes them."""
-    return plan.task.marks if plan.task.is_multi_label else plan.task.targets
+    """Return the examples' labels as an `Objective` takes them."""
+    return plan.task.label_mode.targets(plan.task.marks)
 
 
 def _biases_for_sigmoids(logits: np.ndarray, marks: np.ndarray) -> np.ndarray:
-    """(templates, classes), such that an average example starts with each label's share of the examples.
+    """Return biases (templates, classes) with which an average example starts at each label's frequency.
 
     `logits` are (examples, templates, classes). A word's logit means nothing until it is centred.
     """
@@ -255,8 +271,9 @@ def _biases_for_sigmoids(logits: np.ndarray, marks: np.ndarray) -> np.ndarray:
 
 
 def _set_aside_development(plan: Plan) -> tuple[list[int], Sequence[Example], list[str]]:
-    """The examples to train on, those that choose the checkpoint, and notes."""
-    task, order = plan.task, plan.fixed_order
+    """Return the examples to train on, those that choose the checkpoint, and notes for the user."""
+    task = plan.task
+    order = plan.fixed_order
     if plan.settings["preset"] == "quick":
         return order, (), []
     if task.development:

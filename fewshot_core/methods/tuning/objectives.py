@@ -17,16 +17,17 @@ _SUPCON_TAU = 0.07
 
 
 def hinge_loss(scores: Tensor, targets: Tensor) -> Tensor:
-    """PERFECT's multi-class hinge, averaged over masks and classes. (masks, N, classes), (N,)"""
-    is_own = functional.one_hot(targets, scores.shape[-1]).bool()
+    """Return PERFECT's multi-class hinge, averaged over masks and classes. (masks, N, classes), (N,)"""
+    is_own = targets[:, None] == torch.arange(scores.shape[-1], device=scores.device)
     own = (scores * is_own).sum(dim=-1, keepdim=True)
     return (1 - own + scores).relu().masked_fill(is_own, 0).mean()
 
 
 def circle_loss(vectors: Tensor, targets: Tensor) -> Tensor:
-    """CP-Tuning's pairwise loss (Sun and others), averaged over the anchors. (N, hidden), (N,)"""
+    """Return CP-Tuning's pairwise loss (Sun and others), averaged over the anchors. (N, hidden), (N,)"""
     units = functional.normalize(vectors, dim=-1)
-    cosines, is_same = units @ units.T, targets[:, None] == targets
+    cosines = units @ units.T
+    is_same = targets[:, None] == targets
     # Each pair weighs as much as it is far from its optimum. An anchor is among its own positives.
     pull = -(1 + _CIRCLE_MARGIN - cosines.detach()).relu() * (cosines - (1 - _CIRCLE_MARGIN))
     push = (cosines.detach() + _CIRCLE_MARGIN).relu() * (cosines - _CIRCLE_MARGIN)
@@ -38,7 +39,7 @@ def circle_loss(vectors: Tensor, targets: Tensor) -> Tensor:
 
 
 def supervised_contrastive_loss(vectors: Tensor, targets: Tensor) -> Tensor:
-    """Khosla and others' L_out: every other vector of the class is a positive. (2N, hidden), (2N,)"""
+    """Return Khosla and others' L_out, where all of a class are positives. (2N, hidden), (2N,)"""
     units = functional.normalize(vectors, dim=-1)
     itself = torch.eye(len(units), dtype=torch.bool, device=units.device)
     log_shares = (units @ units.T / _SUPCON_TAU).masked_fill(itself, -torch.inf).log_softmax(dim=1)
@@ -47,24 +48,26 @@ def supervised_contrastive_loss(vectors: Tensor, targets: Tensor) -> Tensor:
 
 
 class Hinge(Objective):
-    """`prompts` are by mask."""
+    """PERFECT's objective. Its `prompts` are by mask, and not by template."""
 
     def __call__(self, batch: list[int], template: int) -> tuple[Tensor, dict[str, Tensor]]:
         states = self.model.training_states([of_mask[i] for of_mask in self.prompts for i in batch])
         scores = states[:, 0].unflatten(0, (len(self.prompts), -1)) @ self.head.weights
-        loss = hinge_loss(scores, torch.as_tensor(self.targets[batch], device=scores.device))
+        loss = hinge_loss(scores, self.targets_on_device(batch))
         return loss, {"hinge": loss}
 
 
 class Circle(Objective):
+    """CP-Tuning's objective, on the pairs of a batch's mask vectors."""
+
     def __call__(self, batch: list[int], template: int) -> tuple[Tensor, dict[str, Tensor]]:
         vectors = self.model.training_states([self.prompts[template][i] for i in batch])[:, 0]
-        loss = circle_loss(vectors, torch.as_tensor(self.targets[batch], device=vectors.device))
+        loss = circle_loss(vectors, self.targets_on_device(batch))
         return loss, {"pairwise": loss}
 
 
 class TwoViews(Objective):
-    """Cross-entropy, and then the supervised contrastive loss in an update of its own."""
+    """SupCon's objective: cross-entropy, then the supervised contrastive loss in an update of its own."""
 
     def __init__(
         self,
@@ -77,13 +80,14 @@ class TwoViews(Objective):
     ) -> None:
         """`other_views` writes an example in every way but under a given template."""
         super().__init__(model, head, prompts, targets)
-        self._other_views, self._rng = other_views, random.Random(seed)
+        self._other_views = other_views
+        self._rng = random.Random(seed)
 
     def updates(self, batch: list[int], template: int) -> Iterator[tuple[Tensor, dict[str, Tensor]]]:
         yield self(batch, template)
         first = [self.prompts[template][i] for i in batch]
         second = [self._rng.choice(self._other_views(i, template)) for i in batch]
         vectors = self.model.training_states(first + second)[:, 0]
-        targets = torch.as_tensor(self.targets[batch + batch], device=vectors.device)
+        targets = self.targets_on_device(batch + batch)
         loss = supervised_contrastive_loss(vectors, targets)
         yield loss, {"contrastive": loss}

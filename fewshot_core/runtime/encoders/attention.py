@@ -1,118 +1,163 @@
-"""Attention for sequences that lie end to end in one (tokens, hidden) matrix."""
+"""Multi-head attention over a batch whose tokens are the rows of one (rows, hidden) matrix."""
 
+import threading
 from collections.abc import Sequence
-from itertools import accumulate
+from contextlib import ContextDecorator
+from dataclasses import dataclass
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
+from torch.nn.utils.rnn import pad_sequence
 
-from ...core.lazy import cached_property
-from .shapes import FEWEST_TOKENS, rounded_up
+from ..transfers import to_device
+from .shapes import LENGTH_STEP
 
-# The keys and values of some demonstrations: (layers, 2, tokens, hidden).
+# The keys and values of some demonstrations, or of a trained prefix: (layers, 2, tokens, hidden).
 Context = Tensor
 
 
-class Attention:
-    """One sequence at a time, which costs a CPU nothing extra, and leaves each independent of the others."""
+class _WithoutCudnn(ContextDecorator):
+    """Switches cuDNN's attention off while any of our passes runs, and back afterwards.
 
-    def __init__(
-        self,
-        lengths: list[int],
-        heads: int,
-        device: torch.device,
-        contexts: Sequence[Context | None] | None = None,
-        bias: Tensor | None = None,
-    ) -> None:
-        """`bias` (heads, positions, positions) is added to the scores."""
-        self.lengths, self.starts = lengths, [0, *accumulate(lengths[:-1])]
-        self._heads, self._device, self._bias = heads, device, bias
-        self._contexts = contexts or [None] * len(lengths)
-
-    @property
-    def rows(self) -> int:
-        """Of the matrix."""
-        return sum(self.lengths)
-
-    def rows_at(self, places: list[int]) -> Tensor:
-        """The row of one place in each sequence."""
-        return torch.tensor([start + place for start, place in zip(self.starts, places, strict=True)])
-
-    def __call__(self, layer: int, queries: Tensor, keys: Tensor, values: Tensor) -> Tensor:
-        """`queries` are of every token, or of one in each sequence."""
-        parts = queries.split(self.lengths if len(queries) == len(keys) else 1)
-        attended = []
-        for q, k, v, known in zip(
-            parts, keys.split(self.lengths), values.split(self.lengths), self._contexts, strict=True
-        ):
-            if known is not None:
-                k, v = torch.cat([known[layer, 0], k]), torch.cat([known[layer, 1], v])
-            bias = None if self._bias is None else self._bias[None, :, : len(q), : len(k)].to(q.dtype)
-            attended.append(self._attend(q[None], k[None], v[None], bias)[0])
-        return torch.cat(attended)
-
-    def _attend(self, q: Tensor, k: Tensor, v: Tensor, mask: Tensor | None) -> Tensor:
-        q, k, v = (x.unflatten(-1, (self._heads, -1)).transpose(1, 2) for x in (q, k, v))
-        return functional.scaled_dot_product_attention(q, k, v, attn_mask=mask).transpose(1, 2).flatten(2)
-
-
-class PaddedAttention(Attention):
-    """The same in one padded call, since a GPU pays for each. Its indexes are made once, on the CPU.
-
-    Every size is rounded up. The rows and sequences that this adds are never attended to.
+    Its gradient is NaN for a masked row whose scores are all far below zero (pytorch issue 196678). The
+    switch is global and passes of different threads interleave, so they are counted.
     """
 
-    @property
-    def rows(self) -> int:
-        return rounded_up(sum(self.lengths), FEWEST_TOKENS)
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._passes = 0
+        self._was_enabled = False
 
-    def rows_at(self, places: list[int]) -> Tensor:
-        return self._by_sequence(super().rows_at(places).tolist())[:, 0].to(self._device)
+    def __enter__(self) -> None:
+        with self._lock:
+            if not self._passes:
+                self._was_enabled = torch.backends.cuda.cudnn_sdp_enabled()
+                torch.backends.cuda.enable_cudnn_sdp(False)
+            self._passes += 1
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            self._passes -= 1
+            if not self._passes:
+                torch.backends.cuda.enable_cudnn_sdp(self._was_enabled)
+
+
+_WITHOUT_CUDNN = _WithoutCudnn()
+
+
+def without_cudnn_attention() -> _WithoutCudnn:
+    """Return the context, or decorator, inside which every forward pass must run."""
+    return _WITHOUT_CUDNN
+
+
+@dataclass(frozen=True)
+class AttentionOptions:
+    """What all the layers' attention has in common during one pass."""
+
+    heads: int
+    dtype: torch.dtype
+    position_bias: Tensor | None = None  # (heads, positions, positions), added to the scores
+    contexts: Sequence[Context | None] | None = None  # by sequence, what it attends to besides itself
+    dropout: float = 0.0
+
+    def attend(self, queries: Tensor, keys: Tensor, values: Tensor, bias: Tensor | None) -> Tensor:
+        """Attend within each sequence. The inputs and the result are (sequences, tokens, hidden)."""
+        by_head = [x.unflatten(-1, (self.heads, -1)).transpose(1, 2) for x in (queries, keys, values)]
+        attended = functional.scaled_dot_product_attention(*by_head, attn_mask=bias, dropout_p=self.dropout)
+        return attended.transpose(1, 2).flatten(2)
+
+
+class PackedAttention:
+    """Attends one sequence at a time, which costs a CPU nothing extra and keeps sequences independent."""
+
+    def __init__(self, lengths: Sequence[int], options: AttentionOptions) -> None:
+        self._lengths = list(lengths)
+        self._options = options
+        self._contexts = options.contexts or [None] * len(lengths)
 
     def __call__(self, layer: int, queries: Tensor, keys: Tensor, values: Tensor) -> Tensor:
-        is_of_every_token = len(queries) == len(keys)
-        known, key_rows, mask = self._keys
-        if known is not None:
-            keys, values = torch.cat([keys, known[layer, 0]]), torch.cat([values, known[layer, 1]])
-        if not is_of_every_token:
-            return self._attend(queries[:, None], keys[key_rows], values[key_rows], mask)[:, 0]
-        query_rows, real = self._queries
-        if self._bias is not None:
-            longest = query_rows.shape[1]
-            mask = self._bias[None, :, :longest, :longest].masked_fill(~mask, -torch.inf).to(queries.dtype)
-        return self._attend(queries[query_rows], keys[key_rows], values[key_rows], mask).flatten(0, 1)[real]
-
-    def _by_sequence(self, values: list[int]) -> Tensor:
-        """(sequences, 1). Those that are added copy the first."""
-        return torch.tensor(values + values[:1] * (rounded_up(len(values)) - len(values)))[:, None]
-
-    @cached_property
-    def _queries(self) -> tuple[Tensor, Tensor]:
-        """Each padded place's row, and each row's padded place."""
-        places = torch.arange(rounded_up(max(self.lengths), FEWEST_TOKENS))
-        lengths = self._by_sequence(self.lengths)
-        rows = self._by_sequence(self.starts) + torch.minimum(places, lengths - 1)
-        real = (places < lengths)[: len(self.lengths)].flatten().nonzero()[:, 0]
-        return rows.to(self._device), functional.pad(real, (0, self.rows - len(real))).to(self._device)
-
-    @cached_property
-    def _keys(self) -> tuple[Tensor | None, Tensor, Tensor]:
-        """The contexts, which follow the batch's own rows; each padded place's row; and which are real."""
-        distinct = {id(known): known for known in self._contexts if known is not None}
-        sizes = {key: known.shape[2] for key, known in distinct.items()}
-        offsets = dict(zip(sizes, accumulate([self.rows, *sizes.values()]), strict=False))
-        size = self._by_sequence([sizes.get(id(known), 0) for known in self._contexts])
-        offset = self._by_sequence([offsets.get(id(known), 0) for known in self._contexts])
-        starts, ends = self._by_sequence(self.starts), size + self._by_sequence(self.lengths)
-        places = torch.arange(rounded_up(int(ends.max()), FEWEST_TOKENS))
-        rows = torch.where(places < size, offset + places, starts + places - size) * (places < ends)
-        known = None
-        if total := sum(sizes.values()):
-            spare = rounded_up(total, FEWEST_TOKENS) - total
-            known = functional.pad(torch.cat(list(distinct.values()), dim=2), (0, 0, 0, spare))
-        return known, rows.to(self._device), (places < ends)[:, None, None].to(self._device)
+        """Return the attended values. `queries` are those of every token, or of one in each sequence."""
+        position_bias = self._options.position_bias
+        all_queries = queries.split(self._lengths if len(queries) == len(keys) else 1)
+        attended = []
+        for query, key, value, context in zip(
+            all_queries, keys.split(self._lengths), values.split(self._lengths), self._contexts, strict=True
+        ):
+            if context is not None:
+                key = torch.cat([context[layer, 0], key])
+                value = torch.cat([context[layer, 1], value])
+            bias = None
+            if position_bias is not None:
+                bias = position_bias[None, :, : len(query), : len(key)].to(query.dtype)
+            attended.append(self._options.attend(query[None], key[None], value[None], bias)[0])
+        return attended[0] if len(attended) == 1 else torch.cat(attended)
 
 
-def attention_on(device: torch.device) -> type[Attention]:
-    return Attention if device.type == "cpu" else PaddedAttention
+class PaddedAttention:
+    """Attends all sequences in one call, since a GPU pays for each call. Padding is never attended to."""
+
+    def __init__(self, is_real: Tensor, has_padding: bool, options: AttentionOptions) -> None:
+        """`is_real` (sequences, tokens) is false at the padding."""
+        self._count, length = is_real.shape
+        self._options = options
+        self._contexts = _PaddedContexts.of(options.contexts, is_real)
+        if self._contexts:
+            is_real = torch.cat([self._contexts.is_real, is_real], dim=1)
+        # Without a bias, CUDA can use its fastest kernel.
+        self._bias = _padding_bias(is_real, options.dtype) if has_padding or self._contexts else None
+        if options.position_bias is not None:
+            by_position = options.position_bias[None, :, :length, :length].to(options.dtype)
+            self._bias = by_position if self._bias is None else by_position + self._bias
+
+    def __call__(self, layer: int, queries: Tensor, keys: Tensor, values: Tensor) -> Tensor:
+        """Return the attended values. `queries` are those of every token, or of one in each sequence."""
+        queries, keys, values = (x.unflatten(0, (self._count, -1)) for x in (queries, keys, values))
+        if self._contexts:
+            earlier_keys, earlier_values = self._contexts.in_layer(layer)
+            keys = torch.cat([earlier_keys, keys], dim=1)
+            values = torch.cat([earlier_values, values], dim=1)
+        return self._options.attend(queries, keys, values, self._bias).flatten(0, 1)
+
+
+@dataclass(frozen=True)
+class _PaddedContexts:
+    """The distinct contexts of a batch, padded to one length."""
+
+    stacked: Tensor  # (layers, 2, distinct, tokens, hidden)
+    chosen: Tensor | None  # each sequence's context, or None where all have the same
+    is_real: Tensor  # (sequences, tokens)
+
+    @classmethod
+    def of(cls, contexts: Sequence[Context | None] | None, is_real: Tensor) -> "_PaddedContexts | None":
+        distinct = {id(context): context for context in contexts or () if context is not None}
+        if not (contexts and distinct):
+            return None
+        count = len(is_real)
+        first = next(iter(distinct.values()))
+        if all(context is first for context in contexts):
+            return cls(first[:, :, None], None, is_real.new_ones(count, first.shape[2]))
+        numbers = {key: number for number, key in enumerate(distinct)}
+        choices = np.zeros((2, count), np.int64)
+        for row, context in enumerate(contexts):
+            if context is not None:
+                choices[:, row] = numbers[id(context)], context.shape[2]
+        chosen, sizes = to_device(choices, is_real.device)
+        stacked = pad_sequence([context.movedim(2, 0) for context in distinct.values()], batch_first=True)
+        places = torch.arange(stacked.shape[1], device=is_real.device)
+        return cls(stacked.permute(2, 3, 0, 1, 4), chosen, places < sizes[:, None])
+
+    def in_layer(self, layer: int) -> Tensor:
+        """Return each sequence's keys and values, (2, sequences, tokens, hidden)."""
+        if self.chosen is None:
+            return self.stacked[layer].expand(-1, len(self.is_real), -1, -1)
+        return self.stacked[layer].index_select(1, self.chosen)
+
+
+def _padding_bias(is_real: Tensor, dtype: torch.dtype) -> Tensor:
+    """Return what to add to the scores, (sequences, 1, 1, tokens): minus infinity at the padding."""
+    count, length = is_real.shape
+    # CUDA's kernel needs aligned rows, and would otherwise copy the bias in every layer.
+    aligned = torch.zeros(count, length + -length % LENGTH_STEP, dtype=dtype, device=is_real.device)
+    return aligned[:, :length].masked_fill_(~is_real, -torch.inf)[:, None, None]

@@ -1,8 +1,9 @@
 """Makes a model's 8-bit layers from a fixed sample of text, and keeps them on disk."""
 
 import zlib
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 import safetensors.torch
@@ -15,9 +16,10 @@ from ...core.files import write_whole
 from ...core.keys import digest
 from ...core.resources import cache_folder
 from ...prompts.tokenizer import Prompt
+from ..device import Hardware
 from ..protocols import INPUTS, Delta
-from .eight_bit import EightBitLinear, quantise
-from .packed import PackedEncoder
+from .eight_bit import EightBitLinear, dequantise, quantise
+from .fast import FastEncoder
 from .weights import Weights
 
 # Saved classifiers depend on these model-written texts and on `quantise`. Neither may change.
@@ -34,7 +36,7 @@ SAMPLE = (
 _SMALLEST_CACHED = 10**7  # weights; fewer are made again at once
 
 
-class _Meter(Delta):
+class _InputMeter(Delta):
     """A delta that changes nothing, and measures every linear layer's input."""
 
     def __init__(self) -> None:
@@ -49,8 +51,40 @@ class _Meter(Delta):
         return y
 
 
-def eight_bit_encoder(weights: Weights, revision: str, write: Callable[[str], Prompt]) -> PackedEncoder:
-    """`write` turns a text of `SAMPLE` into the model's tokens."""
+def fast_encoder(
+    weights: Weights, hardware: Hardware, revision: str, write: Callable[[str], Prompt]
+) -> FastEncoder:
+    """Return the fast pass in the hardware's precision. `write` tokenises a text of `SAMPLE`."""
+    if hardware.precision != "int8":
+        return FastEncoder(weights, hardware.dtype)
+    layers = _eight_bit_layers(weights, revision, write)
+    if hardware.is_gpu:
+        return FastEncoder(_as_rounded(weights, layers, hardware.dtype), hardware.dtype)
+    return FastEncoder(weights, torch.float32, {name: EightBitLinear(layers[name]) for name in layers})
+
+
+def _as_rounded(weights: Weights, layers: Mapping[str, Mapping[str, Tensor]], dtype: torch.dtype) -> Weights:
+    """Return floating-point weights with the 8-bit ones' values, since rounding inputs only slows a GPU."""
+    tensors = dict(weights.tensors)
+    for group in _products(weights):
+        weight, bias = (tensor.to(weights.device, dtype) for tensor in dequantise(layers[group[0]]))
+        tensors |= {f"{name}.weight": own for name, own in zip(group, weight.chunk(len(group)), strict=True)}
+        tensors |= {f"{name}.bias": own for name, own in zip(group, bias.chunk(len(group)), strict=True)}
+    return replace(weights, tensors=tensors)
+
+
+def _products(weights: Weights) -> Iterator[list[str]]:
+    """Yield the names of the layers that make each product. Queries, keys and values share one."""
+    for number in range(weights.depth):
+        names = weights.block(number)[0]
+        yield names[:3]
+        yield from ([name] for name in names[3:])
+
+
+def _eight_bit_layers(
+    weights: Weights, revision: str, write: Callable[[str], Prompt]
+) -> dict[str, dict[str, Tensor]]:
+    """Return what `quantise` gives for each product, under the name of its first layer."""
     path = cache_folder() / f"int8-{digest(revision, weights.config)}.safetensors"
     is_cached = 12 * weights.depth * weights.config["hidden_size"] ** 2 >= _SMALLEST_CACHED
     prompts = [write(text) for text in SAMPLE]
@@ -63,17 +97,15 @@ def eight_bit_encoder(weights: Weights, revision: str, write: Callable[[str], Pr
     for key, tensor in tensors.items():
         name, _, part = key.rpartition(".")
         parts.setdefault(name, {})[part] = tensor
-    device = next(iter(weights.tensors.values())).device
-    return PackedEncoder(
-        weights, torch.float32, {name: EightBitLinear(parts[name], device) for name in parts}
-    )
+    return parts
 
 
 def _read(path: Path, prompts: list[Prompt]) -> dict[str, Tensor]:
-    """Nothing where the file is absent or damaged, or was made from other tokens."""
+    """Return the stored tensors, or none if the file is absent, damaged or made from other tokens."""
     try:
         with safe_open(path, "pt") as file:
-            tensors, seal = {name: file.get_tensor(name) for name in file.keys()}, file.metadata()  # noqa: SIM118
+            tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
+            seal = file.metadata()
     except (OSError, SafetensorError):
         return {}
     return tensors if seal == _seal(tensors, prompts) else {}
@@ -93,11 +125,11 @@ def _seal(tensors: Mapping[str, Tensor], prompts: list[Prompt]) -> dict[str, str
 
 @torch.no_grad()
 def _make(weights: Weights, prompts: list[Prompt]) -> dict[str, Tensor]:
-    PackedEncoder(weights, torch.float32).start(prompts, weights.depth, delta=(meter := _Meter()))
+    meter = _InputMeter()
+    FastEncoder(weights, torch.float32).last_layer(prompts, meter)
     tensors: dict[str, Tensor] = {}
-    for names, _ in map(weights.block, range(weights.depth)):
-        for group in (names[:3], *([name] for name in names[3:])):
-            weight, bias = (torch.cat(part) for part in zip(*map(weights.layer, group), strict=True))
-            parts = quantise(weight, bias, *meter.inputs[group[0]])
-            tensors |= {f"{group[0]}.{part}": tensor for part, tensor in parts.items()}
+    for group in _products(weights):
+        weight, bias = (torch.cat(part) for part in zip(*map(weights.layer, group), strict=True))
+        parts = quantise(weight, bias, *meter.inputs[group[0]])
+        tensors |= {f"{group[0]}.{part}": tensor for part, tensor in parts.items()}
     return tensors

@@ -15,7 +15,6 @@ from torch import Tensor
 from torch.nn import functional
 
 from ...core.progress import uncharged
-from ..protocols import Delta
 
 _ZERO = 128
 _WORTH_FUSING = 4e11  # multiplications: about 5,000 tokens of roberta-base
@@ -46,26 +45,33 @@ def quantise(weight: Tensor, bias: Tensor, centre: Tensor, spread: Tensor) -> di
     }
 
 
-class EightBitLinear:
-    """Without gradients. `parts` are what `quantise` gives."""
+def dequantise(parts: Mapping[str, Tensor]) -> tuple[Tensor, Tensor]:
+    """Return the floating-point weight and bias that compute what `parts` do on unrounded inputs."""
+    scaled = parts["weight"] * parts["scales"][:, None]
+    return scaled * parts["gain"], parts["bias"] + scaled @ parts["shift"]
 
-    def __init__(self, parts: Mapping[str, Tensor], device: torch.device) -> None:
-        self._weight = parts["weight"].to(device)
+
+class EightBitLinear:
+    """A linear layer in 8 bits on a CPU, without gradients. `parts` are what `quantise` gives."""
+
+    def __init__(self, parts: Mapping[str, Tensor]) -> None:
+        self._weight = parts["weight"]
         # Copies, or they would keep their whole file in memory once the weight is packed.
-        self._scales, self._bias, self._gain, self._shift = (
-            parts[name].to(device, copy=True) for name in ("scales", "bias", "gain", "shift")
-        )
+        self._scales = parts["scales"].clone()
+        self._bias = parts["bias"].clone()
+        self._gain = parts["gain"].clone()
+        self._shift = parts["shift"].clone()
         # What follows GELU lies mostly on one side of zero, so its levels span each token's own range.
         self._is_one_sided = len(self._gain) > len(self._scales)
         self._size, totals = self._weight.numel(), self._weight.sum(dim=1)
         self._sums, self._at_zero = totals * self._scales, (totals * _ZERO).float()
-        self.is_packed = device.type == "cpu" and has_eight_bit_kernel()
+        self.is_packed = has_eight_bit_kernel()
         if self.is_packed:
             self._ones, self._zeros = torch.ones(len(totals)), torch.zeros(len(totals), dtype=torch.long)
             self._weight = torch.ops.onednn.qlinear_prepack(self._weight, [256, self._weight.shape[1]])
 
-    def __call__(self, x: Tensor, delta: Delta | None = None, gelu: bool = False) -> Tensor:
-        assert delta is None, "tuning needs floating point"
+    def __call__(self, x: Tensor, gelu: bool = False) -> Tensor:
+        assert not x.requires_grad, "tuning needs floating point"
         kernels = _FUSING.kernels_for(len(x) * self._size) if self.is_packed else None
         y = self.fused(x, kernels) if kernels else self.plain(x)
         return torch.ops.aten.gelu_(y) if gelu else y

@@ -1,5 +1,6 @@
 """Frozen linear layers on the fastest kernel that the hardware has. Nearly all the time is spent here."""
 
+from collections.abc import Sequence
 from functools import cache
 from typing import Any
 
@@ -9,11 +10,10 @@ from torch.nn import functional
 
 from ...core.lazy import cached_property
 from ...core.progress import uncharged
-from ..protocols import Delta
 
 
 class Kernel:
-    """x @ weight.T + bias, optionally followed by GELU, without gradients."""
+    """Computes x @ weight.T + bias, optionally followed by GELU."""
 
     def __init__(self, weight: Tensor, bias: Tensor | None, dtype: torch.dtype) -> None:
         self.dtype = dtype
@@ -36,7 +36,7 @@ class Kernel:
 
 
 def _onednn_is_faster() -> bool:
-    """The default product makes poor use of AVX-512 on AMD processors; with AVX2 alone it is the faster one.
+    """Return whether to use oneDNN, since the default product makes poor use of AVX-512 on AMD processors.
 
     This is a rule and not a race, so that one seed gives one result from run to run.
     """
@@ -45,9 +45,10 @@ def _onednn_is_faster() -> bool:
 
 @cache
 def _onednn_works(dtype: torch.dtype) -> bool:
-    """These operators are private to torch and absent on some processors, so try them before use."""
+    """Try oneDNN's operators, which are private to torch and absent on some processors."""
     weight = torch.linspace(-1, 1, 64 * 32).reshape(32, 64).to(dtype)
-    x, bias = weight[:5].contiguous(), weight[:, 0].contiguous()
+    x = weight[:5].contiguous()
+    bias = weight[:, 0].contiguous()
     try:
         packed = torch.ops.mkldnn._reorder_linear_weight(weight, 256)
         result = torch.ops.mkldnn._linear_pointwise(x, packed, bias, "gelu", [], "none")
@@ -58,35 +59,43 @@ def _onednn_works(dtype: torch.dtype) -> bool:
 
 
 class FrozenLinear:
-    """A layer of the shared model. Gradients pass through it to its input, never to its weights."""
+    """Linear layers of the shared model, side by side. Gradients reach their input, never their weights."""
 
-    def __init__(self, name: str, weight: Tensor, bias: Tensor, dtype: torch.dtype) -> None:
-        self.name, self._weight, self._bias, self._dtype = name, weight, bias, dtype
+    def __init__(self, layers: Sequence[tuple[Tensor, Tensor]], dtype: torch.dtype) -> None:
+        self._layers = layers
+        self._dtype = dtype
 
     @cached_property
     def kernel(self) -> Kernel:
-        """Made at first use, since it may copy the weights, and a tuned source runs only the upper layers."""
+        """The product, made at first use: it may copy the weights, and training needs only upper layers."""
         with uncharged():
-            return Kernel(self._weight, self._bias, self._dtype)
+            return Kernel(*self._joined(), self._dtype)
 
     @cached_property
     def transposed(self) -> Kernel:
-        return Kernel(self._weight.T, None, self._dtype)
+        """The product that carries a gradient from the output to the input."""
+        return Kernel(self._joined()[0].T, None, self._dtype)
 
-    def __call__(self, x: Tensor, delta: Delta | None = None, gelu: bool = False) -> Tensor:
-        """A delta adjusts the output before the activation."""
-        is_adjusted = delta is not None and delta.touches(self.name)
-        if not (is_adjusted or x.requires_grad):
+    def __call__(self, x: Tensor, gelu: bool = False) -> Tensor:
+        if not (x.requires_grad and self.kernel.is_packed):
             return self.kernel(x, gelu)
-        y = _ThroughFrozen.apply(x, self)
-        y = delta.adjust(self.name, x, y) if delta and is_adjusted else y
+        y = _ThroughPacked.apply(x, self)
         return functional.gelu(y) if gelu else y
 
+    def _joined(self) -> tuple[Tensor, Tensor]:
+        if len(self._layers) == 1:
+            return self._layers[0]
+        weights, biases = zip(*self._layers, strict=True)
+        return torch.cat(weights), torch.cat(biases)
 
-class _ThroughFrozen(torch.autograd.Function):
+
+class _ThroughPacked(torch.autograd.Function):
+    """Gives oneDNN's product the gradient that it lacks."""
+
     @staticmethod
     def forward(context: Any, x: Tensor, layer: FrozenLinear) -> Tensor:
-        context.layer, context.dtype = layer, x.dtype
+        context.layer = layer
+        context.dtype = x.dtype
         return layer.kernel(x)
 
     @staticmethod

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+import torch
 from safetensors.torch import load_file
 from torch import Tensor
 
@@ -21,6 +22,10 @@ class Weights:
     config: Mapping[str, Any]
     tensors: Mapping[str, Tensor]  # in float32, by transformers' names
     prefix: str
+
+    @property
+    def device(self) -> torch.device:
+        return self.tensors[self.prefix + _WORDS].device
 
     @property
     def depth(self) -> int:

@@ -1,0 +1,78 @@
+"""CUDA graphs give the plain computation's results, or step aside."""
+
+import pytest
+import torch
+from numpy.testing import assert_allclose
+
+from fewshot_core.runtime import graphs
+from fewshot_core.runtime.graphs import Replays
+
+from ..support.engine import LABELS, QUERIES, TEXTS, build
+
+on_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA card")
+
+
+def test_a_graph_that_cannot_be_recorded_gives_way_to_the_plain_path_once(monkeypatch, caplog):
+    def refuse(*_):
+        raise RuntimeError("operation not permitted when stream is capturing")
+
+    monkeypatch.setattr(graphs, "can_replay", lambda _: True)
+    monkeypatch.setattr(torch.cuda, "graph_pool_handle", refuse)
+    replays = Replays()
+    assert [replays.run(torch.neg, torch.tensor([n])).item() for n in range(4)] == [0, -1, -2, -3]
+    assert len(caplog.messages) == 1
+    assert "not permitted" in caplog.messages[0]
+
+
+def test_zerogpu_records_no_graphs(monkeypatch):
+    assert graphs.can_replay("cuda")
+    monkeypatch.setenv("SPACES_ZERO_GPU", "true")
+    assert not graphs.can_replay("cuda")
+
+
+@on_cuda
+def test_only_so_many_graphs_are_kept():
+    replays = Replays()
+    for size in range(1, graphs.MOST_GRAPHS + 5):
+        for value in range(3):
+            x = torch.full((size,), float(value), device="cuda")
+            assert replays.run(torch.neg, x).tolist() == [-value] * size
+    assert len(replays) == graphs.MOST_GRAPHS
+
+
+@on_cuda
+def test_a_graph_that_differs_from_the_plain_computation_is_not_used(caplog):
+    calls, replays = [], Replays()
+
+    def counting(x):
+        calls.append(None)
+        return x * len(calls)
+
+    results = [replays.run(counting, torch.ones(1, device="cuda")).item() for _ in range(3)]
+    assert (results, len(replays)) == ([1, 4, 5], 0)
+    assert "differs" in caplog.messages[0]
+
+
+@on_cuda
+@pytest.mark.parametrize(
+    ("name", "settings"),
+    [
+        ("consprompt", {"steps": 6, "dropout": 0.1}),
+        ("supcon", {"steps": 4}),
+        ("prefix-tuning", {"steps": 4, "learning_rate": 0.01}),
+        ("p-tuning", {"steps": 4}),
+        ("knn-c", {}),
+    ],
+)
+def test_a_fit_with_graphs_is_the_fit_without(tiny_model, backbone, monkeypatch, caplog, name, settings):
+    def answers():
+        backbone.clear_caches()
+        method = build(name, tiny_model, **settings).fit(TEXTS, LABELS)
+        return [method.predict_proba([query])[0] for query in QUERIES]
+
+    replayed, replay = [], torch.cuda.CUDAGraph.replay
+    monkeypatch.setattr(torch.cuda.CUDAGraph, "replay", lambda graph: replayed.append(1) or replay(graph))
+    with_graphs = answers()
+    assert (len(replayed) > 4, caplog.messages) == (True, [])
+    monkeypatch.setattr(graphs, "can_replay", lambda _: False)
+    assert_allclose(with_graphs, answers(), atol=1e-3)
