@@ -81,7 +81,8 @@ def test_a_series_of_vectors_is_a_matrix_and_a_frame_is_scored_by_its_names(tiny
     assert method.classes_.tolist() == [0, 1, 2]
     assert method.targets_.tolist() == vectors.tolist()
     assert method.predict(TEXTS).shape == (len(TEXTS), 3)
-    named = build("blend", tiny_model, label_words=None).fit(TEXTS, pd.concat([FRAME] * 6))
-    answers = pd.DataFrame(named.predict(TEXTS), columns=named.classes_)
-    assert named.score(TEXTS, answers[["stock", "hours", "noise"]]) == 1
-    assert named.score(TEXTS, answers[["stock", "hours", "noise"]].to_numpy()) < 1
+    texts = [f"The {name}, number {number}" for name in NAMES for number in range(6)]
+    frame = pd.DataFrame({name: [name in text for text in texts] for name in NAMES})
+    named = build("blend", tiny_model, label_words=None).fit(texts, frame)
+    reordered = frame[["stock", "hours", "noise"]]
+    assert named.score(texts, reordered) == named.score(texts, frame) > named.score(texts, reordered.values)
