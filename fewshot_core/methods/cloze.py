@@ -116,7 +116,7 @@ class Cloze:
         return {row for number in range(self.sets) for row in self.demonstrations.shown_in(number)}
 
     def write(self, rows: Sequence[Row]) -> list[Written]:
-        """Write one prompt for each row, template and set, in that order (KNN-C equations 1 and 3)."""
+        """Write a prompt for each row, template and set, in that order (KNN-C equation 1)."""
         sets = [self._sets_before(row) for row in rows]
         by_template = [writer.write_all(rows, sets) for writer in self.writers]
         return [item for of_row in zip(*by_template, strict=True) for own in of_row for item in own]

@@ -128,14 +128,10 @@ class Plan:
     prompting: Cloze | None = None
     sentence_model: "SentenceModel | None" = None
     entailing: Entailing | None = None
-    is_tuned: bool = False  # which needs a precision that carries gradients
+    is_tuned: bool = False  # whether the method trains a model of its own
     is_restored: bool = False  # a saved fit's settings are settled already, and its texts may be gone
     saved_precision: str | None = None  # a restored fit keeps it, or the nearest that the device has
     truncates: bool = False  # long texts lose their ends, in place of being read in windows
-
-    @property
-    def made_in(self) -> bool | None:
-        return self.is_restored or None
 
     def resolving(self, **settings: Any) -> Self:
         """Return the plan with these settings changed."""

@@ -12,8 +12,23 @@ _MANIFEST_DEFAULTS: dict[str, Any] = {
     "evidence": {},
     "traces": None,
 }
+_TUNED_METHODS = (
+    "consprompt",
+    "prompt-ft",
+    "fine-tune",
+    "supcon",
+    "cp-tuning",
+    "null-prompt",
+    "perfect",
+    "bitfit-mte",
+    "prefix-tuning",
+    "p-tuning",
+)
 # By method, what a fit did before it had these settings.
-_SETTING_DEFAULTS: dict[str, dict[str, Any]] = {"blend": {"tuning_steps": 0}}
+_SETTING_DEFAULTS: dict[str, dict[str, Any]] = {
+    "blend": {"tuning_steps": 0},
+    **{name: {"dropout": 0.0} for name in _TUNED_METHODS},
+}
 
 
 def upgraded(manifest: Mapping[str, Any]) -> dict[str, Any]:

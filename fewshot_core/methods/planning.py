@@ -108,7 +108,6 @@ def with_cloze(plan: Plan, sources: str | Sequence[str], words: LabelWords | Non
     if name is None and revision is None and calls_for_multilingual(task.language):
         name = MULTILINGUAL_MODEL
     backbone = load_backbone(name, revision).at(plan.wanted_precision)
-    backbone = backbone.for_training() if plan.is_tuned else backbone
     if words:
         Verbalizer.build(backbone.tokenizer, words)  # refuses words that this model cannot tell apart
     cloze = Cloze(backbone, templates, len(task.classes), words, in_windows=not plan.truncates)

@@ -13,7 +13,7 @@ from .planning import PromptParameters, with_prompt
 
 @parameters
 class PVZero(PromptParameters, NeedsLabelWords, Method):
-    """Zero-shot prompting: takes the softmax over the label words at the mask (KNN-C equations 1 and 2).
+    """Zero-shot prompting: takes the softmax over the label words at the mask (KNN-C equation 2).
 
     The examples only name the classes.
 

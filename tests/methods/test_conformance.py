@@ -52,6 +52,12 @@ def answers(fitted):
     return fitted.predict_proba(QUERIES)
 
 
+# For what `Method` does by itself, one method of each kind is enough.
+one_of_each_kind = pytest.mark.parametrize(
+    "name", ["knn-c", "prompt-ft", "blend"], indirect=True, scope="module"
+)
+
+
 def with_prompt(method, **prompt):
     return clone(method).set_params(**{k: v for k, v in prompt.items() if k in method.get_params()})
 
@@ -77,6 +83,7 @@ def test_scikit_learns_own_checks_hold(name):
     assert (accepted.string, accepted.one_d_array, accepted.two_d_array) == (True, True, False)
 
 
+@one_of_each_kind
 def test_tools_that_number_the_classes_keep_the_label_words(fitted, answers):
     folds = list(StratifiedKFold(2).split(TEXTS, LABELS))
     texts, labels, (train, test) = np.array(TEXTS), np.array(LABELS), folds[0]
@@ -89,6 +96,7 @@ def test_tools_that_number_the_classes_keep_the_label_words(fitted, answers):
     assert_allclose(voting.predict_proba(QUERIES), answers, atol=1e-4)
 
 
+@one_of_each_kind
 @pytest.mark.parametrize("kind", [int, float])
 def test_numbers_stay_numbers_in_numeric_order(fitted, tmp_path, kind):
     numbers = {"negative": 10, "neutral": -1, "positive": 2}
@@ -100,6 +108,7 @@ def test_numbers_stay_numbers_in_numeric_order(fitted, tmp_path, kind):
         assert each.predict([" "]).tolist() == [None]
 
 
+@one_of_each_kind
 def test_columns_of_texts_and_labels_are_taken(fitted, answers):
     with pytest.warns(DataConversionWarning):
         method = clone(fitted).fit(np.array(TEXTS)[:, None], np.array(LABELS)[:, None])
@@ -117,6 +126,7 @@ def test_one_seed_gives_one_result_and_disturbs_no_other_method(fitted, answers,
     assert_array_equal(bystander.predict_proba(QUERIES), before)
 
 
+@one_of_each_kind
 def test_an_unfitted_method_is_not_saved(fitted, tmp_path):
     with pytest.raises(NotFittedError):
         clone(fitted).save(tmp_path)

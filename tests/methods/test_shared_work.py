@@ -143,6 +143,9 @@ def test_auto_takes_fewer_demonstration_sets_as_each_gets_longer(
     def taken():
         return [build(name, tiny_model, **auto).plan(task).settings["demo_sets"] for name in ("icl", "knn-c")]
 
+    monkeypatch.setattr(type(backbone.hardware), "is_gpu", False)  # a GPU takes every set
     assert taken() == [sets, 0], "they harm KNN-C on a shallow model"
     monkeypatch.setattr(backbone, "depth", 12)
     assert taken() == [sets, sets]
+    monkeypatch.setattr(type(backbone.hardware), "is_gpu", True)
+    assert taken() == [4, 4], "all that four examples a class give"
