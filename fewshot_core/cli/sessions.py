@@ -1,4 +1,4 @@
-"""fewshot sessions"""
+"""The `fewshot sessions` commands, which list, show, export, import and delete saved sessions."""
 
 from dataclasses import asdict
 from pathlib import Path
@@ -60,10 +60,15 @@ def show(session_id: SessionId, db: Db = None, as_json: AsJson = False) -> None:
 
     lab = _open(db)
     session = lab.sessions().get(session_id)
-    if as_json:
-        print_json({"id": session_id, **describe(session, lab.fits).model_dump()})
-        return
     experiment = session.experiment
+    if as_json:
+        document = describe(session, lab.fits).model_dump()
+        document["setup"] |= {"label_words": experiment.label_words, "descriptions": experiment.descriptions}
+        rows = {row["id"]: row for row in document["rows"]}
+        document["train"] = [rows[example.id] for example in experiment.train]
+        document["test"] = [rows[example.id] for example in experiment.test]
+        print_json({"id": session_id, **document})
+        return
     print(
         plain(f"{session.name}: {len(experiment.train):,} examples, {len(experiment.test):,} test examples")
     )
@@ -97,7 +102,8 @@ def export(
     as_json: AsJson = False,
 ) -> None:
     """Write a session, with its fitted methods, to one file."""
-    lab, target = _open(db), file or Path(f"session-{session_id}.zip")
+    lab = _open(db)
+    target = file or Path(f"session-{session_id}.zip")
     if target.exists() and target.samefile(lab.database.path):
         raise InputError(f"{target.name} is the session database itself. Name another file.")
     lab.sessions().queries(session_id)  # refuses an unknown id before anything is written

@@ -4,6 +4,7 @@ from collections import Counter
 
 from ..core.notices import Notice
 from ..core.rows import Origin
+from ..prompts.label_words import name_some
 from .experiment import Experiment
 from .metrics import Score
 from .scoring import FOLDS
@@ -12,8 +13,9 @@ USED_UP = "used-up-tests"
 
 
 def basis(experiment: Experiment) -> str:
-    """Which rows the scores are of."""
-    scored, fresh = len(experiment.scored), len(experiment.test) - copied_tests(experiment)
+    """Say in a sentence which rows the scores were measured on."""
+    scored = len(experiment.scored)
+    fresh = len(experiment.test) - copied_tests(experiment)
     if not scored:
         why = "" if experiment.test else ", since there are no test examples"
         return f"Cross-validated on your examples in {FOLDS} folds{why}."
@@ -22,12 +24,13 @@ def basis(experiment: Experiment) -> str:
 
 
 def copied_tests(experiment: Experiment) -> int:
+    """Count the tests that are the same text as an example."""
     known = {example.row.key for example in experiment.train}
     return sum(example.row.key in known for example in experiment.test)
 
 
 def cautions(experiment: Experiment) -> list[Notice]:
-    """Why the scores may differ from those on new texts."""
+    """Return the reasons why the scores may differ from those on new texts."""
     found = []
     if copies := copied_tests(experiment):
         are = "is a copy of a training text" if copies == 1 else "are copies of training texts"
@@ -53,11 +56,21 @@ def cautions(experiment: Experiment) -> list[Notice]:
             "may score higher or lower."
         )
         found.append(Notice("picked-rows", sentence))
+    if late := [example for example in experiment.scored or experiment.train if example.unchecked]:
+        names = name_some(sorted({name for example in late for name in example.unchecked}))
+        sentence = f"{len(late):,} of these rows were labelled before {names} existed. Recheck them in Label."
+        found.append(Notice("unchecked-rows", sentence))
+    if experiment.unanswered and experiment.scored:
+        sentence = (
+            f"Rows of the random test sample that were skipped or deleted: {experiment.unanswered:,}. "
+            "If those were the hard ones, these scores are too high."
+        )
+        found.append(Notice("unanswered-rows", sentence))
     return found
 
 
 def on_fair_rows(experiment: Experiment, title: str, score: Score) -> str:
-    """Where only some tests are fair, a method's score on those."""
+    """Say how a method scores on the random test sample alone, if only some of the tests are in it."""
     fair = [place for place, example in enumerate(experiment.scored) if example.origin.is_fair]
     if len(fair) in (0, len(experiment.scored)):
         return ""

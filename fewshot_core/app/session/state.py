@@ -1,6 +1,5 @@
 """What the user has in one tab: the experiment, the way back from it, and the text being asked."""
 
-import time
 from collections import deque
 from collections.abc import Callable, Mapping
 from dataclasses import replace
@@ -29,7 +28,6 @@ class State:
             lab, sessions, replace(session, experiment=noting_own_templates(session.experiment))
         )
         self.is_unedited_starter = self.starter is not None
-        self.typed_at = 0.0
         self.query_problem = ""
         self.wants_preview = True
         self.wants_reasons = False
@@ -78,11 +76,10 @@ class State:
             self.tried.pop()
         self.tried = deque([*(pair for pair in self.tried if pair[0] != row), (row, labels)], _TRIED)
 
-    def ask(self, fields: Mapping[str, str], typing: bool) -> None:
+    def ask(self, fields: Mapping[str, str]) -> None:
         cleaned = {name: value.encode("utf-8", "replace").decode().strip() for name, value in fields.items()}
         self._typed = None
         self.query_problem = ""
-        self.typed_at = time.monotonic() if typing else 0.0
         try:
             self._typed = as_rows([cleaned])[0] if cleaned.get("text") else None
         except InputError as error:

@@ -36,3 +36,4 @@ class Setup:
     groupings: tuple[str, ...] = ()  # the columns by which shares are broken down
     weight: str = ""  # the column that weights the shares
     restored_version: int | None = None  # its stored fit answers, while the examples are still its own
+    restored_tests: str = ""  # a digest of the tests at the time when that version was restored
