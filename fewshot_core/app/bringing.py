@@ -221,7 +221,8 @@ def _read_labelled(experiment: Experiment, incoming: IncomingFile, known: Collec
     return read(given)
 
 
-def _read_unlabelled(experiment: Experiment, incoming: IncomingFile) -> Texts:
+def read_unlabelled(experiment: Experiment, incoming: IncomingFile) -> Texts:
+    """Read texts to label, from the columns that the experiment has settled on if the file has them."""
     given = incoming.columns or Columns()
     settled = replace(_with_settled_columns(experiment, incoming), label=given.label)
     with suppress(InputError):
@@ -239,7 +240,7 @@ def _utf8(pasted: str) -> bytes:
 
 
 def _unlabelled(experiment: Experiment, incoming: IncomingFile) -> Brought:
-    texts = _read_unlabelled(experiment, incoming)
+    texts = read_unlabelled(experiment, incoming)
     source = _source(incoming, "pile", texts.chosen)
     summary = texts.summary if incoming.kind else f"No labels were found. {texts.summary}"
 
@@ -250,12 +251,14 @@ def _unlabelled(experiment: Experiment, incoming: IncomingFile) -> Brought:
 
 
 def _codebook(incoming: IncomingFile) -> Brought:
-    codebook = read_codebook(incoming.content, incoming.name)
+    codebook = read_codebook(incoming.content, incoming.name, incoming.columns or Columns())
 
     def change(now: Experiment) -> Experiment:
         return with_a_reader_of_descriptions(classes.with_codebook(now, codebook.descriptions))
 
-    return Brought("codebook", change, codebook.summary, codebook.warnings)
+    return Brought(
+        "codebook", change, codebook.summary, codebook.warnings, chosen=incoming.columns or Columns()
+    )
 
 
 def _corrections(experiment: Experiment, incoming: IncomingFile, written: Collection[bytes]) -> Brought:

@@ -1,4 +1,4 @@
-"""fewshot correct"""
+"""The `fewshot correct` command, which adds a person's corrections to a file of examples."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,6 +12,7 @@ from ..core.notices import kind_of
 from ..core.outputs import Output
 from ..core.rows import count_labels
 from ..readers import Columns, read_file
+from ..readers.formats.dispatch import load_bytes
 from ..readers.labels import label_key
 from .options import BlankLabels, LabelColumn, MultiLabel, TextBColumn, TextColumn
 from .output import say, warn
@@ -50,9 +51,12 @@ def correct(
         with _naming(train):
             reading = read_file(train, columns)
         say(f"{train.name}: {reading.summary}")
-        before, meant = as_experiment(reading), new_class or []
+        before = as_experiment(reading)
+        meant = new_class or []
         with _naming(corrected):
             texts = Columns(text_column, text_b_column)
+            if not text_column:
+                texts = _same_texts(reading.chosen, corrected) or texts
             found = corrections.read_corrections(corrected, corrected.name, before, texts, meant)
         labels = [
             name for name in count_labels(found.checked) if label_key(name) not in map(label_key, meant)
@@ -74,9 +78,18 @@ def correct(
     if any(example.row.get(used_up.COLUMN) for example in set(after.train) - set(before.train)):
         say(
             f"{corrected.name} has true labels, so it looks like a test set. Now that some of its rows are "
-            "examples, the rest flatter a score, and no error rate is promised on them. Draw fresh tests "
+            "examples, the rest flatter a score, and no error rate is guaranteed on them. Draw fresh tests "
             "with `fewshot suggest --at-random`."
         )
+
+
+def _same_texts(chosen: Columns, path: Path) -> Columns | None:
+    """Return the examples' text columns, if the file at `path` has them too."""
+    from ..app.bringing import column_names
+
+    texts = Columns(chosen.text, chosen.text_b)
+    names = {name.casefold() for name in column_names(load_bytes(path), path.name)}
+    return texts if texts.names and texts.names <= names else None
 
 
 @contextmanager

@@ -1,4 +1,4 @@
-"""fewshot suggest"""
+"""The `fewshot suggest` command, which writes a sheet of texts to label."""
 
 from contextlib import nullcontext
 from pathlib import Path
@@ -10,11 +10,10 @@ from ..core.errors import InputError
 from ..core.notices import Notice
 from ..core.outputs import Output
 from ..readers import Columns
+from ..readers.formats.dispatch import load_bytes
 from ..readers.table import Table
-from ..readers.unlabelled import read_texts
 from .options import AsJson, BlankLabels, LabelColumn, MultiLabel, TextBColumn, TextColumn
 from .output import plain, print_json, say, warn, watch
-from .parsing import read_examples
 
 
 def suggest(
@@ -31,7 +30,7 @@ def suggest(
         int | None, typer.Option(metavar="N", min=1, help="Choose among N of the texts. Default: 3,000.")
     ] = None,
     at_random: Annotated[
-        bool, typer.Option("--at-random", help="Draw a fair sample, to label as test examples.")
+        bool, typer.Option("--at-random", help="Draw a random sample, to label as test examples.")
     ] = False,
     text_column: TextColumn = None,
     text_b_column: TextBColumn = None,
@@ -41,6 +40,8 @@ def suggest(
     as_json: AsJson = False,
 ) -> None:
     """Offer the texts most worth labelling, with an empty column for their labels."""
+    from ..app.bringing import IncomingFile, read_unlabelled
+    from ..app.from_files import experiment_from_files
     from ..core.spreadsheet import as_csv, check_table, table_bytes
     from ..labelling import suggesting
 
@@ -48,21 +49,22 @@ def suggest(
     if output and output.exists() and any(p and p.exists() and output.samefile(p) for p in (pool, train)):
         raise InputError(f"--output would replace {output.name}, which is an input. Name another file.")
     with Output(output) if output else nullcontext() as target:
-        warnings: list[str] = []
         columns = Columns(text_column, text_b_column, label_column, multi_label, blank_labels)
-        examples = read_examples(train, columns, warnings) if train else ()
-        classes = {label for example in examples for label in example.labels or ()}
-        texts = read_texts(pool, Columns(text_column, text_b_column), classes)
-        say(f"{pool.name}: {texts.summary}")
-        warnings += [f"{pool.name}: {warning}" for warning in texts.warnings]
-        with watch("Pool"):
-            known, labels = [e.row for e in examples], [e.labels for e in examples]
+        loaded = experiment_from_files(train, columns=columns)
+        wishes = Columns(text_column, text_b_column)
+        texts = read_unlabelled(loaded.experiment, IncomingFile(load_bytes(pool), pool.name, columns=wishes))
+        for summary in (*loaded.summaries, f"{pool.name}: {texts.summary}"):
+            say(summary)
+        warnings = [*loaded.warnings, *(f"{pool.name}: {warning}" for warning in texts.warnings)]
+        with watch("Texts"):
+            known = [line.example.row for line in loaded.experiment.table]
+            labels = [line.example.labels for line in loaded.experiment.table]
             chosen = suggesting.suggest(
                 texts.rows, count, known, labels, seed=seed, sample=sample, at_random=at_random
             )
         if len(chosen) < count:
             what = "rows" if at_random else "different texts"
-            sentence = f"The pool has only {len(chosen):,} {what} that are not labelled yet."
+            sentence = f"{pool.name} has only {len(chosen):,} {what} that are not labelled yet."
             warnings.append(Notice("small-pool", sentence))
         sheet = _sheet(texts.table, chosen, label_column or "label")
         if target:
@@ -79,7 +81,7 @@ def suggest(
 
 
 def _sheet(table: Table, chosen: list[int], label: str) -> list[list[str]]:
-    """The pool's own columns, and an empty one for labels unless it has that."""
+    """Return the chosen rows under the file's own header, and an empty column for labels if it has none."""
     header = [table.name(index) for index in range(len(table.header))]
     rows = [list(table.records[position].cells) for position in chosen]
     if label.casefold() in map(str.casefold, header):

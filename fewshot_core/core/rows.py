@@ -17,7 +17,9 @@ _INVISIBLE = dict.fromkeys(map(ord, "\u200b\u2060\u00ad\ufeff"))
 
 def text_key(text: str) -> str:
     """Return a key that ignores letter case, spacing and Unicode form. A blank text's key is ""."""
-    return " ".join(unicodedata.normalize("NFKC", text.translate(_INVISIBLE)).casefold().split())
+    if not text.isascii():
+        text = unicodedata.normalize("NFKC", text.translate(_INVISIBLE))
+    return " ".join(text.casefold().split())
 
 
 class Origin(StrEnum):
@@ -50,7 +52,10 @@ class Row:
         return cls((("text", value),) if isinstance(value, str) else tuple(sorted(value.items())))
 
     def get(self, name: str) -> str | None:
-        return next((value for key, value in self.fields if key == name), None)
+        for key, value in self.fields:
+            if key == name:
+                return value
+        return None
 
     @property
     def text(self) -> str:
@@ -82,8 +87,7 @@ class Row:
     @property
     def has_its_texts(self) -> bool:
         """Whether the text is there, and for a pair the second text too."""
-        fields = dict(self.fields)
-        return bool(fields.get("text")) and fields.get("text_b") != ""
+        return bool(self.text) and self.text_b != ""
 
     def only(self, names: Iterable[str]) -> "Row":
         wanted = set(names)

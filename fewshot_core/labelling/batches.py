@@ -16,7 +16,8 @@ from .choosing import choose, guess
 from .grouping import Group
 from .suggesting import SAMPLE
 
-CHOSEN, DRAWN = 8, 2  # of each batch
+CHOSEN = 8  # texts of each batch
+DRAWN = 2
 _READ_PER_BATCH = 300  # more texts each time, up to SAMPLE
 _FEWEST_TESTS = 20
 
@@ -24,14 +25,14 @@ _FEWEST_TESTS = 20
 @dataclass(frozen=True)
 class Offer:
     example: Example
-    is_random: bool  # and so it becomes a test, since chosen texts are no fair sample
+    is_random: bool  # and so it becomes a test, since chosen texts are no random sample
     guesses: tuple[str, ...] = ()  # none for a test, whose label a guess would sway
 
 
 @dataclass(frozen=True)
 class Batch:
     offers: list[Offer]
-    groups: list[Group]  # of the whole pool, in the first batch
+    groups: list[Group]  # of all the unlabelled texts, in the first batch
     missed: list[Group]  # of the texts that fit no class
     has_levelled_off: bool
 
@@ -39,13 +40,13 @@ class Batch:
 def drawn_at_random(
     experiment: Experiment, left: Sequence[Example], count: int, rng: random.Random
 ) -> list[Example]:
-    """Every row is as likely as any other, so a frequent text may come twice. None copies an example."""
+    """Draw rows that copy no example. Each is as likely as any other, so a frequent text may come twice."""
     learned = pool.texts_in_use(experiment)[0]
     return list(islice((e for e in rng.sample(left, len(left)) if e.row.key not in learned), count))
 
 
 def next_batch(experiment: Experiment, left: Sequence[Example], number: int) -> Batch:
-    """Each reads a few hundred more of the pool than the last, whose vectors are cached."""
+    """Make batch `number`. Each reads a few hundred more texts than the last, whose vectors are cached."""
     rng = random.Random(f"{experiment.seed} {number} {len(left)}")
     times = 2 if number == 1 else 1  # enough to last while the next batch is sought
     drawn = drawn_at_random(experiment, left, min(times * DRAWN, len(left) * DRAWN // (CHOSEN + DRAWN)), rng)
@@ -53,9 +54,9 @@ def next_batch(experiment: Experiment, left: Sequence[Example], number: int) -> 
     if not candidates:
         return Batch([Offer(example, is_random=True) for example in drawn], [], [], False)
 
-    train, described = experiment.train, list(experiment.descriptions)
+    train = experiment.train
+    described = list(experiment.descriptions)
     strays = [x.example for x in experiment.table if x.split == "train" and x.example.labels == ()]
-    strays = [] if experiment.is_multi_label else strays
     codebook = [f"{meaning_of(name)}. {text}".strip(". ") for name, text in experiment.descriptions.items()]
     parts = [[e.row.whole_text for e in part] for part in (train, candidates, strays, experiment.scored)]
     vectors = vectors_of([text for texts in (*parts, codebook) for text in texts])
@@ -64,7 +65,8 @@ def next_batch(experiment: Experiment, left: Sequence[Example], number: int) -> 
         of_codebook = of_codebook - of_codebook.mean(axis=0) + of_pool.mean(axis=0)
 
     labels = [example.labels or () for example in train]
-    known, known_labels = np.vstack([of_train, of_codebook]), [*labels, *((name,) for name in described)]
+    known = np.vstack([of_train, of_codebook])
+    known_labels = [*labels, *((name,) for name in described)]
     chosen = choose(
         parts[0] + parts[1], np.vstack([of_train, of_pool]), labels, times * CHOSEN, experiment.seed
     )
@@ -74,15 +76,15 @@ def next_batch(experiment: Experiment, left: Sequence[Example], number: int) -> 
         offers.insert(rng.randint(min(2, len(offers)), len(offers)), Offer(example, is_random=True))
 
     groups = grouping.groups(candidates, of_pool, experiment.seed) if number == 1 else []
-    unnamed = [*candidates, *strays], np.vstack([of_pool, of_strays])
-    missed = grouping.missed(*unnamed, known, known_labels, experiment.seed)
+    of_unnamed = np.vstack([of_pool, of_strays])
+    missed = grouping.missed([*candidates, *strays], of_unnamed, known, known_labels, experiment.seed)
     return Batch(offers, groups, missed, _has_levelled_off(experiment, of_train, of_tests))
 
 
 def _candidates(
     experiment: Experiment, left: Sequence[Example], drawn: Collection[Example], count: int
 ) -> list[Example]:
-    """Different texts, none of which is an example or a test."""
+    """Return up to `count` different texts, none of which is an example or a test."""
     seen = set.union(*pool.texts_in_use(experiment), {example.row.key for example in drawn})
     found: list[Example] = []
     for example in in_fixed_shuffle(left):

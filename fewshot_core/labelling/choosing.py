@@ -1,4 +1,4 @@
-"""Which texts are most worth labelling: typical ones, spread over the pool or over its doubtful part."""
+"""Picks the texts most worth labelling: typical ones, spread over all texts or over the doubtful ones."""
 
 import re
 import warnings
@@ -7,7 +7,7 @@ from itertools import compress
 
 import numpy as np
 
-from ..core.deciding import as_marks, decide
+from ..core.deciding import MultiLabel, SingleLabel, as_marks
 from ..core.progress import checkpoint
 
 # Clusters in all the dimensions follow single words, which is what loses on tasks such as question types.
@@ -15,15 +15,17 @@ _DIMENSIONS = 48
 _DOUBTFUL_SHARE = 1 / 3
 _RIDGE = 0.3
 _OPENINGS_LEAD = 0.05  # in accuracy on the labelled texts, each left out
-_MOST_OPENINGS, _OPENING_WORDS = 128, 3
+_MOST_OPENINGS = 128
+_OPENING_WORDS = 3
 _ALSO_GUESSED = 0.4
 
 Labels = Sequence[str | Sequence[str]]  # of each text: one, or any number
 
 
 def choose(texts: Sequence[str], vectors: np.ndarray, labels: Labels, count: int, seed: int = 0) -> list[int]:
-    """Positions among the unlabelled texts, which follow the `len(labels)` labelled ones. Best first."""
-    known, waiting = len(labels), len(texts) - len(labels)
+    """Return positions among the unlabelled texts, best first. Those follow the labelled ones in `texts`."""
+    known = len(labels)
+    waiting = len(texts) - known
     if count >= waiting:
         return list(range(waiting))
     points = main_directions(vectors, seed)
@@ -34,7 +36,8 @@ def choose(texts: Sequence[str], vectors: np.ndarray, labels: Labels, count: int
     # "Who", "how many": some classes show in how a text begins, and not in what it is about.
     with_openings = np.hstack([points, _openings(texts)])
     if (other := _ridge(with_openings, marks))[1] > accuracy + _OPENINGS_LEAD:
-        points, scores = with_openings, other[0]
+        points = with_openings
+        scores = other[0]
     margins = np.diff(np.sort(scores[known:])[:, -2:])[:, 0]
     doubtful = np.argsort(margins, kind="stable")[: max(2 * count, int(_DOUBTFUL_SHARE * waiting))]
     return doubtful[_typical(points[known:][doubtful], count, seed)].tolist()
@@ -43,36 +46,37 @@ def choose(texts: Sequence[str], vectors: np.ndarray, labels: Labels, count: int
 def guess(
     known: np.ndarray, labels: Labels, vectors: np.ndarray, is_multi_label: bool = False
 ) -> list[tuple[str, ...]]:
-    """Quick labels for `vectors`, from the `known` ones. With under two classes there are none."""
+    """Guess labels for `vectors` from the `known` ones. With under two classes there are no guesses."""
     classes, marks = _marked(labels)
     if len(classes) < 2:
         return [()] * len(vectors)
     scores = _ridge(np.vstack([known, vectors]), marks)[0][len(known) :]
-    guessed = decide(scores)
+    guessed = SingleLabel().decide(scores)
     if is_multi_label:  # few labels give low scores, so the likeliest is always among them
-        guessed |= decide(scores, _ALSO_GUESSED)
+        guessed |= MultiLabel(_ALSO_GUESSED).decide(scores)
     return [tuple(compress(classes, own)) for own in guessed]
 
 
 def _marked(labels: Labels) -> tuple[list[str], np.ndarray]:
-    """The classes, and (texts, classes) ones and zeros."""
+    """Return the classes, and a (texts, classes) matrix of ones and zeros."""
     listed = [(own,) if isinstance(own, str) else own for own in labels]
     classes = sorted({label for own in listed for label in own})
     return classes, as_marks(listed, classes).astype(float)
 
 
 def main_directions(vectors: np.ndarray, seed: int) -> np.ndarray:
+    """Project the vectors on their principal components, and scale them to about unit length."""
     from sklearn.utils.extmath import randomized_svd
 
     centred = vectors - vectors.mean(axis=0)
     directions = randomized_svd(centred, min(_DIMENSIONS, *centred.shape), random_state=seed % 2**32)[2]
     lengths = np.linalg.norm(points := centred @ directions.T, axis=1, keepdims=True)
-    # Short ones are not stretched in full: a group that makes up most of the pool would burst apart.
+    # Short ones are not stretched in full: a group that makes up most of the texts would burst apart.
     return points / np.maximum(lengths, max(np.sqrt(np.mean(lengths**2)), 1e-6))
 
 
 def clusters(points: np.ndarray, count: int, seed: int) -> tuple[np.ndarray, np.ndarray]:
-    """Each point's cluster, and the points in order: the largest cluster first, each from its centre out."""
+    """Return each point's cluster, and the points in order: largest cluster first, from its centre out."""
     from sklearn.cluster import KMeans
     from sklearn.exceptions import ConvergenceWarning
 
@@ -85,7 +89,7 @@ def clusters(points: np.ndarray, count: int, seed: int) -> tuple[np.ndarray, np.
 
 
 def _typical(points: np.ndarray, count: int, seed: int, known: int = 0) -> list[int]:
-    """The point nearest the centre of each of the largest clusters that has none of the first `known`."""
+    """Return the central point of each of the largest clusters that has none of the first `known` points."""
     homes, order = clusters(points, count + known, seed)
     is_first = np.diff(homes[order], prepend=-1) != 0
     is_wanted = is_first & ~np.isin(homes[order], homes[:known])
@@ -94,18 +98,19 @@ def _typical(points: np.ndarray, count: int, seed: int, known: int = 0) -> list[
 
 
 def _ridge(points: np.ndarray, marks: np.ndarray) -> tuple[np.ndarray, float]:
-    """Every point's class scores from the first `len(marks)`, and the accuracy on those, each left out."""
-    centred, prior = points - points[: len(marks)].mean(axis=0), marks.mean(axis=0)
+    """Fit ridge regression on the first `len(marks)` points. Return all scores and leave-one-out accuracy."""
+    centred = points - points[: len(marks)].mean(axis=0)
+    prior = marks.mean(axis=0)
     seen = centred[: len(marks)]
     solver = np.linalg.solve(seen.T @ seen + _RIDGE * np.eye(seen.shape[1]), seen.T)
     scores = centred @ (solver @ (marks - prior)) + prior
     leverage = 1 / len(marks) + np.einsum("nk,kn->n", seen, solver)
     left_out = scores[: len(marks)] - leverage[:, None] * marks
-    return scores, float(np.mean(np.sum(decide(left_out) * marks, axis=1)))
+    return scores, float(np.mean(np.sum(SingleLabel().decide(left_out) * marks, axis=1)))
 
 
 def _openings(texts: Sequence[str]) -> np.ndarray:
-    """(texts, openings): which of the commonest runs of first words each text has."""
+    """Return a (texts, openings) matrix of which common runs of first words each text has."""
     from sklearn.feature_extraction.text import TfidfVectorizer
 
     def runs(text: str) -> list[str]:

@@ -85,9 +85,10 @@ def following_typed_label(edited: Experiment, before: Experiment, old: str, new:
     only a slip of the keyboard goes when the slip is mended.
     """
     old_class = edited.class_named(old)
-    if old in before.classes and new in edited.classes and new not in before.class_names:
+    if new not in before.class_names:
         edited = _with_attributes(edited, replace(edited.class_named(new), split_from=old_class.id))
-    if old not in edited.classes and edited.class_named(new).split_from == old_class.id:
+    has_moved = old not in edited.classes and (old in before.classes or not _rows_with(edited, old))
+    if has_moved and edited.class_named(new).split_from == old_class.id:
         return _succeeded(_inheriting_words(edited, before, old, new), old, new)
     if old_class.split_from and old_class.description is None and not _rows_with(edited, old):
         return without_classes(edited, [old])

@@ -1,4 +1,4 @@
-"""Groups of similar texts that a user can name: in a new pool, and among the texts that fit no class."""
+"""Groups of similar texts that a user can name: among all unlabelled texts, and those that fit no class."""
 
 import re
 from collections import Counter
@@ -12,11 +12,17 @@ from ..core.deciding import as_marks
 from ..core.rows import Example
 from .choosing import clusters, main_directions
 
-_GROUPS, _SHOWN, _WORDS = 8, 3, 5
+_GROUPS = 8
+_SHOWN = 3  # typical texts of a group
+_WORDS = 5
 _FEWEST_MEMBERS = 5
-_FAR_SHARE, _FAR_GROUPS = 0.3, 10
+_FAR_SHARE = 0.3
+_FAR_GROUPS = 10
 # A missed group's texts are at least this like one another, in cosine, and so many times more than any class.
-_ALIKE, _TIMES = 0.3, 2
+_ALIKE = 0.3
+_TIMES = 2
+# Two missed groups are about the same thing if their centres have this cosine. Chosen on training rows.
+_SAME_SUBJECT = 0.3
 
 
 @dataclass(frozen=True)
@@ -27,7 +33,7 @@ class Group:
 
 
 def groups(examples: Sequence[Example], vectors: np.ndarray, seed: int = 0) -> list[Group]:
-    """Largest first."""
+    """Cluster the texts into a few groups, largest first."""
     count = min(_GROUPS, len(examples) // (2 * _SHOWN))
     return _described(examples, _members(vectors, count, seed)) if count > 1 else []
 
@@ -39,7 +45,7 @@ def missed(
     known_labels: Sequence[Sequence[str]],
     seed: int = 0,
 ) -> list[Group]:
-    """Groups that no class is like, clearest first. `known` are the vectors of examples and descriptions.
+    """Find groups that no class is like, clearest first. `known` holds vectors of examples and descriptions.
 
     They are sought among the texts that are furthest from every class, and those answered "none of these".
     """
@@ -47,7 +53,8 @@ def missed(
     if len(classes) < 2 or len(examples) < 2 * _FEWEST_MEMBERS:
         return []
     centre = vectors.mean(axis=0)
-    points, marks = _unit(vectors - centre), as_marks(known_labels, classes)
+    points = _unit(vectors - centre)
+    marks = as_marks(known_labels, classes)
     likeness = points @ _unit(marks.T @ _unit(known - centre)).T
     nearest = likeness.max(axis=1)
     is_stray = np.array([example.labels == () for example in examples])
@@ -65,11 +72,30 @@ def missed(
         like_a_class = likeness[group].mean(axis=0).max()
         if alike > max(_ALIKE, _TIMES * like_a_class) or is_stray[group].sum() >= _FEWEST_MEMBERS:
             found.append((alike - like_a_class, group))
-    return _described(examples, [group for _, group in sorted(found, key=lambda pair: -pair[0])])
+    clearest_first = [group for _, group in sorted(found, key=lambda pair: -pair[0])]
+    return _described(examples, _merged(clearest_first, points))
+
+
+def _merged(groups: Sequence[np.ndarray], points: np.ndarray) -> list[np.ndarray]:
+    """Join the groups that are about the same thing, closest pair first, in the earlier one's place.
+
+    Clustering makes a fixed number of groups, so it cuts a large missing class into several.
+    """
+    groups = list(groups)
+    while len(groups) > 1:
+        centres = _unit(np.array([points[group].mean(axis=0) for group in groups]))
+        cosines = np.triu(centres @ centres.T, k=1)
+        if cosines.max() < _SAME_SUBJECT:
+            break
+        first, second = divmod(int(cosines.argmax()), len(groups))
+        joined = np.concatenate([groups[first], groups.pop(second)])
+        closeness = points[joined] @ points[joined].mean(axis=0)
+        groups[first] = joined[np.argsort(-closeness, kind="stable")]
+    return groups
 
 
 def _members(vectors: np.ndarray, count: int, seed: int) -> list[np.ndarray]:
-    """The positions in each cluster, from its centre outwards."""
+    """Return the positions in each cluster, from its centre outwards."""
     homes, order = clusters(main_directions(vectors, seed), count, seed)
     return [order[homes[order] == home] for home in dict.fromkeys(homes[order])]
 

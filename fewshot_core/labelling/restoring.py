@@ -1,9 +1,11 @@
 """Goes back to the experiment of a numbered version, without losing a text that came later."""
 
+from collections import Counter
 from dataclasses import replace
 
 from ..core.rows import Line, Origin
 from ..evaluation.experiment import Experiment, LastIds
+from ..evaluation.experiment.table import text_digest
 from .class_names import renamed_row
 
 
@@ -21,11 +23,13 @@ def restored(now: Experiment, then: Experiment) -> Experiment:
 
     # Rows that are still unlabelled were read with the present choices of columns.
     sources = {source.id: source for source in (*then.sources, *now.sources)}
+    present = {example.id for example in now.all_tests}
+    returned = Counter(text_digest(example.row) for example in then.all_tests if example.id not in present)
     setup = replace(
         then.setup,
         own_templates=tuple(dict.fromkeys((*now.setup.own_templates, *then.setup.own_templates))),
         namespace=now.setup.namespace,
-        deleted_tests=now.setup.deleted_tests,
+        deleted_tests=tuple((Counter(now.setup.deleted_tests) - returned).elements()),
         non_answers=now.setup.non_answers,
         groupings=now.setup.groupings,
         weight=now.setup.weight,

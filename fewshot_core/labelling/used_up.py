@@ -1,4 +1,4 @@
-"""Tests that can no longer vouch for a classifier, because others from their set became examples.
+"""Tests that are no longer a random sample, because others from their set became examples.
 
 People move the mistakes, so the tests that are left look better than fresh texts would. A session marks
 them at once. A file of examples has no tests in it, so each moved row carries a fingerprint of those left.
@@ -25,7 +25,7 @@ def used_up(test: Example) -> Example:
 
 
 def fingerprint(tests: Iterable[Row]) -> str:
-    """The lowest digests of their texts. That is a random sample of them, whatever their order."""
+    """Join the lowest digests of the tests' texts, which are a random sample of them in any order."""
     return "-".join([_PREFIX, *sorted(set(map(_digest, tests)))[:_SAMPLED]])
 
 
@@ -34,7 +34,7 @@ def stamped(example: Example, tests_left: str) -> Example:
 
 
 def with_fingerprints(train: Sequence[Example], test: Sequence[Example]) -> tuple[Example, ...]:
-    """A session's examples, for a file."""
+    """Return the examples, each moved test among them stamped with the fingerprint of the tests left."""
     left = fingerprint(example.row for example in test if example.origin is Origin.USED_UP)
     return tuple(stamped(e, left) if e.origin is Origin.MOVED and _sample_in(e) is None else e for e in train)
 
@@ -42,7 +42,7 @@ def with_fingerprints(train: Sequence[Example], test: Sequence[Example]) -> tupl
 def noted(
     train: Sequence[Example], test: Sequence[Example]
 ) -> tuple[tuple[Example, ...], tuple[Example, ...]]:
-    """Both, with the origins that the examples' fingerprints and their own origins imply."""
+    """Return the examples and the tests, with the origins that moved rows and their fingerprints imply."""
     train = tuple(replace(e, origin=Origin.MOVED) if _sample_in(e) is not None else e for e in train)
     moved = [example for example in train if example.origin is Origin.MOVED]
     return train, tuple(map(used_up, test) if moved and _came_from(moved, test) else test)

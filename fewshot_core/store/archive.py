@@ -20,13 +20,13 @@ from pydantic import ValidationError
 from ..core.errors import StoreError
 from ..core.keys import KEY_LENGTH
 from ..core.limits import MAX_CLASSES, MAX_EXAMPLES, MAX_LABEL_WORD_CHARACTERS, MAX_TEXT_CHARACTERS
+from ..core.manifest import MANIFEST, TENSORS, read_manifest
 from ..core.rows import Row, count_labels
 from ..core.spreadsheet import examples_as_csv, table_bytes
 from ..evaluation.experiment import Experiment
 from ..evaluation.metrics import Score
 from ..labelling import used_up
 from ..methods.registry import base_of, is_known, method_named, methods
-from ..methods.saving import MANIFEST, TENSORS, read_manifest
 from .fits import FitStore
 from .old_formats import upgraded_document
 from .receipts import under_way

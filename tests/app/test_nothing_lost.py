@@ -2,7 +2,7 @@
 
 import copy
 import tempfile
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
@@ -16,12 +16,14 @@ from fewshot_core.app.lab import Lab
 from fewshot_core.app.policy import Policy
 from fewshot_core.app.session.workspace import Workspace
 from fewshot_core.evaluation.experiment import Experiment
-from fewshot_core.labelling import adding, row_table
-from fewshot_core.readers import Columns, read_examples
+from fewshot_core.labelling import row_table
+from fewshot_core.labelling.sources import choose_column
+from fewshot_core.readers import Columns
 from fewshot_core.store.records import Session
 from fewshot_core.store.sessions import Sessions
 
 from ..support.app import cards, settled
+from ..support.sessions import with_file
 
 TABS, PLACES = st.integers(0, 1), st.integers(0, 99)
 COLUMNS = {"mood": ["glad", "sad"], "team": ["north", "south"]}
@@ -39,11 +41,12 @@ class Work:
     def matches(self, experiment):
         found = [
             (line.split, {**line.example.row.as_dict(), self.label_column: line.example.label})
-            for line in row_table.lines(experiment)
+            for line in experiment.table
         ]
         assert found == self.rows
-        assert {label: experiment.label_words[label] for label in self.words} == self.words
-        assert self.templates <= set(experiment.own_templates)
+        words = {**experiment.setup.spare_words, **experiment.label_words}
+        assert {label: words[label] for label in self.words} == self.words
+        assert self.templates <= set(experiment.setup.own_templates)
 
     @property
     def shares(self):
@@ -67,8 +70,10 @@ class User(RuleBasedStateMachine):
         super().__init__()
         self.folder, self.count = tempfile.TemporaryDirectory(), 0
         self.lab = self.start()
-        reading, rows = self.file("train", 8)
-        experiment = adding.anew(Experiment(methods=("majority", "pv-zero")), reading)
+        content, rows = self.file("train", 8)
+        experiment = with_file(
+            Experiment.of(methods=("majority", "pv-zero")), content, columns=Columns("text", "", "mood")
+        )
         settled(first := Workspace(self.lab, self.lab.sessions(), Session("Mine", experiment)))
         first.close()
         self.stored, self.queries = {1: Work(rows)}, {1: []}
@@ -90,7 +95,7 @@ class User(RuleBasedStateMachine):
         self.count += 1
         return f"{stem}{self.count}"
 
-    def file(self, split, size, label_column="mood"):
+    def file(self, split, size):
         rows = [
             {
                 "text": self.fresh("A message, number "),
@@ -100,9 +105,7 @@ class User(RuleBasedStateMachine):
             for n in range(size)
         ]
         source = "\n".join("\t".join(cells) for cells in [rows[0], *(row.values() for row in rows)])
-        return read_examples(source, columns=Columns("text", "", label_column)), [
-            (split, row) for row in rows
-        ]
+        return source, [(split, row) for row in rows]
 
     def saved(self, tab):
         """After a write: to its own session, or to a copy if that has moved on or gone."""
@@ -148,36 +151,38 @@ class User(RuleBasedStateMachine):
 
     @rule(number=TABS, split=st.sampled_from(["train", "test"]), size=st.sampled_from([4, 30]))
     def upload(self, number, split, size):
-        reading, rows = self.file(split, size, self.tabs[number].work.label_column)
-
-        self.edit(number, lambda e: adding.with_more(e, reading, split), lambda work: work.rows.extend(rows))
+        content, rows = self.file(split, size)
+        kind = "test" if split == "test" else "examples"
+        # The file has both columns, and must be read by the one that the session's files are read by.
+        self.edit(number, lambda e: with_file(e, content, kind), lambda work: work.rows.extend(rows))
 
     @rule(number=TABS, column=st.sampled_from(list(COLUMNS)))
     def choose_the_label_column(self, number, column):
-        self.edit(
-            number,
-            lambda e: row_table.choose_column(e, "label", column),
-            lambda w: setattr(w, "label_column", column),
-        )
+        def in_every_source(experiment):
+            for source in experiment.sources:
+                experiment = choose_column(experiment, source.id, "label", column)
+            return experiment
+
+        self.edit(number, in_every_source, lambda w: setattr(w, "label_column", column))
 
     @rule(number=TABS, which=st.integers(0, 1))
     def type_a_label_word(self, number, which):
         words = {COLUMNS[self.tabs[number].work.label_column][which]: (self.fresh("word"),)}
         self.edit(
             number,
-            lambda e: replace(e, label_words={**e.label_words, **words}),
+            lambda e: e.with_label_words(words),
             lambda w: w.words.update(words),
         )
 
     @rule(number=TABS)
     def write_a_template(self, number):
         template = self.fresh("{text} {mask} ")
-        self.edit(number, lambda e: replace(e, templates=(template,)), lambda w: w.templates.add(template))
+        self.edit(number, lambda e: e.with_setup(templates=(template,)), lambda w: w.templates.add(template))
 
     @rule(number=TABS)
     def take_advice(self, number):
         advised = {"templates": ("{text} It was {mask}.",), "prompt_was_chosen": True}
-        self.edit(number, lambda e: replace(e, **advised), lambda _: None)
+        self.edit(number, lambda e: e.with_setup(**advised), lambda _: None)
 
     @rule(number=TABS)
     def undo(self, number):
@@ -251,20 +256,31 @@ def test_nothing_is_ever_lost_or_stale(tiny_model):
     explore(tiny_model)
 
 
+def follow(tiny_model, *steps):
+    User.model = tiny_model
+    user = User()
+    try:
+        for name, *arguments in steps:
+            getattr(user, name)(*arguments)
+            user.nothing_is_lost_and_nothing_is_stale()
+    finally:
+        user.teardown()
+
+
 def test_it_notices_an_edit_that_rebuilds_the_table_from_the_rows_on_screen(tiny_model, monkeypatch):
     set_cell = row_table.set_cell
 
     def from_the_screen(*given):
         edited = set_cell(*given)
-        return row_table.with_lines(edited, row_table.lines(edited)[:10])
+        return row_table.with_lines(edited, edited.table[:10])
 
     monkeypatch.setattr(row_table, "set_cell", from_the_screen)
-    with pytest.raises(AssertionError):
-        explore(tiny_model)
+    with pytest.raises(AssertionError, match="number 11"):
+        follow(tiny_model, ("upload", 0, "train", 4), ("edit_a_cell", 0, 5, False))
 
 
 def test_it_notices_a_write_without_the_version_check(tiny_model, monkeypatch):
     row = Sessions._row
     monkeypatch.setattr(Sessions, "_row", lambda self, db, number, version=None: row(self, db, number))
-    with pytest.raises(AssertionError):
-        explore(tiny_model)
+    with pytest.raises(AssertionError, match="overwritten"):
+        follow(tiny_model, ("edit_a_cell", 0, 5, False), ("edit_a_cell", 1, 6, False))

@@ -8,9 +8,11 @@ from fewshot_core.app.session import method_run
 from fewshot_core.app.session.workspace import Workspace
 from fewshot_core.app.starters import starters
 from fewshot_core.core.rows import Example, Row
+from fewshot_core.evaluation.experiment.prompt import noting_own_templates
 from fewshot_core.labelling import adding, row_table
 from fewshot_core.methods.base import Method
 from fewshot_core.runtime import load_backbone
+from fewshot_core.runtime.owner import OWNER
 from fewshot_core.store.records import Session
 
 from ..support.app import answers, cards, settled, trained, wait_for
@@ -18,7 +20,7 @@ from ..support.app import answers, cards, settled, trained, wait_for
 
 def endless(experiment):
     own = {**experiment.settings["consprompt"], "steps": 10_000}
-    return replace(experiment, settings={"consprompt": own})
+    return experiment.with_setup(settings={"consprompt": own})
 
 
 def reopened(lab, session_id=1):
@@ -33,7 +35,7 @@ def test_cheap_methods_refit_by_themselves_and_tuned_ones_go_out_of_date(workspa
     workspace.ask({"text": "A small gem."})
     assert cards(settled(workspace))["consprompt"].fit.state == "waiting"
     before = answers(trained(workspace))
-    workspace.edit(lambda experiment: replace(experiment, templates=("{text} So {mask}!",)))
+    workspace.edit(lambda experiment: experiment.with_setup(templates=("{text} So {mask}!",)))
     view = settled(workspace)
     assert [card.name for card in view.cards if card.is_out_of_date] == ["consprompt"]
     assert [name for name in before if answers(view)[name] == before[name]] == ["consprompt"]
@@ -65,7 +67,7 @@ def test_an_out_of_date_fit_still_answers_after_a_restart(workspace, open_lab):
     workspace.ask({"text": "A small gem."})
     workspace.save_query()
     before = answers(trained(workspace))["consprompt"]
-    workspace.edit(lambda experiment: replace(experiment, seed=5))
+    workspace.edit(lambda experiment: experiment.with_setup(seed=5))
     settled(workspace)
     card = cards(settled(reopened(open_lab())))["consprompt"]
     assert card.is_out_of_date
@@ -123,16 +125,18 @@ def test_training_that_the_server_did_not_finish_shows_as_interrupted(lab, works
     assert cards(again.view())["consprompt"].fit.state == "running"
 
 
-def test_only_the_last_text_is_answered_and_no_query_refits_the_map(lab, workspace, monkeypatch):
+def test_only_the_last_text_is_answered_and_no_query_refits_the_map(lab, workspace):
     before = settled(workspace).map
     lab.umap.project = lambda *_: pytest.fail("the map was made again")
-    monkeypatch.setattr("fewshot_core.app.session.planner.DEBOUNCE_SECONDS", 1.0)
-    asked, predict = set(), Method.predict_proba
-    monkeypatch.setattr(Method, "predict_proba", lambda self, rows: asked.update(rows) or predict(self, rows))
-    for text in ("h", "he", "hel", "hello"):
-        workspace.ask({"text": text}, typing=True)
+    with OWNER.section():  # so that no answer begins before the last key
+        for text in ("h", "he", "hel", "hello"):
+            workspace.ask({"text": text})
     view = settled(workspace)
-    assert asked == {Row.of("hello")} == {view.neighbourhood.row}
+    assert (
+        {card.answer.row for card in view.cards if card.answer}
+        == {Row.of("hello")}
+        == {view.neighbourhood.row}
+    )
     assert view.map == before
 
 
@@ -147,7 +151,7 @@ def test_a_long_fit_waits_for_the_user_with_an_estimate(lab, experiment, monkeyp
 
 
 def test_without_test_examples_scores_are_cross_validated_and_tuning_waits(workspace):
-    workspace.edit(lambda experiment: replace(experiment, test=()))
+    workspace.edit(lambda experiment: experiment.with_examples(test=()))
     found = cards(trained(workspace))
     assert (found["knn-c"].score.folds, len(found["knn-c"].score.truths)) == (4, 10)
     assert found["consprompt"].scoring.state == "waiting"
@@ -159,19 +163,19 @@ def test_without_test_examples_scores_are_cross_validated_and_tuning_waits(works
 @pytest.mark.parametrize(
     ("change", "field", "cause"),
     [
-        ({"train": ()}, "examples", "no examples"),
-        ({"train": (Example(Row.of("Fine."), "positive"),)}, "examples", "one more class"),
-        ({"templates": ()}, "templates", "no template"),
-        ({"templates": ("{text} {colour} {mask}",)}, "templates", "{colour}"),
-        ({"label_words": {"positive": ("great",)}}, "label_words", 'no label word for "negative"'),
-        ({"model": "not a/model/at all", "revision": None}, "model", "was not found"),
+        (lambda e: e.with_examples(train=()), "examples", "no examples"),
+        (lambda e: e.with_examples([Example(Row.of("Fine."), "positive")]), "examples", "one more class"),
+        (lambda e: e.with_setup(templates=()), "templates", "no template"),
+        (lambda e: e.with_setup(templates=("{text} {colour} {mask}",)), "templates", "{colour}"),
+        (lambda e: e.with_label_words({"negative": ()}), "label_words", 'no label word for "negative"'),
+        (lambda e: e.with_setup(model="not a/model/at all", revision=None), "model", "was not found"),
     ],
 )
 def test_bad_input_is_explained_and_kept(lab, workspace, change, field, cause):
     good = settled(workspace).experiment
-    workspace.edit(lambda experiment: replace(experiment, **change))
+    workspace.edit(change)
     assert cause in settled(workspace).problems[field]
-    assert lab.sessions().get(1).experiment == row_table.settled(replace(good, **change))
+    assert lab.sessions().get(1).experiment == noting_own_templates(change(good))
     workspace.edit(lambda _: good)
     assert settled(workspace).problems == {}
 
@@ -184,8 +188,8 @@ def test_a_text_over_the_limit_is_refused(workspace):
 def test_two_tabs_do_not_overwrite_each_other(lab, workspace):
     settled(workspace)
     other = reopened(lab)
-    workspace.edit(lambda experiment: replace(experiment, seed=1))
-    other.edit(lambda experiment: replace(experiment, seed=2))
+    workspace.edit(lambda experiment: experiment.with_setup(seed=1))
+    other.edit(lambda experiment: experiment.with_setup(seed=2))
     assert "another tab" in settled(other).notice
     assert [lab.sessions().get(number).experiment.seed for number in (1, 2)] == [1, 2]
 
@@ -201,7 +205,7 @@ def test_a_damaged_fit_is_reported_and_can_be_made_again(lab, workspace, open_la
 
 def test_every_run_is_kept_side_by_side(lab, workspace):
     settled(workspace)
-    workspace.edit(lambda experiment: replace(experiment, templates=("{text} So {mask}!",)))
+    workspace.edit(lambda experiment: experiment.with_setup(templates=("{text} So {mask}!",)))
     settled(workspace)
     described = [run.description for run in lab.sessions().get(1).runs if run.method == "icl"]
     assert [text.split(" · ")[0] for text in described] == ["{text} It was {mask}.", "{text} So {mask}!"]
@@ -209,7 +213,7 @@ def test_every_run_is_kept_side_by_side(lab, workspace):
 
 def test_holding_out_the_rest_loses_no_example(experiment):
     many = tuple(Example(Row.of(f"text {n}"), "ab"[n % 5 == 0]) for n in range(200))
-    large = row_table.add_rows(replace(experiment, train=(), test=()), "train", many)
+    large = row_table.add_rows(experiment.with_examples(train=(), test=()), "train", many)
     split = adding.hold_out_the_rest(large)
     assert (adding.has_plenty(large), adding.has_plenty(split)) == (True, False)
     assert sorted(example.label for example in split.train) == ["a"] * 16 + ["b"] * 16

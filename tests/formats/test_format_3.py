@@ -56,12 +56,18 @@ def test_a_session_opens_with_its_origins_rate_fits_version_and_student(lab, sou
         1,
         1,
     ]
-    assert (experiment.max_error, experiment.wanted_tests, experiment.named_classes[-1]) == (0.1, 5, "unused")
+    assert (experiment.max_error, experiment.setup.wanted_tests, experiment.class_names[-1]) == (
+        0.1,
+        5,
+        "unused",
+    )
     for method, version in (("knn-c", None), ("blend", None), ("blend", 1)):
         check_answer(lab, session, method, version)
 
     version = lab.versions(lab.sessions(), session.id).get(1)
-    student = load(lab.fits.folder(lab.students(lab.sessions(), session.id).of(version.fit_key).key))
+    student = load(
+        lab.fits.folder(lab.students(lab.sessions(), session.id).with_key(version.student_key).key)
+    )
     expected = json.loads((STORED / "student_answer.json").read_text())
     assert student.predict_proba([session.queries[0].row])[0] == pytest.approx(expected, abs=1e-3)
     assert version.max_error == 0.1

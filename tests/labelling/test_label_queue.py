@@ -13,9 +13,11 @@ from fewshot_core.store.records import Session
 
 from ..support.app import wait_for
 from ..support.messages import messages
+from ..support.sessions import ids_of, renamed_class
 
 TRUTH = dict(messages(200))
 ROWS = [Row.of({"text": text, "ticket": f"T{n}"}) for n, text in enumerate(TRUTH)]
+BILLING, SHIPPING = 1, 2  # the ids of the classes
 
 
 def labelled(rows):
@@ -23,7 +25,7 @@ def labelled(rows):
 
 
 def queue_of(lab, rows, **setup):
-    experiment = pool.with_texts(Experiment(methods=(), **setup), rows)
+    experiment = pool.with_texts(Experiment.of(methods=(), **setup), rows)
     queue = LabelQueue(lab, Workspace(lab, lab.sessions(), Session("Pool", experiment)))
     queue.workspace.edit(lambda e: classes.name_classes(e, "billing, Billing , shipping,"))
     return queue
@@ -33,17 +35,20 @@ def reopened(lab):
     return LabelQueue(lab, Workspace(lab, lab.sessions(), lab.sessions().get(1)))
 
 
+def keys(queue):
+    return {each.key: each.name for each in queue.workspace.experiment.class_list}
+
+
 def key_in(queue, labels=None):
     offer = wait_for(queue.offers)[0]
-    queue.label(
-        offer.example.id, [TRUTH[offer.example.row.text]] if labels is None else labels, offer.is_random
-    )
+    names = [TRUTH[offer.example.row.text]] if labels is None else labels
+    queue.label(offer.example.id, ids_of(queue.workspace.experiment, *names), offer.is_random)
     return offer
 
 
 def test_answers_are_saved_at_once_with_their_origins_and_can_be_taken_back(lab, tmp_path):
     queue, sessions = queue_of(lab, ROWS[:60]), lab.sessions()
-    assert queue.classes == ["billing", "shipping"]
+    assert keys(queue) == {"1": "billing", "2": "shipping"}
     offered = [key_in(queue) for _ in range(20)]
     stored = sessions.get(1).experiment
     assert [e.origin for e in (*stored.train, *stored.test)] == [Origin.CHOSEN] * 16 + [Origin.RANDOM] * 4
@@ -63,8 +68,8 @@ def test_answers_are_saved_at_once_with_their_origins_and_can_be_taken_back(lab,
         (o.example, o.is_random) for o in (offered[-1], skipped, strange)
     ]
     assert len(sessions.get(1).experiment.waiting) == 41
-    with pytest.raises(InputError, match="Add it first"):
-        key_in(queue, ["biling"])
+    with pytest.raises(InputError, match="removed or merged"):
+        queue.label(wait_for(queue.offers)[0].example.id, [99], False)
     with pytest.raises(InputError, match="one label here"):
         key_in(queue, ["billing", "shipping"])
 
@@ -72,10 +77,10 @@ def test_answers_are_saved_at_once_with_their_origins_and_can_be_taken_back(lab,
 def test_a_queue_that_never_offered_a_text_takes_its_answer_once_and_takes_it_back(lab):
     offer = next(offer for offer in wait_for(queue_of(lab, ROWS[:30]).offers) if offer.is_random)
     for _ in range(2):
-        reopened(lab).label(offer.example.id, ["billing"], True)
+        reopened(lab).label(offer.example.id, [BILLING], True)
     assert [(e.id, e.origin) for e in lab.sessions().get(1).experiment.test] == [(offer.example.id, "random")]
     with pytest.raises(InputError, match="labelled meanwhile"):
-        reopened(lab).label(offer.example.id, ["shipping"], True)
+        reopened(lab).label(offer.example.id, [SHIPPING], True)
     (queue := reopened(lab)).take_back([offer.example.id])
     assert (queue.offers()[0].example, queue.offers()[0].is_random) == (offer.example, True)
     assert len(lab.sessions().get(1).experiment.waiting) == 30
@@ -85,9 +90,11 @@ def test_keys_keep_their_classes_through_a_restart_and_a_rename(lab):
     queue = queue_of(lab, ROWS[:30])
     queue.workspace.edit(lambda e: classes.name_classes(e, "unused, another"))
     key_in(queue, ["shipping"])
-    queue.workspace.edit(lambda e: row_table.rename_class(e, "shipping", "delivery"))
-    queue.workspace.edit(lambda e: row_table.rename_class(e, "unused", "spare"))
-    assert reopened(lab).classes == queue.classes == ["billing", "delivery", "spare", "another"]
+    queue.workspace.edit(lambda e: renamed_class(e, "shipping", "delivery"))
+    queue.workspace.edit(lambda e: renamed_class(e, "unused", "spare"))
+    assert (
+        keys(reopened(lab)) == keys(queue) == {"1": "billing", "2": "delivery", "3": "spare", "4": "another"}
+    )
 
 
 def test_a_named_group_is_taken_back_whole(lab):
@@ -103,7 +110,7 @@ def test_no_text_is_both_an_example_and_a_test_however_often_it_is_repeated(lab)
     spellings = [Row.of(spell(text)) for text in list(TRUTH)[:12] for spell in (str, str.upper, str.title)]
     queue = queue_of(lab, spellings)
     while offers := wait_for(lambda: queue.offers() or queue.status.state == "pending") and queue.offers():
-        queue.label(offers[0].example.id, ["billing"], offers[0].is_random)
+        queue.label(offers[0].example.id, [BILLING], offers[0].is_random)
     learned, tested = pool.texts_in_use(experiment := queue.workspace.experiment)
     assert (len(learned | tested), learned & tested) == (12, set())
     assert len(experiment.train) == len(learned)
@@ -142,7 +149,7 @@ def right_guesses(offers):
 
 def test_a_batch_has_guesses_and_says_when_more_labels_gained_nothing():
     def batch(train):
-        experiment = pool.with_texts(Experiment(train, labelled(ROWS[100:160])), ROWS[160:])
+        experiment = pool.with_texts(Experiment.of(train, labelled(ROWS[100:160])), ROWS[160:])
         return next_batch(experiment, experiment.waiting, 1)
 
     right = labelled(ROWS[:100])
@@ -171,4 +178,15 @@ def test_texts_that_fit_no_class_form_a_group_with_its_words_and_become_a_class(
     assert set(group.words) == {"forgotten", "password", "locked", "login"}
     queue.name_group([example.id for example in group.typical], "login")
     assert {e.row for e in queue.workspace.experiment.train if e.label == "login"} < set(logins)
-    assert (queue.classes[-1], group in queue.missed) == ("login", False)
+    assert (keys(queue)["3"], group in queue.missed) == ("login", False)
+
+
+def test_a_large_missing_class_is_one_group_and_two_subjects_are_two(lab, monkeypatch):
+    monkeypatch.setenv("FEWSHOT_SENTENCE_MODEL", "none")
+    subjects = ("forgotten password locked login", "newsletter unsubscribe emails spam")
+    extras = ("again today", "still waiting", "very annoying")
+    strays = [Row.of(f"{subject} {extras[n % 3]} {n}") for subject in subjects for n in range(30)]
+    queue = queue_of(lab, ROWS[20:] + strays, train=labelled(ROWS[:20]))
+    wait_for(queue.offers)
+    openings = [group.typical[0].row.text.split()[0] for group in queue.missed]
+    assert (openings.count("forgotten"), openings.count("newsletter")) == (1, 1)

@@ -5,7 +5,6 @@ No text or label that the user gave disappears unless they deleted it, and none 
 
 import json
 import tempfile
-from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -20,7 +19,7 @@ from hypothesis.stateful import (
 )
 
 from fewshot_core.app import versions
-from fewshot_core.app.bringing import Source, bring
+from fewshot_core.app.bringing import IncomingFile, bring
 from fewshot_core.app.lab import Lab
 from fewshot_core.app.policy import Policy
 from fewshot_core.app.session.label_queue import LabelQueue
@@ -33,6 +32,7 @@ from fewshot_core.store.records import Session
 from fewshot_core.store.sessions import STORED_UNDO_STEPS
 
 from ..support.app import settled
+from ..support.sessions import ids_of, renamed_class
 
 PLACES = st.integers(0, 99)
 FORMATS = st.sampled_from([".csv", ".tsv", ".xlsx", ".jsonl"])
@@ -45,8 +45,12 @@ def file_of(suffix, table):
     return table_bytes(f"file{suffix}", table)
 
 
+def unpinned(experiment):
+    return experiment.with_setup(model=None, revision=None, model_is_default=False)
+
+
 def labels_by_text(experiment):
-    examples = [line.example for line in row_table.lines(experiment)]
+    examples = [line.example for line in experiment.table]
     found = {example.row.text: example.labels for example in examples}
     assert len(found) == len(examples), "a text was doubled"
     return found
@@ -63,7 +67,7 @@ class User(RuleBasedStateMachine):
         self.elsewhere = {}  # the same, for every other session
         self.earlier, self.files, self.versions = [], [], []
         self.looked_over = set()  # tests that were there when another was moved
-        self.open(Session("Mine", Experiment(methods=("majority",))))
+        self.open(Session("Mine", Experiment.of(methods=("majority",))))
         self.add_a_file("examples", ".csv", FIXED)
         self.add_a_file("pile", ".csv", 6)
         self.earlier.clear()
@@ -94,9 +98,7 @@ class User(RuleBasedStateMachine):
         self.given.update(changes)
         for text in deleted:
             del self.given[text]
-        if replace(self.workspace.experiment, model=None, revision=None, model_is_default=False) != replace(
-            before, model=None, revision=None, model_is_default=False
-        ):
+        if unpinned(self.workspace.experiment) != unpinned(before):
             self.earlier.append(model)
 
     def edit(self, change, changes=(), deleted=()):
@@ -108,14 +110,14 @@ class User(RuleBasedStateMachine):
 
     @property
     def classes(self):
-        return list(self.workspace.experiment.named_classes) or ["glad", "sad"]
+        return list(self.workspace.experiment.class_names) or ["glad", "sad"]
 
     def one_of(self, examples, place):
         free = [example for example in examples if example.id > FIXED]
         return free[place % len(free)] if free else None
 
     def any_row(self, place):
-        return self.one_of([line.example for line in row_table.lines(self.workspace.experiment)], place)
+        return self.one_of([line.example for line in self.workspace.experiment.table], place)
 
     def take(self, source, rows):
         changes = {text: labels for text, labels in rows.items() if self.given.get(text) is None}
@@ -131,7 +133,7 @@ class User(RuleBasedStateMachine):
         }
         table = [["text", "label"], *([text, *(labels or [""])] for text, labels in rows.items())]
         table = [row[:1] for row in table] if kind == "pile" else table
-        self.files.append((Source(file_of(suffix, table), f"file{suffix}", kind), rows))
+        self.files.append((IncomingFile(file_of(suffix, table), f"file{suffix}", kind), rows))
         self.take(*self.files[-1])
 
     @rule(place=PLACES)
@@ -143,7 +145,7 @@ class User(RuleBasedStateMachine):
         row, label = self.any_row(place), self.classes[place % 2]
         texts = [self.fresh("A corrected message with the number "), *([row.row.text] if row else [])]
         table = [["text", "prediction", "correction"], *([text, self.classes[0], label] for text in texts)]
-        source = Source(file_of(suffix, table), f"back{suffix}", "corrections")
+        source = IncomingFile(file_of(suffix, table), f"back{suffix}", "corrections")
         self.edit(bring(self.workspace.experiment, source).change, dict.fromkeys(texts, (label,)))
 
     @rule()
@@ -155,7 +157,10 @@ class User(RuleBasedStateMachine):
         experiment = self.workspace.experiment
         if example := self.one_of(experiment.waiting, place):
             labels = tuple(sorted(self.classes[: count if experiment.is_multi_label else min(count, 1)]))
-            self.act(lambda: self.queue.label(example.id, labels, is_random), {example.row.text: labels})
+            self.act(
+                lambda: self.queue.label(example.id, ids_of(experiment, *labels), is_random),
+                {example.row.text: labels},
+            )
 
     @rule(place=PLACES)
     def take_a_label_back(self, place):
@@ -188,7 +193,7 @@ class User(RuleBasedStateMachine):
             for text, labels in self.given.items()
             if labels
         }
-        self.edit(lambda e: row_table.rename_class(e, old, new), renamed)
+        self.edit(lambda e: renamed_class(e, old, new), renamed)
 
     @precondition(lambda self: self.earlier)
     @rule()
@@ -291,11 +296,11 @@ def test_the_rare_steps_in_a_row():
 
 
 def test_it_notices_tests_that_replace_the_earlier_ones(monkeypatch):
-    add = adding.with_rows
+    add = adding.with_lines_of
 
-    def replacing(experiment, rows, split):
-        return add(replace(experiment, test=()) if split == "test" else experiment, rows, split)
+    def replacing(experiment, lines):
+        return add(experiment.with_examples(test=()) if lines[0].split == "test" else experiment, lines)
 
-    monkeypatch.setattr(adding, "with_rows", replacing)
+    monkeypatch.setattr(adding, "with_lines_of", replacing)
     with pytest.raises(AssertionError, match="number"):
         follow(("add_a_file", "test", ".csv", 2), ("add_a_file", "test", ".csv", 2))

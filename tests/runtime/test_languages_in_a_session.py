@@ -1,7 +1,5 @@
 """A session is tied to its model from the start, and still follows its texts' language."""
 
-from dataclasses import replace
-
 import pytest
 
 from fewshot_core.app.policy import Policy
@@ -24,12 +22,12 @@ IN_SPANISH = tuple(examples(SPANISH, ["positive"] * 3 + ["negative"] * 3))
 def workspace(lab, named_models, monkeypatch):  # noqa: F811
     monkeypatch.setattr("fewshot_core.app.lab.load_backbone", named_models)
     lab.policy = Policy()
-    experiment = Experiment(IN_ENGLISH, methods=("pv-zero",)).with_default_prompt()
+    experiment = Experiment.of(IN_ENGLISH, methods=("pv-zero",)).with_default_prompt()
     return Workspace(lab, lab.sessions(), Session("Reviews", experiment))
 
 
-def chosen(workspace, **changes):
-    workspace.edit(lambda e: replace(e, **changes))
+def chosen(workspace, train=None, **changes):
+    workspace.edit(lambda e: e.with_examples(train).with_setup(**changes))
     settled(workspace)
     return workspace.experiment.model, workspace.experiment.templates[0]
 
@@ -40,10 +38,10 @@ def test_the_default_model_and_prompt_follow_the_examples_there_and_back(workspa
     assert any("in Spanish" in note for note in cards(settled(workspace))["pv-zero"].notes)
     workspace.sync()
     stored = workspace.autosave.sessions.get(workspace.autosave.id).experiment
-    assert (stored.model, stored.model_is_default) == (MULTILINGUAL_MODEL, True)
+    assert (stored.model, stored.setup.model_is_default) == (MULTILINGUAL_MODEL, True)
     workspace.undo()
     assert chosen(workspace) == (ENGLISH_MODEL, "{text} It was {mask}.")
-    assert workspace.experiment.own_templates == ()
+    assert workspace.experiment.setup.own_templates == ()
 
 
 def test_what_the_user_chose_stays(workspace):
@@ -66,7 +64,7 @@ def test_a_host_switches_only_to_a_model_that_it_allows(monkeypatch, variables, 
     for name in ("FEWSHOT_MODEL", "FEWSHOT_MODELS"):
         monkeypatch.setenv(name, variables.get(name, ""))
     policy = Policy.for_host("192.0.2.1")
-    assert policy.wanted_model(Experiment(IN_SPANISH)) == (expected, None)
+    assert policy.wanted_model(Experiment.of(IN_SPANISH)) == (expected, None)
     policy.check_model(expected, ENGLISH_MODEL)
 
 

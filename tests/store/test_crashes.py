@@ -30,7 +30,7 @@ KILLS = 50
 
 def version_of(number):
     """Every example names its version, so that a half-written one would show."""
-    return Experiment(tuple(Example(Row.of(f"text {n}"), str(number)) for n in range(200)), seed=number)
+    return Experiment.of(tuple(Example(Row.of(f"text {n}"), str(number)) for n in range(200)), seed=number)
 
 
 def fit_of(number):
@@ -110,6 +110,6 @@ def test_a_full_disk_is_explained_and_spoils_nothing(database, monkeypatch):
     monkeypatch.setattr(sqlite3, "connect", with_no_room)
     with pytest.raises(StoreError, match="full disk"):
         sessions.save(
-            sessions.get(1), Session("Large", replace(version_of(1), test=version_of(1).train * 20))
+            sessions.get(1), Session("Large", version_of(1).with_examples(test=version_of(1).train * 20))
         )
     assert sessions.get(1).experiment == version_of(0)

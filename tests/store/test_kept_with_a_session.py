@@ -3,42 +3,48 @@
 import io
 import shutil
 import zipfile
-from dataclasses import fields, replace
+from dataclasses import replace
 
 import pytest
 
 from fewshot_core.app.session.state import State
 from fewshot_core.core.errors import StoreError
-from fewshot_core.core.rows import Example, Line, Origin, Row
+from fewshot_core.core.rows import Example, Origin, Row
+from fewshot_core.core.spreadsheet import table_bytes
 from fewshot_core.evaluation.experiment import Experiment
 from fewshot_core.evaluation.scoring import fit_on
 from fewshot_core.labelling import row_table, used_up
+from fewshot_core.labelling.classes import with_codebook
+from fewshot_core.labelling.sources import choose_column
 from fewshot_core.methods.saving import TENSORS
-from fewshot_core.readers import read_examples
+from fewshot_core.readers import Columns, read_examples
 from fewshot_core.readers.codebook import read_codebook
 from fewshot_core.store import archive
 from fewshot_core.store.database import Database
 from fewshot_core.store.receipts import Receipt, applying
 from fewshot_core.store.records import Session
-from fewshot_core.store.schema import Setup
 from fewshot_core.store.sessions import STORED_UNDO_STEPS, NoSuchSession
 
+from ..support.sessions import renamed_class, with_file
+
 SMALL = row_table.add_rows(
-    Experiment(methods=("majority",)), "train", [Example(Row.of(f"text {n}"), "ab"[n % 2]) for n in range(4)]
+    Experiment.of(methods=("majority",)),
+    "train",
+    [Example(Row.of(f"text {n}"), "ab"[n % 2]) for n in range(4)],
 )
-WHOLE = replace(
-    SMALL,
-    train=(*SMALL.train, Example(Row.of("both"), ["a", "b"], 5, Origin.MOVED), Example(Row.of("no"), (), 6)),
-    test=tuple(Example(Row.of(origin), "a", 7 + n, origin) for n, origin in enumerate(Origin)),
-    unfinished=(Line("train", Example(Row.of("waiting"), None, 30)),),
+WHOLE = Experiment.of(
+    (*SMALL.train, Example(Row.of("both"), ["a", "b"], 5, Origin.MOVED), Example(Row.of("no"), (), 6)),
+    [Example(Row.of(origin), "a", 7 + n, origin) for n, origin in enumerate(Origin)],
+    unlabelled=[Row.of("waiting")],
+    methods=("majority",),
     is_multi_label=True,
     descriptions={"c": "The third"},
-    named_classes=("b", "unused", "a", "c"),
     max_error=0.07,
     wanted_tests=1,
     model_is_default=True,
-    last_id=30,
-)
+    chosen_method="majority",
+    non_answers={"none": True},
+).with_classes(["unused"])
 
 
 def release(lab, experiment, session_id=1):
@@ -57,25 +63,45 @@ def imported(lab, path, session_id=1):
     return lab.import_session(lab.sessions(), path), notices
 
 
-def test_every_field_of_an_experiment_is_stored():
-    assert {field.name for field in fields(Experiment)} == {
-        *Setup.model_fields,
-        "train",
-        "test",
-        "unfinished",
-    }
+def test_a_source_comes_back_with_its_file_and_choices_and_goes_with_an_undo(lab, tmp_path):
+    sessions = lab.sessions("owner")
+    state = State(lab, sessions, Session("Mine", SMALL))
+    content = table_bytes(
+        "file.xlsx", [["subject", "body"], ["Hello there", "A longer text, which is not it"]]
+    )
+    state.edit(lambda e: with_file(e, content, "pile", "file.xlsx", columns=Columns("subject")), "a file")
+    copy = imported(lab, tmp_path / "export.zip")[0]
+    for number in (1, copy, sessions.duplicate(1)):
+        experiment = lab.sessions().get(number).experiment
+        (source,) = experiment.sources
+        assert (source.content, source.columns.text, source.name) == (content, "subject", "file.xlsx")
+        assert experiment.lines_of(source.id)["Texts", 2].example.row.text == "Hello there"
+    assert (sessions.sharing_source(content), lab.sessions("stranger").sharing_source(content)) == (
+        [1, 3],
+        [],
+    )
+    assert [(item.title, item.files) for item in lab.sessions().listing()][1:] == [
+        ("Mine (no. 2)", ["file.xlsx"]),
+        ("Mine (no. 1)", ["file.xlsx"]),
+    ]
+
+    state.edit(lambda e: choose_column(e, source.id, "text", "body"), "a column")
+    assert State(lab, sessions, sessions.get(1)).undo()
+    assert sessions.get(1).experiment.sources == (source,)
+    assert State(lab, sessions, sessions.get(1)).undo()
+    assert sessions.sharing_source(content) == [3]
 
 
 def test_labels_origins_and_the_codebook_come_back_from_the_database_and_an_export(lab, tmp_path):
     sessions = lab.sessions()
     sessions.create(Session("Whole", WHOLE))
     again = sessions.get(imported(lab, tmp_path / "export.zip")[0]).experiment
-    assert sessions.get(1).experiment == replace(again, namespace="") == WHOLE
+    assert sessions.get(1).experiment == again.with_setup(namespace="") == WHOLE
     assert sessions.listing()[0].classes == 3
 
 
 def test_the_download_of_rows_has_the_codebook_and_says_which_tests_are_used_up():
-    whole = replace(WHOLE, descriptions={"b": "=The second", "c": "The third"})
+    whole = with_codebook(WHOLE, {"b": "=The second"})
     with zipfile.ZipFile(io.BytesIO(archive.pack_examples(whole))) as zipped:
         train, test = (read_examples(zipped.read(name)).examples for name in ("train.csv", "test.csv"))
         assert read_codebook(zipped.read("classes.csv")).descriptions == whole.descriptions
@@ -87,19 +113,22 @@ def test_the_download_of_rows_has_the_codebook_and_says_which_tests_are_used_up(
 def test_a_copy_has_the_versions_with_their_rates_and_students(lab, tmp_path, way):
     sessions = lab.sessions()
     sessions.create(Session("Mine", SMALL))
-    first = release(lab, replace(SMALL, max_error=0.1))
+    first = release(lab, SMALL.with_setup(max_error=0.1))
     students = lab.students(sessions, 1)
-    students.keep("majority", first, {"model.onnx": b"first", "labels.json": b"[]"}, 1.0)
-    students.keep("majority", "f" * 48, {"model.onnx": b"of no version"}, 1.0)
-    second = release(lab, replace(SMALL, seed=1, max_error=0.2))
-    students.keep("majority", second, {"model.onnx": b"second"}, 1.0)
+    kept = students.keep("majority", first, {"model.onnx": b"first", "labels.json": b"[]"}, 1.0)
+    lab.versions(sessions, 1).attach_student(1, kept.key)
+    retrained = students.keep("majority", first, {"model.onnx": b"of no version"}, 1.0)
+    lab.versions(sessions, 1).attach_student(1, retrained.key)
+    second = release(lab, SMALL.with_setup(seed=1, max_error=0.2))
+    kept = students.keep("majority", second, {"model.onnx": b"second"}, 1.0)
+    lab.versions(sessions, 1).attach_student(2, kept.key)
     assert [student.teacher_key for student in students.all()] == [first, second]
 
     copy = sessions.duplicate(1) if way == "duplicate" else imported(lab, tmp_path / "export.zip")[0]
     sessions.delete(1)
     versions, students = lab.versions(sessions, copy), lab.students(sessions, copy)
     assert [(v.number, v.max_error) for v in versions.all()] == [(1, 0.1), (2, 0.2)]
-    assert [students.files(students.of(v.fit_key))["model.onnx"] for v in versions.all()] == [
+    assert [students.files(students.with_key(v.student_key))["model.onnx"] for v in versions.all()] == [
         b"first",
         b"second",
     ]
@@ -114,7 +143,7 @@ def test_a_copy_has_the_versions_with_their_rates_and_students(lab, tmp_path, wa
 @pytest.mark.parametrize("damage", [shutil.rmtree, lambda folder: (folder / TENSORS).write_bytes(b"broken")])
 def test_a_damaged_version_costs_an_export_only_its_fitted_files(lab, tmp_path, damage):
     lab.sessions().create(Session("Mine", SMALL))
-    keys = [release(lab, replace(SMALL, seed=seed)) for seed in range(3)]
+    keys = [release(lab, SMALL.with_setup(seed=seed)) for seed in range(3)]
     damage(lab.fits.folder(keys[1]))
     copy, (notice,) = imported(lab, tmp_path / "export.zip")
     versions = lab.versions(lab.sessions(), copy)
@@ -127,8 +156,10 @@ def test_an_export_far_over_the_unpacking_limit_is_imported_but_a_bomb_is_not(la
     monkeypatch.setattr(archive, "MAX_GROWTH_BYTES", 50_000)
     lab.sessions().create(Session("Mine", SMALL))
     for seed in range(6):
-        key = release(lab, replace(SMALL, seed=seed))
-        lab.students(lab.sessions(), 1).keep("majority", key, {"model.onnx": bytes(40_000 * seed + 1)}, 1.0)
+        key = release(lab, SMALL.with_setup(seed=seed))
+        files = {"model.onnx": bytes(40_000 * seed + 1)}
+        student = lab.students(lab.sessions(), 1).keep("majority", key, files, 1.0)
+        lab.versions(lab.sessions(), 1).attach_student(seed + 1, student.key)
     copy, _ = imported(lab, path := tmp_path / "export.zip")
     students = lab.students(lab.sessions(), copy)
     assert students.files(students.latest()) == {"model.onnx": bytes(200_001)}
@@ -152,7 +183,7 @@ def test_a_receipt_is_stored_with_its_edit_or_not_at_all(lab, monkeypatch):
     sessions = lab.sessions("owner")
     state = State(lab, sessions, Session("Mine", SMALL))
     with applying("tab", 5):
-        state.edit(lambda e: replace(e, seed=1), "a seed")
+        state.edit(lambda e: e.with_setup(seed=1), "a seed")
     assert (sessions.receipt("tab"), lab.sessions("stranger").receipt("tab")) == (Receipt(5, 1, 1), None)
 
     def refuse(*_):
@@ -160,7 +191,7 @@ def test_a_receipt_is_stored_with_its_edit_or_not_at_all(lab, monkeypatch):
 
     with monkeypatch.context() as failing, applying("tab", 6):
         failing.setattr(Database, "check_room", refuse)  # the last step of the transaction
-        state.edit(lambda e: replace(e, seed=2), "a seed")
+        state.edit(lambda e: e.with_setup(seed=2), "a seed")
     assert (sessions.receipt("tab").number, sessions.get(1).experiment.seed) == (5, 1)
     state.autosave.flush()
     assert (sessions.receipt("tab").number, sessions.get(1).experiment.seed) == (6, 2)
@@ -175,10 +206,10 @@ def test_the_latest_edits_can_be_undone_after_a_restart(lab):
     edits = [
         lambda e: row_table.add_rows(e, "test", [Example(Row.of("new"), "a")]),
         lambda e: row_table.delete_rows(e, [1]),
-        lambda e: replace(states[0], last_id=e.last_id),  # as restoring a version does
-        lambda e: row_table.rename_class(e, "a", "z"),
+        lambda e: replace(states[0], last_ids=e.last_ids),  # as restoring a version does
+        lambda e: renamed_class(e, "a", "z"),
         lambda e: row_table.set_cell(e, 2, "label", "none of these"),
-        lambda e: row_table.rename_class(e, "z", "a"),
+        lambda e: renamed_class(e, "z", "a"),
     ]
     for edit in edits * 2:
         states.append(state.experiment)

@@ -11,6 +11,9 @@ import pytest
 from fewshot_core.app.lab import Lab
 from fewshot_core.core.rows import Origin, Row
 from fewshot_core.labelling import adding
+from fewshot_core.store.database import Database
+from fewshot_core.store.schema import Snapshot
+from fewshot_core.store.sessions import Sessions
 
 from .test_store import rewritten
 
@@ -50,3 +53,26 @@ def test_rows_get_labels_and_the_most_cautious_origin_and_fits_are_still_theirs(
 
     given_again = [example.labelled(example.labels, Origin.EXAMPLE) for example in experiment.test]
     assert [e.origin for e in adding.with_rows(experiment, given_again, "test").test] == [Origin.TEST] * 4
+
+
+@pytest.mark.parametrize("number", "123")
+def test_a_database_is_copied_aside_once_before_it_is_migrated(number, tmp_path):
+    def dump(path):
+        with closing(sqlite3.connect(path)) as connection:
+            return list(connection.iterdump())
+
+    path = shutil.copy(STORED.with_name(number) / "sessions.sqlite", tmp_path)
+    before = dump(path)
+    Database(tmp_path / "new.sqlite")
+    for _ in range(2):
+        sessions = Sessions(Database(Path(path)))
+    (copy,) = tmp_path.glob("*.before-*")
+    assert (copy.name, dump(copy)) == ("sessions.sqlite.before-format-4", before)
+    for item in sessions.listing():
+        session = sessions.get(item.id)
+        experiment = session.experiment
+        assert item.examples == len(experiment.train) > 0
+        assert Snapshot.of(experiment).experiment == experiment  # which checks every id and name
+        for step in session.steps:
+            ids = {each.name: each.id for each in step.earlier.class_list}
+            assert all(ids.get(each.name, each.id) == each.id for each in experiment.class_list)

@@ -6,7 +6,7 @@ from dataclasses import replace
 from fewshot_core.core.rows import Row
 from fewshot_core.evaluation.experiment import Experiment
 from fewshot_core.labelling import pool, row_table
-from fewshot_core.store.records import Session, parts_of
+from fewshot_core.store.records import Session
 from fewshot_core.store.rows import write_rows
 
 from ..support.messages import messages
@@ -30,12 +30,12 @@ def test_any_edit_of_the_rows_is_stored_as_it_was_made_and_one_label_writes_few(
         sessions.save(saved, wanted)
         saved = sessions.get(saved.id)
         assert saved.experiment == wanted.experiment
-        assert [x.example.id for x in row_table.lines(saved.experiment)] == [
-            x.example.id for x in row_table.lines(wanted.experiment)
+        assert [x.example.id for x in saved.experiment.table] == [
+            x.example.id for x in wanted.experiment.table
         ]
 
     before = pool.with_texts(Experiment(), ROWS)
     session_id = sessions.create(Session("Pool", before))
     with lab.database.writing() as db:
-        write_rows(db, session_id, parts_of(before), parts_of(pool.with_answer(before, 100, ["a"], False)))
-        assert db.conn.total_changes == 2
+        write_rows(db, session_id, before.table, pool.with_answer(before, 100, ["a"], False).table)
+        assert db.conn.total_changes == 1

@@ -26,7 +26,7 @@ def save(sessions, before, after, number=1):
 
 def test_any_text_comes_back_as_it_went_in(lab, experiment):
     texts = ["'); DROP TABLE sessions; --", '{"a": 1}', "007", "naïve 🙂\nsecond line"]
-    odd = replace(experiment, train=tuple(Example(Row.of({"text": t, "x y": t}), t) for t in texts))
+    odd = experiment.with_examples(train=tuple(Example(Row.of({"text": t, "x y": t}), t) for t in texts))
     sessions = lab.sessions()
     stored = sessions.get(sessions.create(Session(texts[0], odd)))
     assert (stored.name, stored.experiment) == (texts[0], odd)
@@ -36,7 +36,7 @@ def test_any_text_comes_back_as_it_went_in(lab, experiment):
     "attempt",
     [
         lambda sessions, _: sessions.get(1),
-        lambda sessions, experiment: save(sessions, experiment, replace(experiment, seed=9)),
+        lambda sessions, experiment: save(sessions, experiment, experiment.with_setup(seed=9)),
         lambda sessions, _: sessions.check(1, 0),
         lambda sessions, _: sessions.duplicate(1),
         lambda sessions, _: sessions.delete(1),
@@ -58,7 +58,7 @@ def test_a_visitor_cannot_reach_anothers_session(lab, experiment, attempt):
 def test_a_failed_write_changes_nothing(lab, experiment):
     sessions = lab.sessions()
     sessions.create(Session("Reviews", experiment))
-    unstorable = replace(experiment, seed=1, test=(Example(Row.of("text"), "a", id=2**70),))
+    unstorable = experiment.with_setup(seed=1).with_examples(test=[Example(Row.of("text"), "a", id=2**70)])
     with pytest.raises(OverflowError):
         save(sessions, experiment, unstorable)
     assert sessions.get(1).experiment == experiment
@@ -110,15 +110,15 @@ def test_a_database_that_cannot_be_used_is_explained_and_left_alone(database, ma
 
 def test_an_edit_outlives_a_locked_database(lab, database, experiment):
     sessions = Sessions(Database(database, busy_seconds=0.01))
-    workspace = Workspace(lab, sessions, Session("Reviews", replace(experiment, methods=())))
+    workspace = Workspace(lab, sessions, Session("Reviews", experiment.with_setup(methods=())))
     settled(workspace)
     with closing(sqlite3.connect(database)) as other_program:
         other_program.execute("BEGIN IMMEDIATE")
-        workspace.edit(lambda e: replace(e, train=e.train[:-1]))
+        workspace.edit(lambda e: e.with_examples(train=e.train[:-1]))
         view = workspace.view()
     assert not view.is_saved
     assert "locked by another program" in view.notice
-    workspace.edit(lambda e: replace(e, seed=4))
+    workspace.edit(lambda e: e.with_setup(seed=4))
     assert workspace.view().is_saved
     assert sessions.get(1).experiment.train == experiment.train[:-1]
 
@@ -137,7 +137,7 @@ def test_export_and_import_keep_everything(lab, workspace, exported, open_lab, t
     elsewhere = open_lab(tmp_path / "other.db")
     session = elsewhere.sessions().get(elsewhere.import_session(elsewhere.sessions(), exported))
     original, before = lab.sessions().get(1), workspace.view()
-    assert replace(session.experiment, namespace="") == original.experiment
+    assert session.experiment.with_setup(namespace="") == original.experiment
     assert (session.name, session.runs) == (original.name, original.runs)
     ((query,), (earlier,)) = session.queries, original.queries
     assert (query.row, query.created_at) == (earlier.row, earlier.created_at)
@@ -180,7 +180,9 @@ def test_bad_exports_are_refused(lab, exported, monkeypatch):
         return str(raised.value)
 
     assert "newer" in refusal(rewritten(exported, lambda d: d.update(format=archive.FORMAT + 1)))
-    assert "train" in refusal(rewritten(exported, lambda d: d.update(train=[{"label": 1}])))
+    assert "rows" in refusal(rewritten(exported, lambda d: d.update(rows=[{"label": 1}])))
+    assert "ids are repeated" in refusal(rewritten(exported, lambda d: d["rows"][1].update(id=1)))
+    assert "not listed" in refusal(rewritten(exported, lambda d: d["classes"].pop()))
     assert "unknown method" in refusal(
         rewritten(exported, lambda d: d["fits"].update({"../x": d["fits"]["icl"]}))
     )
@@ -209,12 +211,12 @@ def test_a_hosted_visitor_can_name_no_model_of_their_own(open_lab, exported, tmp
 def test_a_hosted_store_stops_growing_at_its_limit_and_a_deletion_makes_room(open_lab, experiment):
     lab = open_lab(max_stored_bytes=450_000)
     sessions = lab.sessions("visitor")
-    large = Session("Large", replace(experiment, test=experiment.test * 300))
+    large = Session("Large", experiment.with_examples(test=experiment.test * 300))
     first = sessions.create(large)
     with pytest.raises(StoreError, match="storage is full"):
         sessions.create(large)
     with pytest.raises(StoreError, match="storage is full"):
-        save(sessions, large.experiment, replace(experiment, test=experiment.test * 900), first)
+        save(sessions, large.experiment, experiment.with_examples(test=experiment.test * 900), first)
     with pytest.raises(StoreError, match="storage is full"):
         lab.fits.add("abc", "majority", 0.0, {"tensors": bytes(300_000)}, kept=True)
     assert [sessions.get(row.id).experiment for row in sessions.listing()] == [large.experiment]

@@ -1,7 +1,6 @@
 import json
 import sys
 import time
-from dataclasses import replace
 
 import pytest
 
@@ -39,9 +38,8 @@ def lab(open_lab):
 def experiment(tiny_model):
     reviews = starters()["reviews"].experiment
     settings = {"consprompt": {"steps": 4, "sentence_model": tiny_model}}
-    return replace(
-        reviews, train=reviews.train[:10], test=reviews.test[:6], settings=settings, methods=DEFAULT_METHODS
-    )
+    few = reviews.with_examples(reviews.train[:10], reviews.test[:6])
+    return few.with_setup(settings=settings, methods=DEFAULT_METHODS)
 
 
 @pytest.fixture

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from ...core.deciding import LabelMode
 from ...core.errors import Field, InputError
 from ...core.keys import digest
 from ...core.lazy import cached_property
@@ -333,6 +334,10 @@ class Experiment:
     @property
     def is_multi_label(self) -> bool:
         return self.setup.is_multi_label
+
+    @property
+    def label_mode(self) -> LabelMode:
+        return LabelMode.of(self.is_multi_label)
 
     @property
     def max_error(self) -> float | None:
