@@ -35,7 +35,7 @@ def remember_models(cache: Path, model: str = BACKBONE) -> None:
     )
 
     def mask_states(prompts: Sequence[Prompt], cached: bool = False) -> np.ndarray:
-        keys = [f"{'+'.join(w.digest().hex() for w in p.windows)}:{p.context * cached}" for p in prompts]
+        keys = [f"{'+'.join(digest(w.tokens) for w in p.windows)}:{p.context * cached}" for p in prompts]
         asked.clear()
         asked.update((key, (prompt, cached)) for key, prompt in zip(keys, prompts, strict=True))
         return recall(keys).reshape(len(keys), 2, -1)

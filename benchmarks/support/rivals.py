@@ -1,4 +1,4 @@
-"""What Fewshot Lab's forward pass is measured against. Each gives label-word logits for the same prompts."""
+"""The other ways to run a model that ours is measured against. Each gives label-word logits."""
 
 import os
 import tempfile
@@ -20,6 +20,7 @@ _AXES = {"tokens": {0: "rows", 1: "length"}, "real": {0: "rows", 1: "length"}, "
 
 
 def padded_batches(prompts: Sequence[Prompt], size: int, padding: int) -> Iterator[tuple[torch.Tensor, ...]]:
+    """Yield each batch's tokens, attention mask and mask positions."""
     for start in range(0, len(prompts), size):
         batch = prompts[start : start + size]
         tokens = pad_sequence(
@@ -33,11 +34,13 @@ class PlainLoop:
 
     def __init__(self, model: str, device: str) -> None:
         folder = find_model(model).folder
-        self.model = transformers.AutoModelForMaskedLM.from_pretrained(folder, dtype=torch.float32).to(device)
+        load = transformers.AutoModelForMaskedLM.from_pretrained
+        self.model = load(folder, dtype=torch.float32, use_kernels=False).to(device)
 
     @torch.inference_mode()
     def logits(self, prompts: Sequence[Prompt], words: Tokens) -> np.ndarray:
-        device, rows = self.model.device, []
+        device = self.model.device
+        rows = []
         for tokens, real, masks in padded_batches(prompts, BATCH, self.model.config.pad_token_id):
             logits = self.model(input_ids=tokens.to(device), attention_mask=real.to(device)).logits
             rows.append(logits[range(len(masks)), masks][:, list(words)].cpu())
@@ -63,8 +66,10 @@ class Peer:
     """Another runtime, given every help: the head at the mask alone, and batches of like length."""
 
     def __init__(self, name: str, run: Run, source: Any) -> None:
-        self.name, self._run = name, run
-        self._decoder, self._padding = source.get_output_embeddings(), source.config.pad_token_id
+        self.name = name
+        self._run = run
+        self._decoder = source.get_output_embeddings()
+        self._padding = source.config.pad_token_id
 
     def logits(self, prompts: Sequence[Prompt], words: Tokens, batch: int) -> np.ndarray:
         order = sorted(range(len(prompts)), key=lambda index: len(prompts[index].tokens))
@@ -78,14 +83,14 @@ class Peer:
 
 
 def load_peers(model: str) -> list[Peer]:
-    """Both in 8 bits, each by its own way that needs no training: weights by channel, inputs as they come."""
+    """Return the model in ONNX Runtime and in OpenVINO, each quantised to 8 bits without training."""
     import nncf
     import onnxruntime
     import openvino
     from onnxruntime.quantization import quantize_dynamic
 
     source = transformers.AutoModelForMaskedLM.from_pretrained(
-        find_model(model).folder, dtype=torch.float32, attn_implementation="eager"
+        find_model(model).folder, dtype=torch.float32, attn_implementation="eager", use_kernels=False
     )
     prompts = [Prompt((0, 9, 9, 9, 2), 1), Prompt((0, 9, 2), 1)]
     sample = next(padded_batches(prompts, 2, source.config.pad_token_id))
