@@ -1,8 +1,9 @@
 """The base class of every method: scikit-learn's estimator contract, and ours inside it."""
 
 import warnings
-from collections.abc import Callable, Iterable, Mapping, Sequence, Set
+from collections.abc import Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass, field, replace
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import Any, ClassVar, Self, TypeVar, dataclass_transform
@@ -13,24 +14,24 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from ..core.deciding import DEFAULT_THRESHOLD, LabelMode, likeliest
-from ..core.errors import StoreError, Unsuited
+from ..core.errors import StoreError
 from ..core.given_labels import is_indicator_matrix, read_labels
 from ..core.inputs import Inputs, as_rows
 from ..core.predictions import as_predictions
 from ..core.progress import span
-from ..core.rows import Example, Row, count_labels
+from ..core.rows import Example, Row
 from ..core.soundness import check_answers
 from ..prompts.label_words import as_meant
 from ..runtime import bars_gradients
 from ..runtime.apart import where_gradients_work
 from ..runtime.owner import OWNER
-from .capabilities import LearnsFromDescriptions, LearnsFromPool, SeveralLabels, Tuned
+from .capabilities import SeveralLabels, Tuned
 from .cloze import Cloze
 from .contract import Cost, Description, Learned, Plan, Task, Tensors
 from .explanation import Explanation
 from .fit_checks import check_fit, check_learned, check_training
-from .inputs import are_codes, as_task, check_examples, with_descriptions
-from .passages import PassageRule
+from .inputs import are_codes, as_task, suited_to
+from .passages import Answer, PassageRule
 from .prompt_views import PromptViews
 from .saving import Saved
 from .settings import SEED
@@ -91,6 +92,10 @@ class Method(PromptViews, ClassifierMixin, BaseEstimator):
         """Return (rows, classes) probabilities. With one label a text, any positive multiple will do."""
         raise NotImplementedError
 
+    def passage_answer(self, rows: Sequence[Row]) -> np.ndarray:
+        """Return what `answer` does, for rows that are passages of longer texts with several labels."""
+        return self.answer(rows)
+
     def cost(self, plan: Plan) -> Cost:
         """Estimate the seconds that a fit, and then each answer, will take."""
         return Cost(0.0, plan.cloze.seconds_per_row(plan.rows) if plan.prompting else 0.0)
@@ -134,9 +139,10 @@ class Method(PromptViews, ClassifierMixin, BaseEstimator):
         """
         check_is_fitted(self)
         rows = as_rows(X)
+        answer = partial(self._in_chunks, self.answer)
         if self.passage_rule_:
-            return self.passage_rule_.strongest(rows, self._answer_in_chunks)
-        return self._answer_in_chunks(rows)
+            return self.passage_rule_.strongest(rows, answer, partial(self._in_chunks, self.passage_answer))
+        return answer(rows)
 
     def predict(self, X: Inputs) -> Any:
         """Return each text's likeliest class, or its several labels in the form that `fit` was given.
@@ -170,13 +176,21 @@ class Method(PromptViews, ClassifierMixin, BaseEstimator):
         with OWNER.section():
             return Explanation.of(self, self.predict_proba, self.class_names_, row)
 
+    def passage_rows(self, row: Row) -> list[Row]:
+        """Return the rows that are answered for `row`: itself, or with several labels its passages."""
+        return self.passage_rule_.split(row) if self.passage_rule_ else [row]
+
     def passages(self, row: Row) -> list[tuple[str, int, int]]:
         """Return the parts in which `row` is read, each as a field's name and a range of characters."""
         if self.passage_rule_ and len(spans := self.passage_rule_.spans(row.text)) > 1:
             return [("text", start, end) for start, end in spans]
         return self.plan_.passages(row)
 
-    def checked(self, answer: Callable[[Sequence[Row]], np.ndarray], rows: Sequence[Row]) -> np.ndarray:
+    def passage_probabilities(self, passages: Sequence[Row]) -> np.ndarray:
+        """Return the (passages, classes) probabilities that parts of one long text have within it."""
+        return self._in_chunks(self.passage_answer, passages)
+
+    def checked(self, answer: Answer, rows: Sequence[Row]) -> np.ndarray:
         """Return what `answer` gives for `rows` as probabilities, or raise `BrokenFit` if it is no number."""
         with OWNER.section():
             scores = np.asarray(answer(rows), float)
@@ -191,7 +205,7 @@ class Method(PromptViews, ClassifierMixin, BaseEstimator):
 
     def plan(self, task: Task) -> Plan:
         """Return what a fit on `task` would do. The method itself is left as it is."""
-        task = self._suited(task)
+        task = suited_to(self, task)
         given = self.get_params(deep=False)
         if given.get("label_words") is not None:
             given["label_words"] = as_meant(given["label_words"])
@@ -311,33 +325,14 @@ class Method(PromptViews, ClassifierMixin, BaseEstimator):
         if saved := self.__dict__.pop("saved_", None):
             self.restore(saved)
 
-    def _answer_in_chunks(self, rows: Sequence[Row]) -> np.ndarray:
-        size = _MOST_ROWS
-        if len(rows) > 1:
-            size = min(size, _MOST_PROMPTS // max(1, self.plan_.passes))
+    def _in_chunks(self, answer: Answer, rows: Sequence[Row]) -> np.ndarray:
+        size = min(_MOST_ROWS, max(1, _MOST_PROMPTS // max(1, self.plan_.passes)))
         probabilities = np.empty((len(rows), len(self.classes_)))
         for start in range(0, len(rows), size):
             end = min(start + size, len(rows))
             with span(start / len(rows), end / len(rows)):
-                probabilities[start:end] = self.checked(self.answer, rows[start:end])
+                probabilities[start:end] = self.checked(answer, rows[start:end])
         return probabilities
-
-    def _suited(self, task: Task) -> Task:
-        """Return `task` with this method's own descriptions, and without what it cannot learn from."""
-        title = self.description.title
-        learns_descriptions = isinstance(self, LearnsFromDescriptions)
-        if learns_descriptions and not task.descriptions:
-            task = with_descriptions(task, getattr(self, "descriptions", None))
-        check_examples(task.examples, task.descriptions)
-        if task.is_multi_label and not isinstance(self, SeveralLabels):
-            raise Unsuited(f"{title} gives each text one label, and these texts have several. Use Blend.")
-        if task.descriptions and not learns_descriptions:
-            shown = count_labels(task.examples)
-            if len(shown) < 2:
-                raise Unsuited(f"{title} needs examples of two classes. Label some texts, or use Blend.")
-            classes = tuple(name for name in task.classes if name in shown)
-            task = replace(task, classes=classes, descriptions={})
-        return task if isinstance(self, LearnsFromPool) else replace(task, pool=())
 
     def _unresolved_plan(self, task: Task, given: Mapping[str, Any]) -> Plan:
         settings = {**self.get_params(deep=False), **given}

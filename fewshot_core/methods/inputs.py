@@ -4,17 +4,21 @@ import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from itertools import compress, islice
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from sklearn.exceptions import DataConversionWarning
 
-from ..core.errors import InputError
+from ..core.errors import InputError, Unsuited
 from ..core.given_labels import COLLECTIONS, check_counts, indicator_marks, is_indicator_matrix
 from ..core.inputs import Inputs, as_rows
 from ..core.limits import MAX_CLASSES, MAX_EXAMPLES
 from ..core.rows import Example, Row, count_labels
+from .capabilities import LearnsFromDescriptions, LearnsFromPool, SeveralLabels
 from .contract import Task
+
+if TYPE_CHECKING:
+    from .base import Method
 
 _MANY_CLASSES = 10
 
@@ -48,6 +52,24 @@ def as_task(
     names = _names(classes, list(named))
     examples = tuple(Example(row, names[target]) for row, target in zip(rows, targets, strict=True))
     return Task(examples, names), classes
+
+
+def suited_to(method: "Method", task: Task) -> Task:
+    """Return `task` with the method's own descriptions, and without what the method cannot learn from."""
+    title = method.description.title
+    learns_descriptions = isinstance(method, LearnsFromDescriptions)
+    if learns_descriptions and not task.descriptions:
+        task = with_descriptions(task, getattr(method, "descriptions", None))
+    check_examples(task.examples, task.descriptions)
+    if task.is_multi_label and not isinstance(method, SeveralLabels):
+        raise Unsuited(f"{title} gives each text one label, and these texts have several. Use Blend.")
+    if task.descriptions and not learns_descriptions:
+        shown = count_labels(task.examples)
+        if len(shown) < 2:
+            raise Unsuited(f"{title} needs examples of two classes. Label some texts, or use Blend.")
+        classes = tuple(name for name in task.classes if name in shown)
+        task = replace(task, classes=classes, descriptions={})
+    return task if isinstance(method, LearnsFromPool) else replace(task, pool=())
 
 
 def with_descriptions(task: Task, descriptions: Any) -> Task:

@@ -7,11 +7,12 @@ import math
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import compress, pairwise
 from typing import Self
 
 import numpy as np
 
+from ..core.progress import span
 from ..core.rows import Row
 from .contract import Task, Tensors
 
@@ -24,6 +25,7 @@ _SHORTEST_SENTENCE = 6
 _SPACE = re.compile(r"\s+")
 
 Span = tuple[int, int]
+Answer = Callable[[Sequence[Row]], np.ndarray]
 
 
 @dataclass(frozen=True)
@@ -57,7 +59,7 @@ class PassageRule:
                 spans[-1] = (spans[-1][0], end)
             else:
                 spans.append((start, end))
-        return [piece for span in spans for piece in self._pieces(text, *span)]
+        return [piece for start, end in spans for piece in self._pieces(text, start, end)]
 
     def split(self, row: Row) -> list[Row]:
         """Return a row for each passage of the text. The other fields stay whole."""
@@ -66,19 +68,36 @@ class PassageRule:
         fields = row.as_dict()
         return [Row.of(fields | {"text": row.text[start:end].strip()}) for start, end in self.spans(row.text)]
 
-    def strongest(self, rows: Sequence[Row], answer: Callable[[Sequence[Row]], np.ndarray]) -> np.ndarray:
-        """Return (rows, labels): each label's highest probability among the passages of each row."""
-        by_row = [self.split(row) for row in rows]
-        probabilities = answer([passage for passages in by_row for passage in passages])
-        if len(probabilities) == len(rows):
-            return probabilities
+    def strongest(
+        self, rows: Sequence[Row], answer: Answer, passage_answer: Answer | None = None
+    ) -> np.ndarray:
+        """Return (rows, labels): each label's highest probability among the passages of each row.
+
+        `answer` is asked about the texts that stay whole, and `passage_answer`, if given, about passages.
+        """
+        is_long = np.array([len(row.text) > self.longest for row in rows], bool)
+        if not is_long.any():
+            return answer(rows)
+        by_row = [self.split(row) for row in compress(rows, is_long)]
+        passages = [passage for own in by_row for passage in own]
+        whole = list(compress(rows, ~is_long))
+        share = len(passages) / (len(passages) + len(whole))
+        with span(0.0, share):
+            of_passages = (passage_answer or answer)(passages)
+        probabilities = np.empty((len(rows), of_passages.shape[1]))
         starts = np.cumsum([0, *map(len, by_row[:-1])])
-        return np.maximum.reduceat(probabilities, starts, axis=0)
+        probabilities[is_long] = np.maximum.reduceat(of_passages, starts, axis=0)
+        if whole:
+            with span(share, 1.0):
+                probabilities[~is_long] = answer(whole)
+        return probabilities
 
     def _belong_together(self, text: str, passage: Span, end: int) -> bool:
         """Whether the sentence that follows `passage`, and stops at `end`, is joined to it."""
         start, middle = passage
-        is_fragment = len(text[start:middle].strip()) < _SHORTEST_SENTENCE
+        opening = text[start:middle].strip()
+        # A few Chinese characters can be a whole sentence.
+        is_fragment = len(opening) < _SHORTEST_SENTENCE and opening.isascii()
         return is_fragment or end - start <= self.usual
 
     def _pieces(self, text: str, start: int, end: int) -> list[Span]:

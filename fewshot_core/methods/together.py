@@ -65,7 +65,7 @@ def _read_prompts(methods: Sequence[Method], row: Row, first_set_only: bool) -> 
     checkpoint()
     prompts: dict[tuple[Backbone, bool], list[Prompt]] = defaultdict(list)
     for method in methods:
-        rows = method.passage_rule_.split(row) if method.passage_rule_ else [row]
+        rows = method.passage_rows(row)
         for cloze in method.frozen_reads():
             wanted = cloze.first_set if first_set_only and _answers_early(method) else cloze
             with suppress(InputError):  # the method's own reply will carry the error

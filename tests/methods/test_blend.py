@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from sklearn.kernel_ridge import KernelRidge
+from sklearn.linear_model import Ridge
 
 from fewshot_core import load
 from fewshot_core.evaluation.scoring import fit_on
@@ -206,3 +207,23 @@ def test_lambda_follows_the_development_data(tiny_model):
         for said in (by_neighbours, by_model)
     ]
     assert chosen[0] < 0.5 < chosen[1]
+
+
+def test_the_spelling_head_leaves_each_example_out_and_gives_a_rare_class_no_weights():
+    features, targets = clusters([5, 1, 4], 30, seed=0)
+    head, left_out = heads.spelling_head(features, targets)
+    assert head.keys is None
+    assert not head.weights[:, 1].any()
+    used = np.flatnonzero(targets != 1)
+    places, weights = unit(features - head.centre), balance(targets[used])
+
+    def without(i):
+        rows = used != i
+        ridge = Ridge(heads.SPELLING_RIDGE).fit(
+            places[used[rows]], np.eye(3)[targets[used[rows]]], weights[rows]
+        )
+        return ridge.predict(places[[i]])[0]
+
+    expected = np.array([without(i) for i in range(10)])
+    favour = np.average(expected[used], axis=0, weights=weights)
+    assert_allclose(left_out, level(expected - favour) * head.scale, atol=1e-4)

@@ -1,7 +1,7 @@
 """Fits and answers for Blend and Entailment, which differ only in their inputs."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import asdict, replace
 
 import numpy as np
 
@@ -13,10 +13,11 @@ from ..base import Method
 from ..capabilities import ChecksLabels, HasParts, HasSources, LearnsFromDescriptions, Part
 from ..contract import Learned, Plan, under
 from .copies import Distinct
-from .features import DESCRIPTIONS, Features, NamedFeatures
+from .features import DESCRIPTIONS, SENTENCE_VECTORS, Features, NamedFeatures
 from .heads import level
 from .one_label import OneLabelModel, learn_one_label
 from .pool import MIN_POOL, POOL, learn_pool, pool_part, pool_terms, sample_pool, with_mix, with_pool
+from .relevance import OFF_SUBJECT, Relevance
 from .several_labels import SeveralLabelModel, learn_several_labels
 from .tuned import SHARE, TUNED, TunedSource, learn_tuned
 
@@ -46,6 +47,9 @@ class Combination(HasSources, HasParts, ChecksLabels, LearnsFromDescriptions, Me
 
         if task.is_multi_label:
             tensors, left_out = learn_several_labels(inputs, distinct.marks, _texts(distinct.rows), pool)
+            has_passages = inputs and not task.is_pair
+            if has_passages and (relevance := Relevance.fit(inputs[SENTENCE_VECTORS].values, distinct.marks)):
+                tensors |= {f"relevance.{part}": value for part, value in asdict(relevance).items()}
         else:
             unseen = _unseen(plan, distinct.rows)
             tensors, left_out = learn_one_label(inputs, distinct.marks, unseen, bool(task.descriptions))
@@ -67,6 +71,8 @@ class Combination(HasSources, HasParts, ChecksLabels, LearnsFromDescriptions, Me
             self.learned_ = SeveralLabelModel(self.tensors_)
         else:
             self.learned_ = OneLabelModel(self.tensors_, len(self.classes_))
+        relevance = under(self.tensors_, "relevance")
+        self.relevance_ = Relevance(**relevance) if relevance else None
         tuned = under(self.tensors_, "tuned")
         self.tuned_ = TunedSource(self.plan_, tuned) if tuned else None
         self.trust_ = self.learned_.shares()
@@ -79,8 +85,15 @@ class Combination(HasSources, HasParts, ChecksLabels, LearnsFromDescriptions, Me
     def answer(self, rows: Sequence[Row]) -> np.ndarray:
         return self.label_mode_.probabilities(self._logits(self.features(self.plan_, rows), rows))
 
+    def passage_answer(self, rows: Sequence[Row]) -> np.ndarray:
+        inputs = self.features(self.plan_, rows)
+        logits = self._logits(inputs, rows)
+        if self.relevance_:
+            logits = logits + self.relevance_.logits(inputs[SENTENCE_VECTORS].values)
+        return self.label_mode_.probabilities(logits)
+
     def contributions(self, row: Row) -> dict[str, np.ndarray]:
-        passages = self.passage_rule_.split(row) if self.passage_rule_ else [row]
+        passages = self.passage_rows(row)
         with OWNER.section():
             inputs = self.features(self.plan_, passages)
             logits = self._logits(inputs, passages)
@@ -90,6 +103,9 @@ class Combination(HasSources, HasParts, ChecksLabels, LearnsFromDescriptions, Me
                 logits = level(logits)
                 terms = self._one_label_terms(self.learned_, inputs, row)
         terms[BASELINE] = logits - sum(terms.values())
+        if self.relevance_ and len(passages) > 1:
+            terms[OFF_SUBJECT] = self.relevance_.logits(inputs[SENTENCE_VECTORS].values)
+            logits = logits + terms[OFF_SUBJECT]
         strongest = logits.argmax(axis=0)  # each label is explained by the passage that decides it
         labels = np.arange(logits.shape[1])
         return {name: term[strongest, labels] for name, term in terms.items()}

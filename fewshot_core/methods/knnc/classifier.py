@@ -200,7 +200,7 @@ class KNNC(DemonstrationParameters, HasNeighbours, HasParts, AnswersEarly, Sever
 
     def neighbourhood(self, row: Row) -> Neighbourhood:
         found = find_neighbours(self.plan_, self.tensors_, self.calibrators_, row)
-        if self.passage_rule_ and len(self.passage_rule_.split(row)) > 1:
+        if len(self.passage_rows(row)) > 1:
             # With several labels the neighbours' vote is the answer, here that of the strongest passages.
             votes = {**found.votes, self.neighbour_counts_[-1]: self.predict_proba([row])[0]}
             return replace(found, votes=votes)
