@@ -1,8 +1,8 @@
 """Few-shot text classification with masked language models.
 
-The names in `__all__`, and the modules `examples` and `plugins`, are public. Each package imports only those
-before it in this list, which is also the order to read them in: core, readers, prompts, runtime, methods,
-evaluation, explain, labelling, deploy, benchmark, store, app and cli.
+The names in `__all__`, and the modules `examples`, `plots` and `plugins`, are public. Each package imports
+only those before it in this list, which is also the order to read them in: core, readers, prompts, runtime,
+methods, evaluation, explain, labelling, deploy, benchmark, store, plots, report, app and cli.
 """
 
 from importlib import import_module
@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 from .core.errors import FewshotError
 
 if TYPE_CHECKING:
+    from .app.comparing import compare
     from .deploy.classifier import HandOver, load
     from .deploy.evaluating import evaluate
     from .deploy.shares.counting import shares
@@ -34,6 +35,7 @@ __all__ = [
     "FewshotError",
     "HandOver",
     "PVZero",
+    "compare",
     "evaluate",
     "load",
     "shares",
@@ -51,6 +53,7 @@ _HOMES = {
     "load": ".deploy.classifier",
     "HandOver": ".deploy.classifier",
     "Distillation": ".deploy.student.distilling",
+    "compare": ".app.comparing",
     "evaluate": ".deploy.evaluating",
     "shares": ".deploy.shares.counting",
     "suggest": ".labelling.suggesting",
