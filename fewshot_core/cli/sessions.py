@@ -110,7 +110,7 @@ def export(
     with Output(target, holds_labels=True) as output, output.growing() as content:
         damaged = lab.write_export(lab.sessions(), session_id, content)
     warn(warnings := [*damaged, *output.notices])
-    sentence = f"Exported session {session_id} to {target}."
+    sentence = f"Exported session {session_id} to {target}, with the whole of each file that was added to it."
     _report(as_json, session_id, sentence, file=str(target), warnings=warnings)
 
 

@@ -12,7 +12,7 @@ from ..core.outputs import Output
 from ..readers import Columns
 from ..readers.formats.dispatch import load_bytes
 from ..readers.table import Table
-from .options import AsJson, BlankLabels, LabelColumn, MultiLabel, TextBColumn, TextColumn
+from .options import AsJson, BlankLabels, LabelColumn, MultiLabel, Sheet, TextBColumn, TextColumn
 from .output import plain, print_json, say, warn, watch
 
 
@@ -37,6 +37,7 @@ def suggest(
     label_column: LabelColumn = None,
     multi_label: MultiLabel = None,
     blank_labels: BlankLabels = None,
+    sheet_name: Sheet = None,
     as_json: AsJson = False,
 ) -> None:
     """Offer the texts most worth labelling, with an empty column for their labels."""
@@ -51,7 +52,7 @@ def suggest(
     with Output(output) if output else nullcontext() as target:
         columns = Columns(text_column, text_b_column, label_column, multi_label, blank_labels)
         loaded = experiment_from_files(train, columns=columns)
-        wishes = Columns(text_column, text_b_column)
+        wishes = Columns(text_column, text_b_column, sheet=sheet_name)
         texts = read_unlabelled(loaded.experiment, IncomingFile(load_bytes(pool), pool.name, columns=wishes))
         for summary in (*loaded.summaries, f"{pool.name}: {texts.summary}"):
             say(summary)
