@@ -6,14 +6,15 @@ from dataclasses import dataclass
 from ...core.rows import Row
 from ...evaluation.scoring import Fit
 from ...methods.capabilities import HasNeighbours, Neighbourhood
+from ...methods.together import Reply, answer_together
 from ...runtime.owner import OWNER, Priority
 from ..jobs import Holdings, Job
-from .query import answer
+from .query import answer_from
 from .view import Answer
 
 
-@dataclass(frozen=True, eq=False)
-class Answerer:
+@dataclass(frozen=True)
+class FittedCard:
     """A fitted method that is to answer, under the name of its card."""
 
     name: str
@@ -40,25 +41,34 @@ class LiveAnswers:
         answered_by, found = self._neighbourhoods.get(name, ("", None))
         return found if answered_by == fit_key else None
 
-    def advance(self, query: Row, answerers: list[Answerer]) -> bool:
+    def advance(self, query: Row, cards: list[FittedCard]) -> bool:
         """Start answering `query` unless that is under way, and return whether every answer is final."""
-        key = ("answer", id(self), query, *((each.name, each.fit_key) for each in answerers))
-        self.job = self._jobs.want(key, lambda job: self._answer(job, query, answerers), Priority.LIVE)
+        key = ("answer", id(self), query, *((each.name, each.fit_key) for each in cards))
+        self.job = self._jobs.want(key, lambda job: self._answer(job, query, cards), Priority.LIVE)
         return self.job.state == "done"
 
-    def _answer(self, job: Job, query: Row, answerers: list[Answerer]) -> None:
+    def _answer(self, job: Job, query: Row, cards: list[FittedCard]) -> None:
+        """Tell the page once when every method has a first answer, and again when all are final."""
         with OWNER.section():
-            for each in sorted(answerers, key=lambda each: each.fit.method.plan_.passes):
-                job.checkpoint()
-                self._publish(job, {each: answer(each.fit, each.fit_key, query)})
-
-    def _publish(self, job: Job, answers: Mapping[Answerer, Answer]) -> None:
-        neighbourhoods = {
-            each.name: (each.fit_key, each.fit.method.neighbourhood(found.row) if found.label else None)
-            for each, found in answers.items()
-            if isinstance(each.fit.method, HasNeighbours) and not found.is_provisional
-        }
-        job.checkpoint()  # a later text may have taken over
-        self._neighbourhoods = {**self._neighbourhoods, **neighbourhoods}
-        self.latest = {**self.latest, **{each.name: found for each, found in answers.items()}}
+            due = [each for each in cards if not self._has_final_answer(each, query)]
+            replies = answer_together([each.fit.method for each in due], query)
+            for count, reply in enumerate(replies, 1):
+                self._keep(job, due[reply.index], query, reply)
+                if count == len(due):
+                    self._on_answers()
         self._on_answers()
+
+    def _has_final_answer(self, card: FittedCard, query: Row) -> bool:
+        found = self.latest.get(card.name)
+        return bool(found and found.is_for(query, card.fit_key) and not found.is_provisional)
+
+    def _keep(self, job: Job, card: FittedCard, query: Row, reply: Reply) -> None:
+        method = card.fit.method
+        found = answer_from(reply, method, card.fit_key, query)
+        neighbourhood = None
+        if isinstance(method, HasNeighbours) and reply.is_final and found.label:
+            neighbourhood = method.neighbourhood(query)
+        job.checkpoint()  # a later text may have taken over
+        if reply.is_final:
+            self._neighbourhoods = {**self._neighbourhoods, card.name: (card.fit_key, neighbourhood)}
+        self.latest = {**self.latest, card.name: found}

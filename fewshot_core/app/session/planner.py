@@ -17,7 +17,7 @@ from ..jobs import Holdings, Job
 from ..lab import Lab, pinned
 from ..recommendation import recommend
 from .head_start import StoredResult, saved_results, shipped_results
-from .live_answers import Answerer, LiveAnswers
+from .live_answers import FittedCard, LiveAnswers
 from .maps import advance_map
 from .method_run import MethodRun
 from .query import answer, preview, prompt_plan
@@ -177,9 +177,9 @@ class Planner:
     def _advance_query(self) -> None:
         """Answer the query. Only final answers lead on to the off-topic check and to explanations."""
         query = self.query
-        answerers = [Answerer(run.name, run.fit_key, run.fit) for run in self.ticked if run.fit]
-        if query and answerers and self.live.advance(query, answerers):
-            self._state.note_tried({each.name: self.live.latest[each.name].label for each in answerers})
+        cards = [FittedCard(run.name, run.fit_key, run.fit) for run in self.ticked if run.fit]
+        if query and cards and self.live.advance(query, cards):
+            self._state.note_tried({each.name: self.live.latest[each.name].label for each in cards})
             self._advance_topic(query)
             if self._state.wants_reasons:
                 self._advance_reasons(query)

@@ -4,29 +4,39 @@ from itertools import pairwise
 from typing import Any
 
 from ...core.deciding import decided_labels
-from ...core.errors import InputError
-from ...core.progress import stopwatch
 from ...core.rows import Row
 from ...evaluation.experiment import Experiment
 from ...evaluation.scoring import Fit
+from ...methods.base import Method
 from ...methods.contract import Plan, Task
 from ...methods.planning import DemonstrationParameters, with_demonstrations, with_prompt
+from ...methods.together import Reply, answer_together
 from ...prompts.label_words import as_meant
 from ...runtime import load_backbone
 from .view import Answer, Preview, PromptText
 
 
 def answer(fit: Fit, fit_key: str, row: Row) -> Answer:
-    """Return a fitted method's final answer. A text that it cannot read gets a note and no labels."""
-    method = fit.method
-    try:
-        with stopwatch() as watch:
-            probabilities = method.predict_proba([row])[0].tolist()
-    except InputError as error:
-        return Answer(row, fit_key, {}, 0.0, (str(error),))
-    by_class = dict(zip(method.class_names_, probabilities, strict=True))
+    """Return one fitted method's final answer."""
+    *_, final = answer_together([fit.method], row)
+    return answer_from(final, fit.method, fit_key, row)
+
+
+def answer_from(reply: Reply, method: Method, fit_key: str, row: Row) -> Answer:
+    """Turn a method's reply into labels and notes. A text that it cannot read gets only a note."""
+    if reply.probabilities is None:
+        return Answer(row, fit_key, {}, 0.0, (str(reply.error),))
+    probabilities = reply.probabilities.tolist()
     (labels,) = decided_labels([probabilities], method.class_names_, method.threshold_)
-    return Answer(row, fit_key, by_class, watch.seconds, method.notes_for([row], "this text"), labels)
+    return Answer(
+        row=row,
+        fit_key=fit_key,
+        probabilities=dict(zip(method.class_names_, probabilities, strict=True)),
+        seconds=reply.seconds,
+        notes=method.notes_for([row], "this text"),
+        labels=labels,
+        is_provisional=not reply.is_final,
+    )
 
 
 def prompt_plan(experiment: Experiment, **changes: Any) -> Plan:

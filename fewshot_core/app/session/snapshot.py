@@ -52,8 +52,7 @@ def _card(planner: Planner, run: MethodRun) -> Card:
         return card
     latest = planner.live.latest.get(run.name)
     is_running = planner.live.is_running
-    is_for_this_text = latest and latest.row == planner.query and latest.fit_key == run.fit_key
-    if latest and is_for_this_text and (is_running or not latest.is_provisional):
+    if latest and latest.is_for(planner.query, run.fit_key) and (is_running or not latest.is_provisional):
         return replace(card, answer=latest)
     return replace(card, answer=latest if is_running else None, is_answering=is_running)
 

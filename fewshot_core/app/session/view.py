@@ -53,6 +53,10 @@ class Answer:
         """The labels as one string, which is empty only where there is no answer."""
         return labels_cell(self.labels)
 
+    def is_for(self, row: Row, fit_key: str) -> bool:
+        """Return whether this is that fit's answer to that text."""
+        return self.row == row and self.fit_key == fit_key
+
 
 @dataclass(frozen=True)
 class Card:
