@@ -9,10 +9,11 @@ from fewshot_core.app.lab import Lab
 
 from .api import add_endpoint
 from .framework.arrival import connect_arrival
+from .framework.html import TABS
 from .framework.live import live_routes
-from .framework.markup import TABS
 from .framework.visits import Visit, Visits
 from .framework.wiring import Frame, Panel, Wiring
+from .masthead import Masthead
 from .query_bar import QueryBar
 from .static import static_text
 from .tabs import compare, label, neighbours, prompt, research, sessions, texts, use, why
@@ -29,7 +30,7 @@ def build_page(lab: Lab, is_temporary: bool = False) -> tuple[gr.Blocks, APIRout
         # Gradio sends this secret to every visitor. It is fixed only so that the code outlives a restart.
         identity = gr.BrowserState("", storage_key="fewshot-lab", secret="fewshot-lab")
         frame = Frame(lab, identity)
-        panels: list[Panel] = [QueryBar(is_temporary)]
+        panels: list[Panel] = [Masthead(is_temporary), QueryBar()]
         with gr.Tabs(selected="compare", elem_id="parts"):
             for (part, title), module in zip(TABS.items(), _MODULES, strict=True):
                 with gr.Tab(title, id=part):

@@ -41,7 +41,7 @@ def launch(
     model: str | None = None,
     open_browser: bool = False,
 ) -> None:
-    """Blocks until the process is interrupted."""
+    """Serve the page until the process is interrupted."""
     host = host or os.environ.get("GRADIO_SERVER_NAME") or "127.0.0.1"
     lab = Lab(db or default_database(), Policy.for_host(host, model), zerogpu_lender())
     is_temporary = bool(os.environ.get("SPACE_ID")) and not (db or os.environ.get("FEWSHOT_DB"))
@@ -89,7 +89,7 @@ def launch(
 
 @contextmanager
 def _without_proxy() -> Iterator[None]:
-    """As it starts, Gradio fetches its own address, which no proxy can reach. Downloads need theirs back."""
+    """Turn proxies off inside the block, since Gradio fetches its own address as it starts."""
     earlier = os.environ.get("no_proxy")
     os.environ["no_proxy"] = "*"
     try:
@@ -101,7 +101,7 @@ def _without_proxy() -> Iterator[None]:
 
 
 def _is_not_a_closed_stream(record: logging.LogRecord) -> bool:
-    """Gradio forgets a page twice when it is closed with two streams open, and logs the second time."""
+    """Filter out the harmless error that Gradio logs when a page is closed with two streams open."""
     _, error, trace = record.exc_info or (None, None, None)
     return not (isinstance(error, KeyError) and traceback.extract_tb(trace)[-1].name == "sse_stream")
 

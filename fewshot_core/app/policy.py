@@ -58,7 +58,7 @@ class Policy:
 
     def wanted_model(self, experiment: Experiment) -> tuple[str | None, str | None]:
         """Return the name and revision to load. If the user named no model, the texts' language decides."""
-        if experiment.model is None or experiment.model_is_default:
+        if experiment.model is None or experiment.setup.model_is_default:
             may_switch = MULTILINGUAL_MODEL in self.other_models and not (self.model and self.is_model_named)
             default = MULTILINGUAL_MODEL if may_switch and experiment.language != ENGLISH else self.model
             if (default == MULTILINGUAL_MODEL) != (experiment.model == MULTILINGUAL_MODEL):

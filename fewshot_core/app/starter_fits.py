@@ -7,10 +7,10 @@ from pathlib import Path
 from cachetools import cached
 
 from ..core.keys import digest
+from ..core.manifest import MANIFEST, read_manifest
 from ..evaluation.experiment import Experiment
 from ..evaluation.metrics import Score
 from ..methods.contract import Task
-from ..methods.saving import MANIFEST, read_manifest
 from ..store.archive import Export, read_export
 from .lab import Lab, Prospect
 
@@ -40,7 +40,7 @@ def take_ready(
         return prospect
     export = opened(path)
     fit = export.fits.get(name)
-    shipped = replace(export.experiment, namespace="")
+    shipped = export.experiment.with_setup(namespace="")
     if fit is None or not fit.current or shipped.input_key(name) != experiment.input_key(name):
         return prospect
 

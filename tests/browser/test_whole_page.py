@@ -5,7 +5,7 @@ import zipfile
 import pytest
 from playwright.sync_api import expect
 
-from ui.framework.markup import TABS
+from ui.framework.html import TABS
 
 from ..support.messages import messages
 from .looks import layout_faults, serious_findings

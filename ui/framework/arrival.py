@@ -19,8 +19,12 @@ _TOKEN_IF_RELOADED = """(code) => {
 
 
 def connect_arrival(page: gr.Blocks, script: gr.HTML, identity: gr.BrowserState, wiring: Wiring) -> None:
+    """Have the page join a visit when it loads or reconnects, and leave it when it closes."""
+
     def arrive(request: gr.Request, codes: str, token: str | None) -> Updates:
         visit = _join(wiring.visits, request, codes, token, dict(request.query_params))
+        if token:
+            visit.catch_up()
         return {**wiring.fill(visit), **wiring.nudged(visit)}
 
     def rejoin(request: gr.Request, event: gr.EventData) -> Updates:
@@ -30,13 +34,15 @@ def connect_arrival(page: gr.Blocks, script: gr.HTML, identity: gr.BrowserState,
         return {**wiring.fill(visit), **wiring.nudged(visit)}
 
     quietly: dict[str, Any] = {"show_progress": "hidden", "api_visibility": "private"}
-    token, outputs = gr.Textbox(visible=False), [wiring.nudge, *wiring.fields]
+    token = gr.Textbox(visible=False)
+    outputs = [wiring.nudge, *wiring.fields]
     page.load(arrive, [identity, token], outputs, js=_TOKEN_IF_RELOADED, **quietly)
     script.rejoin(rejoin, [], outputs, trigger_mode="multiple", **quietly)
     page.unload(wiring.visits.leave)
 
 
 def _join(visits: Visits, request: gr.Request, stored: str, token: object, address: dict[str, str]) -> Visit:
+    """Return the page's earlier visit, or begin one on what its address names or the first starter task."""
     codes = resume_codes(stored)
     if (visit := visits.resume(request, token, address)) is not None:
         visit.resume_codes = list(dict.fromkeys([*visit.resume_codes, *codes]))

@@ -12,8 +12,9 @@ from markupsafe import Markup as Markup
 
 from fewshot_core.app.session.view import Status
 from fewshot_core.core.progress import describe_duration
-from fewshot_core.evaluation.experiment import Experiment
-from fewshot_core.plots.colours import UNKNOWN_COLOUR, colour_at
+from fewshot_core.plots.colours import UNKNOWN_COLOUR
+from fewshot_core.plots.colours import Colours as Colours
+from fewshot_core.plots.colours import class_colours as class_colours
 
 _TABLE_FORMATS = {"csv": "CSV", "md": "Markdown", "tex": "LaTeX"}
 
@@ -30,7 +31,6 @@ TABS = {
     "sessions": "Sessions",
 }
 
-Colours = Mapping[str, str]
 Event = Literal["act", "edit", "look", "manage", "pick"]
 T = TypeVar("T")
 
@@ -69,11 +69,6 @@ def percent(probability: float) -> str:
 def count(number: int, noun: str, plural: str = "") -> str:
     """Write a number with its noun, such as "1 row" or "1,200 rows"."""
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
-
-
-def class_colours(experiment: Experiment) -> Colours:
-    """Return each class's colour, by its name."""
-    return {label: colour_at(index) for index, label in enumerate(experiment.classes)}
 
 
 def colour_of(label: str, colours: Colours) -> str:

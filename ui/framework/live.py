@@ -78,7 +78,8 @@ def _changes(wiring: Wiring, visit: Visit, seen: int) -> dict[str, Any]:
     visit.workspace._planner.news.clear()
 
     if not visit.workspace.is_watched or time.monotonic() > visit.synced_at + _SYNC_SECONDS:
-        visit.sync()
+        visit.synced_at = time.monotonic()
+        visit.workspace.sync()
     visit.is_waiting = wiring.run_steps(visit)
     with visit.lock:
         visit.drawn_after = dict(visit.taken)

@@ -4,7 +4,6 @@ import hashlib
 import re
 import secrets
 import threading
-import time
 from collections import OrderedDict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
@@ -142,19 +141,16 @@ class Visit:
             if kind == "info":
                 self.announcements.pop(text, None)
 
-    def sync(self) -> None:
-        """Retry a failed write, and catch up with what other tabs have saved."""
+    def catch_up(self) -> None:
+        """Open the session again if another tab has changed it, keeping the text in the query box."""
         with self.lock:
-            self.synced_at = time.monotonic()
-            autosave = self.workspace.autosave
-            session_id, version, experiment = autosave.id, autosave.version, self.workspace.experiment
-            had_failed = autosave.has_failed
             self.workspace.sync()
-            is_newer = autosave.id == session_id and autosave.version > version and not had_failed
-            if is_newer and self.workspace.experiment != experiment:
-                # Commands still in the outbox were made without seeing that work.
-                self.opened_version = autosave.version
-                self.outboxes = set()
+            autosave = self.workspace.autosave
+            if autosave.is_behind and not autosave.has_failed:
+                query = self.workspace.query
+                with suppress(InputError):  # it has been deleted, and the page says so
+                    self.open(self.find(self.address))
+                    self.workspace.ask(query.as_dict() if query else {})
 
     def find(self, address: str) -> Session | Starter:
         return source_at(self.lab, self.resume_codes, address)

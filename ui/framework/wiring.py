@@ -48,18 +48,19 @@ class Lazy:
 
 
 class Panel(Protocol):
-    @property
-    def fields(self) -> Sequence[Any]: ...
+    """A part of a tab. One that has none of Gradio's input fields inherits from this, for the defaults."""
 
     @property
-    def displays(self) -> Sequence[Any]:
-        """Those of Gradio's components that `draw` sets. Regions need not be listed."""
+    def fields(self) -> Sequence[Any]:
+        """Gradio's input components, which `fill` sets."""
+        return ()
 
     def fill(self, visit: Visit) -> Updates:
-        """The input fields, as they are in the workspace."""
+        """Return the value of each input field, as it is in the workspace."""
+        return {}
 
     def draw(self, visit: Visit, view: View) -> Updates:
-        """The regions and the live components."""
+        """Return the HTML of each region. This only reads: it starts no work and gives no download."""
 
     def connect(self, wiring: "Wiring") -> None: ...
 
@@ -82,7 +83,9 @@ class Wiring:
         self.nudge = gr.HTML(elem_id="nudge", js_on_load=None)
         self.fields = [field for panel in panels for field in panel.fields]
         self._handlers: dict[str, list[tuple[Handler, str]]] = defaultdict(list)
-        components = [c for panel in panels for c in panel.displays if not isinstance(c, Region)]
+        components = [
+            c for panel in panels for c in getattr(panel, "displays", ()) if not isinstance(c, Region)
+        ]
         self.on("redraw", self._redraw, outputs=components)
         self.on("refill", _refill)
         self._outboxes = Outboxes()

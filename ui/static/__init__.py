@@ -1,4 +1,9 @@
-"""The page's scripts and styles."""
+"""The page's scripts and styles.
+
+The scripts share one scope, and page.js starts them. live.js talks to the server, morph.js redraws, outbox.js
+keeps commands until they are saved, and cells.js keeps what is typed in boxes. label.js takes Label's keys,
+and tables.js and charts.js download what is on show.
+"""
 
 from pathlib import Path
 
@@ -8,6 +13,6 @@ def static_text(name: str) -> str:
 
 
 def page_styles() -> str:
-    """page.css, then each tab's own. whole.css is for the document's head."""
+    """Return page.css, then each tab's own styles. whole.css goes into the document's head instead."""
     own = sorted({path.name for path in Path(__file__).parent.glob("*.css")} - {"page.css", "whole.css"})
     return "\n".join(map(static_text, ["page.css", *own]))

@@ -32,7 +32,7 @@ function queueEdit(payload, cell) {
   lastNumber = Math.max(Date.now(), lastNumber + 1, takenUpTo(opened) + 1, (outbox.at(-1)?.number ?? 0) + 1);
   const command = { outbox: opened, number: lastNumber, at: address, seen: Number(version), payload, cell };
   outbox.push(command);
-  noteKeyed(payload);
+  noteGroup(payload);
   try {
     localStorage.setItem(storageKey(command), JSON.stringify(command));
   } catch {

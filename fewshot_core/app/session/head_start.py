@@ -1,14 +1,14 @@
 """Scores and maps that were stored earlier, for showing during the seconds that the model takes to load."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from ...core.manifest import MANIFEST, read_manifest
 from ...evaluation.experiment import Experiment
 from ...evaluation.metrics import Score
 from ...explain.maps import Map
-from ...methods.saving import MANIFEST, read_manifest
 from ..lab import Lab
 from ..starter_fits import made_elsewhere, opened
 
@@ -33,8 +33,8 @@ def shipped_results(experiment: Experiment, path: Path, model: str | None) -> di
     shipped = export.experiment
     if model not in (None, shipped.model) or shipped.test_digest != experiment.test_digest:
         return {}
-    shipped = replace(shipped, namespace="")
-    asked = replace(experiment, model=shipped.model, revision=shipped.revision)
+    shipped = shipped.with_setup(namespace="")
+    asked = experiment.with_setup(model=shipped.model, revision=shipped.revision)
     return {
         name: StoredResult(
             score=made_elsewhere(fit.score) if fit.score else None,

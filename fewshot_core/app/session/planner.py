@@ -6,6 +6,7 @@ from contextlib import suppress
 
 from ...core.rows import Row
 from ...deploy.classifier import Classifier
+from ...evaluation.scoreboard import Scoreboard
 from ...explain.maps import Map
 from ...methods.capabilities import HasNeighbours
 from ...methods.registry import is_known
@@ -15,7 +16,6 @@ from ...store.sessions import ChangedElsewhere
 from ..analyses.on_request import Studies
 from ..jobs import Holdings, Job
 from ..lab import Lab, pinned
-from ..recommendation import recommend
 from .head_start import StoredResult, saved_results, shipped_results
 from .live_answers import FittedCard, LiveAnswers
 from .maps import advance_map
@@ -186,11 +186,11 @@ class Planner:
 
     def _advance_topic(self, query: Row) -> None:
         """Check whether the query is off topic, as the best method so far would once it is downloaded."""
-        best = recommend({run.name: run.score for run in self.ticked if run.score})
-        if best is None or (fit := self.runs[best.name].fit) is None:
+        best = Scoreboard({run.name: run.score for run in self.ticked if run.score}).leader
+        if best is None or (fit := self.runs[best].fit) is None:
             return
         off_topic = self._state.experiment.off_topic
-        key = self.runs[best.name].fit_key, off_topic
+        key = self.runs[best].fit_key, off_topic
         preparing = self.jobs.want(
             ("topic", key), lambda _: Classifier(fit.method, off_topic=off_topic).topic, Priority.BACKGROUND
         )

@@ -3,7 +3,6 @@
 from itertools import pairwise
 from typing import Any
 
-from ...core.deciding import decided_labels
 from ...core.rows import Row
 from ...evaluation.experiment import Experiment
 from ...evaluation.scoring import Fit
@@ -27,7 +26,7 @@ def answer_from(reply: Reply, method: Method, fit_key: str, row: Row) -> Answer:
     if reply.probabilities is None:
         return Answer(row, fit_key, {}, 0.0, (str(reply.error),))
     probabilities = reply.probabilities.tolist()
-    (labels,) = decided_labels([probabilities], method.class_names_, method.threshold_)
+    (labels,) = method.label_mode_.labels([probabilities], method.class_names_)
     return Answer(
         row=row,
         fit_key=fit_key,

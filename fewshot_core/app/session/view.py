@@ -11,6 +11,7 @@ from ...core.notices import kind_of, one_of_each_kind
 from ...core.rows import Row
 from ...evaluation.experiment import Experiment
 from ...evaluation.metrics import Score
+from ...evaluation.scoreboard import Scoreboard
 from ...explain.maps import Map
 from ...methods.blend.mix import ClassMix
 from ...methods.capabilities import Neighbourhood
@@ -86,6 +87,12 @@ class Card:
     shares: Mapping[str, float] = field(default_factory=dict)
     mix: ClassMix | None = None
     losses: Mapping[str, tuple[float, ...]] = field(default_factory=dict)
+
+    @property
+    def is_unfinished(self) -> bool:
+        """Whether a score is on its way without the user doing anything."""
+        step = self.scoring if self.fit.state == "done" else self.fit
+        return self.score is None and step.state in ("pending", "running")
 
 
 @dataclass(frozen=True)
@@ -170,11 +177,20 @@ class View:
     def recommendation(self) -> Recommendation | None:
         return recommend({card.name: card.score for card in self.cards if card.score})
 
+    @cached_property
+    def scoreboard(self) -> Scoreboard:
+        scores = {card.name: card.score for card in self.cards if card.score}
+        return Scoreboard(scores, [card.name for card in self.cards if card.is_unfinished])
+
     @property
     def best(self) -> Card | None:
-        """The recommended method's card, which is the default of every download."""
-        found = self.recommendation
-        return next((card for card in self.cards if found and card.name == found.name), None)
+        """The recommended method's card. There is none while any card is unfinished."""
+        return next((card for card in self.cards if card.name == self.scoreboard.recommended), None)
+
+    @property
+    def leader(self) -> Card | None:
+        """The card with the best score so far, whether or not its method is recommended."""
+        return next((card for card in self.cards if card.name == self.scoreboard.leader), None)
 
     @property
     def statuses(self) -> list[Status]:

@@ -1,4 +1,4 @@
-"""The tab of saved sessions and their past runs."""
+"""The Sessions tab. `panel.py` lists and manages sessions, and `history.py` draws the open one's past."""
 
 from ...framework.wiring import Frame, Panel
 from .panel import SessionsPanel

@@ -1,4 +1,4 @@
-"""Sessions: reopen, rename, duplicate, delete, export, import, and past runs."""
+"""Lists the saved sessions, and opens, renames, duplicates, deletes, exports and imports them."""
 
 import io
 from contextlib import suppress
@@ -14,9 +14,8 @@ from fewshot_core.methods.registry import title_of
 from fewshot_core.store.records import Listing
 from fewshot_core.store.sessions import NoSuchSession
 
-from ...framework import markup
+from ...framework import html
 from ...framework.downloads import give
-from ...framework.markup import escape
 from ...framework.visits import Visit, is_resume_code, sessions_of
 from ...framework.wiring import Lazy, Updates, Wiring, display
 from .history import draw_queries, draw_runs, in_order, when
@@ -27,13 +26,15 @@ _NAME = "Name of the open session"
 class SessionsPanel:
     def __init__(self, identity: gr.BrowserState) -> None:
         self._identity = identity
-        self._message, self._list = display("session-message"), display("session-list")
+        self._message = display("session-message")
+        self._list = display("session-list")
         with gr.Row():
             with gr.Column(scale=2, min_width=280):
-                self._name, self._codes = display("session-name"), display("resume-code")
+                self._name = display("session-name")
+                self._codes = display("resume-code")
             self._import = gr.File(label="Import a session (.zip)", height=96, elem_id="import")
         self._history = display("history")
-        self.fields, self.displays = [self._import, identity], list[Any]()
+        self.fields = [self._import, identity]
 
     def fill(self, visit: Visit) -> Updates:
         return {self._identity: " ".join(visit.resume_codes)}
@@ -42,14 +43,14 @@ class SessionsPanel:
         if visit.part != "sessions":
             return {}
         saved = view.session_id, view.records_version, view.is_behind, visit.nudges
-        name = markup.cell(view.name, _NAME, op="name")
+        name = html.cell(view.name, _NAME, op="name")
         said = visit.messages.get("session", "")
         return {
             self._list: Lazy(saved, lambda: _draw_list(visit, view)),
-            self._name: f'<div class="entry"><label><span>{_NAME}</span>{name}</label></div>',
+            self._name: html.fill('<div class="entry"><label><span>{}</span>{}</label></div>', _NAME, name),
             self._history: Lazy(saved, lambda: _draw_history(visit, view)),
             self._codes: Lazy(saved, lambda: _draw_codes(visit) if visit.lab.policy.hosted else ""),
-            self._message: markup.news(said, id(said)),  # the list may be long
+            self._message: html.news(said, id(said)),  # the list may be long
         }
 
     def connect(self, wiring: Wiring) -> None:
@@ -80,18 +81,19 @@ class SessionsPanel:
         try:
             visit.open(visit.sessions.get(visit.lab.import_session(visit.sessions, Path(path))))
         except FewshotError as error:
-            visit.messages["session"] = markup.message(str(error), "error")
+            visit.messages["session"] = html.message(str(error), "error")
         return {**self._wiring.fill(visit), self._import: None}
 
 
 def _export(visit: Visit, number: int) -> None:
-    notices = visit.lab.write_export(visit.sessions, number, content := io.BytesIO())
+    content = io.BytesIO()
+    notices = visit.lab.write_export(visit.sessions, number, content)
     give(visit, visit.sessions.get(number).name, ".zip", content.getvalue())
-    visit.messages["session"] = "".join(markup.message(notice, "warning") for notice in notices)
+    visit.messages["session"] = html.join(html.message(notice, "warning") for notice in notices)
 
 
 def _rename(visit: Visit, payload: dict[str, Any]) -> None:
-    """A name has no version, so the command says which one it replaces."""
+    """Rename the open session, unless its name is no longer the one that the command replaces."""
     name = visit.workspace.autosave.wanted.name
     if name.split() not in (str(payload.get("was")).split(), payload["value"].split()):
         raise InputError(f'The session has meanwhile been named "{name}". Rename it again if you like.')
@@ -123,53 +125,54 @@ def _resume(visit: Visit, code: str) -> None:
 
 
 def _draw_codes(visit: Visit) -> str:
-    """Sessions under the browser's other codes stay in reach."""
+    """Draw the resume code in use, and a way back to the sessions under the browser's other codes."""
     buttons = []
     for code in visit.resume_codes[1:]:
         with suppress(StoreError):
             if listing := sessions_of(visit.lab, code).listing():
-                names = markup.clip(", ".join(item.name for item in listing), 40)
-                buttons.append(
-                    markup.button(f"Go back to: {names}", "manage", action="open", id=listing[0].id)
-                )
+                names = html.clip(", ".join(item.name for item in listing), 40)
+                buttons.append(html.button(f"Go back to: {names}", "manage", action="open", id=listing[0].id))
     content = (
-        markup.hint("Anyone with this code can open these sessions. Paste it here in the other browser.")
-        + f"<p><code>{escape(visit.resume_codes[0])}</code></p>"
-        + markup.entry("Resume code", "", "Use this code", "manage", action="resume")
+        html.hint("Anyone with this code can open these sessions. Paste it here in the other browser.")
+        + html.fill("<p><code>{}</code></p>", visit.resume_codes[0])
+        + html.entry("Resume code", "", "Use this code", "manage", action="resume")
     )
-    return (
-        f'<div class="actions">{"".join(buttons)}</div>{markup.fold("Continue in another browser", content)}'
-    )
+    return html.actions(*buttons) + html.fold("Continue in another browser", content)
 
 
 def _draw_list(visit: Visit, view: View) -> str:
     try:
         listing = visit.sessions.listing()
     except StoreError as error:
-        return markup.message(str(error), "error")
+        return html.message(str(error), "error")
     if not listing:
-        return markup.hint(
+        return html.hint(
             "There are no sessions yet. One begins at your first edit or saved query, and saves itself."
         )
     methods = in_order(name for item in listing for name in item.accuracy)
     header = ["Session", *map(title_of, methods)]
     rows = [_listing_row(item, methods, item.id == view.session_id) for item in listing]
-    return markup.heading("Sessions") + markup.table(header, rows, "sessions stacks")
+    return html.heading("Sessions") + html.table(
+        header, rows, "sessions stacks", ids=[item.id for item in listing]
+    )
 
 
 def _listing_row(item: Listing, methods: list[str], is_open: bool) -> list[str]:
-    def button(text: str, event: markup.Event, style: str = "", **payload: Any) -> str:
-        return markup.button(text, event, style, id=item.id, **payload)
+    def button(text: str, event: html.Event, style: str = "", **payload: Any) -> str:
+        return html.button(text, event, style, id=item.id, **payload)
 
     facts = [
-        markup.count(item.examples, "example"),
-        markup.count(item.classes, "class", "classes"),
-        markup.count(item.queries, "query", "queries"),
-        when(item.updated_at),
+        html.count(item.examples, "example"),
+        html.count(item.classes, "class", "classes"),
+        html.count(item.queries, "query", "queries"),
+        f"begun {when(item.created_at)}",
+        f"changed {when(item.updated_at)}",
     ]
-    question = f'Delete "{item.name}"? This cannot be undone.'
+    more = ", …" if item.classes > len(item.class_names) else ""
+    contents = [", ".join(item.class_names) + more, *(name for name in item.files if name != item.name)]
+    question = f'Delete "{item.title}"? This cannot be undone.'
     actions = [
-        '<span class="chip open">open now</span>'
+        html.Markup('<span class="chip open">open now</span>')
         if is_open
         else button("Open", "manage", "primary", action="open"),
         button("Duplicate", "edit", op="duplicate"),
@@ -177,8 +180,13 @@ def _listing_row(item: Listing, methods: list[str], is_open: bool) -> list[str]:
         button("Delete", "edit", confirm=question, op="delete session", updated_at=item.updated_at),
     ]
     return [
-        f"<strong>{escape(item.name)}</strong><small>{escape(' · '.join(facts))}</small>"
-        f'<div class="actions">{"".join(actions)}</div>',
+        html.fill(
+            "<strong>{title}</strong><small>{contents}</small><small>{facts}</small>{actions}",
+            title=item.title,
+            contents=html.clip(" · ".join(dict.fromkeys(filter(None, contents))), 160),
+            facts=" · ".join(facts),
+            actions=html.actions(*actions),
+        ),
         *(f"{item.accuracy[name]:.1%}" if name in item.accuracy else "–" for name in methods),
     ]
 
