@@ -201,7 +201,7 @@ def _has_finite_gradient(hardware: Hardware, length: int) -> bool:
         for tensor in (queries + offset, keys - offset, values)
     ]
     is_real = (torch.arange(length) < torch.tensor([[length], [length - 9]])).to(hardware.device)
-    attended = PaddedAttention(is_real, True, AttentionOptions(heads, hardware.dtype))(0, *inputs)
+    attended = PaddedAttention(is_real, AttentionOptions(heads, hardware.dtype))(0, *inputs)
     return all(gradient.isfinite().all() for gradient in torch.autograd.grad(attended.sum(), inputs))
 
 

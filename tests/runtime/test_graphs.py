@@ -1,10 +1,11 @@
-"""CUDA graphs give the plain computation's results, or step aside."""
+"""CUDA graphs and kernels give the plain computation's results, or step aside."""
 
 import pytest
 import torch
 from numpy.testing import assert_allclose
 
 from fewshot_core.runtime import graphs
+from fewshot_core.runtime.encoders import cuda_kernels
 from fewshot_core.runtime.graphs import Replays
 
 from ..support.engine import LABELS, QUERIES, TEXTS, build
@@ -76,3 +77,19 @@ def test_a_fit_with_graphs_is_the_fit_without(tiny_model, backbone, monkeypatch,
     assert (len(replayed) > 4, caplog.messages) == (True, [])
     monkeypatch.setattr(graphs, "can_replay", lambda _: False)
     assert_allclose(with_graphs, answers(), atol=1e-3)
+
+
+def test_a_private_kernel_is_left_out_if_it_is_missing_or_differs():
+    ones = torch.ones(3)
+    assert cuda_kernels._agrees("trial", ones.clone, ones)
+    assert not cuda_kernels._agrees("trial", ones.neg, ones)
+    assert not cuda_kernels._agrees("trial", lambda: ones * torch.nan, ones)
+    assert not cuda_kernels._agrees("trial", lambda: torch.ops.aten._no_such_operator(ones), ones)
+
+
+@on_cuda
+def test_the_private_kernels_are_used_and_keep_the_states(backbone):
+    prompts = [backbone.tokenizer.masked(" ".join(TEXTS[:count]), ".") for count in (1, 5, 18)]
+    assert_allclose(backbone.at("float16").mask_states(prompts), backbone.mask_states(prompts), atol=0.05)
+    assert cuda_kernels.has_linear_gelu()
+    assert cuda_kernels.has_flash_attention(64) == (torch.cuda.get_device_capability()[0] >= 8)

@@ -122,7 +122,8 @@ def tune(
             loss.backward()
             torch.nn.utils.clip_grad_norm_(parameters, _LARGEST_GRADIENT_NORM)
             optimiser.step(_rate_share(step, schedule.steps))
-            step_terms |= terms
+            step_terms |= {name: term.detach() for name, term in terms.items()}
+            del loss, terms  # a CUDA graph cannot be recorded while autograd's record of this pass lives
         log.add(step_terms)
 
     drawn = batches(objective.targets, schedule.batch_size, random.Random(schedule.seed))

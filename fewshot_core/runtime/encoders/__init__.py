@@ -8,5 +8,5 @@ Read the files in this order:
 - `weights.py` reads a model's weights, and `linear.py` multiplies by them in floating point.
 - `eight_bit.py` does so in 8 bits, with weights from `calibration.py` and compiled loops from `fused.py`.
 - `reference.py` runs any other architecture through transformers.
-- `shapes.py` rounds a batch's size for a GPU.
+- `shapes.py` rounds a batch's size for a GPU, and `cuda_kernels.py` has two faster operators for CUDA.
 """

@@ -12,10 +12,13 @@ from torch.nn import functional
 from torch.nn.utils.rnn import pad_sequence
 
 from ..transfers import to_device
+from . import cuda_kernels
 from .shapes import LENGTH_STEP
 
 # The keys and values of some demonstrations, or of a trained prefix: (layers, 2, tokens, hidden).
 Context = Tensor
+# Flash attention works in tiles of 128 tokens, so the masked kernel is the faster one on short prompts.
+_LONGEST_WITHOUT_FLASH = 64
 
 
 class _WithoutCudnn(ContextDecorator):
@@ -98,27 +101,40 @@ class PackedAttention:
 class PaddedAttention:
     """Attends all sequences in one call, since a GPU pays for each call. Padding is never attended to."""
 
-    def __init__(self, is_real: Tensor, has_padding: bool, options: AttentionOptions) -> None:
+    def __init__(self, is_real: Tensor, options: AttentionOptions) -> None:
         """`is_real` (sequences, tokens) is false at the padding."""
         self._count, length = is_real.shape
         self._options = options
         self._contexts = _PaddedContexts.of(options.contexts, is_real)
+        is_plain = not (self._contexts or options.dropout) and options.position_bias is None
+        self._lengths = None
+        if is_plain and is_real.is_cuda and length > _LONGEST_WITHOUT_FLASH:
+            self._lengths = is_real.sum(dim=1, dtype=torch.int32)
         if self._contexts:
             is_real = torch.cat([self._contexts.is_real, is_real], dim=1)
-        # Without a bias, CUDA can use its fastest kernel.
-        self._bias = _padding_bias(is_real, options.dtype) if has_padding or self._contexts else None
+        self._bias = _padding_bias(is_real, options.dtype)
         if options.position_bias is not None:
-            by_position = options.position_bias[None, :, :length, :length].to(options.dtype)
-            self._bias = by_position if self._bias is None else by_position + self._bias
+            self._bias = options.position_bias[None, :, :length, :length].to(options.dtype) + self._bias
 
     def __call__(self, layer: int, queries: Tensor, keys: Tensor, values: Tensor) -> Tensor:
         """Return the attended values. `queries` are those of every token, or of one in each sequence."""
+        heads = self._options.heads
+        if self._lengths is not None and len(queries) == len(keys) and _suits_flash(queries, heads):
+            shape = self._count, -1, heads, queries.shape[1] // heads
+            attended = cuda_kernels.attend_real_keys(
+                queries.view(shape), keys.view(shape), values.view(shape), self._lengths
+            )
+            return attended.view(queries.shape)
         queries, keys, values = (x.unflatten(0, (self._count, -1)) for x in (queries, keys, values))
         if self._contexts:
             earlier_keys, earlier_values = self._contexts.in_layer(layer)
             keys = torch.cat([earlier_keys, keys], dim=1)
             values = torch.cat([earlier_values, values], dim=1)
         return self._options.attend(queries, keys, values, self._bias).flatten(0, 1)
+
+
+def _suits_flash(queries: Tensor, heads: int) -> bool:
+    return cuda_kernels.can_use(queries) and cuda_kernels.has_flash_attention(queries.shape[1] // heads)
 
 
 @dataclass(frozen=True)

@@ -79,8 +79,6 @@ class PaddedLayout(Layout):
         super().__init__(prompts, skips_contexts)
         self._shape = padded_shape(self.lengths, device, most_tokens)
         self._is_small = is_small(len(prompts), max(self.lengths))
-        # A small batch's graph also serves later batches, which may have padding.
-        self._has_padding = self._is_small or min(self.lengths) < self._shape[1]
         headers = list(zip(self.lengths, self._masks, self._starts, strict=True))
         header = as_padded_array(headers, 0, (self._shape[0], _TOKENS))
         self._table = to_device(np.hstack([header, as_padded_array(self._sequences, 0, self._shape)]), device)
@@ -96,7 +94,7 @@ class PaddedLayout(Layout):
         return torch.arange(0, count * length, length, device=self._table.device) + self._table[:, _MASK]
 
     def attention(self, options: AttentionOptions) -> PaddedAttention:
-        return PaddedAttention(self._is_real(), self._has_padding, options)
+        return PaddedAttention(self._is_real(), options)
 
     def split(self, states: Tensor) -> Sequence[Tensor]:
         """Return each prompt's own rows, (tokens, hidden)."""

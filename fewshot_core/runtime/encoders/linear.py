@@ -10,6 +10,7 @@ from torch.nn import functional
 
 from ...core.lazy import cached_property
 from ...core.progress import uncharged
+from . import cuda_kernels
 
 
 class Kernel:
@@ -31,6 +32,8 @@ class Kernel:
             return torch.ops.mkldnn._linear_pointwise(
                 x.contiguous(), self._weight, self._bias, activation, [], algorithm
             )
+        if gelu and self._bias is not None and cuda_kernels.can_use(x) and cuda_kernels.has_linear_gelu():
+            return cuda_kernels.linear_gelu(x, self._weight, self._bias)
         y = functional.linear(x, self._weight, self._bias)
         return functional.gelu(y) if gelu else y
 

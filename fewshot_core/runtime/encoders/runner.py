@@ -21,7 +21,7 @@ from .shapes import rounded_down
 Item = TypeVar("Item")
 
 CPU_BATCH_TOKENS = 1024
-GPU_BATCH_TOKENS = 16384
+GPU_BATCH_TOKENS = 12288
 _BYTES_PER_TOKEN = 8  # of a cached result's key
 
 

@@ -1,0 +1,61 @@
+"""Measure what dropout and ConsPrompt's way of sampling do under the quick preset, on unused training rows.
+
+Blend's tuned input is trained as `prompt-ft` is, so that method stands for it.
+"""
+
+from functools import partial
+from itertools import product
+from statistics import fmean
+from typing import Any
+
+from scipy.stats import ttest_rel
+
+from fewshot_core.methods.registry import method_named
+
+from ..support.cells import SEEDS, cell, parser_for
+from ..support.tasks import Task, load_task
+
+MODEL = "FacebookAI/roberta-base"
+ROWS = 300
+RATES = (0.0, 0.1)
+VARIANTS: dict[str, tuple[str, dict[str, str]]] = {
+    "consprompt, label": ("consprompt", {"sampling": "label"}),
+    "consprompt, sim": ("consprompt", {"sampling": "sim"}),
+    "prompt-ft": ("prompt-ft", {}),
+}
+
+
+def measure(task: Task, variant: str, dropout: float) -> dict[str, Any]:
+    name, settings = VARIANTS[variant]
+    return {"accuracy": task.accuracy(task.fit(method_named(name), dropout=dropout, **settings))}
+
+
+def gain(first: list[float], second: list[float]) -> str:
+    """Describe the mean lead of `first` over `second`, which were measured on the same splits."""
+    low, high = ttest_rel(first, second).confidence_interval()
+    return f"{fmean(first) - fmean(second):+.1f} ({low:+.1f} to {high:+.1f})"
+
+
+def main() -> None:
+    parser = parser_for(__doc__, "dropout")
+    parser.add_argument("--tasks", nargs="+", default=["trec", "sst5"])
+    parser.add_argument("--splits", type=int, default=len(SEEDS))
+    options = parser.parse_args()
+    scores: dict[tuple[str, float], list[float]] = {key: [] for key in product(VARIANTS, RATES)}
+    for seed, name in product(SEEDS[: options.splits], options.tasks):
+        task = load_task(options.data, name, MODEL, seed, ROWS)
+        for variant, dropout in scores:
+            key = {"task": name, "seed": seed, "variant": variant, "dropout": dropout}
+            result = cell(options, key, partial(measure, task, variant, dropout))
+            scores[variant, dropout].append(100 * result["accuracy"])
+    print("| | No dropout | Dropout of 0.1 | Gain, with its 95% interval |\n|---|---|---|---|")
+    for variant in VARIANTS:
+        without, with_dropout = (scores[variant, rate] for rate in RATES)
+        means = f"{fmean(without):.1f} | {fmean(with_dropout):.1f}"
+        print(f"| {variant} | {means} | {gain(with_dropout, without)} |")
+    by_sampling = (gain(scores["consprompt, label", rate], scores["consprompt, sim", rate]) for rate in RATES)
+    print(f"| label against sim | {' | '.join(by_sampling)} | |")
+
+
+if __name__ == "__main__":
+    main()
