@@ -60,7 +60,7 @@ def train(
     learned: dict[str, Parameters] = {}
 
     def rows(values: Tensor, examples: list[int]) -> Tensor:
-        return values[examples].flatten(0, 1)
+        return torch.from_numpy(values.numpy()[examples]).flatten(0, 1)
 
     if settings.use_fr:
         stored = halves.first + halves.alone

@@ -13,7 +13,7 @@ from .equations import K_MAX, ans_choices, knn_distribution, neighbour_weights
 # On macOS and Windows, FAISS and torch each bring an OpenMP runtime, and the two can crash the process.
 USE_FAISS = sys.platform == "linux" and find_spec("faiss") is not None
 _SPARE_CANDIDATES = 8
-_QUERIES_AT_ONCE = 512
+_NUMBERS_AT_ONCE = 2**21  # in the candidates' keys of one chunk of queries
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,10 @@ class Datastore:
 
     def search(self, queries: Tensor, k: int) -> Found:
         """Return each query's `k` nearest rows, or every row when there are fewer."""
-        parts = [self._nearest(part, k) for part in queries.split(_QUERIES_AT_ONCE)]
+        candidates = min(k + _SPARE_CANDIDATES, len(self._keys))  # past its size, FAISS pads with row -1
+        numbers_a_query = max(candidates * self._keys.shape[1], 0 if USE_FAISS else len(self._keys))
+        chunks = queries.split(max(1, _NUMBERS_AT_ONCE // numbers_a_query))
+        parts = [self._nearest(chunk, k, candidates) for chunk in chunks]
         rows, squared = (torch.cat(column) for column in zip(*parts, strict=True))
         return Found(rows, squared, self._labels[rows])
 
@@ -65,13 +68,16 @@ class Datastore:
             [self.distribution(found, k, tau) if k else language_model for k in ans_choices(k_max)], 1
         )
 
-    def _nearest(self, queries: Tensor, k: int) -> tuple[Tensor, Tensor]:
-        count = min(k + _SPARE_CANDIDATES, len(self._keys))  # past its size, FAISS pads with row -1
+    def _nearest(self, queries: Tensor, k: int, candidates: int) -> tuple[Tensor, Tensor]:
         if self._index is not None:
-            rows = torch.from_numpy(self._index.search(np.ascontiguousarray(queries.numpy()), count)[1])
+            rows = self._index.search(np.ascontiguousarray(queries.numpy()), candidates)[1]
         else:
-            rows = torch.cdist(queries, self._keys).topk(count, largest=False).indices
+            rows = torch.cdist(queries, self._keys).topk(candidates, largest=False).indices.numpy()
         # Both searches round differently with the size of the batch, so measure the candidates again.
-        rows = rows.sort(dim=1).values
-        squared, order = (queries[:, None] - self._keys[rows]).square().sum(dim=-1).sort(dim=1, stable=True)
-        return rows.gather(1, order)[:, :k], squared[:, :k]
+        rows = np.sort(rows, axis=1)
+        gaps = self._keys.numpy().take(rows, axis=0)
+        gaps -= queries.numpy()[:, None]
+        squared = np.einsum("qkw,qkw->qk", gaps, gaps)
+        order = squared.argsort(axis=1, kind="stable")[:, :k]
+        nearest = np.take_along_axis(rows, order, axis=1)
+        return torch.from_numpy(nearest), torch.from_numpy(np.take_along_axis(squared, order, axis=1))
