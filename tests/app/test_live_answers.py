@@ -35,7 +35,7 @@ def with_slow_model(lab):
     """Return an event that the lab's model waits for before it loads."""
     allowed = threading.Event()
     load_model = lab.load_model
-    lab.load_model = lambda *wanted: allowed.wait(60) and load_model(*wanted)
+    lab.load_model = lambda *wanted: allowed.wait() and load_model(*wanted)
     return allowed
 
 

@@ -72,10 +72,10 @@ def _changes(wiring: Wiring, visit: Visit, seen: int) -> dict[str, Any]:
     """Return the regions that have changed since reply number `seen`, and when the page should ask again."""
     if seen != visit.replies:  # a reply was lost, so all is sent again
         visit.shown.clear()
-    elif visit.workspace._planner.jobs.busy or visit.is_waiting:
+    elif visit.workspace.is_busy or visit.is_waiting:
         # After a key this spares the browser a redraw that would only say "Answering".
-        visit.workspace._planner.news.wait(_BUSY_WAIT_SECONDS)
-    visit.workspace._planner.news.clear()
+        visit.workspace.news.wait(_BUSY_WAIT_SECONDS)
+    visit.workspace.news.clear()
 
     if not visit.workspace.is_watched or time.monotonic() > visit.synced_at + _SYNC_SECONDS:
         visit.synced_at = time.monotonic()

@@ -213,7 +213,7 @@ class Wiring:
 
 def _nudge(visit: Visit) -> None:
     visit.nudges += 1
-    visit.workspace._planner.news.set()  # a request for changes may be waiting
+    visit.workspace.news.set()  # a request for changes may be waiting
 
 
 def _refill(visit: Visit) -> Updates:

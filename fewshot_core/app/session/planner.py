@@ -233,10 +233,3 @@ class Planner:
                         autosave.writes += 1
 
         self.jobs.want(("queries", session_id, version, fit_key, autosave.queries_added), work, Priority.FIT)
-
-    # Until Workspace takes its view from snapshot.py.
-    answered = property(lambda self: self.news)
-    answering = property(lambda self: self.live.job)
-    answers = property(
-        lambda self: {n: (a, self.live.neighbourhood(n, a.fit_key)) for n, a in self.live.latest.items()}
-    )
