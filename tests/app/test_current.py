@@ -12,7 +12,7 @@ from fewshot_core.app.starters import starters
 from fewshot_core.core.errors import InputError, StoreError
 from fewshot_core.core.resources import flag
 from fewshot_core.evaluation.verdict import verdict
-from fewshot_core.labelling import row_table
+from fewshot_core.labelling import classes, row_table
 from fewshot_core.store.database import Database
 from fewshot_core.store.records import Session
 from ui.tabs.compare.report import report
@@ -25,14 +25,18 @@ from .test_workspace import endless, reopened
 SWAPPED = {"positive": ("terrible",), "negative": ("great",)}
 
 
+def renamed(experiment):
+    return classes.rename_class(experiment, experiment.class_named("positive").id, "praise")
+
+
 def predict(lab, method, text="A small gem."):
     served = serve(lab, lab.sessions(), 1, method, [{"text": text}])
     return served.verdicts[0], served.is_out_of_date
 
 
 def test_a_renamed_class_keeps_its_label_words(experiment):
-    own = row_table.settled(replace(experiment, label_words={"positive": ("superb",), "negative": ("dire",)}))
-    assert row_table.rename_class(own, "positive", "praise").label_words["praise"] == ("superb",)
+    own = experiment.with_label_words({"positive": ("superb",), "negative": ("dire",)})
+    assert renamed(own).label_words["praise"] == ("superb",)
     for example in own.train:
         if example.label == "negative":
             own = row_table.set_cell(own, example.id, "label", "complaint")
@@ -44,7 +48,7 @@ def test_a_tab_that_is_behind_asks_and_trains_for_a_copy(lab, workspace):
     workspace.save_query()
     settled(workspace)
     settled(other := reopened(lab))
-    workspace.edit(lambda experiment: replace(experiment, label_words=SWAPPED))
+    workspace.edit(lambda experiment: experiment.with_label_words(SWAPPED))
     trained(workspace)
     before = lab.sessions().get(1)
 
@@ -65,7 +69,7 @@ def test_a_query_that_another_tab_saved_is_answered_by_this_tabs_next_fit(lab, w
     workspace.ask({"text": "A small gem."})
     workspace.save_query()
     settled(workspace)
-    other.edit(lambda experiment: row_table.rename_class(experiment, "positive", "praise"))
+    other.edit(renamed)
     settled(other)
     assert "praise" in lab.sessions().queries(1)[0].predictions["pv-zero"].probabilities
 
@@ -78,7 +82,7 @@ def test_typing_the_old_text_back_brings_the_old_run_back(lab, workspace):
     assert (
         lab.sessions().listing()[0].accuracy == accuracy == {c.name: c.score.accuracy for c in view.cards[:3]}
     )
-    newer, older = draw_runs(lab.sessions().get(1).runs, view, {}).split("<tr>")[2:]
+    newer, older = draw_runs(lab.sessions().get(1).runs, view, {}).split("<tr")[2:]
     assert ("current" in newer, "<b>10 examples (set" in newer, "current" in older) == (False, True, True)
 
 
@@ -87,7 +91,7 @@ def test_the_endpoint_and_saved_queries_say_when_a_fit_is_out_of_date(lab, works
     workspace.save_query()
     trained(workspace)
     assert [predict(lab, name)[1] for name in ("pv-zero", "icl", "consprompt")] == [False] * 3
-    workspace.edit(lambda experiment: replace(experiment, methods=("icl", "consprompt"), label_words=SWAPPED))
+    workspace.edit(lambda e: e.with_setup(methods=("icl", "consprompt")).with_label_words(SWAPPED))
     view = settled(workspace)
     assert [predict(lab, name)[1] for name in ("pv-zero", "icl", "consprompt")] == [True, False, True]
     assert draw_queries(lab.sessions().queries(1), view, {}).count("out of date") == 3
@@ -141,9 +145,9 @@ def test_what_was_done_while_writes_failed_is_saved_once_they_work(lab, workspac
     with monkeypatch.context() as failing:
         failing.setattr(Database, "writing", refuse)
         workspace.rename("Renamed")
-        workspace.edit(lambda experiment: row_table.rename_class(experiment, "positive", "praise"))
+        workspace.edit(renamed)
         assert not settled(workspace).is_saved
-    workspace.edit(lambda experiment: replace(experiment, methods=(*experiment.methods, "majority")))
+    workspace.edit(lambda experiment: experiment.with_setup(methods=(*experiment.methods, "majority")))
     assert settled(workspace).is_saved
     answer, is_out_of_date = predict(lab, "knn-c")
     assert (lab.sessions().get(1).name, list(answer.probabilities), is_out_of_date) == (

@@ -40,7 +40,7 @@ def with_slow_model(lab):
 
 
 def test_a_provisional_answer_is_refined_in_place_and_never_saved_or_explained(lab, workspace, refining):
-    workspace.edit(lambda experiment: experiment.with_examples(train=starters()["reviews"].experiment.train))
+    workspace.edit(lambda experiment: experiment.with_setup(settings={"knn-c": {"demo_sets": 3}}))
     settled(workspace)
     workspace.look(at_preview=False, at_reasons=True)
     workspace.ask({"text": "A small gem."})

@@ -1,5 +1,3 @@
-from dataclasses import replace
-
 import pytest
 from playwright.sync_api import Error, sync_playwright
 
@@ -26,22 +24,35 @@ def browser():
         chromium.close()
 
 
+def new_profile(browser, **options):
+    """Without animations, which would have Chromium redraw an idle page sixty times a second."""
+    usual = {"viewport": {"width": 1280, "height": 1000}, "reduced_motion": "reduce"}
+    return browser.new_context(**usual | options)
+
+
+@pytest.fixture(scope="session")
+def warm_profile(browser):
+    """One browser profile for most tests, so that Gradio's scripts are fetched and compiled once."""
+    return new_profile(browser)
+
+
 @pytest.fixture
 def open_app(browser):
-    """Opens a page in a browser profile of its own. No page may throw, or call another host."""
-    contexts, faults = [], []
+    """Opens a page, in a new browser profile unless one is given. No page may throw, or call another host."""
+    profiles, faults = [], []
 
-    def open_at(url, **options):
-        contexts.append(browser.new_context(**{"viewport": {"width": 1280, "height": 1000}, **options}))
-        page = contexts[-1].new_page()
+    def open_at(url, profile=None, **options):
+        if profile is None:
+            profiles.append(profile := new_profile(browser, **options))
+        page = profile.new_page()
         local = ("http://127.0.0.1:", "data:", "blob:")
         page.on("pageerror", lambda error: faults.append(str(error)))
         page.on("request", lambda request: request.url.startswith(local) or faults.append(request.url))
         return App(page).visit(url)
 
     yield open_at
-    for context in contexts:
-        context.close()
+    for profile in profiles:
+        profile.close()
     assert faults == []
 
 
@@ -56,11 +67,11 @@ def starter(tiny_model, tmp_path_factory):
     folder, reviews = tmp_path_factory.mktemp("starter"), starters()["reviews"]
     own = {"sentence_model": tiny_model}
     settings = {"consprompt": {"steps": 8, **own}, "blend": own}
-    experiment = replace(
-        reviews.experiment, test=reviews.experiment.test[:24], methods=DEFAULT_METHODS, settings=settings
-    )
+    experiment = reviews.experiment.with_examples(test=reviews.experiment.test[:24])
+    experiment = experiment.with_setup(methods=DEFAULT_METHODS, settings=settings)
     lab = Lab(folder / "sessions.db", Policy(model=tiny_model))
     lab.umap.project = lambda points, seed: points[:, :2]
+    lab.umap.prepare = lambda: None
     workspace = Workspace(lab, lab.sessions(), Session("Our reviews", experiment))
     for row in (reviews.query, *reviews.tries):
         workspace.ask(row.as_dict())
@@ -85,5 +96,10 @@ def tiny_server(tiny_model, starter, tmp_path_factory):
 
 
 @pytest.fixture
-def app(open_app, tiny_server):
-    return open_app(tiny_server.url)
+def app(open_app, tiny_server, warm_profile):
+    yield open_app(tiny_server.url, warm_profile)
+    warm_profile.set_offline(False)
+    for page in warm_profile.pages:
+        page.goto(f"{tiny_server.url}robots.txt")  # the page is gone, so it can queue nothing more
+        page.evaluate("localStorage.clear()")
+        page.close()

@@ -18,12 +18,14 @@ FOUR_METHODS = ("pv-zero", "icl", "knn-c", "consprompt")
 
 _KINDS = {
     "a new session": "",
+    "wherever it fits": "",
     "more examples": "",
     "texts to label": "pile",
     "a codebook": "codebook",
     "test examples": "test",
     "corrections": "corrections",
 }
+_PLACES = {"a new session": "begin", "wherever it fits": "import"}
 
 expect.set_options(timeout=PATIENCE_MS)
 
@@ -108,7 +110,7 @@ class App:
         self.go("Texts")
         self.settle()
         self.page.locator("#paste [name=kind]").select_option(_KINDS[use])
-        self.page.locator("#paste [name=op]").select_option("begin" if use == "a new session" else "add")
+        self.page.locator("#paste [name=op]").select_option(_PLACES.get(use, "add"))
 
     def paste(self, text, use="a new session"):
         self.choose_use(use)
@@ -184,7 +186,7 @@ class App:
     def upload(self, path, use="a new session"):
         self.choose_use(use)
         self.page.locator("#file input[type=file]").set_input_files(path)
-        shown = path.name if use == "a new session" else f"Undo adding {path.name}"
+        shown = path.name if use in _PLACES else f"Undo adding {path.name}"
         expect(self.masthead).to_contain_text(shown)
 
     @property

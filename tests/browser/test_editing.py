@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import pytest
+from openpyxl import Workbook
 from playwright.sync_api import expect
 
 from fewshot_core.store.database import Database
@@ -64,7 +65,11 @@ def test_columns_templates_and_words_outlast_each_other_and_a_reload(app, tiny_s
     app.set_words("billing", "money")
     app.go("Texts")
     app.unfold("Which column is which")
-    page.locator("#rows").get_by_label("Label column").select_option("status")
+    examples, tests = (page.locator("#columns").get_by_label("Label column").nth(n) for n in (0, 1))
+    tests.select_option("status")
+    expect(page.locator("#examples-summary .counts")).to_contain_text("billing")
+    assert {example.label for example in stored(app, tiny_server).experiment.train} == {"billing", "shipping"}
+    examples.select_option("status")
     expect(page.locator("#examples-summary .counts")).to_contain_text("closed 6")
     assert {example.label for example in stored(app, tiny_server).experiment.test} == {"open", "closed"}
 
@@ -74,7 +79,7 @@ def test_columns_templates_and_words_outlast_each_other_and_a_reload(app, tiny_s
     expect(app.query).to_have_value("Typed, and not saved")
     app.go("Texts")
     app.unfold("Which column is which")
-    page.locator("#rows").get_by_label("Label column").select_option("category")
+    examples.select_option("category")
     app.go("Prompt")
     expect(app.cell("Label word of billing", "label-words")).to_have_value("money")
     expect(page.locator("#templates").get_by_label(own)).not_to_be_checked()
@@ -112,3 +117,71 @@ def test_a_refused_setting_stays_in_its_box_and_holds_no_other_back(app, tiny_se
     expect(app.setting("knn-c.k")).to_have_value("0")
     app.setting("knn-c.k").press("Escape")
     assert stored(app, tiny_server).experiment.settings["knn-c"] == {"use_fr": False}
+
+
+def test_typing_through_a_list_while_each_edit_reorders_it(app, tiny_server):
+    page, keys = app.page, app.page.keyboard
+    names = ["maybe", "no", "yes"]
+    app.paste("text,label\n" + "\n".join(f"Answer {n},{names[n % 3]}" for n in range(9)))
+    app.unfold("Classes and their descriptions")
+    listed = page.locator('#classes [aria-label^="New name of"]')
+    for old, new in (("yes", "agree"), ("maybe", "unsure"), ("no", "against")):
+        app.cell(f"New name of {old}", "classes").click()
+        keys.type(f"{new}\tWas")
+        names = sorted(new if name == old else name for name in names)
+        expect(listed.nth(names.index(new))).to_have_attribute("aria-label", f"New name of {new}")
+        keys.type(f" {old}\n")
+    described = stored(app, tiny_server).experiment.descriptions
+    assert described == {"agree": "Was yes", "unsure": "Was maybe", "against": "Was no"}
+
+    # Each row leaves the search as its text is edited, while the caret is in its next cell.
+    page.get_by_role("searchbox", name="Search").fill("Answer")
+    for number in (1, 2, 3):
+        app.cell(f"text of row {number}").fill(f"Edited {number}")
+        keys.type("\tag")
+        page.wait_for_function("document.querySelector('#rows [data-region]').keptFor")
+        keys.type("ree\n")
+    page.get_by_role("searchbox", name="Search").focus()
+    expect(page.locator("#rows tbody tr")).to_have_count(6)
+    rows = [(example.row.text, example.label) for example in stored(app, tiny_server).experiment.train[:4]]
+    assert rows == [*((f"Edited {n}", "agree") for n in (1, 2, 3)), ("Answer 3", "unsure")]
+
+
+def test_one_class_at_a_time_makes_one_session_and_other_tabs_follow(app, open_app, tiny_server):
+    page = app.page
+    app.paste("billing: Where is my refund?\nbilling: I was charged twice.", "wherever it fits")
+    session = app.session
+    app.paste("shipping: The box came crushed.\nshipping: It never came.", "wherever it fits")
+    expect(app.masthead).to_contain_text("4 examples in 2 classes")
+    assert app.session == session
+
+    other = open_app(page.url, page.context)
+    other.edit_cell("text of row 1", "From the other tab")
+    page.reload()
+    expect(app.cell("text of row 1")).to_have_value("From the other tab")
+    app.edit_cell("text of row 2", "From this tab")
+    assert app.session == session
+
+    other.page.route("**/fewshot/*", lambda route: route.abort())
+    for number in (3, 4):
+        other.enter(f"text of row {number}", f"Offline edit {number}")
+    other.page.unroute("**/fewshot/*")
+    expect(other.page.locator("#notice")).to_contain_text("(other tab)")
+    assert stored(other, tiny_server).experiment.train[3].row.text == "Offline edit 4"
+    assert other.session != session
+    assert stored(app, tiny_server).experiment.train[3].row.text == "It never came."
+
+
+def test_a_doubtful_reading_has_the_button_that_changes_it(app, tiny_server, tmp_path):
+    book = Workbook()
+    book.active.title = "Spring"
+    for sheet, header in ((book.active, "text"), (book.create_sheet("Autumn"), "message")):
+        sheet.append([header, "label"])
+        for number in range(4):
+            sheet.append([f"{sheet.title} message number {number}", ("good", "bad")[number % 2]])
+    book.save(tmp_path / "waves.xlsx")
+    app.upload(tmp_path / "waves.xlsx")
+    expect(app.cell("text of row 1")).to_have_value("Spring message number 0")
+    app.page.locator("#examples-message").get_by_role("button", name="Autumn").click()
+    expect(app.cell("text of row 1")).to_have_value("Autumn message number 0")
+    assert stored(app, tiny_server).experiment.sources[0].columns.sheet == "Autumn"

@@ -12,16 +12,22 @@ pytestmark = pytest.mark.browser
 PRIVATE = "text,label\nMy secret plan works,good\nMy secret plan failed,bad"
 
 
-@pytest.fixture
-def space(database, tiny_model, starter):
-    variables = {"SPACE_ID": "someone/fewshot-lab", "CPU_CORES": "1", "FEWSHOT_STARTER": str(starter)}
-    server = Server(database, tiny_model, **variables).start()
+@pytest.fixture(scope="module")
+def space(tmp_path_factory):
+    """A Space whose model cannot be downloaded. Keeping visitors apart needs none."""
+    folder = tmp_path_factory.mktemp("hosted")
+    variables = {"SPACE_ID": "someone/fewshot-lab", "CPU_CORES": "1"}
+    offline = {"HF_HUB_OFFLINE": "1", "HF_HUB_CACHE": str(folder / "models")}
+    server = Server(folder / "sessions.db", "FacebookAI/roberta-base", **variables, **offline).start()
     yield server
     server.stop()
 
 
-def test_visitors_see_only_their_own_sessions(open_app, space, tmp_path):
+def test_without_a_model_visitors_still_work_and_see_only_their_own_sessions(open_app, space, tmp_path):
     owner = open_app(space.url)
+    notice = owner.page.locator("#notice")
+    expect(notice.get_by_role("alert")).to_contain_text("Could not download")
+    expect(notice.get_by_role("button", name="Try again")).to_be_visible()
     owner.paste(PRIVATE)
     expect(owner.page).to_have_url(re.compile("session=1"))
 

@@ -1,4 +1,4 @@
-"""A pile is labelled by keys: with one label a text, with several, and from a codebook."""
+"""Texts are labelled with one keystroke: with one label a text, with several, and from a codebook."""
 
 import csv
 
@@ -34,8 +34,10 @@ def test_keys_label_skip_and_take_back_the_right_thing(app, tiny_server, tmp_pat
     expect(app.offer).not_to_have_text(first)
     page.keyboard.press("u")
     expect(app.offer).to_have_text(first)
-    page.keyboard.press("0")
-    expect(counts).to_contain_text("1 as none of these")
+    page.keyboard.type("1u0")  # a wrong key, Undo and the right key, with no time for the server between
+    expect(counts).to_contain_text("0 labelled for training, 0 for testing, 1 as none of these")
+    table = stored(app, tiny_server).experiment.table
+    assert [line.example.row.text for line in table if line.example.labels is not None] == [first]
 
     app.unfold("Groups of similar texts")
     shown = page.locator("#pool-groups section").first.locator("li").all_text_contents()
@@ -86,7 +88,7 @@ def test_one_of_many_classes_is_found_by_name(app, tiny_server, tmp_path):
     assert [(e.row.text, e.label) for e in (*experiment.train, *experiment.test)] == [(text, "k fee")]
 
 
-def test_a_pile_gets_several_labels_a_text_is_scored_and_labels_a_file(app, tiny_server, tmp_path):
+def test_texts_get_several_labels_each_are_scored_and_label_a_file(app, tiny_server, tmp_path):
     page, hotels = app.page, starters()["hotels"].experiment
     truth = {example.row.text.replace(",", ""): example.labels for example in (*hotels.train, *hotels.test)}
     app.use_only("KNN-C")
@@ -129,19 +131,20 @@ def test_a_pile_gets_several_labels_a_text_is_scored_and_labels_a_file(app, tiny
 
 
 def test_a_codebook_gives_guesses_and_descriptions_can_be_typed(open_app, tiny_server, tiny_model, tmp_path):
-    empty = Experiment(methods=("majority",), settings={"blend": {"sentence_model": tiny_model}})
+    empty = Experiment.of(methods=("majority",), settings={"blend": {"sentence_model": tiny_model}})
     number = Sessions(Database(tiny_server.database)).create(Session("Tickets", empty))
     app = open_app(f"{tiny_server.url}?session={number}")
     page = app.page
     app.upload(
         write_csv(tmp_path / "tickets.csv", enumerate(dict(messages(60))), "id,message"), "more examples"
     )
-    expect(page.locator("#paste [name=op]")).to_have_value("add")
+    page.locator("#paste [name=op]").select_option("import")
     page.locator("#paste textarea").fill(
         "class\tdescription\nbilling\tAn invoice or a refund\nlost\tA lost box"
     )
     page.get_by_role("button", name="Use the pasted text").click()
     expect(app.cell("Description of billing", "classes")).to_have_value("An invoice or a refund")
+    page.get_by_role("button", name="No, one each").click()
     app.enter("Add classes", "shipping")
     app.edit_cell("Description of shipping", "A late parcel", "classes")
 
@@ -180,3 +183,52 @@ def test_adding_replaces_nothing_and_corrections_ask_about_a_near_miss(app, tiny
     page.get_by_role("button", name="Add them under their prediction").click()
     expect(app.masthead).to_contain_text("10 examples in 2 classes")
     expect(page.locator("#table-message")).to_be_empty()
+
+
+def test_a_survey_is_labelled_offline_with_undo_and_checked_for_a_late_theme(app, tiny_server, tmp_path):
+    page, keys, queue = app.page, app.page.keyboard, app.page.locator("#pool-queue")
+    ticks = page.locator("#pool-answers [aria-pressed=true] .tag")
+    app.use_only("Majority")
+    app.upload(write_csv(tmp_path / "survey.csv", enumerate(dict(messages(60))), "id,answer"))
+    app.paste("class\tdescription\nbilling\tAn invoice\nshipping\tA parcel", "wherever it fits")
+    page.get_by_role("button", name="Yes, several").click()
+    page.get_by_role("button", name="Label →").click()
+    expect(page.locator("#pool-answers")).to_contain_text("switches it on or off")
+    expect(app.offer).to_be_visible()
+
+    page.context.set_offline(True)
+    first = app.offer.inner_text()
+    for key, name in (("1", "billing"), ("2", "shipping")):
+        if name not in ticks.all_inner_texts():
+            keys.press(key)
+    keys.press("Enter")
+    assert app.offer.inner_text() != first
+    keys.press("u")
+    assert (app.offer.inner_text(), ticks.all_inner_texts()) == (first, ["billing", "shipping"])
+    keys.type("1\n")
+    keyed = {first: ("shipping",)}
+    while app.offer.count():
+        keyed[app.offer.inner_text()] = ()
+        keys.press("0")
+    expect(queue.get_by_text("There is no connection")).to_be_visible()
+    page.context.set_offline(False)
+    expect(page.locator("#pool-message")).to_contain_text(f"{len(keyed) - 1} as none of these")
+
+    # The server has taken this answer, and no longer sends its text.
+    page.context.set_offline(True)
+    keys.press("u")
+    last = app.offer.inner_text()
+    assert last == list(keyed)[-1]
+    keys.type("1\n" if not ticks.count() else "\n")
+    page.context.set_offline(False)
+    expect(page.locator("#pool-message")).to_contain_text(f"{len(keyed) - 2} as none of these")
+
+    app.enter("Add classes", "staff")
+    page.get_by_role("button", name="Check them: yes or no").click()
+    expect(queue.locator("[data-offer]:visible")).to_contain_text("Does staff apply?")
+    asked = app.offer.inner_text()
+    keys.type("nuy" + "n" * 2)
+    expect(page.locator("#pool-due-message")).to_contain_text(f"{len(keyed) - 3} question")
+    examples = {line.example.row.text: line.example for line in stored(app, tiny_server).experiment.table}
+    assert [text for text, example in examples.items() if "staff" in (example.labels or ())] == [asked]
+    assert set(examples[first].labels) - {"staff"} == {"shipping"} and examples[last].labels

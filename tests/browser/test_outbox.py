@@ -39,8 +39,8 @@ def server(database, tiny_model, starter):
 
 def new_session(sessions, name, model):
     reviews = starters()["reviews"].experiment
-    small = row_table.settled(replace(reviews, train=reviews.train[:8], test=(), methods=("majority",)))
-    small = replace(small, settings={"blend": {"sentence_model": model}})  # which a description adds
+    settings = {"blend": {"sentence_model": model}}  # a description adds Blend
+    small = reviews.with_examples(reviews.train[:8], ()).with_setup(methods=("majority",), settings=settings)
     return sessions.create(Session(name, pool.with_texts(small, [example.row for example in reviews.test])))
 
 
@@ -81,11 +81,13 @@ def give_every_command(app):
     app.go("Prompt")
     page.locator("#templates").get_by_label(LIBRARYS).check()
     app.enter("Write your own", OWN)
-    app.cell("Label word of negative", "label-words").fill("dreadful")
     app.query.fill("A query to keep")
     app.query.press("Enter")
     app.go("Texts")
     app.cell("New name of negative", "classes").fill("poor")
+    app.cell("Description of negative", "classes").fill("They did not.")
+    app.go("Prompt")
+    app.cell("Label word of negative", "label-words").fill("dreadful")
     app.go("Use")
     app.enter("Errors that you accept, in %", "7")
     app.go("Compare")
@@ -99,7 +101,7 @@ def give_every_command(app):
 
 def assert_every_command_was_made_once(before, after, keyed):
     now, then = after.experiment, before.experiment
-    labels = {line.example.row.text: line.example.labels for line in row_table.lines(now)}
+    labels = {line.example.row.text: line.example.labels for line in now.table}
     assert {text: labels[text] for text in keyed} == keyed
     assert [e.row.text for e in now.train[:3]] == [
         then.train[0].row.text,
@@ -107,9 +109,9 @@ def assert_every_command_was_made_once(before, after, keyed):
         then.train[3].row.text,
     ]
     assert labels["Pasted while away"] == ("positive",) and labels["And so was this"] == ("poor",)
-    assert len(row_table.lines(now)) == len(row_table.lines(then)) + 1 - 1 + 2
-    assert now.named_classes == ("poor", "positive", "unused")
-    assert now.descriptions == {"positive": "They liked it."}
+    assert len(now.table) == len(then.table) + 1 - 1 + 2
+    assert now.class_names == ("poor", "positive", "unused")
+    assert now.descriptions == {"positive": "They liked it.", "poor": "They did not."}
     assert now.templates == (*then.templates, LIBRARYS, OWN)
     assert now.label_words["poor"] == ("dreadful",)
     assert [query.row.text for query in after.queries] == ["A query to keep"]
@@ -125,7 +127,7 @@ def test_every_command_outlives_a_restart(open_app, server, tiny_model):
     left_open, reloaded, closed, overtaken = apps.values()
 
     def rows_of(number):
-        return [line.example.row.text for line in row_table.lines(sessions.get(number).experiment)]
+        return [line.example.row.text for line in sessions.get(number).experiment.table]
 
     for app in (left_open, reloaded):
         app.edit_cell("text of row 1", "To be undone")

@@ -18,7 +18,7 @@ PASTE = "\n".join(f"{label}: {text}" for text, label in messages(12))
 def test_a_paste_becomes_a_downloaded_classifier_in_five_clicks(app):
     page = app.page
     page.evaluate("window.clicks = 0; addEventListener('pointerdown', () => window.clicks++, true)")
-    page.get_by_role("tab", name="Texts").click()
+    page.get_by_role("button", name="Import your own file").click()
     page.get_by_label("Paste your texts").click()
     page.keyboard.insert_text(PASTE)
     page.get_by_role("button", name="Use the pasted text").click()
@@ -30,7 +30,7 @@ def test_a_paste_becomes_a_downloaded_classifier_in_five_clicks(app):
         assert "shipping" in archive.read(manifest).decode()
 
 
-def test_a_pile_becomes_a_downloaded_classifier_by_keyboard_alone(app):
+def test_unlabelled_texts_become_a_downloaded_classifier_by_keyboard_alone(app):
     page, truth = app.page, dict(messages(40))
 
     def reach(control):
