@@ -6,6 +6,7 @@ The page, the command line and Python all come this way, so the same file gives 
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from typing import Literal, get_args
 
 from ..core.errors import InputError
@@ -97,11 +98,7 @@ def with_a_reader_of_descriptions(experiment: Experiment) -> Experiment:
 
 def column_names(content: str | bytes, name: str, columns: Columns | None = None) -> list[str]:
     """Return the names of a file's columns, even if their roles cannot be guessed."""
-    try:
-        table = read_table(content, name, wishes=columns or Columns())
-    except InputError:
-        return []
-    return [table.name(index) for index in available(table)] if table.has_columns else []
+    return list(_column_names(content, name, columns or Columns()))
 
 
 def bring_labelled(
@@ -111,7 +108,7 @@ def bring_labelled(
     reading = _read_labelled(experiment, incoming, (*experiment.class_names, *more_classes))
     if reading.is_survey and not incoming.kind:
         return _unlabelled(experiment, incoming)
-    source = _source(incoming, kind, reading.chosen)
+    source = _source(incoming, kind, reading)
     addition = adding.addition(experiment, adding.lines_from(source, reading))
 
     def change(now: Experiment) -> Experiment:
@@ -124,6 +121,15 @@ def bring_labelled(
     summary = f"{reading.summary} {addition.summary}" if experiment.table else reading.summary
     conflicts = tuple(addition.conflicts)
     return Brought(kind, change, summary, reading.warnings, reading.columns, reading.chosen, (), conflicts)
+
+
+@lru_cache(maxsize=1)  # one file is asked about several times, and a workbook is slow to open
+def _column_names(content: str | bytes, name: str, columns: Columns) -> tuple[str, ...]:
+    try:
+        table = read_table(content, name, wishes=columns)
+    except InputError:
+        return ()
+    return tuple(map(table.name, available(table))) if table.has_columns else ()
 
 
 def _read(experiment: Experiment, incoming: IncomingFile, kind: Kind, written: Collection[bytes]) -> Brought:
@@ -183,13 +189,15 @@ def _has_only_a_default_prompt(experiment: Experiment) -> bool:
 
 def _settled_columns(experiment: Experiment, incoming: IncomingFile) -> Iterator[Columns]:
     """Yield the columns of the session's files that the file has too, the latest choice of text first."""
+    if not experiment.table:
+        return
     names = {name.casefold() for name in column_names(incoming.content, incoming.name, incoming.columns)}
     text, text_b = experiment.text_columns
     earlier = [source.columns for source in reversed(experiment.sources) if source.columns.text]
     labels = [*(columns.label for columns in earlier if columns.label), "label"]
     texts = [(text, text_b), *((columns.text, columns.text_b) for columns in earlier)]
     label = next((name for name in labels if name.casefold() in names), None)
-    for text_name, text_b_name in texts if experiment.table else ():
+    for text_name, text_b_name in texts:
         if text_name and {text_name.casefold(), (text_b_name or text_name).casefold()} <= names:
             yield Columns(text_name, text_b_name or (None if experiment.is_pair else ""), label)
 
@@ -230,18 +238,15 @@ def read_unlabelled(experiment: Experiment, incoming: IncomingFile) -> Texts:
     return read_texts(incoming.content, given, experiment.classes, name=incoming.name)
 
 
-def _source(incoming: IncomingFile, kind: SourceKind, columns: Columns) -> _Source:
+def _source(incoming: IncomingFile, kind: SourceKind, read: Reading | Texts) -> _Source:
     content = incoming.content
-    return _Source(0, incoming.name, kind, columns, content if isinstance(content, bytes) else _utf8(content))
-
-
-def _utf8(pasted: str) -> bytes:
-    return pasted.encode("utf-8", "replace")
+    stored = content if isinstance(content, bytes) else content.encode("utf-8", "replace")
+    return _Source(0, incoming.name, kind, read.chosen, stored, read.columns)
 
 
 def _unlabelled(experiment: Experiment, incoming: IncomingFile) -> Brought:
     texts = read_unlabelled(experiment, incoming)
-    source = _source(incoming, "pile", texts.chosen)
+    source = _source(incoming, "pile", texts)
     summary = texts.summary if incoming.kind else f"No labels were found. {texts.summary}"
 
     def change(now: Experiment) -> Experiment:

@@ -7,6 +7,7 @@ from ..core.rows import Line, Origin
 from ..evaluation.experiment import Experiment, LastIds
 from ..evaluation.experiment.table import text_digest
 from .class_names import renamed_row
+from .sources import with_columns_of
 
 
 def restored(now: Experiment, then: Experiment) -> Experiment:
@@ -14,6 +15,10 @@ def restored(now: Experiment, then: Experiment) -> Experiment:
 
     Newer examples become unlabelled texts, since they would change the fit. Newer tests stay where they can.
     """
+    present_sources = {source.id for source in now.sources}
+    for source in then.sources:
+        if source.id in present_sources:
+            now = with_columns_of(now, source)
     earlier_names = {each.id: each.name for each in then.class_list}
     renames = {each.name: earlier_names[each.id] for each in now.class_list if each.id in earlier_names}
     by_id = {}
@@ -21,7 +26,6 @@ def restored(now: Experiment, then: Experiment) -> Experiment:
         by_id[line.example.id] = _as_kept(line.holding(renamed_row(line.example, renames)), then)
     by_id |= {line.example.id: line for line in then.table}
 
-    # Rows that are still unlabelled were read with the present choices of columns.
     sources = {source.id: source for source in (*then.sources, *now.sources)}
     present = {example.id for example in now.all_tests}
     returned = Counter(text_digest(example.row) for example in then.all_tests if example.id not in present)

@@ -1,16 +1,20 @@
 """Changes how one source is read: which columns hold its texts and labels, or any other of its choices."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from ..core.errors import InputError
 from ..core.rows import Example, Line, Origin, Row, Split, column_of, count_labels, field_of
 from ..evaluation.experiment import Experiment, Source
-from ..readers import Columns, from_table, read_examples
-from ..readers.unlabelled import read_texts
+from ..readers import Columns, Reading, from_table, read_examples
+from ..readers.unlabelled import Texts, read_texts
 from . import adding, classes, row_table
 from .class_names import respelled
 from .row_table import ROLES
+
+_AS_READ = (Origin.EXAMPLE, Origin.TEST)  # the origins of rows whose labels came with a file
+
+ByPosition = dict[tuple[str, int], Example]
 
 
 def source_ids(experiment: Experiment) -> list[int]:
@@ -36,7 +40,9 @@ def column_choices(experiment: Experiment, source_id: int) -> list[str]:
     """Return the names of all of a source's columns, with the chosen ones first."""
     rows = (line.example.row for line in experiment.table if line.source == source_id)
     fields = sorted({name for row in rows for name, _ in row.fields}.difference(ROLES))
-    return list(dict.fromkeys([*chosen_columns(experiment, source_id).values(), *map(column_of, fields)]))
+    in_file = experiment.source_with_id(source_id).column_names if source_id else ()
+    chosen = chosen_columns(experiment, source_id).values()
+    return list(dict.fromkeys([*chosen, *in_file, *map(column_of, fields)]))
 
 
 def choose_column(experiment: Experiment, source_id: int, role: str, column: str) -> Experiment:
@@ -55,47 +61,97 @@ def choose_column(experiment: Experiment, source_id: int, role: str, column: str
     return edited
 
 
+def with_columns_of(experiment: Experiment, earlier: Source) -> Experiment:
+    """Give a source the text and label columns that it had `earlier`."""
+    then = chosen_columns(experiment.with_source(earlier), earlier.id)
+    for role in ROLES:
+        experiment = _with_column(experiment, earlier.id, role, then.get(role, ""))
+    return experiment
+
+
 def reread(experiment: Experiment, source_id: int, columns: Columns) -> Experiment:
     """Read a source again with other choices, such as another sheet. What the user did to its rows stays."""
     source = experiment.source_with_id(source_id)
     if not source.content:
         raise InputError(f'Only the rows of "{source.name}" were kept, so add the file again to reread it.')
-    kind = source.kind if source.kind == "test" else "examples" if columns.label else source.kind
-    earlier = {line.position: line.example for line in _read(experiment, source)[0]}
-    fresh, source, is_multi_label = _read(experiment, replace(source, kind=kind, columns=columns))
+    earlier = {line.position: line.example for line in adding.lines_from(source, _read(experiment, source))}
+    kind = "examples" if source.kind == "pile" and columns.label else source.kind
+    read = _read(experiment, replace(source, kind=kind, columns=columns))
+    source = replace(source, kind=kind, columns=read.chosen, column_names=read.columns)
+    fresh = adding.lines_from(source, read)
+    unmoved = {x.position for x in fresh if x.position in earlier and _same_text(x, earlier[x.position])}
 
+    shared = _shared_rows(experiment, source_id, earlier)
+    deleted = unmoved - experiment.lines_of(source_id).keys() - shared.keys()
     kept = []
-    for line in experiment.table:
-        if line.source != source_id or not _is_as_read(line.example, earlier.get(line.position)):
+    for line in _without_labels_from(shared.values(), experiment):
+        if line.source != source_id:
             kept.append(line)
-    later = {line.position: line.example.row.key for line in fresh}
-    # A row with the user's work keeps its position only if the same text, as read, still stands there.
-    staying = {at for at, example in earlier.items() if later.get(at) == example.row.key}
-    kept = [x if x.source != source_id or x.position in staying else Line(x.split, x.example) for x in kept]
-    taken = {line.position for line in kept if line.source == source_id}
-    deleted = staying - experiment.lines_of(source_id).keys()
-    fresh = [line for line in fresh if line.position not in taken and line.position not in deleted]
+        elif not _is_as_read(line.example, earlier.get(line.position)):
+            # A row with the user's work keeps its position only if the same text still stands there.
+            kept.append(line if line.position in unmoved else Line(line.split, line.example))
+    taken = deleted | {line.position for line in kept if line.source == source_id}
 
-    edited = _dropping_unused_classes(row_table.with_lines(experiment, kept), experiment)
-    still_several = any(len(line.example.labels or ()) > 1 for line in kept)
-    if is_multi_label or (columns.multi_label is False and not still_several):
-        edited = edited.with_setup(is_multi_label=is_multi_label)
-    edited = adding.with_lines_of(_settling_text_columns(edited, source), fresh)
-    return edited.with_source(source)
+    edited = row_table.with_lines(experiment, kept)
+    if isinstance(read, Reading) and read.is_multi_label:
+        edited = edited.with_setup(is_multi_label=True)
+    elif columns.multi_label is False:
+        edited = classes.with_several_labels(edited, False)
+    edited = adding.with_lines_of(edited, [line for line in fresh if line.position not in taken])
+    return _settling_text_columns(_dropping_unused_classes(edited, experiment), source).with_source(source)
 
 
-def _read(experiment: Experiment, source: Source) -> tuple[list[Line], Source, bool]:
-    """Return a source's rows, the source with its settled choices, and whether it has several labels."""
+def _read(experiment: Experiment, source: Source) -> Reading | Texts:
     if source.kind == "pile":
-        texts = read_texts(source.content, source.columns, experiment.classes, name=source.name)
-        return adding.lines_from(source, texts), replace(source, columns=texts.chosen), False
+        return read_texts(source.content, source.columns, experiment.classes, name=source.name)
     known = experiment.class_names
-    reading = read_examples(source.content, name=source.name, columns=source.columns, classes=known)
-    return adding.lines_from(source, reading), replace(source, columns=reading.chosen), reading.is_multi_label
+    return read_examples(source.content, name=source.name, columns=source.columns, classes=known)
+
+
+def _same_text(line: Line, example: Example) -> bool:
+    return line.example.row.key == example.row.key
+
+
+def _shared_rows(experiment: Experiment, source_id: int, read: ByPosition) -> ByPosition:
+    """Return those of a source's rows, as `read`, that were not added because the session had them."""
+    own = experiment.lines_of(source_id)
+    elsewhere = {line.example.row.key for line in experiment.table if line.source != source_id}
+    return {at: example for at, example in read.items() if at not in own and example.row.key in elsewhere}
+
+
+def _without_labels_from(shared: Iterable[Example], experiment: Experiment) -> list[Line]:
+    """Return the table without the labels that these rows gave to the texts of an unlabelled source."""
+    given = {(example.row.key, example.label.casefold()) for example in shared if example.labels is not None}
+    unlabelled = {source.id for source in experiment.sources if source.kind == "pile"}
+
+    def was_given(line: Line) -> bool:
+        example = line.example
+        is_from_a_file = example.labels is not None and example.origin in _AS_READ
+        return (
+            is_from_a_file
+            and line.source in unlabelled
+            and (example.row.key, example.label.casefold()) in given
+        )
+
+    return [
+        line.holding(line.example.labelled(None, Origin.EXAMPLE), "train") if was_given(line) else line
+        for line in experiment.table
+    ]
+
+
+def _with_shared_rows_reread(edited: Experiment, before: Experiment, source: Source) -> Experiment:
+    """Bring in anew the rows that a source shares with others, since no line of its own holds their cells."""
+    earlier = before.source_with_id(source.id)
+    read = {line.position: line.example for line in adding.lines_from(earlier, _read(before, earlier))}
+    if not (shared := _shared_rows(before, source.id, read)):
+        return edited
+    fresh = [line for line in adding.lines_from(source, _read(before, source)) if line.position in shared]
+    bare = row_table.with_lines(edited, _without_labels_from(shared.values(), edited))
+    return adding.with_lines_of(bare, fresh)
 
 
 def _is_as_read(example: Example, read: Example | None) -> bool:
-    if read is None or example.origin not in (Origin.EXAMPLE, Origin.TEST):
+    if read is None or example.origin not in _AS_READ:
         return False
     return example.row == read.row and example.label.casefold() == read.label.casefold()
 
@@ -108,11 +164,16 @@ def _with_column(experiment: Experiment, source_id: int, role: str, column: str)
         return experiment
     if "text" not in after:
         raise InputError("The text needs a column of its own. Choose another.")
+    if "label" not in after and _source_of(experiment, source_id).kind == "test":
+        raise InputError("Tests need a column of labels. Choose another.")
 
     own = [line for line in experiment.table if line.source == source_id]
     source = _with_roles(_source_of(experiment, source_id), after)
     moved = _moved(own, before, after, experiment)
     edited = row_table.with_changed(experiment, (replace(line, source=source.id) for line in moved))
+    # While a pair begins or ends, the sources differ in kind, and no row can be added.
+    if source.content and len(own) < len(experiment.table) and ("text_b" in before) == ("text_b" in after):
+        edited = _with_shared_rows_reread(edited, experiment, source)
     edited = _dropping_unused_classes(edited, experiment).with_source(source)
     return edited if role == "label" else _settling_text_columns(edited, source)
 

@@ -30,6 +30,10 @@ class StoredSource(_Checked):
     name: str
     kind: SourceKind
     columns: Columns
+    column_names: tuple[str, ...] = ()
+
+    def source(self, content: bytes) -> Source:
+        return Source(**dict(self), content=content)
 
 
 class StoredRow(_Checked):
@@ -72,9 +76,7 @@ class Outline(_Checked):
 
     @classmethod
     def of(cls, experiment: Experiment, **more: Any) -> Self:
-        sources = [
-            StoredSource(id=s.id, name=s.name, kind=s.kind, columns=s.columns) for s in experiment.sources
-        ]
+        sources = [StoredSource.model_validate(source, from_attributes=True) for source in experiment.sources]
         return cls(
             setup=experiment.setup,
             classes=experiment.class_list,
@@ -85,7 +87,7 @@ class Outline(_Checked):
 
     def filled(self, table: Sequence[Line], contents: Mapping[int, bytes]) -> Experiment:
         """Return the experiment with these rows, and with the files in `contents` by source id."""
-        sources = (Source(s.id, s.name, s.kind, s.columns, contents.get(s.id, b"")) for s in self.sources)
+        sources = (stored.source(contents.get(stored.id, b"")) for stored in self.sources)
         return Experiment(
             table=tuple(table),
             class_list=self.classes,

@@ -12,6 +12,7 @@ from fewshot_core.core.notices import kind_of
 from fewshot_core.core.rows import Origin, Row
 from fewshot_core.evaluation.experiment import Experiment
 from fewshot_core.labelling import pool, row_table
+from fewshot_core.labelling.restoring import restored
 from fewshot_core.labelling.sources import choose_column, chosen_columns, column_choices, reread
 from fewshot_core.labelling.typed_over import digests_of_written
 from fewshot_core.readers import Columns
@@ -82,6 +83,27 @@ def test_a_label_column_can_be_given_up_and_taken_again(session):
     bare = choose_column(session, 1, "label", "")
     assert (len(bare.waiting), bare.class_list, bare.sources[0].kind) == (8, (), "pile")
     assert choose_column(bare, 1, "label", "label").train == session.train
+
+
+def test_a_checked_sample_of_the_unlabelled_texts_takes_another_label_column_too():
+    texts = with_file(Experiment(), table("body", ([text] for text, _ in MESSAGES[:20])), "pile")
+    checked = with_file(texts, tickets(0, 8), "test")
+    assert (len(checked.table), checked.lines_of(2), labels(checked.test)) == (
+        20,
+        {},
+        {"billing", "shipping"},
+    )
+    for changed in (
+        choose_column(checked, 2, "label", "team"),
+        reread(checked, 2, Columns("body", "", "team")),
+    ):
+        assert (len(changed.table), len(changed.test), changed.class_names) == (20, 8, ("north", "south"))
+
+
+def test_restoring_a_version_goes_back_to_its_columns_for_the_unlabelled_rows_too():
+    then = pool.with_answer(with_file(Experiment(), tickets(0, 4), "pile"), 1, ["billing"], False)
+    back = restored(choose_column(then, 1, "text", "subject"), then.with_table(then.table[:1]))
+    assert (back.table, back.sources, back.text_columns) == (then.table, then.sources, ("body", None))
 
 
 def test_a_pair_begins_and_ends_in_every_file(session):

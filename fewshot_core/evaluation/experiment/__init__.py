@@ -2,8 +2,8 @@
 
 Read its parts first: `table.py` (the rows), `classes.py` (the classes, with ids), `sources.py` (the files
 that rows came from) and `setup.py` (every other choice). `experiment.py` joins them and offers the views that
-the rest of the program reads. `prompt.py` keeps the prompt suited to the classes, `problems.py` says what is
-still wrong, and `keys.py` makes the digests that name stored fits.
+the rest of the program reads. `building.py` gives out ids, `prompt.py` keeps the prompt suited to the
+classes, `problems.py` says what is still wrong, and `keys.py` makes the digests that name stored fits.
 """
 
 from .classes import TaskClass

@@ -17,9 +17,9 @@ from ...prompts.library import is_default_prompt
 from ...prompts.template import parse_templates
 from ...readers.language import main_language
 from ...runtime.languages import prompt_language
-from . import keys, prompt
+from . import building, keys, prompt
 from . import table as tables
-from .classes import TaskClass, Words, new_classes
+from .classes import TaskClass, Words
 from .problems import problems_of
 from .setup import Setup
 from .sources import Source
@@ -62,13 +62,13 @@ class Experiment:
         train, test, rest = (old.pop(name, None) for name in ("train", "test", "unfinished"))
         words, descriptions = old.pop("label_words", {}), old.pop("descriptions", {})
         old.pop("named_classes", None)
-        made = made.with_setup(**old)._with_descriptions(descriptions)
+        made = building.described(made.with_setup(**old), descriptions)
         if rest is not None:
             gone = {line.example.id for line in made.unfinished}
             made = replace(made, table=tuple(x for x in made.table if x.example.id not in gone))
-        made = made._replacing_examples(train, test)
+        made = building.replacing_examples(made, train, test)
         for split in ("train", "test"):
-            made = made._adding(split, [x.example for x in rest or () if x.split == split])
+            made = building.adding(made, split, [x.example for x in rest or () if x.split == split])
         made = made.with_label_words(words)
         vars(self).update({name: getattr(made, name) for name in blank})
 
@@ -106,9 +106,9 @@ class Experiment:
         **setup: Any,
     ) -> "Experiment":
         """Make an experiment from rows that have no source. Other keywords are fields of `Setup`."""
-        made = cls(setup=Setup(**setup))._with_descriptions(descriptions or {})
-        made = made._adding("train", train)._adding("test", test)
-        made = made._adding("train", [Example(row, None) for row in unlabelled])
+        made = building.described(cls(setup=Setup(**setup)), descriptions or {})
+        made = building.replacing_examples(made, train, test)
+        made = building.adding(made, "train", [Example(row, None) for row in unlabelled])
         return made.with_label_words(label_words or {})
 
     # Changes
@@ -122,7 +122,7 @@ class Experiment:
         A new label becomes a class, and the rows whose labels did not change are not checked for it yet.
         """
         table = tuple(lines)
-        named = self._naming(_labels_in(table))
+        named = building.naming(self, building.labels_in(table))
         if len(named.class_list) > len(self.class_list):
             added = named.class_names[len(self.class_list) :]
             earlier = {line.example.id: line.example.labels for line in self.table}
@@ -132,20 +132,22 @@ class Experiment:
                 else line
                 for line in table
             )
-        return prompt.following_classes(named._holding(table), self)
+        return prompt.following_classes(building.holding(named, table), self)
 
     def with_examples(
         self, train: Sequence[Example] | None = None, test: Sequence[Example] | None = None
     ) -> "Experiment":
         """Return the experiment with other examples or tests, as a study needs. Other rows stay."""
-        return prompt.following_classes(self._replacing_examples(train, test), self)
+        return prompt.following_classes(building.replacing_examples(self, train, test), self)
 
     def with_classes(self, names: Iterable[str]) -> "Experiment":
         """Add a class for each name that has none. Rows that are labelled already are not checked for it."""
-        named = self._naming(names)
+        named = building.naming(self, names)
         if not (added := named.class_names[len(self.class_list) :]):
             return self
-        return named._holding(tables.marked_unchecked(x, added, self.is_multi_label) for x in self.table)
+        return building.holding(
+            named, (tables.marked_unchecked(x, added, self.is_multi_label) for x in self.table)
+        )
 
     def with_class_list(self, class_list: Iterable[TaskClass]) -> "Experiment":
         """Return the experiment with changed attributes of classes. Its rows' labels must still be named."""
@@ -443,44 +445,3 @@ class Experiment:
 
     def _in_split(self, split: Split) -> list[Example]:
         return [line.example for line in self.table if line.split == split]
-
-    def _holding(self, lines: Iterable[Line]) -> "Experiment":
-        table = tuple(lines)
-        last_row = max(self.last_ids.row, table[-1].example.id if table else 0)
-        return replace(self, table=table, last_ids=replace(self.last_ids, row=last_row))
-
-    def _naming(self, names: Iterable[str]) -> "Experiment":
-        known = set(self.class_names)
-        if not (fresh := [name for name in dict.fromkeys(names) if name not in known]):
-            return self
-        added = new_classes(fresh, self.class_list, self.last_ids.task_class + 1, self.setup.spare_words)
-        last_ids = replace(self.last_ids, task_class=added[-1].id)
-        spare = {name: words for name, words in self.setup.spare_words.items() if name not in fresh}
-        named = replace(self, class_list=(*self.class_list, *added), last_ids=last_ids)
-        return named.with_setup(spare_words=spare)
-
-    def _with_descriptions(self, descriptions: Mapping[str, str]) -> "Experiment":
-        named = self._naming(descriptions)
-        described = (
-            replace(c, description=descriptions.get(c.name, c.description)) for c in named.class_list
-        )
-        return replace(named, class_list=tuple(described))
-
-    def _adding(self, split: Split, examples: Sequence[Example]) -> "Experiment":
-        taken = {line.example.id for line in self.table}
-        examples = tables.numbered(examples, taken, self.last_ids.row)
-        added = [Line(split, tables.given_as_test(e) if split == "test" else e) for e in examples]
-        table = sorted((*self.table, *added), key=lambda line: line.example.id)
-        return self._naming(_labels_in(added))._holding(table)
-
-    def _replacing_examples(
-        self, train: Sequence[Example] | None, test: Sequence[Example] | None
-    ) -> "Experiment":
-        replaced = (*(() if train is None else self.train), *(() if test is None else self.test))
-        gone = {example.id for example in replaced}
-        rest = self._holding(line for line in self.table if line.example.id not in gone)
-        return rest._adding("train", train or ())._adding("test", test or ())
-
-
-def _labels_in(lines: Iterable[Line]) -> list[str]:
-    return [label for line in lines if line.example.labels for label in line.example.labels]

@@ -15,3 +15,4 @@ class Source:
     kind: SourceKind
     columns: Columns  # given back to the reader, these yield the same rows
     content: bytes = field(default=b"", repr=False)  # empty where only the rows were kept
+    column_names: tuple[str, ...] = ()  # all of the file's columns, to choose among
