@@ -1,4 +1,4 @@
-"""What stands in a cell of a table. Writers and readers share these rules, so that tables read back."""
+"""The rules for spelling a cell, which writers and readers share so that a table reads back."""
 
 import json
 import re
@@ -34,7 +34,7 @@ class Typed(str):
 
 
 def guarded(text: str) -> str:
-    """With an apostrophe before what a spreadsheet would run, and before what only looks guarded."""
+    """Put an apostrophe before what a spreadsheet would run, and before what only looks guarded."""
     return f"'{text}" if _needs_guard(text) else text
 
 
@@ -65,7 +65,3 @@ def labels_cell(labels: Sequence[str] | None, as_list: bool = False) -> str:
 
 def _in_quotes(name: str) -> str:
     return '"' + name.replace('"', '""') + '"'
-
-
-def has_separator(label: str) -> bool:
-    return any(separator in label for separator in LABEL_SEPARATORS)

@@ -1,4 +1,4 @@
-"""Warnings about a set of examples, and about a test set beside its training set."""
+"""Warns of doubtful examples, and spells a test set's labels as the training set does."""
 
 import re
 from collections import defaultdict
@@ -45,7 +45,7 @@ def garbled(texts: Sequence[str], numbers: Sequence[int], unit: str) -> list[str
 
 
 def _lone_labels(examples: Sequence[Example], numbers: Sequence[int], unit: str) -> list[str]:
-    """A label that occurs once among larger classes is often a typo, or a piece of a text."""
+    """Warn of a label that occurs once among larger classes. It is often a typo or a piece of a text."""
     counts = count_labels(examples)
     lone = [
         f"{quoted(label)} ({unit} {number})"
@@ -69,7 +69,7 @@ def _lone_labels(examples: Sequence[Example], numbers: Sequence[int], unit: str)
 def align_test(
     train: Sequence[Example], test: Sequence[Example], classes: Collection[str] = ()
 ) -> tuple[tuple[Example, ...], tuple[str, ...]]:
-    """Every test example, spelled as in training or in `classes`, and a warning of labels in neither."""
+    """Respell the test labels as in training or in `classes`, and warn of those that are in neither."""
     classes = sorted({*count_labels(train), *classes})
     spellings = {label_key(label): label for label in classes}
     respelled = {

@@ -1,4 +1,4 @@
-"""What a column's name and values suggest about its role."""
+"""Judges a column's role from its name and from the kind of its values."""
 
 import re
 import unicodedata
@@ -46,18 +46,7 @@ _BOOKKEEPING = re.compile(
     r"|confidence|probability|prob|pred|predicted|prediction|suggestion|annotator|author|split|fold|multi)\b"
 )
 _OUR_FLAGS = re.compile(r"(off topic|handed over|labelled by)( \d+)?")  # columns that `predict` adds
-_ABOUT_LABELLING = {
-    "id",
-    "idx",
-    "index",
-    "pred",
-    "predicted",
-    "prediction",
-    "annotator",
-    "split",
-    "fold",
-    "multi",
-}
+_ABOUT_LABELLING = "id idx index pred predicted prediction annotator split fold multi"
 _WORKFLOW = {"status", "state", "stage", "resolution", "workflow"}
 _ABOUT_A_PERSON = """name email respondent participant user customer region country city age gender segment
     branch store location"""
@@ -74,7 +63,7 @@ _WIDE_CHARACTER = re.compile("[\u0e00-\u0e7f\u3040-\u30ff\u4e00-\u9fff]")
 
 
 def name_words(name: str) -> list[str]:
-    """'reviewText_2' -> ['review', 'text', '2'], without case or Latin accents."""
+    """Split a name into words without case or accents: "reviewText_2" gives review, text and 2."""
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name[:100])
     plain = re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFD", spaced))
     return re.findall(r"[^\W\d_]+|\d+", unicodedata.normalize("NFC", plain).casefold())
@@ -89,12 +78,12 @@ def is_our_flag(name: str) -> bool:
 
 
 def is_about_labelling(name: str) -> bool:
-    """A column that may hold 0 and 1 and is still no class, as "waiting time" could be."""
-    return is_our_flag(name) or not _ABOUT_LABELLING.isdisjoint(name_words(name))
+    """Whether a column may hold 0 and 1 and still be no class, such as "fold" or "predicted"."""
+    return is_our_flag(name) or not set(name_words(name)).isdisjoint(_ABOUT_LABELLING.split())
 
 
 def is_workflow(name: str) -> bool:
-    """Where a ticket stands, which says nothing of its text."""
+    """Whether a name means a ticket's status, which says nothing of its text."""
     return not _WORKFLOW.isdisjoint(name_words(name))
 
 
@@ -107,7 +96,7 @@ def names_a_date(name: str) -> bool:
 
 
 def is_question(name: str) -> bool:
-    """As a survey would head a column."""
+    """Whether a name is a question, as a survey would head a column."""
     return (
         len(name) <= 500 and word_count(name) > 1 and bool(_QUESTION_MARK.search(name) or _ASKS.match(name))
     )
@@ -124,17 +113,17 @@ def _name_weight(name: str, weights: dict[str, int]) -> float:
 
 
 def text_weight(name: str) -> float:
-    """How strongly a name says 'text'; 0 for not at all, as for 'label_text' and 'question_type'."""
+    """Score how strongly a name says "text". It is 0 for "label_text" and "question_type"."""
     return 0 if _name_weight(name, _LABEL_WEIGHTS) else _name_weight(name, _TEXT_WEIGHTS)
 
 
 def label_weight(name: str) -> float:
-    """How strongly a name says 'label'; 0 for not at all."""
+    """Score how strongly a name says "label", from 0 to 10."""
     return 0 if _WORKFLOW.intersection(name_words(name)[:1]) else _name_weight(name, _LABEL_WEIGHTS)
 
 
 def description_weight(name: str) -> int:
-    """How strongly a name says that its column describes classes."""
+    """Score how strongly a name says that its column describes classes, from 0 to 2."""
     return max((_DESCRIPTION_WEIGHTS.get(word, 0) for word in name_words(name)), default=0)
 
 
@@ -158,7 +147,7 @@ def names_both(names: Collection[str]) -> bool:
 
 
 def word_count(value: str) -> float:
-    """Words, counting two characters as one in scripts that have no spaces."""
+    """Count words. In scripts without spaces, two characters count as one."""
     start = value[:2000]
     return len(start.split()) + (0 if start.isascii() else len(_WIDE_CHARACTER.findall(start)) / 2)
 
@@ -168,7 +157,7 @@ def mean_words(values: Sequence[str]) -> float:
 
 
 def is_numeric(value: str) -> bool:
-    """A number, date or time."""
+    """Whether a value is a number, or a date or time in digits."""
     return len(value) <= 40 and bool(_NUMERIC.fullmatch(value))
 
 
@@ -176,8 +165,15 @@ def is_figure(value: str) -> bool:
     """Whether a value is a number, an id, an address, or a date or time in any language."""
     if len(value) > 60:
         return False
-    if is_numeric(value) or _CODE.fullmatch(value) or _ADDRESS.fullmatch(value):
-        return True
+    return (
+        is_numeric(value)
+        or bool(_CODE.fullmatch(value) or _ADDRESS.fullmatch(value))
+        or looks_like_date(value)
+    )
+
+
+def looks_like_date(value: str) -> bool:
+    """Whether a value has a year, a time or a date's pattern, and no more words than numbers."""
     numbers = re.findall(r"\d+", value)
     return bool(_DATE_PART.search(value)) and len(re.findall(r"[^\W\d_]{3,}", value)) <= len(numbers)
 
@@ -203,7 +199,7 @@ def looks_like_label(value: str) -> bool:
 
 
 def repetition(values: Sequence[str]) -> float:
-    """0 when all values differ, near 1 when a few make up the column."""
+    """Return 0 when all values differ, and nearly 1 when a few make up the column."""
     return 1 - len({value.casefold() for value in values}) / len(values) if values else 0
 
 
@@ -212,5 +208,5 @@ def share(flags: Iterable[object]) -> float:
 
 
 def spread(items: Sequence[T], size: int = 2_000) -> Sequence[T]:
-    """A bounded sample from all over, because files are often sorted by label."""
+    """Sample evenly from all over, because files are often sorted by label."""
     return items[:: -(-len(items) // size) or 1]

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from ..core.errors import InputError
 from ..core.limits import MAX_CLASSES, MAX_LABEL_WORD_CHARACTERS
+from ..core.notices import Notice
 from . import clues
 from .choices import GUESS, Alternative, Columns, DoubtfulReading
 from .columns import available, doubt_about, find_column
@@ -77,6 +78,11 @@ def read_codebook(source: Path | str | bytes, name: str = "", columns: Columns =
         *noted("no-description", "The name stands in for a description on {places}.", table.unit, bare),
         *noted("rows-of-no-class", 'Left out {places}: "none" is no class.', table.unit, none),
     ]
+    if described is not None and clues.repetition(list(descriptions.values())) >= 0.3:
+        sentence = (
+            f"Several classes share a description in {quoted(table.name(described))}. Give each its own."
+        )
+        warnings.append(Notice("shared-descriptions", sentence))
     summary = f"Read {count:,} {'class' if count == 1 else 'classes'} from {table.format}"
     if any(table.header) and table.has_columns and described is not None:
         summary += f", named in {quoted(table.name(names))} and described in {quoted(table.name(described))}"
@@ -187,7 +193,7 @@ def _class_names(table: Table, column: int) -> list[str]:
     names = ["".join(distinct([cell])) for cell in table.column(column)]
     counts = Counter(label_key(name) for name in names if name)
     for index in reversed(range(column)):
-        parents = list(accumulate(table.column(index), lambda above, cell: cell or above))
+        parents: list[str] = list(accumulate(table.column(index), lambda above, cell: cell or above))
         if 1 < len(set(parents)) < len(counts) and all(map(clues.looks_like_label, parents)):
             pairs = zip(names, parents, strict=True)
             return [f"{name} ({parent})" if counts[label_key(name)] > 1 else name for name, parent in pairs]

@@ -1,7 +1,6 @@
-"""Which columns hold the text and the label: the user's choice, or else the likeliest."""
+"""Finds the text and label columns: those that the user chose, or else the likeliest."""
 
 import math
-import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -23,12 +22,11 @@ _PAIRS = {
     "1 string": ("2 string",),
 } | {f"{stem} 1": (f"{stem} 2",) for stem in ("s", "q", "sent")}
 _PAIR_MARKS = {"1": "2", "a": "b", "left": "right", "first": "second"}
-_DATE = re.compile(r"\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}\b.*")
 
 
 @dataclass(frozen=True, slots=True)
 class Choice:
-    """Column positions; None where no column fits."""
+    """The indices of the columns that were taken. A role that no column fits is None."""
 
     text: int | None
     text_b: int | None
@@ -37,7 +35,7 @@ class Choice:
 
 
 def available(table: Table) -> list[int]:
-    """Every column that has a name or a value."""
+    """Return the indices of the columns that have a name or a value."""
     return [index for index, name in enumerate(table.header) if name or any(table.column(index))]
 
 
@@ -102,7 +100,7 @@ def find_column(table: Table, wish: str | None) -> int | None:
 
 
 def _find_pair(table: Table, free: Sequence[int], text: int | None) -> tuple[int, int] | None:
-    """Two columns whose names say that they belong together."""
+    """Find two columns whose names say that they hold a pair of texts."""
     filled = [index for index in free if any(table.column(index))]
     by_name = {_plain_name(table.header[index]): index for index in filled}
     firsts = filled if text is None else [text]
@@ -140,7 +138,7 @@ def _text_score(name: str, values: Sequence[str], rows: int) -> float | None:
 
 
 def _label_score(name: str, values: Sequence[str], only_other: bool) -> float | None:
-    """None for a column that cannot be the label unless the user says so."""
+    """Score a column as the label. None rules it out, unless the user chooses it."""
     weight = clues.label_weight(name)
     if not values:
         # An empty "label" column means that there are no labels, not that "status" holds them.
@@ -155,7 +153,7 @@ def _label_score(name: str, values: Sequence[str], only_other: bool) -> float | 
         return weight + 2 * repetition * several + short
     if clues.is_bookkeeping(name) and not any(map(clues.label_weight, clues.name_words(name))):
         return None
-    if clues.share([_DATE.fullmatch(value) for value in values]) > 0.5 or clues.text_weight(name) >= 3:
+    if clues.share(map(clues.looks_like_date, values)) > 0.5 or clues.text_weight(name) >= 3:
         return None
     if repetition >= 0.2 and (short > 0.5 or repetition >= 0.5):
         return 2 * repetition * several + short - clues.is_workflow(name)

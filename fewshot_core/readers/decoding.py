@@ -1,4 +1,4 @@
-"""Bytes become text, and files that hold no text are refused by name."""
+"""Decodes bytes as text, and refuses a file that holds no text by naming its type."""
 
 import chardet
 

@@ -1,4 +1,4 @@
-"""Rows of cells become a table, and titles and empty rows are set aside."""
+"""Turns rows of cells into a table under their header, and sets titles and totals aside."""
 
 import math
 import re
@@ -20,7 +20,7 @@ _PLACEHOLDER = re.compile(r"Unnamed: \d+(\.\d+)?")  # what pandas calls a column
 
 
 def tabulate(format: str, rows: Sequence[Record], unit: str, wanted: Collection[str] = ()) -> Table:
-    """Of clean cells. `wanted` holds the column names that the user asked for, which mark a header too."""
+    """Find the header of cleaned rows and build their table. A name in `wanted` marks a header."""
     rows = [row for row in rows if any(row.cells)]
     return build_table(format, rows, find_header(rows, wanted), unit, wanted)
 
@@ -28,7 +28,7 @@ def tabulate(format: str, rows: Sequence[Record], unit: str, wanted: Collection[
 def build_table(
     format: str, rows: Sequence[Record], header_at: int | None, unit: str, wanted: Collection[str] = ()
 ) -> Table:
-    """The table under row `header_at` of clean, non-empty rows."""
+    """Build the table under the row at index `header_at` of cleaned, non-empty rows."""
     top = () if header_at is None else rows[header_at : header_at + 3]
     survey = surveys.header_rows(top)
     body = rows if header_at is None else rows[header_at + max(survey, 1) :]
@@ -61,9 +61,11 @@ def with_header_row(table: Table, number: int) -> Table:
 
 
 def with_rows(table: Table, rows: Sequence[Record], written_header: Sequence[str]) -> Table:
-    """`rows` as the table's records, but for rules and copies of the header."""
-    width, header_key = len(table.header), row_key(written_header)
-    records, repeats = [], []
+    """Make `rows` the table's records, without ruled lines and copies of the header."""
+    width = len(table.header)
+    header_key = row_key(written_header)
+    records = []
+    repeats = []
     for row in rows:
         if row_key(row.cells) == header_key:
             repeats.append(row.place)
@@ -101,7 +103,7 @@ def _ends_in_totals(rows: Sequence[Record]) -> bool:
 
 
 def _is_rule(cells: Sequence[str]) -> bool:
-    """The dashes that Markdown and database consoles draw under a header."""
+    """Whether cells are the dashes that Markdown and database consoles draw under a header."""
     return sum(map(bool, cells)) > 1 and all(_RULE.fullmatch(cell) for cell in cells if cell)
 
 

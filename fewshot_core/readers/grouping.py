@@ -1,4 +1,4 @@
-"""A pile's other columns, as the groups and the weights of its rows."""
+"""Reads a file's other columns as the groups and the weights of its rows."""
 
 import math
 import re
@@ -37,7 +37,7 @@ class Groups:
 
 
 def groups_of(texts: TextStream, column: str) -> Groups:
-    """By a column's values, whose case and spacing do not count, or by month if they are dates."""
+    """Group rows by a column's values, ignoring case and spacing, or by month if they are dates."""
     name, cells, where = _column(texts, column)
     counts = Counter(cell for cell in cells if cell)
     filled = {cell: where[cell] for cell in counts if not says_nothing(cell) and cell != "NA"}
@@ -81,7 +81,7 @@ def groups_of(texts: TextStream, column: str) -> Groups:
 
 
 def weights_of(texts: TextStream, column: str) -> list[float]:
-    """Numbers from 0 up, with a decimal point or comma. Only a row without a text may lack one."""
+    """Read numbers from 0 up, with a decimal point or comma. Only a row without a text may lack one."""
     name, cells, where = _column(texts, column)
     for entry, cell in zip(texts.entries() if "" in where else (), cells, strict=False):
         if not cell and not entry.row.is_blank:
@@ -101,8 +101,8 @@ def weights_of(texts: TextStream, column: str) -> list[float]:
 
 
 def _column(texts: TextStream, column: str) -> tuple[str, list[str], dict[str, str]]:
-    """Its name, its cells, and the place where each first stands."""
-    index = find_column(Table("a pile", texts.header, ()), column)
+    """Return a column's name, its cells, and the place where each value first stands."""
+    index = find_column(Table("the file", texts.header, ()), column)
     if index is None:
         raise InputError("Give the column's name or its number.")
     cells: list[str] = []
@@ -115,12 +115,12 @@ def _column(texts: TextStream, column: str) -> tuple[str, list[str], dict[str, s
 
 
 def _is_number(cell: str) -> bool:
-    """In a workbook or in JSON, where its spelling cannot mislead."""
+    """Whether a cell is a number in a workbook or in JSON, where its spelling cannot mislead."""
     return isinstance(cell, Typed) and type(cell.value) in (int, float)
 
 
 def _numbers(cells: Mapping[str, str], column: str) -> dict[str, float]:
-    """The whole column shows whether a comma marks decimals or thousands."""
+    """Parse numbers. The whole column shows whether a comma marks decimals or thousands."""
     with_point = {cell: _number(cell, _POINT, ",", ".") for cell in cells}
     with_comma = {cell: _number(cell, _COMMA, ".", ",") for cell in cells}
     for cell, place in cells.items():
@@ -155,6 +155,6 @@ def _no_weight(cell: str, where: str, column: str) -> InputError:
 
 
 def _in_natural_order(name: str) -> list[tuple[int, str]]:
-    """So that "Wave 2" comes before "Wave 10"."""
+    """Return a sort key that puts "Wave 2" before "Wave 10"."""
     parts = re.split(r"(\d+)", name.casefold())
     return [(len(part.lstrip("0")), part.lstrip("0")) if part.isdecimal() else (0, part) for part in parts]

@@ -1,4 +1,4 @@
-"""Which of a table's first rows is its header, if any is."""
+"""Finds which of a table's first rows is its header, if any is."""
 
 import re
 from collections import Counter
@@ -20,7 +20,8 @@ def find_header(rows: Sequence[Record], wanted: Collection[str] = ()) -> int | N
     if (sure := find_sure_header(rows, wanted)) is not None:
         return sure
     for index in _first_full_rows(rows):
-        row, below = rows[index], rows[index + 1 :]
+        row = rows[index]
+        below = rows[index + 1 :]
         is_odd = _stands_out(row, below) or _asks(row, below)
         if is_numbering(row.cells) or (is_odd and is_unique(row, below)):
             return index
@@ -28,7 +29,7 @@ def find_header(rows: Sequence[Record], wanted: Collection[str] = ()) -> int | N
 
 
 def find_sure_header(rows: Sequence[Record], wanted: Collection[str] = ()) -> int | None:
-    """A row of familiar column names, such as "text" and "label", or a survey's questions."""
+    """Find a row of familiar column names, such as "text" and "label", or of a survey's questions."""
     for index, row in enumerate(rows[:_DEPTH]):
         if surveys.header_rows(rows[index : index + 3]):
             return index
@@ -36,7 +37,8 @@ def find_sure_header(rows: Sequence[Record], wanted: Collection[str] = ()) -> in
         if clues.names_both(names) and not any(map(clues.is_numeric, row.cells[:2])) and _is_named(row, rows):
             return index
     for index in _first_full_rows(rows):
-        row, below = rows[index], rows[index + 1 :]
+        row = rows[index]
+        below = rows[index + 1 :]
         cells = [cell for cell in row.cells if cell]
         asked_for = any(is_given_name(cell, wanted) for cell in cells)
         # "review" and "review_text" are names; "great review" could as well be a text.
@@ -49,12 +51,12 @@ def find_sure_header(rows: Sequence[Record], wanted: Collection[str] = ()) -> in
 
 
 def is_given_name(cell: str, wanted: Collection[str]) -> bool:
-    """One that the user asked for, or that our own outputs give a column."""
+    """Whether the user asked for this column name, or our own outputs use it."""
     return cell.casefold() in wanted or bool(re.fullmatch(r"(?i)label|column \d+", cell))
 
 
 def is_survey_header(row: Record, below: Sequence[Record]) -> bool:
-    """Questions, with no doubt that they are not somebody's texts."""
+    """Whether a row holds a survey's questions, and clearly not somebody's texts."""
     names = [cell for cell in row.cells if cell]
     if len(names) < 2 or not any(map(clues.is_question, names)):
         return False
@@ -70,7 +72,7 @@ def is_survey_header(row: Record, below: Sequence[Record]) -> bool:
 
 
 def is_numbering(cells: Sequence[str]) -> bool:
-    """The header "0,1" that pandas writes for columns without names."""
+    """Whether cells are the header "0,1" that pandas writes for columns without names."""
     filled = [cell for cell in cells if cell]
     return len(filled) > 1 and filled == [str(number) for number in range(len(filled))]
 
@@ -80,7 +82,7 @@ def row_key(cells: Sequence[str]) -> tuple[str, ...]:
 
 
 def is_unique(row: Record, rows: Sequence[Record]) -> bool:
-    """A name does not come again in its column, as a class called "question" would."""
+    """Whether no cell of a row comes again in its column, as a class called "question" would."""
     key = row_key(row.cells)
     if not key or {"text", "label"} <= set(key):
         return True
@@ -94,7 +96,7 @@ def is_unique(row: Record, rows: Sequence[Record]) -> bool:
 
 
 def _is_named(row: Record, rows: Sequence[Record]) -> bool:
-    """A column may be named like one of its classes, as in "comments,spam", if another shows the header."""
+    """Whether a row names its columns, even if one is named like a class, as in "comments,spam"."""
     return is_unique(row, rows) or any(
         clues.text_weight(name) >= 3
         and clues.word_count(name) <= 2
@@ -113,7 +115,7 @@ def _could_head(cell: str) -> bool:
 
 
 def _first_full_rows(rows: Sequence[Record]) -> list[int]:
-    """Where a header may be: the first row about as wide as the rest, or the first such after a gap."""
+    """Return where a header may be: the first row about as wide as the rest, or one after a gap."""
     filled = [sum(map(bool, row.cells)) for row in rows[:200]]
     if not filled:
         return []
@@ -125,7 +127,7 @@ def _first_full_rows(rows: Sequence[Record]) -> list[int]:
 
 
 def _columns(row: Record, below: Sequence[Record]) -> list[tuple[str, list[str]]]:
-    """Each name that has values under it, with a sample of them."""
+    """Return each name that has values under it, with a sample of them."""
     sample = clues.spread(below, 200)
     columns = [
         (name, [other.cells[index] for other in sample if index < len(other.cells) and other.cells[index]])
@@ -135,7 +137,7 @@ def _columns(row: Record, below: Sequence[Record]) -> list[tuple[str, list[str]]
 
 
 def _heads_figures(name: str, values: Sequence[str]) -> bool:
-    """Words above numbers, dates or ids."""
+    """Whether words stand above numbers, dates or ids."""
     are_figures = len(values) > 1 and clues.share(map(clues.is_figure, values)) >= 0.9
     return are_figures and not clues.is_figure(name) and not _MISSING.fullmatch(name)
 
@@ -161,7 +163,8 @@ def _stands_out(row: Record, below: Sequence[Record]) -> bool:
         return True
     if not all(map(_could_be_name, names)):
         return sum(_heads_closed(name, values) for name, values in columns) > 1
-    longer, telling = [], False
+    longer = []
+    telling = False
     for name, values in columns:
         if len(values) > 1 and all(map(clues.is_numeric, values)):
             return True

@@ -1,4 +1,4 @@
-"""A whole column of label cells, which alone can tell "billing;urgent" from "Streets|Transport"."""
+"""Reads a whole column of labels, which alone can tell "billing;urgent" from "Streets|Transport"."""
 
 import re
 import unicodedata
@@ -29,7 +29,7 @@ class LabelColumn:
 
 
 def read_label_column(table: Table, column: int, wishes: Columns, classes: Collection[str]) -> LabelColumn:
-    """`classes` are known from elsewhere, and are never split."""
+    """Find each cell's labels, and whether a text may have several. Known `classes` are never split."""
     where: dict[str, str] = {}
     for record in table.records:
         where.setdefault(record.cells[column], f"{table.unit} {record.place}")
@@ -119,7 +119,7 @@ def _combine_freely(names: Collection[list[str]], known: Collection[str]) -> boo
 
 
 def _has_common_ending(names: Collection[list[str]]) -> bool:
-    """As "urgent" after three different classes. In a tree, only a catch-all has so many parents."""
+    """Whether a part, such as "urgent", follows three classes. In a tree, only a catch-all does."""
     paths = {tuple(map(label_key, parts)) for parts in names if len(parts) > 1}
     endings = Counter(path[-1] for path in paths if not _CATCH_ALL.match(path[-1]))
     return max(endings.values(), default=0) >= 3
@@ -144,7 +144,7 @@ def _extend_classes(
 
 
 def _with_commas_in_names(names: dict[str, list[str]]) -> dict[str, list[str]]:
-    """Forms join ticked boxes with commas, though a box's name may hold one. Its parts never come apart."""
+    """Rejoin parts that always stand together, since a form's option may hold a comma."""
     parts = Counter(part for pieces in names.values() for part in pieces)
     neighbours = Counter(pair for pieces in names.values() for pair in pairwise(pieces))
     mended = {}
@@ -159,7 +159,7 @@ def _with_commas_in_names(names: dict[str, list[str]]) -> dict[str, list[str]]:
 
 
 def _shared_endings(joined: Mapping[str, list[str]]) -> list[str]:
-    """The names that end as another does, which the paths in a tree seldom do."""
+    """Return the names that end as another does, which the paths in a tree seldom do."""
     by_ending = defaultdict(list)
     for name, parts in joined.items():
         by_ending[label_key(parts[-1])].append(name)
@@ -181,7 +181,7 @@ def _alike_endings(cells: Mapping[str, list[str]]) -> list[str]:
 
 
 def _told(table: Table, column: int, cells: Mapping[str, list[str]], separator: str) -> list[str]:
-    """A warning, unless the file itself plainly lists several labels."""
+    """Warn that several labels were found, unless the file plainly lists them."""
     several = [record.place for record in table.records if len(cells[record.cells[column]]) > 1]
     labelled = sum(bool(cells[record.cells[column]]) for record in table.records)
     if separator:
@@ -195,7 +195,7 @@ def _told(table: Table, column: int, cells: Mapping[str, list[str]], separator: 
 
 
 def _unfinished_end(table: Table, column: int, wishes: Columns) -> dict[str, None]:
-    """Sheets that were filled with zeros, and some tools, say "none" for rows that nobody has read yet."""
+    """Refuse to guess whether a long last run of zeros means "none" or "not labelled yet"."""
     if wishes.blank_labels == "unlabelled":
         return {"[]": None}
     run = list(takewhile(lambda record: record.cells[column] == "[]", reversed(table.records)))

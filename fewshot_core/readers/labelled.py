@@ -1,4 +1,4 @@
-"""The second stage of reading: a table and a choice of columns become labelled examples."""
+"""Turns a table and a choice of columns into labelled examples."""
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -25,7 +25,7 @@ _UNLABELLED_OR_NONE = (
 
 @dataclass(frozen=True, slots=True)
 class Reading:
-    """What was understood of one input."""
+    """The examples of one input, with its warnings and the choices that were made."""
 
     examples: tuple[Example, ...]  # with several labels, also the texts to which none applies
     warnings: tuple[str, ...]
@@ -159,7 +159,7 @@ def text_columns(choice: Choice) -> list[int]:
 
 
 def field_columns(table: Table, choice: Choice) -> dict[str, int]:
-    """The column behind each field of a `Row`."""
+    """Return the column index behind each field of a `Row`."""
     roles = {"text": choice.text, "text_b": choice.text_b}
     others = {
         name: index

@@ -1,4 +1,4 @@
-"""What a label cell means: classes, however they are spelled, and whether there is one, several or none."""
+"""Reads one label cell: its classes, however they are spelled, and whether it has one, several or none."""
 
 import csv
 import json
@@ -25,13 +25,13 @@ _SAYS_NOTHING = ("", "-", "–", "—", "n/a", "?")
 
 
 def label_key(label: str) -> str:
-    """What the spellings of one class share: case, spacing, a full stop and "1.0" for "1" do not count."""
+    """Return what a class's spellings share. Case, spacing, a full stop and "1.0" for "1" are ignored."""
     key = " ".join(unicodedata.normalize("NFKC", _INVISIBLE.sub("", label)).casefold().split())
     return re.sub(r"^(-?\d+)\.0+$", r"\1", key.removesuffix(".") or key)
 
 
 def says_none(label: str) -> bool:
-    """Where a text may have several labels. Where it has one, "None" is a class like any other."""
+    """Whether a label means that no class applies, in a task with several labels a text."""
     return bool(_SAYS_NONE.fullmatch(label_key(label)))
 
 
@@ -40,7 +40,7 @@ def says_nothing(cell: str) -> bool:
 
 
 def labels_in(cell: str, classes: Collection[str] = ()) -> tuple[str, ...] | None:
-    """What someone typed for a text that may have several labels: None for nothing, () for "none"."""
+    """Return the labels typed in a cell: None if it is not labelled, and () for "none"."""
     known = {label_key(name): name for name in classes}
     if (labels := list_in(cell)) is None:
         if says_nothing(cell) and label_key(cell) not in known:
@@ -53,7 +53,7 @@ def labels_in(cell: str, classes: Collection[str] = ()) -> tuple[str, ...] | Non
 
 
 def _split_unless_known(label: str, separator: str, known: Collection[str]) -> list[str]:
-    """A semicolon always parts labels. The other marks do so only beside a known class."""
+    """Split at a semicolon, or at another mark if a known class stands beside it."""
     parts = parts_of(label, separator)
     is_joined = separator == ";" or any(label_key(part) in known for part in parts)
     return parts if is_joined and label_key(label) not in known else [label]
@@ -99,7 +99,7 @@ def parts_of(label: str, separator: str) -> list[str]:
 
 
 def merge_spellings(labels: Iterable[str]) -> tuple[dict[str, str], list[str]]:
-    """Each spelling's class, named by its commonest spelling, and a warning if any were merged."""
+    """Map each spelling to its class's commonest one, and warn if any were merged."""
     groups: defaultdict[str, list[str]] = defaultdict(list)
     for label, _ in Counter(labels).most_common():
         groups[label_key(label)].append(label)

@@ -1,4 +1,4 @@
-"""Which language a text, or a pile, is in. Whatever is too short or doubtful counts as English."""
+"""Identifies the language of texts. Whatever is too short or doubtful counts as English."""
 
 import re
 import zlib
@@ -15,7 +15,7 @@ MIXED = "mul"
 
 _CHARACTERS = 1_000  # of a text, which tell as much as the whole
 _SAMPLE = 200
-_MINORITY = 0.2  # of a pile: from here on, its other languages count
+_MINORITY = 0.2  # of the texts: from here on, its other languages count
 _ODDS = exp(5)  # against English. Chosen on training rows: see docs/measurements/languages.md
 _NO_LANGUAGE = "zxx"
 _FIRST_IDEOGRAPH = "\u4e00"
@@ -37,13 +37,13 @@ _NAMES = """ar:Arabic bg:Bulgarian bn:Bengali ca:Catalan cs:Czech da:Danish de:G
 
 
 def language_of(text: str) -> str:
-    """An ISO 639-1 code. It is "en" unless the text is clearly in another language."""
+    """Return a text's ISO 639-1 code, which is "en" unless it is clearly in another language."""
     prose = _prose(text)
     return ENGLISH if _is_plainly_english(prose) else _identified(prose)
 
 
 def main_language(texts: Iterable[str]) -> str:
-    """As `language_of`, or "mul" where a fifth or more are in other languages than the rest."""
+    """Return the texts' language code, or "mul" if a fifth or more are in other languages."""
     sample = [prose for prose in map(_prose, nsmallest(_SAMPLE, texts, _shuffled)) if _WORD.search(prose)]
     unsure = [prose for prose in sample if not _is_plainly_english(prose)]
     if not unsure or len(unsure) < _MINORITY * len(sample):
@@ -59,13 +59,13 @@ def main_language(texts: Iterable[str]) -> str:
 
 
 def language_name(code: str) -> str:
-    """To follow "in"."""
+    """Return the language's name, for messages."""
     names = dict(pair.split(":") for pair in _NAMES.split()) | {MIXED: "several languages"}
     return names.get(code, f'the language "{code}"')
 
 
 def _shuffled(text: str) -> tuple[int, str]:
-    """An order that does not depend on the rows' own."""
+    """Return a sort key that shuffles texts, whatever their own order."""
     return zlib.crc32(text[:_CHARACTERS].encode(errors="replace")), text
 
 
@@ -74,7 +74,7 @@ def _prose(text: str) -> str:
 
 
 def _is_in_another_script(prose: str) -> bool:
-    """A single letter may be a symbol or a face, but an ideograph is a word."""
+    """Whether a text is mostly not in Latin letters. A single letter may be a symbol."""
     letters = [] if prose.isascii() else _NOT_LATIN.findall(prose)
     is_writing = len(set(letters)) > 1 or any(letter >= _FIRST_IDEOGRAPH for letter in letters)
     return is_writing and 2 * len(letters) > sum(map(len, _WORD.findall(prose)))

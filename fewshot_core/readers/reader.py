@@ -1,4 +1,4 @@
-"""The ways in: pasted text, a file, or the page's editable table."""
+"""Reads labelled examples from pasted text, a file or the page's editable table."""
 
 from collections.abc import Collection, Sequence
 from pathlib import Path
@@ -19,15 +19,15 @@ _FORMS = (
 
 
 class NoLabels(InputError):
-    """The input has texts, which can still be read as a pile."""
+    """The input has no labels, but can still be read as unlabelled texts."""
 
 
 def read_examples(
     source: Path | str | bytes, *, name: str = "", columns: Columns = GUESS, classes: Collection[str] = ()
 ) -> Reading:
-    """Labelled examples from a file, its bytes or pasted text. Content decides the format; `name` is a hint.
+    """Read examples from a file, its bytes or pasted text. The content decides the format.
 
-    `classes` that are known already are never taken for several labels.
+    `name` only breaks ties. `classes` that are known already are never taken for several labels.
     """
     table = read_table(source, name, wishes=columns)
     if not table.records:
@@ -54,7 +54,7 @@ def read_examples(
 
 
 def _has_texts(table: Table, choice: Choice) -> bool:
-    """Among several named columns, one of ids or user names is no better a guess than the next."""
+    """Whether the guessed text column is a better guess than one of ids or user names."""
     if choice.text is None or not (name := table.header[choice.text]) or clues.text_weight(name):
         return True
     return clues.mean_words([text for text in clues.spread(table.column(choice.text)) if text]) > 1
@@ -67,7 +67,7 @@ def read_file(path: Path, columns: Columns = GUESS, classes: Collection[str] = (
 def from_table(
     header: Sequence[str], rows: Sequence[Sequence[object]], is_multi_label: bool = False
 ) -> Reading:
-    """Examples from columns named exactly "text", "label" and, for pairs, "text_b". May hold none."""
+    """Read examples, if any, from columns named "text", "label" and, for pairs, "text_b"."""
     names = tuple(map(clean, header))
     if "text" not in names or "label" not in names:
         raise InputError('The table needs the columns "text" and "label". Give two columns those names.')

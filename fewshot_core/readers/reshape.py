@@ -1,4 +1,4 @@
-"""Tables whose labels are spread over several columns, in place of one label column."""
+"""Gathers labels that are spread over several columns into one label column."""
 
 import json
 import re
@@ -28,7 +28,7 @@ _PREFIX = re.compile(r"(?i)(label|theme|tag|topic|code|class|category|cat)s?\s*[
 
 
 def with_label_column(table: Table, wishes: Columns = GUESS) -> Table:
-    """The same examples with a label column, or the table as it is."""
+    """Return the same examples with one label column, or else the table as it is."""
     if not table.has_columns:
         return table
     if wishes.label:
@@ -69,7 +69,7 @@ def _class_columns(table: Table) -> list[int]:
 
 
 def _as_wished(table: Table, wishes: Columns) -> Table:
-    """The label column may be given as several, "a + b", or as the "label" that a reshaped table has."""
+    """Build the label column that the user chose: several as "a + b", or a reshaped table's "label"."""
     wish = (wishes.label or "").strip()
     if wish.casefold() in map(str.casefold, table.header):
         slots = [] if wishes.multi_label is False else list(map(table.name, _numbered_columns(table, True)))
@@ -100,7 +100,7 @@ def _merged(table: Table, indices: Sequence[int], name: str, labels: Iterable[li
 
 
 def _numbered_columns(table: Table, are_wanted: bool) -> list[int]:
-    """Such as "Theme 1" and "Theme 2", or "Primary code" and "Secondary code"."""
+    """Find columns such as "Theme 1" and "Theme 2", or "Primary code" and "Secondary code"."""
     by_stem = defaultdict(list)
     for index, name in enumerate(table.header):
         words = [word for word in clues.name_words(name) if not word.isdecimal() and word not in _RANKS]
@@ -117,7 +117,7 @@ def _numbered_columns(table: Table, are_wanted: bool) -> list[int]:
 
 
 def _are_slots(table: Table, slots: Sequence[int], stem: str) -> bool:
-    """Not two people's answers, two questions, levels of a tree, texts, or flags for numbered classes."""
+    """Whether numbered columns list a text's labels, and are not two coders, a tree's levels or flags."""
     if all(_is_flag(table, index) for index in slots):
         return False
     pairs = [(label_key(r.cells[slots[0]]), label_key(r.cells[slots[1]])) for r in table.records]
@@ -144,7 +144,7 @@ def _from_slots(table: Table, slots: Sequence[int], name: str = "") -> Table:
 
 @lru_cache(maxsize=256)
 def _mark(cell: str) -> str:
-    """So that "1,0" and "1E+00" are "1"."""
+    """Normalise a flag, so that "1,0" and "1E+00" are "1"."""
     return re.sub(r"^([01])([.,]0+)?(e\+?0+)?$", r"\1", label_key(cell))
 
 
@@ -153,7 +153,7 @@ def _values(table: Table, index: int) -> set[str]:
 
 
 def _is_flag(table: Table, index: int) -> bool:
-    """Marks, or as in forms the column's own name wherever its box was ticked."""
+    """Whether a column holds only marks or, as in forms, its own name wherever its box was ticked."""
     name = table.header[index]
     cells = set(table.column(index)) - {""}
     if not name or not 0 < len(cells) <= len(_ON | _OFF):
@@ -163,7 +163,7 @@ def _is_flag(table: Table, index: int) -> bool:
 
 
 def _from_likely_flags(table: Table, wishes: Columns) -> Table | None:
-    """A column per class: a row's labels are the names of those that are on."""
+    """Read a column per class, if the table has them. A row's labels are the columns that are on."""
     if not (flags := _flags(table)):
         return None
     marks = [index for index in flags if _values(table, index) <= _MARKS_ON | _MARKS_OFF]
@@ -191,7 +191,7 @@ def _from_likely_flags(table: Table, wishes: Columns) -> Table | None:
 
 
 def _slips(table: Table, indices: Iterable[int]) -> dict[int, Record]:
-    """The columns that are flags but for a cell or two, each with the first such row."""
+    """Return the columns that are flags but for a cell or two, each with the first such row."""
     slips = {}
     for index in indices:
         filled = [record for record in table.records if record.cells[index]]
@@ -202,7 +202,7 @@ def _slips(table: Table, indices: Iterable[int]) -> dict[int, Record]:
 
 
 def _are_classes(table: Table, flags: Sequence[int], wishes: Columns) -> bool:
-    """Flags may also be facts about a row, beside a label column or with one of them as the label."""
+    """Whether flags are classes, and not facts about a row beside its label."""
     if wishes.multi_label is not None:
         return wishes.multi_label
     rest = [name for index, name in enumerate(table.header) if index not in flags]
@@ -223,7 +223,7 @@ def _switched_on(table: Table, flags: Sequence[int], record: Record) -> list[str
 
 
 def _from_flags(table: Table, flags: Sequence[int], name: str, wishes: Columns) -> Table:
-    """A row of zeros has no label. A row of empty cells is not labelled yet."""
+    """Merge flags into labels. A row of zeros has none, and a row of empty cells is not labelled yet."""
     labels = [
         _switched_on(table, flags, record) if any(record.cells[index] for index in flags) else None
         for record in table.records
@@ -235,18 +235,19 @@ def _from_flags(table: Table, flags: Sequence[int], name: str, wishes: Columns) 
 
 
 def _without_prefix(names: Sequence[str]) -> dict[str, str]:
-    """Such as "labels.", or the question above a form's boxes."""
+    """Remove what all names start with, such as "labels." or the question above a form's boxes."""
     found = _PREFIX.match(names[0]) or re.match(r".+: ", names[0])
     prefix = found[0] if found and all(name.startswith(found[0]) for name in names) else ""
     return {name: name.removeprefix(prefix) or name for name in names}
 
 
 def _from_text_columns(table: Table) -> Table | None:
-    """Each column is headed by a class and lists its texts."""
+    """Read a table in which each column is headed by a class and lists its texts."""
     if len(indices := available(table)) < 2:
         return None
     for index in indices:
-        name, values = table.header[index], [value for value in clues.spread(table.column(index)) if value]
+        name = table.header[index]
+        values = [value for value in clues.spread(table.column(index)) if value]
         if not name or clues.has_role(name) or clues.is_bookkeeping(name) or clues.is_question(name):
             return None
         if clues.mean_words(values) < 3 or clues.repetition(values) > 0.3:

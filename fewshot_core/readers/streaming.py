@@ -1,7 +1,7 @@
-"""A file's texts, one at a time, so that memory does not grow with the file.
+"""Reads a file's texts one at a time, so that memory does not grow with the file.
 
-The table reader decides from the start of a long file what its header, its columns and its syntax are, and
-then reads the rest by those decisions, a block at a time. A format without a `Layout` is read whole.
+The start of a long file decides its header, columns and syntax. The rest is read by those decisions, a block
+at a time. A format without a `Layout` is read whole.
 """
 
 from collections.abc import Callable, Collection, Iterator
@@ -49,8 +49,9 @@ class TextStream:
 
     @classmethod
     def of(cls, texts: Texts, later: Callable[[], Iterator[Table]] = lambda: iter(())) -> "TextStream":
-        """`later` gives the blocks that follow `texts` in its file."""
-        start, count = texts.table, len(texts.table.records)
+        """Make a stream of `texts`, and of the blocks that `later` yields after them."""
+        start = texts.table
+        count = len(texts.table.records)
         warnings = list(texts.warnings)
         file_width = start.file_width
         for block in later():
@@ -134,29 +135,32 @@ def _in_blocks(path: Path, columns: Columns, classes: Collection[str]) -> TextSt
         raise _NotInBlocks from error
 
 
-def _blocks(path: Path, encoding: str, table: Table, start_length: int) -> Iterator[Table]:
-    """What follows the start, which `table` was read from."""
+def _blocks(path: Path, encoding: str, table: Table, end: int) -> Iterator[Table]:
+    """Yield the blocks that follow the first `end` characters, which `table` was read from."""
     if (layout := table.layout) is None:
         raise _NotInBlocks
     with path.open(encoding=encoding, newline="") as file:
-        start = _next_lines(file)
-        line, waiting = start.count("\n", 0, start_length) + 1, start[start_length:]
-        while text := waiting + (more := _next_lines(file)):
+        text = _next_lines(file)
+        line = 1
+        while text[end:] + (more := _next_lines(file)):
+            line += text.count("\n", 0, end)
+            text = text[end:] + more
             end = layout.end_of_rows(text) if more else len(text)
             table = layout.read(text[:end], line, table.header)
             yield table
-            line, waiting = line + text.count("\n", 0, end), text[end:]
 
 
 def _next_lines(file: TextIO) -> str:
-    text, end = file.read(START_BYTES), file.readline(_LONGEST_LINE)
+    text = file.read(START_BYTES)
+    end = file.readline(_LONGEST_LINE)
     if len(end) == _LONGEST_LINE:
         raise _NotInBlocks
     return normalised(text + end)
 
 
 def _before_open_quote(text: str) -> str:
-    end, quotes = len(text), text.count('"')
+    end = len(text)
+    quotes = text.count('"')
     while quotes % 2 and end > len(text) / 2:
         line_start = text.rfind("\n", 0, end - 1) + 1
         quotes -= text.count('"', line_start, end)

@@ -1,4 +1,4 @@
-"""The table that every format is read into, before any column is taken as text or label."""
+"""Defines the table that every format is read into, and the phrases of warnings about its rows."""
 
 import math
 import re
@@ -77,10 +77,10 @@ class Layout(Protocol):
     """What was decided about a table's syntax, by which more of its lines can be read."""
 
     def end_of_rows(self, text: str) -> int:
-        """How much of some whole lines is whole rows, since the last may go on in the next line."""
+        """Return the length of the whole rows in `text`, whose last row may go on in the next block."""
 
     def read(self, text: str, first_line: int, header: tuple[str, ...]) -> "Table":
-        """More rows under `header`. Any new column comes after those."""
+        """Read more rows under `header`. Any new column comes after those."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -144,7 +144,7 @@ def positioned(table: Table, has_header: bool = True) -> Table:
 
 
 def labelled_table(format: str, items: Iterable[tuple[int, str, str]], unit: str = "line") -> Table:
-    """The table of a format without columns, from (place, text, label)."""
+    """Build the table of a format without columns, from (place, text, label) items."""
     records = []
     for place, text, label in items:
         records.append(Record(place, (clean(text), clean(label))))
@@ -153,7 +153,7 @@ def labelled_table(format: str, items: Iterable[tuple[int, str, str]], unit: str
 
 
 def trimmed(cells: Sequence[str], width: int = 0) -> tuple[str, ...]:
-    """Without the empty cells at the end, but at least `width` wide."""
+    """Drop the empty cells at the end, but pad to at least `width`."""
     end = len(cells)
     while end and not cells[end - 1]:
         end -= 1
@@ -161,7 +161,7 @@ def trimmed(cells: Sequence[str], width: int = 0) -> tuple[str, ...]:
 
 
 def clean(value: object) -> str:
-    """A cell as a trimmed string that any database or JSON encoder accepts."""
+    """Return a cell as a trimmed string that any database or JSON encoder accepts."""
     if value is None:
         return ""
     if isinstance(value, Typed):
@@ -231,13 +231,13 @@ def noted(kind: str, template: str, unit: str, numbers: Sequence[int], *others: 
 
 
 def quoted(value: str, width: int = 40) -> str:
-    """A user's string, shortened to fit in a message."""
+    """Quote a user's string, shortened to fit in a message."""
     shown = " ".join(clean(value[: 4 * width]).split())
     return f'"{shown}"' if len(shown) <= width else f'"{shown[: width - 1]}…"'
 
 
 def listed(items: Sequence[str], most: int = _NAMED, count: int = 0) -> str:
-    """'a, b and c', or 'a, b and 7 more'. With a `count`, `items` are only the first."""
+    """Join items as "a, b and c" or "a, b and 7 more". With a `count`, `items` are only the first."""
     count = count or len(items)
     shown = list(items) if count <= most else [*items[:most], f"{count - most:,} more"]
     return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
@@ -248,7 +248,7 @@ def names_of(names: Iterable[str], most: int = _NAMED) -> str:
 
 
 def places(unit: str, numbers: Sequence[int], count: int = 0) -> str:
-    """'line 4', or 'lines 4, 9 and 12'."""
+    """Name places as "line 4" or "lines 4, 9 and 12"."""
     count = count or len(numbers)
     named = listed([str(number) for number in numbers[:_NAMED]], count=count)
     return f"{unit} {named}" if count == 1 else f"{unit}s {named}"

@@ -40,14 +40,14 @@ class Texts:
 
     @property
     def fields(self) -> dict[str, int]:
-        """The likeliest label column is among them: in a pile, it may be one that a template reads."""
+        """The column behind each field. The likeliest label is among them, as a template may read it."""
         fields = field_columns(self.table, self.choice)
         label = self.choice.label
         return fields if label is None else {self.table.name(label): label} | fields
 
     @property
     def columns(self) -> tuple[str, ...]:
-        """The names to choose among; empty for a format without columns."""
+        """The column names to choose among, which are none for a format without columns."""
         return column_names(self.table)
 
     @property
@@ -66,7 +66,7 @@ class Texts:
 def read_texts(
     source: Path | str | bytes, columns: Columns = GUESS, classes: Collection[str] = (), name: str = ""
 ) -> Texts:
-    """From a file, its bytes or pasted text. `classes` help to tell labelled lines from sentences."""
+    """Read a file, its bytes or pasted text. `classes` help to tell labelled lines from sentences."""
 
     def doubt(guess: Table) -> bool:
         is_chosen = any((columns.text, columns.text_b, columns.label))
@@ -93,7 +93,7 @@ def review_texts(table: Table, choice: Choice) -> list[str]:
 
 
 def _splits_sentences(table: Table, classes: Collection[str]) -> bool:
-    """Lines such as "Hi, my card broke" look labelled, but "Hi" is none of the classes."""
+    """Whether lines such as "Hi, my card broke" were split as if "Hi" were a label."""
     if (table.has_columns and any(table.header)) or len(table.header) == 1 or table.format.startswith("tab-"):
         return False
     known = {label_key(label) for label in classes}

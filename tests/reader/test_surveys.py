@@ -161,3 +161,8 @@ def test_a_models_labels_in_our_own_output_are_no_examples():
     data = workbook(Shares=shares, Answers=rows)
     assert [(e.row.text, e.label) for e in read_examples(data).examples] == [("one", "b"), ("three", "a")]
     assert read_texts(data).chosen.sheet == "Answers"
+
+
+def test_classes_that_share_their_themes_description_bring_a_warning():
+    rows = [("Theme", "Definition", "Code"), *(("Building", "All about the rooms", code) for code in CODES)]
+    assert "share a description" in read_codebook(delimited(rows)).warnings[0]

@@ -1,1 +1,1 @@
-"""One file for each kind of file or pasted text that can be read into a table."""
+"""Reads each kind of file into a `Table`. Start with dispatch.py, which picks the file for a format."""

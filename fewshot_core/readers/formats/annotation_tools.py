@@ -1,4 +1,4 @@
-"""The JSON records of annotation tools. A label is what a person answered, never what a model suggested."""
+"""Reads the JSON of annotation tools. A label is what a person answered, never what a model suggested."""
 
 import json
 from collections.abc import Sequence
@@ -23,7 +23,7 @@ class _Denied:
 
 
 def unwrap(records: Sequence[Fields]) -> tuple[list[Fields], tuple[str, ...] | None]:
-    """Records with a key for each question, and those keys; None for records that are no tool's."""
+    """Give each record a key for each question, and return those keys, or None if no tool wrote them."""
     tools = (_label_studio, _argilla, _spacy, _prodigy, _chat)
     found = [next(filter(None, (tool(record) for tool in tools)), None) for record in records]
     if not any(found):
@@ -47,7 +47,7 @@ def unwrap(records: Sequence[Fields]) -> tuple[list[Fields], tuple[str, ...] | N
 
 
 def agreed(answers: Sequence[list[Any]]) -> Any:
-    """One value for each person's list of choices. Different answers are marked, and never outvoted."""
+    """Merge each person's choices into one value. Different answers are marked, never outvoted."""
     choices = list({cell(choice): choice for answer in answers for choice in answer}.values())
     is_one_each = all(len(answer) <= 1 for answer in answers)
     if len(choices) > 1 and is_one_each:
@@ -101,13 +101,13 @@ def _argilla(record: Fields) -> Answered:
 
 
 def _feedback(responses: Any) -> list[Fields]:
-    """Argilla's responses, which a Hugging Face dataset may have turned into a list for each key."""
+    """Return Argilla's responses, which a Hugging Face dataset may have turned into a list for each key."""
     values, states = (_items(_mapping(responses).get(key)) for key in ("value", "status"))
     return objects(responses) or [{"value": v, "status": s} for v, s in zip_longest(values, states)]
 
 
 def _submitted(responses: list[Fields]) -> Any:
-    """Spans and rankings are objects, and no classes."""
+    """Merge the submitted responses, without spans and rankings, which are not classes."""
     final = [one for one in responses if one.get("status") not in ("draft", "discarded")]
     values = [one["value"] for one in final if one.get("value") is not None]
     return agreed([_items(value) for value in values if not objects(_items(value))])
@@ -149,7 +149,7 @@ def _chat(record: Fields) -> Answered:
 
 
 def watson_examples(workspace: Fields) -> list[Fields]:
-    """The examples of a Watson Assistant skill; none for any other object."""
+    """Return the examples of a Watson Assistant skill, or none for any other object."""
     if not {"dialog_nodes", "counterexamples", "workspace_id"} & {*workspace}:
         return []
     actions = objects(workspace.get("actions"))  # their intents have generated names

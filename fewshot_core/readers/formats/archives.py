@@ -1,4 +1,4 @@
-"""Compressed files: one file inside gzip or zip, or a zip with a folder per class and a file per text."""
+"""Reads one file inside gzip or zip, or a zip with a folder per class and a file per text."""
 
 import gzip
 import io
@@ -33,21 +33,23 @@ def refusing_damage(kind: str) -> Iterator[None]:
 
 @refusing_damage("archive or workbook")
 def unpacked(data: bytes, name: str) -> tuple[bytes, str]:
-    """The bytes and the name of the one file inside, or else those given."""
+    """Return the bytes and the name of the only file in an archive, or else those given."""
     if data.startswith(b"\x1f\x8b"):
         with gzip.open(io.BytesIO(data)) as file:
-            data, name = file.read(MAX_FILE_BYTES + 1), name.removesuffix(".gz")
+            data = file.read(MAX_FILE_BYTES + 1)
+        name = name.removesuffix(".gz")
     elif data.startswith(ZIP):
         archive, names = _opened(data)
         if len(names) == 1:
-            data, name = _member(archive, names[0]), names[0]
+            name = names[0]
+            data = _member(archive, name)
     check_bytes(len(data))
     return data, name
 
 
 @refusing_damage("archive or workbook")
 def read_folders(data: bytes, labelled: bool) -> Table | None:
-    """None for a zip that is a workbook."""
+    """Read a zip of text files, or return None if the zip is a workbook."""
     archive, names = _opened(data)
     if kinds := [kind for member, kind in _DOCUMENTS.items() if member in names]:
         raise unreadable(f"from {kinds[0]}")
@@ -62,7 +64,8 @@ def read_folders(data: bytes, labelled: bool) -> Table | None:
             "give it a folder per class, with a .txt file per text."
         )
     check_size(len(folders))
-    records, warnings = [], []
+    records = []
+    warnings = []
     for place, (name, folder) in enumerate(folders.items(), 1):
         text, noted = decode(_member(archive, name))
         records.append(Record(place, (clean(text), clean("/".join(folder) if labelled else name))))
@@ -77,7 +80,7 @@ def read_folders(data: bytes, labelled: bool) -> Table | None:
 
 
 def _class_folders(folders: dict[str, tuple[str, ...]]) -> dict[str, tuple[str, ...]]:
-    """Each file's class: its innermost folder's path, less what all share. Of several splits, "train"."""
+    """Return each file's class: its folder's path without what all share. Of splits, "train" is read."""
     outer = {folder[:end] for folder in set(folders.values()) for end in range(len(folder))}
     classes = {name: folder for name, folder in folders.items() if folder and folder not in outer}
     tops = {folder[0].casefold() for folder in classes.values()}

@@ -1,4 +1,4 @@
-"""Weka's ARFF: attributes are declared first, and each line after @data is one row."""
+"""Reads Weka's ARFF, in which attributes are declared first and each line after @data is a row."""
 
 import re
 from collections.abc import Iterator

@@ -1,10 +1,11 @@
-"""CSV, TSV and their kin, including rows whose text holds the separator without quotes."""
+"""Reads CSV and TSV, including rows whose text holds the separator without quotes."""
 
 import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import islice
+from typing import NamedTuple
 
 from ...core.cells import unguarded
 from ...core.errors import InputError
@@ -27,7 +28,7 @@ def sample_rows(text: str, dialect: Dialect) -> list[Record]:
 
 
 def header_fit(rows: Sequence[Record], wanted: Collection[str]) -> float:
-    """Above 0 when these rows have a header beyond doubt; higher, the better they match it."""
+    """Score how well rows match their header, or return 0 if they have no header beyond doubt."""
     header_at = find_sure_header(rows, wanted)
     if header_at is None or len(names := rows[header_at].cells) < 2:
         return 0
@@ -55,7 +56,13 @@ def is_quoted_column(text: str, is_named_csv: bool) -> bool:
     return is_named_csv or are_quoted == needs_quotes or (all(are_quoted) and len(lines) > 1)
 
 
-def read_delimited(text: str, dialect: Dialect, wanted: Collection[str] = (), first_line: int = 1) -> Table:
+def read_delimited(
+    text: str,
+    dialect: Dialect,
+    wanted: Collection[str] = (),
+    first_line: int = 1,
+    may_have_header: bool = True,
+) -> Table:
     lines: list[Line] = []
     cells = 0
     for line in split_rows(text, dialect, first_line):
@@ -65,7 +72,7 @@ def read_delimited(text: str, dialect: Dialect, wanted: Collection[str] = (), fi
     format = f"{separator}-separated text" if separator else "delimited text"
     format = "a single column" if dialect == ONE_COLUMN else format
     rows = _records(lines)
-    header_at = find_header(rows, wanted)
+    header_at = find_header(rows, wanted) if may_have_header else None
     if header_at is None and rows and len(rows[0].cells) == 2 and find_header(_ends(rows)) == 0:
         header_at = 0
     start = 0 if header_at is None else header_at + 1
@@ -86,8 +93,7 @@ def _row_count(text: str, lines: Iterable[Line]) -> int:
     return text.count("\n") - sum(cell.count("\n") for line in lines if line.quoted for cell in line.cells)
 
 
-@dataclass(frozen=True)
-class _Layout:
+class _Layout(NamedTuple):
     dialect: Dialect
     names: tuple[str, ...]  # as they are written
     text: int | None
@@ -96,7 +102,7 @@ class _Layout:
     ends_in_separator: bool
 
     def end_of_rows(self, text: str) -> int:
-        """Up to the first quote that is left open, unless it is too far back to begin a text."""
+        """Stop at the first quote that is left open, unless it is too far back to begin a text."""
         starts = [0, *(line_break.end() for line_break in re.finditer("\n", text))]
         unclosed = (starts[line.number - 1] for line in split_rows(text, self.dialect) if line.stray)
         return next((at for at in unclosed if len(text) - at < MAX_TEXT_CHARACTERS and at), len(text))
@@ -115,12 +121,12 @@ def _records(lines: Iterable[Line]) -> list[Record]:
 
 
 def _ends(rows: Sequence[Record]) -> list[Record]:
-    """Unquoted commas hide the two columns of a table; the ends of each row still show them."""
+    """Keep each row's first and last cell, which show two columns in spite of unquoted commas."""
     return [Record(row.place, (row.cells[0], row.cells[-1])) for row in rows]
 
 
 def _has_row_names(rows: Sequence[Record], width: int) -> bool:
-    """R writes a row number before each row, and no header cell for it."""
+    """Whether each row starts with a number that has no header cell, as R writes it."""
     numbered = all(len(row.cells) == width + 1 and row.cells[0].isdecimal() for row in rows)
     return numbered and len({row.cells[0] for row in rows}) == len(rows) > 1
 
@@ -136,7 +142,7 @@ def _usual_width(lines: Sequence[Line], dialect: Dialect) -> int:
 
 
 def _splits_a_sentence(line: Line) -> bool:
-    """Punctuation is followed by a space; a separator between columns seldom is."""
+    """Whether a line's separators look like punctuation, since a space follows them."""
     numbers = sum(clues.is_numeric(cell.strip()) for cell in (line.cells[0], line.cells[-1]))
     spaced = sum(bool(_AFTER_PUNCTUATION.match(cell)) for cell in line.written[1:])
     return not line.quoted and numbers < 2 and spaced >= len(line.cells) - 2
@@ -162,10 +168,10 @@ def _without_empty_ends(rows: Sequence[Record], width: int) -> list[Record]:
 def _fit_rows(
     lines: Sequence[Line], rows: Sequence[Record], layout: _Layout
 ) -> tuple[list[Record], list[str]]:
-    """The rows at the table's width, and warnings about those that did not have it."""
-    dialect, names, width = layout.dialect, layout.names, len(layout.names)
-    text, label, labels = layout.text, layout.label, layout.labels
-    rows = _without_empty_ends(rows, width) if layout.ends_in_separator else rows
+    """Bring rows to the table's width, and warn of those that did not have it."""
+    dialect, names, text, label, labels, ends_in_separator = layout
+    width = len(names)
+    rows = _without_empty_ends(rows, width) if ends_in_separator else rows
     separator = DELIMITERS.get(dialect.delimiter, "separator")
     fitted, joined, cut, short = [], [], [], []
     for line, row in zip(lines, rows, strict=True):

@@ -1,4 +1,4 @@
-"""The first stage of reading: bytes or text become a table. Nothing here needs the input to have labels."""
+"""Recognises the format of bytes or text, and reads them as a table. No labels are needed."""
 
 import re
 from collections import Counter
@@ -12,9 +12,9 @@ from ...core.limits import MAX_CLASSES, MAX_FILE_BYTES
 from .. import clues
 from ..choices import GUESS, Columns
 from ..decoding import decode, unreadable
-from ..grid import build_table, with_header_row
+from ..grid import with_header_row
 from ..headers import find_header
-from ..table import MAX_CELLS, Position, Record, Sheet, Table, check_bytes, check_size, clean, positioned
+from ..table import MAX_CELLS, Record, Table, check_bytes, check_size, clean, positioned
 from . import archives, arff, markdown, parquet, rasa, typed
 from .delimited import (
     DELIMITERS,
@@ -36,6 +36,7 @@ _Samples = dict[Dialect, list[Record]]  # the first rows, split in each way
 _Doubt = Callable[[Table], bool]
 _SAMPLE_CHARACTERS = 300_000
 _SAMPLE_LINES = 500
+_WHOLE_LINES = Dialect("\0", quotes="")  # `normalised` leaves no such separator
 _SEPARATOR_LINE = re.compile(r'"?sep=([^\w\s"]|\t)"?[,;\t]*(?=\n)', re.IGNORECASE)
 _QUOTED_NAMES = re.compile(r'"[\w.]+"( "[\w.]+")+\n')  # the header that R's write.table writes
 # A title with an empty line under it, or comments, above a header that is only "text".
@@ -141,7 +142,7 @@ def _read_text(text: str, name: str, wanted: Collection[str], doubt: _Doubt | No
 
 
 def _read_structured(text: str, start: str, name: str, wanted: Collection[str]) -> Table | None:
-    """A file with a syntax of its own is read by that syntax or refused, and never taken for lines."""
+    """Read or refuse a file with a syntax of its own, such as JSON. Return None for any other."""
     if _MARKUP.match(start):
         raise unreadable("a web page, XML or rich text")
     if suffix := _OTHER_SYNTAX.search(name):
@@ -181,7 +182,7 @@ def _read_headerless(text: str, samples: _Samples, name: str, wanted: Collection
 
 
 def _columns_fit(rows: Sequence[Record], dialect: Dialect, name: str) -> float:
-    """On the scale of `label_fit`; just above 0 for a regular table in which no column holds labels."""
+    """Score a delimiter as `label_fit` does. A regular table without labels scores just above 0."""
     if not rows:
         return 0
     width, count = Counter(len(row.cells) for row in rows).most_common(1)[0]
@@ -196,7 +197,7 @@ def _columns_fit(rows: Sequence[Record], dialect: Dialect, name: str) -> float:
 
 
 def _one_column(text: str, name: str, wanted: Collection[str]) -> Table:
-    """One text per line, or a CSV file of one column."""
+    """Read one text per line, or a CSV file of one column."""
     lines = typed.numbered_lines(text)
     first = typed.unquoted(lines[0][1]) if lines else ""
     if (" " not in first and clues.text_weight(first)) or first.casefold() in wanted:
@@ -204,22 +205,9 @@ def _one_column(text: str, name: str, wanted: Collection[str]) -> Table:
     is_named_csv = name.lower().endswith((".csv", ".tsv"))
     if is_quoted_column(text, is_named_csv):
         return read_delimited(text, ONE_COLUMN)
-    check_size(len(lines))
-    sheet = _OneTextPerLine().read(text, 1, ()).sheets[0]
-    header_at = 0 if is_named_csv and find_header(sheet.rows) == 0 else None
-    table = build_table("one text per line", sheet.rows, header_at, "line")
-    sheets = tuple(replace(built, length=sheet.length) for built in table.sheets)
-    return replace(table, layout=_OneTextPerLine(), sheets=sheets)
-
-
-class _OneTextPerLine:
-    def end_of_rows(self, text: str) -> int:
-        return len(text)
-
-    def read(self, text: str, first_line: int, header: tuple[str, ...]) -> Table:
-        lines = typed.numbered_lines(text)
-        rows = tuple(Record.of(first_line + row - 1, (line,), Position("", row)) for row, line in lines)
-        return Table("", header, rows, sheets=(Sheet("", rows, length=text.count("\n")),))
+    return replace(
+        read_delimited(text, _WHOLE_LINES, may_have_header=is_named_csv), format="one text per line"
+    )
 
 
 def normalised(text: str) -> str:
@@ -235,5 +223,5 @@ def _unfenced(text: str) -> str:
 
 
 def _both_ends(line: str) -> str:
-    """A label is at one end of its line, so the middle of a long one tells nothing."""
+    """Drop the middle of a long line, since a label is at one of its ends."""
     return line if len(line) < 400 else line[:200] + line[-200:]

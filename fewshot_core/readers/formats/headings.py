@@ -1,4 +1,4 @@
-"""A heading per class, with that class's texts under it."""
+"""Reads a heading per class, with that class's texts under it."""
 
 import re
 from collections.abc import Iterator
@@ -24,7 +24,7 @@ _ROLE = re.compile(r"(?i:label|class|category|intent)\s*:\s*(?=\S)")
 
 
 def read_headings(lines: Lines) -> tuple[float, Table] | None:
-    """The table, and a fit on the scale of `label_fit`."""
+    """Return a score on the scale of `label_fit` and the table, or None if there are no headings."""
     content = [(number, line) for number, line in lines if not _RULE.fullmatch(line)]
     single = None
     for fit, headings in _candidates(lines, content):
@@ -48,7 +48,7 @@ def is_heading(line: str) -> bool:
 
 
 def _candidates(lines: Lines, content: Lines) -> Iterator[tuple[float, dict[int, str]]]:
-    """For each way to mark a heading, the class that starts at each line number."""
+    """For each way to mark a heading, yield a score and the class that starts at each line number."""
     bulleted = is_list([line for _, line in content if not is_heading(line)])
     unlisted = [(number, line) for number, line in content if not (bulleted and LIST_MARK.match(line))]
     for style in _MARKED_STYLES:
@@ -86,7 +86,7 @@ def _is_item_under(heading: str, line: str) -> bool:
 
 
 def _without_title(headings: dict[int, str], lines: Lines) -> dict[int, str]:
-    """A first heading that outranks all the others is the document's title."""
+    """Blank a first heading that outranks all the others, since it is the document's title."""
     levels = [len(line) - len(line.lstrip("#")) for number, line in lines if number in headings]
     if len(levels) > 2 and 0 < levels[0] < min(levels[1:]):
         return headings | {min(headings): ""}
@@ -97,10 +97,12 @@ def _items(lines: Lines, headings: dict[int, str]) -> list[tuple[int, str, str]]
     body = [line for number, line in lines if number not in headings]
     bulleted = is_list([line for line in body if LIST_MARK.match(line) or not line[0].isspace()])
     items: list[tuple[int, str, str]] = []
-    label, in_item = "", False
+    label = ""
+    in_item = False
     for number, line in lines:
         if number in headings:
-            label, in_item = headings[number], False
+            label = headings[number]
+            in_item = False
         elif bulleted and in_item and line[0].isspace() and not LIST_MARK.match(line):
             start, text, _ = items[-1]
             items[-1] = start, f"{text} {line.strip()}", label

@@ -1,4 +1,4 @@
-"""The shapes that a table takes in JSON: records, columns, classes, and any of them under a key."""
+"""Finds the table in parsed JSON: records, columns or classes, perhaps under a key."""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
@@ -128,7 +128,7 @@ def _leaves(record: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, str
 
 
 def _label_names(key: str, value: Any) -> Any:
-    """Label Studio's short {"choices": ["a"]} and doccano's [{"label": "a", "user": 1}] both mean ["a"]."""
+    """Turn Label Studio's {"choices": ["a"]} or doccano's [{"label": "a", "user": 1}] into ["a"]."""
     if not isinstance(value, list | dict) or not clues.label_weight(key):
         return value
     if isinstance(value, dict):
@@ -148,7 +148,7 @@ def _row(place: int, item: Any) -> Record:
 
 
 def _ungrouped(record: dict[str, Any]) -> list[dict[str, Any]]:
-    """{"intent": "a", "examples": ["x", "y"]} is one record for each text."""
+    """Expand {"intent": "a", "examples": ["x", "y"]} into a record for each text."""
     strings = [key for key, value in record.items() if isinstance(value, str)]
     own_text = max(map(clues.text_weight, strings), default=0)
     for key, value in record.items():
@@ -163,7 +163,7 @@ def _ungrouped(record: dict[str, Any]) -> list[dict[str, Any]]:
 
 
 def _indexed_columns(value: dict[str, Any]) -> list[dict[str, Any]]:
-    """pandas' usual orientation: {"text": {"0": ...}, "label": {"0": ...}}"""
+    """Read pandas' default orientation, {"text": {"0": ...}, "label": {"0": ...}}, as records."""
     if not all(isinstance(column, dict) and column for column in value.values()):
         return []
     keys = dict.fromkeys(key for column in value.values() for key in column)
@@ -175,7 +175,7 @@ def _indexed_columns(value: dict[str, Any]) -> list[dict[str, Any]]:
 
 
 def _keyed_records(value: dict[str, Any]) -> list[dict[str, Any]]:
-    """A record under each id, or several under each class's name."""
+    """Read a record under each id, or several under each class's name."""
     groups = {name: _ungrouped(item) if isinstance(item, dict) else item for name, item in value.items()}
     all_records = all(objects(group) == group for group in groups.values())
     if len(value) < 2 or _WRAPPERS & set(map(str.casefold, value)) or not all_records:
@@ -194,7 +194,7 @@ def _names_columns(value: Iterable[str]) -> bool:
 
 
 def _from_lists(value: dict[str, Any]) -> Table | None:
-    """Lists of plain values are either the columns of a table or the texts of each class."""
+    """Read lists of plain values as the columns of a table, or as the texts of each class."""
     lists = {key: item for key, item in value.items() if isinstance(item, list)}
     if not lists or any(isinstance(item, dict) and _size(item) > 20 for item in value.values()):
         return None
@@ -231,7 +231,7 @@ def _is_label_or_number_list(values: Sequence[str]) -> bool:
 
 
 def _from_nested(nested: dict[str, Any], wanted: Collection[str]) -> Table:
-    """The training split, or else the largest of the keys whose name or records speak of examples."""
+    """Read the training split, or else the largest key whose name or records suggest examples."""
     known = [key for key, item in nested.items() if key.casefold() in _WRAPPERS or _has_examples(item)]
     rest = [key for key in nested if key.casefold() not in _ABOUT] or list(nested)
     keys = known or [k for k in rest if objects(nested[k]) or _size(nested[k]) > len(nested[k])] or rest
@@ -264,7 +264,7 @@ def _noting_unread(table: Table, keys: Sequence[str]) -> Table:
 
 
 def _size(value: Any, depth: int = 0) -> int:
-    """The number of plain values inside, estimated from the first few items at each level."""
+    """Estimate the number of plain values inside, from the first few items at each level."""
     if not isinstance(value, list | dict) or not value or depth > 4:
         return 1
     first = list(islice(value.values() if isinstance(value, dict) else value, 8))

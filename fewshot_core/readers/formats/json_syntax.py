@@ -1,4 +1,4 @@
-"""JSON, JSON Lines, and the Python or JavaScript literals that people paste in their place."""
+"""Parses JSON, JSON Lines, and the Python or JavaScript literals that people paste in their place."""
 
 import json
 import re
@@ -21,7 +21,7 @@ _SPELLINGS = {"True": "true", "False": "false", "None": "null", "nan": "null", "
 
 
 def parse_json(text: str, name: str) -> list[tuple[int, Any]] | None:
-    """Each top-level value with its line number, or None when the text is not meant as JSON."""
+    """Return each top-level value with its line number, or None if the text is not meant as JSON."""
     for preamble in (_COMMENTS, _ASSIGNMENT):
         if (match := preamble.match(text)) and match[0]:
             text = "\n" * match[0].count("\n") + text[match.end() :]
@@ -52,7 +52,7 @@ def objects(value: Any) -> list[dict[str, Any]]:
 
 
 def cell(value: Any) -> str:
-    """A list stays JSON, which is also how a CSV export spells it, unless it holds a single value."""
+    """Spell a value as a cell. A list of several values stays JSON, as in a CSV export."""
     if isinstance(value, list) and len(value) <= 1 and not any(isinstance(v, list | dict) for v in value):
         value = value[0] if value else None
     nested = isinstance(value, list | dict)
@@ -60,7 +60,7 @@ def cell(value: Any) -> str:
 
 
 def check_depth(value: Any) -> None:
-    """Once for the whole input, so that nothing which walks it later can run out of stack."""
+    """Refuse deep nesting, so that nothing which walks the value later runs out of stack."""
     level = [value]
     for _ in range(MAX_DEPTH):
         inside = (one.values() if isinstance(one, dict) else one for one in level)
@@ -72,7 +72,9 @@ def check_depth(value: Any) -> None:
 def _values(text: str) -> list[tuple[int, Any]]:
     decoder = json.JSONDecoder(object_pairs_hook=_object, parse_int=_integer, strict=False)
     values: list[tuple[int, Any]] = []
-    line, counted_to, position = 1, 0, 0
+    line = 1
+    counted_to = 0
+    position = 0
     while (gap := _GAP.match(text, position)) and gap.end() < len(text):
         line += text.count("\n", counted_to, gap.end())
         counted_to = gap.end()
@@ -96,7 +98,7 @@ def _integer(digits: str) -> int | str:
 
 
 def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    """A repeated key would otherwise drop its earlier value without a word."""
+    """Build an object without silently dropping the earlier value of a repeated key."""
     result: dict[str, Any] = {}
     for key, value in pairs:
         if key not in result:

@@ -1,4 +1,4 @@
-"""Markdown tables."""
+"""Reads Markdown tables."""
 
 import re
 from collections.abc import Collection

@@ -1,4 +1,4 @@
-"""Parquet files, whose rows are then read like JSON records."""
+"""Reads a Parquet file's rows as JSON records."""
 
 import io
 import json
@@ -17,7 +17,8 @@ def records(data: bytes) -> list[dict[str, Any]]:
     values = sum(group.column(index).num_values for group in groups for index in range(group.num_columns))
     check_size(file.metadata.num_rows, file.metadata.num_columns, values)
     check_unpacked(stored := sum(group.total_byte_size for group in groups))
-    rows, size = [], 0
+    rows = []
+    size = 0
     # A repeated value is stored once, so any row may be as large as all that is stored.
     for batch in file.iter_batches(MAX_UNPACKED_BYTES // (stored + 1) + 1):
         check_unpacked(size := size + batch.nbytes)

@@ -1,4 +1,4 @@
-"""Delimited text is split into cells.
+"""Splits delimited text into cells.
 
 The csv module is not used: after one stray quote it swallows the rows that follow, and it forgets how a
 cell was written, which is needed to rejoin a text that was split at its own commas.
@@ -35,7 +35,7 @@ class Line:
 
 
 def split_rows(text: str, dialect: Dialect, first_line: int = 1) -> Iterator[Line]:
-    """The rows that hold anything."""
+    """Yield the rows that hold anything."""
     cell_pattern = _cell_pattern(dialect)
     special = re.compile("|".join(map(re.escape, dialect.quotes[:1] + "\\" * dialect.backslash)) or "(?!)")
     position = row = 0
@@ -59,9 +59,11 @@ def _cell_pattern(dialect: Dialect) -> re.Pattern[str]:
     delimiter = re.escape(dialect.delimiter)
     opening, closing = tuple(dialect.quotes or '""')
     if dialect.backslash:
-        inside, plain = rf"(?:[^{closing}\\]++|\\.)*+", rf"(?:\\[^\n]|[^{delimiter}\n])*+"
+        inside = rf"(?:[^{closing}\\]++|\\.)*+"
+        plain = rf"(?:\\[^\n]|[^{delimiter}\n])*+"
     else:
-        inside, plain = rf"(?:[^{closing}]++|{closing}{closing})*+", rf"[^{delimiter}\n]*+"
+        inside = rf"(?:[^{closing}]++|{closing}{closing})*+"
+        plain = rf"[^{delimiter}\n]*+"
     padding = "" if dialect.delimiter == " " else " *+"
     return re.compile(rf"(?s){padding}{opening}({inside}){closing}{padding}(?={delimiter}|\n|\Z)|{plain}")
 
@@ -92,7 +94,7 @@ def _split_quoted(
 
 
 def sniff_dialect(text: str, delimiter: str) -> Dialect:
-    """The way of quoting that explains the most, with the usual one winning a tie."""
+    """Return the way of quoting that explains the most. The usual one wins a tie."""
     usual = Dialect(delimiter)
     if delimiter == "\t" and _is_unquoted(text, usual):
         return Dialect(delimiter, "")
@@ -125,7 +127,7 @@ def _quoted_cells(lines: list[Line]) -> list[str]:
 
 
 def _evenness(lines: list[Line]) -> float:
-    """The share of rows that have the commonest width above one."""
+    """Return the share of rows that have the commonest width above one."""
     widths = Counter(len(line.cells) for line in lines if len(line.cells) > 1)
     return max(widths.values()) / len(lines) if widths else 0
 
@@ -135,7 +137,7 @@ def _is_regular(lines: list[Line]) -> bool:
 
 
 def _is_unquoted(text: str, dialect: Dialect) -> bool:
-    """Many tab-separated files quote nothing, so that a quote mark is part of the text."""
+    """Whether a tab-separated file quotes nothing, so that a quote mark is part of the text."""
     if '"' not in text or '\\"' in text:
         return False
     literal = list(islice(split_rows(text, Dialect("\t", "")), 5_000))

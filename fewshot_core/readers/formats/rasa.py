@@ -1,4 +1,4 @@
-"""Rasa's training data, in YAML or Markdown. Only intents are classes: synonyms and the like are not."""
+"""Reads Rasa's training data, in YAML or Markdown. Only intents are classes."""
 
 import re
 from typing import Any
@@ -17,7 +17,7 @@ _ENTITY = re.compile(r"\[([^\[\]]+)\](?:\([^()]+\)|\{[^{}]+\}|\[\s*\{[^\[\]]+\])
 
 
 def read_blocks(value: Any) -> Table | None:
-    """The blocks under `nlu`, or some that were copied from there; None for any other value."""
+    """Read the blocks under `nlu`, or some that were copied from there. Return None for other values."""
     whole = isinstance(value, dict) and "nlu" in value
     blocks = [one for one in objects(value["nlu"] if whole else value) if {"intent", "examples"} <= {*one}]
     if not blocks or not (whole or any(str(one["examples"]).startswith("- ") for one in blocks)):
@@ -28,7 +28,7 @@ def read_blocks(value: Any) -> Table | None:
 
 
 def _texts(examples: Any) -> list[str]:
-    """Examples are the items of a list written as one string, or objects if they carry metadata."""
+    """Return an intent's examples: the items of a list in one string, or objects with metadata."""
     if not isinstance(examples, list):
         return [item[1] for line in str(examples).split("\n") if (item := _ITEM.match(line))]
     return [str(item.get("text", "") if isinstance(item, dict) else item) for item in examples]
@@ -36,7 +36,8 @@ def _texts(examples: Any) -> list[str]:
 
 def read_markdown(text: str) -> Table:
     text = re.sub(r"(?s)<!--.*?(-->|\Z)", lambda comment: "\n" * comment[0].count("\n"), text)
-    intent, items = "", []
+    intent = ""
+    items = []
     for number, line in enumerate(text.split("\n"), 1):
         if section := _SECTION.match(line):
             intent = section[2] if section[1] else ""

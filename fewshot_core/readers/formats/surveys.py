@@ -1,4 +1,4 @@
-"""Survey tools' exports that have several header rows: Qualtrics and SurveyMonkey."""
+"""Reads the several header rows of Qualtrics and SurveyMonkey exports."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -15,7 +15,7 @@ _KINDS_OF_ANSWER = ("Response", "Open-Ended Response")  # in SurveyMonkey's seco
 
 
 def header_rows(rows: Sequence[Record]) -> int:
-    """How many of the first rows are the header of such an export; 0 for any other table."""
+    """Count the first rows that are the header of such an export, or return 0 for any other table."""
     if _is_surveymonkey(rows):
         return 2
     plain = [set(map(_plain, row.cells)) for row in rows[:2]]
@@ -28,10 +28,11 @@ def header_rows(rows: Sequence[Record]) -> int:
 
 
 def names(rows: Sequence[Record]) -> Sequence[str]:
-    """Of the columns under a header. SurveyMonkey writes a question once, and its parts in the second row."""
+    """Return the columns' names. SurveyMonkey writes a question once, and its parts in the second row."""
     if not _is_surveymonkey(rows):
         return rows[0].cells if rows else ()
-    found, question = [], ""
+    found = []
+    question = ""
     for name, part in zip_longest(rows[0].cells, rows[1].cells, fillvalue=""):
         question = name or question
         found.append(name if part in ("", name, *_KINDS_OF_ANSWER) else f"{question}: {part}")
@@ -50,7 +51,7 @@ def _plain(name: str) -> str:
 
 
 def with_questions(table: Table) -> Table:
-    """Open questions hold the texts, and closed ones the labels."""
+    """Mark the open questions as possible texts, and the closed ones as possible labels."""
     texts: list[str] = []
     answers: list[str] = []
     for index, name in enumerate(table.header):

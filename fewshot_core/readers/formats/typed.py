@@ -1,4 +1,4 @@
-"""Examples as people type them, one to a line: "label: text", "text (label)", fastText and the like."""
+"""Reads examples as people type them, one to a line: "label: text", "text (label)" or fastText."""
 
 import json
 import re
@@ -28,7 +28,7 @@ class Form:
     penalty: float = 0  # for a form that also matches lines meant otherwise
 
     def split(self, line: str) -> tuple[str, str]:
-        """(text, label); the label is "" on a line of another form."""
+        """Return a line's text and label. The label is "" on a line of another form."""
         match = self.pattern.fullmatch(line.strip())
         label = match["label"].strip().strip("*`").strip() if match else ""
         if not match or not clues.looks_like_label(label):
@@ -86,16 +86,17 @@ def unquoted(value: str) -> str:
 
 
 def typed_table(format: str, items: Sequence[tuple[int, str, str]]) -> Table:
-    """Quote marks that surround every text are not part of it."""
+    """Build the table, without quote marks that surround every text."""
     if len(items) > 1 and all(unquoted(text) != text.strip() for _, text, label in items if label):
         items = [(number, unquoted(text), label) for number, text, label in items]
     return labelled_table(format, items)
 
 
 def label_fit(labels: Sequence[str]) -> float:
-    """How well one string per line ("" for none) serves as labels: 0 for not at all, 1.5 at best."""
+    """Score one string per line ("" for none) as labels, from 0 to 1.5."""
     found = [label for label in labels if clues.looks_like_label(label)]
-    coverage, repetition = clues.share(list(map(clues.looks_like_label, labels))), clues.repetition(found)
+    coverage = clues.share(list(map(clues.looks_like_label, labels)))
+    repetition = clues.repetition(found)
     words = clues.mean_words(found)
     if coverage < 0.6 or (repetition < 0.25 and (coverage < 0.75 or words > 3)):
         return 0
@@ -172,7 +173,7 @@ def read_fasttext(lines: Lines) -> Table | None:
 
 
 def read_field_blocks(lines: Lines) -> Table | None:
-    """Examples of several lines each, as in a prompt: "Review: ...", then "Sentiment: ..."."""
+    """Read examples of several lines each, such as "Review: ..." and then "Sentiment: ..."."""
     fields = [(number, *FORMS[0].split(without_list_mark(line))) for number, line in lines]
     counts = Counter(name for _, _, name in fields if name)
     names = [name for name, count in counts.items() if count > max(counts.values()) / 2]

@@ -1,4 +1,4 @@
-"""Workbooks (.xlsx, .xls, .ods): the sheet that holds the examples, or all of them together."""
+"""Reads a workbook (.xlsx, .xls or .ods): the sheet that holds the texts, or all sheets together."""
 
 import io
 import json
@@ -68,7 +68,7 @@ def read_workbook(data: bytes, wanted: Collection[str], labelled: bool, wishes: 
         if all(_is_class(title, with_label_column(table)) for title, table in tables.items()):
             joined = _joined(tables, "a workbook with a sheet per class", "label")
             return joined.warned(taken_as_classes("sheet", tables))
-    best = max(tables, key=lambda title: _promise(title, tables[title], wanted, labelled))
+    best = max(tables, key=lambda title: _rank(title, tables[title], wanted, labelled))
     del offers[best]
     warning = (
         f"Only the sheet {quoted(best)} was read, not {names_of(offers)}. Choose the sheet if this is wrong."
@@ -112,7 +112,7 @@ def _run_worker(data: bytes) -> bytes:
 
 
 def _cell_reader(is_literal: bool) -> Callable[[Any], str]:
-    """Most of a survey's cells are a few answers over and over, which then take their memory once."""
+    """Return a cached converter of cells, so that a survey's repeated answers share their memory."""
 
     @lru_cache(maxsize=2**14, typed=True)
     def read(value: Any) -> str:
@@ -126,7 +126,7 @@ def _cell_reader(is_literal: bool) -> Callable[[Any], str]:
 
 
 def _is_ours(data: bytes) -> bool:
-    """Any other workbook may be one of our CSV files saved again, with its apostrophes."""
+    """Whether we wrote the workbook. Any other may be our CSV saved again, with its apostrophes."""
     with (
         suppress(KeyError, zipfile.BadZipFile, zlib.error, NotImplementedError),
         zipfile.ZipFile(io.BytesIO(data)) as archive,
@@ -152,8 +152,8 @@ def _joined(tables: dict[str, Table], format: str, title_column: str) -> Table:
     return Table(format, header, records, "row", tuple(warnings), sheets=sheets, file_columns=file_columns)
 
 
-def _promise(title: str, table: Table, wanted: Collection[str], labelled: bool) -> tuple[int, ...]:
-    """Ranks sheets, so that notes, figures and lists of classes lose to the texts. The first wins a tie."""
+def _rank(title: str, table: Table, wanted: Collection[str], labelled: bool) -> tuple[int, ...]:
+    """Rank a sheet, so that notes, figures and lists of classes lose to texts. The first wins a tie."""
     choice = choose_columns(table)
     texts = [] if choice.text is None else [text for text in table.column(choice.text) if text]
     labels = [] if choice.label is None else table.column(choice.label)

@@ -1,4 +1,4 @@
-"""YAML, as lists, mappings and strings."""
+"""Parses YAML as lists, mappings and strings."""
 
 from typing import Any
 
@@ -25,5 +25,6 @@ def parse_yaml(text: str) -> Any:
         return _Loader(text).get_single_data()
     except (yaml.YAMLError, RecursionError) as error:
         mark = getattr(error, "problem_mark", None)
-        where, problem = f" on line {mark.line + 1}" if mark else "", getattr(error, "problem", error)
+        where = f" on line {mark.line + 1}" if mark else ""
+        problem = getattr(error, "problem", error)
         raise InputError(f"The YAML cannot be read{where}: {problem}. Mend it, or save it as CSV.") from None
