@@ -1,8 +1,9 @@
-"""Ten visitors type, each on a task of their own, while another trains. Hosted mode, on loopback. Linux only.
+"""Time the answers of ten hosted visitors who type, each on a task of their own, while another trains.
 
 python -m benchmarks.load
 
-Latency runs from a visitor's last key until PV-Zero, ICL and KNN-C have all answered that text.
+Latency runs from a visitor's last key until PV-Zero, ICL and KNN-C have all given their final answers. The
+server runs on loopback, and the benchmark needs Linux.
 """
 
 import argparse
@@ -11,7 +12,6 @@ import random
 import re
 import tempfile
 import time
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -23,18 +23,19 @@ from fewshot_core.store.database import Database
 from fewshot_core.store.records import Session
 from fewshot_core.store.sessions import Sessions
 from tests.browser.driver import Server
-from ui.framework.markup import escape
+from ui.framework import html
 from ui.framework.visits import owner_of, resume_codes
 
 from .support.visitor import Visitor
 
 SHOTS = 4  # an answer's cost depends on the demonstration sets, not on the shots
-WORD_SECONDS, THINKING_SECONDS = 0.25, (10, 30)
+WORD_SECONDS = 0.25
+THINKING_SECONDS = (10, 30)
 UNTUNED = ("pv-zero", "icl", "knn-c")
 
 
 class Typist(Visitor):
-    """Its classes carry its number, so that an answer meant for another is known at once."""
+    """A visitor whose classes carry its number, so that an answer meant for another is known at once."""
 
     def __init__(self, server: Server, number: int, trains: bool = False) -> None:
         singles = [starters()[name].experiment for name in ("reviews", "tickets", "questions")]
@@ -43,19 +44,24 @@ class Typist(Visitor):
         drawn = draw_shots(task.train, SHOTS, number)[0]
         train = tuple(example.labelled(names[example.label]) for example in drawn)
         words = {names[label]: word for label, word in task.label_words.items()}
-        experiment = Experiment(train, train[:1], task.templates, words, methods=UNTUNED, seed=number)
+        experiment = Experiment.of(
+            train, train[:1], label_words=words, templates=task.templates, methods=UNTUNED, seed=number
+        )
         if trains:
-            experiment = replace(
-                experiment, methods=("consprompt",), settings={"consprompt": {"steps": 10_000}}
+            experiment = experiment.with_setup(
+                methods=("consprompt",), settings={"consprompt": {"steps": 10_000}}
             )
         (code,) = resume_codes("")
         sessions = Sessions(Database(server.database), owner_of(code))
         super().__init__(server.url, code, sessions.create(Session(f"Visitor {number}", experiment)))
-        self._classes, self._texts = set(names.values()), [example.row.text for example in task.test]
+        self._classes = set(names.values())
+        self._texts = [example.row.text for example in task.test]
         self._rng = random.Random(number)
 
     async def keep_typing(self, seconds: float, thinking: tuple[float, float]) -> list[float]:
-        latencies, end = [], time.monotonic() + seconds
+        """Type texts word by word for `seconds`, and return how long each took to be answered."""
+        latencies = []
+        end = time.monotonic() + seconds
         await asyncio.sleep(self._rng.uniform(0, thinking[1]))
         while time.monotonic() < end:
             words = f"{self._rng.choice(self._texts)} {self._rng.randrange(10**4)}".split()
@@ -63,7 +69,7 @@ class Typist(Visitor):
                 await asyncio.sleep(WORD_SECONDS)
                 started = time.monotonic()
                 await self.type(text := " ".join(words[:count]))
-            await self.refresh_until("cards", f'aria-busy="false" data-query="{escape(text[:200])}"')
+            await self.refresh_until("cards", html.fill('aria-busy="false" data-query="{}"', text[:200]))
             latencies.append(time.monotonic() - started)
             self.check_answers()
             await asyncio.sleep(min(self._rng.uniform(*thinking), max(0.0, end - time.monotonic())))
@@ -80,7 +86,7 @@ class Typist(Visitor):
 
 
 async def watch_memory(server: Server, seconds: float) -> list[str]:
-    """The server's resident gigabytes at the start, and after each fifth of the time."""
+    """Return the server's resident gigabytes at the start, and after each fifth of the time."""
     found = []
     for pause in (0, *[seconds / 5] * 5):
         await asyncio.sleep(pause)
@@ -95,11 +101,12 @@ def show(title: str, latencies: list[float]) -> None:
 
 
 async def measure(server: Server, visitors: int, seconds: float) -> None:
-    typists, trainer = [Typist(server, n) for n in range(visitors)], Typist(server, visitors, trains=True)
+    typists = [Typist(server, number) for number in range(visitors)]
+    trainer = Typist(server, visitors, trains=True)
     for typist in typists:
         await typist.arrive()
         await typist.go("neighbours")
-        await typist.refresh_until("title-after", ">UMAP<", pause=1)  # the last of a visit's first jobs
+        await typist.refresh_until("map-status", ">UMAP<", pause=1)  # the last of a visit's first jobs
         await typist.go("compare")
     print("| Load | Texts | Median | 95th percentile |\n|---|---|---|---|")
     alone = [latency for typist in typists[:3] for latency in await typist.keep_typing(seconds / 12, (0, 0))]

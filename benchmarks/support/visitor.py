@@ -14,7 +14,9 @@ _PATIENCE_SECONDS = 600
 class Visitor:
     def __init__(self, url: str, resume_code: str, session: int) -> None:
         self._client = httpx.AsyncClient(base_url=url, timeout=_PATIENCE_SECONDS, trust_env=False)
-        self._resume_code, self._session, self._tab = resume_code, session, secrets.token_hex(8)
+        self._resume_code = resume_code
+        self._session = session
+        self._tab = secrets.token_hex(8)
         self._seen = -1
         self.shown: dict[str, str] = {}  # the latest HTML, by region
 
@@ -36,10 +38,12 @@ class Visitor:
         await self._through_gradio("act", [], payload)
 
     async def refresh_until(self, element: str, wanted: str, pause: float = 0.0) -> None:
+        """Ask for changes until the region `element` holds `wanted`."""
         async with asyncio.timeout(_PATIENCE_SECONDS):
             while True:
                 reply = await self._post("changes", seen=self._seen)
-                self._seen, self.shown = reply["number"], self.shown | reply["regions"]
+                self._seen = reply["number"]
+                self.shown |= reply["regions"]
                 if wanted in self.shown.get(element, ""):
                     return
                 await asyncio.sleep(pause)
