@@ -53,6 +53,7 @@ def test_a_recheck_is_a_yes_or_no_that_can_be_taken_back(is_multi_label, after):
     yes = rechecking.with_recheck(late, 5, tax, applies=True)
     no = rechecking.with_recheck(late, 5, tax, applies=False)
     assert [(e.test[0].labels, e.test[0].unchecked) for e in (yes, no)] == [(after, ()), (("billing",), ())]
+    assert (no.test_digest != late.test_digest) == is_multi_label
     assert yes.test[0].origin is Origin.RANDOM
     assert [rechecking.without_recheck(e, 5, tax, [billing]) for e in (yes, no)] == [late, late]
     assert classes.remove_class(late, tax) == checked(is_multi_label)

@@ -422,7 +422,7 @@ class Experiment:
 
     @cached_property
     def test_digest(self) -> str:
-        return keys.digest_examples(self.scored)
+        return keys.digest_tests(self.scored, self.train, self.is_multi_label)
 
     @cached_property
     def pool_digest(self) -> str:

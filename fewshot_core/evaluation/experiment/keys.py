@@ -1,6 +1,6 @@
 """The digests that name an experiment's stored fits and scores. Changing one needs a migration."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from ...core.keys import digest
@@ -20,6 +20,12 @@ def fit_stamp(method: Method, plan: Plan) -> str:
 
 def digest_examples(examples: Iterable[Example]) -> str:
     return digest([(e.row.fields, e.label if len(e.labels or ()) == 1 else e.labels) for e in examples])
+
+
+def digest_tests(scored: Sequence[Example], train: Sequence[Example], is_multi_label: bool) -> str:
+    """Digest what a score is measured on. With several labels, it leaves out a row's unchecked classes."""
+    unchecked = [example.unchecked for example in scored or train] if is_multi_label else []
+    return digest(digest_examples(scored), unchecked) if any(unchecked) else digest_examples(scored)
 
 
 def digest_texts(rows: Iterable[Row]) -> str:
