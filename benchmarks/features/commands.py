@@ -1,7 +1,5 @@
 """The features through the command line. Each time includes starting Python and loading the models."""
 
-import json
-
 from .trial import Trial
 
 FROZEN_METHODS = "pv-zero,icl,knn-c"
@@ -66,13 +64,7 @@ def export(trial: Trial, rows: int) -> None:
     """Export a session of that many rows, and import it again."""
     trial.fewshot("compare", trial.labelled_file(rows), "--methods", "majority")
     archive = trial.new_path(".zip")
-    session = latest_session(trial)
+    session = trial.latest_session()
     with trial.clock():
         trial.fewshot("sessions", "export", session, archive)
         trial.fewshot("sessions", "import", archive)
-
-
-def latest_session(trial: Trial) -> int:
-    """Return the number of the session that was made last."""
-    sessions = json.loads(trial.fewshot("sessions", "list", "--json"))["sessions"]
-    return max(int(session["id"]) for session in sessions)

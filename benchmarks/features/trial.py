@@ -1,6 +1,7 @@
 """What every timed feature needs: inputs that no cache has seen, fitted classifiers, and a clock."""
 
 import csv
+import json
 import os
 import subprocess
 import sys
@@ -82,13 +83,23 @@ class Trial:
             sys.exit(f"{' '.join(command)}\n{ended.stderr}")
         return ended.stdout
 
+    def latest_session(self) -> int:
+        """Return the number of the session that was made last."""
+        sessions = json.loads(self.fewshot("sessions", "list", "--json"))["sessions"]
+        return max(int(session["id"]) for session in sessions)
+
     @cached_property
-    def blend(self) -> Path:
-        """The folder of Blend at its defaults, fitted on 32 examples. The fit is also the latest session."""
-        folder = self.new_path()
+    def blend_session(self) -> int:
+        """The number of a session in which Blend is fitted, at its defaults, on 32 examples."""
         files = self.labelled_file(32), "--test", self.labelled_file(8)
-        self.fewshot("compare", *files, "--methods", "blend", "--save", folder)
-        return folder / "blend"
+        self.fewshot("compare", *files, "--methods", "blend", "--save", self.folder)
+        return self.latest_session()
+
+    @property
+    def blend(self) -> Path:
+        """The folder in which that session's Blend is saved."""
+        _ = self.blend_session
+        return self.folder / "blend"
 
     @cached_property
     def distilled(self) -> Path:
