@@ -1,8 +1,8 @@
-"""From opening Why to its marks, with the first starter task and all its methods.
+"""Times Why from its opening to its steps and word importances, on the first starter task.
 
 python -m benchmarks.timing.why
 
-It times the session, without a browser. The page shows new marks at its next look, within 0.4 s.
+It times the session, without a browser. The page shows new results at its next look, within 0.4 s.
 """
 
 import argparse
@@ -42,18 +42,18 @@ def opening_why(workspace: Workspace, text: str, method: str) -> tuple[float, fl
     seconds_until(workspace, lambda view: not view.is_busy, 0)
     opened = time.perf_counter()
     workspace.look(at_preview=False, at_reasons=True)
-    first = seconds_until(workspace, lambda v: method in v.reasons and v.reasons[method].explanation, opened)
+    first = seconds_until(workspace, lambda v: method in v.reasons and v.reasons[method].walkthrough, opened)
     return first, seconds_until(workspace, lambda view: view.reasons[method].is_settled, opened)
 
 
 def typing(workspace: Workspace, text: str, at_reasons: bool) -> float:
-    """From one more word to its answers, half a second after the last answers came."""
+    """Return the seconds from one more word to its answers, half a second after the last answers came."""
     workspace.look(at_preview=False, at_reasons=at_reasons)
     workspace.ask({"text": text})
     seconds_until(workspace, is_answered, 0)
     time.sleep(0.5)
     typed = time.perf_counter()
-    workspace.ask({"text": f"{text} Really."}, typing=True)
+    workspace.ask({"text": f"{text} Really."})
     return seconds_until(workspace, is_answered, typed)
 
 
@@ -66,8 +66,8 @@ def main() -> None:
         lab = Lab(Path(folder) / "sessions.db", Policy(model=options.model))
         workspace = Workspace(lab, lab.sessions(), next(iter(starters().values())))
         firsts, alls = zip(*(opening_why(workspace, text, options.method) for text in TEXTS), strict=True)
-        print(f"First marks: {', '.join(f'{seconds:.2f}' for seconds in firsts)} s")
-        print(f"All marks: {', '.join(f'{seconds:.2f}' for seconds in alls)} s")
+        print(f"Steps: {', '.join(f'{seconds:.2f}' for seconds in firsts)} s")
+        print(f"All word importances: {', '.join(f'{seconds:.2f}' for seconds in alls)} s")
         for opening, at_reasons in (("Well.", False), ("Now.", True)):
             seconds = median(typing(workspace, f"{opening} {text}", at_reasons) for text in TEXTS)
             print(f"A key to all answers, with Why {'open' if at_reasons else 'closed'}: {seconds:.2f} s")

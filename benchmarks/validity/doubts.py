@@ -1,4 +1,4 @@
-"""Whether labels that were made wrong rank among the most doubtful.
+"""Measures whether labels that were made wrong rank among the suspected label errors.
 
 python -m benchmarks.validity.doubts --data DIR
 """
@@ -7,7 +7,7 @@ import argparse
 import random
 from pathlib import Path
 
-from fewshot_core.app.analyses.advice import for_doubts
+from fewshot_core.app.analyses.advice import label_checker
 from fewshot_core.core.rows import count_labels
 from fewshot_core.evaluation.experiment import Experiment
 from fewshot_core.evaluation.scoring import fit_on
@@ -16,7 +16,8 @@ from fewshot_core.methods.capabilities import ChecksLabels
 
 from ..support.tasks import load_task
 
-FLIPPED_SHARE, INSPECTED_SHARE = 0.10, 0.15
+FLIPPED_SHARE = 0.10
+INSPECTED_SHARE = 0.15
 SEEDS = (13, 21, 42, 87, 100)
 
 
@@ -26,13 +27,16 @@ def main() -> None:
     parser.add_argument("--model", default="FacebookAI/roberta-base")
     options = parser.parse_args()
     for seed in SEEDS:
-        train, rng = list(load_task(options.data, "snips", options.model, seed).train), random.Random(seed)
+        train = list(load_task(options.data, "snips", options.model, seed).train)
+        rng = random.Random(seed)
         classes = list(count_labels(train))
         wrong = set(rng.sample(range(len(train)), round(FLIPPED_SHARE * len(train))))
         for index in sorted(wrong):
             others = [label for label in classes if label != train[index].label]
             train[index] = train[index].labelled(rng.choice(others))
-        experiment, name = for_doubts(Experiment(tuple(train), model=options.model).with_default_prompt())
+        experiment, name = label_checker(
+            Experiment.of(tuple(train), model=options.model).with_default_prompt()
+        )
         checker = fit_on(experiment.build(name), train).method
         assert isinstance(checker, ChecksLabels)
         inspected = doubts(checker, checker.left_out_answers())[: int(INSPECTED_SHARE * len(train))]

@@ -1,4 +1,4 @@
-"""Whether a mark is on the side that really leaving its word or sentence out puts it.
+"""Checks that each word importance has the sign that really leaving the word out gives.
 
 python -m benchmarks.validity.marks --data DIR
 
@@ -23,7 +23,9 @@ TASKS = {"cr": (1.0, 10, 60), "snli": (0.1, 10, 60), "wider/polarity_long": (0.0
 
 
 def disagreements(method: Method, row: Row) -> Counter[str]:
-    found, shortened, effects = method.explain(row), [], []
+    found = method.explain(row)
+    shortened = []
+    effects = []
     for field, marks in (("text", found["words"]), ("text_b", found["words_b"])):
         for mark in marks:
             text = row.get(field) or ""
@@ -54,7 +56,7 @@ def main() -> None:
         suited = [example.row for example in rest if fewest <= len(example.row.whole_text.split()) <= most]
         rows = sample_rows(suited, max(1, round(share * options.texts)), 13)
         for name in options.methods:
-            method = Experiment(train, model=options.model).with_default_prompt().build(name)
+            method = Experiment.of(train, model=options.model).with_default_prompt().build(name)
             lighter = {"sentence_model": options.sentence_model, "demo_sets": 0, "steps": 10}
             method.set_params(**{key: value for key, value in lighter.items() if key in method.defaults()})
             fit_on(method, train)

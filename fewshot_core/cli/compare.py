@@ -1,19 +1,17 @@
 """fewshot compare"""
 
+import os
+import shlex
 from contextlib import ExitStack
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from ..core.errors import InputError
+from ..core.errors import FewshotError, InputError
 from ..core.outputs import Output
 from ..core.resources import default_database
-from ..core.rows import Example, Line, count_labels
-from ..core.splits import draw_shots, sample_rows
-from ..prompts.label_words import name_some
-from ..readers import Columns, align_test
+from ..readers import Columns
 from .options import (
     AsJson,
     BlankLabels,
@@ -28,18 +26,12 @@ from .options import (
     TextColumn,
 )
 from .output import describe_words, print_json, say, warn, watch
-from .parsing import (
-    parse_label_words,
-    parse_method_names,
-    parse_settings,
-    read_descriptions,
-    read_labelled,
-    read_pool,
-)
+from .parsing import parse_label_words, parse_method_names, parse_settings
 
 if TYPE_CHECKING:
     from ..app.comparison import Comparison
-    from ..evaluation.experiment import Experiment
+    from ..app.lab import Lab
+    from ..app.session.autosave import Autosave
 
 
 def compare(
@@ -55,6 +47,9 @@ def compare(
         "pv-zero,icl,knn-c,consprompt,blend"
     ),
     template: Templates = None,
+    each_template: Annotated[
+        bool, typer.Option("--each-template", help="Score each --template by itself, not as an ensemble.")
+    ] = False,
     label_word: LabelWords = None,
     model: Model = None,
     shots: Annotated[int | None, typer.Option(metavar="N", min=1, help="Draw N examples per class.")] = None,
@@ -63,7 +58,8 @@ def compare(
         int | None, typer.Option(metavar="N", min=1, help="Score a sample of N test rows.")
     ] = None,
     settings: Settings = None,
-    save: Annotated[Path | None, typer.Option(metavar="DIR", help="Write each fit to DIR/METHOD.")] = None,
+    save: Annotated[Path | None, typer.Option(metavar="DIR", help="Save each method in DIR/METHOD.")] = None,
+    report: Annotated[Path | None, typer.Option(metavar="FILE.html", help="Write the report there.")] = None,
     db: Db = None,
     text_column: TextColumn = None,
     text_b_column: TextBColumn = None,
@@ -75,100 +71,98 @@ def compare(
     """Fit and score several methods on the same examples, and keep the run as a session."""
     if not (source := train or classes):
         raise InputError("Name a file of labelled examples, or a codebook with --classes.")
-    from ..app import comparison as use_case
+    from ..app.comparing import with_prompt
+    from ..app.comparison import Comparison
+    from ..app.from_files import experiment_from_files
     from ..app.lab import Lab
     from ..evaluation.meaning import cautions
     from . import scoreboard
+    from .report import write_report
 
-    names, warnings = parse_method_names(methods), list[str]()
+    names = parse_method_names(methods)
     columns = Columns(text_column, text_b_column, label_column, multi_label, blank_labels)
-    experiment = _read_task(train, test, classes, pool, columns, (shots, limit, seed), warnings)
-    experiment = replace(experiment, methods=names, model=model).with_default_prompt()
-    experiment = replace(
-        experiment,
-        templates=tuple(template or experiment.templates),
-        label_words=parse_label_words(label_word, experiment.classes)
-        if label_word
-        else experiment.label_words,
-        settings=parse_settings(settings or [], names, experiment.classes),
+    loaded = experiment_from_files(
+        train, test, classes, pool, columns=columns, shots=shots, limit=limit, seed=seed
     )
-    use_case.check(experiment)
-    warnings += [*cautions(experiment), *_unused(experiment)]
+    for summary in loaded.summaries:
+        say(summary)
+    known = loaded.experiment.classes
+    experiment = loaded.experiment.with_setup(
+        methods=names, model=model, settings=parse_settings(settings or [], names, known)
+    )
+    templates = tuple(dict.fromkeys(template or ()))
+    words = parse_label_words(label_word, known) if label_word else None
+    experiment = with_prompt(experiment, templates, words, each_template)
+    warnings = [*loaded.warnings, *cautions(experiment), *_unused_files(names, classes, pool)]
     warn(warnings)
-    say(f"Templates: {' | '.join(experiment.templates)}")
+    say(f"Templates: {' | '.join(templates or experiment.templates)}")
     say(f"Label words: {describe_words(experiment.label_words)}")
 
     with ExitStack() as stack:
-        outputs = {name: stack.enter_context(Output(save / name, is_folder=True)) for name in names if save}
-        result = use_case.compare(Lab(db or default_database()), experiment, source.name, watch)
-        later = _remarks(result)
-        warn(later)
-        if not as_json:
+        folders = {name: stack.enter_context(Output(save / name, is_folder=True)) for name in names if save}
+        document = stack.enter_context(Output(report, [train, test, classes, pool])) if report else None
+        result = Comparison.begin(source.name, experiment, watch)
+        lab = Lab(db or default_database())
+        autosave, saved = _run(result, lab, folders)
+        if each_template:
+            result.score_each(templates, watch)
+        remarks = [*result.remarks, *filter(None, [autosave.notice])]
+        warn(remarks)
+        if as_json:
+            about = {"session": autosave.id, "saved": saved, "warnings": warnings + remarks}
+            print_json({**scoreboard.as_json(result), **about})
+        else:
             scoreboard.print_scoreboard(result)
-        saved = {name: _save(result, name, outputs[name]) for name in result.fits if save}
-    if as_json:
-        about = {"session": result.autosave.id, "saved": saved, "warnings": warnings + later}
-        print_json({**scoreboard.as_json(result), **about})
+        if autosave.id:
+            (say if as_json else print)(f"\n{_address(autosave.id, db)}")
+        if document:
+            write_report(result, document)
+    for name, reason in result.broken.items():
+        raise FewshotError(f"{name} is broken, and was neither scored nor saved. {reason}")
 
 
-def _read_task(
-    train: Path | None,
-    test: Path | None,
-    classes: Path | None,
-    pool: Path | None,
-    columns: Columns,
-    sampling: tuple[int | None, int | None, int],
-    warnings: list[str],
-) -> "Experiment":
-    from ..evaluation.experiment import Experiment
-    from ..labelling import used_up
-    from ..labelling.classes import with_codebook
+def _run(result: "Comparison", lab: "Lab", folders: dict[str, Output]) -> tuple["Autosave", dict[str, str]]:
+    """Run the methods, and put each into a new session and into its folder as soon as it ends.
 
-    shots, limit, seed = sampling
-    descriptions = read_descriptions(classes, warnings) if classes else {}
-    examples, columns = read_labelled(train, columns, warnings, list(descriptions))
-    if shots:
-        examples = draw_shots(examples, shots, seed)[0]
-        if short := [label for label, count in count_labels(examples).items() if count < shots]:
-            warnings.append(f"There are fewer than {shots} examples of {name_some(short)}; all are used.")
-    tests, columns = read_labelled(test, columns, warnings, [*descriptions, *count_labels(examples)])
-    if limit and not test:
-        warnings.append("--limit samples test rows, and there is no --test. Use --shots for fewer examples.")
-    experiment = Experiment(examples, seed=seed, is_multi_label=bool(columns.multi_label))
-    if descriptions:
-        experiment = with_codebook(experiment, descriptions)
-    tests, mismatches = align_test(examples, sample_rows(tests, limit, seed), experiment.classes)
-    warnings += mismatches
-    examples, tests = used_up.noted(experiment.train, tests)
-    rows = read_pool(pool, columns, experiment.classes, warnings) if pool else ()
-    waiting = tuple(Line("train", Example(row, None)) for row in rows)
-    return replace(experiment, train=examples, test=tests, unfinished=waiting)
+    Return the session, and what each folder holds.
+    """
+    from ..app.session.autosave import Autosave
+    from ..store.records import Session
+
+    autosave = Autosave(lab, lab.sessions(), Session(result.title, result.experiment))
+    saved = {}
+    for name in result.run(watch):
+        key = lab.prospect(result.experiment, name).key
+        autosave.link(name, key, result.fits[name])
+        if name in result.results:
+            autosave.record(name, key, result.results[name])
+        autosave.commit()
+        if name in folders:
+            saved[name] = _save(result, name, folders[name])
+    return autosave, saved
 
 
-def _unused(experiment: "Experiment") -> list[str]:
+def _address(session_id: int, db: Path | None) -> str:
+    """Say how to open a session in the page."""
+    command = shlex.join(["fewshot", "serve", *(["--db", str(db)] if db else [])])
+    port = os.environ.get("GRADIO_SERVER_PORT") or 7860
+    return f"Session {session_id}: run `{command}`, and open http://127.0.0.1:{port}/?session={session_id}"
+
+
+def _unused_files(names: tuple[str, ...], classes: Path | None, pool: Path | None) -> list[str]:
+    """Warn of each file that none of the methods `names` learns from."""
     from ..methods.capabilities import LearnsFromDescriptions, LearnsFromPool
     from ..methods.registry import method_named
 
     given = {
-        "--classes": (experiment.descriptions, LearnsFromDescriptions),
-        "--pool": (experiment.waiting, LearnsFromPool),
+        "--classes": (classes, LearnsFromDescriptions),
+        "--pool": (pool, LearnsFromPool),
     }
     return [
         f"None of these methods learns from {option}. Add blend to --methods."
-        for option, (rows, capability) in given.items()
-        if rows and not any(issubclass(method_named(name), capability) for name in experiment.methods)
+        for option, (path, capability) in given.items()
+        if path and not any(issubclass(method_named(name), capability) for name in names)
     ]
-
-
-def _remarks(result: "Comparison") -> list[str]:
-    """A note that several methods make is said once, with all their names."""
-    makers: dict[str, list[str]] = {}
-    for name, fit in result.fits.items():
-        for note in result.scores[name].notes if name in result.scores else fit.method.notes_:
-            makers.setdefault(note, []).append(name)
-    remarks = [f"{name} did not run. {reason}" for name, reason in result.skipped.items()]
-    remarks += [f"{', '.join(names)}: {note}" for note, names in makers.items()]
-    return [*remarks, *filter(None, [result.autosave.notice])]
 
 
 def _save(result: "Comparison", name: str, output: Output) -> str:

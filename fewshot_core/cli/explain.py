@@ -11,7 +11,9 @@ from .output import plain, print_json, print_table, warn, watch
 if TYPE_CHECKING:
     from ..methods.explanation import Explanation
 
-_SHOWN, _WIDTH = 8, 80
+_SHOWN = 8
+_CLASSES_SHOWN = 3
+_WIDTH = 80
 
 
 def explain(
@@ -47,13 +49,15 @@ def _print(found: "Explanation") -> None:
         print("No label applies. The nearest is:")
     for label in found.labels or [found.label]:
         _print_label(found, label)
-    if found.parts:
+    if found.contributions:
+        _print_evidence(found)
+    elif found.parts:
         best = [int(likeliest(part.probabilities)) for part in found.parts]
         rows = [
             (part.name, f"{part.weight:.0%}", f"{found.classes[column]} ({part.probabilities[column]:.0%})")
             for part, column in zip(found.parts, best, strict=True)
         ]
-        print_table(["source", "share", "says"], rows)
+        print_table(["part", "weight", "says"], rows)
         print()
     if found.neighbours:
         votes = [
@@ -61,6 +65,14 @@ def _print(found: "Explanation") -> None:
             for n in found.neighbours[:_SHOWN]
         ]
         print_table(["example", "label", "vote"], votes)
+
+
+def _print_evidence(found: "Explanation") -> None:
+    """Print what each input adds to the log odds of the likeliest classes."""
+    columns = (-found.probabilities).argsort(kind="stable")[:_CLASSES_SHOWN]
+    evidence = {**found.contributions, "total": sum(found.contributions.values(), 0 * found.probabilities)}
+    rows = [(name, *(f"{logits[column]:+.2f}" for column in columns)) for name, logits in evidence.items()]
+    print_table(["evidence for", *(found.classes[column] for column in columns)], rows)
 
 
 def _print_label(found: "Explanation", label: str) -> None:

@@ -1,16 +1,17 @@
-"""What fitted methods can tell about the training examples themselves."""
+"""Finds suspected label errors among the training examples."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from ..core.deciding import decided_labels
 from ..core.rows import Example
 from ..methods.base import Method
 
 
 @dataclass(frozen=True)
 class Doubt:
+    """How believable one example's label is to a model that has not learned from it."""
+
     index: int
     example: Example
     own_probability: float  # of the label that it has; with several, of the least believable yes or no
@@ -18,17 +19,18 @@ class Doubt:
 
 
 def doubts(method: Method, probabilities: np.ndarray) -> tuple[Doubt, ...]:
-    """Every example, least believable first, under `probabilities` (examples, classes) made without it."""
+    """Rank the examples, least believable first, by leave-one-out (examples, classes) `probabilities`."""
     marks = method.plan_.task.marks
-    if method.threshold_ is None:
+    if not method.label_mode_.is_multi_label:
         own = probabilities[marks]
     else:
         own = np.where(marks, probabilities, 1 - probabilities).min(axis=1)
-    said = decided_labels(probabilities, method.class_names_, method.threshold_)
+    said = method.label_mode_.labels(probabilities, method.class_names_)
     return tuple(
         Doubt(i, method.examples_[i], float(own[i]), said[i]) for i in np.argsort(own, kind="stable").tolist()
     )
 
 
 def mistaken(ranked: tuple[Doubt, ...]) -> tuple[Doubt, ...]:
+    """Keep the examples that would get other labels than they have."""
     return tuple(doubt for doubt in ranked if set(doubt.said) != set(doubt.example.labels or ()))

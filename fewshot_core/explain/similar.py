@@ -1,4 +1,4 @@
-"""The examples that a method finds most like a text, where it has no neighbours of its own to show."""
+"""Finds the examples most like a text, for a method that learns from them but has no neighbours to show."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,15 +8,15 @@ import numpy as np
 from ..core.rows import Example, Row
 from ..core.splits import sample_rows
 from ..methods.base import Method
-from ..methods.capabilities import HasNeighbours, MovesVectors
+from ..methods.capabilities import HasContrasts, HasNeighbours, MovesVectors
 
 MOST_COMPARED = 256
-_SHOWN = 4
+_SHOWN = 3
 
 
 @dataclass(frozen=True)
 class Placed:
-    """Examples in the method's own space."""
+    """Some examples, as directions in a method's own vector space."""
 
     examples: tuple[Example, ...]
     centre: np.ndarray  # (width,) which all of a model's vectors share
@@ -24,11 +24,13 @@ class Placed:
 
 
 def can_place(method: Method) -> bool:
-    has_vectors = isinstance(method, MovesVectors) or method.plan_.sentence_model or method.plan_.prompting
-    return bool(has_vectors and method.examples_) and not isinstance(method, HasNeighbours)
+    """Whether the method learns from its examples' vectors, and shows no examples of its own."""
+    has_vectors = isinstance(method, MovesVectors) or method.plan_.sentence_model
+    return bool(has_vectors and method.examples_) and not isinstance(method, HasNeighbours | HasContrasts)
 
 
 def placed(method: Method) -> Placed:
+    """Compute the vectors of a sample of the method's examples."""
     some = sample_rows(method.examples_, MOST_COMPARED, 0)
     vectors = _vectors(method, [example.row for example in some])
     centre = vectors.mean(axis=0)
@@ -36,17 +38,15 @@ def placed(method: Method) -> Placed:
 
 
 def most_similar(method: Method, among: Placed, row: Row) -> tuple[Example, ...]:
+    """Return the few examples with the highest cosine to `row`, the highest first."""
     cosines = among.directions @ _directions(_vectors(method, [row]) - among.centre)[0]
     return tuple(among.examples[index] for index in np.argsort(-cosines, kind="stable")[:_SHOWN])
 
 
 def _vectors(method: Method, rows: Sequence[Row]) -> np.ndarray:
-    plan = method.plan_
-    if plan.sentence_model and not plan.is_tuned:
-        return plan.sentence_vectors(rows, plan.task.is_pair)
     if isinstance(method, MovesVectors):
         return method.vectors(rows, tuned=True)
-    return plan.cloze.plain.read(rows).vectors.reshape(len(rows), -1)
+    return method.plan_.sentence_vectors(rows, method.plan_.task.is_pair)
 
 
 def _directions(vectors: np.ndarray) -> np.ndarray:

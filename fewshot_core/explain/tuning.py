@@ -1,4 +1,4 @@
-"""What tuning did to the examples."""
+"""Shows what training a model did to the examples' vectors."""
 
 from dataclasses import dataclass
 
@@ -13,9 +13,9 @@ from .maps import pca
 _MOST_POINTS = 120
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Movement:
-    """Some of the examples, by number, before and after tuning."""
+    """Where some of the examples lay before and after training. `numbers` says which they are."""
 
     numbers: tuple[int, ...]
     before: np.ndarray  # (points, 2)
@@ -24,8 +24,8 @@ class Movement:
 
 
 @dataclass(frozen=True)
-class Contrast:
-    """Examples, by number."""
+class ContrastedExample:
+    """An example, its positive and its negatives in contrastive training, all by their numbers."""
 
     anchor: int
     pulled_towards: int | None
@@ -33,6 +33,7 @@ class Contrast:
 
 
 def movement(method: Method) -> Movement:
+    """Project a sample of a trained method's examples with PCA, before and after training."""
     assert isinstance(method, MovesVectors)
     numbers = sample_rows(range(len(method.examples_)), _MOST_POINTS, 0)
     rows = [method.examples_[number].row for number in numbers]
@@ -40,11 +41,12 @@ def movement(method: Method) -> Movement:
     return Movement(numbers, pca(before), pca(after), after / np.linalg.norm(after, axis=1, keepdims=True))
 
 
-def contrast_near(method: Method, moved: Movement, row: Row) -> Contrast | None:
-    """Of the example that is most like `row`, among those that were trained on."""
+def contrast_near(method: Method, moved: Movement, row: Row) -> ContrastedExample | None:
+    """Return the trained-on example that is most like `row`, with what it was contrasted with."""
     if not (isinstance(method, HasContrasts) and isinstance(method, MovesVectors)):
         return None
     for place in np.argsort(-moved.vectors @ method.vectors([row], tuned=True)[0]):
-        if found := method.contrasts(method.examples_[number := moved.numbers[place]].row):
-            return Contrast(number, *found)
+        number = moved.numbers[place]
+        if found := method.contrasts(method.examples_[number].row):
+            return ContrastedExample(number, *found)
     return None

@@ -23,7 +23,7 @@ class UmapClient:
         self._lock = threading.Lock()
 
     def prepare(self) -> None:
-        """Starts the process, which needs seconds to compile, ahead of its first map. Never waits."""
+        """Start the process, which needs seconds to compile, ahead of its first map, without waiting."""
         if self._lock.acquire(blocking=False):
             try:
                 with suppress(OSError):
@@ -32,7 +32,7 @@ class UmapClient:
                 self._lock.release()
 
     def project(self, points: np.ndarray, seed: int) -> np.ndarray:
-        """(points, width) -> (points, 2)"""
+        """Project (points, width) to (points, 2). Raise `FewshotError` if UMAP fails."""
         with self._lock:
             checkpoint()
             if self._process is None or self._process.poll() is not None:

@@ -1,4 +1,4 @@
-"""The UMAP process. Reads a JSON line and a float32 matrix, writes a JSON line, and ends with its input."""
+"""The UMAP process: it reads a JSON line and a float32 matrix, and writes a JSON line, until input ends."""
 
 import json
 import os
@@ -12,9 +12,9 @@ import numpy as np
 
 @cache
 def _umap() -> Any:
-    """Importing UMAP compiles for minutes, nearly all of it kernels that small maps never call.
+    """Import UMAP as plain Python, and compile only its layout's inner loop.
 
-    So it is imported as plain Python, and only the layout's inner loop is compiled.
+    An ordinary import compiles for minutes, nearly all of it kernels that small maps never call.
     """
     os.environ["NUMBA_DISABLE_JIT"] = "1"
     import numba

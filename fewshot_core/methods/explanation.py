@@ -1,4 +1,4 @@
-"""Why a method gave a text its labels."""
+"""Gathers why a method gave a text its labels: word importances, passages, neighbours and inputs."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
@@ -6,10 +6,10 @@ from typing import Any, Self
 
 import numpy as np
 
-from ..core.deciding import decided_labels, likeliest
+from ..core.deciding import LabelMode, likeliest
 from ..core.progress import span
 from ..core.rows import Row
-from .capabilities import HasNeighbours, HasParts, Neighbour, Part
+from .capabilities import HasNeighbours, HasParts, HasSources, Neighbour, Part
 from .word_effects import Answer, Span, effects_of, spans_to_measure
 
 _TRIALS_AT_ONCE = 4
@@ -17,6 +17,8 @@ _TRIALS_AT_ONCE = 4
 
 @dataclass(frozen=True, eq=False)
 class Mark:
+    """The importance of one word or sentence."""
+
     span: Span
     effects: np.ndarray  # (classes,) how far each one's log odds fall without it
 
@@ -31,11 +33,14 @@ class Passage:
 
 @dataclass(frozen=True, eq=False)
 class Explanation:
+    """One answer and its reasons. `unmeasured` are the words whose importance is still to be measured."""
+
     row: Row
     classes: Sequence[str]
     probabilities: np.ndarray
-    threshold: float | None
+    label_mode: LabelMode
     parts: tuple[Part, ...]
+    contributions: dict[str, np.ndarray]  # logits by input, which add up to the answer's
     neighbours: tuple[Neighbour, ...]
     passages: tuple[Passage, ...]
     unmeasured: tuple[Span, ...]
@@ -43,29 +48,30 @@ class Explanation:
 
     @classmethod
     def of(cls, method: Any, answer: Answer, classes: Sequence[str], row: Row) -> Self:
-        """With every mark."""
+        """Explain `method`'s answer to `row`, measuring every word. `answer` gives its probabilities."""
         begun = cls.begun(method, answer, classes, row)
-        *_, whole = begun, *begun.measuring(answer)
-        return whole
+        return [begun, *begun.measuring(answer)][-1]
 
     @classmethod
     def begun(cls, method: Any, answer: Answer, classes: Sequence[str], row: Row) -> Self:
-        """All but the marks, which cost an answer each."""
+        """Explain all but the word importances, which cost an answer each."""
         (probabilities,) = answer([row])
         return cls(
             row,
             classes,
             probabilities,
-            method.threshold_,
+            method.label_mode_,
             method.parts(row) if isinstance(method, HasParts) else (),
+            method.contributions(row) if isinstance(method, HasSources) else {},
             method.neighbourhood(row).after if isinstance(method, HasNeighbours) else (),
-            _passages(answer, row, [Span(*place) for place in method.plan_.passages(row)]),
+            _passages(method.passage_probabilities, row, [Span(*place) for place in method.passages(row)]),
             tuple(spans_to_measure(row)),
         )
 
     def measuring(self, answer: Answer) -> Iterator[Self]:
-        """Itself with more marks, batch by batch, until it has them all."""
-        found, total = self, len(self.marks) + len(self.unmeasured)
+        """Yield this explanation with more words measured, batch by batch, until it has them all."""
+        found = self
+        total = len(self.marks) + len(self.unmeasured)
         while batch := found.unmeasured[:_TRIALS_AT_ONCE]:
             with span(len(found.marks) / total, (len(found.marks) + len(batch)) / total, "Measuring"):
                 marks = map(Mark, batch, effects_of(answer, self.row, self.probabilities, batch))
@@ -79,15 +85,18 @@ class Explanation:
 
     @property
     def labels(self) -> list[str]:
-        """Those that the text gets, likeliest first."""
-        (decided,) = decided_labels([self.probabilities], self.classes, self.threshold)
+        """The labels that the text gets, likeliest first."""
+        (decided,) = self.label_mode.labels([self.probabilities], self.classes)
         return sorted(decided, key=lambda label: -self.probabilities[self.classes.index(label)])
 
     def deciding_passage(self, label: str) -> Passage | None:
+        """Return the passage that makes `label` likeliest, or None if the text is read whole."""
         column = self.classes.index(label)
         return max(self.passages, key=lambda passage: passage.probabilities[column], default=None)
 
     def as_json(self) -> dict[str, Any]:
+        """Return what `fewshot explain --json` prints."""
+
         def by_class(values: np.ndarray) -> dict[str, float]:
             return dict(zip(self.classes, values.tolist(), strict=True))
 
@@ -113,18 +122,19 @@ class Explanation:
                 {"name": part.name, "weight": part.weight, "probabilities": by_class(part.probabilities)}
                 for part in self.parts
             ],
+            "contributions": {name: by_class(logits) for name, logits in self.contributions.items()},
         }
 
     def _mark_as_json(self, mark: Mark) -> dict[str, Any]:
         effects = dict(zip(self.classes, mark.effects.tolist(), strict=True))
         found = {"start": mark.span.start, "end": mark.span.end, "effect": effects[self.label]}
-        if self.threshold is None:
+        if not self.label_mode.is_multi_label:
             return found
         return {**found, "effects": {label: effects[label] for label in self.labels}}
 
 
 def _passages(answer: Answer, row: Row, spans: Sequence[Span]) -> tuple[Passage, ...]:
-    """Of the fields that are read in more than one window."""
+    """Answer each passage alone, for the fields that are read in more than one."""
     fields = [each.field for each in spans]
     if not (parts := [each for each in spans if fields.count(each.field) > 1]):
         return ()

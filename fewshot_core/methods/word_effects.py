@@ -1,4 +1,4 @@
-"""Which parts of a text speak for a label, found by leaving each out. It needs only a method's answers."""
+"""Measures word importances by leaving each word out. It needs only a method's answers."""
 
 import re
 from collections.abc import Callable, Sequence
@@ -11,7 +11,8 @@ import numpy as np
 from ..core.rows import Row
 
 # A longer text is marked by sentence, and neighbouring sentences are joined to keep the trials this few.
-MOST_WORDS, MOST_SENTENCES = 64, 40
+MOST_WORDS = 64
+MOST_SENTENCES = 40
 _STRETCH_WORDS = 20
 _WORD = re.compile(r"[\u3040-\u9fff]|[^\W\u3040-\u9fff]+(?:['’-]\w+)*|[\U0001f300-\U0001faff]")
 _SENTENCE = re.compile(r"\S.*?(?:[.!?…؟।][\"'”’)]*(?=\s)|[。！？]+[”」]?|$)", re.MULTILINE)
@@ -21,7 +22,7 @@ Answer = Callable[[list[Row]], np.ndarray]
 
 @dataclass(frozen=True, order=True)
 class Span:
-    """Characters of one field of a row."""
+    """A range of characters in one field of a row."""
 
     field: str
     start: int
@@ -36,7 +37,7 @@ def is_marked_by_word(text: str) -> bool:
 
 
 def spans_to_measure(row: Row) -> list[Span]:
-    """The words or sentences of each text. One that is all there is cannot be left out."""
+    """Return the words of each text, or the sentences of a long one. A whole text is never left out."""
     spans = []
     for field in ("text", "text_b"):
         text = row.get(field) or ""
@@ -48,12 +49,13 @@ def spans_to_measure(row: Row) -> list[Span]:
 
 
 def effects_of(answer: Answer, row: Row, probabilities: np.ndarray, spans: Sequence[Span]) -> np.ndarray:
-    """(spans, classes): how far each class's log odds fall when that span alone is left out."""
+    """Return (spans, classes): how far each class's log odds fall when that span alone is left out."""
     falls = _log_odds(probabilities) - _log_odds(answer([without(row, [span]) for span in spans]))
     return falls.round(4) + 0.0  # smaller ones are rounding errors, whose sign means nothing
 
 
 def without(row: Row, spans: Sequence[Span]) -> Row:
+    """Return `row` with these spans cut out, and no double space left behind."""
     fields = row.as_dict()
     for span in sorted(spans, reverse=True):
         text = fields[span.field]
@@ -69,7 +71,7 @@ def _sentences(text: str) -> list[tuple[int, int]]:
 
 
 def _stretches(text: str, start: int, end: int) -> list[tuple[int, int]]:
-    """A sentence as it is, or in pieces where a transcript or a list has no full stops."""
+    """Return a sentence whole, or in pieces where a transcript or a list has no full stops."""
     words = [word.span() for word in _WORD.finditer(text, start, end)]
     if len(words) <= MOST_WORDS:
         return [(start, end)] if words else []

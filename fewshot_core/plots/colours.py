@@ -1,7 +1,7 @@
 """The colour of each class, which the page, the figures and the report share."""
 
 import colorsys
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
 from ..evaluation.experiment import Experiment
 
@@ -18,11 +18,6 @@ Colours = Mapping[str, str]
 def class_colours(experiment: Experiment) -> Colours:
     """Return each class's own colour, by its name."""
     return {name: colour_at(index) for name, index in experiment.colours.items()}
-
-
-def colours_in_order(classes: Sequence[str]) -> Colours:
-    """Colour classes that belong to no session, in the order given."""
-    return {name: colour_at(index) for index, name in enumerate(classes)}
 
 
 def colour_at(index: int) -> str:

@@ -7,11 +7,12 @@ from typing import Any
 import numpy as np
 
 from ..evaluation.scoreboard import Scoreboard
+from ..evaluation.template_scores import TemplateScores
 from ..methods.registry import title_of
 from .colours import PALETTE
 from .style import ACCENT, DASHES, GRID, INK, SYMBOLS, Figure, axis, figure, literal
 
-# Scores by method's name, then by template, number of examples or value of a setting.
+# Scores by method's name, then by number of examples or value of a setting.
 ScoresByPoint = Mapping[str, Mapping[str, float]]
 
 _SMOOTHED_STEPS = 5
@@ -83,11 +84,12 @@ def losses_figure(losses: Mapping[str, Sequence[float]], height: int = 240) -> F
     )
 
 
-def templates_figure(values: ScoresByPoint, templates: Sequence[str], measure: str) -> Figure:
+def templates_figure(study: TemplateScores) -> Figure:
     """Draw a row for each method, with a point for each template: a short row depends little on it.
 
     A point's `customdata` is its template.
     """
+    values, templates = study.values, study.templates
     titles = {name: literal(title_of(name)) for name in values}
     spreads: list[dict[str, Any]] = [
         {
@@ -123,7 +125,7 @@ def templates_figure(values: ScoresByPoint, templates: Sequence[str], measure: s
         showlegend=True,
         margin={"l": 8, "r": 20, "t": 12 + 20 * len(templates), "b": 8},
         legend={"x": 0, "xref": "container", "y": 1, "yanchor": "bottom", "itemclick": False},
-        xaxis=axis(measure, tickformat=".0%", range=[0, 1.02]),
+        xaxis=axis(study.measure.name, tickformat=".0%", range=[0, 1.02]),
         yaxis=_rows_axis(list(titles.values())),
     )
 

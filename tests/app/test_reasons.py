@@ -8,26 +8,30 @@ import pytest
 
 from fewshot_core.app.analyses import teaching, variants
 from fewshot_core.app.session.workspace import Workspace
-from fewshot_core.core.rows import Example, Line, Origin, Row
-from fewshot_core.labelling import row_table
+from fewshot_core.core.rows import Example, Origin, Row
+from fewshot_core.labelling import classes, row_table
+from fewshot_core.labelling.pool import with_texts
 from fewshot_core.methods.blend import tuned
 from fewshot_core.methods.blend.classifier import Blend
 from fewshot_core.runtime.owner import OWNER
 from fewshot_core.store.records import Session
+from ui.framework.visits import Visit
+from ui.tabs.compare import adding
 from ui.tabs.compare.cards import draw_cards
 from ui.tabs.compare.errors import draw_errors
-from ui.tabs.compare.panel import draw_mixes
-from ui.tabs.compare.report import report
+from ui.tabs.compare.panel import draw_mixes, report_of
 from ui.tabs.compare.scoreboard import draw_scoreboard
-from ui.tabs.why import draw_reasons
+from ui.tabs.why.panel import draw_reasons
 
+from ..explain.support import text_of, with_reasons
 from ..support.app import cards, settled, wait_for
 
 
 @pytest.fixture
 def opened(lab, experiment):
-    def open_with(**changes):
-        chosen = replace(experiment, **{"methods": ("pv-zero", "knn-c"), **changes})
+    def open_with(test=experiment.test, unlabelled=(), **setup):
+        chosen = with_texts(experiment.with_examples(test=test), unlabelled)
+        chosen = chosen.with_setup(**{"methods": ("pv-zero", "knn-c"), **setup})
         return Workspace(lab, lab.sessions(), Session("Reviews", chosen))
 
     return open_with
@@ -38,19 +42,19 @@ def test_a_cross_validated_answer_opens_its_own_reasons(opened):
     view = settled(workspace)
     example, scored = view.experiment.train[3], view.cards[0].score.probabilities[3]
     workspace.ask_about(example)
-    found = (view := workspace.view_with_reasons(60)).reasons["knn-c"].explanation
+    found = (view := with_reasons(workspace)).reasons["knn-c"].explanation
     np.testing.assert_allclose(found.probabilities, scored, atol=1e-4)
     assert example.row not in [neighbour.example.row for neighbour in found.neighbours]
     assert "had not seen it" in draw_reasons(view)
 
     workspace.ask(example.row.as_dict())
-    assert not workspace.view_with_reasons(60).reasons["knn-c"].is_held_out
+    assert not with_reasons(workspace).reasons["knn-c"].is_held_out
 
 
 def test_copies_of_examples_are_not_scored_and_the_scoreboard_says_so(opened, experiment):
     copies = tuple(Example(Row.of(f" {e.row.text.upper()}"), e.labels) for e in experiment.train)
     view = settled(opened(test=(*experiment.test, *copies[:2])))
-    assert len(view.best.score.truths) == 6
+    assert len(view.leader.score.truths) == 6
     assert "2 test examples are copies of training texts" in draw_scoreboard(view)
     shown = draw_scoreboard(settled(opened(test=copies)))
     assert "Cross-validated" in shown
@@ -68,16 +72,59 @@ def test_once_a_test_is_moved_the_scoreboard_asks_for_fresh_rows_and_scores_them
     fresh = [Example(Row.of(f"Fresh text {n}."), "positive", origin=Origin.RANDOM) for n in range(3)]
     workspace.edit(lambda e: row_table.add_rows(e, "test", fresh))
     view = settled(workspace)
-    right = view.best.score.correct[-3:].mean()
-    assert f"On the 3 fresh ones alone, {view.best.title} scores {right:.0%}" in draw_scoreboard(view)
+    right = view.leader.score.correct[-3:].mean()
+    assert f"On the 3 fresh ones alone, {view.leader.title} scores {right:.0%}" in draw_scoreboard(view)
 
 
-def test_the_cards_the_scoreboard_and_the_report_recommend_the_same_method(opened):
-    view = settled(opened())
-    (card,) = [card for card in draw_cards(view).split("<article") if "recommended" in card]
-    assert f'data-method="{view.best.name}"' in card
-    assert f": {view.best.title}.</strong>" in draw_scoreboard(view)
-    assert f"Recommendation: {view.best.title}," in report(view)
+def test_the_cards_the_scoreboard_and_the_report_recommend_the_same_method_or_none(lab, opened):
+    workspace = opened()
+    view, visit = settled(workspace), Visit(lab, lab.sessions(), workspace, [])
+    truths = view.cards[0].score.truths
+    right = [[float(truth == label) for label in view.experiment.classes] for truth in truths]
+    for probabilities, advice in (
+        (right, "Recommended: KNN-C,"),
+        ([[1.0, 0.0]] * len(truths), "No method is"),
+    ):
+        scores = {"pv-zero": [[1.0, 0.0]] * len(truths), "knn-c": probabilities}
+        changed = (
+            replace(card, score=replace(card.score, probabilities=scores[card.name])) for card in view.cards
+        )
+        shown = replace(view, cards=tuple(changed))
+        marked = [card for card in str(draw_cards(shown)).split("<article") if "recommended" in card]
+        assert ['data-method="knn-c"' in card for card in marked] == [True] * (probabilities is right)
+        assert advice in draw_scoreboard(shown)
+        assert advice in report_of(visit, shown).html()
+
+
+def test_on_a_split_vote_only_the_outvoted_card_differs(opened):
+    workspace = opened()
+    workspace.ask({"text": "A small gem."})
+    view = settled(workspace)
+    card = view.cards[0]
+    split = [
+        replace(card, name=f"icl@{n}", answer=replace(card.answer, labels=(said,)))
+        for n, said in enumerate("aabbc")
+    ]
+    assert draw_cards(replace(view, cards=tuple(split))).count("differs") == 1
+
+
+def test_adding_an_example_says_what_it_did_until_it_is_undone(lab, opened):
+    workspace = opened(methods=("pv-zero",))
+    settled(workspace)
+    visit, experiment = Visit(lab, lab.sessions(), workspace, []), workspace.experiment
+    adding.adopt(visit, {"id": experiment.test[0].id})
+    view = settled(workspace)
+    assert "It was a test text, and is no longer scored" in adding.draw_adding(visit, view)
+    assert list(adding.said_before(visit, view)) == ["pv-zero"]
+    workspace.undo()
+    view = settled(workspace)
+    assert (adding.said_before(visit, view), "is now an" in adding.draw_adding(visit, view)) == ({}, False)
+
+    example = experiment.train[0]
+    other = next(own for own in experiment.class_list if own.name != example.label)
+    for expected in (f"is relabelled as {other.name}", "was already an example"):
+        adding.teach(visit, {"fields": example.row.as_dict(), "value": other.id})
+        assert expected in text_of(adding.draw_adding(visit, workspace.view()))
 
 
 def test_a_method_that_waits_or_has_failed_says_so_on_the_scoreboard(opened):
@@ -95,19 +142,19 @@ def test_with_several_labels_a_method_that_cannot_learn_them_is_no_error(opened,
     workspace.ask({"text": "A small gem, really."})
     settled(workspace)
     rows = {"train": with_more(experiment.train), "test": with_more(experiment.test)}
-    workspace.edit(lambda e: e.with_task(is_multi_label=True, **rows))
+    workspace.edit(lambda e: e.with_setup(is_multi_label=True).with_examples(**rows))
     settled(workspace)
-    view = workspace.view_with_reasons(60)
+    view = with_reasons(workspace)
     skipped, able = cards(view)["pv-zero"], cards(view)["knn-c"]
     assert (skipped.fit.state, skipped.answer, view.problems) == ("skipped", None, {})
     assert "gives each text one label" in draw_cards(view)
     assert f"{able.score.micro_f1:.1%}" in draw_scoreboard(view)
     assert "Precision" in draw_errors(view)
     assert list(able.answer.labels) == sorted(view.reasons["knn-c"].explanation.labels)
-    assert 'class="marked"' in report(view)
+    assert 'class="marked"' in draw_reasons(view)
 
     for label in ("long", "positive"):
-        workspace.edit(lambda e, label=label: teaching.taught(e, view.query, label))
+        workspace.edit(lambda e, label=label: teaching.taught(e, view.query, e.class_named(label).id))
     assert teaching.labels_of(workspace.experiment, view.query) == ("long", "positive")
 
 
@@ -123,8 +170,10 @@ def test_a_variant_says_how_it_differs_has_its_own_maps_and_follows_a_rename(ope
     assert (before.uses_fr, after.uses_fr, after.mapped) == (False, True, "knn-c@pinned-1")
     assert before.map.after != after.map.after
 
-    workspace.edit(lambda e: row_table.rename_class(e, "positive", "happy"))
-    assert cards(settled(workspace))["knn-c@pinned-1"].score.classes == ["happy", "negative"]
+    workspace.edit(lambda e: classes.rename_class(e, e.class_named("positive").id, "happy"))
+    view = settled(workspace)
+    assert cards(view)["knn-c@pinned-1"].score.classes == ["happy", "negative"]
+    assert "positive" not in draw_cards(view)
 
 
 def test_blend_answers_before_it_has_read_the_pool_and_then_shows_both_mixes(opened, tiny_model, monkeypatch):
@@ -136,9 +185,9 @@ def test_blend_answers_before_it_has_read_the_pool_and_then_shows_both_mixes(ope
         return learn(self, plan)
 
     monkeypatch.setattr(Blend, "learn", slowly)
-    pool = tuple(Line("train", Example(Row.of(f"Unlabelled text {n}."), None)) for n in range(40))
+    pool = [Row.of(f"Unlabelled text {n}.") for n in range(40)]
     settings = {"blend": {"sentence_model": tiny_model, "demo_sets": 0}}
-    workspace = opened(methods=("blend",), settings=settings, unfinished=pool)
+    workspace = opened(methods=("blend",), settings=settings, unlabelled=pool)
     workspace.ask({"text": "A small gem."})
     card = wait_for(lambda: (card := workspace.view().cards[0]).answer and card)
     assert (card.is_draft, card.is_out_of_date, workspace.current_fit("blend")) == (True, False, None)
@@ -171,12 +220,12 @@ def test_blend_answers_every_edit_at_once_and_is_tuned_behind(opened, tiny_model
         card = wait_for(draft)
         assert (card.fit.state, card.is_out_of_date, card.settings["tuning_steps"]) == ("running", False, 0)
         assert workspace.current_fit("blend") is None, "a draft is never taken away"
-        assert workspace.view().best is None
+        assert workspace.view().leader is None
         assert f"{card.first_score.value:.1%} before tuning" in draw_scoreboard(workspace.view())
         may_tune.set()
         (card,) = settled(workspace).cards
         assert (card.is_draft, card.first_score, bool(card.score)) == (False, None, True)
         assert "tuned model" in card.shares
         may_tune.clear()
-        workspace.edit(lambda experiment: replace(experiment, train=experiment.train[:-1]))
+        workspace.edit(lambda experiment: experiment.with_examples(train=experiment.train[:-1]))
     may_tune.set()

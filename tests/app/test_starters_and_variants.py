@@ -7,14 +7,13 @@ import numpy as np
 import pytest
 
 from fewshot_core.app import starter_fits
-from fewshot_core.app.analyses import advice, variants
+from fewshot_core.app.analyses import trials, variants
 from fewshot_core.app.session.workspace import Workspace
 from fewshot_core.app.starters import READY, starters
 from fewshot_core.core.errors import InputError
+from fewshot_core.core.manifest import MANIFEST, read_manifest
 from fewshot_core.methods.registry import method_named
-from fewshot_core.methods.saving import MANIFEST, read_manifest
 from fewshot_core.store.archive import read_export
-from ui.tabs.compare.report import report
 from ui.tabs.compare.scoreboard import draw_scoreboard
 
 from ..support.app import answers, cards, settled, trained
@@ -68,7 +67,7 @@ def test_our_own_fits_are_made_again_in_another_precision(own_starter, open_lab,
 
 def test_what_ships_is_of_the_first_task_and_of_todays_methods():
     export, first = read_export(READY), next(iter(starters().values())).experiment
-    first = replace(first, model=export.experiment.model, revision=export.experiment.revision)
+    first = first.with_setup(model=export.experiment.model, revision=export.experiment.revision)
     assert (export.experiment.run_key, set(export.fits)) == (first.run_key, set(first.methods))
     for name, fit in export.fits.items():
         manifest = read_manifest(export.files[name][MANIFEST])
@@ -88,7 +87,7 @@ def test_a_pinned_method_needs_no_training_and_stays_as_it_was(lab, workspace, o
     before = answers(trained(workspace))
     for name in ("icl", "consprompt"):
         workspace.edit(lambda experiment, name=name: variants.pin(experiment, name))
-    workspace.edit(lambda experiment: replace(experiment, templates=("{text} So {mask}!",)))
+    workspace.edit(lambda experiment: experiment.with_setup(templates=("{text} So {mask}!",)))
     view = settled(workspace)
     assert [card.name for card in view.cards if card.is_out_of_date] == ["consprompt"]
     assert answers(view)["icl@pinned-1"] == before["icl"] != answers(view)["icl"]
@@ -103,19 +102,9 @@ def test_a_pinned_method_needs_no_training_and_stays_as_it_was(lab, workspace, o
 
 
 def test_draws_differ_and_sweeps_never_read_the_test_examples(experiment):
-    draws = [trial.experiment for trial in advice.draw_trials(experiment) if trial.method == "icl"]
-    assert len({draw.train for draw in draws}) == advice.DRAWS
-    swept = advice.sweep_trials(experiment, "knn-c", "k_max", ["4", "8"])
+    draws = [trial.experiment for trial in trials.draw_trials(experiment) if trial.method == "icl"]
+    assert len({draw.train for draw in draws}) == trials.DRAWS
+    swept = trials.sweep_trials(experiment, "knn-c", "k_max", ["4", "8"])
     assert [(t.experiment.settings["knn-c"], t.experiment.test) for t in swept] == [
         ({"k_max": k}, ()) for k in (4, 8)
     ]
-
-
-def test_the_report_opens_with_a_recommendation_and_holds_the_texts_tried(workspace):
-    for text in ("A small", "A small gem.", "Never <again>."):
-        workspace.ask({"text": text})
-        view = settled(workspace)
-    assert [row.text for row, _ in view.tried] == ["A small gem.", "Never <again>."]
-    written = report(workspace.view_with_reasons(60))
-    assert written.index(f"Recommendation: {view.best.title}") < written.index("Never &lt;again&gt;.")
-    assert written.count('class="marked"') == 3

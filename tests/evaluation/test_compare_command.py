@@ -2,7 +2,6 @@
 
 import csv
 import shlex
-from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -10,6 +9,7 @@ import pytest
 from fewshot_core import HandOver, load
 from fewshot_core.app.analyses import variants
 from fewshot_core.core.outputs import Output
+from fewshot_core.deploy.classifier import open_classifier
 
 from ..support.engine import LABELS, TEXTS
 
@@ -52,6 +52,13 @@ def test_a_test_row_that_copies_an_example_is_answered_in_its_place_and_not_scor
     )
 
 
+def test_test_rows_of_no_class_are_answered_and_count_against_the_guarantee(compare):
+    write("open.csv", [*TESTS, ("What time is the train?", "(none of these)")])
+    out = compare("train.csv", "--test", "open.csv", "--json", "--save", "saved")[0]
+    assert (out["scored"], len(out["methods"]["knn-c"]["predictions"])) == ([True, True, True, False], 4)
+    assert len(open_classifier("saved/knn-c").held_out) == 4
+
+
 def test_several_labels_give_lists_and_micro_f1(compare):
     write(
         "several.csv",
@@ -62,7 +69,7 @@ def test_several_labels_give_lists_and_micro_f1(compare):
     assert (out["labels"], list(out["skipped"])) == ([[label] for _, label in TESTS], ["pv-zero"])
     hits = sum(label in said for (_, label), said in zip(TESTS, found["predictions"], strict=True))
     assert found["micro_f1"] == pytest.approx(2 * hits / (3 + sum(map(len, found["predictions"]))))
-    assert "micro-F1" in compare("several.csv")[0]
+    assert "Micro-F1" in compare("several.csv")[0]
     assert "Use Blend" in compare("several.csv", methods="icl", code=2)[1]
 
 
@@ -104,7 +111,9 @@ def test_a_save_that_cannot_be_made_is_refused_before_any_work(compare, database
 def test_the_pages_command_gives_a_variant_the_settings_that_it_has_there(
     compare, fewshot, experiment, tiny_model
 ):
-    varied = variants.vary(replace(experiment, methods=(), test=(), model=tiny_model), "knn-c", "FR-off")
+    varied = variants.vary(
+        experiment.with_examples(test=()).with_setup(methods=(), model=tiny_model), "knn-c", "FR-off"
+    )
     varied = variants.with_setting(varied, "knn-c", "tau", "9")
     write("train.csv", [(e.row.text, e.label) for e in varied.train])
     command = shlex.split(variants.compare_command(varied).replace("\\\n", ""))

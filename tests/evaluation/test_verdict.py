@@ -1,11 +1,13 @@
 """Which method is called best, and which is recommended."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
-from fewshot_core.app.recommendation import recommend
 from fewshot_core.evaluation.metrics import Score
-from fewshot_core.evaluation.verdict import Ranking, holm, paired_test, verdict
+from fewshot_core.evaluation.scoreboard import Scoreboard
+from fewshot_core.evaluation.verdict import MACRO_F1, Ranking, holm, paired_test, verdict
 
 
 def marked(marks, **about):
@@ -69,21 +71,72 @@ def test_the_test_of_micro_f1_agrees_with_swapping_answers():
     assert paired_test(first, first) == 1
 
 
+def answering(truths, said):
+    classes = sorted({*truths, *said})
+    return Score(classes, list(truths), [[float(label == own) for own in classes] for label in said])
+
+
+def test_the_test_of_macro_f1_agrees_with_swapping_answers():
+    rng = np.random.default_rng(1)
+    truths = rng.choice(list("abc"), 200, p=[0.6, 0.3, 0.1])
+    said = [np.where(rng.random(200) < noise, rng.choice(list("abc"), 200), truths) for noise in (0.3, 0.4)]
+
+    def macro_f1(answers):
+        f1s = [
+            2 * ((answers == c) & (truths == c)).sum(-1) / ((answers == c).sum(-1) + (truths == c).sum())
+            for c in "abc"
+        ]
+        return np.mean(f1s, axis=0)
+
+    swaps = rng.random((4000, 200)) < 0.5
+    gaps = macro_f1(np.where(swaps, *said)) - macro_f1(np.where(swaps, *said[::-1]))
+    expected = np.mean(np.abs(gaps) >= abs(macro_f1(said[0]) - macro_f1(said[1])))
+    assert 0 < expected < 0.6
+    assert MACRO_F1.test(*(answering(truths, own) for own in said)) == pytest.approx(expected, abs=0.03)
+
+
 @pytest.mark.parametrize(
-    ("wrong", "seconds", "expected"),
-    [(21, 0.4, "pv-zero"), (21, 0.6, "blend"), (30, 0.01, "blend"), (10, 5.0, "pv-zero")],
+    ("wrong", "passes", "expected"),
+    [(21, 1, "pv-zero"), (21, 2, "knn-c"), (30, 1, "knn-c"), (10, 9, "pv-zero")],
 )
-def test_speed_decides_only_between_methods_that_are_as_good(wrong, seconds, expected):
-    scores = {
-        "blend": marked("-" * 20 + "+" * 180, predict_seconds=1.0),
-        "pv-zero": marked("-" * wrong + "+" * (200 - wrong), predict_seconds=seconds),
-    }
-    assert recommend(scores).name == expected
+def test_cost_decides_only_between_methods_that_are_as_good_and_timings_never_do(wrong, passes, expected):
+    for seconds in (0.001, 100):
+        scores = {
+            "knn-c": marked("-" * 20 + "+" * 180, predict_seconds=1.0, passes=4),
+            "pv-zero": marked("-" * wrong + "+" * (200 - wrong), predict_seconds=seconds, passes=passes),
+        }
+        assert Scoreboard(scores).recommended == expected
 
 
-def test_the_reason_agrees_with_the_verdict():
+def test_the_advice_names_one_method_and_agrees_with_the_verdict():
     best = marked("+" * 10)
-    assert "could be chance" in recommend({"icl": marked("+" * 9 + "-"), "blend": best}).reason
-    assert "more than chance" in recommend({"icl": marked("-" * 10), "blend": best}).reason
-    assert "no better than always" in recommend({"majority": marked("+-" * 5)}).reason
-    assert recommend({}) is None
+    assert Scoreboard({"icl": marked("+" * 9 + "-"), "blend": best}).advice == (
+        "Recommended: Blend, which has the best accuracy (100.0%), though its lead could be chance."
+    )
+    assert "more than chance" in Scoreboard({"icl": marked("-" * 10), "blend": best}).advice
+
+
+def test_uneven_classes_are_ranked_by_macro_f1():
+    truths = "a" * 90 + "b" * 10
+    timid, keen = answering(truths, "a" * 98 + "bb"), answering(truths, "a" * 78 + "b" * 22)
+    board = Scoreboard({"icl": timid, "knn-c": keen})
+    assert keen.accuracy < keen.largest_class_accuracy < timid.accuracy
+    assert (board.recommended, board.leader) == ("knn-c", "knn-c")
+    assert "macro-F1" in board.advice
+
+
+def test_nothing_is_recommended_that_is_useless_broken_or_unfinished():
+    best = marked("+" * 10)
+    assert "No method is recommended" in Scoreboard({"majority": marked("+-" * 5)}).advice
+    truths = "a" * 40 + "bcdef" * 12
+    guessing = answering(truths, "abcdef" * 16 + "abcd")
+    assert guessing.macro_f1 > Scoreboard({"icl": guessing}).baseline
+    broken = replace(best, probabilities=[[np.nan, np.nan], *best.probabilities[1:]])
+    for board in (Scoreboard({"icl": guessing}), Scoreboard({"icl": broken}), Scoreboard({})):
+        assert board.recommended is None
+    waiting = Scoreboard({"icl": best}, unfinished=["blend"])
+    assert (waiting.recommended, waiting.leader, "still scoring Blend" in waiting.advice) == (
+        None,
+        "icl",
+        True,
+    )

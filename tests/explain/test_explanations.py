@@ -7,6 +7,7 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy.special import expit, logit
 
+from fewshot_core.core.deciding import MultiLabel
 from fewshot_core.core.rows import Row
 from fewshot_core.explain.similar import can_place, most_similar, placed
 from fewshot_core.methods.base import Method
@@ -87,7 +88,8 @@ def test_with_several_labels_each_has_its_own_marks(tiny_model):
         [label, "long"] if len(text) > 20 else [label] for text, label in zip(TEXTS, LABELS, strict=True)
     ]
     method = build("knn-c", tiny_model, label_words=None).fit(TEXTS, labels)
-    method.threshold_ = np.sort(method.predict_proba([QUERIES[0]])[0])[-2] - 1e-6
+    method.label_mode_ = MultiLabel(np.sort(method.predict_proba([QUERIES[0]])[0])[-2] - 1e-6)
+    method.threshold_ = method.label_mode_.threshold
     found = method.explain(QUERIES[0])
     assert sorted(found["labels"]) == method.predict([QUERIES[0]])[0]
     falls = logit(method.predict_proba([QUERIES[0]])[0]) - logit(method.predict_proba(["A gem."])[0])
@@ -107,7 +109,7 @@ def test_the_passage_that_decided_is_the_one_most_for_the_label(tiny_model):
     assert method.explain(QUERIES[0])["passages"] == []
 
 
-@pytest.mark.parametrize("name", ["pv-zero", "embedding", "fine-tune"])
+@pytest.mark.parametrize("name", ["embedding", "fine-tune"])
 def test_an_example_is_most_similar_to_itself(tiny_model, name):
     method = build(name, tiny_model).fit(TEXTS, LABELS)
     assert can_place(method)
@@ -116,11 +118,13 @@ def test_an_example_is_most_similar_to_itself(tiny_model, name):
 
 @pytest.mark.parametrize("name", ["icl", "icl-cc", "knn-c"])
 def test_the_parts_add_up_to_the_answer(tiny_model, name):
-    found = build(name, tiny_model).fit(TEXTS, LABELS).explain(QUERIES[0])
+    method = build(name, tiny_model).fit(TEXTS, LABELS)
+    found = method.explain(QUERIES[0])
     mixed = sum(part["weight"] * np.array(list(part["probabilities"].values())) for part in found["parts"])
     assert len(found["parts"]) == 2
     assert_allclose(mixed, list(found["probabilities"].values()), atol=1e-4)
     assert bool(found["examples"]) == (name == "knn-c")
+    assert not can_place(method)
 
 
 def test_knnc_hands_out_its_vectors_and_neighbours(tiny_model):

@@ -1,42 +1,59 @@
-"""A text's labels and their probabilities, as HTML."""
+"""Draws a text's labels and their probabilities."""
 
 from collections.abc import Mapping, Sequence
 
 from fewshot_core.core.cells import NONE_OF_THESE
 
-from ..framework import markup
-from ..framework.markup import Colours, escape
+from ..framework import html
+from ..framework.html import Colours, Markup
 
-_FEWEST_BARS, _MOST_BARS = 3, 6
-
-
-def tags(labels: Sequence[str] | None, colours: Colours) -> str:
-    each = [markup.label_tag(label, colours) for label in labels or [NONE_OF_THESE]]
-    return f'<span class="several">{" ".join(each)}</span>' if len(each) > 1 else each[0]
+_FEWEST_BARS = 3
+_MOST_BARS = 6
 
 
-def bars(probabilities: Mapping[str, float], colours: Colours, decided: int = 1) -> str:
-    """Few classes keep their order. Of many, the likeliest are shown, with one past the `decided` ones."""
-    shown, count = list(probabilities), min(max(_FEWEST_BARS, decided + 1), _MOST_BARS)
+def tags(labels: Sequence[str] | None, colours: Colours) -> Markup:
+    """Draw each label beside a dot of its colour, or "(none of these)" if there is none."""
+    each = [html.label_tag(label, colours) for label in labels or [NONE_OF_THESE]]
+    return html.fill('<span class="several">{}</span>', html.join(each, " ")) if len(each) > 1 else each[0]
+
+
+def bar(name: str, share: float, colour: str) -> Markup:
+    """Draw one bar, with its name and percentage on it."""
+    return html.fill(
+        '<div class="bar" style="--share:{share:.1%};--tone:{colour}">'
+        '<span title="{name}">{name}</span><b>{percent}</b></div>',
+        share=share,
+        colour=colour,
+        name=name,
+        percent=html.percent(share),
+    )
+
+
+def bars(probabilities: Mapping[str, float], colours: Colours, decided: int = 1) -> Markup:
+    """Draw a bar for each class. Of many classes, draw the likeliest, up to one past the `decided` ones."""
+    shown = list(probabilities)
+    count = min(max(_FEWEST_BARS, decided + 1), _MOST_BARS)
     if len(shown) > count:
         shown = sorted(shown, key=lambda label: -probabilities[label])[:count]
-    return "".join(
-        f'<div class="bar" style="--share:{probabilities[label]:.1%};'
-        f'--tone:{markup.colour_of(label, colours)}">'
-        f'<span title="{escape(label)}">{escape(label)}</span>'
-        f"<b>{escape(markup.percent(probabilities[label]))}</b></div>"
-        for label in shown
-    )
+    return html.join(bar(label, probabilities[label], html.colour_of(label, colours)) for label in shown)
 
 
-def stacked(title: str, shares: Mapping[str, float], colours: Colours) -> str:
-    """One bar, divided among the classes."""
-    described = {label: f"{label} {markup.percent(share)}" for label, share in shares.items()}
-    pieces = "".join(
-        f'<i style="flex:{share:.4f};background:{markup.colour_of(label, colours)}" '
-        f'title="{escape(described[label])}"></i>'
+def stacked(title: str, shares: Mapping[str, float], colours: Colours) -> Markup:
+    """Draw one bar, divided among the classes."""
+    described = {label: f"{label} {html.percent(share)}" for label, share in shares.items()}
+    pieces = (
+        html.fill(
+            '<i style="flex:{:.4f};background:{}" title="{}"></i>',
+            share,
+            html.colour_of(label, colours),
+            described[label],
+        )
         for label, share in shares.items()
     )
-    name = escape(f"{title}: {', '.join(described.values())}")
-    bar = f'<div role="img" aria-label="{name}">{pieces}</div>'
-    return f'<div class="stacked"><span>{escape(title)}</span>{bar}</div>'
+    return html.fill(
+        '<div class="stacked"><span>{title}</span>'
+        '<div role="img" aria-label="{title}: {all}">{bar}</div></div>',
+        title=title,
+        all=", ".join(described.values()),
+        bar=html.join(pieces),
+    )

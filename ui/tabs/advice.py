@@ -1,176 +1,137 @@
-"""Help with the prompt and the data, each folded into the part where it is needed."""
+"""Panels for the studies that run on request, such as suggested label words and suspected label errors."""
 
 from collections.abc import Callable
-from contextlib import nullcontext
 from typing import Any
 
-import gradio as gr
-
 from fewshot_core.app.analyses import teaching
-from fewshot_core.app.analyses.advice import Series
 from fewshot_core.app.session.view import Finding, View
 from fewshot_core.core.cells import labels_cell
 from fewshot_core.core.progress import describe_duration
 from fewshot_core.explain.doubtful_labels import Doubt
-from fewshot_core.methods.registry import title_of
 
-from ..charts.figures import templates_figure
 from ..charts.labels import tags
-from ..framework import markup
-from ..framework.markup import escape
+from ..framework import html
+from ..framework.html import Markup
 from ..framework.visits import Visit
-from ..framework.wiring import Lazy, Updates, Wiring, display
+from ..framework.wiring import Lazy, Panel, Updates, Wiring, display
 
 _MAX_LISTED = 30
 
 
-def study_controls(name: str, finding: Finding | None, verb: str) -> str:
-    def button(text: str, action: str = "study", style: str = "primary") -> str:
-        return markup.button(text, "act", style, action=action, study=name)
+def study_button(name: str, text: str, action: str = "study", style: str = "primary") -> Markup:
+    return html.button(text, "act", style, action=action, study=name)
 
+
+def study_controls(name: str, finding: Finding | None, verb: str) -> Markup:
+    """Draw what a study's state calls for: the button `verb`, its progress, its estimate or its error."""
     if finding is None:
-        return button(verb) if verb else ""
+        return study_button(name, verb) if verb else Markup()
     status = finding.status
     if status.state in ("running", "pending"):
-        return f'<div class="working">{markup.progress(status)}{button("Stop", "cancel", "")}</div>'
+        stop = study_button(name, "Stop", "cancel", "")
+        return html.fill('<div class="working">{}{}</div>', html.progress(status), stop)
     if status.state == "waiting":
-        ask = markup.message(f"This takes about {describe_duration(status.seconds)}.", "warning")
-        return f"{ask}{button('Go ahead', 'confirm')} {button('Cancel', 'cancel', '')}"
+        ask = html.message(f"This takes about {describe_duration(status.seconds)}.", "warning")
+        go_ahead = study_button(name, "Go ahead", "confirm")
+        return ask + html.actions(go_ahead, study_button(name, "Cancel", "cancel", ""))
     if status.state != "done":
-        return markup.message(status.message or "Stopped.", "error") + button("Try again")
+        return html.message(status.message or "Stopped.", "error") + study_button(name, "Try again")
     stale = "Out of date: from before your latest edit." if finding.is_out_of_date else ""
-    return markup.message(stale, "warning") + (button(verb, style="") if verb else "")
+    return html.message(stale, "warning") + (study_button(name, verb, style="") if verb else "")
 
 
-class AdvicePanel:
-    """One study: what it is for, its button, and its result as a table and perhaps a figure."""
+class AdvicePanel(Panel):
+    """One study on the tab `part`: what it is for, its button, and its result. A `title` folds it away."""
 
     def __init__(
         self,
         name: str,
-        title: str,
+        part: str,
         about: str,
         verb: str,
-        table: Callable[[Any, View], str] | None,
-        figure: Callable[[Any], Any] | None = None,
+        result: Callable[[Any, View], Markup],
+        title: str = "",
     ) -> None:
-        self._name, self._about, self._verb, self._table, self._figure = name, about, verb, table, figure
-        with gr.Accordion(title, open=False) if title else nullcontext():
-            self._controls = display(f"{name}-controls")
-            self._plot = gr.Plot(show_label=False, visible=False, elem_id=f"{name}-plot")
-            self._result = display(f"{name}-result")
-        self.fields: list[Any] = []
-        self.displays = [self._controls, self._plot, self._result]
-
-    def fill(self, visit: Visit) -> Updates:
-        return {}
+        self._name = name
+        self._part = part
+        self._about = about
+        self._verb = verb
+        self._result = result
+        self._title = title
+        self._region = display(f"{name}-study")
 
     def draw(self, visit: Visit, view: View) -> Updates:
+        if visit.part != self._part:
+            return {}
         finding = view.findings.get(self._name)
-        result = finding.result if finding else None
-        shown = finding and finding.number, result is None
-
-        def plot() -> Any:
-            return (
-                gr.update(value=self._figure(result), visible=True)
-                if self._figure and result
-                else gr.update(visible=False)
-            )
-
-        return {
-            self._controls: markup.hint(self._about) + study_controls(self._name, finding, self._verb),
-            self._plot: Lazy(shown, plot),
-            self._result: self._table(result, view) if self._table and result is not None else "",
-        }
+        return {self._region: Lazy((finding, view.experiment), lambda: self._draw(finding, view))}
 
     def connect(self, wiring: Wiring) -> None:
-        wiring.command("use template", _use_template)
-        wiring.command("use word", _use_word)
+        wiring.edit("use word", teaching.with_word, ["class_id", "word", "value"], "using a word", "words")
+
+    def _draw(self, finding: Finding | None, view: View) -> Markup:
+        content = html.fill(
+            '{about}<div id="{name}-controls">{controls}</div><div id="{name}-result">{result}</div>',
+            about=html.hint(self._about),
+            name=self._name,
+            controls=study_controls(self._name, finding, self._verb),
+            result=self._result(finding.result, view) if finding and finding.result is not None else "",
+        )
+        return html.fold(self._title, content) if self._title else content
 
 
 def word_advice() -> AdvicePanel:
     about = "The words that the model finds most typical of each class, under your first template."
-    return AdvicePanel("words", "Suggest label words", about, "Suggest words", _words)
-
-
-def template_advice() -> AdvicePanel:
-    about = (
-        "Cross-validates each template that is listed above on your examples, with the ticked methods that "
-        "need no training. Test examples play no part."
-    )
-    return AdvicePanel(
-        "templates", "Rank the templates", about, "Rank templates", _templates, templates_figure
-    )
+    return AdvicePanel("words", "prompt", about, "Suggest words", _words, "Suggest label words")
 
 
 def label_advice() -> AdvicePanel:
     about = "Lists the examples that Blend, fitted on all the others, would label differently."
-    return AdvicePanel("doubts", "Labels that look wrong", about, "Check the labels", _doubts)
+    return AdvicePanel("doubts", "texts", about, "Check the labels", _doubts, "Labels that look wrong")
 
 
-def _words(suggested: dict[str, tuple[str, ...]], view: View) -> str:
-    colours = markup.class_colours(view.experiment.classes)
-    rows = [
-        [
-            markup.label_tag(label, colours),
-            " ".join(markup.button(word, "edit", op="use word", label=label, value=word) for word in words)
-            or "No word stands out.",
-        ]
-        for label, words in suggested.items()
-    ]
-    return markup.table(["Class", "Click a word to use it"], rows)
-
-
-def _templates(series: Series, view: View) -> str:
-    by_method = series.values.values()
-    templates = sorted(next(iter(by_method)), key=lambda template: -sum(own[template] for own in by_method))
-    rows = [
-        [
-            f"<code>{escape(template)}</code>",
-            *(f"{own[template]:.0%}" for own in by_method),
-            "in use"
-            if view.experiment.templates == (template,)
-            else markup.button("Use", "edit", op="use template", value=template),
-        ]
-        for template in templates
-    ]
-    caution = (
-        f"On {series.rows} examples. The winner's score is optimistic, since it was chosen for that score."
-    )
-    header = ["Template, best first", *(title_of(name) for name in series.values), ""]
-    return markup.table(header, rows) + markup.hint(caution)
-
-
-def _doubts(doubts: tuple[Doubt, ...], view: View) -> str:
-    colours, train = markup.class_colours(view.experiment.classes), {e.id: e for e in view.experiment.train}
-    standing = [doubt for doubt in doubts if train.get(doubt.example.id) == doubt.example]
-    rows = [
-        [
-            escape(markup.clip(doubt.example.row.display)),
-            f"{tags(doubt.example.labels, colours)} <b>{doubt.own_probability:.0%}</b>",
-            markup.button(
-                f"Change to {markup.clip(labels_cell(doubt.said), 32)}",
+def _words(suggested: dict[str, tuple[str, ...]], view: View) -> Markup:
+    colours = html.class_colours(view.experiment)
+    classes = [own for own in view.experiment.class_list if own.name in suggested]
+    rows = []
+    for own in classes:
+        buttons = [
+            html.button(
+                word,
                 "edit",
-                op="cell",
-                id=doubt.example.id,
-                name="label",
-                value=labels_cell(doubt.said),
-            ),
+                "chosen" if word in own.label_words else "",
+                op="use word",
+                class_id=own.id,
+                word=word,
+                value=word not in own.label_words,
+            )
+            for word in suggested[own.name]
         ]
-        for doubt in standing[:_MAX_LISTED]
-    ]
-    if not rows:
-        return "" if view.findings["doubts"].is_out_of_date else markup.hint("No label looks wrong.")
+        rows.append([html.label_tag(own.name, colours), html.actions(*buttons or ["No word stands out."])])
+    header = ["Class", "Click a word to add it to the class's words, or to take it out"]
+    return html.table(header, rows, ids=[own.id for own in classes])
+
+
+def _doubts(doubts: tuple[Doubt, ...], view: View) -> Markup:
+    colours = html.class_colours(view.experiment)
+    train = {example.id: example for example in view.experiment.train}
+    standing = [doubt for doubt in doubts if train.get(doubt.example.id) == doubt.example]
+    if not standing:
+        return Markup() if view.findings["doubts"].is_out_of_date else html.hint("No label looks wrong.")
+    listed = standing[:_MAX_LISTED]
+    rows = []
+    for doubt in listed:
+        said = labels_cell(doubt.said)
+        change = f"Change to {html.clip(said, 32)}"
+        rows.append(
+            [
+                html.clip(doubt.example.row.display),
+                html.fill("{} <b>{:.0%}</b>", tags(doubt.example.labels, colours), doubt.own_probability),
+                html.button(change, "edit", op="cell", id=doubt.example.id, name="label", value=said),
+            ]
+        )
     caution = "A hard example looks like a wrong one, so read each before you change it."
     if len(standing) > _MAX_LISTED:
         caution += f" The first {_MAX_LISTED} of {len(standing):,} are listed."
-    return markup.table(["Text", "Its label, and how likely", ""], rows, "texts") + markup.hint(caution)
-
-
-def _use_template(visit: Visit, payload: dict[str, Any]) -> None:
-    visit.workspace.edit(lambda e: teaching.with_template(e, str(payload.get("value"))), "using a template")
-
-
-def _use_word(visit: Visit, payload: dict[str, Any]) -> None:
-    label, word = str(payload.get("label")), str(payload.get("value"))
-    visit.workspace.edit(lambda e: teaching.with_word(e, label, word), "using a word")
+    header = ["Text", "Its label, and how likely", "Suggestion"]
+    return html.table(header, rows, "texts", [doubt.example.id for doubt in listed]) + html.hint(caution)

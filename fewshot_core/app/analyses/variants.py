@@ -1,8 +1,10 @@
-"""A method under other settings, beside itself. Its name is the method's, then "@" and a tag."""
+"""Edits to an experiment's methods and settings.
+
+A variant is a second copy of a method with other settings. Its name is the method's, then "@" and a tag.
+"""
 
 import shlex
 from collections.abc import Mapping
-from dataclasses import replace
 from itertools import count
 from typing import Any
 
@@ -19,18 +21,18 @@ LIMIT = Setting("limit", "Test examples to score", "whole", 1, words=("all",))
 
 
 def choose(experiment: Experiment, name: str, is_chosen: bool) -> Experiment:
-    """Methods stand in the registry's order, each with its variants after it."""
+    """Tick or untick a method. Methods stay in the registry's order, each with its variants after it."""
     method_named(name)
     places = {known: place for place, known in enumerate(methods())}
     names = [other for other in experiment.methods if other != name] + ([name] if is_chosen else [])
     names.sort(key=lambda other: (places.get(base_of(other), len(places)), other))
     is_gone = not is_chosen and name != base_of(name)
     settings = {other: own for other, own in experiment.settings.items() if not (is_gone and other == name)}
-    return replace(experiment, methods=tuple(names), settings=settings)
+    return experiment.with_setup(methods=tuple(names), settings=settings)
 
 
 def pin(experiment: Experiment, name: str) -> Experiment:
-    """A copy that keeps the present settings, prompt and model, whatever is changed next."""
+    """Add a variant that keeps a method's present settings, prompt and model, whatever changes next."""
     free = (f"{base_of(name)}@pinned-{number}" for number in count(1))
     return _adding(
         experiment, next(n for n in free if n not in experiment.methods), experiment.parameters(name)
@@ -38,7 +40,7 @@ def pin(experiment: Experiment, name: str) -> Experiment:
 
 
 def vary(experiment: Experiment, name: str, tag: str) -> Experiment:
-    """One of the method's own ablations. It follows later changes of the prompt and the model."""
+    """Add one of a method's own ablations, which follows later changes of the prompt and the model."""
     changes = method_named(name).description.ablations.get(tag)
     if changes is None:
         raise InputError(f'There is no variant "{tag}". Pin the method, and change a setting.', "settings")
@@ -46,6 +48,7 @@ def vary(experiment: Experiment, name: str, tag: str) -> Experiment:
 
 
 def with_setting(experiment: Experiment, name: str, option: str, typed: str) -> Experiment:
+    """Give a method's setting `option` the value that the user typed."""
     kind = method_named(name)
     setting = next((setting for setting in kind.description.settings if setting.name == option), None)
     if setting is None:
@@ -53,26 +56,26 @@ def with_setting(experiment: Experiment, name: str, option: str, typed: str) -> 
     own = {**experiment.settings.get(name, {}), option: setting.parse(typed)}
     if own[option] == kind.defaults()[option]:
         del own[option]
-    return replace(experiment, settings={n: s for n, s in {**experiment.settings, name: own}.items() if s})
+    return experiment.with_setup(settings={n: s for n, s in {**experiment.settings, name: own}.items() if s})
 
 
 def with_seed(experiment: Experiment, typed: str) -> Experiment:
-    return replace(experiment, seed=SEED.parse(typed))
+    return experiment.with_setup(seed=SEED.parse(typed))
 
 
 def with_limit(experiment: Experiment, typed: str) -> Experiment:
     limit = LIMIT.parse(typed)
-    return replace(experiment, limit=None if limit == "all" else limit)
+    return experiment.with_setup(limit=None if limit == "all" else limit)
 
 
 def with_model(experiment: Experiment, typed: str) -> Experiment:
     model = None if typed.strip() in ("", DEFAULT_MODEL) else typed.strip()
     revision = experiment.revision if model == experiment.model else None
-    return replace(experiment, model=model, revision=revision, model_is_default=False)
+    return experiment.with_setup(model=model, revision=revision, model_is_default=False)
 
 
 def differences(experiment: Experiment, name: str) -> dict[str, Any]:
-    """Where a variant now differs from its method, or a method from its defaults."""
+    """Return the settings in which a variant differs from its method, or a method from its defaults."""
     defaults = method_named(name).defaults()
     own = {**defaults, **experiment.parameters(name)}
     if name == base_of(name):
@@ -85,6 +88,7 @@ def differences(experiment: Experiment, name: str) -> dict[str, Any]:
 
 
 def described_differences(experiment: Experiment, name: str) -> str:
+    """Put `differences` into words, as in "Seed: 3 · Temperature tau: 9"."""
     titles = {setting.name: setting.title for setting in (SEED, *method_named(name).description.settings)}
     found = [
         f"{titles.get(key, key.replace('_', ' ').capitalize())}: {_in_words(value)}"
@@ -100,17 +104,13 @@ def _in_words(value: Any) -> str:
         return "on" if value else "off"
     if isinstance(value, Mapping):
         return ", ".join(f"{label} = {_in_words(words)}" for label, words in value.items())
-    return (
-        " | ".join(map(str, value))
-        if isinstance(value, list | tuple)
-        else "none"
-        if value is None
-        else str(value)
-    )
+    if isinstance(value, list | tuple):
+        return " | ".join(map(str, value))
+    return "none" if value is None else str(value)
 
 
 def compare_command(experiment: Experiment) -> str:
-    """What repeats this comparison, given the files of its downloaded examples."""
+    """Write the command that repeats this comparison, given the files of its downloaded examples."""
     files = (
         ("--test", "test.csv", experiment.test),
         ("--classes", "classes.csv", experiment.descriptions),
@@ -135,11 +135,12 @@ def compare_command(experiment: Experiment) -> str:
 
 
 def _assignments(experiment: Experiment, name: str) -> list[str]:
-    own, defaults = experiment.settings.get(name, {}), method_named(name).defaults()
+    """Return the values of --set that give a method its settings."""
+    own = dict(experiment.settings.get(name, {}))
     if named := settings_named_by(name):  # the command starts such a variant from these and its method's
-        own = {key: defaults[key] for key in (*experiment.settings.get(base_of(name), {}), *named)} | dict(
-            own
-        )
+        defaults = method_named(name).defaults()
+        inherited = (*experiment.settings.get(base_of(name), {}), *named)
+        own = {key: defaults[key] for key in inherited} | own
     found = []
     for key, value in own.items():
         if key == "label_words" and value:
@@ -157,4 +158,4 @@ def _adding(experiment: Experiment, name: str, own: dict[str, Any]) -> Experimen
     if sum(other != base_of(other) for other in experiment.methods) >= MAX_VARIANTS:
         raise InputError(f"There are {MAX_VARIANTS} variants already. Remove one.", "settings")
     beside = choose(choose(experiment, base_of(name), True), name, True)
-    return replace(beside, settings={**experiment.settings, name: own})
+    return beside.with_setup(settings={**experiment.settings, name: own})

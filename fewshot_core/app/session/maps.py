@@ -4,27 +4,24 @@ from contextlib import suppress
 
 from ...core.errors import StoreError
 from ...core.rows import Example
-from ...core.splits import sample_rows
 from ...evaluation.experiment import Experiment
-from ...explain.maps import Map, pca
+from ...explain.maps import Map, pca, sample_for_map
 from ...explain.umap_client import MIN_UMAP_POINTS
 from ...methods.capabilities import HasNeighbours, Space
 from ...runtime.owner import Priority
 from ..jobs import Holdings, Job
 from ..lab import Lab
 
-MAX_HELD_OUT_POINTS = 100
-
 
 def held_out_points(experiment: Experiment) -> tuple[Example, ...]:
-    """The test examples that the maps show."""
-    return sample_rows(experiment.scored, MAX_HELD_OUT_POINTS, experiment.seed)
+    """Return the test examples that the maps show."""
+    return sample_for_map(experiment.scored, experiment.seed)
 
 
 def advance_map(
     lab: Lab, jobs: Holdings, experiment: Experiment, fit_key: str, method: HasNeighbours
 ) -> tuple[Map | None, Job]:
-    """The best map so far, and the job that is working on a better one."""
+    """Return the best map so far, and the job that is working on a better one."""
     key = experiment.map_key(fit_key)
     stored = jobs.want(("look up", key), lambda _: lab.fits.result(key), Priority.ASIDE)
     if stored.state != "done" or stored.result:

@@ -1,4 +1,4 @@
-"""The jobs that explain the query. They wait for every live answer."""
+"""Runs the jobs that explain the query. They start once every method has answered it."""
 
 from collections.abc import Hashable
 from dataclasses import dataclass, replace
@@ -7,7 +7,8 @@ from ...core.rows import Example, Row
 from ...evaluation.experiment import Experiment
 from ...evaluation.scoring import fit_without
 from ...explain.similar import can_place, most_similar, placed
-from ...explain.tuning import Contrast, Movement, contrast_near, movement
+from ...explain.tuning import ContrastedExample, Movement, contrast_near, movement
+from ...explain.walkthrough import Walkthrough, walk_through
 from ...methods.base import Method
 from ...methods.capabilities import MovesVectors
 from ...methods.explanation import Explanation
@@ -15,16 +16,17 @@ from ...runtime.owner import Priority
 from ..jobs import Holdings, Job
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True)
 class Reasons:
-    """Each part is missing until it is ready, and the explanation gains its marks batch by batch."""
+    """What Why shows of one method. Each part is missing until it is ready."""
 
-    examples: tuple[Example, ...] = ()  # of the fit, which may be an earlier one
+    examples: tuple[Example, ...] = ()  # of the fitted model, which may be an earlier one
+    walkthrough: Walkthrough | None = None
     explanation: Explanation | None = None
     problem: str = ""
     similar: tuple[Example, ...] = ()
     movement: Movement | None = None
-    contrast: Contrast | None = None
+    contrast: ContrastedExample | None = None
     is_held_out: bool = False  # they are of the fit that cross-validation made without this text
 
     @property
@@ -33,8 +35,12 @@ class Reasons:
 
 
 def advance_reasons(jobs: Holdings, method: Method, fit_key: Hashable, row: Row) -> Reasons:
-    explaining = _advance_marks(jobs, method, fit_key, row)
-    reasons = Reasons(method.examples_, explaining.result, str(explaining.error or ""))
+    """Start or keep the jobs that explain `row`, and return what they have found so far."""
+    walking = jobs.want(("walkthrough", fit_key, row), lambda _: walk_through(method, row), Priority.FIT)
+    reasons = Reasons(method.examples_, walking.result, problem=str(walking.error or ""))
+    if walking.state == "done":
+        explaining = _advance_marks(jobs, method, fit_key, row)
+        reasons = replace(reasons, explanation=explaining.result, problem=str(explaining.error or ""))
     if can_place(method):
         among = jobs.want(("placed", fit_key), lambda _: placed(method), Priority.BACKGROUND).result
         if among:
@@ -55,7 +61,10 @@ def advance_reasons(jobs: Holdings, method: Method, fit_key: Hashable, row: Row)
 def advance_held_out_reasons(
     jobs: Holdings, experiment: Experiment, name: str, fit_key: str, position: int, row: Row
 ) -> Reasons:
-    """The fit on all the examples has seen this one, and would explain another answer than was scored."""
+    """Explain a cross-validated answer, by fitting its fold again.
+
+    The model that was fitted on all the examples has seen this one, and would explain another answer.
+    """
     key = "without", fit_key, position
     refitting = jobs.want(
         key,
@@ -68,7 +77,7 @@ def advance_held_out_reasons(
 
 
 def _advance_marks(jobs: Holdings, method: Method, fit_key: Hashable, row: Row) -> Job:
-    """In two jobs, so that every method has its first marks before any takes the time for the rest."""
+    """Measure word importances in two jobs, so that every method has its first before any has them all."""
 
     def begin(_: Job) -> Explanation:
         begun = Explanation.begun(method, method.predict_proba, method.class_names_, row)

@@ -1,4 +1,4 @@
-"""A researcher's tools: variants, every setting and measure, the learning curve, repeats and sweeps."""
+"""The Research tab. `settings` has variants and settings, and `studies` the curve, repeats and sweeps."""
 
 from ...framework.wiring import Frame, Panel
 from .settings import SettingsPanel
