@@ -2,13 +2,16 @@
 
 python -m benchmarks.ship
 
+It also updates that task's template study, data/template_study.json.
 Run it on an idle CPU at the default precision, after a change to that task or to a method's version.
 """
 
+import argparse
 import tempfile
 import time
 from pathlib import Path
 
+from fewshot_core.app.analyses.template_study import ship_study
 from fewshot_core.app.lab import Lab
 from fewshot_core.app.session.view import View
 from fewshot_core.app.session.workspace import Workspace
@@ -25,6 +28,9 @@ def settled(workspace: Workspace) -> View:
 
 
 def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--all-templates", action="store_true", help="Study templates for tuned methods too.")
+    options = parser.parse_args()
     starter = next(starter for starter in starters().values() if starter.ready == READY)
     with tempfile.TemporaryDirectory() as folder:
         lab = Lab(Path(folder, "sessions.db"))
@@ -37,6 +43,7 @@ def main() -> None:
                 raise RuntimeError(f"{card.title} was not scored: {card.fit.message or card.scoring.message}")
             print(f"{card.title}: {card.score.accuracy:.1%}")
         READY.write_bytes(lab.export_session(lab.sessions(), 1))
+        ship_study(workspace.experiment, quick_only=not options.all_templates)
         lab.close()
 
 

@@ -1,63 +1,9 @@
 """Turns typed options into values."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 from ..core.errors import InputError
-from ..core.rows import Example, Row
 from ..prompts.label_words import LabelWords, name_some, split_words
-from ..readers import Columns, read_file
-from ..readers.codebook import read_codebook
-from ..readers.unlabelled import read_texts
-from .output import say
-
-
-def read_labelled(
-    path: Path | None, columns: Columns, warnings: list[str], classes: Sequence[str] = ()
-) -> tuple[tuple[Example, ...], Columns]:
-    """Read a file's examples, print its summary and add to `warnings`.
-
-    Also return `columns` with `multi_label` settled, so that the task's next file is read in the same way.
-    """
-    if path is None:
-        return (), columns
-    with _about(path):
-        reading = read_file(path, columns, classes)
-    say(f"{path.name}: {reading.summary}")
-    warnings += [f"{path.name}: {warning}" for warning in reading.warnings]
-    return reading.examples, replace(columns, multi_label=reading.is_multi_label)
-
-
-def read_descriptions(path: Path, warnings: list[str]) -> dict[str, str]:
-    with _about(path):
-        codebook = read_codebook(path)
-    say(f"{path.name}: {codebook.summary}")
-    warnings += [f"{path.name}: {warning}" for warning in codebook.warnings]
-    return dict(codebook.descriptions)
-
-
-def read_pool(path: Path, columns: Columns, classes: Sequence[str], warnings: list[str]) -> list[Row]:
-    with _about(path):
-        texts = read_texts(path, Columns(columns.text, columns.text_b), classes)
-    say(f"{path.name}: {texts.summary}")
-    warnings += [f"{path.name}: {warning}" for warning in texts.warnings]
-    return [row for row in texts.rows if not row.is_blank]
-
-
-@contextmanager
-def _about(path: Path) -> Iterator[None]:
-    """Put the file's name before the message of any `InputError` in the block."""
-    try:
-        yield
-    except InputError as error:
-        raise InputError(f"{path.name}: {error}") from error
-
-
-def read_examples(path: Path, columns: Columns, warnings: list[str]) -> tuple[Example, ...]:
-    return read_labelled(path, columns, warnings)[0]
 
 
 def parse_method_names(typed: str) -> tuple[str, ...]:
