@@ -33,7 +33,9 @@ def figure(traces: list[dict[str, Any]], height: int, **layout: Any) -> Figure:
 def axis(title: str = "", **options: Any) -> dict[str, Any]:
     """Make an axis that leaves room for its labels and does not zoom."""
     shared = {"automargin": True, "fixedrange": True, "zeroline": False, "gridcolor": GRID}
-    return shared | ({"title": {"text": title, "standoff": 6}} if title else {}) | options
+    return (
+        shared | ({"title": {"text": title, "standoff": 6, "font": {"size": 12}}} if title else {}) | options
+    )
 
 
 def literal(text: str, longest: int = 300) -> str:

@@ -12,7 +12,7 @@ from fewshot_core.app.starters import starters
 from fewshot_core.evaluation.experiment import Experiment
 from fewshot_core.store.records import Session
 
-from . import space
+from . import plots, space
 from .driver import FOUR_METHODS, Server
 
 pytestmark = [pytest.mark.browser, pytest.mark.model]
@@ -41,7 +41,7 @@ def test_paste_compare_explore_restart_and_reopen(open_app, real_model, database
     empty, start = Lab(tmp_path / "empty.db"), tmp_path / "start.zip"
     quick = {name: {"demo_sets": 2} for name in ("icl", "knn-c")}
     quick |= {"consprompt": {"steps": 6}, "blend": {"tuning_steps": 6}}
-    number = empty.sessions().create(Session("Ours", Experiment(methods=METHODS, settings=quick)))
+    number = empty.sessions().create(Session("Ours", Experiment.of(methods=METHODS, settings=quick)))
     start.write_bytes(empty.export_session(empty.sessions(), number))
     defaults = {"FEWSHOT_PRECISION": "", "FEWSHOT_SENTENCE_MODEL": ""}  # which the other tests pin
     variables = {**space.VARIABLES, "FEWSHOT_STARTER": str(start), **defaults}
@@ -67,7 +67,7 @@ def test_paste_compare_explore_restart_and_reopen(open_app, real_model, database
         app.type(TEXT)
         before_training = app.answers(FOUR_METHODS[:3])
         app.card("consprompt").get_by_role("button", name="Train").click()
-        expect(app.card("consprompt").locator(".losses > svg polyline")).to_have_count(3)
+        expect(app.card("consprompt").get_by_role("button", name="Train")).to_have_count(0)
         scores = scoreboard(app)  # by when Blend's first answer has made way for the tuned one
         answers = app.answers(METHODS)
         assert {label for label, _ in answers.values()} == {"praise"}
@@ -75,22 +75,26 @@ def test_paste_compare_explore_restart_and_reopen(open_app, real_model, database
         app.query.press("Enter")
         expect(page.locator("#query-message")).to_contain_text("Saved")
 
-        app.go("Neighbours")
-        for side in ("before", "after"):
-            expect(page.locator(f"#title-{side} .chip")).to_have_text("UMAP")
-            expect(page.locator(f"#title-{side}")).to_contain_text("Held-out purity")
-            expect(page.locator(f"#map-{side} .scatterlayer .point")).to_have_count(32 + 8 + 1)
-            assert_lines_reach_the_listed_neighbours(app, side, reviews.train)
-        positions = [trace["x"] for trace in app.traces("after") if trace["customdata"]]
+        app.go("Why")
+        expect(page.locator('#why [data-method="consprompt"] .scatterlayer .trace')).to_have_count(3)
+        expect(page.locator('#why [data-method="icl"] .word strong').first).to_have_text("great")
 
-        point = app.point_at("before", 5)
-        expect(page.locator("#map-before .hovertext")).to_contain_text(reviews.train[5].row.text[:30])
+        app.go("Neighbours")
+        expect(page.locator("#map-status .chip")).to_have_text("UMAP")
+        expect(page.locator("#maps .annotation")).to_contain_text(["have their label"] * 2)
+        expect(page.locator("#maps .scatterlayer .point")).to_have_count(2 * (32 + 8 + 1))
+        for side, axis in (("before", "x"), ("after", "x2")):
+            assert_lines_reach_the_listed_neighbours(page, side, axis, reviews.train)
+        positions = positions_on(page)
+
+        point = plots.point_at(page, "maps", 5)
+        expect(page.locator("#maps .hovertext")).to_contain_text(reviews.train[5].row.text[:30])
         page.mouse.click(*point)
         expect(app.query).to_have_value(reviews.train[5].row.text)
         nearest = page.locator("#neighbours-before tbody tr").first
         expect(nearest).to_contain_text(reviews.train[5].row.text)
         expect(nearest).to_contain_text("0.00")
-        assert [trace["x"] for trace in app.traces("after") if trace["customdata"]] == positions
+        assert positions_on(page) == positions
 
         page.goto("about:blank")
         server.stop()
@@ -105,8 +109,8 @@ def test_paste_compare_explore_restart_and_reopen(open_app, real_model, database
         assert app.answers(METHODS) == answers
         assert scoreboard(app) == scores
         app.go("Neighbours")
-        expect(app.page.locator("#map-after .scatterlayer .point")).to_have_count(32 + 8 + 1)
-        assert [trace["x"] for trace in app.traces("after") if trace["customdata"]] == positions
+        expect(app.page.locator("#maps .scatterlayer .point")).to_have_count(2 * (32 + 8 + 1))
+        assert positions_on(page) == positions
         assert len(fits) >= 8
         assert {path: path.stat().st_mtime_ns for path in fits} == fits, "something was fitted again"
 
@@ -121,8 +125,12 @@ def test_paste_compare_explore_restart_and_reopen(open_app, real_model, database
         server.stop()
 
 
-def assert_lines_reach_the_listed_neighbours(app, side, train):
-    traces = app.traces(side)
+def positions_on(page):
+    return [trace["x"] for trace in plots.traces(page, "maps") if trace["customdata"]]
+
+
+def assert_lines_reach_the_listed_neighbours(page, side, axis, train):
+    traces = [trace for trace in plots.traces(page, "maps") if trace["xaxis"] == axis]
     star = next((t["x"][0], t["y"][0]) for t in traces if t["symbol"] == "star")
     example_at = {
         (x, y): index
@@ -131,7 +139,7 @@ def assert_lines_reach_the_listed_neighbours(app, side, train):
         for x, y, index in zip(t["x"], t["y"], t["customdata"], strict=True)
     }
     lines = [t for t in traces if t["mode"] == "lines"]
-    listed = app.page.locator(f"#neighbours-{side} tbody button").all_inner_texts()
+    listed = page.locator(f"#neighbours-{side} tbody button").all_inner_texts()
     assert len(listed) >= 2
     assert {(t["x"][0], t["y"][0]) for t in lines} == {star}
     assert [train[example_at[t["x"][1], t["y"][1]]].row.text for t in lines] == listed

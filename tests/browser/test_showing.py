@@ -4,10 +4,13 @@ import csv
 import re
 import shlex
 import shutil
+from xml.etree import ElementTree
 
 import pytest
+from PIL import Image
 from playwright.sync_api import expect
 
+from . import plots
 from .driver import FOUR_METHODS
 
 pytestmark = pytest.mark.browser
@@ -17,9 +20,9 @@ def test_the_first_screen_has_the_answers_the_chart_and_the_verdict(open_app, ti
     app = open_app(tiny_server.url, viewport={"width": 1280, "height": 800})
     page = app.page
     app.answers()
-    expect(page.locator("#scoreboard .chart circle")).to_have_count(4)
+    expect(page.locator("#scoreboard .scatterlayer .point")).to_have_count(4)
     expect(page.locator("#scoreboard .gains")).to_contain_text(re.compile("KNN-C (is|ties).* ICL"))
-    for part in (".cards", ".finding", ".chart", ".scores"):
+    for part in (".cards", ".finding", "#scoreboard fewshot-plot", ".scores"):
         expect(page.locator(part).first).to_be_in_viewport(ratio=1)
     for method, row in zip(FOUR_METHODS, page.locator(".scores tbody tr").all(), strict=True):
         expect(app.card(method).locator(".time")).to_contain_text(row.locator("td").last.inner_text())
@@ -28,7 +31,7 @@ def test_the_first_screen_has_the_answers_the_chart_and_the_verdict(open_app, ti
 
     page.get_by_role("button", name="Present").click()
     page.reload()
-    expect(page.get_by_role("tab")).to_have_text(["Compare", "Why", "Neighbours"])
+    expect(page.get_by_role("tab")).to_have_text(["Compare", "Why", "Neighbours", "Prompt"])
     expect(page.get_by_text("Choose methods")).to_be_hidden()
     assert len(app.answers()) == 4
 
@@ -44,13 +47,18 @@ def test_a_wrong_row_leads_to_its_reasons_and_can_become_an_example(app):
     expect(page.locator('#why [aria-busy="true"]')).to_have_count(0)
     assert page.locator("#why .marked mark").count() >= 4
     for method, shown in {
-        "pv-zero": "Examples that it finds similar",
+        "pv-zero": "The label words",
         "icl": "After example set 4",
-        "knn-c": "The nearest examples",
-        "consprompt": "pushed from",
+        "knn-c": "16 neighbours",
+        "consprompt": "Pushed from",
     }.items():
         expect(page.locator(f'#why [data-method="{method}"]')).to_contain_text(shown)
     expect(page.locator("#why .dots")).to_have_count(2)
+    for chart in ("knn-c-the-sum", "losses"):
+        buttons = page.locator(f'#why [data-chart="{chart}"]').get_by_role("button")
+        picture = Image.open(app.download(buttons.first)).convert("L")
+        assert picture.getextrema()[0] < 150, "it is blank"
+        assert "".join(ElementTree.parse(app.download(buttons.last)).getroot().itertext()).strip()
 
     app.go("Neighbours")
     expect(page.locator("#map-story")).to_contain_text(re.compile(r"right label (rose|fell|stayed)"))
@@ -77,7 +85,7 @@ def test_variants_stand_side_by_side_and_the_command_repeats_them(app, tmp_path,
     expect(page.locator("#variants tr", has_text="pinned 1")).to_contain_text("Seed: 0")
     app.go("Neighbours")
     page.get_by_label("Maps of").select_option("knn-c@FR-off")
-    expect(page.locator("#title-after")).to_contain_text("FR is off for this fit")
+    expect(page.locator("#map-story")).to_contain_text("FR is off for this fit")
     app.go("Compare")
     expect(page.locator("#scoreboard .gains")).to_contain_text(re.compile(r"\(FR off\).*\(pinned 1\)"))
     with page.expect_download() as download:
@@ -105,4 +113,19 @@ def test_variants_stand_side_by_side_and_the_command_repeats_them(app, tmp_path,
     page.get_by_label("Values to sweep").fill("4, 12")
     page.get_by_label("Values to sweep").press("Enter")
     expect(page.locator("#sweep-result td:first-child")).to_have_text(["4", "12"])
-    expect(page.locator("#sweep-plot .point")).to_have_count(2)
+    expect(page.locator("#sweep-result .scatterlayer .point")).to_have_count(2)
+
+
+def test_a_click_on_a_point_of_the_template_study_adopts_its_template(app):
+    page = app.page
+    app.use_only("PV-Zero")
+    page.get_by_role("button", name="How much does the template matter?").click()
+    page.get_by_role("button", name="Score the templates").click()
+    expect(page.locator("#template-study .scatterlayer .point")).to_have_count(4)
+    # Points may lie on each other, and the last is on top.
+    template = plots.traces(page, "template-study")[-1]["customdata"][0]
+    point = plots.point_at(page, "template-study", template)
+    expect(page.locator("#template-study .hovertext")).to_contain_text(template)
+    page.mouse.click(*point)
+    expect(page.locator("#template-study tr", has_text="in use")).to_contain_text(template)
+    expect(page.locator("#template-study .scatterlayer .point")).to_have_count(4)

@@ -40,7 +40,7 @@ def answer_of(method):
 
 
 def number(cell):
-    return float(cell.rstrip("%"))
+    return 0.0 if cell.startswith("<") else float(cell.rstrip("%"))
 
 
 def assert_gives_the_answer(method, columns, probabilities, within):

@@ -21,7 +21,6 @@ FULL_NAMES = {
     "icl-cc": "With contextual calibration",
     "knn-c": "Nearest-neighbour calibration",
     "consprompt": "Contrastive prompt tuning",
-    "blend": "A weighted ensemble",
 }
 _CAUTION = "Percentages are each method's own confidence, and are not calibrated."
 _OFF_TOPIC = Markup('<p class="hint off-topic">This text is unlike every example: it looks off topic.</p>')

@@ -8,9 +8,8 @@ from ...framework.html import Colours, Markup
 _SHOWN_LABELS = 4
 _FAINTEST = 0.1
 _GUIDE = Markup(
-    '<p class="hint guide">Which words matter? Each was left out in turn. It speaks '
-    '<mark class="for">for the label</mark> if that became less likely without it, and otherwise '
-    '<mark class="against">against it</mark>.</p>'
+    '<p class="hint guide">Which words matter? Leaving each one out shows whether it speaks '
+    '<mark class="for">for the label</mark> or <mark class="against">against it</mark>.</p>'
 )
 
 

@@ -99,24 +99,40 @@ def _blank_steps(blank: Blank, colours: Colours) -> Iterator[WhyStep]:
     else:
         sentence = "Your text goes into a sentence with a blank, and no example goes with it."
         yield WhyStep("The prompt", sentence, pictures.prompt(blank), equations.BLANK)
-    yield WhyStep("The blank", "These are the words that the model would put there.", after, equations.BLANK)
+    among = (
+        "with the label words in colour"
+        if any(word.label for word in blank.top_words)
+        else "and no label word is among them"
+    )
+    yield WhyStep("The blank", f"These are the model's top words for it, {among}.", after, equations.BLANK)
 
 
 def _training_steps(card: Card, reasons: Reasons, colours: Colours) -> Iterator[WhyStep]:
     """Yield the steps that show what training did, for a method that trains the model."""
     if contrast := reasons.contrast:
-        roles = [("Most like yours", contrast.anchor), ("→← pulled towards", contrast.pulled_towards)]
-        roles += [("←→ pushed from", number) for number in contrast.pushed_from[:_NEGATIVES_SHOWN]]
+        roles = [
+            ("The example most like your text", contrast.anchor),
+            ("Pulled towards", contrast.pulled_towards),
+        ]
+        roles += [("Pushed from", number) for number in contrast.pushed_from[:_NEGATIVES_SHOWN]]
         rows = [(role, reasons.examples[number]) for role, number in roles if number is not None]
         sentence = "In training, each example is pulled towards a like one and pushed from the unlike."
-        yield WhyStep("Pull and push", sentence, pictures.examples(rows, colours), equations.CONTRAST)
+        yield WhyStep(
+            "Pull and push", sentence, pictures.examples(rows, colours), equations.CONTRAST, is_wide=True
+        )
     if card.losses and card.fit.state != "running" and not reasons.is_held_out:
         sentence = "The losses say how far the examples are from where training wants them."
         equation = equations.JOINT_LOSS if reasons.contrast else equations.CROSS_ENTROPY
-        yield WhyStep("Training", sentence, draw_losses(card), equation, is_plot=True)
+        yield WhyStep("Training", sentence, draw_losses(card), equation, is_wide=True, is_plot=True)
     if reasons.movement:
         sentence = "The examples' vectors at the blank move, shown here in two dimensions (PCA)."
-        yield WhyStep("The examples move", sentence, _movement(reasons, reasons.movement, colours), Markup())
+        yield WhyStep(
+            "The examples move",
+            sentence,
+            _movement(reasons, reasons.movement, colours),
+            Markup(),
+            is_wide=True,
+        )
 
 
 def _movement(reasons: Reasons, moved: Movement, colours: Colours) -> Markup:
@@ -148,7 +164,9 @@ def _neighbour_steps(
         sentence = (
             "The nearest examples vote, once feature regularisation (FR) has drawn each class together."
         )
-    voters = [(f"{own.weight:.0%} of the answer", own.example) for own in found.after[:_VOTERS_SHOWN]]
+    voters = [
+        (f"A voter with {own.weight:.0%} of the answer", own.example) for own in found.after[:_VOTERS_SHOWN]
+    ]
     picture += pictures.examples(voters, colours)
     yield WhyStep("The neighbours' vote", sentence, picture, equations.VOTES, is_wide=True)
 
