@@ -51,6 +51,8 @@ class SentenceModel:
         self._weights = read_weights(files.folder) if self._recipe.is_followed else None
         if self._weights and (vocabulary := read_vocabulary(files.folder)):
             backend = vocabulary.backend
+            with OWNER.section():
+                self._recipe = self._recipe.to(self._hardware.device)
             positions = self._weights.config["max_position_embeddings"] - self._weights.first_position
             self.max_tokens = min(recipe.max_tokens, positions)
             self.precision = precision
@@ -151,7 +153,6 @@ class SentenceModel:
             assert self._weights
             # Unmonitored, so that no other thread is let in to build a second one.
             with uncharged(), monitoring(Monitor()):
-                self._recipe = self._recipe.to(self._hardware.device)
                 self._encoder = fast_encoder(
                     self._weights.to(self._hardware.device),
                     self._hardware,

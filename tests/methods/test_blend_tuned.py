@@ -13,6 +13,7 @@ from fewshot_core.methods.blend.heads import level
 from fewshot_core.methods.contract import Task
 from fewshot_core.methods.old_formats import upgraded
 from fewshot_core.methods.registry import restore
+from fewshot_core.runtime.device import Hardware
 
 from ..support.engine import LABELS, QUERIES, TEMPLATE, TEXTS, WORDS, build, examples
 
@@ -43,7 +44,8 @@ def test_by_default_it_tunes_and_shows_no_demonstrations(tiny_model):
     ],
     ids=["three examples", "copies", "long texts", "several labels", "a class without examples"],
 )
-def test_auto_leaves_it_out(tiny_model, task):
+def test_auto_leaves_it_out(tiny_model, task, monkeypatch):
+    monkeypatch.setattr(Hardware, "is_gpu", False)  # a GPU has time for long texts
     plan = resolved(tiny_model, task)
     assert (plan.settings["tuning_steps"], plan.notes) == (0, ())
 

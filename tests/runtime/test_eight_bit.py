@@ -119,6 +119,8 @@ for rows in (*range(101, 301), 300, 101):
 
 @pytest.mark.parametrize("name", ["icl", "knn-c", "blend", "embedding", "prompt-ft"])
 def test_a_fit_stays_close_ignores_its_batch_and_keeps_its_precision(tiny_model, precision, tmp_path, name):
+    # A GPU runs 8-bit weights in float16, whose third digit varies with the batch.
+    batch_tolerance = 2e-3 if detect_hardware().is_gpu else 1e-4
     exact = build(name, tiny_model).fit(TEXTS, LABELS)
     exact.save(tmp_path / "float32")
     precision("int8")
@@ -135,7 +137,7 @@ def test_a_fit_stays_close_ignores_its_batch_and_keeps_its_precision(tiny_model,
     assert loaded.origin_["precision"] == loaded.plan_.precision == "int8"
     for query, expected in zip(QUERIES, answers, strict=True):
         load_backbone(tiny_model).at("int8").clear_caches()
-        assert_allclose(loaded.predict_proba([query])[0], expected, atol=1e-4)
+        assert_allclose(loaded.predict_proba([query])[0], expected, atol=batch_tolerance)
 
 
 def test_other_architectures_stay_in_floating_point(tiny_models, precision):

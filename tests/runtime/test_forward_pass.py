@@ -111,7 +111,7 @@ def test_on_a_gpu_the_operations_do_not_grow_with_the_batch(tiny_model, backbone
     encoder, counts = backbone.encoder, []
     encoder.encode([prompt_of(oracle(tiny_model), "<mask>")])  # which makes the kernels
     monkeypatch.setattr(encoder, "shared_layers", 0)
-    for size in (4, 256):
+    for size in (256, 1024):
         texts = [f"{'very ' * (n % 9)}<mask>" for n in range(size)]
         prompts = [prompt_of(oracle(tiny_model), text, DEMONSTRATIONS[0]) for text in texts]
         context = encoder.encode_context(prompts[0].tokens[: prompts[0].context])

@@ -33,7 +33,7 @@ OPINIONS = ["positivo"] * 3 + ["negativo"] * 3
 @pytest.fixture
 def named_models(tiny_model, monkeypatch):
     def backbone(name, revision=None):
-        source = replace(load_backbone(tiny_model)._source, name=name or ENGLISH_MODEL, backbones={})
+        source = replace(load_backbone(tiny_model)._loaded, name=name or ENGLISH_MODEL, backbones={})
         if name != MULTILINGUAL_MODEL:
             source.config = {**source.config, "vocab_size": 50265}
         return type(load_backbone(tiny_model))(source, load_backbone(tiny_model).hardware)
