@@ -35,7 +35,7 @@ def cautions(experiment: Experiment) -> list[Notice]:
     if copies := copied_tests(experiment):
         are = "is a copy of a training text" if copies == 1 else "are copies of training texts"
         found.append(Notice("copied-tests", f"{_counted(copies)} {are}, and so not scored."))
-    if experiment.prompt_was_chosen and not experiment.scored:
+    if experiment.setup.prompt_was_chosen and not experiment.scored:
         chosen = "These scores are optimistic: the prompt was chosen on the same examples."
         found.append(Notice("chosen-prompt", chosen))
     origins = Counter(example.origin for example in experiment.scored or experiment.train)

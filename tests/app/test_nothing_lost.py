@@ -128,7 +128,7 @@ class User(RuleBasedStateMachine):
             self.saved(tab)
 
     def row(self, number, place):
-        lines = row_table.lines(self.tabs[number].workspace.experiment)
+        lines = self.tabs[number].workspace.experiment.table
         return place % len(lines), lines[place % len(lines)].example.id
 
     @rule(number=TABS, place=PLACES, is_label=st.booleans())

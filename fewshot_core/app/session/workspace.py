@@ -5,7 +5,6 @@ reads what they hold.
 """
 
 import threading
-import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 
@@ -153,17 +152,6 @@ class Workspace:
         with self._lock:
             return take_snapshot(self._state, self._planner)
 
-    def view_with_reasons(self, seconds: float) -> View:
-        """Return a view, after waiting up to `seconds` for the query's explanations."""
-        looking = self._state.wants_preview, self._state.wants_reasons
-        deadline = time.monotonic() + seconds
-        self.look(looking[0], at_reasons=True)
-        while time.monotonic() < deadline and _lacks_reasons(self.view()):
-            time.sleep(0.1)
-        view = self.view()
-        self.look(*looking)
-        return view
-
     @contextmanager
     def _command(self) -> Iterator[None]:
         with self._lock:
@@ -173,8 +161,3 @@ class Workspace:
     def _advance(self) -> None:
         with self._lock:
             self._planner.advance(self.is_watched)
-
-
-def _lacks_reasons(view: View) -> bool:
-    found = (view.reasons.get(card.name) for card in view.cards if card.fit_key and view.query)
-    return not all(reasons and reasons.is_settled for reasons in found)
