@@ -16,7 +16,7 @@ from statistics import median
 
 from fewshot_core import Distillation, HandOver
 from fewshot_core.core.splits import draw_shots
-from fewshot_core.deploy.student import ladder
+from fewshot_core.deploy.student import candidates
 from fewshot_core.methods.baselines import Embedding
 from fewshot_core.readers import read_file
 from fewshot_core.runtime import load_sentence_model
@@ -54,7 +54,7 @@ def main() -> None:
     parser.add_argument("--data", type=Path, required=True)
     parser.add_argument("--task", default="sst2")
     parser.add_argument("--texts", type=int, default=256, help="In each round.")
-    parser.add_argument("--rungs", nargs="+", default=ladder.rungs_with(SMALL_MODEL))
+    parser.add_argument("--rungs", nargs="+", default=candidates.candidates_with(SMALL_MODEL))
     parser.add_argument("--blend-in", type=Path, default=Path(), help="The checkout whose Blend is timed.")
     parser.add_argument("--blend-texts", type=int, default=32, help="With 0, Blend is left out.")
     parser.add_argument("--save", type=Path, help="A folder for the students, for benchmarks.timing.serving.")
@@ -82,7 +82,7 @@ def main() -> None:
         if options.save:
             student.save(options.save / Path(rung).name)
         ways: list[Callable[[list[str]], object]] = [student.predict_proba, HandOver(student).decide]
-        if rung != ladder.LINEAR:
+        if rung != candidates.LINEAR:
             ways.append(load_sentence_model(rung).at("int8").encode)
         bare, checked, *own = speeds(ways, texts)
         against_own = f"{bare / own[0]:.2f}" if own else ""

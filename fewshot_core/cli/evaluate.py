@@ -1,4 +1,4 @@
-"""fewshot evaluate"""
+"""The command `fewshot evaluate`."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from ..core.errors import InputError
-from ..readers import Columns, read_file
+from ..readers import Columns
+from .classifier_files import read_labelled, read_unlabelled
 from .options import AsJson, BlankLabels, LabelColumn, TextBColumn, TextColumn
 from .output import plain, print_json, print_table, say, warn, watch
 from .predict import Classifier
@@ -29,13 +30,16 @@ def evaluate(
             metavar="METRIC=VALUE", help="Exit with 1 below this, as accuracy=0.9. Also macro_f1 or micro_f1."
         ),
     ] = None,
+    off_topic: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Texts that it should refuse, to measure that too.")
+    ] = None,
     text_column: TextColumn = None,
     text_b_column: TextBColumn = None,
     label_column: LabelColumn = None,
     blank_labels: BlankLabels = None,
     as_json: AsJson = False,
 ) -> None:
-    """Score a saved classifier on labelled texts, and check its promised error rate."""
+    """Score a saved classifier on labelled texts, and check its error-rate guarantee."""
     from ..deploy.classifier import open_classifier
     from ..deploy.evaluating import evaluate_on
 
@@ -45,10 +49,12 @@ def evaluate(
     columns = Columns(
         text_column, text_b_column, label_column, classifier.is_multi_label or None, blank_labels
     )
-    reading = read_file(file, columns, classifier.classes)
+    reading = read_labelled(file, columns, classifier)
     tests = classifier.as_spelled(reading.rows)
-    with watch(classifier.answerer.title, len(tests) * classifier.answerer.seconds_per_text):
-        found = evaluate_on(classifier, tests)
+    others = read_unlabelled(off_topic, Columns(), classifier) if off_topic else None
+    count = len(tests) + len(others.rows if others else ())
+    with watch(classifier.answerer.title, count * classifier.answerer.seconds_per_text):
+        found = evaluate_on(classifier, tests, others.rows if others else None)
 
     failures = [
         f"{_TITLES[name]} is {found[name]:.4f}, under {limit:g}."
@@ -57,7 +63,7 @@ def evaluate(
     ]
     if found.outcome and found.outcome.is_refuted:
         failures.append(found.outcome.summary)
-    warnings = [*reading.warnings, *found.warnings]
+    warnings = [*reading.warnings, *(others.warnings if others else ()), *found.warnings]
     warn(warnings)
     if as_json:
         print_json({**found, "warnings": warnings, "failures": failures})
@@ -70,6 +76,7 @@ def evaluate(
 
 
 def _limits(given: Sequence[str]) -> dict[str, float]:
+    """Parse the values of --fail-under into the least score that each metric may have."""
     limits: dict[str, float] = {}
     for limit in given:
         typed, _, value = limit.partition("=")
@@ -109,6 +116,12 @@ def _print_report(found: "Evaluation") -> None:
         rows = ([c["label"] or "(none)", c["prediction"] or "(none)", c["rows"]] for c in found["confusions"])
         print_table(["True label", "Taken for", "Rows"], rows)
     print()
-    print(found.outcome.summary if found.outcome else "It was saved without a promised error rate.")
+    print(found.outcome.summary if found.outcome else "It was saved without an error-rate guarantee.")
+    if shares := found.get("off_topic"):
+        print(
+            "It refuses {caught:.1%} of the off-topic texts, and {lost:.1%} of the good ones.".format(
+                **shares
+            )
+        )
     if found["drift"]["found"]:
         print(plain(found["drift"]["summary"]))

@@ -1,4 +1,4 @@
-"""What a classifier made of some texts, without the texts. Its promise and its drift check rest on this."""
+"""Statistics of a classifier's answers, without the texts. The guarantee and the drift check use these."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
@@ -6,21 +6,25 @@ from typing import Any, Self
 
 import numpy as np
 
-from ..core import deciding
+from ..core.deciding import likeliest
 from ..core.rows import Row
 from ..methods.traces import trace_key
-from .answerer import Answerer
 
 KEY_LENGTH = 10  # enough to tell copies among a few thousand texts
+# What stands for an array that format 2 did not store. NaN stands for the others.
+_UNKNOWN = {"likeliest": -1, "strays": 0.0, "keys": ""}
+_BLANK = trace_key(Row.of(""))
 
 
 def short_key(row: Row) -> str:
-    return trace_key(row)[:KEY_LENGTH]
+    """Return the short digest by which copies of a text are recognised, or "" for a blank one."""
+    key = trace_key(row)
+    return "" if key == _BLANK else key[:KEY_LENGTH]
 
 
 @dataclass(frozen=True, eq=False)
 class Answers:
-    """Each array has an entry per text. Those that an older release did not store are NaN, -1 or ""."""
+    """Each array has an entry for each text."""
 
     confidences: np.ndarray
     likeliest: np.ndarray  # the column of the likeliest class
@@ -31,27 +35,22 @@ class Answers:
     @classmethod
     def of(
         cls,
-        rows: Sequence[Row],
         probabilities: np.ndarray,
+        confidences: np.ndarray,
         closeness: np.ndarray,
-        model: Answerer,
-        absent: Sequence[str],
+        keys: np.ndarray,
+        is_absent: np.ndarray,
     ) -> Self:
-        return cls(
-            confidences=deciding.confidence(probabilities, model.threshold_),
-            likeliest=deciding.likeliest(probabilities),
-            closeness=closeness.round(3),
-            strays=probabilities[:, np.isin(model.class_names_, absent)].sum(axis=1),
-            keys=np.array([short_key(row) for row in rows], str),
-        )
+        """Summarise (texts, classes) probabilities. `is_absent` marks the classes that the test rows lack."""
+        strays = probabilities[:, is_absent].sum(axis=1)
+        return cls(confidences, likeliest(probabilities), closeness.round(3), strays, keys)
 
     @classmethod
     def from_json(cls, content: Mapping[str, Any]) -> Self:
         count = len(content["confidences"])
-        absent = {"likeliest": -1, "strays": 0.0, "keys": ""}
         arrays = {}
         for name in (field.name for field in fields(cls)):
-            filler = absent.get(name, np.nan)
+            filler = _UNKNOWN.get(name, np.nan)
             arrays[name] = np.array(content.get(name, [filler] * count), type(filler))
             if arrays[name].shape != (count,):
                 raise ValueError(f"{name} has the wrong length")

@@ -1,9 +1,9 @@
-"""How far down the surest answers one can go, while their error rate is provably within a limit.
+"""Finds the lowest confidence above which the error rate is provably within a limit.
 
 This is Learn-then-Test (Angelopoulos et al., 2021). Thresholds are tested in order, from the surest answers
 down, each by an exact binomial test. One that passes leaves its risk to the next. One that fails loses it,
 so the risk enters at a few places along the way. Neither the thresholds nor those places depend on the
-rate, and so a higher rate never handles fewer texts.
+rate, and so a higher rate never answers fewer texts automatically.
 """
 
 from dataclasses import dataclass
@@ -11,14 +11,15 @@ from math import ceil, log, log1p, sqrt
 
 import numpy as np
 
-RISK = 0.1  # that the held-out answers were so lucky that the promise is false
-_STEPS, _MOST_ENTRIES = 40, 5
+RISK = 0.1  # that the held-out answers were so lucky that the guarantee is false
+_STEPS = 40
+_MOST_ENTRIES = 5
 # Confidences that are closer than this are one, since the last digits vary with the batch.
 _TIE = 1e-5
 
 
 def at_most(errors: int, answers: int, rate: float) -> float:
-    """The binomial probability of `errors` or fewer."""
+    """Return the binomial probability of `errors` or fewer among `answers`, if each is wrong at `rate`."""
     if errors >= answers or rate <= 0:
         return 1.0
     if rate >= 1:
@@ -28,24 +29,32 @@ def at_most(errors: int, answers: int, rate: float) -> float:
 
 
 def fewest_answers(rate: float, risk: float = RISK) -> int:
-    """With fewer, even a clean record is no proof of `rate`."""
+    """Return the fewest answers that can prove `rate`, which they do if none is wrong."""
     return ceil(log(risk) / log1p(-max(rate, 1e-12)))
 
 
+def effective_size(weights: np.ndarray) -> float:
+    """Return Kish's effective sample size: how many unweighted rows the weighted ones are worth."""
+    return float(weights.sum() ** 2 / (weights**2).sum())
+
+
 @dataclass(frozen=True)
-class Step:
+class ThresholdStep:
+    """One threshold to test, with the answers above it."""
+
     threshold: float
     answers: int  # above it; with weights, as many unweighted ones as they are worth
     errors: int
     entering: float  # the part of the whole risk that enters here
 
 
-def steps_of(confidences: np.ndarray, correct: np.ndarray, weights: np.ndarray) -> list[Step]:
-    """The thresholds to test, the highest first."""
+def steps_of(confidences: np.ndarray, correct: np.ndarray, weights: np.ndarray) -> list[ThresholdStep]:
+    """Return the thresholds to test, the highest first."""
     if not (count := len(confidences)):
         return []
     order = np.argsort(-confidences, kind="stable")
-    ranked, weights = confidences[order], weights[order]
+    ranked = confidences[order]
+    weights = weights[order]
     thresholds = np.append((ranked[:-1] + ranked[1:]) / 2, 0.0)
     ends = np.flatnonzero(np.append(ranked[:-1] - ranked[1:] > _TIE, True))
     total = np.cumsum(weights)
@@ -58,7 +67,7 @@ def steps_of(confidences: np.ndarray, correct: np.ndarray, weights: np.ndarray) 
 
     entries = evenly(min(_MOST_ENTRIES, ceil(sqrt(count) / 4)))
     return [
-        Step(
+        ThresholdStep(
             float(thresholds[end]),
             int(worth[end] + 1e-6),
             ceil(errors[end] - 1e-6),
@@ -68,9 +77,10 @@ def steps_of(confidences: np.ndarray, correct: np.ndarray, weights: np.ndarray) 
     ]
 
 
-def lowest_threshold(steps: list[Step], rate: float, risk: float = RISK) -> float | None:
-    """None where no threshold is proven."""
-    proven, held = None, 0.0
+def lowest_threshold(steps: list[ThresholdStep], rate: float, risk: float = RISK) -> float | None:
+    """Return the lowest threshold that is proven to keep `rate`, or None."""
+    proven = None
+    held = 0.0
     most = _most_risk_at_once(steps[-1].answers) if steps else 0.0
     for step in steps:
         held += step.entering * risk
@@ -85,19 +95,21 @@ def lowest_threshold(steps: list[Step], rate: float, risk: float = RISK) -> floa
 
 
 def _most_risk_at_once(answers: int) -> float:
-    """The rate is to hold on a file of a few hundred texts too, which adds chance of its own.
+    """Return the highest significance level that one test may use.
 
-    That counts for more the more exactly the held-out answers place the threshold.
+    The rate is to hold on a file of a few hundred texts too, which adds chance of its own. That counts for
+    more the more exactly the held-out answers place the threshold.
     """
     return min(0.05, max(0.015, 0.5 / sqrt(answers)))
 
 
-def answers_needed(steps: list[Step], rate: float, risk: float = RISK) -> float | None:
-    """How many times as many answers would prove a threshold, were errors as frequent as now."""
+def answers_needed(steps: list[ThresholdStep], rate: float, risk: float = RISK) -> float | None:
+    """Return how many times as many answers would prove a threshold, were errors as frequent as now."""
     times = max(1.1, fewest_answers(rate, risk) / max(1, steps[-1].answers))
     while times * steps[-1].answers < 100 * fewest_answers(rate, risk):
         larger = [
-            Step(s.threshold, round(s.answers * times), ceil(s.errors * times), s.entering) for s in steps
+            ThresholdStep(s.threshold, round(s.answers * times), ceil(s.errors * times), s.entering)
+            for s in steps
         ]
         if lowest_threshold(larger, rate, risk) is not None:
             return times

@@ -1,253 +1,266 @@
-"""A classifier in use: a fitted method or a student, with its rule for leaving texts to a person.
+"""A classifier in use: a fitted method or a student, with its rule for sending texts to a person.
 
 The page, a labelled file, Python, the endpoints, a version and a saved folder all decide through this value.
 It needs only numpy.
 """
 
 from collections.abc import Iterable, Mapping, Sequence
-from copy import copy
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass, field, replace
 from itertools import compress
 from os import PathLike
 from typing import Any, Self
 
 import numpy as np
 
-from ..core import deciding
-from ..core.errors import InputError, StoreError
+from ..core.cells import NONE_OF_THESE
+from ..core.deciding import LabelMode
+from ..core.given_labels import read_labels
 from ..core.inputs import Inputs, as_rows
-from ..core.lazy import cached_property
+from ..core.manifest import holds_student, write_folder
 from ..core.notices import Notice
 from ..core.outputs import Output
 from ..core.progress import span
-from ..core.rows import Example, Row
-from ..core.splits import sample_rows
+from ..core.rows import Example, Origin, Row
 from ..evaluation.metrics import Score
 from ..readers.checks import align_test
 from ..readers.language import language_name
 from .answerer import Answerer, MethodAnswerer
-from .answers import KEY_LENGTH, Answers
-from .drift import FEWEST_TEXTS, Drift, find_drift, study_pile
-from .held_out import HeldOut, Pile
+from .answers import KEY_LENGTH, Answers, short_key
+from .contents import describe_contents
+from .decisions import Decisions
+from .drift import FEWEST_TEXTS, Drift, find_drift, study_file
+from .held_out import FileShift, HeldOut
 from .hub import resolve
-from .measuring import as_tests, held_out_of, score_of
-from .off_topic import MOST_LOST, TopicCheck
-from .promise import Promise, check_rate, promise
-from .student.folder import holds_student
+from .measuring import held_out_of
+from .off_topic import TopicCheck
+from .promise import Promise, check_rate
+from .rule import Rule, check_confidence, off_topic_rows
+from .student.answering import Student
 
-# The keys of a model's `evidence_`.
-HELD_OUT, RULE = "held_out", "rule"
-PILE_SAMPLE = 500
-
-
-@dataclass(frozen=True)
-class Readout:
-    """What the models make of some texts, before the rule is applied."""
-
-    probabilities: np.ndarray
-    closeness: np.ndarray
-    is_off_topic: np.ndarray
+FILE_SAMPLE = 500  # the rows of a file that its rule is set on
+_ROWS_AT_ONCE = 1024  # so that the off-topic check finds their vectors still cached
 
 
-@dataclass(frozen=True)
-class Decisions:
-    """A blank text has NaN for probabilities and None for labels, and both of its flags are set."""
-
-    probabilities: np.ndarray  # (texts, classes)
-    labels: list[tuple[str, ...] | None]
-    off_topic: np.ndarray
-    handed_over: np.ndarray  # off topic, too unsure, or not covered by the held-out rows
-    answers: Answers  # of the texts that are not blank
-    is_multi_label: bool
-
-    @property
-    def predictions(self) -> list[str | list[str] | None]:
-        """As JSON has them: a name, or with several labels a list."""
-        as_given = list if self.is_multi_label else "".join
-        return [None if own is None else as_given(own) for own in self.labels]
-
-    @property
-    def is_blank(self) -> np.ndarray:
-        return np.array([own is None for own in self.labels], bool)
-
-    @property
-    def confidences(self) -> np.ndarray:
-        confidences = np.full(len(self.labels), np.nan)
-        confidences[~self.is_blank] = self.answers.confidences
-        return confidences
-
-
+@dataclass(frozen=True, eq=False)
 class Classifier:
-    """A fitted model, and the rule by which it leaves texts to a person. `HandOver` is its public name.
+    """A fitted model and its review rule. Build one with `of`, and change it with the `with_` methods."""
 
-    Parameters
-    ----------
-    classifier : a fitted method or a student. What is not given here is taken from the rule that it carries.
-    max_error : the share of wrong answers that is acceptable among the texts that are not handed over.
-        Without one, only texts that are off topic are handed over.
-    off_topic : texts that belong to no class. None are needed.
-    evidence : stands in for the model's `evidence_`.
-    """
+    answerer: Answerer
+    rule: Rule
+    # Copies share their off-topic check while their off-topic examples stay the same.
+    _checks: list[TopicCheck] = field(default_factory=list, repr=False)
 
-    def __init__(
-        self,
-        classifier: Any,
-        max_error: float | None = None,
-        off_topic: Inputs | None = None,
-        *,
-        evidence: Mapping[str, Any] | None = None,
-    ) -> None:
-        evidence = getattr(classifier, "evidence_", {}) if evidence is None else evidence
-        rule = rule_in(evidence)
-        self.model = classifier
-        is_student = hasattr(classifier, "meanings")
-        self.answerer: Answerer = classifier if is_student else MethodAnswerer(classifier, rule)
-        self.held_out = HeldOut.from_json(evidence[HELD_OUT]) if HELD_OUT in evidence else HeldOut.none()
-        self._stated = Promise.from_json(rule["promise"]) if rule.get("promise") else None
-        self.max_error: float | None = None
-        self.off_topic: tuple[Row, ...] = ()
-        self._set_rule(rule.get("max_error"), rule.get("off_topic"))
-        self._set_rule(max_error, off_topic)
+    def __init__(self, answerer, rule=None, _checks=None, off_topic=None, evidence=None):  # noqa: ANN001, ANN204
+        if rule is None:
+            built = Classifier.of(answerer, None if evidence is None else Rule.from_json(evidence))
+            built = built.with_rule(off_topic=off_topic)
+            answerer, rule = built.answerer, built.rule
+        vars(self).update(answerer=answerer, rule=rule, _checks=[] if _checks is None else _checks)
+
+    def read(self, rows):  # noqa: ANN001, ANN201  # TEMPORARY
+        found = self._read(rows)
+        return Readout(found.probabilities, found.closeness, found.off_topic)
+
+    def conclude(self, rows, readout):  # noqa: ANN001, ANN201  # TEMPORARY
+        flags = readout.is_off_topic
+        keys = [short_key(row) for row in rows]
+        return self.reapply(self._record(readout.probabilities, readout.closeness, keys, flags, flags))
+
+    @property
+    def evidence(self):  # noqa: ANN201  # TEMPORARY
+        return self.rule.as_json()
+
+    @classmethod
+    def of(cls, model: Any, rule: Rule | None = None) -> Self:
+        """Join a fitted method or a student with `rule`, or else with the rule that it carries."""
+        rule = rule or Rule.from_json(getattr(model, "evidence_", {}))
+        if not hasattr(model, "fit"):  # a student, which is an `Answerer` as it is
+            return cls(model, rule)
+        answerer = MethodAnswerer(model, rule)
+        name, revision = answerer.sentence_model
+        # An older classifier gets the present check when it is first saved without its texts.
+        held_out = rule.held_out if rule.is_older == answerer.is_older else rule.held_out.without_closeness()
+        rule = replace(
+            rule,
+            sentence_model=name,
+            sentence_revision=revision,
+            is_older=answerer.is_older,
+            held_out=held_out,
+        )
+        return cls(answerer, rule)
+
+    @property
+    def model(self) -> Any:
+        """The fitted method or the student."""
+        return self.answerer.method if isinstance(self.answerer, MethodAnswerer) else self.answerer
+
+    @property
+    def is_student(self) -> bool:
+        return isinstance(self.answerer, Student)
 
     @property
     def classes(self) -> list[str]:
         return self.answerer.class_names_
 
     @property
-    def is_multi_label(self) -> bool:
-        return self.answerer.threshold_ is not None
+    def label_mode(self) -> LabelMode:
+        return self.answerer.label_mode_
 
-    @cached_property
+    @property
+    def is_multi_label(self) -> bool:
+        return self.label_mode.is_multi_label
+
+    @property
+    def max_error(self) -> float | None:
+        return self.rule.max_error
+
+    @property
+    def off_topic(self) -> tuple[Row, ...]:
+        return self.rule.off_topic
+
+    @property
+    def held_out(self) -> HeldOut:
+        return self.rule.held_out
+
+    @property
+    def columns(self) -> Mapping[str, str]:
+        """The name of the column that each field was fitted on, where that is known."""
+        return self.rule.columns
+
+    @property
     def promise(self) -> Promise | None:
-        return None if self.max_error is None else self.promise_at(self.max_error)
+        """The error-rate guarantee, or None without a rate."""
+        return self.rule.promise
 
     def promise_at(self, max_error: float) -> Promise:
-        if self._stated and self._stated.max_error == max_error and not len(self.held_out):
-            return self._stated  # the first release's students kept it, and not the answers behind it
-        # Which held-out rows the examples alone call off topic is known, but not what else a check takes.
-        is_known = not self.off_topic and not np.isnan(self.held_out.answers.closeness).any()
-        return promise(self.held_out, max_error, 0.0 if is_known else MOST_LOST)
+        return self.rule.promise_at(max_error)
+
+    @property
+    def topic(self) -> TopicCheck:
+        """The off-topic check, which is built on first use."""
+        if not self._checks:
+            self._checks.append(self.answerer.topic_check(self.off_topic))
+        return self._checks[0]
 
     def decide(self, X: Inputs) -> Decisions:
-        """Each text's labels, and whether a person should see it. Neither depends on the other texts."""
+        """Return each text's labels, and whether a person should see it. Neither depends on other texts."""
         rows = self.as_read(X)
-        return self.conclude(rows, self.read(rows))
+        parts = []
+        for start in range(0, max(1, len(rows)), _ROWS_AT_ONCE):
+            end = min(start + _ROWS_AT_ONCE, len(rows))
+            with span(start / max(1, len(rows)), end / max(1, len(rows))):
+                parts.append(self._read(rows[start:end]))
+        return self.reapply(Decisions.joined(parts))
 
-    def read(self, rows: Sequence[Row]) -> Readout:
-        """The costly half of `decide`, which does not depend on the rate."""
-        is_filled = np.array([not row.is_blank for row in rows], bool)
-        probabilities = np.full((len(rows), len(self.classes)), np.nan)
-        closeness, is_off_topic = np.zeros(len(rows)), ~is_filled
-        if filled := [row for row in rows if not row.is_blank]:
-            with span(0.0, 0.9):
-                probabilities[is_filled] = self.answerer.predict_proba(filled)
-            with span(0.9, 1.0):
-                closeness[is_filled], is_off_topic[is_filled] = self.topic.judge(filled)
-        return Readout(probabilities, closeness, is_off_topic)
+    def reapply(self, decisions: Decisions) -> Decisions:
+        """Apply this classifier's error rate to decisions that were made under another, running no model."""
+        decisions = replace(decisions, absent=self.held_out.absent)
+        handed_over = decisions.off_topic.copy()
+        handed_over[~decisions.is_blank] |= ~self.rule.accepts(decisions.answers)
+        return replace(decisions, handed_over=handed_over)
 
-    def conclude(self, rows: Sequence[Row], readout: Readout) -> Decisions:
-        """The other half."""
-        model, probabilities = self.answerer, readout.probabilities
-        is_filled = np.array([not row.is_blank for row in rows], bool)
-        seen = probabilities[is_filled], readout.closeness[is_filled]
-        answers = Answers.of(list(compress(rows, is_filled)), *seen, model, self.held_out.absent)
-        handed_over = readout.is_off_topic.copy()
-        if self.promise:
-            is_covered = self.held_out.covers(answers, self.promise.max_error)
-            handed_over[is_filled] |= ~(is_covered & self.promise.is_sure(answers.confidences))
-        decided = deciding.decided_labels(probabilities, self.classes, model.threshold_)
-        labels = [own if has_text else None for own, has_text in zip(decided, is_filled, strict=True)]
-        return Decisions(
-            probabilities, labels, readout.is_off_topic, handed_over, answers, self.is_multi_label
-        )
+    def decisions_from_json(self, content: Mapping[str, Any]) -> Decisions:
+        """Read back what `Decisions.as_json` gave."""
+        return self._record(**content)
 
     def notes_for(self, row: Row, subject: str) -> tuple[str, ...]:
-        """What a reader of this row's answer should know. `subject` names it, as in "this text"."""
+        """Return warnings about how `row` is read. `subject` names it, as in "this text"."""
         notes = self.answerer.notes_for([row], subject)
         if language := self.topic.unread_language(row):
             foreign = (
                 f"This classifier reads only English, and {subject} seems to be in "
-                f"{language_name(language)}, so it is handed over."
+                f"{language_name(language)}, so it is sent for review."
             )
             return (*notes, Notice("other-language", foreign))
         return notes
 
     def drift(self, answers: Answers) -> Drift:
-        """`answers` are those of some `Decisions`, or of several joined."""
+        """Compare the `answers` of some `Decisions` with those for the test rows."""
         new = answers[~self._are_examples(answers)]
         return find_drift(self.held_out, self.topic.examples_closeness, new, self.classes)
 
-    def measure(self, X: Inputs, y: Iterable[Any], pile: Inputs | None = None) -> Self:
-        """Rest the promise on labelled texts that the classifier has not seen, drawn at random.
-
-        Given the `pile` of texts that are to be labelled, the rule allows for how they differ from those.
-        """
-        tests = [example for example in self.as_examples(X, y) if not example.row.is_blank]
-        if not tests:
-            raise InputError("There are no texts to measure on. Give some labelled ones.", "test")
-        measured = self.resting_on(tests, score_of(self.answerer, tests))
-        if pile is not None:
-            measured = measured.for_pile(measured.decide(sample_rows(as_rows(pile), PILE_SAMPLE, 0)).answers)
-        self._rest_on(measured.held_out)
-        return self
-
-    def keep(self) -> Any:
-        """Make this the model's own rule, which its `save` then writes with it."""
-        self.model.evidence_ = self.evidence
-        return self.model
-
-    def with_rule(self, max_error: float | None = None, off_topic: Inputs | None = None) -> Self:
-        """A copy, in which what is given replaces what it had."""
-        other = copy(self)
-        other._set_rule(max_error, off_topic)
-        return other
+    def with_rule(
+        self,
+        max_error: float | None = None,
+        off_topic: Inputs | None = None,
+        min_confidence: float | None = None,
+    ) -> Self:
+        """Return a copy in which the values that are given replace those that it had."""
+        rule = self.rule
+        if max_error is not None:
+            rule = replace(rule, max_error=check_rate(max_error))
+        if min_confidence is not None:
+            rule = replace(rule, min_confidence=check_confidence(min_confidence))
+        if off_topic is not None:
+            return type(self)(self.answerer, replace(rule, off_topic=off_topic_rows(off_topic)))
+        return replace(self, rule=rule)
 
     def at_rate(self, max_error: float | None) -> Self:
-        """A copy with this rate, or with none."""
-        other = copy(self)
-        other.max_error = None
-        other._set_rule(max_error, None)
-        return other
+        """Return a copy with this error rate, or with none."""
+        if max_error == self.max_error:
+            return self
+        return replace(self, rule=replace(self.rule, max_error=None)).with_rule(max_error)
+
+    def with_columns(self, columns: Mapping[str, str | None]) -> Self:
+        """Return a copy that remembers the names of the columns for those fields that it reads."""
+        read = {name: column for name, column in columns.items() if column and name in self.answerer.fields}
+        return replace(self, rule=replace(self.rule, columns=read))
+
+    def with_held_out(self, held_out: HeldOut) -> Self:
+        return replace(self, rule=replace(self.rule, held_out=held_out, stated=None))
 
     def resting_on(self, scored: Sequence[Example], score: Score, rivals: int = 1) -> Self:
-        """A copy whose promise rests on a score. `rivals` is how many classifiers it was chosen among."""
+        """Return a copy whose guarantee rests on `score`, by which it was chosen among `rivals` models."""
         return self.with_held_out(held_out_of(self.answerer, self.topic, scored, score, rivals))
 
     def for_pile(self, answers: Answers) -> Self:
-        """A copy whose rule is set for the pile that `answers` are a random sample of."""
-        if len(answers) < FEWEST_TEXTS:
+        """Return a copy whose rule is set for the texts that `answers` are a random sample of."""
+        if len(answers) < FEWEST_TEXTS or not len(self.held_out):
             return self
-        plain = self.held_out.for_pile(Pile())
-        found = study_pile(plain, answers, self._are_examples(answers), len(self.classes))
-        return self.with_held_out(plain.for_pile(found))
+        plain = self.held_out.for_file(FileShift())
+        shift = study_file(plain, answers, self._are_examples(answers), len(self.classes))
+        return self.with_held_out(plain.for_file(shift))
 
-    def with_held_out(self, held_out: HeldOut) -> Self:
-        other = copy(self)
-        other._rest_on(held_out)
-        return other
+    def for_file(self, answers: Answers, always: bool = False) -> tuple[Self, Notice | None]:
+        """Return the classifier for a file, given the `answers` for a random sample of its rows.
 
-    @property
-    def evidence(self) -> dict[str, Any]:
-        """The rule, and what it rests on, as JSON."""
-        traces = self.answerer.traces()
-        off_topic = [row.text if row.text_b is None else row.as_dict() for row in self.off_topic]
-        rule: dict[str, Any] = {"max_error": self.max_error, "off_topic": off_topic}
-        if self._stated and not len(self.held_out):
-            rule["promise"] = asdict(self._stated)
-        if traces.model:
-            rule |= {"sentence_model": traces.model, "sentence_revision": traces.revision}
-        return {RULE: rule, HELD_OUT: self.held_out.as_json()}
+        If the file has drifted from the test rows, or with `always`, the rule is set for that file. The
+        notice then says so, if it made a difference.
+        """
+        if self.promise is None or not (always or self.drift(answers).found):
+            return self, None
+        adapted = self.for_pile(answers)
+        if adapted.held_out.shift.as_json() == self.held_out.shift.as_json():
+            return self, None
+        sentence = "This file differs from the test rows, so the review rule was set for this file."
+        return adapted, Notice("rule-for-file", sentence)
+
+    def check(self) -> None:
+        """Raise `BrokenFit` if the model's weights or answers are not numbers."""
+        self.answerer.check()
 
     def as_files(self) -> Mapping[str, bytes]:
-        """The folder that `open_classifier` reads."""
-        return self.answerer.as_files(self.evidence)
+        """Return the files of the folder that `open_classifier` reads. A broken model is refused."""
+        return self.answerer.as_files(self.rule)
 
     def write_to(self, output: Output) -> None:
-        output.write_files(self.as_files(), only_ours=self.answerer.own_names)
+        write_folder(output, self.as_files())
+
+    @property
+    def plain_texts(self) -> dict[str, list[str]]:
+        """The user's texts that anyone who has its folder can read, by kind."""
+        texts, _ = self.answerer.saved_texts()
+        every = {**texts, "off-topic texts": [row.display for row in self.off_topic]}
+        return {kind: own for kind, own in every.items() if own}
+
+    @property
+    def contents(self) -> str:
+        """Sentences on what its folder holds of the user's texts, for whoever is about to share it."""
+        return describe_contents(self.plain_texts, self.answerer.saved_texts()[1], self.is_student)
 
     @property
     def notices(self) -> list[Notice]:
-        """What the user should be told of a rule that does less than they expect."""
+        """Warnings about a rule that does less than the user may expect."""
         notices = []
         if self.answerer.traces().model is None:
             weaker = (
@@ -262,60 +275,96 @@ class Classifier:
         return notices
 
     def as_read(self, X: Inputs) -> list[Row]:
+        """Return the texts as rows with only the fields that the model reads."""
         return [row.only(self.answerer.fields) for row in as_rows(X)]
 
     def as_examples(self, X: Inputs, y: Iterable[Any]) -> list[Example]:
-        """As tests, with the labels spelled as the class names are. `y` is as for `fit`."""
+        """Return texts and their labels, given as for `fit`, as tests with this model's class names."""
+        rows = self.as_read(X)
         names = dict(zip(self.model.classes_.tolist(), self.classes, strict=True))
-        return as_tests(self.as_read(X), y, names, self.is_multi_label)
+        labels = read_labels(y, names, len(rows))
+        labels = [() if own == (NONE_OF_THESE,) else own for own in labels]
+        return [Example(row, own, origin=Origin.TEST) for row, own in zip(rows, labels, strict=True)]
 
     def as_spelled(self, rows: Iterable[Example]) -> list[Example]:
-        """Those of a file's rows that are labelled, with "Billing" taken for the class "billing"."""
+        """Return those of a file's rows that are labelled, with "Billing" taken for the class "billing"."""
         return list(align_test((), [row for row in rows if row.labels is not None], self.classes)[0])
 
-    @cached_property
-    def topic(self) -> TopicCheck:
-        return TopicCheck(self.answerer, self.off_topic)
+    def _read(self, rows: Sequence[Row]) -> Decisions:
+        """Run the model and the off-topic check. Only off-topic texts are marked for review so far."""
+        keys = np.array([short_key(row) for row in rows], str)
+        is_filled = keys != ""
+        probabilities = np.full((len(rows), len(self.classes)), np.nan)
+        closeness = np.zeros(len(rows))
+        is_off_topic = ~is_filled
+        if filled := list(compress(rows, is_filled)):
+            with span(0.0, 0.9):
+                probabilities[is_filled] = self.answerer.predict_proba(filled)
+            with span(0.9, 1.0):
+                closeness[is_filled], is_off_topic[is_filled] = self.topic.judge(filled)
+        is_off_topic |= self.label_mode.confidence(probabilities) < self.rule.least_usual_confidence
+        return self._record(probabilities, closeness, keys, is_off_topic, is_off_topic)
 
     def _are_examples(self, answers: Answers) -> np.ndarray:
         return np.isin(answers.keys, [key[:KEY_LENGTH] for key in self.answerer.traces().keys])
 
-    def _set_rule(self, max_error: float | None, off_topic: Inputs | None) -> None:
-        if max_error is not None:
-            self.max_error = check_rate(max_error)
-        if off_topic is not None:
-            rows = (row.only(("text", "text_b")) for row in as_rows(off_topic))
-            self.off_topic = tuple(dict.fromkeys(row for row in rows if not row.is_blank))
-            vars(self).pop("topic", None)
-        vars(self).pop("promise", None)
+    def _record(
+        self, probabilities: Any, closeness: Any, keys: Any, off_topic: Any, handed_over: Any
+    ) -> Decisions:
+        return Decisions(
+            probabilities=np.array(probabilities, float).reshape(len(keys), len(self.classes)),
+            closeness=np.array(closeness, float),
+            keys=np.array(keys, str),
+            off_topic=np.array(off_topic, bool),
+            handed_over=np.array(handed_over, bool),
+            classes=self.classes,
+            label_mode=self.label_mode,
+            absent=self.held_out.absent,
+        )
 
-    def _rest_on(self, held_out: HeldOut) -> None:
-        self.held_out = held_out
-        vars(self).pop("promise", None)
 
-
-HandOver = Classifier
+def as_classifier(given: Any) -> Classifier:
+    """Return the classifier of a folder, a Hub id, a fitted method, a student or a `HandOver`."""
+    if isinstance(given, str | PathLike):
+        return open_classifier(given)
+    held = getattr(given, "classifier", given)
+    return held if isinstance(held, Classifier) else Classifier.of(given)
 
 
 def open_classifier(source: str | PathLike[str]) -> Classifier:
-    """From a saved classifier's folder, a student's, or a Hub id. Its `model` is what `load` gives."""
-    folder = resolve(source)
-    if holds_student(folder):
-        from .student.answering import Student
-
-        return Classifier(Student.read(folder))
-    from ..methods.registry import load as load_method  # which a student's install cannot import
-
-    return Classifier(load_method(folder))
+    """Open the classifier in a folder or under a Hub id, with its saved rule. A broken one is refused."""
+    classifier = Classifier.of(load(source))
+    classifier.check()
+    return classifier
 
 
 def load(source: str | PathLike[str]) -> Any:
-    """The fitted method or the student in a folder or under a Hub id. Models are downloaded if need be."""
-    return open_classifier(source).model
+    """Return the fitted method or the student in a folder or under a Hub id, downloading what it needs."""
+    folder = resolve(source)
+    if holds_student(folder):
+        return Student.read(folder)
+    from ..methods.registry import load as load_method  # which a student's install cannot import
+
+    return load_method(folder)
 
 
-def rule_in(evidence: object) -> Mapping[str, Any]:
-    rule = evidence.get(RULE, {}) if isinstance(evidence, Mapping) else None
-    if not isinstance(rule, Mapping):
-        raise StoreError("The classifier's rule for handing over is damaged. Save it again.")
-    return rule
+PILE_SAMPLE = FILE_SAMPLE  # TEMPORARY
+
+
+@dataclass
+class Readout:  # TEMPORARY
+    probabilities: Any
+    closeness: Any
+    is_off_topic: Any
+
+
+def rule_in(evidence: Any) -> Any:  # TEMPORARY
+    return evidence.get("rule", {})
+
+
+def __getattr__(name):  # noqa: ANN001, ANN202, ANN204, ANN205, RUF100  # TEMPORARY
+    if name != "HandOver":
+        raise AttributeError(name)
+    from .hand_over import HandOver
+
+    return HandOver

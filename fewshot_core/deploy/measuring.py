@@ -1,15 +1,13 @@
-"""Turns a score into held-out answers: which rows can vouch for other texts, or else why none can."""
+"""Turns a score into held-out answers: which rows can support a guarantee, or else why none can."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
 from ..core.deciding import as_marks
-from ..core.errors import InputError
-from ..core.rows import Example, Origin, Row
+from ..core.rows import Example, Origin
 from ..evaluation.metrics import Score
 from ..methods.traces import Traces
 from .answerer import Answerer
@@ -21,29 +19,29 @@ from .promise import ENOUGH_RANDOM_ROWS
 
 _SURPRISE = 0.05
 _CHANCE_OVERLAP = 0.01
-
-
-def as_tests(rows: Sequence[Row], y: Any, names: Mapping[Any, str], is_multi_label: bool) -> list[Example]:
-    """`y` is as for `fit`, and `names` has the name of each class that it may hold."""
-    is_matrix = is_multi_label and len(getattr(y, "shape", ())) == 2
-    given = list(np.asarray(y.toarray() if hasattr(y, "toarray") else y) if is_matrix else y)
-    if len(rows) != len(given):
-        raise InputError(f"There are {len(rows)} texts and {len(given)} labels. Give one label per text.")
-    labels = [_names_in(own, names, number, is_matrix) for number, own in enumerate(given, 1)]
-    return [Example(row, own, origin=Origin.TEST) for row, own in zip(rows, labels, strict=True)]
+# The default minimum confidence is one that this share of good texts fall below, and no more than a cap.
+# People pick clear examples, so the cap is lower where those are all that was measured.
+_UNUSUALLY_UNSURE = 0.01
+_HIGHEST_MINIMUM = 0.8
+_HIGHEST_MINIMUM_BY_EXAMPLES = 0.5
 
 
 def score_of(model: Answerer, examples: Sequence[Example]) -> Score:
+    """Have the model answer labelled examples, and return its score."""
     rows = [example.row.only(model.fields) for example in examples]
     probabilities = model.predict_proba(rows) if rows else np.zeros((0, len(model.class_names_)))
-    return Score.of(model.class_names_, examples, probabilities, model.threshold_)
+    return Score.of(model.class_names_, examples, probabilities, model.label_mode_.threshold)
 
 
 def held_out_of(
     model: Answerer, topic: TopicCheck, scored: Sequence[Example], score: Score, rivals: int = 1
 ) -> HeldOut:
-    """`score` is about `scored`, row by row. Some of those may be copies of the model's examples."""
-    classes, learned = model.class_names_, model.traces()
+    """Return the held-out answers in `score`, which is about `scored`, row by row.
+
+    Some of those rows may be copies of the model's examples, or otherwise no random sample.
+    """
+    classes = model.class_names_
+    learned = model.traces()
     places, flaw = _fair_places(scored, learned, bool(score.folds))
     tests = [scored[place] for place in places]
     absent = () if flaw else _absent_classes(tests, classes)
@@ -51,29 +49,65 @@ def held_out_of(
     if scored:
         probabilities[:, [classes.index(name) for name in score.classes]] = score.probabilities
     rows = [example.row.only(model.fields) for example in tests]
-    # A cross-validated example is as close to the examples as can be, so its closeness says nothing.
-    closeness = np.full(len(rows), np.nan) if score.folds else topic.judge(rows)[0]
-    answers = Answers.of(rows, probabilities[places], closeness, model, absent)
-    if score.folds:  # each fold had its own threshold
-        answers = replace(answers, confidences=score.confidences[places])
-    columns = {name: column for column, name in enumerate(classes) if model.threshold_ is None}
+    answers = Answers.of(
+        probabilities[places],
+        confidences=score.confidences[places] if places else np.zeros(0),
+        # A cross-validated example is as close to the examples as can be, so its closeness says nothing.
+        closeness=np.full(len(rows), np.nan) if score.folds else topic.judge(rows)[0],
+        keys=np.array([short_key(row) for row in rows], str),
+        is_absent=np.isin(classes, absent),
+    )
+    columns = {} if score.is_multi_label else {name: column for column, name in enumerate(classes)}
+    truths = np.array([columns.get(example.label, -1) for example in tests], int)
     is_random = bool(tests) and all(example.origin is Origin.RANDOM for example in tests)
     own = [place for place, example in enumerate(scored) if not score.folds and example.row in learned]
     return HeldOut(
         source="cross-validated examples" if score.folds else "random rows" if is_random else "test examples",
         answers=answers,
         correct=np.array([score.correct[place] for place in places], bool),
-        truths=np.array([columns.get(example.label, -1) for example in tests], int),
+        truths=truths,
         own_flaw=flaw,
         is_random=is_random,
         rivals=rivals,
         absent=absent,
         recurring={short_key(scored[place].row): bool(score.correct[place]) for place in own},
         label_counts=_label_counts(score, places, classes if score.is_multi_label else ()),
+        least_confidence=_least_confidence(
+            answers.confidences[truths >= 0], len(classes), bool(flaw or absent)
+        ),
     )
 
 
+def with_unanswered(
+    held_out: HeldOut, model: Answerer, topic: TopicCheck, skipped: Sequence[Example], deleted: int
+) -> HeldOut:
+    """Count random rows that were skipped or deleted as errors, since they may be the hardest.
+
+    A skipped text counts at its own confidence, unless it is off topic. A deleted one always counts.
+    """
+    rows = [example.row.only(model.fields) for example in skipped if not example.row.is_blank]
+    confidences = [1.0] * deleted
+    if rows:
+        closeness, _ = topic.judge(rows)
+        confidences += model.label_mode_.confidence(model.predict_proba(rows))[closeness >= 0].tolist()
+    return replace(held_out, unanswered=tuple(confidences))
+
+
+def _least_confidence(confidences: np.ndarray, class_count: int, is_unrepresentative: bool) -> float:
+    """Return the default minimum confidence, given those of test rows that each have one known class."""
+    if not len(confidences):
+        return 0.0
+    lowest = float(np.quantile(confidences, _UNUSUALLY_UNSURE, method="weibull"))
+    # A few rows do not reach so far into the tail, so the minimum stays that much nearer to chance.
+    reach = min(1.0, _UNUSUALLY_UNSURE * (len(confidences) + 1))
+    chance = 1 / class_count
+    cap = _HIGHEST_MINIMUM_BY_EXAMPLES if is_unrepresentative else _HIGHEST_MINIMUM
+    # It is rounded down, since the last digits of a confidence vary with the batch.
+    return max(0.0, float(np.floor(1000 * min(cap, chance + reach * (lowest - chance)) - 0.1)) / 1000)
+
+
 def _label_counts(score: Score, places: Sequence[int], classes: Sequence[str]) -> np.ndarray:
+    """Return (classes, 2, 2) counts of rows, by whether a label is true and whether it was given."""
     true = as_marks([score.true_labels[place] for place in places], classes)
     said = as_marks([score.predicted_labels[place] for place in places], classes)
     cells = 2 * true + said
@@ -81,9 +115,12 @@ def _label_counts(score: Score, places: Sequence[int], classes: Sequence[str]) -
 
 
 def _fair_places(scored: Sequence[Example], learned: Traces, is_folded: bool) -> tuple[list[int], Flaw]:
+    """Return the positions of the rows to rely on, and why they are no random sample if they are not."""
     filled = [place for place, example in enumerate(scored) if not example.row.is_blank]
     if is_folded:
         return filled, Flaw.EXAMPLES
+    # A row that was labelled before a class was added has no complete label yet.
+    filled = [place for place in filled if not scored[place].unchecked]
     is_used_up = _were_learned_from([e for e in scored if e.origin is Origin.TEST], learned)
     unseen = [place for place in filled if scored[place].row not in learned]
     drawn = [place for place in unseen if scored[place].origin is Origin.RANDOM]
@@ -98,7 +135,7 @@ def _fair_places(scored: Sequence[Example], learned: Traces, is_folded: bool) ->
 
 
 def _absent_classes(tests: Sequence[Example], classes: Sequence[str]) -> tuple[str, ...]:
-    """A fair sample of many classes misses a few by chance, and then still speaks for them."""
+    """Return the classes that the tests lack, unless a random sample could miss that many by chance."""
     counts = Counter(label for example in tests for label in example.labels or ())
     absent = tuple(name for name in classes if name not in counts)
     if not absent or all(example.origin is Origin.RANDOM for example in tests):
@@ -109,20 +146,9 @@ def _absent_classes(tests: Sequence[Example], classes: Sequence[str]) -> tuple[s
 
 
 def _were_learned_from(tests: Sequence[Example], learned: Traces) -> bool:
-    """Whether more of them are among the examples than the repeats of one pile would explain."""
+    """Return whether more of the tests are among the examples than repeats in one file would explain."""
     copies = Counter(example.row.key for example in tests)
     overlap = len({example.row.key for example in tests if example.row in learned})
     repeated = [count for count in copies.values() if count > 1]
     expected = sum(min(1.0, count * len(learned.keys) / len(tests)) for count in repeated)
     return overlap > 1 + _CHANCE_OVERLAP * len(tests) + 2 * expected
-
-
-def _names_in(given: Any, names: Mapping[Any, str], number: int, is_marks: bool) -> list[str]:
-    if is_marks:
-        if len(given) != len(names):
-            raise InputError(f"The labels have {len(given)} columns, and there are {len(names)} classes.")
-        return [name for name, mark in zip(names.values(), given, strict=True) if mark]
-    labels = list(given) if isinstance(given, list | tuple | set | frozenset | np.ndarray) else [given]
-    if any(label is None or label != label or label == "" for label in labels):
-        raise InputError(f"The label of text {number} is {given!r}. Label it, or leave it out.", "test")
-    return [names.get(label, str(label)) for label in labels]

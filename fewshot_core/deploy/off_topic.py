@@ -1,122 +1,192 @@
-"""Tells texts that are off topic, or nonsense, from texts like the examples, whatever their class.
+"""The off-topic check: it tells nonsense and texts on other subjects from texts like the examples.
 
-Four signs are each scaled by their spread among the examples, then summed. The examples, each judged by
-the others, set the bar, so that a known share of good texts falls below it.
+Several signs of likeness to the examples are summed. The examples, each judged by the others, set the
+threshold, so that a known share of good texts falls below it.
 """
 
-from collections.abc import Sequence
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
 from math import sqrt
 
 import numpy as np
 
 from ..core.rows import Row, fresh_positions
 from ..core.splits import sample_rows
+from ..methods.traces import ExampleTraces, Traces, character_runs
 from ..readers.language import ENGLISH, language_of
-from .answerer import Answerer
+
+Meanings = Callable[[Sequence[Row]], np.ndarray]
 
 MOST_LOST = 0.05  # of good texts
-_AIMED_LOSS = 0.04
+AIMED_LOSS = 0.04
 # The 96th percentile of Student's t, for 1 to 22 degrees of freedom. A student's install has no scipy.
 _T96 = (
     *(7.916, 3.320, 2.605, 2.333, 2.191, 2.104, 2.046, 2.004, 1.973, 1.948, 1.928),
     *(1.912, 1.899, 1.887, 1.878, 1.869, 1.862, 1.855, 1.850, 1.844, 1.840, 1.835),
 )
 _MOST_OFF_TOPIC_EXAMPLES = 2000
-_NEAREST = 3
-# The least spread of each sign, so that a few examples that are all alike do not make every text strange.
-_LEAST_SPREADS = np.array([0.02, 0.04, 0.04])
-_LEAST_LENGTH_SPREAD, _MOST_LENGTH_PENALTY = 0.2, 4.0
-# This many off-topic examples have half of the full weight.
-_HALF_WEIGHT = 5
+_HALF_WEIGHT = 5  # this many off-topic examples have half of the full weight
 _AT_ONCE = 256
 
+# Likeness in meaning to all the examples and to the nearest class, and familiarity of spelling. Each is
+# divided by its spread among the examples, which has a minimum in case those are all alike.
+_WEIGHTS = np.array([0.75, 1.25, 0.7])
+_LEAST_SPREADS = np.array([0.02, 0.04, 0.03])
+# The logarithm of the confidence that the nearest class is the right one, by a softmax over the classes.
+_CONFIDENCE_WEIGHT = 2.0
+_SHARPNESS = 20.0
+# How many standard deviations beyond the first a text's length is from the examples'.
+_LENGTH_WEIGHT = 1.5
+_LEAST_LENGTH_SPREAD = 0.2
+_MOST_LENGTH_PENALTY = 4.0
 
-class TopicCheck:
-    def __init__(self, model: Answerer, off_topic: Sequence[Row] = ()) -> None:
-        """`off_topic` are examples of texts that belong to no class."""
-        self._model = model
-        self._examples = examples = model.traces()
-        others = sorted((row for row in off_topic if row not in examples), key=lambda row: row.whole_text)
-        self._known_off = {row.key for row in others}
-        self._others: np.ndarray | None = None
-        self._is_set = len(examples.lengths) > 1
+
+class TopicCheck(ABC):
+    """What every check does besides its own test: it refuses known off-topic texts and unread languages.
+
+    Attributes
+    ----------
+    examples_closeness : each example's closeness, judged by the others. It may be empty.
+    """
+
+    def __init__(self, learned: Traces, is_multilingual: bool, off_topic: Sequence[Row]) -> None:
+        self._learned = learned
+        self._is_multilingual = is_multilingual
+        others = sorted((row for row in off_topic if row not in learned), key=lambda row: row.whole_text)
+        self._known_off_topic = {row.key for row in others}
+        distinct = [others[position] for position in fresh_positions(others)]
+        self._off_topic = sample_rows(distinct, _MOST_OFF_TOPIC_EXAMPLES, 0)
         self.examples_closeness = np.zeros(0)
-        if not self._is_set:
-            return
-        if fresh := sample_rows([others[i] for i in fresh_positions(others)], _MOST_OFF_TOPIC_EXAMPLES, 0):
-            self._others = model.meanings(fresh)
-            self._usual = _likeness_to(self._others, examples.meanings).mean(axis=0)
-        lengths = _logarithms(examples.lengths)
-        self._length = lengths.mean()
-        self._length_spread = max(lengths.std(), _LEAST_LENGTH_SPREAD)
-        signs = self._signs(examples.meanings, examples.spellings, are_examples=True)
-        self._spreads = np.maximum(signs.std(axis=1), _LEAST_SPREADS)
-        totals = self._totals(signs, examples.lengths)
-        self._bars = np.array([_bar(own) for own in totals])
-        self.examples_closeness = totals[0] - self._bars[0]
+
+    @abstractmethod
+    def margins(self, rows: Sequence[Row]) -> np.ndarray:
+        """Return (2, texts) margins, negative if off topic: without the off-topic examples, and with them."""
 
     def judge(self, rows: Sequence[Row]) -> tuple[np.ndarray, np.ndarray]:
-        """(texts,) each one's closeness to the examples, and whether it is off topic.
+        """Return each text's closeness to the examples, and whether it is off topic.
 
-        Closeness is below 0 for a text that is off topic by the examples alone.
+        Closeness is below 0 for a text that is off topic even without the off-topic examples.
         """
         margins = np.zeros((2, len(rows)))
-        for start in range(0, len(rows) if self._is_set else 0, _AT_ONCE):
-            part = rows[start : start + _AT_ONCE]
-            signs = self._signs(self._model.meanings(part), self._model.spellings(part))
-            totals = self._totals(signs, np.array([len(row.whole_text) for row in part]))
-            margins[:, start : start + _AT_ONCE] = totals - self._bars[:, None]
-        is_known = np.array([row.key in self._known_off for row in rows], bool)
+        for start in range(0, len(rows), _AT_ONCE):
+            margins[:, start : start + _AT_ONCE] = self.margins(rows[start : start + _AT_ONCE])
+        known = self._known_off_topic
+        is_known = np.array([bool(known) and row.key in known for row in rows], bool)
         is_unreadable = np.array([self.unread_language(row) is not None for row in rows], bool)
         margins[:, is_unreadable] = np.minimum(margins[:, is_unreadable], -1)
         return margins[0], is_known | (margins[1] < 0)
 
     def unread_language(self, row: Row) -> str | None:
-        """The code of the text's language, where that is one which the classifier cannot read."""
-        if self._examples.language != ENGLISH or self._model.is_multilingual or row in self._examples:
+        """Return the code of the text's language, if that is one which the classifier cannot read."""
+        if self._learned.language != ENGLISH or self._is_multilingual:
             return None
         language = language_of(row.whole_text)
-        return None if language == ENGLISH else language
+        return None if language == ENGLISH or row in self._learned else language
 
-    def _signs(self, meanings: np.ndarray, spellings: np.ndarray, are_examples: bool = False) -> np.ndarray:
-        """(2, texts, 3): likeness in meaning to all the examples and to the nearest, and in spelling.
 
-        The first of the two ignores the off-topic examples.
-        """
-        meaning = meanings @ self._examples.meanings.T
-        spelling = spellings @ self._examples.spellings.T
-        if are_examples:
-            others = ~np.eye(len(meaning), dtype=bool)
-            meaning, spelling = (x[others].reshape(len(others), -1) for x in (meaning, spelling))
-        to_nearest = np.sort(meaning)[:, -_NEAREST:].mean(axis=1)
-        plain = np.stack([meaning.mean(axis=1), to_nearest, spelling.max(axis=1)], axis=1)
-        taught = plain.copy()
-        if self._others is not None:
-            # Only likeness beyond the usual counts, so that a text unlike both kinds gains nothing.
-            excess = np.maximum(_likeness_to(self._others, meanings) - self._usual, 0)
-            taught[:, :2] -= excess * 2 * len(self._others) / (len(self._others) + _HALF_WEIGHT)
+class ExamplesCheck(TopicCheck):
+    """The check of a fitted method, which compares a text with the features of its examples."""
+
+    def __init__(
+        self, examples: ExampleTraces, is_multilingual: bool, off_topic: Sequence[Row], meanings: Meanings
+    ) -> None:
+        super().__init__(examples, is_multilingual, off_topic)
+        self._examples = examples
+        self._meanings = meanings
+        self._is_set = len(examples.lengths) > 1
+        if not self._is_set:
+            return
+        self._has_meanings = examples.meanings.shape[1] > 0
+        self._class_sums = examples.marks.T.astype(np.float32) @ examples.meanings
+        self._others = None
+        if self._off_topic and self._has_meanings:
+            self._others = OffTopicExamples(meanings(self._off_topic), examples.meanings)
+        signs, confidences = self._signs(examples.meanings, examples.familiarities, are_examples=True)
+        self._weights = _WEIGHTS / np.maximum(signs.std(axis=0), _LEAST_SPREADS)
+        totals = self._totals(examples.meanings, signs, confidences, examples.lengths)
+        self._thresholds = np.array([[low_quantile(own, AIMED_LOSS)] for own in totals])
+        self.examples_closeness = totals[0] - self._thresholds[0]
+
+    def margins(self, rows: Sequence[Row]) -> np.ndarray:
+        if not self._is_set:
+            return np.zeros((2, len(rows)))
+        texts = [row.whole_text for row in rows]
+        meanings = self._meanings(rows) if self._has_meanings else np.zeros((len(rows), 0))
+        common = self._examples.common_runs
+        familiarities = np.array(
+            [np.isin(character_runs(text), common, kind="table").mean() for text in texts]
+        )
+        signs, confidences = self._signs(meanings, familiarities)
+        lengths = np.array([len(text) for text in texts])
+        return np.asarray(self._totals(meanings, signs, confidences, lengths) - self._thresholds)
+
+    def _signs(
+        self, meanings: np.ndarray, familiarities: np.ndarray, are_examples: bool = False
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Return the (texts, 3) signs of `_WEIGHTS`, and each text's log confidence in the nearest class."""
+        examples = self._examples
+        to_all = meanings @ examples.meanings.sum(axis=0)
+        count = len(examples.lengths)
+        products = meanings @ self._class_sums.T
+        squared_norms = np.square(self._class_sums).sum(axis=1)
+        if are_examples:  # each is taken out of the sums that it is compared with
+            own = np.square(meanings).sum(axis=1)
+            to_all = to_all - own
+            count -= 1
+            squared_norms = squared_norms - examples.marks * (2 * products - own[:, None])
+            products = products - examples.marks * own[:, None]
+        to_classes = products / np.sqrt(np.maximum(squared_norms, 1e-3))
+        to_nearest = to_classes.max(axis=1)
+        confidences = -np.log(np.exp(_SHARPNESS * (to_classes - to_nearest[:, None])).sum(axis=1))
+        return np.stack([to_all / count, to_nearest, familiarities], axis=1), confidences
+
+    def _totals(
+        self, meanings: np.ndarray, signs: np.ndarray, confidences: np.ndarray, lengths: np.ndarray
+    ) -> np.ndarray:
+        """Return (2, texts) sums of the signs: without the off-topic examples, and with them."""
+        oddness = length_oddness(lengths, self._examples.lengths)
+        penalty = _LENGTH_WEIGHT * np.clip(oddness - 1, 0, _MOST_LENGTH_PENALTY)
+        plain = signs @ self._weights + _CONFIDENCE_WEIGHT * confidences - penalty
+        taught = plain - self._others.excess(meanings) @ self._weights[:2] if self._others else plain
         return np.stack([plain, taught])
 
-    def _totals(self, signs: np.ndarray, lengths: np.ndarray) -> np.ndarray:
-        oddness = np.abs(_logarithms(lengths) - self._length) / self._length_spread
-        return (signs / self._spreads[:, None]).sum(axis=2) - np.minimum(oddness, _MOST_LENGTH_PENALTY)
+
+class OffTopicExamples:
+    """The vectors of texts that are known to be off topic, which lower the closeness of texts like them."""
+
+    def __init__(self, vectors: np.ndarray, on_topic: np.ndarray) -> None:
+        self._vectors = vectors
+        self._usual = self._likeness(on_topic).mean(axis=0)
+
+    def excess(self, meanings: np.ndarray) -> np.ndarray:
+        """Return (texts, 2) penalties, for likeness to all of them and to the nearest.
+
+        Only likeness beyond that of on-topic texts counts, so that a text unlike both kinds gains nothing.
+        """
+        count = len(self._vectors)
+        return np.asarray(
+            np.maximum(self._likeness(meanings) - self._usual, 0) * 2 * count / (count + _HALF_WEIGHT)
+        )
+
+    def _likeness(self, meanings: np.ndarray) -> np.ndarray:
+        likeness = meanings @ self._vectors.T
+        return np.stack([likeness.mean(axis=1), likeness.max(axis=1)], axis=1)
 
 
-def _likeness_to(others: np.ndarray, meanings: np.ndarray) -> np.ndarray:
-    """(texts, 2): to all of `others`, and to the nearest."""
-    likeness = meanings @ others.T
-    return np.stack([likeness.mean(axis=1), likeness.max(axis=1)], axis=1)
+def length_oddness(lengths: np.ndarray, usual: np.ndarray) -> np.ndarray:
+    """Return how many standard deviations each length is from the `usual` ones, on a logarithmic scale."""
+    known = np.log(usual + 10)
+    return np.asarray(np.abs(np.log(lengths + 10) - known.mean()) / max(known.std(), _LEAST_LENGTH_SPREAD))
 
 
-def _logarithms(lengths: np.ndarray) -> np.ndarray:
-    return np.log(lengths + 10)
+def low_quantile(values: np.ndarray, share: float) -> float:
+    """Return the value below which about `share` (at most 4%) of further values like these will fall.
 
-
-def _bar(totals: np.ndarray) -> float:
-    """A good text ranks anywhere among n examples, so k in n + 1 fall below the kth lowest."""
-    count = len(totals)
-    if rank := int(_AIMED_LOSS * (count + 1)):
-        return float(np.sort(totals)[rank - 1])
-    # Too few for a rank: assume a normal distribution.
-    reach = _T96[count - 2] * max(totals.std(ddof=1), 1.0) * sqrt(1 + 1 / count)
-    return float(min(totals.min(), totals.mean() - reach))
+    A new value ranks anywhere among n known ones, so k in n + 1 fall below the kth lowest.
+    """
+    count = len(values)
+    if count - 2 >= len(_T96):
+        return float(np.quantile(values, share, method="weibull"))
+    # These are too few for a rank, so a normal distribution is assumed.
+    reach = _T96[count - 2] * max(values.std(ddof=1), 1.0) * sqrt(1 + 1 / count)
+    return float(min(values.min(), values.mean() - reach))

@@ -1,4 +1,4 @@
-"""Errors against the share of texts that is handled: as measured, and as it can be promised."""
+"""Errors against the share of texts that need no review: as measured, and as it can be guaranteed."""
 
 import numpy as np
 
@@ -6,11 +6,12 @@ from .classifier import Classifier
 from .promise import Promise
 
 _RATES = (0.01, 0.02, 0.03, 0.05, 0.08, 0.1, 0.15, 0.2, 0.25, 0.3, 0.4, 0.5)
-_POINTS, _FEWEST_ROWS = 50, 10
+_POINTS = 50
+_FEWEST_ROWS = 10
 
 
 def measured_curve(classifier: Classifier) -> list[tuple[float, float]]:
-    """(share handled, errors among those) on the held-out rows, as less sure answers are let through."""
+    """Return points (share accepted, errors among those) on the held-out rows, as the threshold falls."""
     held_out = classifier.held_out
     counted = held_out.could_be_handled
     if counted.sum() < _FEWEST_ROWS:
@@ -26,7 +27,7 @@ def measured_curve(classifier: Classifier) -> list[tuple[float, float]]:
 
 
 def promises_on_offer(classifier: Classifier) -> list[Promise]:
-    """Round rates, each of which handles more than the last, and the classifier's own if it handles any."""
+    """Return guarantees at the classifier's own rate, and at round ones that each accept more texts."""
     offered: list[Promise] = []
     for rate in sorted({*_RATES, classifier.max_error or _RATES[0]}):
         promise = classifier.promise_at(rate)

@@ -1,4 +1,4 @@
-"""What a classifier keeps of its examples in place of their texts: enough to tell what is unlike them."""
+"""The off-topic check's features: what a classifier keeps of its examples in place of their texts."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -7,9 +7,10 @@ from typing import Any, Self
 
 import numpy as np
 
+from ..core.deciding import as_marks
 from ..core.errors import ModelError
 from ..core.keys import digest
-from ..core.rows import Row, fresh_positions
+from ..core.rows import Example, Row, fresh_positions
 from ..core.splits import sample_rows
 from ..readers.language import ENGLISH, main_language
 from ..runtime import load_sentence_model, present_precision
@@ -20,55 +21,148 @@ Encode = Callable[[Sequence[str]], np.ndarray]
 
 _MOST_TEXTS = 2000
 _WIDEST_SPELLING = 2**14
+_RUN_BITS = 16
+_SCRAMBLER = np.uint32(2654435761)  # Knuth's multiplicative hash
+# A run of characters is kept only if this many examples have it, so that none points to a single text.
+_LEAST_TEXTS_WITH_RUN = 2
+_ARRAYS = ("lengths", "meanings", "marks", "common_runs", "familiarities")
 
 
 def trace_key(row: Row) -> str:
-    """Tells a copy of a text, without holding the text."""
+    """Return a digest by which copies of a text are recognised without holding the text."""
     return digest(row.key)[:16]
 
 
 @dataclass(frozen=True, eq=False)
 class Traces:
-    """The arrays have a row for each different text, or for a sample of 2,000 of them."""
+    """The digests of the texts that a model learned from, and their language. A student has no more.
 
-    keys: frozenset[str]  # the `trace_key` of every example
-    lengths: np.ndarray  # in characters
-    spellings: np.ndarray  # unit vectors
-    meanings: np.ndarray  # unit vectors of `model`, or without one the spellings again
-    model: str | None  # NO_MODEL where none is wanted, and None where the default could not be had
+    Attributes
+    ----------
+    model, revision : the sentence model of a subclass's vectors. It is NO_MODEL where none is wanted, and
+        None where the default could not be loaded.
+    """
+
+    keys: frozenset[str]
+    language: str = ENGLISH
+    model: str | None = NO_MODEL
     revision: str | None = None
-    language: str = ENGLISH  # of the examples, as `main_language` gives it
-    whole: bool = True  # a classifier of format 1 or 2 reads only the start of a long text
 
-    @classmethod
-    def of(
-        cls,
-        rows: Sequence[Row],
-        model: str | None,
-        revision: str | None = None,
-        encode: Encode | None = None,
-        whole: bool = True,
-    ) -> Self:
-        """`encode` stands in for loading `model`."""
-        ordered = sorted(rows, key=lambda row: row.whole_text)
-        texts = sample_rows([ordered[i].whole_text for i in fresh_positions(ordered)], _MOST_TEXTS, 0)
-        spellings = _vectors(partial(spelling_vectors, whole=whole), texts)
-        is_spelled = encode is None and model in (None, NO_MODEL)
-        meanings = spellings if is_spelled else _vectors(encode or encoder_of(model, revision, whole), texts)
-        lengths = np.array([len(text) for text in texts], np.int64)
-        keys = frozenset(map(trace_key, rows))
-        return cls(keys, lengths, spellings, meanings, model, revision, main_language(texts), whole)
+    @staticmethod
+    def of_examples(
+        examples: Sequence[Example], model: str | None, revision: str | None = None
+    ) -> "ExampleTraces":
+        """Compute the features of labelled examples, with the sentence model `model`."""
+        sample = _distinct_sample(examples)
+        texts = [example.row.whole_text for example in sample]
+        groups = [example.labels or ("",) for example in sample]  # texts without a label are a group too
+        runs = [character_runs(text) for text in texts]
+        texts_with = np.zeros(2**_RUN_BITS, int)
+        for own in runs:
+            texts_with[np.unique(own)] += 1
+        has_model = bool(texts) and model not in (None, NO_MODEL)
+        meanings = encoder_of(model, revision)(texts) if has_model else np.zeros((len(texts), 0))
+        return ExampleTraces(
+            keys=frozenset(trace_key(example.row) for example in examples),
+            language=main_language(texts),
+            model=model,
+            revision=revision,
+            lengths=np.array([len(text) for text in texts], np.int64),
+            meanings=np.asarray(meanings, np.float32),
+            marks=as_marks(groups, sorted({name for own in groups for name in own})),
+            common_runs=np.flatnonzero(texts_with >= _LEAST_TEXTS_WITH_RUN).astype(np.uint16),
+            familiarities=np.array([(texts_with[own] > _LEAST_TEXTS_WITH_RUN).mean() for own in runs]),
+        )
+
+    @staticmethod
+    def of(rows, model, revision=None):  # noqa: ANN001, ANN202, ANN204, ANN205, RUF100  # TEMPORARY
+        return Traces.of_examples([Example(row, ()) for row in rows], model, revision)
+
+    @staticmethod
+    def from_stored(content: Mapping[str, Any], tensors: Mapping[str, np.ndarray]) -> "Traces":
+        """Read what `as_json` and `as_tensors` gave, in any released format."""
+        common = {
+            "keys": frozenset(content["keys"]),
+            "language": content.get("language", ENGLISH),
+            "model": content["model"],
+            "revision": content["revision"],
+        }
+        if "spelling_shape" in tensors:
+            return OlderTraces.from_tensors(tensors, whole=content.get("whole", True), **common)
+        if not tensors:
+            return Traces(**common)
+        return ExampleTraces(**common, **{name: tensors[name] for name in _ARRAYS})
 
     def __contains__(self, row: Row) -> bool:
         return trace_key(row) in self.keys
 
     def as_json(self) -> dict[str, Any]:
-        about = {name: getattr(self, name) for name in ("model", "revision", "language", "whole")}
-        return {"keys": sorted(self.keys), **about}
+        return {
+            "keys": sorted(self.keys),
+            "model": self.model,
+            "revision": self.revision,
+            "language": self.language,
+        }
 
     def as_tensors(self) -> dict[str, np.ndarray]:
-        """Spellings are nearly all zeros, so only the rest is kept."""
-        places = np.flatnonzero(self.spellings)
+        return {}
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class ExampleTraces(Traces):
+    """A method's features. All but `common_runs` have a row for each different example, up to 2,000."""
+
+    lengths: np.ndarray  # in characters
+    meanings: np.ndarray  # unit vectors of the sentence model; without one, they have no columns
+    marks: np.ndarray  # (examples, classes) booleans
+    common_runs: np.ndarray  # the `character_runs` that several examples have, pooled
+    familiarities: np.ndarray  # the share of each example's runs that are common among the others
+
+    def as_tensors(self) -> dict[str, np.ndarray]:
+        return {name: getattr(self, name) for name in _ARRAYS}
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class OlderTraces(Traces):
+    """The features of formats 1 to 3, from which words can be recovered. They are read, and never begun."""
+
+    lengths: np.ndarray
+    spellings: np.ndarray  # a unit vector of each text's runs of characters
+    meanings: np.ndarray  # unit vectors of the sentence model, or without one the spellings again
+    whole: bool  # formats 1 and 2 read only the start of a long text
+
+    @classmethod
+    def of(cls, examples: Sequence[Example], model: str | None, revision: str | None, whole: bool) -> Self:
+        """Compute the features of an older classifier that was saved with all its texts."""
+        texts = [example.row.whole_text for example in _distinct_sample(examples)]
+        spellings = _vectors(partial(spelling_vectors, whole=whole), texts)
+        has_model = model not in (None, NO_MODEL)
+        return cls(
+            keys=frozenset(trace_key(example.row) for example in examples),
+            language=main_language(texts),
+            model=model,
+            revision=revision,
+            lengths=np.array([len(text) for text in texts], np.int64),
+            spellings=spellings,
+            meanings=_vectors(encoder_of(model, revision, whole), texts) if has_model else spellings,
+            whole=whole,
+        )
+
+    @classmethod
+    def from_tensors(cls, tensors: Mapping[str, np.ndarray], **rest: Any) -> Self:
+        texts, width = tensors["spelling_shape"].tolist()
+        if texts > _MOST_TEXTS or width > _WIDEST_SPELLING:
+            raise ValueError("the features of its examples have the wrong shape")
+        spellings = np.zeros((texts, width), np.float32)
+        np.put(spellings, tensors["spelling_places"], tensors["spelling_values"])
+        meanings = tensors.get("meanings", spellings)
+        return cls(lengths=tensors["lengths"], spellings=spellings, meanings=meanings, **rest)
+
+    def as_json(self) -> dict[str, Any]:
+        return {**super().as_json(), "whole": self.whole}
+
+    def as_tensors(self) -> dict[str, np.ndarray]:
+        places = np.flatnonzero(self.spellings)  # nearly all of the values are zero
         tensors = {
             "lengths": self.lengths,
             "spelling_shape": np.array(self.spellings.shape),
@@ -77,34 +171,27 @@ class Traces:
         }
         return tensors if self.meanings is self.spellings else {**tensors, "meanings": self.meanings}
 
-    @classmethod
-    def from_stored(cls, content: Mapping[str, Any], tensors: Mapping[str, np.ndarray]) -> Self:
-        texts, width = tensors["spelling_shape"].tolist()
-        if texts > _MOST_TEXTS or width > _WIDEST_SPELLING:
-            raise ValueError("the traces of its examples have the wrong shape")
-        spellings = np.zeros((texts, width), np.float32)
-        np.put(spellings, tensors["spelling_places"], tensors["spelling_values"])
-        meanings = tensors.get("meanings", spellings)
-        keys = frozenset(content["keys"])
-        about = (
-            content["model"],
-            content["revision"],
-            content.get("language", ENGLISH),
-            content.get("whole", True),
-        )
-        return cls(keys, tensors["lengths"], spellings, meanings, *about)
+
+def character_runs(text: str) -> np.ndarray:
+    """Return a 16-bit hash of every run of one to three characters. Saved classifiers depend on these."""
+    spaced = f" {' '.join(text.split())} "
+    characters = np.frombuffer(spaced.encode("utf-32-le", "replace"), "<u4")
+    runs = [characters * _SCRAMBLER]
+    for offset in (1, 2):
+        runs.append((runs[-1][:-1] ^ characters[offset:]) * _SCRAMBLER)
+    return np.concatenate(runs) >> (32 - _RUN_BITS)
 
 
 def encoder_of(model: str | None, revision: str | None = None, whole: bool = True) -> Encode:
-    """What gives other texts vectors that can be compared with the `meanings` of traces."""
+    """Return the function that gives other texts vectors which can be compared with `meanings`."""
     if model is None or model == NO_MODEL:
         return partial(spelling_vectors, whole=whole)
     loaded = load_sentence_model(model, revision)
-    return (loaded.at(present_precision()) if whole else loaded.for_older_fit("float32")).encode
+    return (loaded.at(present_precision()) if whole else loaded.truncating()).encode
 
 
 def usual_model(texts: Sequence[str] = ()) -> tuple[str | None, str | None]:
-    """The name and revision for a method that has no sentence model of its own."""
+    """Return the name and revision of the sentence model for a method that has none of its own."""
     if (name := default_sentence_model(texts)) == NO_MODEL:
         return NO_MODEL, None
     try:
@@ -116,6 +203,13 @@ def usual_model(texts: Sequence[str] = ()) -> tuple[str | None, str | None]:
     return model.name, model.revision
 
 
+def _distinct_sample(examples: Sequence[Example]) -> Sequence[Example]:
+    """Return the examples without repeats, in an order that does not depend on the one given."""
+    ordered = sorted(examples, key=lambda example: example.row.whole_text)
+    fresh = fresh_positions([example.row for example in ordered])
+    return sample_rows([ordered[position] for position in fresh], _MOST_TEXTS, 0)
+
+
 def _vectors(encode: Encode, texts: Sequence[str]) -> np.ndarray:
-    """An encoder may refuse an empty list."""
+    """Encode texts as float32, also when there are none, which an encoder may refuse."""
     return np.asarray(encode(texts or [""]), np.float32)[: len(texts)]

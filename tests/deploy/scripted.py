@@ -4,10 +4,12 @@ import zlib
 
 import numpy as np
 
+from fewshot_core.core.deciding import SingleLabel
 from fewshot_core.core.rows import Example, Origin, Row
 from fewshot_core.deploy.classifier import Classifier
 from fewshot_core.deploy.measuring import score_of
-from fewshot_core.methods.traces import Traces, trace_key
+from fewshot_core.deploy.off_topic import ExamplesCheck
+from fewshot_core.methods.traces import ExampleTraces, trace_key
 
 CLASSES = ["a", "b", "c", "d"]
 
@@ -17,13 +19,19 @@ class Scripted:
 
     title, class_names_, classes_ = "Scripted", CLASSES, np.array(CLASSES)
     threshold_, fields, is_multilingual = None, ("text",), True
+    label_mode_, is_pair = SingleLabel(), False
 
     def __init__(self, examples=()):
         self.evidence_ = {}
         rows = [*(example.row for example in examples), *(Row.of(f"a 0.9000 b x{n:06}") for n in range(60))]
-        vectors = self.meanings(rows), self.spellings(rows)
-        lengths = np.array([len(row.text) for row in rows])
-        self._traces = Traces(frozenset(map(trace_key, rows)), lengths, vectors[1], vectors[0], "none")
+        self._traces = ExampleTraces(
+            frozenset(map(trace_key, rows)),
+            lengths=np.array([len(row.text) for row in rows]),
+            meanings=self.meanings(rows),
+            marks=np.ones((len(rows), 1), bool),
+            common_runs=np.zeros(0, np.uint16),
+            familiarities=np.zeros(len(rows)),
+        )
 
     def predict_proba(self, rows):
         probabilities = np.zeros((len(rows), len(CLASSES)))
@@ -36,8 +44,8 @@ class Scripted:
         angles = np.array([zlib.crc32(row.text.encode()) / 2**32 + 3 * ("far" in row.text) for row in rows])
         return np.stack([np.cos(angles), np.sin(angles)], axis=1)
 
-    def spellings(self, rows):
-        return np.ones((len(rows), 1))
+    def topic_check(self, off_topic):
+        return ExamplesCheck(self._traces, self.is_multilingual, off_topic, self.meanings)
 
     def traces(self):
         return self._traces
@@ -65,7 +73,7 @@ def drawn(count, seed, mix=(1, 1, 1, 1), origin=Origin.TEST, errors=(0.02, 0.02,
 
 def resting_on(tests, max_error=0.1, examples=(), rivals=1):
     model = Scripted(examples)
-    return Classifier(model, max_error).resting_on(tests, score_of(model, tests), rivals)
+    return Classifier.of(model).with_rule(max_error).resting_on(tests, score_of(model, tests), rivals)
 
 
 def decided(classifier, examples):

@@ -23,7 +23,7 @@ def test_fair_files_seldom_drift():
     ("moved", "examples", "said"),
     [
         ("mix", drawn(300, 1, mix=(1, 4, 1, 1)), '"b" is 5'),
-        ("distance", FAIR[:200] + STRANGE, "as far from the examples"),
+        ("distance", FAIR[:200] + STRANGE, "look unusual"),
         ("confidence", FAIR[:200] + [e for e in drawn(400, 3) if e.row.text[2:5] < "0.7"], "mean confidence"),
         ("repeats", FAIR + [answered("a", "a", 0.8, "b", 1)] * 25, "copies of a few texts"),
     ],
@@ -39,6 +39,6 @@ def test_a_few_texts_are_no_drift():
 
 
 def test_without_held_out_rows_the_examples_give_the_distance():
-    bare = Classifier(Scripted())
+    bare = Classifier.of(Scripted())
     assert not drift_in(FAIR, bare).found
     assert drift_in(FAIR[:200] + STRANGE, bare).moved == ("distance",)

@@ -8,6 +8,7 @@ import pytest
 from fewshot_core.core.rows import Example, Origin, Row
 from fewshot_core.deploy.classifier import Classifier
 from fewshot_core.deploy.held_out import Flaw
+from fewshot_core.deploy.rule import Rule
 
 from .scripted import Scripted, answered, decided, drawn, outcome, resting_on
 
@@ -93,7 +94,7 @@ def test_an_example_that_recurs_and_is_answered_wrongly_is_handed_over():
 def test_copies_of_a_few_right_answers_prove_something_only_if_they_were_drawn():
     few = drawn(20, 0, errors=(0, 0, 0, 0)) * 10
     assert resting_on(few, 0.05).promise.threshold is None
-    assert resting_on(with_origin(few, Origin.RANDOM), 0.05).promise.threshold == 0
+    assert resting_on(with_origin(few, Origin.RANDOM), 0.05).promise.share == 1
 
 
 def test_a_short_test_that_is_all_wrong_is_believed():
@@ -110,7 +111,7 @@ def test_balanced_tests_are_weighted_to_the_piles_mix():
     assert "weighted to your texts' mix" in weighted.promise.summary
     assert decided(weighted, pile).labels == decided(classifier, pile).labels
 
-    stored = Classifier(Scripted(), evidence=json.loads(json.dumps(weighted.evidence)))
+    stored = Classifier.of(Scripted(), Rule.from_json(json.loads(json.dumps(weighted.rule.as_json()))))
     assert stored.promise == weighted.promise
     assert for_pile(stored, PILE).promise == classifier.promise
 

@@ -79,13 +79,13 @@ def test_a_saved_classifier_without_its_texts_gives_the_same_flags(classifier, t
 def test_an_english_classifier_hands_over_a_language_that_it_cannot_read(classifier):
     rule = HandOver(classifier)
     rule.answerer.is_multilingual = False  # which the tiny model does not say of itself
-    rule.topic._bars -= 1000  # so that only the language can tell
+    rule.topic._thresholds -= 1000  # so that only the language can tell
     assert rule.decide([SPANISH, "my invoice for the parcel has not come yet"]).handed_over.tolist() == [
         True,
         False,
     ]
     assert "seems to be in Spanish" in rule.notes_for(Row.of(SPANISH), "this text")[-1]
-    rule.answerer.is_multilingual = True
+    rule.topic._is_multilingual = True
     assert not rule.decide([SPANISH]).handed_over.any()
 
 

@@ -69,10 +69,10 @@ def test_accepting_more_errors_never_handles_fewer_texts(count):
 
 def test_too_few_answers_say_how_many_would_do_and_that_many_do():
     few = promise(flawless(11), 0.05)
-    assert (few.threshold, few.needed) == (None, 45)  # 0.95^45 < 0.1 < 0.95^44
+    assert (few.threshold, few.needed) == (None, 280)  # enough even if some answers are wrong
     assert "11 test examples are too few" in few.summary
     assert not few.is_sure(np.array([1.0])).any()
-    assert promise(flawless(44), 0.05).threshold is None
+    assert promise(flawless(44), 0.05).threshold is None  # 0.95^45 < 0.1 < 0.95^44
     assert all(promise(flawless(count), 0.05).share == 1 for count in range(45, 400, 7))
 
 
@@ -94,7 +94,7 @@ def test_room_is_left_for_texts_that_a_later_check_takes():
 
 def test_stored_cross_validated_answers_promise_nothing():
     made = promise(answers([0.9] * 200, [True] * 200, "cross-validated examples"), 0.1)
-    assert (made.threshold, made.flaw, made.needed) == (None, Flaw.EXAMPLES, 100)
+    assert (made.threshold, made.flaw, made.needed) == (None, Flaw.EXAMPLES, 140)
 
 
 @pytest.mark.parametrize(

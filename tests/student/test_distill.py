@@ -1,4 +1,4 @@
-"""Making a student: the ladder, the command, the card."""
+"""Making a student: the candidates, the command, the card."""
 
 import json
 import os
@@ -13,8 +13,8 @@ import pytest
 from fewshot_core import Distillation, HandOver, load
 from fewshot_core.core.errors import InputError, ModelError
 from fewshot_core.core.progress import Monitor, Stopped, monitoring
-from fewshot_core.deploy.student import ladder
-from fewshot_core.deploy.student.model_card import Report
+from fewshot_core.deploy.student import candidates
+from fewshot_core.deploy.student.report import Report
 from fewshot_core.methods.baselines import Embedding
 
 from ..support.messages import write_csv
@@ -85,31 +85,32 @@ def test_a_users_own_files_outlast_a_student_that_is_written_among_them(fewshot,
     ("closeness", "tried", "taken"),
     [([1.0], 1, 0), ([0.5, 1.0], 2, 1), ([0.5, 0.7, 0.705], 3, 1), ([0.5, 0.4, 0.8], 3, 2)],
 )
-def test_the_ladder_takes_the_smallest_student_that_keeps_up(
-    closeness, tried, taken, classifier, monkeypatch
-):
-    real, numbers, given = ladder.train, iter("012"), iter(closeness)
-    monkeypatch.setattr(ladder, "train", lambda *arguments: replace(real(*arguments), title=next(numbers)))
-    monkeypatch.setattr(ladder, "closeness", lambda *_: next(given))
+def test_the_smallest_candidate_that_keeps_up_is_taken(closeness, tried, taken, classifier, monkeypatch):
+    real, numbers, given = candidates.train, iter("012"), iter(closeness)
+    monkeypatch.setattr(
+        candidates, "train", lambda *arguments: replace(real(*arguments), title=next(numbers))
+    )
+    monkeypatch.setattr(candidates, "closeness", lambda *_: next(given))
+    monkeypatch.setattr(candidates, "REFUSAL_SLACK", 1)
     report = Distillation(classifier, POOL[:30], student=["linear"] * 3).run().report
     assert (len(report.rungs), report.student) == (tried, str(taken))
     assert ("agrees with it on only" in report.warnings[-1]) == (max(closeness) < 1)
-    assert report.ladder()[1][taken][0] == f"{taken} (chosen)"
+    assert report.candidates_table()[1][taken][0] == f"{taken} (chosen)"
 
 
 def test_a_departure_counts_only_where_the_teacher_is_sure():
     teachers, confidences = np.eye(2, dtype=bool)[[0] * 8], np.linspace(0.5, 1, 8)
-    assert ladder.closeness(np.eye(2, dtype=bool)[[1, 1] + [0] * 6], teachers, confidences) == 1
-    assert ladder.closeness(np.eye(2, dtype=bool)[[0] * 6 + [1, 1]], teachers, confidences) == pytest.approx(
-        4 / 6
-    )
+    assert candidates.closeness(np.eye(2, dtype=bool)[[1, 1] + [0] * 6], teachers, confidences) == 1
+    assert candidates.closeness(
+        np.eye(2, dtype=bool)[[0] * 6 + [1, 1]], teachers, confidences
+    ) == pytest.approx(4 / 6)
 
 
 def test_a_larger_student_that_cannot_be_had_leaves_the_best_so_far(classifier, tmp_path, monkeypatch):
-    monkeypatch.setattr(ladder, "CLOSE_ENOUGH", 2)
+    monkeypatch.setattr(candidates, "CLOSE_ENOUGH", 2)
     report = Distillation(classifier, POOL[:30], student=["linear", str(tmp_path)]).run().report
     assert report.student == "linear"
-    assert "A larger student was not tried" in " ".join(report.warnings)
+    assert "A larger model was left out" in " ".join(report.warnings)
 
 
 def test_a_teacher_of_another_language_gets_a_multilingual_encoder(classifier, tiny_model, monkeypatch):
@@ -119,11 +120,11 @@ def test_a_teacher_of_another_language_gets_a_multilingual_encoder(classifier, t
     english = HandOver(classifier).answerer
     english.is_multilingual = False  # which the tiny model's vocabulary does not show
     small, larger = "sentence-transformers/all-MiniLM-L6-v2", "distilbert/distilroberta-base"
-    assert ladder.rungs_with(ladder.small_encoder(english)) == ("linear", small, larger)
-    other = ladder.rungs_with(ladder.small_encoder(HandOver(spanish).answerer))
+    assert candidates.candidates_with(candidates.small_encoder(english)) == ("linear", small, larger)
+    other = candidates.candidates_with(candidates.small_encoder(HandOver(spanish).answerer))
     assert other == ("linear", "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2")
     monkeypatch.setenv("FEWSHOT_MODELS", "FacebookAI/roberta-base")
-    assert ladder.rungs_with(small) == ("linear", small)
+    assert candidates.candidates_with(small) == ("linear", small)
 
 
 def test_without_test_rows_no_rate_of_real_errors_is_promised(classifier):
@@ -132,7 +133,7 @@ def test_without_test_rows_no_rate_of_real_errors_is_promised(classifier):
     assert b"a departure from the teacher" in distilled.files["README.md"]
     assert HandOver(distilled.student).promise is None
     stated = Distillation(classifier, POOL[:40], student="linear", max_error=0.3).run()
-    assert "it will hand over every text" in " ".join(stated.report.warnings)
+    assert "it will send every text for review" in " ".join(stated.report.warnings)
     assert HandOver(stated.student).decide(FRESH).handed_over.all()
 
 
@@ -163,7 +164,7 @@ def test_training_reports_progress_and_can_be_stopped(classifier, tiny_model):
 
     class Impatient(Monitor):
         def progress(self, stage, fraction):
-            if stage == "Training the student":
+            if stage == "Training the distilled model":
                 fractions.append(fraction)
 
         def checkpoint(self):
@@ -176,7 +177,7 @@ def test_training_reports_progress_and_can_be_stopped(classifier, tiny_model):
 
 
 def test_what_cannot_be_distilled_is_refused(classifier, tmp_path):
-    with pytest.raises(InputError, match="has 1 different"):
+    with pytest.raises(InputError, match="are 1 different"):
         Distillation(classifier, [*TEXTS[:121], TEXTS[120].upper(), ""])
-    with pytest.raises(ModelError, match="cannot be a student"):
+    with pytest.raises(ModelError, match="cannot be distilled into"):
         Distillation(classifier, TEXTS, student=save_tiny_model(tmp_path, "electra")).run()

@@ -12,9 +12,12 @@ import numpy as np
 import onnx
 from onnx import TensorProto, helper, numpy_helper
 
-from .exported import VECTORS
+from ...core.deciding import LabelMode
+from .exported import CLOSENESS, VECTORS
+from .refusal import FLATTENING, Refusal, Whitening
 
-_OPSET, _IR_VERSION = 17, 8
+_OPSET = 17
+_IR_VERSION = 8
 _CONTRIB = "com.microsoft"
 _INPUTS = ("input_ids", "attention_mask")
 _ZERO = np.uint8(128)
@@ -23,20 +26,22 @@ Arrays = Mapping[str, np.ndarray]
 
 
 class _Graph:
+    """Collects the nodes and constants of an ONNX graph."""
+
     def __init__(self, prefix: str = "") -> None:
         self.nodes: list[onnx.NodeProto] = []
         self.constants: list[TensorProto] = []
         self._prefix = prefix
 
     def op(self, kind: str, *inputs: Any, name: str = "", **attributes: Any) -> str:
-        """An input is an earlier result's name, or else a constant."""
+        """Add an operation and return its result's name. An input is such a name, or else a constant."""
         names = [value if isinstance(value, str) else self._constant(value) for value in inputs]
         name = name or f"{self._prefix}n{len(self.nodes)}"
         self.nodes.append(helper.make_node(kind, names, [name], **attributes))
         return name
 
     def rows_of(self, table: np.ndarray, ids: str) -> str:
-        """The rows `ids` of a table, which is stored in 8 bits."""
+        """Look up the rows `ids` of a table, which is stored in 8 bits."""
         scales = np.maximum(np.abs(table).max(axis=1, keepdims=True), 1e-12) / np.float32(127)
         levels = self.op("Gather", np.round(table / scales).astype(np.int8), ids)
         return self.op("Mul", self.as_float(levels), self.op("Gather", scales, ids))
@@ -45,12 +50,27 @@ class _Graph:
         return self.op("Cast", values, to=TensorProto.FLOAT)
 
     def masked_sum(self, states: str, mask: str) -> str:
-        """(texts, tokens, width) and (texts, tokens) -> (texts, width)"""
+        """Sum (texts, tokens, width) states over the tokens that the (texts, tokens) mask marks."""
         weights = self.op("Unsqueeze", self.as_float(mask), [1])
         return self.op("Squeeze", self.op("MatMul", weights, states), [1])
 
-    def as_model(self, logits: str, classes: int, is_multi_label: bool) -> bytes:
-        self.op("Sigmoid" if is_multi_label else "Softmax", logits, name="probabilities")
+    def add_whitening(self, vectors: str, whitening: Whitening) -> None:
+        """Add the inner output VECTORS, as `Whitening` computes it."""
+        op = self.op
+        mean, directions, shrinkage = (part.astype(np.float32) for part in vars(whitening).values())
+        centred = op("Sub", vectors, mean)
+        common = op("MatMul", op("MatMul", centred, directions * shrinkage), directions.T)
+        op("LpNormalization", op("Sub", centred, common), name=VECTORS)
+
+    def as_model(self, outputs: str, classes: int, mode: LabelMode, refusal: Refusal) -> bytes:
+        """Finish the graph from its (texts, classes + 1) outputs, as `Refusal` does, and serialise it."""
+        op = self.op
+        logits = op("Slice", outputs, [0], [classes], [1])
+        by_topic = op("Mul", op("Slice", outputs, [classes], [classes + 1], [1]), refusal.topic_weight)
+        by_confidence = op("Mul", op("ReduceMax", logits, axes=[1]), refusal.confidence_weight)
+        op("Sub", op("Add", by_topic, by_confidence), refusal.threshold, name=CLOSENESS)
+        scale = op("Where", op("Less", CLOSENESS, 0.0), FLATTENING, 1.0)
+        op(mode.link.capitalize(), op("Mul", logits, scale), name="probabilities")
         inputs = [
             helper.make_tensor_value_info(name, TensorProto.INT64, ["batch", "tokens"]) for name in _INPUTS
         ]
@@ -75,10 +95,12 @@ class _Window(_Graph):
 
     def __init__(self, weights: Arrays, layers: Mapping[str, Arrays], config: Any) -> None:
         super().__init__("window.")
-        self._weights, self._layers, self._config = weights, layers, config
+        self._weights = weights
+        self._layers = layers
+        self._config = config
 
     def encode(self, ids: str, mask: str) -> str:
-        """(texts, tokens) -> (texts, tokens, width)"""
+        """Turn (texts, tokens) ids into the last layer's (texts, tokens, width) states."""
         op = self.op
         flat = op("Reshape", mask, [-1])
         self._real = op("Squeeze", op("NonZero", flat), [0])
@@ -101,8 +123,9 @@ class _Window(_Graph):
         )
 
     def _layer(self, states: str, name: str) -> str:
-        op, heads = self.op, self._config.num_attention_heads
-        attention, wide = f"{name}.attention.self.query", f"{name}.intermediate.dense"
+        op = self.op
+        attention = f"{name}.attention.self.query"
+        wide = f"{name}.intermediate.dense"
         levels, steps = self._rounded(states, attention)
         parts = [
             op("Gather", self._product(levels, steps, attention, part, 3), self._padded) for part in range(3)
@@ -113,7 +136,7 @@ class _Window(_Graph):
             *parts,
             bias,
             self._mask,
-            num_heads=heads,
+            num_heads=self._config.num_attention_heads,
             mask_filter_value=-1e9,
             domain=_CONTRIB,
         )
@@ -128,6 +151,7 @@ class _Window(_Graph):
         return self._added(states, gelu, f"{name}.output")
 
     def _added(self, states: str, inputs: str, name: str) -> str:
+        """Apply the linear layer under `name` to `inputs`, add `states`, and normalise."""
         dense = f"{name}.dense"
         outputs = self.op(
             "Add", self._product(*self._rounded(inputs, dense), dense), self._layers[dense]["bias"]
@@ -143,8 +167,9 @@ class _Window(_Graph):
         return [self._weights[f"{name}.LayerNorm.{part}"] for part in ("weight", "bias")]
 
     def _rounded(self, inputs: str, name: str) -> tuple[str, str]:
-        """The inputs of the linear layer `name` as bytes, and the size of each token's steps."""
-        op, layer = self.op, self._layers[name]
+        """Return the inputs of the linear layer `name` as bytes, and the size of each token's steps."""
+        op = self.op
+        layer = self._layers[name]
         inputs = op("Add", op("Mul", inputs, layer["gain"]), layer["shift"])
         reach = op(
             "Max", op("ReduceMax", inputs, axes=[1]), op("Neg", op("ReduceMin", inputs, axes=[1])), 1e-6
@@ -153,20 +178,27 @@ class _Window(_Graph):
         return op("QuantizeLinear", op("Mul", inputs, op("Reciprocal", steps)), 1.0, _ZERO), steps
 
     def _product(self, levels: str, steps: str, name: str, part: int = 0, parts: int = 1) -> str:
-        """Without the bias, which the next operation adds."""
+        """Multiply rounded inputs by one of `parts` of a layer's weights. The caller adds the bias."""
         weight, scales = (np.split(self._layers[name][key], parts)[part] for key in ("weight", "scales"))
         sums = self.op("MatMulIntegerToFloat", levels, weight.T, 1.0, scales, _ZERO, domain=_CONTRIB)
         return self.op("Mul", sums, steps)
 
 
 def encoder_as_onnx(
-    weights: Arrays, layers: Mapping[str, Arrays], config: Any, window: int, is_multi_label: bool
+    weights: Arrays,
+    layers: Mapping[str, Arrays],
+    config: Any,
+    mode: LabelMode,
+    refusal: Refusal,
+    whitening: Whitening,
 ) -> bytes:
-    """`layers` has the linear layers in 8 bits, with query, key and value as one, under the query's name.
+    """Export an encoder with its head.
 
-    Every window begins with the text's first token, and goes on with the next `window` - 1 of the rest.
+    `layers` has the linear layers in 8 bits, with query, key and value as one, under the query's name.
+    Every window begins with the text's first token, and goes on with as many of the rest as have positions.
     They are read one after another, so that memory does not grow with a text's length.
     """
+    window = len(weights["embeddings.position_embeddings.weight"])
     body = _Window(weights, layers, config)
     op = body.op
     start = op("Add", op("Mul", op("Reshape", "number", [1]), window - 1), 1)
@@ -190,18 +222,21 @@ def encoder_as_onnx(
     windows = op("Div", op("Add", tokens, window - 3), window - 1)
     shape = op("Concat", op("Shape", "input_ids", end=1), [config.hidden_size], axis=0)
     total = op("Loop", windows, True, op("ConstantOfShape", shape), body=each_window)
-    op("LpNormalization", op("Sub", total, op("ReduceMean", total, axes=[1])), name=VECTORS)
-    logits = op("Gemm", VECTORS, weights["head.weight"], weights["head.bias"], transB=1)
-    return graph.as_model(logits, len(weights["head.bias"]), is_multi_label)
+    vectors = op("LpNormalization", op("Sub", total, op("ReduceMean", total, axes=[1])))
+    graph.add_whitening(vectors, whitening)
+    outputs = op("Gemm", vectors, weights["head.weight"], weights["head.bias"])
+    return graph.as_model(outputs, len(weights["head.bias"]) - 1, mode, refusal)
 
 
 def linear_as_onnx(
-    scores: np.ndarray, bias: np.ndarray, meanings: np.ndarray, familiarity: np.ndarray, is_multi_label: bool
+    scores: np.ndarray,
+    bias: np.ndarray,
+    meanings: np.ndarray,
+    mode: LabelMode,
+    refusal: Refusal,
+    whitening: Whitening,
 ) -> bytes:
-    """`scores`, `meanings` and `familiarity` have a row for each token, and are averaged over a text.
-
-    A text's unit vector begins with its familiarity, so that one of strange words is far from all others.
-    """
+    """Export a linear student. `scores` and `meanings` have a row for each token, and are averaged."""
     graph = _Graph()
     op = graph.op
     counts = op("ReduceSum", graph.as_float("attention_mask"), [1])
@@ -209,9 +244,6 @@ def linear_as_onnx(
     def mean_of(rows: str) -> str:
         return op("Div", graph.masked_sum(rows, "attention_mask"), counts)
 
-    known = mean_of(op("Gather", familiarity[:, None], "input_ids"))
-    meaning = op("LpNormalization", mean_of(graph.rows_of(meanings, "input_ids")))
-    rest = op("Sqrt", op("Relu", op("Sub", 1.0, op("Mul", known, known))))
-    op("Concat", known, op("Mul", meaning, rest), axis=1, name=VECTORS)
-    logits = op("Add", mean_of(op("Gather", scores, "input_ids")), bias)
-    return graph.as_model(logits, len(bias), is_multi_label)
+    graph.add_whitening(mean_of(graph.rows_of(meanings, "input_ids")), whitening)
+    outputs = op("Add", mean_of(op("Gather", scores, "input_ids")), bias)
+    return graph.as_model(outputs, len(bias) - 1, mode, refusal)

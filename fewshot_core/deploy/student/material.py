@@ -10,26 +10,33 @@ from ...core.rows import Example, Row, fresh_positions
 from ...core.splits import sample_rows
 from ...prompts.label_words import name_some
 from ..classifier import Classifier
+from .other_subjects import other_subjects
 
-ENOUGH_TEXTS, FEWEST_TEXTS = 2000, 5
-_HELD_OUT_SHARE, _MOST_HELD_OUT = 0.1, 1000
+ENOUGH_TEXTS = 2000
+FEWEST_TEXTS = 5
+_HELD_OUT_SHARE = 0.1
+_MOST_HELD_OUT = 1000
+_MOST_OFF_TOPIC_EXAMPLES = 500
 
 
 class Material:
-    """No text is in two of `examples`, `learned`, `held_out` and `tests`.
+    """The texts of one distillation. None is in two of `examples`, `learned`, `held_out` and `tests`.
 
     Attributes
     ----------
     examples : those of the teacher's whose texts it still has.
-    learned, held_out : the pool's texts. The student learns the teacher's answers for the first.
-    given_tests : as `tests`, with the repeats, which bear on a promise.
+    learned, held_out : the unlabelled texts. The student learns the teacher's answers for the first.
+    given_tests : as `tests`, with the repeats, which bear on a guarantee.
+    off_topic : the teacher's examples of off-topic texts.
+    others, held_out_others : texts on other subjects, for learning and for measuring refusals.
     """
 
     def __init__(
         self, teacher: Classifier, pool: Inputs, test: Any, test_labels: Iterable[Any] | None, seed: int
     ) -> None:
         _check_fields(teacher)
-        self._teacher, self._taught = teacher, teacher.answerer.traces()
+        self._teacher = teacher
+        self._taught = teacher.answerer.traces()
         self.warnings: list[str] = []
         own = getattr(teacher.model, "examples_", ())
         self.examples = self._as_read([example for example in own if not example.row.is_blank])
@@ -41,10 +48,13 @@ class Material:
         size = min(_MOST_HELD_OUT, max(2, round(_HELD_OUT_SHARE * len(texts))))
         self.held_out = list(sample_rows(texts, size, seed))
         self.learned = [texts[i] for i in fresh_positions(texts, self.held_out)]
-
-    @property
-    def unseen(self) -> list[Row]:
-        return [*self.held_out, *(example.row for example in self.tests)]
+        self.others, self.held_out_others = other_subjects(texts, seed)
+        tested = [example.row for example in self.given_tests]
+        off_topic = [teacher.off_topic[i] for i in fresh_positions(teacher.off_topic, tested)]
+        self.off_topic = [
+            row.only(teacher.answerer.fields)
+            for row in sample_rows(off_topic, _MOST_OFF_TOPIC_EXAMPLES, seed)
+        ]
 
     def _fresh_tests(self) -> list[Example]:
         rows = [example.row for example in self.given_tests]
@@ -66,7 +76,7 @@ class Material:
         texts = [row for row in fresh if self._teacher.topic.unread_language(row) is None]
         if len(texts) < FEWEST_TEXTS:
             raise InputError(
-                f"The pool has {len(texts)} different texts that the classifier can read and that are not "
+                f"There are {len(texts)} different texts that the classifier can read and that are not "
                 f"labelled already: too few to learn from. Give about {ENOUGH_TEXTS:,}."
             )
         if foreign := len(fresh) - len(texts):
@@ -77,8 +87,8 @@ class Material:
         if len(texts) < (1 - _HELD_OUT_SHARE) * ENOUGH_TEXTS:
             self._warn(
                 "small-pool",
-                f"The pool has only {len(texts):,} different unlabelled texts, of {len(rows):,} rows. With "
-                f"fewer than about {ENOUGH_TEXTS:,}, the student may fall well short of its teacher.",
+                f"There are only {len(texts):,} different unlabelled texts, in {len(rows):,} rows. With "
+                f"fewer than about {ENOUGH_TEXTS:,}, the distilled model may fall well short of its teacher.",
             )
         return texts
 
@@ -99,6 +109,6 @@ class Material:
 def _check_fields(teacher: Classifier) -> None:
     if others := sorted(set(teacher.answerer.fields) - {"text", "text_b"}):
         raise InputError(
-            f'This classifier\'s template reads the column "{others[0]}", and a student reads only the text, '
-            "or a pair's two. Fit it again with a template that has no other column."
+            f'This classifier\'s template reads the column "{others[0]}", and a distilled model reads only '
+            "the text, or a pair's two. Fit it again with a template that has no other column."
         )

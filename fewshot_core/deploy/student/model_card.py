@@ -1,13 +1,22 @@
-"""What was measured of a student, and the page that says so beside its files."""
+"""A student's README.md: what was measured of it, when to ask a person, and ten lines that run it."""
 
 import json
+import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any, Self
+from dataclasses import asdict, replace
 
+from ...core.cells import NONE_OF_THESE
+from ...core.deciding import LabelMode
+from ...core.manifest import CARD, CARD_BESIDE, LABELS, REPORT
+from ..held_out import Flaw
 from ..promise import Promise
-from .ladder import LINEAR
+from ..rule import Rule
+from .report import LINEAR, Report, describe_promise
 
+DEFAULT_MAX_ERROR = 0.05
+_RULE_HEADING = "## When to ask a person"
+# A refused text's probabilities are within this factor of even ones.
+_NEARLY_EVEN = 1.05
 _CODE = """\
 import os; os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # it is on by default
 import json, numpy as np, onnxruntime, tokenizers
@@ -20,105 +29,22 @@ ids, mask = np.array([t.ids for t in batch], np.int64), np.array([t.attention_ma
 for text, row in zip(texts, probabilities):
     print(text, {answer}, "handled" if float({confidence}) > {threshold!r} else "ask a person")
 """
-_TEXTS = ["A text to classify.", "And another."]
+_TEXTS = '["A text to classify.", "And another."]'
+_PAIRS = '[("A first text.", "Its second text.")]'
 _ONE_LABEL = {"answer": "labels[row.argmax()]", "confidence": "row.max()"}
 _SEVERAL_LABELS = {
     "answer": "[labels[i] for i in np.flatnonzero(row >= 0.5)]",
     "confidence": "np.maximum(row, 1 - row).prod()",
 }
+_REFUSES = (
+    "The off-topic check is part of the model. In `model.onnx` a refused text gets nearly even "
+    "probabilities, so the lines below ask a person. This folder also loads in transformers' "
+    f'`pipeline("text-classification")`, which gives such a text the label "{NONE_OF_THESE}".'
+)
+_DOES_NOT_REFUSE = "The lines below have no off-topic check. Distil the model again to build one into it."
 
 
-@dataclass(frozen=True)
-class Rung:
-    """What one kind of student gave."""
-
-    student: str
-    agreement: float  # with the teacher, on the held-out texts
-    closeness: float  # the same on those that the teacher is surest of, which decides among the rungs
-    export_agreement: float  # with itself, before it was rounded to 8 bits
-    texts_per_second: float
-    megabytes: float  # of the files that answer
-    accuracy: float | None  # on the test rows, which decide nothing
-
-
-@dataclass(frozen=True)
-class Report:
-    teacher: str
-    student: str
-    encoder: str  # for a linear student, the one whose vocabulary it has
-    revision: str
-    pool_texts: int  # that it learned from
-    examples: int
-    held_out: int
-    agreement: float
-    export_agreement: float
-    texts_per_second: float
-    megabytes: float  # of its folder
-    rungs: tuple[Rung, ...]
-    promise: Promise  # about the test rows' labels or, where there are none, the teacher's
-    warnings: tuple[str, ...]
-    test_rows: int
-    accuracy: float | None  # with several labels, micro-F1
-    teacher_accuracy: float | None
-    multi_label: bool
-    pairs: bool
-    max_tokens: int | None = None  # the first release's students cut a text there
-
-    @classmethod
-    def from_json(cls, content: Mapping[str, Any]) -> Self:
-        """Of a student of this release."""
-        rungs = tuple(Rung(**rung) for rung in content["rungs"])
-        return cls(**{**content, "rungs": rungs, "promise": Promise(**content["promise"])})
-
-    def figures(self) -> dict[str, str]:
-        accuracy = "Not measured: there were no test rows"
-        if self.test_rows:
-            accuracy = (
-                f"{self.accuracy:.1%} of {self.test_rows:,} test rows (teacher: {self.teacher_accuracy:.1%})"
-            )
-        running = next(rung.megabytes for rung in self.rungs if rung.student == self.student)
-        return {
-            "Student": self.student,
-            "Agreement with the teacher": f"{self.agreement:.1%} of {self.held_out:,} held-out texts",
-            self._measure: accuracy,
-            "Same label as before rounding to 8 bits": f"{self.export_agreement:.1%}",
-            "Speed": f"{self.texts_per_second:,.0f} texts per second, on the CPU that exported it",
-            "Size": f"{running:.1f} MB, and {self.megabytes:.1f} MB with the copy for transformers",
-        }
-
-    def ladder(self) -> tuple[list[str], list[list[str]]]:
-        """A table's header, and a row for each kind of student that was tried."""
-        header = ["Tried", "Agreement", "Where the teacher is sure", self._measure, "Texts per second", "MB"]
-        return header, [
-            [
-                f"{rung.student} (chosen)" if rung.student == self.student else rung.student,
-                f"{rung.agreement:.1%}",
-                f"{rung.closeness:.1%}",
-                "not measured" if rung.accuracy is None else f"{rung.accuracy:.1%}",
-                f"{rung.texts_per_second:,.0f}",
-                f"{rung.megabytes:.1f}",
-            ]
-            for rung in self.rungs
-        ]
-
-    @property
-    def rule(self) -> str:
-        sentences = [self.promise.summary]
-        if threshold := self.promise.threshold:
-            sentences.insert(0, f"Ask a person unless the confidence is above {threshold:.6f}.")
-        if not self.test_rows:
-            sentences.append(
-                "With no test rows, an error here is a departure from the teacher, whose own errors add to "
-                "it. So `fewshot predict` and `fewshot serve` promise no rate for this student."
-            )
-        return " ".join(sentences)
-
-    @property
-    def _measure(self) -> str:
-        return "Micro-F1" if self.multi_label else "Accuracy"
-
-
-def model_card(report: Report, classes: Sequence[str]) -> str:
+def model_card(report: Report, classes: Sequence[str], rule: Rule) -> str:
     base = f"{report.encoder} ({report.revision[:12]})"
     made = (
         f"fitted a linear model on the vocabulary of {base}" if report.student == LINEAR else f"tuned {base}"
@@ -129,31 +55,56 @@ def model_card(report: Report, classes: Sequence[str]) -> str:
         f"{report.teacher} labelled. It reads whole texts. The licence of {report.encoder} applies.",
         *(f"**Warning:** {warning}" for warning in report.warnings),
         markdown_table(["Measure", "Result"], list(report.figures().items())),
-        markdown_table(*report.ladder()),
-        "## When to ask a person",
-        report.rule,
-        "## Run it",
-        "`fewshot predict`, `fewshot serve` and `fewshot_core.load` take this folder, and also hand over "
-        'texts that are off topic. transformers\' `pipeline("text-classification")` takes it too, for texts '
-        "of up to 512 tokens.",
-        'Without either, after `pip install onnxruntime "tokenizers<1"` (version 1 has another interface), '
-        "run this in the folder. It has no check for texts that are off topic, and may be sure of a label "
-        "for one.",
-        f"```python\n{_code(report)}```",
-        "## Classes",
-        "    " + json.dumps(list(classes), ensure_ascii=False),
+        markdown_table(*report.candidates_table()),
+        _instructions(rule, classes, LabelMode.of(report.multi_label), report.pairs, refuses=True),
     ]
-    return "\n\n".join(parts) + "\n"
+    return "\n\n".join(parts)
+
+
+def with_rule(
+    files: Mapping[str, bytes], rule: Rule, mode: LabelMode, is_pair: bool, refuses: bool
+) -> dict[str, bytes]:
+    """Return a student's files with the report and the card stating `rule`. The card's top stays as it is."""
+    report = {**json.loads(files[REPORT]), "promise": asdict(stated_promise(rule))}
+    changed = {**files, REPORT: json.dumps(report, indent=1).encode()}
+    for name in {CARD, CARD_BESIDE} & set(files):
+        top = re.split(f"^{_RULE_HEADING}", files[name].decode(errors="replace"), flags=re.MULTILINE)[0]
+        card = top + _instructions(rule, json.loads(files[LABELS]), mode, is_pair, refuses)
+        changed[name] = card.encode("utf-8", "replace")
+    return changed
+
+
+def stated_promise(rule: Rule) -> Promise:
+    """Return the guarantee for the card. Without test rows, it is about departures from the teacher."""
+    if rule.held_out.own_flaw is Flaw.UNMEASURED and len(rule.held_out):
+        rule = replace(rule, held_out=replace(rule.held_out, own_flaw=Flaw.NONE))
+    return rule.promise_at(rule.max_error or DEFAULT_MAX_ERROR)
 
 
 def markdown_table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
     return "\n".join(f"| {' | '.join(cells)} |" for cells in (header, ["---"] * len(header), *rows))
 
 
-def _code(report: Report) -> str:
-    promise = report.promise
+def _instructions(rule: Rule, classes: Sequence[str], mode: LabelMode, is_pair: bool, refuses: bool) -> str:
+    """Return the card's second half, which is all that depends on the rule."""
+    promise = stated_promise(rule)
+    even = mode.confidence(_NEARLY_EVEN * mode.probabilities([0.0] * len(classes)))
     # A threshold alone cannot keep out the classes that the test rows lack.
-    threshold = 1.0 if promise.threshold is None or promise.absent else promise.threshold
-    texts = '[("A first text.", "Its second text.")]' if report.pairs else json.dumps(_TEXTS)
-    answering = _SEVERAL_LABELS if report.multi_label else _ONE_LABEL
-    return _CODE.format(texts=texts, threshold=threshold, **answering)
+    threshold = 1.0 if promise.threshold is None or promise.absent else max(promise.threshold, float(even))
+    code = _CODE.format(
+        texts=_PAIRS if is_pair else _TEXTS,
+        threshold=threshold,
+        **(_SEVERAL_LABELS if mode.is_multi_label else _ONE_LABEL),
+    )
+    parts = [
+        _RULE_HEADING,
+        describe_promise(promise),
+        _REFUSES if refuses else _DOES_NOT_REFUSE,
+        "## Run it",
+        "`fewshot predict`, `fewshot serve` and `fewshot_core.load` take this folder. Without them, after "
+        '`pip install onnxruntime "tokenizers<1"` (version 1 has another interface), run this in the folder:',
+        f"```python\n{code}```",
+        "## Classes",
+        "    " + json.dumps(list(classes), ensure_ascii=False),
+    ]
+    return "\n\n".join(parts) + "\n"

@@ -1,37 +1,52 @@
-"""The ladder's upper rungs: an encoder learns a teacher's answers, first in a head and then in its layers."""
+"""The larger candidates: an encoder learns a teacher's answers in a head, and then in its upper layers."""
 
+import os
 import random
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from functools import partial
-from math import ceil
+from typing import Any
 
 import numpy as np
 import torch
-import transformers
 from torch.nn import functional
 from torch.nn.utils.rnn import pad_sequence
 
-from ...core.progress import checkpoint, current_monitor, report, span
+from ...core.cache import ByteCache
+from ...core.progress import checkpoint, report, span
 from ...core.rows import Row
 from ...core.splits import sample_rows
 from ...runtime.device import detect_hardware
-from ...runtime.encoders.batching import explaining_out_of_memory
+from ...runtime.encoders.attention import without_cudnn_attention
 from ...runtime.encoders.eight_bit import quantise
+from ...runtime.encoders.runner import Runner
+from ...runtime.memory import explaining_out_of_memory
 from ...runtime.owner import OWNER
-from .exported import batches_by_length, token_ids
-from .for_transformers import encoder_for_transformers
+from ...runtime.training import LossLog, Optimiser
+from ...runtime.transfers import to_device
+from .answering import SUBJECT
+from .exported import batches_by_length, padded, token_ids
+from .for_transformers import Described, encoder_for_transformers
 from .graph import encoder_as_onnx
 from .lesson import Lesson
 from .pretrained import Pretrained
+from .refusal import Refusal, Whitening, centred
 
 _WINDOW = 512
 _MOST_WINDOWS_TUNED = 4  # of one text in one step, drawn anew each time
 _TOKENS_AT_ONCE = 2048
 _ROUNDING_TEXTS = 64
-_BATCH, _BATCHES_SORTED_TOGETHER = 16, 32
-_LAYER_RATE, _HEAD_RATE, _WARM_UP = 1e-4, 1e-3, 0.1
+_BATCH = 16
+_BATCHES_SORTED_TOGETHER = 32
+_LAYER_RATE = float(os.environ.get("RATE", 1e-4))
+_HEAD_RATE = 1e-3
+_WARM_UP = 0.1
 _HEAD_PENALTY = 0.03
+_TOPIC_PENALTY = 0.05
+_TOPIC_LOSS_WEIGHT = 0.5
+# The lower layers stay frozen, so they run once for each text, and their states are kept while they fit.
+_FROZEN_SHARE = float(os.environ.get("FROZEN", 0.5))
+_FROZEN_STATES_BYTES = 512 * 2**20
 
 Windows = list[np.ndarray]  # one text's token ids
 
@@ -40,44 +55,62 @@ class EncoderStudent:
     """The mean of the last layer over all of a text's windows, centred and scaled, under a linear head."""
 
     def __init__(self, pretrained: Pretrained) -> None:
-        self._tokenizer, self._device = pretrained.tokenizer, detect_hardware().device
+        self._tokenizer = pretrained.tokenizer
+        self._hardware = detect_hardware()
+        self._device = self._hardware.device
         self._encoder = pretrained.encoder.eval()  # dropout costs a CPU more than it gains here
-        self._encoder.embeddings.requires_grad_(False)
         config = self._encoder.config
+        layers = self._encoder.encoder.layer
+        frozen = int(_FROZEN_SHARE * len(layers))
+        self._lower = layers[:frozen]
+        self._upper = layers[frozen:]
+        self._frozen_states: ByteCache[torch.Tensor] = ByteCache(_FROZEN_STATES_BYTES)
         self._first_position = 0 if config.model_type == "bert" else config.pad_token_id + 1
         self._window = min(_WINDOW, config.max_position_embeddings - self._first_position)
 
     def learn(self, lesson: Lesson) -> None:
-        self._is_multi_label = lesson.is_multi_label
-        texts, share = self._windows(lesson.rows), 1 / (1 + 3 * lesson.epochs)
-        self._typical = [windows[:1] for windows in sample_rows(texts, _ROUNDING_TEXTS, 0)]
+        self._label_mode = lesson.label_mode
+        texts = self._windows(lesson.rows)
+        self._typical = [
+            windows[0] for windows in sample_rows(texts[: len(lesson.targets)], _ROUNDING_TEXTS, 0)
+        ]
+        head_share = 1 / (1 + 3 * (1 - _FROZEN_SHARE) * lesson.epochs)
         with OWNER.section(), explaining_out_of_memory():
             self._encoder.to(self._device)
-            with span(0.0, share):  # tuning under a random head would first undo what the encoder knows
-                weight, bias = lesson.fit_head(self._all_vectors(texts).cpu().numpy(), _HEAD_PENALTY)
-            self._head = [
-                torch.tensor(part, device=self._device, requires_grad=True)
-                for part in (weight.T.copy(), bias)
-            ]
-            with span(share, 1.0):
-                self._tune(texts, lesson)
+            with span(0.0, head_share):  # tuning under a random head would first undo what the encoder knows
+                vectors = self._all_vectors(texts)
+                class_weight, class_bias = lesson.fit_classes(vectors[: len(lesson.targets)], _HEAD_PENALTY)
+                topic_weight, topic_bias = lesson.fit_topic(vectors, _TOPIC_PENALTY)
+            parts = np.hstack([class_weight, topic_weight]), np.append(class_bias, topic_bias)
+            head = [torch.tensor(part, device=self._device, requires_grad=True) for part in parts]
+            with span(head_share, 1.0):
+                self._tune(texts, lesson, head)
+            weight, bias = (part.detach().cpu().numpy() for part in head)
+        self._weight, self._bias = centred(weight, bias, lesson.label_mode)
 
-    def probabilities(self, rows: Sequence[Row]) -> np.ndarray:
-        with OWNER.section(), torch.no_grad():
-            logits = functional.linear(self._all_vectors(self._windows(rows)), *self._head)
-            return (logits.sigmoid() if self._is_multi_label else logits.softmax(dim=1)).cpu().numpy()
+    def outputs(self, rows: Sequence[Row]) -> np.ndarray:
+        """Return (rows, classes + 1) logits, the last of which is for being on topic."""
+        return np.asarray(self.vectors(rows) @ self._weight + self._bias)
 
-    def as_onnx(self) -> bytes:
-        layers = self._eight_bit_layers()
+    def vectors(self, rows: Sequence[Row]) -> np.ndarray:
+        return self._all_vectors(self._windows(rows))
+
+    def as_onnx(self, refusal: Refusal, whitening: Whitening) -> bytes:
         return encoder_as_onnx(
-            self._weights(), layers, self._encoder.config, self._window, self._is_multi_label
+            {**self._weights(), "head.weight": self._weight, "head.bias": self._bias},
+            self._eight_bit_layers(),
+            self._encoder.config,
+            self._label_mode,
+            refusal,
+            whitening,
         )
 
-    def for_transformers(self) -> tuple[dict[str, object], dict[str, np.ndarray]]:
-        return encoder_for_transformers(self._weights(), self._encoder.config)
+    def for_transformers(self, refusal: Refusal) -> Described:
+        head = refusal.as_extra_label(self._weight, self._bias)
+        return encoder_for_transformers(self._weights(), *head, self._encoder.config)
 
     def _eight_bit_layers(self) -> dict[str, dict[str, np.ndarray]]:
-        """Rounded to suit texts like those that were learned."""
+        """Return the linear layers in 8 bits, rounded to suit texts like those that were learned."""
         linear = {name: m for name, m in self._encoder.named_modules() if isinstance(m, torch.nn.Linear)}
         moments: dict[str, torch.Tensor] = {}
 
@@ -89,8 +122,9 @@ class EncoderStudent:
         with OWNER.section(), torch.no_grad(), ExitStack() as hooks:
             for name, module in linear.items():
                 hooks.enter_context(module.register_forward_pre_hook(partial(note, name)))
-            for windows in self._typical:  # one at a time, so that no padding is measured
-                self._vectors([windows])
+            self._frozen_states.clear()  # so that every layer runs
+            for window in self._typical:  # one at a time, so that no padding is measured
+                self._vectors([[window]])
             for name in linear:
                 if name.endswith((".key", ".value")):
                     continue
@@ -103,75 +137,116 @@ class EncoderStudent:
         return layers
 
     def _weights(self) -> dict[str, np.ndarray]:
-        """Under BERT's names. Position 0 is the first token's, which in RoBERTa it is not."""
+        """Return the encoder's weights under BERT's names, with one window's positions counted from 0."""
         with OWNER.section():
-            named = {**self._encoder.state_dict(), "head.weight": self._head[0], "head.bias": self._head[1]}
-            found = {name: tensor.detach().cpu().numpy() for name, tensor in named.items()}
+            found = {name: tensor.cpu().numpy() for name, tensor in self._encoder.state_dict().items()}
         positions = "embeddings.position_embeddings.weight"
         return found | {positions: found[positions][self._first_position :][: self._window]}
 
     def _windows(self, rows: Sequence[Row]) -> list[Windows]:
-        """As the exported graph cuts them."""
+        """Cut each text into windows as the exported graph does."""
         step = self._window - 1
         return [
             [np.append(ids[0], ids[start : start + step]) for start in range(1, len(ids), step)]
             for ids in token_ids(self._tokenizer, rows)
         ]
 
+    def _all_vectors(self, texts: Sequence[Windows]) -> np.ndarray:
+        return Runner(self._vectors, self._hardware, length=_length, is_padded=True).run(texts)
+
+    @without_cudnn_attention()
     def _vectors(self, texts: Sequence[Windows]) -> torch.Tensor:
-        windows = [torch.from_numpy(window) for text in texts for window in text]
-        sums, order = [], []
+        """Return (texts, width) unit vectors, through which gradients reach the upper layers."""
+        windows = [window for text in texts for window in text]
+        sums = []
+        order: list[int] = []
         for batch in batches_by_length([len(window) for window in windows], _TOKENS_AT_ONCE):
             checkpoint()
-            padded = pad_sequence([windows[i] for i in batch], True, -1).to(self._device)
-            mask = padded >= 0
-            positions = torch.arange(padded.shape[1], device=self._device)[None] + self._first_position
-            states = self._encoder(padded * mask, attention_mask=mask.long(), position_ids=positions)
-            sums.append((states.last_hidden_state * mask[..., None]).sum(dim=1))
+            states, mask = self._lower_states([windows[index] for index in batch])
+            states = self._through(self._upper, states, mask)
+            sums.append((states * mask[..., None]).sum(dim=1))
             order += batch
-        by_text = torch.cat(sums)[np.argsort(order)].split([len(text) for text in texts])
-        totals = torch.stack([own.sum(dim=0) for own in by_text])
+        in_order = torch.cat(sums)[to_device(np.argsort(order), self._device)]
+        totals = torch.stack([own.sum(dim=0) for own in in_order.split([len(text) for text in texts])])
         return functional.normalize(totals - totals.mean(dim=1, keepdim=True), dim=1)
 
     @torch.no_grad()
-    def _all_vectors(self, texts: Sequence[Windows]) -> torch.Tensor:
-        parts, order = [], list[int]()
-        for batch in batches_by_length([_length(text) for text in texts], _TOKENS_AT_ONCE // 4):
-            report(len(order) / len(texts))
-            parts.append(self._vectors([texts[index] for index in batch]))
-            order += batch
-        return torch.cat(parts)[np.argsort(order)]
-
-    def _tune(self, texts: Sequence[Windows], lesson: Lesson) -> None:
-        layers = list(self._encoder.encoder.parameters())
-        steps = lesson.epochs * ceil(len(texts) / _BATCH)
-        groups = [{"params": layers, "lr": _LAYER_RATE}, {"params": self._head, "lr": _HEAD_RATE}]
-        optimiser = torch.optim.AdamW(groups, weight_decay=0.0, fused=self._device != "mps")
-        schedule = transformers.get_linear_schedule_with_warmup(optimiser, round(_WARM_UP * steps), steps)
-        targets = torch.tensor(lesson.targets, dtype=torch.float32, device=self._device)
-        rng = random.Random(lesson.seed)
-        for step, batch in enumerate(_batches(texts, lesson.epochs, rng)):
-            report(step / steps)
-            drawn = [rng.sample(texts[i], min(len(texts[i]), _MOST_WINDOWS_TUNED)) for i in batch]
-            loss = self._add_gradients(drawn, targets[batch])
-            torch.nn.utils.clip_grad_norm_(layers, 1.0)
-            optimiser.step()
-            optimiser.zero_grad()
-            schedule.step()
-            current_monitor().losses({"distillation": loss})
-
-    def _add_gradients(self, texts: Sequence[Windows], targets: torch.Tensor) -> float:
-        """A few texts at a time where they are long, which bounds the memory."""
-        measure = (
-            functional.binary_cross_entropy_with_logits if self._is_multi_label else functional.cross_entropy
+    def _lower_states(self, windows: Sequence[np.ndarray]) -> tuple[torch.Tensor, torch.Tensor]:
+        """Return the frozen layers' (windows, tokens, width) states, and the mask of the real tokens."""
+        ids, mask = (to_device(part, self._device) for part in padded(windows))
+        keys = [window.tobytes() for window in windows]
+        known = [states for key in keys if (states := self._frozen_states.get(key)) is not None]
+        if len(known) == len(keys):
+            return pad_sequence(known, batch_first=True), mask
+        positions = torch.arange(ids.shape[1], device=self._device)[None] + self._first_position
+        states = self._through(
+            self._lower, self._encoder.embeddings(input_ids=ids, position_ids=positions), mask
         )
-        total = 0.0
+        for key, window, own in zip(keys, windows, states, strict=True):
+            real = own[: len(window)].clone()
+            self._frozen_states.put(key, real, real.nbytes)
+        return states, mask
+
+    def _through(self, layers: Any, states: torch.Tensor, mask: torch.Tensor) -> torch.Tensor:
+        """Run some of the encoder's layers, since transformers' own forward pass can only run them all."""
+        heads = self._encoder.config.num_attention_heads
+        for layer in layers:
+            attention = layer.attention.self
+            query, key, value = (
+                projection(states).unflatten(-1, (heads, -1)).transpose(1, 2)
+                for projection in (attention.query, attention.key, attention.value)
+            )
+            mixed = functional.scaled_dot_product_attention(query, key, value, mask[:, None, None])
+            states = layer.attention.output(mixed.transpose(1, 2).flatten(2), states)
+            states = layer.output(layer.intermediate(states), states)
+        return states
+
+    def _tune(self, texts: Sequence[Windows], lesson: Lesson, head: list[torch.Tensor]) -> None:
+        layers = list(self._upper.parameters())
+        optimiser = Optimiser([(layers, _LAYER_RATE), (head, _HEAD_RATE)], weight_decay=0.0)
+        log = LossLog(SUBJECT)
+        targets = _targets(lesson)
+        rng = random.Random(lesson.seed)
+        batches = list(_batches(texts, lesson.epochs, rng))
+        for step, batch in enumerate(batches):
+            report(step / len(batches))
+            drawn = [rng.sample(texts[i], min(len(texts[i]), _MOST_WINDOWS_TUNED)) for i in batch]
+            log.add({"distillation": self._add_gradients(drawn, targets[batch], head)})
+            torch.nn.utils.clip_grad_norm_(layers, 1.0)
+            progress = (step + 0.5) / len(batches)
+            optimiser.step(min(progress / _WARM_UP, (1 - progress) / (1 - _WARM_UP)))
+        log.finish()
+
+    def _add_gradients(
+        self, texts: Sequence[Windows], targets: np.ndarray, head: list[torch.Tensor]
+    ) -> torch.Tensor:
+        """Backpropagate a batch's loss and return it. Long texts go a few at a time, which bounds memory."""
+        class_loss = getattr(functional, self._label_mode.torch_loss)
+        losses = []
         for part in batches_by_length([_length(text) for text in texts], _TOKENS_AT_ONCE):
-            logits = functional.linear(self._vectors([texts[index] for index in part]), *self._head)
-            loss = measure(logits, targets[part], reduction="sum") / len(texts)
+            logits = self._vectors([texts[index] for index in part]) @ head[0] + head[1]
+            own = to_device(targets[part], self._device)
+            class_weights, topic_weights, topics = own[:, :3].T
+            of_classes = (
+                class_loss(logits[:, :-1], own[:, 3:], reduction="none").reshape(len(part), -1).sum(dim=1)
+            )
+            of_topic = functional.binary_cross_entropy_with_logits(logits[:, -1], topics, reduction="none")
+            loss = (class_weights @ of_classes + topic_weights @ of_topic) / len(texts)
             loss.backward()
-            total += loss.item()
-        return total
+            losses.append(loss.detach())
+        return torch.stack(losses).sum()
+
+
+def _targets(lesson: Lesson) -> np.ndarray:
+    """Return for each row the weights of its two losses, then its topic target, then its class targets."""
+    without_classes = len(lesson.rows) - len(lesson.targets)
+    columns = [
+        np.arange(len(lesson.rows)) < len(lesson.targets),
+        _TOPIC_LOSS_WEIGHT * lesson.topic_weights,
+        np.nan_to_num(lesson.topics),
+        np.pad(lesson.targets, ((0, without_classes), (0, 0))),
+    ]
+    return np.column_stack(columns).astype(np.float32)
 
 
 def _length(text: Windows) -> int:
@@ -179,7 +254,7 @@ def _length(text: Windows) -> int:
 
 
 def _batches(texts: Sequence[Windows], epochs: int, rng: random.Random) -> Iterator[list[int]]:
-    """Random, but of like length, since padding costs as much as text."""
+    """Yield random batches of texts of like length, since padding costs as much as text."""
     size = _BATCH * _BATCHES_SORTED_TOGETHER
     for _ in range(epochs):
         shuffled = rng.sample(range(len(texts)), len(texts))

@@ -18,7 +18,7 @@ from ...runtime.owner import OWNER
 
 
 class Pretrained:
-    """Its own copy, on the CPU, since training changes it."""
+    """A pretrained encoder and its tokenizer. It is a private copy, since training changes it."""
 
     def __init__(self, name: str) -> None:
         name = full_name(name)
@@ -27,7 +27,11 @@ class Pretrained:
         self.revision = files.revision
         with OWNER.section(), _loading(name):
             self.encoder = transformers.AutoModel.from_pretrained(
-                files.folder, dtype=torch.float32, add_pooling_layer=False, trust_remote_code=False
+                files.folder,
+                dtype=torch.float32,
+                add_pooling_layer=False,
+                use_kernels=False,
+                trust_remote_code=False,
             )
             loaded = transformers.AutoTokenizer.from_pretrained(files.folder, trust_remote_code=False)
         self.special_ids: list[int] = loaded.all_special_ids
@@ -38,18 +42,20 @@ class Pretrained:
         self.tokenizer = Tokenizer.from_str(json.dumps({**described, "truncation": None, "padding": None}))
 
     def tokenizer_file(self) -> bytes:
+        """Return tokenizer.json, which pads a batch and truncates nothing."""
         padding = Tokenizer.from_str(self.tokenizer.to_str())
         padding.enable_padding(pad_id=padding.token_to_id(self.pad_token), pad_token=self.pad_token)
         return padding.to_str().encode()
 
 
 def find_encoder(name: str) -> ModelFiles:
+    """Find or download an encoder, and refuse one that cannot be exported."""
     return find_model(name, None, lambda config: _check_exportable(name, config))
 
 
 @contextmanager
 def _loading(name: str) -> Iterator[None]:
-    """Without transformers' report of the unused weights, and with failures in plain words."""
+    """Silence transformers' report of the unused weights, and put a failure in plain words."""
     logging = transformers.logging
     verbosity = logging.get_verbosity()
     logging.set_verbosity_error()
@@ -67,6 +73,6 @@ def _check_exportable(name: str, config: dict[str, Any]) -> None:
     is_known = config.get("model_type") in ("bert", "roberta", "xlm-roberta")
     if not (is_known and has_plain_positions and config.get("hidden_act") == "gelu"):
         raise ModelError(
-            f'"{name}" cannot be a student. Choose a BERT, RoBERTa or XLM-R encoder, such as '
+            f'"{name}" cannot be distilled into. Choose a BERT, RoBERTa or XLM-R encoder, such as '
             "sentence-transformers/all-MiniLM-L6-v2."
         )
