@@ -56,6 +56,3 @@ def _look(visit: Visit, payload: dict[str, Any]) -> None:
             visit.announcements.clear()
         case {"table": str(table), "page": int(page)}:
             visit.pages[table] = page
-        case {"map": str(key), "zoom": zoom}:
-            side = key.partition(" ")[0]
-            visit.zooms[side if side == "before" else "after"] = key, zoom

@@ -15,7 +15,8 @@ from fewshot_core.evaluation.verdict import verdict
 from fewshot_core.labelling import classes, row_table
 from fewshot_core.store.database import Database
 from fewshot_core.store.records import Session
-from ui.tabs.compare.report import report
+from ui.framework.visits import Visit
+from ui.tabs.compare.panel import report_of
 from ui.tabs.sessions.history import draw_queries, draw_runs
 
 from ..store.test_store import rewritten
@@ -99,11 +100,11 @@ def test_the_endpoint_and_saved_queries_say_when_a_fit_is_out_of_date(lab, works
         predict(lab, "icl", " ")
 
 
-def test_a_verdict_and_a_report_name_the_methods_that_are_not_scored(workspace):
+def test_a_verdict_and_a_report_name_the_methods_that_are_not_scored(lab, workspace):
     view = settled(workspace)
     scores = {card.title: card.score for card in view.cards[:2]}
     assert verdict(scores, ["KNN-C"]).endswith("Not scored, and so not compared: KNN-C.")
-    assert "not compared: ConsPrompt" in report(view)
+    assert "not compared: ConsPrompt" in report_of(Visit(lab, lab.sessions(), workspace, []), view).html()
 
 
 def test_one_visitors_stop_leaves_the_starters_training_to_the_others(lab, experiment):

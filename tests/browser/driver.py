@@ -209,29 +209,6 @@ class App:
         self.page.locator("#to-label input[type=file]").set_input_files(path)
         return self.download(self.page.get_by_role("button", name="Download as CSV"))
 
-    def traces(self, side):
-        return self.page.locator(f"#map-{side} .js-plotly-plot").evaluate(
-            "plot => plot.data.map(({name, mode, x, y, customdata, hovertext, marker}) =>"
-            " ({name, mode, x, y, customdata, hovertext, symbol: marker?.symbol}))"
-        )
-
-    def point_at(self, side, index):
-        """Move the mouse onto the point of example `index`."""
-        plot = self.page.locator(f"#map-{side} .js-plotly-plot")
-        plot.scroll_into_view_if_needed()
-        x, y = plot.evaluate(
-            """(plot, index) => {
-                const trace = plot.data.find((t) => t.customdata?.includes(index));
-                const at = trace.customdata.indexOf(index), box = plot.getBoundingClientRect();
-                const {xaxis, yaxis} = plot._fullLayout;
-                return [box.left + xaxis._offset + xaxis.l2p(trace.x[at]),
-                        box.top + yaxis._offset + yaxis.l2p(trace.y[at])];
-            }""",
-            index,
-        )
-        self.page.mouse.move(x, y, steps=3)
-        return x, y
-
     def until(self, check, tries=10):
         for _ in range(tries - 1):
             with contextlib.suppress(AssertionError, Error):  # a redraw detaches elements

@@ -7,6 +7,7 @@ import pytest
 from playwright.sync_api import expect
 
 from .driver import FOUR_METHODS
+from .plots import point_at
 
 pytestmark = pytest.mark.browser
 
@@ -90,8 +91,8 @@ def test_users_text_stays_text(app):
         expect(page.locator("#neighbours-before tbody button").first).to_have_text(text)
 
         def hover_shows_it(index=index, text=text):
-            app.point_at("before", index)
-            expect(page.locator("#map-before .hovertext")).to_contain_text(text, timeout=2000)
+            point_at(page, "maps", index)
+            expect(page.locator("#maps .hovertext")).to_contain_text(text, timeout=2000)
 
         app.until(hover_shows_it)  # the points move when UMAP takes over from PCA
     assert page.locator('img[src="x"]').count() == 0
@@ -129,9 +130,11 @@ def test_a_large_file_of_many_classes_stays_legible(app, tmp_path):
     assert len(app.answers(["knn-c"])["knn-c"][1]) == 3
     expect(app.page.locator("#teach option")).to_have_count(1 + 12 - 5)
     app.go("Neighbours")
-    expect(app.page.locator("#map-after .legend")).to_contain_text("your text")
-    names = {trace["name"] for trace in app.traces("after") if trace["customdata"]}
-    assert names == set(topics)
+    expect(app.page.locator("#maps .legend")).to_contain_text("your text")
+    names = app.page.locator("#maps .js-plotly-plot").evaluate(
+        "plot => plot.data.filter((trace) => trace.customdata).map((trace) => trace.name)"
+    )
+    assert set(names) == set(topics)
 
 
 def test_pairs_have_two_boxes(app):

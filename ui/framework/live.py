@@ -85,13 +85,12 @@ def _changes(wiring: Wiring, visit: Visit, seen: int) -> dict[str, Any]:
         visit.drawn_after = dict(visit.taken)
         opened = visit.opened
         view = visit.workspace.view()
-    regions, must_redraw = wiring.changes(visit, view, of_regions=True)
+    regions = wiring.changes(visit, view)
     visit.replies += 1
     return {
         "number": visit.replies,
         "opened": opened,
-        "regions": {region.name: content for region, content in regions.items()},
-        "redraw": must_redraw,
+        "regions": regions,
         "file": visit.download is not None,
         "refills": visit.refills,
         "pause": 0 if view.is_busy or visit.is_waiting else _IDLE_PAUSE_MS,

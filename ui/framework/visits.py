@@ -86,8 +86,7 @@ class Visit:
     download: Download | None = None
     messages: dict[str, str] = field(default_factory=dict)  # HTML about the last action, by where it shows
     pages: dict[str, int] = field(default_factory=dict)  # by table
-    zooms: dict[str, Any] = field(default_factory=dict)  # by map
-    shown: dict[Any, Any] = field(default_factory=dict)  # what each live component was last sent
+    shown: dict[Any, Any] = field(default_factory=dict)  # what each region was last drawn from
     unfilled: dict[Any, Any] = field(default_factory=dict)  # updates of fields, until Gradio fetches them
     refills: int = 0  # how often fields have been given updates
     refilled: int = 0  # the same count, when Gradio last fetched them

@@ -26,7 +26,7 @@ from .visits import Visit, Visits
 Handler = Callable[..., Updates | None]
 
 # "act" starts trainings, and only within Gradio's events does ZeroGPU know whose quota to charge.
-_THROUGH_GRADIO = ("act", "redraw", "refill")
+_THROUGH_GRADIO = ("act", "refill")
 # Gradio reads a component's first value as a template, in which these characters are special.
 _INERT = str.maketrans({"{": "&#123;", "}": "&#125;", "$": "&#36;", "@": "&#64;", "`": "&#96;"})
 _QUIETLY: dict[str, Any] = {"show_progress": "hidden", "api_visibility": "private"}
@@ -83,10 +83,6 @@ class Wiring:
         self.nudge = gr.HTML(elem_id="nudge", js_on_load=None)
         self.fields = [field for panel in panels for field in panel.fields]
         self._handlers: dict[str, list[tuple[Handler, str]]] = defaultdict(list)
-        components = [
-            c for panel in panels for c in getattr(panel, "displays", ()) if not isinstance(c, Region)
-        ]
-        self.on("redraw", self._redraw, outputs=components)
         self.on("refill", _refill)
         self._outboxes = Outboxes()
         self._steps: list[Callable[[Visit, View], bool | None]] = []
@@ -184,20 +180,16 @@ class Wiring:
         state = f'data-visit="{visit.token}" data-arrival="{visit.arrivals}" data-refilled="{visit.refilled}"'
         return {self.nudge: f'<i {state} data-nudge="{visit.nudges}"></i>'}
 
-    def changes(self, visit: Visit, view: View, of_regions: bool) -> tuple[Updates, bool]:
-        """What has changed among the regions, or else among the rest. And whether any of the others has."""
-        changes, others = {}, False
+    def changes(self, visit: Visit, view: View) -> dict[str, str]:
+        """Return the HTML of each region that differs from what the page was last sent, by its name."""
+        changed = {}
         for panel in self._panels:
-            for component, value in panel.draw(visit, view).items():
+            for region, value in panel.draw(visit, view).items():
                 signature = value.signature if isinstance(value, Lazy) else value
-                if visit.shown.get(component, ...) == signature:
-                    continue
-                if isinstance(component, Region) == of_regions:
-                    changes[component] = value.draw() if isinstance(value, Lazy) else value
-                    visit.shown[component] = signature
-                else:
-                    others = True
-        return changes, others
+                if visit.shown.get(region, ...) != signature:
+                    changed[region.name] = value.draw() if isinstance(value, Lazy) else value
+                    visit.shown[region] = signature
+        return changed
 
     def _take_commands(self, visit: Visit, payload: dict[str, Any]) -> Updates:
         before = self.fill(visit)
@@ -206,9 +198,6 @@ class Wiring:
         )
         changed = {field: update for field, update in self.fill(visit).items() if update != before.get(field)}
         return changed | updates
-
-    def _redraw(self, visit: Visit) -> Updates:
-        return self.changes(visit, visit.workspace.view(), of_regions=False)[0]
 
 
 def _nudge(visit: Visit) -> None:

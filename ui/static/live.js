@@ -75,7 +75,6 @@ async function askForChanges() {
     drawnFor = reply.opened;
     for (const [name, html] of Object.entries(reply.regions)) regions.set(name, html);
     if (reply.file) fetchFile().catch(() => (isCut = true));
-    if (reply.redraw) trigger('redraw');
     if (isUnfilled() && refillAsked !== refills) trigger('refill');
     refillAsked = refills;
   }

@@ -50,30 +50,8 @@ if (new URL(window.location).searchParams.has('present')) present(true);
 document.addEventListener('click', ({ target }) => {
   if (!target.closest('#present')) return;
   present(!document.body.classList.contains('presenting'));
-  if (!['why', 'neighbours'].includes(masthead().part)) send('look', { go: 'compare' });
+  if (!['why', 'neighbours', 'prompt'].includes(masthead().part)) send('look', { go: 'compare' });
 });
-
-// gr.Plot has no click event, and forgets its zoom when it is redrawn.
-const zooms = new Map();
-const pickPoint = ({ points }) => {
-  const index = points[0].customdata;
-  if (Number.isInteger(index)) tell('pick', { split: 'mapped', index });
-};
-const bindMaps = () => {
-  for (const plot of document.querySelectorAll('.map .js-plotly-plot')) {
-    if (!plot.on || plot.boundTo === plot.data) continue;
-    plot.boundTo = plot.data;
-    const key = plot.layout.meta;
-    for (const name of ['plotly_click', 'plotly_relayout']) plot.removeAllListeners(name);
-    plot.on('plotly_click', pickPoint);
-    plot.on('plotly_relayout', () => {
-      const { xaxis, yaxis } = plot.layout;
-      const zoom = xaxis.autorange ? null : [xaxis.range, yaxis.range];
-      if (JSON.stringify(zoom) !== (zooms.get(key) ?? 'null')) tell('look', { map: key, zoom });
-      zooms.set(key, JSON.stringify(zoom));
-    });
-  }
-};
 
 // The address names the open session, so that a reload comes back to it, and to this very visit.
 const followAddress = () => {
@@ -131,7 +109,6 @@ function followPage() {
   try {
     followNudge();
     drawRegions();
-    bindMaps();
     followAddress();
     followPart();
     revealNews();

@@ -79,7 +79,8 @@ class Planner:
                 self._advance_preview()
                 self._advance_query()
             self._advance_head_start()
-        self.studies.advance(self._state.experiment)
+        fit_keys = {run.name: run.fit_key for run in self.ticked if run.is_current}
+        self.studies.advance(self._state.experiment, fit_keys)
         self.jobs.end_round()
         if was_busy and not self.jobs.busy:
             self.news.set()
@@ -179,7 +180,6 @@ class Planner:
         query = self.query
         cards = [FittedCard(run.name, run.fit_key, run.fit) for run in self.ticked if run.fit]
         if query and cards and self.live.advance(query, cards):
-            self._state.note_tried({each.name: self.live.latest[each.name].label for each in cards})
             self._advance_topic(query)
             if self._state.wants_reasons:
                 self._advance_reasons(query)

@@ -32,7 +32,6 @@ def take_snapshot(state: State, planner: Planner) -> View:
         uses_fr=uses_fr,
         neighbourhood=_neighbourhood(planner),
         reasons=planner.reasons,
-        tried=tuple(state.tried),
         findings=planner.studies.findings(state.experiment),
         notice=autosave.notice,
         is_saved=not autosave.has_failed,
@@ -46,6 +45,7 @@ def take_snapshot(state: State, planner: Planner) -> View:
 
 def _card(planner: Planner, run: MethodRun) -> Card:
     card = run.card()
+    card = replace(card, score=planner.studies.allowing_for_choice(card.name, card.score))
     if not card.score and (stored := planner.head_start.get(run.name)):
         card = replace(card, score=stored.score, settings=card.settings or stored.settings)
     if not (planner.query and run.fit):

@@ -147,7 +147,6 @@ class View:
     uses_fr: bool
     neighbourhood: Neighbourhood | None
     reasons: Mapping[str, Reasons]
-    tried: tuple[tuple[Row, Mapping[str, str]], ...]  # the texts asked in this tab, with each method's label
     findings: Mapping[str, Finding]
     notice: str
     is_saved: bool
