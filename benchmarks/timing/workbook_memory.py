@@ -1,6 +1,6 @@
-"""Peak memory of `fewshot predict` from a workbook to a workbook, for a survey of 5,000 and of 50,000 rows.
+"""Measures the peak memory of `fewshot predict` from a survey workbook to a coded one.
 
-python -m benchmarks.timing.workbook_memory [--columns 12] [--classifier DIR]
+python -m benchmarks.timing.workbook_memory [--columns 12] [--themes 20] [--classifier DIR]
 """
 
 import argparse
@@ -18,7 +18,7 @@ from tempfile import TemporaryDirectory
 import psutil
 
 from fewshot_core.core.cells import Cell
-from fewshot_core.core.spreadsheet import table_writer
+from fewshot_core.core.workbook import write_workbook
 from fewshot_core.methods.baselines import Majority
 from fewshot_core.readers import read_file
 
@@ -27,7 +27,7 @@ RATINGS: list[Cell] = ["Good", "Poor", 1, 2, True]
 
 
 def survey(rows: int, columns: int, texts: list[str]) -> Iterator[list[Cell]]:
-    """Ids, times, weights and answers all differ; closed questions repeat, as they do in surveys."""
+    """Yield a made-up survey. Ids, times, weights and open answers all differ, and closed answers repeat."""
     draw = random.Random(0)
     closed = [f"How do you rate matter {number}?" for number in range(columns - 4)]
     yield ["Respondent", "Submitted", "Weight", "What could we improve?", *closed]
@@ -39,7 +39,7 @@ def survey(rows: int, columns: int, texts: list[str]) -> Iterator[list[Cell]]:
 
 
 def peak_megabytes(command: list[str]) -> float:
-    """Of the command and the process that opens its workbook, together."""
+    """Return the peak memory of the command and of the process that opens its workbook, together."""
     process = psutil.Popen(command, stderr=subprocess.DEVNULL)
     peak = 0
     while process.poll() is None:
@@ -57,22 +57,24 @@ def peak_megabytes(command: list[str]) -> float:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--columns", type=int, default=12)
+    parser.add_argument("--themes", type=int, default=20, help="Each gets a column of 0 and 1.")
     parser.add_argument("--rows", type=int, nargs="+", default=[5_000, 50_000])
     parser.add_argument(
         "--classifier", type=Path, help="Default: Majority, which leaves out a model's memory."
     )
     options = parser.parse_args()
-    examples = read_file(EXAMPLES).examples
-    texts = [example.row.text for example in examples]
+    texts = [example.row.text for example in read_file(EXAMPLES).examples]
     with TemporaryDirectory() as name:
         folder = Path(name)
         if not options.classifier:
             os.environ["FEWSHOT_SENTENCE_MODEL"] = "none"
-            Majority().fit(texts, [example.label for example in examples]).save(folder / "majority")
+            themes = [[f"theme {n % options.themes}", "other"] for n in range(len(texts))]
+            Majority().fit(texts, themes).save(folder / "majority")
         for rows in options.rows:
-            source, output = folder / f"{rows}.xlsx", folder / f"{rows}-labelled.xlsx"
-            with source.open("wb") as file, table_writer(file, source) as table:
-                table.add(survey(rows, options.columns, texts))
+            source = folder / f"{rows}.xlsx"
+            output = folder / f"{rows}-labelled.xlsx"
+            with source.open("wb") as file:
+                write_workbook(file, [("Survey", survey(rows, options.columns, texts))], folder / "rows")
             arguments = ["predict", options.classifier or folder / "majority", source, "--output", output]
             peak = peak_megabytes([sys.executable, "-m", "ui.console", *map(str, arguments)])
             print(f"{rows:,} rows of {options.columns} columns: {peak:.0f} MB", flush=True)

@@ -1,13 +1,12 @@
-"""How often the 95% intervals of shares hold the true share, on piles with uneven classes.
+"""Measures how often the intervals of shares hold, and how often groups are said to differ.
 
-The classifier is Blend without its tuned source, with 16 examples a class. Each draw takes a new pile, with
+The classifier is Blend without its tuned input, with 16 examples a class. Each draw takes a new file, with
 replacement, from the task's test rows, or with --development from its unused training rows.
 """
 
 import argparse
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 from statistics import fmean
 
@@ -16,106 +15,145 @@ import numpy as np
 from fewshot_core.core.rows import Example, Origin, Row
 from fewshot_core.core.splits import draw_shots, sample_rows
 from fewshot_core.deploy.classifier import Classifier
+from fewshot_core.deploy.coding.checked import CheckedRows
+from fewshot_core.deploy.file_labelling import Predicted
+from fewshot_core.deploy.shares.breakdown import Breakdown
 from fewshot_core.deploy.shares.counting import count_shares
+from fewshot_core.deploy.shares.estimating import CheckedEstimator, CountingEstimator, estimator_for
+from fewshot_core.deploy.shares.evidence import gather
 from fewshot_core.deploy.shares.table import Group
-from fewshot_core.deploy.shares.tally import Tally
 from fewshot_core.evaluation.scoring import cross_validate, fit_on
 from fewshot_core.evaluation.shares.estimate import wilson
 from fewshot_core.methods.blend.classifier import Blend
 from fewshot_core.methods.contract import Task
-from fewshot_core.methods.traces import trace_key
 from fewshot_core.readers import read_file
 
-PILE, CHECKED, RAREST, ROWS, DRAWS_PER_FIT = 2000, 100, 0.03, 700, 20
+FILE_ROWS = 2000
+CHECKED = 100
+RAREST = 0.03
+TEST_ROWS = 700
+SHUFFLED_GROUPS = (4, 12, 20, 100)
+
+Findings = dict[str, list[float]]
 
 
-class Source:
-    """A fitted classifier, with its answers on the rows that piles are drawn from."""
+class Population:
+    """A fitted classifier, with its answers on the rows that files are drawn from."""
 
     def __init__(self, train: Sequence[Example], rows: Sequence[Example], seed: int) -> None:
         examples = draw_shots(train, 16, seed)[0]
-        method, task = Blend(tuning_steps=0), Task.of(examples)
-        plain = Classifier(fit_on(method, task).method)
+        method = Blend(tuning_steps=0)
+        task = Task.of(examples)
+        plain = Classifier.of(fit_on(method, task).method)
         self.classifier = plain.resting_on(examples, cross_validate(method, task, seed))
-        self.decided = self.classifier.decide([example.row for example in rows])
+        self.unmeasured = plain
+        self.predicted = Predicted(self.classifier.decide([each.row for each in rows]), [()] * len(rows))
         self.truths = np.array([self.classifier.classes.index(example.label) for example in rows])
+        self.rng = np.random.default_rng(seed)
 
-    def draw(self, mix: np.ndarray, size: int, rng: np.random.Generator) -> np.ndarray:
-        chances = (mix / np.bincount(self.truths))[self.truths]
-        return rng.choice(len(self.truths), size, p=chances / chances.sum())
+    def draw(self, *mixes: np.ndarray, rows: int = FILE_ROWS) -> tuple[Predicted, np.ndarray, CheckedRows]:
+        """Draw a file with an equal part from each mix of classes. Return its answers, truths and sample."""
+        parts = []
+        for mix in mixes:
+            chances = (mix / np.bincount(self.truths))[self.truths]
+            parts.append(self.rng.choice(len(self.truths), rows // len(mixes), p=chances / chances.sum()))
+        drawn = np.concatenate(parts)
+        truths = self.truths[drawn]
+        sample = {
+            number: Example(
+                Row.of(f"row {number}"), self.classifier.classes[truths[number]], origin=Origin.RANDOM
+            )
+            for number in self.rng.choice(rows, CHECKED, replace=False).tolist()
+        }
+        return self.predicted[drawn.tolist()], truths, CheckedRows(sample)
 
-    def tally(self, drawn: np.ndarray) -> Tally:
-        """Every row of the pile gets a text of its own."""
-        found, tally = self.decided, Tally()
-        part = replace(found, probabilities=found.probabilities[drawn], off_topic=found.off_topic[drawn])
-        tally.add([], part)
-        tally.keys = _KEYS
-        return tally
+    def uneven_mix(self) -> np.ndarray:
+        """Draw a mix in which one class has 3%. With two classes, that is so in half of the draws."""
+        classes = len(self.classifier.classes)
+        if classes == 2 and self.rng.random() < 0.5:
+            share = self.rng.uniform(0.1, 0.9)
+            return np.array([share, 1 - share])
+        return self.rng.permutation([RAREST, *(1 - RAREST) * self.rng.dirichlet(np.full(classes - 1, 4.0))])
+
+    def estimators(
+        self, predicted: Predicted, checked: CheckedRows
+    ) -> dict[str, CheckedEstimator | CountingEstimator]:
+        """Return the estimator that uses the checked rows, and the one that counts predictions."""
+        return {
+            name: estimator_for(self.unmeasured, gather(self.unmeasured, predicted, rows, None))
+            for name, rows in {"with checked rows": checked, "without": CheckedRows()}.items()
+        }
 
 
-def _text(number: int) -> Row:
-    return Row.of(f"row {number}")
-
-
-_KEYS = [trace_key(_text(number)) for number in range(PILE)]
-
-
-def uneven_mix(classes: int, rng: np.random.Generator) -> np.ndarray:
-    """One class has 3%. With two, that is so in half of the draws."""
-    if classes == 2 and rng.random() < 0.5:
-        return np.array([share := rng.uniform(0.1, 0.9), 1 - share])
-    return rng.permutation([RAREST, *(1 - RAREST) * rng.dirichlet(np.full(classes - 1, 4.0))])
-
-
-def held(group: Group, truths: np.ndarray, weights: np.ndarray) -> list[bool]:
-    true = np.bincount(truths, weights, len(group.shares)) / weights.sum()
+def held(group: Group, truths: np.ndarray, weights: np.ndarray | None = None) -> list[bool]:
+    """Return, for each of the group's intervals, whether it holds the true share."""
+    totals = np.bincount(truths, weights, len(group.shares))
     return [
         own.low <= share <= own.high
-        for own, share in zip(group.shares.values(), true, strict=True)
+        for own, share in zip(group.shares.values(), totals / totals.sum(), strict=True)
         if own.low is not None and own.high is not None
     ]
 
 
-def one_draw(source: Source, rng: np.random.Generator, found: dict[str, list[float]]) -> None:
-    classifier, classes = source.classifier, source.classifier.classes
+def try_intervals(population: Population, found: Findings) -> None:
+    classifier = population.classifier
+    mix = population.uneven_mix()
+    predicted, truths, checked = population.draw(mix)
+    table = count_shares(classifier, predicted, checked, Breakdown())
+    holds = held(table.groups[0], truths)
+    found["held"] += holds
+    found["held, rarest class"] += holds[mix.argmin() :][:1]
+    found["sample refused"].append(table.basis != "checked")
+    alone = wilson(np.bincount(truths[list(checked.own)], minlength=len(mix)) / CHECKED, CHECKED)
+    widths = [
+        own.high - own.low for own in table.groups[0].shares.values() if own.high and own.low is not None
+    ]
+    found["width against Wilson"] += [fmean(widths) / (alone.high - alone.low).mean()] if widths else []
+    rough = held(count_shares(classifier, predicted, CheckedRows(), Breakdown()).groups[0], truths)
+    found["held, examples alone"] += rough
+    found["no rough interval"].append(not rough)
+
     # Two of the four groups have a mix of their own, and weights that go with the group.
-    mix, other = uneven_mix(len(classes), rng), uneven_mix(len(classes), rng)
-    for is_grouped in (False, True):
-        drawn = np.concatenate([source.draw(m, PILE // 2, rng) for m in (mix, other if is_grouped else mix)])
-        tally, truths, ones = source.tally(drawn), source.truths[drawn], np.ones(PILE)
-        sample = rng.choice(PILE, CHECKED, replace=False)
-        checked = [Example(_text(n), classes[truths[n]], origin=Origin.RANDOM) for n in sample]
-        places = np.arange(PILE) * 4 // PILE
-        table = count_shares(classifier, tally, checked, list(map(str, places)))
-        if is_grouped:
-            for place, group in enumerate(table.groups[1:]):
-                found["held, by group"] += held(group, truths[places == place], ones[places == place])
-            weights = rng.lognormal(0, 0.5, PILE) * (1 + (places < 2))
-            weighted = count_shares(classifier, tally, checked, weights=weights.tolist())
-            found["held, weighted"] += held(weighted.groups[0], truths, weights)
-            continue
-        holds = held(whole := table.groups[0], truths, ones)
-        found["held"] += holds
-        found["held, rarest class"] += holds[mix.argmin() :][:1]
-        found["sample refused"].append(table.basis != "checked")
-        found["false difference"].append(bool(table.differences))
-        plain = wilson(np.bincount(truths[sample], minlength=len(classes)) / CHECKED, CHECKED)
-        widths = [own.high - own.low for own in whole.shares.values() if own.high and own.low is not None]
-        found["width against Wilson"] += [fmean(widths) / (plain.high - plain.low).mean()] if widths else []
-        rough = held(count_shares(classifier, tally).groups[0], truths, ones)
-        found["held, examples alone"] += rough
-        found["no rough interval"].append(not rough)
+    predicted, truths, checked = population.draw(mix, population.uneven_mix())
+    places = np.arange(FILE_ROWS) * 4 // FILE_ROWS
+    by_group = count_shares(classifier, predicted, checked, Breakdown.from_values(FILE_ROWS, places))
+    for place, group in enumerate(by_group.groups[1:]):
+        found["held, by group"] += held(group, truths[places == place])
+    weights = population.rng.lognormal(0, 0.5, FILE_ROWS) * (1 + (places < 2))
+    weighted = count_shares(classifier, predicted, checked, Breakdown(weights=weights.tolist()))
+    found["held, weighted"] += held(weighted.groups[0], truths, weights)
+
+
+def try_differences(population: Population, found: Findings) -> None:
+    predicted, _, checked = population.draw(population.uneven_mix())
+    for name, estimator in population.estimators(predicted, checked).items():
+        for count in SHUFFLED_GROUPS:
+            groups = np.array_split(population.rng.permutation(FILE_ROWS), count)
+            found[f"{count} shuffled groups differ, {name}"].append(estimator.differences(groups)[0].any())
+
+    # One class has 30% of the first group and 50% of the second.
+    classes = len(population.classifier.classes)
+    column = population.rng.integers(classes)
+    mixes = (
+        np.where(np.arange(classes) == column, share, (1 - share) / (classes - 1)) for share in (0.3, 0.5)
+    )
+    predicted, _, checked = population.draw(*mixes, rows=400)
+    for name, estimator in population.estimators(predicted, checked).items():
+        found[f"real gap found, {name}"].append(estimator.differences(np.split(np.arange(400), 2))[0][column])
 
 
 def measure(options: argparse.Namespace, task: str) -> dict[str, float]:
-    train = read_file(options.data / task / "train.jsonl").examples
-    train, unused = draw_shots(train, 60, 0)
+    train, unused = draw_shots(read_file(options.data / task / "train.jsonl").examples, 60, 0)
     rows = unused if options.development else read_file(options.data / task / "test.jsonl").examples
-    found: dict[str, list[float]] = defaultdict(list)
-    for seed in range(options.draws // DRAWS_PER_FIT):
-        source, rng = Source(train, sample_rows(rows, ROWS, 0), seed), np.random.default_rng(seed)
-        for _ in range(DRAWS_PER_FIT):
-            one_draw(source, rng, found)
+    found: Findings = defaultdict(list)
+    for seed in range(options.fits):
+        population = Population(train, sample_rows(rows, TEST_ROWS, 0), seed)
+        found["accuracy"].append(
+            np.mean(population.predicted.decisions.answers.likeliest == population.truths)
+        )
+        for _ in range(options.draws // options.fits):
+            try_intervals(population, found)
+            try_differences(population, found)
     return {name: fmean(values) for name, values in found.items() if values}
 
 
@@ -124,15 +162,12 @@ def main() -> None:
     parser.add_argument("--data", type=Path, required=True)
     parser.add_argument("--tasks", default="snips,sst2")
     parser.add_argument("--draws", type=int, default=500)
+    parser.add_argument("--fits", type=int, default=5)
     parser.add_argument("--development", action="store_true")
     options = parser.parse_args()
     for task in options.tasks.split(","):
-        print(
-            task,
-            *(f"{name}: {value:.3f}" for name, value in measure(options, task).items()),
-            sep="\n  ",
-            flush=True,
-        )
+        figures = (f"{name}: {value:.3f}" for name, value in measure(options, task).items())
+        print(task, *figures, sep="\n  ", flush=True)
 
 
 if __name__ == "__main__":

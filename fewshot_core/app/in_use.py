@@ -1,13 +1,12 @@
-"""What one open session puts to use: which classifier, and the work that is asked of it.
+"""The classifier that one open session puts to use, with its versions and its students.
 
-The work runs as the workspace's studies, so it shows progress and can be stopped.
+Slow work runs as the workspace's studies, so it shows progress and can be stopped. Only `prepare`,
+`save_version` and `distill` start any. `file_in_use.py` labels files with this classifier.
 """
 
 import json
 from collections.abc import Callable
-from contextlib import suppress
-from dataclasses import dataclass, replace
-from pathlib import Path
+from dataclasses import dataclass
 
 from ..core.errors import InputError, StoreError
 from ..core.keys import digest
@@ -15,190 +14,211 @@ from ..core.progress import stopwatch
 from ..deploy.classifier import Classifier
 from ..deploy.promise import check_rate
 from ..evaluation.experiment import Experiment
-from ..evaluation.scoring import Fit
-from ..readers import Columns
-from ..readers.streaming import TextStream
-from ..readers.unlabelled import read_texts
+from ..methods.registry import title_of
 from ..store.students import KeptStudent, Students
+from ..store.versions import Version
 from .analyses.on_request import Study
-from .classifiers import basis_key, session_classifier, zipped
+from .classifiers import basis_key, session_classifier, tests_key, version_classifier, zipped
 from .lab import Lab
-from .labelled_file import LabelledFile, label_file, pile_of
 from .session.view import Card, View
 from .session.workspace import Workspace
+from .versions import versions_of
 
-CLASSIFIER, LABELLING, STUDENT = "classifier", "labelling", "student"
+# The names of the studies.
+CLASSIFIER = "classifier"
+STUDENT = "student"
 
 
 @dataclass(frozen=True)
-class Upload:
-    name: str
-    texts: TextStream
-    sets_rule: bool = False
+class Recipe:
+    """How to build the classifier in use, without its rate. `key` changes with all that it rests on."""
+
+    method: str
+    fit_key: str
+    key: str
+    build: Callable[[], Classifier]
+    seconds_per_text: float
 
 
 class InUse:
     def __init__(self, lab: Lab, workspace: Workspace) -> None:
-        self._lab = lab
-        self._workspace = workspace
-        self.chosen = ""  # a method's name, or "" for the recommended one
-        self.upload: Upload | None = None
-        self.is_waiting_to_label = False  # for a classifier that is on its way
-        self._asked_for = ""  # the `basis_key` of the classifier that is being built
-        self._basis: tuple[Experiment, str, str] | None = None
-        self._labelled_with = ""
+        self.lab = lab
+        self.workspace = workspace
+        # The page asks many times a second, so what is derived from an experiment is kept until it changes.
+        self._experiment: Experiment | None = None
+        self._basis_keys: dict[str, str] = {}
+        self._version: Version | None = None
 
     def card(self, view: View) -> Card | None:
-        """The chosen method's, or else the recommended one's, or else that of the first with a fit."""
-        chosen = next((card for card in view.cards if card.name == self.chosen), None)
-        fitted = next((card for card in view.cards if card.fit.state == "done"), None)
-        return chosen or view.best or fitted
+        """Return the chosen method's card. Without a choice it is the best one's, once all are scored."""
+        chosen = view.experiment.setup.chosen_method
+        if card := next((card for card in view.cards if card.name == chosen), None):
+            return card
+        return default_card(view)
+
+    def restored(self, view: View) -> Version | None:
+        """Return the version that was restored, for as long as the examples, settings and tests stay."""
+        self._follow(view.experiment)
+        return self._version
+
+    def recipe(self, view: View) -> Recipe | None:
+        """Return how to build the classifier, or None while its model is not fitted and scored."""
+        card = self.card(view)
+        seconds = card.score.seconds_per_text if card and card.score else 0.0
+        if version := self.restored(view):
+            key = digest("version", version.number, version.fit_key)
+            return Recipe(
+                version.method, version.fit_key, key, lambda: version_classifier(self.lab, version), seconds
+            )
+        if card is None or is_unsettled(card) or not (found := self.workspace.current_fit(card.name)):
+            return None
+        fit, fit_key = found
+        experiment = view.experiment
+        if fit_key not in self._basis_keys:
+            self._basis_keys[fit_key] = basis_key(experiment, fit_key)
+        key = digest(self._basis_keys[fit_key], sorted({*experiment.methods, *view.fits}), card.score is None)
+
+        def build() -> Classifier:
+            return session_classifier(self.lab, experiment, fit, fit_key, card.score, view.fits)
+
+        return Recipe(card.name, fit_key, key, build, seconds)
+
+    def required_recipe(self, view: View) -> Recipe:
+        if recipe := self.recipe(view):
+            return recipe
+        if card := self.card(view):
+            raise InputError(why_not_ready(card))
+        if view.scoreboard.unfinished:
+            raise InputError("The methods are still being scored. Wait a moment, or choose one yourself.")
+        raise InputError("No method is fitted yet. Add examples in Texts, or wait for Compare.")
+
+    def is_on_its_way(self, view: View) -> bool:
+        """Return whether there will be a recipe without the user's doing anything."""
+        if self.recipe(view) or view.problems.get("examples") or view.problems.get("model"):
+            return False
+        card = self.card(view)
+        return is_unsettled(card) if card else view.is_busy
+
+    def prepare(self, view: View) -> None:
+        """Start building the classifier, unless that is done or under way."""
+        finding = view.findings.get(CLASSIFIER)
+        if (recipe := self.recipe(view)) and (finding is None or finding.subject != recipe.key):
+            self.workspace.study(CLASSIFIER, Study(lambda *_: 0.0, lambda _: recipe.build(), recipe.key))
 
     def classifier(self, view: View) -> Classifier | None:
-        """None until it is ready. Asking starts the work."""
-        card = self.card(view)
-        if card is None or is_unsettled(card) or not (found := self._workspace.current_fit(card.name)):
-            return None
-        key = digest(self._basis_key(view, found[1]), card.score is None)
-        if key != self._asked_for or CLASSIFIER not in view.findings:
-            self._asked_for = key
-            build = self._builder(view)
-            self._workspace.study(CLASSIFIER, Study(lambda *_: 0.0, lambda _: build(), key))
-            return None
-        finding = view.findings[CLASSIFIER]
-        if finding.subject != key or finding.result is None:
+        """Return the classifier with the session's rate, or None until `prepare` has built it."""
+        recipe = self.recipe(view)
+        finding = view.findings.get(CLASSIFIER)
+        if not (recipe and finding and finding.subject == recipe.key and finding.result):
             return None
         ready: Classifier = finding.result
         return ready.at_rate(view.experiment.max_error)
 
     def state_key(self, view: View) -> str:
-        """Changes with anything that changes the classifier's decisions."""
-        card = self.card(view)
-        fit_key = card.fit_key if card and not card.is_out_of_date else ""
-        return digest(self._basis_key(view, fit_key), view.experiment.max_error)
+        """Return a digest that changes with the classifier's decisions, or "" while there is none."""
+        recipe = self.recipe(view)
+        return digest(recipe.key, view.experiment.max_error) if recipe else ""
 
-    def label(self, path: Path) -> None:
-        self.stop_labelling()  # so that a refusal never stands beside the last file's result
-        self.upload = None
-        try:
-            texts = read_texts(path, Columns(), self._workspace.experiment.classes)
-        except InputError as error:
-            raise InputError(f"{path.name}: {error}") from error
-        self.upload = Upload(path.name, TextStream.of(texts))
-        self.label_again()
-
-    def label_pile(self) -> None:
-        self.upload = Upload(self._workspace.autosave.wanted.name, pile_of(self._workspace.experiment))
-        self.label_again()
-
-    def set_rule_for_file(self) -> None:
-        """For this file alone, as `predict --max-error` does."""
-        self.upload = self.upload and replace(self.upload, sets_rule=True)
-        self.label_again()
-
-    def label_again(self) -> None:
-        """With the present classifier. If that is as it was, rows that are labelled already are kept."""
-        if (upload := self.upload) is None:
-            raise InputError("Drop the file here again. The rows that were labelled already are kept.")
-        view = self._workspace.view()
-        self.stop_labelling()
-        if self._is_on_its_way(view):
-            self.is_waiting_to_label = True
-            return
-        build = self._builder(view)
-        seconds = upload.texts.count * self._seconds_per_text(view)
-        self._labelled_with = self.state_key(view)
-        work = Study(
-            lambda *_: seconds, lambda _: label_file(build(), upload.texts, upload.name, upload.sets_rule)
-        )
-        self._workspace.study(LABELLING, work)
-        self._workspace.confirm_study(LABELLING)  # it shows its time, and Stop loses nothing
-
-    def stop_labelling(self) -> None:
-        self.is_waiting_to_label = False
-        self._workspace.cancel_study(LABELLING)
-
-    def labelled(self, view: View) -> LabelledFile | None:
-        """Asking starts a file that has waited for its classifier."""
-        if self.is_waiting_to_label and not self._is_on_its_way(view):
-            with suppress(InputError):  # the fit failed, which the page says when the user goes on
-                self.label_again()
-        finding = view.findings.get(LABELLING)
-        return finding.result if finding else None
-
-    def is_labelled_out_of_date(self, view: View) -> bool:
-        return self._labelled_with != self.state_key(view)
+    def save_version(self) -> int:
+        """Freeze the classifier with its rule, and with its student if it has one. Return the number."""
+        view = self.workspace.view()
+        recipe = self.required_recipe(view)
+        evidence = recipe.build().at_rate(view.experiment.max_error).rule.as_json()
+        self.workspace.rename(view.name)  # a starter task becomes a session
+        saved = versions_of(self.lab, self.workspace)
+        number = saved.add(recipe.method, recipe.fit_key, evidence, view.experiment)
+        if (student := self.students.latest()) and student.taught_by == self.state_key(view):
+            saved.attach_student(number, student.key)
+        return number
 
     def distill(self) -> list[str]:
-        """Starts training a student, which the session then keeps. Gives the warnings."""
+        """Start training a student, which the session then keeps. Return the warnings."""
         from ..deploy.student.distilling import Distillation
 
-        view = self._workspace.view()
-        card, _, fit_key = self._fitted(view)
+        view = self.workspace.view()
         experiment = view.experiment
-        work = Distillation(
-            self._builder(view)(),
-            [example.row for example in experiment.waiting],
-            [*experiment.test, *experiment.off_topic_tests],
-            seed=experiment.seed,
-        )
-        self._workspace.rename(view.name)  # a starter task becomes a session
+        recipe = self.required_recipe(view)
+        teacher = recipe.build().at_rate(experiment.max_error)
+        unlabelled = [example.row for example in experiment.waiting]
+        work = Distillation(teacher, unlabelled, experiment.all_tests, seed=experiment.seed)
+        self.workspace.rename(view.name)  # a starter task becomes a session
         students = self.students
+        saved = versions_of(self.lab, self.workspace)
+        taught_by = self.state_key(view)
 
         def run(_: Experiment) -> KeptStudent:
             with stopwatch() as watch:
                 files = work.run().files
-            return students.keep(card.name, fit_key, files, watch.seconds)
+            student = students.keep(recipe.method, recipe.fit_key, files, watch.seconds, taught_by=taught_by)
+            evidence = json.loads(json.dumps(teacher.rule.as_json()))
+            for version in saved.all():
+                if version.fit_key == recipe.fit_key and version.evidence == evidence:
+                    saved.attach_student(version.number, student.key)  # which never replaces one
+            return student
 
-        self._workspace.study(STUDENT, Study(lambda *_: sum(work.seconds()), run, fit=(card.name, fit_key)))
+        study = Study(lambda *_: sum(work.seconds()), run, fit=(recipe.method, recipe.fit_key))
+        self.workspace.study(STUDENT, study)
         return list(work.warnings)
 
     @property
     def students(self) -> Students:
-        autosave = self._workspace.autosave
-        return self._lab.students(autosave.sessions, autosave.id or 0)
+        autosave = self.workspace.autosave
+        return self.lab.students(autosave.sessions, autosave.id or 0)
+
+    def why_student_is_stale(self, student: KeptStudent, view: View) -> str:
+        """Return a sentence if the student did not learn from the classifier in use, and else ""."""
+        if not view.experiment.is_source_of(student.method, student.teacher_key):
+            return f"Out of date: it learned from an earlier {title_of(student.method)}."
+        version = self.restored(view)
+        is_the_versions = version and version.student_key == student.key
+        if is_the_versions and version and version.max_error == view.experiment.max_error:
+            return ""
+        if self.state_key(view) not in ("", student.taught_by):
+            return (
+                "Out of date: it keeps the classifier and the error rate that it was trained with, and those "
+                "have changed since."
+            )
+        return ""
 
     def student_figures(self, student: KeptStudent) -> dict[str, str]:
-        from ..deploy.student.model_card import Report
+        from ..deploy.student.report import Report
 
         try:
             report = Report.from_json(json.loads(self.students.files(student)["report.json"]))
-            return {**report.figures(), "Handing over": report.rule}
+            return {**report.figures(), "Review rule": report.rule}
         except (LookupError, TypeError, ValueError) as error:  # an imported session may hold anything
-            raise StoreError("The student's report is damaged. Train it again.") from error
+            raise StoreError("The distilled model's report is damaged. Train it again.") from error
 
     def student_zip(self, student: KeptStudent) -> bytes:
         return zipped("student", self.students.files(student))
 
-    def _is_on_its_way(self, view: View) -> bool:
-        card = self.card(view)
-        return is_unsettled(card) if card else view.is_busy
+    def _follow(self, experiment: Experiment) -> None:
+        if experiment is not self._experiment:
+            self._basis_keys = {}
+            self._version = self._restored_in(experiment)
+            self._experiment = experiment
 
-    def _fitted(self, view: View) -> tuple[Card, Fit, str]:
-        if (card := self.card(view)) is None:
-            raise InputError("No method is fitted yet. Add examples in Texts, or wait for Compare.")
-        if (found := self._workspace.current_fit(card.name)) is None:
-            raise InputError(why_not_ready(card))
-        return card, *found
+    def _restored_in(self, experiment: Experiment) -> Version | None:
+        setup = experiment.setup
+        if setup.restored_version is None or setup.restored_tests != tests_key(experiment):
+            return None
+        try:
+            version = versions_of(self.lab, self.workspace).get(setup.restored_version)
+        except (InputError, StoreError):  # the session was deleted in another tab
+            return None
+        return version if experiment.is_source_of(version.method, version.fit_key) else None
 
-    def _builder(self, view: View) -> Callable[[], Classifier]:
-        card, fit, fit_key = self._fitted(view)
-        return lambda: session_classifier(self._lab, view.experiment, fit, fit_key, card.score, view.fits)
 
-    def _seconds_per_text(self, view: View) -> float:
-        card = self.card(view)
-        return card.score.seconds_per_text if card and card.score else 0.0
-
-    def _basis_key(self, view: View, fit_key: str) -> str:
-        """The page asks many times a second, and a pile may be long."""
-        experiment = view.experiment
-        if not (self._basis and self._basis[0] is experiment and self._basis[1] == fit_key):
-            self._basis = experiment, fit_key, basis_key(experiment, fit_key)
-        return digest(self._basis[2], sorted({*experiment.methods, *view.fits}))
+def default_card(view: View) -> Card | None:
+    """Return the recommended method's card, or else the best one's. It is None while any is unfinished."""
+    if view.scoreboard.unfinished:
+        return None
+    fitted = (card for card in view.cards if card.fit.state == "done")
+    return view.best or view.leader or next(fitted, None)
 
 
 def is_unsettled(card: Card) -> bool:
-    """Whether its fit or its score is on its way without anybody's asking."""
+    """Return whether the method is still being fitted or scored, without anybody's asking."""
     if card.fit.state != "done":
         return card.fit.state in ("pending", "running")
     return card.is_draft or card.scoring.state in ("pending", "running")
@@ -212,13 +232,18 @@ def why_not_ready(card: Card) -> str:
     return f"{card.title} is not trained on the present examples. Train it in Compare, or choose another."
 
 
+def with_choice(experiment: Experiment, method: object) -> Experiment:
+    """Return the experiment with this method in use, or for "" the recommended one."""
+    return experiment.with_setup(chosen_method=str(method) or None, restored_version=None)
+
+
 def with_rate(experiment: Experiment, percent: object) -> Experiment:
-    """`percent` is as it was typed. Nothing at all is no limit."""
+    """Return the experiment with the error rate that was typed, in percent. Nothing at all is no limit."""
     typed = str("" if percent is None else percent).strip().removesuffix("%").strip().replace(",", ".")
     if not typed:
-        return replace(experiment, max_error=None)
+        return experiment.with_setup(max_error=None)
     try:
-        return replace(experiment, max_error=check_rate(round(float(typed) / 100, 8)))
+        return experiment.with_setup(max_error=check_rate(round(float(typed) / 100, 8)))
     except (ValueError, InputError):
         raise InputError(
             f'"{typed[:20]}" is no share of errors. Give a number above 0 and under 100, such as 5.'

@@ -1,74 +1,141 @@
-"""Labels a file for the page. A run that was stopped, or cut off by a restart, goes on where it was."""
+"""A file that the page has labelled. A run that is stopped, or cut off by a restart, can go on later."""
 
+import io
 import time
-from collections.abc import Iterator, Mapping
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from filelock import FileLock
 
-from ..core.cells import Cell
+from ..core.cells import labels_cell
+from ..core.errors import InputError
+from ..core.lazy import cached_property
+from ..core.progress import stopwatch
 from ..core.resources import cache_folder
-from ..core.rows import Origin, column_of
-from ..core.spreadsheet import Rows, check_table, table_bytes
+from ..core.spreadsheet import Rows
 from ..deploy.classifier import Classifier
-from ..deploy.file_labelling import Labelling, Piece
+from ..deploy.coding.checked import CheckedRows
+from ..deploy.coding.columns import CodedRow, Outcome, coded_rows
+from ..deploy.coding.writing import CodedTable, Question
+from ..deploy.file_labelling import Labelling, Piece, Predicted
+from ..deploy.shares.breakdown import Breakdown
+from ..deploy.shares.counting import shares_of_run
+from ..deploy.shares.table import Shares
 from ..evaluation.experiment import Experiment
-from ..labelling import row_table
-from ..readers.streaming import Entry, TextStream
+from ..labelling.typed_over import digests_of_written
+from .user_files import UserFile, non_answers_of
 
-_TEXTS = ("text", "text_b")
-_GIVEN_WITH_LABELS = (Origin.EXAMPLE, Origin.TEST, Origin.MOVED, Origin.USED_UP, Origin.UNKNOWN)
 _LOG_SECONDS = 7 * 24 * 3600
 _WAIT_SECONDS = 5  # for a stopped run to let go of its log
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class LabelledFile:
-    name: str
+    """The model's answers for a whole file. People's labels join them in a `CodedFile`."""
+
+    file: UserFile
     run: Labelling  # finished
-    pieces: list[Piece]
-
-    @property
-    def rows(self) -> Iterator[list[Cell]]:
-        yield [*self.run.header]
-        for piece in self.pieces:
-            yield from piece.rows
-
-    def as_bytes(self, suffix: str, sheets: Mapping[str, Rows] | None = None) -> bytes:
-        check_table(name := f"labelled{suffix}", self.rows)
-        return table_bytes(name, self.rows, sheets)
+    predicted: Predicted
+    seconds: float
 
 
-def pile_of(experiment: Experiment) -> TextStream:
-    """The rows that came without a label, with all their columns, whether or not they have one by now."""
-    examples = sorted((line.example for line in row_table.lines(experiment)), key=lambda example: example.id)
-    rows = [e.row for e in examples if e.labels is None or e.origin not in _GIVEN_WITH_LABELS]
-    names = sorted(
-        {name for row in rows for name, _ in row.fields}, key=lambda name: (name not in _TEXTS, name)
-    )
-    titles = dict(zip(_TEXTS, experiment.columns, strict=False))
-    header = tuple(titles.get(name) or column_of(name) for name in names)
-    entries = [Entry(n, tuple(row.get(name) or "" for name in names), row) for n, row in enumerate(rows, 1)]
-    return TextStream(header, "row", len(entries), (), "", lambda: iter(entries))
+@dataclass(frozen=True, eq=False)
+class CodedFile:
+    """A labelled file together with a session's present labels, groupings and weight."""
+
+    labelled: LabelledFile
+    experiment: Experiment
+
+    @cached_property
+    def checked(self) -> CheckedRows:
+        return self.labelled.file.checked_rows(self.experiment)
+
+    @cached_property
+    def piece(self) -> Piece:
+        return Piece(0, list(self.labelled.file.texts.entries()), self.labelled.predicted)
+
+    @cached_property
+    def rows(self) -> list[CodedRow]:
+        return list(coded_rows(self.piece, self.checked))
+
+    @cached_property
+    def outcomes(self) -> Counter[Outcome]:
+        return Counter(row.outcome for row in self.rows)
+
+    @cached_property
+    def breakdown(self) -> Breakdown:
+        return breakdown_of(self.labelled.file, self.experiment)
+
+    @cached_property
+    def shares(self) -> Shares | InputError:
+        """The table of shares, or the reason why there is none."""
+        try:
+            return shares_of_run(self.labelled.run, self.labelled.predicted, self.checked, self.breakdown)
+        except InputError as error:
+            return error
+
+    def rows_with(self, label: str | None, by: str | None = None, group: str | None = None) -> list[int]:
+        """Return the numbers of the rows that carry `label`, or for None no label, in a group or in all."""
+        numbers: Iterable[int] = range(len(self.rows))
+        if by in self.breakdown.groupings:
+            numbers = map(int, self.breakdown.members(by).get(group or "", ()))
+        answers = (number for number in numbers if self.rows[number].prediction is not None)
+        if label is None:
+            return [number for number in answers if not self.rows[number].labels]
+        return [number for number in answers if label in (self.rows[number].labels or ())]
+
+    def written_digests(self) -> Iterator[bytes]:
+        """Yield the digests by which a cell that is later typed over is told from what we wrote."""
+        for entry, row in zip(self.piece.entries, self.rows, strict=True):
+            label = labels_cell(row.labels) if self.checked else None
+            yield from digests_of_written(entry.row, labels_cell(row.prediction), label)
+
+    def as_question(self) -> Question:
+        def sheet() -> Rows:
+            return self.shares.as_sheet() if isinstance(self.shares, Shares) else [[str(self.shares)]]
+
+        run = self.labelled.run
+        return Question(run.texts, run.classifier, self.checked, [self.piece], sheet)
 
 
-def label_file(classifier: Classifier, texts: TextStream, name: str, sets_rule: bool = False) -> LabelledFile:
-    run = Labelling(classifier, texts, sets_rule)
-    with _logged(run):
-        return LabelledFile(name, run, list(run.pieces()))
+def breakdown_of(file: UserFile, experiment: Experiment) -> Breakdown:
+    """Return the session's groupings and weight, as far as the file has those columns."""
+    setup = experiment.setup
+    by = [column for column in setup.groupings if column in file.texts.header]
+    return Breakdown.from_columns(file.texts, by, setup.weight if setup.weight in file.texts.header else None)
+
+
+def as_download(questions: Sequence[CodedFile], suffix: str) -> bytes:
+    """Return the user's file with the columns of each of its coded questions, as ".csv" or ".xlsx"."""
+    original = questions[0].labelled.file.content
+    table = CodedTable([coded.as_question() for coded in questions], f"labelled{suffix}", original)
+    file = io.BytesIO()
+    table.write(file)
+    return file.getvalue()
+
+
+def label_file(
+    classifier: Classifier, file: UserFile, experiment: Experiment, earlier: Predicted | None = None
+) -> LabelledFile:
+    """Label a file, leaving out the session's non-answers. `earlier` is as for `Labelling`."""
+    run = Labelling(classifier, file.texts, non_answers_of(experiment), earlier=earlier)
+    with stopwatch() as watch, _logged(run):
+        predicted = Predicted.joined([piece.predicted for piece in run.pieces()])
+    return LabelledFile(file, run, predicted, watch.seconds)
 
 
 @contextmanager
 def _logged(run: Labelling) -> Iterator[None]:
-    """The log holds answers and no texts. Where it cannot be had, the run does without."""
+    """Keep a log from which the run can go on. It holds no texts, and without one the run still works."""
     folder = cache_folder() / "labelling"
     path = folder / f"{run.key}.resume"
     lock = FileLock(path.with_suffix(".lock"), timeout=_WAIT_SECONDS)
     with suppress(OSError):  # of which a timeout is one
         folder.mkdir(parents=True, exist_ok=True)
-        _sweep(folder)
+        _delete_old_logs(folder)
         lock.acquire()
     try:
         if lock.is_locked:
@@ -79,7 +146,7 @@ def _logged(run: Labelling) -> Iterator[None]:
         lock.release()
 
 
-def _sweep(folder: Path) -> None:
+def _delete_old_logs(folder: Path) -> None:
     for path in folder.iterdir():
         with suppress(OSError):
             if path.stat().st_mtime < time.time() - _LOG_SECONDS:

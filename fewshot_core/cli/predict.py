@@ -1,9 +1,9 @@
-"""fewshot predict"""
+"""The command `fewshot predict`."""
 
 import json
-import os
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack
 from dataclasses import asdict
 from importlib.util import find_spec
 from pathlib import Path
@@ -11,23 +11,28 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from ..core.cells import labels_cell
 from ..core.errors import InputError
+from ..core.non_answers import NonAnswers
 from ..core.outputs import Output
-from ..core.spreadsheet import Rows, as_csv, check_table, is_workbook, table_writer
+from ..core.spreadsheet import Rows, check_table, is_workbook
 from ..readers import Columns
-from .options import AsJson, LabelColumn, TextBColumn, TextColumn
-from .output import plain, say, warn, watch
+from .labelling import FileJob, NonAnswerTexts, RealAnswerTexts, non_answer_hint
+from .options import AsJson, BlankLabels, LabelColumn, Sheet, TextBColumn, TextColumn
+from .output import say, warn, watch
 
 if TYPE_CHECKING:
-    from ..deploy.classifier import Decisions
-    from ..deploy.file_labelling import Labelling, Piece
+    from ..deploy.coding.columns import CodedRow
+    from ..deploy.file_labelling import Piece
 
 Classifier = Annotated[
-    str, typer.Argument(metavar="DIR", help="A saved classifier, a student's folder or a Hub id.")
+    str, typer.Argument(metavar="DIR", help="A saved classifier, a distilled model's folder or a Hub id.")
 ]
 MaxError = Annotated[
     float | None,
-    typer.Option(metavar="E", help="Hand over enough texts to keep errors among the rest within E, as 0.05."),
+    typer.Option(
+        metavar="E", help="Send enough texts for review to keep the others' errors within E, as 0.05."
+    ),
 ]
 
 
@@ -37,25 +42,33 @@ def predict(
     output: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Write a .csv, .tsv or .xlsx, not standard output.")
     ] = None,
+    checked: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Rows that a person labelled, whose labels come first."),
+    ] = None,
     max_error: MaxError = None,
+    min_confidence: Annotated[
+        float | None, typer.Option(metavar="C", help="Send answers less sure than C, as 0.6, for review.")
+    ] = None,
     off_topic: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Examples of texts that belong to no class.")
     ] = None,
-    hand_over: Annotated[bool, typer.Option("--hand-over", hidden=True)] = False,  # it is always so
     save_rule: Annotated[
-        bool, typer.Option("--save-rule", help="Keep --max-error and --off-topic in DIR, for later runs.")
+        bool, typer.Option("--save-rule", help="Keep the three options above in DIR, for later runs.")
     ] = False,
+    non_answer: NonAnswerTexts = None,
+    real_answer: RealAnswerTexts = None,
     text_column: TextColumn = None,
     text_b_column: TextBColumn = None,
     label_column: LabelColumn = None,
+    blank_labels: BlankLabels = None,
+    sheet: Sheet = None,
     as_json: AsJson = False,
 ) -> None:
-    """Label a file with a saved classifier, keeping the file's other columns."""
+    """Label a file with a saved classifier. The output is your own table, with columns added."""
     from ..deploy.classifier import open_classifier
-    from ..deploy.file_labelling import Labelling
+    from ..deploy.coding.reading import read_unlabelled
     from ..deploy.promise import check_rate
-    from ..readers.streaming import stream_texts
-    from ..readers.unlabelled import read_texts
 
     check_table(output)
     if max_error is not None:
@@ -65,122 +78,112 @@ def predict(
             f'--save-rule writes into a folder, and "{folder}" is none. Name a saved classifier.'
         )
     with ExitStack() as locks:
-        target = locks.enter_context(Output(output, inputs=[file, off_topic])) if output else None
+        target = locks.enter_context(Output(output, inputs=[file, off_topic, checked])) if output else None
         home = locks.enter_context(Output(folder, is_folder=True)) if save_rule else None
         with watch("Classifier"):
             classifier = open_classifier(folder)
-        texts = stream_texts(file, Columns(text_column, text_b_column, label_column), classifier.classes)
-        say(f"{file.name}: {texts.summary}")
-        check_table(output, (entry.cells for entry in texts.entries()))
-        others = read_texts(off_topic, Columns(), classifier.classes) if off_topic else None
-        warn(others.warnings if others else ())
-        classifier = classifier.with_rule(max_error, others.rows if others else None)
-        run = Labelling(classifier, texts, sets_rule=max_error is not None)
-        decided = _label(run, target, as_json)
+        off_topic_rows = None
+        if off_topic:
+            others = read_unlabelled(off_topic, Columns(), classifier)
+            warn(others.warnings)
+            off_topic_rows = [entry.row for entry in others.entries()]
+        classifier = classifier.with_rule(max_error, off_topic_rows, min_confidence)
+        columns = Columns(text_column, text_b_column, label_column, blank_labels=blank_labels, sheet=sheet)
+        non_answers = NonAnswers.given(non_answer or (), real_answer or ())
+        job = FileJob.read(classifier, file, checked, columns, non_answers, sets_rule=max_error is not None)
+        outcomes, pieces = _label(job, target, as_json)
         if home:
-            run.classifier.write_to(home)
-            say(f"Saved the rule in {folder}.")
-    _report(run, target)
+            # Only --max-error asks for the rule to be set for this file. Drift alone does not last.
+            (classifier if max_error is None else job.run.classifier).write_to(home)
+            say(f"Saved the review rule in {folder}.")
+    _report(job, outcomes, target)
     if as_json:
-        _print_answers(run, decided)
+        _print_json(job, pieces)
 
 
-def print_rows(csv: str) -> None:
-    print(plain(csv.replace("\r\n", "\n")), end="", flush=True)
+def _label(job: FileJob, target: Output | None, as_json: bool) -> tuple[Counter[str], list["Piece"]]:
+    """Return how many rows had each outcome, and the answers if they are needed: they grow with the file."""
+    from ..deploy.coding.columns import coded_rows
+    from ..deploy.file_labelling import Piece, Predicted
+
+    outcomes: Counter[str] = Counter()
+    pieces: list[Piece] = []
+
+    def keep(piece: Piece) -> None:
+        outcomes.update(row.outcome for row in coded_rows(piece, job.checked))
+        if as_json or (target and is_workbook(target.path)):
+            pieces.append(Piece(piece.start, (), piece.predicted))
+
+    def shares_sheet() -> Rows:
+        if outcomes.keys() == {"no answer"} or not find_spec("scipy"):  # a student's own install has none
+            return []
+        from ..deploy.shares.breakdown import Breakdown
+        from ..deploy.shares.counting import shares_of_run
+
+        predicted = Predicted.joined([piece.predicted for piece in pieces])
+        return shares_of_run(job.run, predicted, job.checked, Breakdown(), job.warnings).as_sheet()
+
+    job.label(target, keep, shares_sheet, prints_rows=not as_json)
+    return outcomes, pieces
 
 
-def label_file(
-    run: "Labelling",
-    target: Output | None,
-    *,
-    prints_rows: bool,
-    each: Callable[["Piece"], object],
-    sheets: Callable[[], Mapping[str, Rows]] = dict,
-) -> None:
-    """Writes the rows to `target`, going on from an interrupted run. A workbook gets `sheets` at the end."""
-    if target:
-        real = Path(os.path.realpath(target.path))  # which is what the lock is on
-        run.resuming_from(real.with_name(f"{real.name}.resume"))
-    if done := run.rows_logged:
-        say(f"Resuming after {done:,} of {run.texts.count:,} rows.")
-    model = run.classifier.answerer
-    estimate = (run.texts.count - done) * model.seconds_per_text
-    with _destination(target, prints_rows, sheets) as write, watch(model.title, estimate):
-        write([run.header])
-        for piece in run.pieces():
-            write(piece.rows)
-            each(piece)
-    run.remove_log()
-
-
-@contextmanager
-def _destination(
-    target: Output | None, prints_rows: bool, sheets: Callable[[], Mapping[str, Rows]]
-) -> Iterator[Callable[[Rows], None]]:
-    if target is None:
-        yield lambda rows: print_rows(as_csv(rows)) if prints_rows else None
-        return
-    with target.growing() as file, table_writer(file, target.path) as table:
-        yield table.add
-        for title, rows in sheets().items() if is_workbook(target.path) else ():
-            table.add_sheet(title, rows)
-
-
-def _label(run: "Labelling", target: Output | None, as_json: bool) -> list["Decisions"]:
-    """Gives the answers only where they are to be printed, since they grow with the file."""
-    from ..deploy.shares.tally import Tally
-
-    decided: list[Decisions] = []
-    tally = Tally()
-
-    def keep(piece: "Piece") -> None:
-        if as_json:
-            decided.append(piece.decisions)
-        if target and is_workbook(target.path):
-            tally.add([entry.row for entry in piece.entries], piece.decisions)
-
-    def sheets() -> dict[str, Rows]:
-        if run.blank == run.rows_done or not find_spec("scipy"):  # a student's own install has none
-            return {}
-        from ..deploy.shares.counting import count_shares
-
-        return {"Shares": count_shares(run.classifier, tally).as_sheet()}
-
-    label_file(run, target, prints_rows=not as_json, each=keep, sheets=sheets)
-    return decided
-
-
-def _report(run: "Labelling", target: Output | None) -> None:
-    warn([*run.warnings, *(target.notices if target else ())])
+def _report(job: FileJob, outcomes: Counter[str], target: Output | None) -> None:
+    run = job.run
+    warn([*run.warnings, *job.warnings, *(target.notices if target else ())])
+    for hint in non_answer_hint(run):
+        say(hint)
     if run.promise and run.promise.threshold is not None:
         say(run.promise.verdict)
-    say(f"Handed over {run.handed_over:,} of {run.texts.count:,} rows, {run.off_topic:,} as off topic.")
+    if job.checked:
+        say(f"A person's label was kept on {outcomes['labelled by a person']:,} rows.")
+    sent = outcomes["unsure"] + outcomes["off topic"]
+    say(f"Sent {sent:,} of {run.texts.count:,} rows for review, {outcomes['off topic']:,} as off topic.")
     if target:
         say(f"Wrote {run.texts.count:,} rows to {target.path}.")
 
 
-def _print_answers(run: "Labelling", decided: Sequence["Decisions"]) -> None:
-    """A piece at a time: as Python lists, a long file's probabilities take several times the memory."""
-    lists: dict[str, Iterable[list[Any]]] = {
-        "predictions": (part.predictions for part in decided),
-        "probabilities": (_probabilities(part) for part in decided),
-        "off_topic": (part.off_topic.tolist() for part in decided),
-        "handed_over": (part.handed_over.tolist() for part in decided),
+def _print_json(job: FileJob, pieces: Sequence["Piece"]) -> None:
+    """Print a row at a time: as Python lists, a long file's probabilities take several times the memory."""
+    run = job.run
+
+    def spelled(labels: tuple[str, ...] | None) -> str | list[str] | None:
+        if labels is None:
+            return None
+        return list(labels) if run.classifier.is_multi_label else labels_cell(labels)
+
+    lists: dict[str, Callable[[CodedRow], Any]] = {
+        "predictions": lambda row: spelled(row.prediction),
+        "probabilities": lambda row: row.probabilities.tolist() if row.prediction is not None else None,
+        "off_topic": lambda row: row.is_off_topic,
+        "handed_over": lambda row: row.is_handed_over,
     }
+    if job.checked:
+        lists |= {"labels": lambda row: spelled(row.labels), "labelled_by": lambda row: row.labelled_by}
     print(json.dumps({"classes": run.classifier.classes})[:-1], end="")
-    for key, parts in lists.items():
+    for key, value_of in lists.items():
         print(f', "{key}": [', end="")
-        for number, part in enumerate(parts):
-            print(", " if number else "", json.dumps(part)[1:-1], sep="", end="")
+        for number, row in enumerate(_with_empty_rows(job, pieces)):
+            print(", " if number else "", json.dumps(value_of(row)), sep="", end="")
         print("]", end="")
     rest = {
         "promise": asdict(run.promise) if run.promise else None,
         "drift": {"found": run.drift.found, **asdict(run.drift)},
-        "warnings": run.warnings,
+        "warnings": [*run.warnings, *job.warnings],
     }
     print(",", json.dumps(rest)[1:])
 
 
-def _probabilities(decided: "Decisions") -> list[list[float] | None]:
-    rows = zip(decided.probabilities.tolist(), decided.is_blank, strict=True)
-    return [None if is_blank else row for row, is_blank in rows]
+def _with_empty_rows(job: FileJob, pieces: Sequence["Piece"]) -> Iterator["CodedRow"]:
+    """Yield every row's answer, and a blank one for each empty row between them, so that they line up."""
+    from ..deploy.coding.columns import BLANK_ROW, coded_rows
+
+    answers = (row for piece in pieces for row in coded_rows(piece, job.checked))
+    empty_rows = None  # since the header or the last record; those above the header are no rows of the table
+    for _, cells, kind in job.run.texts.file_rows():
+        if kind == "record":
+            yield from [BLANK_ROW] * (empty_rows or 0)
+            yield next(answers)
+        if kind != "other":
+            empty_rows = 0
+        elif empty_rows is not None and not cells:
+            empty_rows += 1

@@ -1,4 +1,4 @@
-"""fewshot shares"""
+"""The command `fewshot shares`."""
 
 from contextlib import ExitStack
 from functools import cache
@@ -7,12 +7,15 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from ..core.cells import NONE_OF_THESE
+from ..core.non_answers import NonAnswers
 from ..core.outputs import Output
 from ..core.spreadsheet import check_table, is_workbook, table_bytes
 from ..readers import Columns
-from .options import AsJson, BlankLabels, LabelColumn, TextBColumn, TextColumn
+from .labelling import FileJob, NonAnswerTexts, RealAnswerTexts, non_answer_hint
+from .options import AsJson, BlankLabels, LabelColumn, Sheet, TextBColumn, TextColumn
 from .output import plain, print_json, print_table, say, warn, watch
-from .predict import Classifier, label_file
+from .predict import Classifier
 
 if TYPE_CHECKING:
     from ..deploy.shares.table import Share, Shares
@@ -20,60 +23,61 @@ if TYPE_CHECKING:
 
 def shares(
     folder: Classifier,
-    file: Annotated[Path, typer.Argument(help="The pile of texts, in any supported format.")],
+    file: Annotated[Path, typer.Argument(help="The texts to count, in any supported format.")],
     checked: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="A random sample of the pile, with true labels.")
+        Path | None, typer.Option(metavar="FILE", help="A random sample of the file, labelled by a person.")
     ] = None,
     by: Annotated[
-        str | None, typer.Option(metavar="COLUMN", help="Groups, or dates to be grouped by month.")
+        list[str] | None,
+        typer.Option(metavar="COLUMN", help="Groups, or dates to group by month. Repeat for more groupings."),
     ] = None,
     weight: Annotated[str | None, typer.Option(metavar="COLUMN", help="Survey weights.")] = None,
     output: Annotated[
         Path | None,
-        typer.Option(metavar="FILE", help="A .csv of the shares, or an .xlsx with the labelled pile too."),
+        typer.Option(metavar="FILE", help="A .csv of the shares, or an .xlsx with the labelled rows too."),
     ] = None,
+    non_answer: NonAnswerTexts = None,
+    real_answer: RealAnswerTexts = None,
     text_column: TextColumn = None,
     text_b_column: TextBColumn = None,
     label_column: LabelColumn = None,
     blank_labels: BlankLabels = None,
+    sheet: Sheet = None,
     as_json: AsJson = False,
 ) -> None:
     """Estimate what share of a file each class has, with 95% intervals."""
     from ..deploy.classifier import open_classifier
-    from ..deploy.file_labelling import Labelling
-    from ..deploy.shares.from_file import Breakdown, read_checked
-    from ..deploy.shares.tally import Tally
-    from ..readers.streaming import stream_texts
+    from ..deploy.file_labelling import Predicted
+    from ..deploy.shares.breakdown import Breakdown
+    from ..deploy.shares.counting import shares_of_run
 
     check_table(output)
     with ExitStack() as stack:
         target = stack.enter_context(Output(output, inputs=[file, checked])) if output else None
         with watch("Classifier"):
             classifier = open_classifier(folder)
-        texts = stream_texts(file, Columns(text_column, text_b_column), classifier.classes)
-        has_rows = output is not None and is_workbook(output)
-        check_table(output, (entry.cells for entry in texts.entries()) if has_rows else ())
-        breakdown = Breakdown.of(texts, by, weight)
-        columns = Columns(text_column, text_b_column, label_column, blank_labels=blank_labels)
-        sample, warnings = read_checked(checked, columns, classifier, texts) if checked else ((), ())
-
-        run, tally = Labelling(classifier, texts), Tally()
+        columns = Columns(text_column, text_b_column, label_column, blank_labels=blank_labels, sheet=sheet)
+        non_answers = NonAnswers.given(non_answer or (), real_answer or ())
+        job = FileJob.read(classifier, file, checked, columns, non_answers)
+        breakdown = Breakdown.from_columns(job.run.texts, by or (), weight)
+        parts: list[Predicted] = []
 
         @cache
         def table() -> "Shares":
-            return breakdown.shares(classifier, tally, sample, [*texts.warnings, *warnings])
+            return shares_of_run(job.run, Predicted.joined(parts), job.checked, breakdown, job.warnings)
 
-        label_file(
-            run,
+        has_rows = output is not None and is_workbook(output)
+        job.label(
             target if has_rows else None,
-            prints_rows=False,
-            each=lambda piece: tally.add([entry.row for entry in piece.entries], piece.decisions),
-            sheets=lambda: {"Shares": table().as_sheet()},
+            each=lambda piece: parts.append(piece.predicted),
+            shares_sheet=lambda: table().as_sheet(),
         )
         found = table()
         if target and not has_rows:
             target.write(table_bytes(target.path, found.as_rows()))
     warn([*found.warnings, *(target.notices if target else ())])
+    for hint in non_answer_hint(job.run):
+        say(hint)
     if as_json:
         print_json(found.as_json())
     else:
@@ -84,11 +88,14 @@ def shares(
 
 def _print(found: "Shares") -> None:
     for group in found.groups:
-        counts = f"{group.rows:,} texts, {group.blank:,} blank, {group.checked:,} checked"
-        print(plain(f"{group.group or 'All'}: {counts}"))
+        name = f"{group.by}: {group.group}" if group.by else "All"
+        print(plain(f"{name} ({group.rows:,} answers, {group.blank:,} blank, {group.checked:,} checked)"))
         if group.shares:
-            rows = ((name, f"{own.share:.1%}", _interval(own)) for name, own in group.shares.items())
-            print_table(["class", "share", "95% interval"], rows)
+            rows = (
+                (label or NONE_OF_THESE, f"{own.share:.1%}", _interval(own), f"{own.count:,}")
+                for label, own in group.shown.items()
+            )
+            print_table(["class", "share", "95% interval", "rows"], rows)
         print()
     print(plain(f"{found.method} {found.comparison}".strip()))
 

@@ -1,28 +1,20 @@
-"""Tables as CSV or as a workbook, which a spreadsheet opens without running any of it."""
+"""Writes tables as CSV or as a workbook, so that a spreadsheet opens them without running any cell."""
 
 import csv
 import io
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Sequence
 from pathlib import PurePath
-from typing import BinaryIO, Protocol
+from typing import BinaryIO
 
 from .cells import Cell, Typed, guarded, labels_cell
 from .errors import InputError
 from .rows import Example
-from .workbook import check_fits, workbook_writer
+from .workbook import check_fits, write_workbook
 
 Rows = Iterable[Sequence[Cell]]
 
+FIRST_SHEET = "Texts"
 _OTHER_FORMATS = (".json", ".jsonl", ".parquet", ".xls", ".xlsb", ".xlsm", ".ods", ".gz", ".zip")
-
-
-class TableWriter(Protocol):
-    def add(self, rows: Rows) -> None:
-        """The table's next rows. Its first is the header."""
-
-    def add_sheet(self, title: str, rows: Rows) -> None:
-        """A further table, which only a workbook has room for."""
 
 
 def is_workbook(name: str | PurePath) -> bool:
@@ -30,7 +22,7 @@ def is_workbook(name: str | PurePath) -> bool:
 
 
 def check_table(name: str | PurePath | None, rows: Rows = ()) -> None:
-    """Refuses, before the work starts, a name or rows that could not be written."""
+    """Refuse, before the work starts, a name or rows that could not be written."""
     if name is None:
         return
     if _suffix(name) in _OTHER_FORMATS:
@@ -41,22 +33,22 @@ def check_table(name: str | PurePath | None, rows: Rows = ()) -> None:
             check_fits(number, row)
 
 
-@contextmanager
-def table_writer(file: BinaryIO, name: str | PurePath, title: str = "Texts") -> Iterator[TableWriter]:
-    """Writes a workbook, TSV or CSV, as `name` ends. Memory does not grow with the rows."""
+def write_delimited(file: BinaryIO, name: str | PurePath, rows: Rows) -> None:
+    """Write TSV if `name` ends in .tsv, and else CSV, a row at a time."""
+    delimiter = "\t" if _suffix(name) == ".tsv" else ","
+    file.write("\ufeff".encode())  # makes Excel read it as UTF-8
+    for row in rows:
+        file.write(as_csv([row], delimiter).encode())
+
+
+def table_bytes(name: str | PurePath, rows: Rows) -> bytes:
+    """Return the rows as a workbook, TSV or CSV, as `name` ends."""
     check_table(name)
+    file = io.BytesIO()
     if is_workbook(name):
-        with workbook_writer(file, title) as workbook:
-            yield workbook
+        write_workbook(file, [(FIRST_SHEET, rows)])
     else:
-        yield _DelimitedWriter(file, "\t" if _suffix(name) == ".tsv" else ",")
-
-
-def table_bytes(name: str | PurePath, rows: Rows, sheets: Mapping[str, Rows] | None = None) -> bytes:
-    with table_writer(file := io.BytesIO(), name) as table:
-        table.add(rows)
-        for title, sheet in (sheets or {}).items():
-            table.add_sheet(title, sheet)
+        write_delimited(file, name, rows)
     return file.getvalue()
 
 
@@ -77,20 +69,6 @@ def examples_as_rows(examples: Sequence[Example], is_multi_label: bool = False) 
 
 def examples_as_csv(examples: Sequence[Example], is_multi_label: bool = False) -> str:
     return as_csv(examples_as_rows(examples, is_multi_label))
-
-
-class _DelimitedWriter:
-    def __init__(self, file: BinaryIO, delimiter: str) -> None:
-        self._file = file
-        self._delimiter = delimiter
-        file.write("\ufeff".encode())  # makes Excel read it as UTF-8
-
-    def add(self, rows: Rows) -> None:
-        self._file.write(as_csv(rows, self._delimiter).encode())
-        self._file.flush()
-
-    def add_sheet(self, title: str, rows: Rows) -> None:
-        pass
 
 
 def _spelled(cell: Cell) -> str:

@@ -1,8 +1,9 @@
-"""Labels a whole file with a classifier, a piece at a time."""
+"""Runs a classifier over a whole file, a piece at a time. `coding` then writes the answers out."""
 
 import hashlib
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
 from typing import Any, Self
@@ -10,229 +11,259 @@ from typing import Any, Self
 import numpy as np
 
 from ..core.cache import passing_through
-from ..core.cells import Cell, labels_cell
 from ..core.errors import InputError
 from ..core.keys import digest
 from ..core.limits import MAX_TEXT_CHARACTERS
+from ..core.non_answers import NonAnswers, ShortAnswers
 from ..core.notices import Notice, kind_of
 from ..core.progress import span
+from ..core.rows import Row
 from ..core.splits import sample_rows
 from ..readers.streaming import Entry, TextStream
 from ..readers.table import places
 from .answers import Answers
-from .classifier import PILE_SAMPLE, Classifier, Decisions, Readout
+from .classifier import FILE_SAMPLE, Classifier
+from .decisions import Decisions
 from .drift import Drift, novelty
 from .promise import Promise, random_rows_for
 from .resuming import WorkLog
 
 ROWS_AT_ONCE = 64
-COLUMNS = ("prediction", "confidence", "off_topic", "handed_over")
-_DRIFT_SAMPLE, _TYPICAL_TEXTS, _SHOWN_CHARACTERS = 2000, 3, 120
+_DRIFT_SAMPLE = 2000
+_TYPICAL_TEXTS = 3
+_SHOWN_CHARACTERS = 120
+_PLACES_NAMED = 5
+_LOG_FORMAT = 2
 
 
 @dataclass(frozen=True)
-class _Read:
-    """What the models made of one row, which is all that is costly."""
+class Predicted:
+    """The classifier's decisions for some rows, and its notes on each. A non-answer counts as blank."""
 
-    probabilities: list[float]
-    closeness: float
-    is_off_topic: bool
-    notes: list[tuple[str, str]]  # each with its kind first
+    decisions: Decisions
+    notes: Sequence[Sequence[Notice]]
+
+    @classmethod
+    def joined(cls, parts: Sequence["Predicted"]) -> "Predicted":
+        decisions = Decisions.joined([part.decisions for part in parts])
+        return cls(decisions, [own for part in parts for own in part.notes])
+
+    def __getitem__(self, numbers: list[int]) -> "Predicted":
+        return Predicted(self.decisions[numbers], [self.notes[number] for number in numbers])
+
+    @property
+    def is_unreadable(self) -> np.ndarray:
+        """Whether each row is in a language that the classifier cannot read."""
+        return np.array([any(note.kind == "other-language" for note in own) for own in self.notes], bool)
 
 
 @dataclass(frozen=True)
 class Piece:
-    entries: list[Entry]
-    decisions: Decisions
+    """Consecutive rows of a file. `start` is the first one's number among the file's texts, from 0."""
 
-    @property
-    def rows(self) -> list[list[Cell]]:
-        """The file's own cells, then those of `COLUMNS`. A blank text's are empty."""
-        found = self.decisions
-        flags = found.off_topic.tolist(), found.handed_over.tolist()
-        answers = zip(found.labels, found.confidences.round(4).tolist(), *flags, strict=True)
-        return [
-            [*entry.cells, *([None] * len(COLUMNS) if labels is None else [labels_cell(labels), *rest])]
-            for entry, (labels, *rest) in zip(self.entries, answers, strict=True)
-        ]
+    start: int
+    entries: Sequence[Entry]
+    predicted: Predicted
 
 
-@dataclass
 class Labelling:
-    """One file's run. Its counts, warnings and drift are whole once `pieces` is consumed.
+    """One run over a file. Its `warnings` and `drift` are complete once `pieces` is consumed.
 
-    With `sets_rule`, the rule is first set for this file, from a sample of it. That may hand over more
-    texts, and never changes a label.
+    If the classifier has an error rate and the file has drifted, the review rule is first set for this file.
+    That may send more texts for review, and never changes a label.
+
+    Parameters
+    ----------
+    sets_rule : set the rule for this file even if it has not drifted.
+    earlier : the same model's answers for the whole file, perhaps under another rate, which are reused.
     """
 
-    classifier: Classifier
-    texts: TextStream
-    sets_rule: bool = False
-    rows_done: int = field(default=0, init=False)
-    blank: int = field(default=0, init=False)
-    off_topic: int = field(default=0, init=False)
-    handed_over: int = field(default=0, init=False)
-    drift: Drift = field(default=Drift((), ""), init=False)
-
-    def __post_init__(self) -> None:
-        self._as_given = self.classifier
-        self._noted: dict[str, tuple[str, list[int]]] = {}
+    def __init__(
+        self,
+        classifier: Classifier,
+        texts: TextStream,
+        non_answers: NonAnswers | None = None,
+        sets_rule: bool = False,
+        earlier: Predicted | None = None,
+    ) -> None:
+        self.classifier = classifier
+        self.texts = texts
+        self.drift = Drift((), "")
+        self._as_given = classifier
+        self._non_answers = non_answers or NonAnswers()
+        self._sets_rule = sets_rule
+        self._earlier = earlier
+        self._rule_notice: Notice | None = None
+        self._first_places: dict[Notice, list[int]] = {}
+        self._note_counts: Counter[str] = Counter()
         self._log: WorkLog | None = None
-        self._earlier: Iterator[dict[str, Any]] = iter(())
+        self._logged: Iterator[dict[str, Any]] = iter(())
         self._rows_read = 0
-        for entry in self.texts.entries():
-            fields = entry.row.only(self.classifier.answerer.fields).fields
-            if any(len(value) > MAX_TEXT_CHARACTERS for _, value in fields):
-                where = places(self.texts.unit, [entry.place])
-                raise InputError(
-                    f"The text on {where} is over {MAX_TEXT_CHARACTERS:,} characters. Shorten it."
-                )
-
-    @property
-    def header(self) -> list[str]:
-        return [*self.texts.header, *_unclaimed(COLUMNS, self.texts.header)]
+        self.short_answers = ShortAnswers.among(self._rows_within_limit(), self._non_answers)
 
     @property
     def key(self) -> str:
-        """Runs with one key have the same rows, classifier and rule."""
+        """A digest that two runs share only if they have the same rows, classifier and rule."""
         inputs = hashlib.sha256(b"".join(self._as_given.as_files().values()))
         for entry in self.texts.entries():
-            inputs.update(ascii((entry.place, entry.row)).encode())
-        return digest(inputs.hexdigest(), self._as_given.answerer.conditions, self.sets_rule, ROWS_AT_ONCE)
+            inputs.update(ascii((entry.place, self._as_read(entry))).encode())
+        conditions = self._as_given.answerer.conditions
+        return digest(inputs.hexdigest(), conditions, self._sets_rule, ROWS_AT_ONCE, _LOG_FORMAT)
 
     def resuming_from(self, path: Path) -> Self:
-        """Keeps a log there, and goes on from that of an earlier run. The caller holds a lock on it."""
+        """Keep a log at `path`, and go on from that of an earlier run. The caller holds a lock on it."""
         self._log = WorkLog(path, self.key)
-        self._earlier = self._log.replay()
+        self._logged = self._log.replay()
         return self
 
     @property
     def rows_logged(self) -> int:
-        return sum(len(piece["rows"]) for piece in self._log.replay()) if self._log else 0
+        return sum(len(piece["notes"]) for piece in self._log.replay()) if self._log else 0
 
     def remove_log(self) -> None:
         if self._log:
             self._log.remove()
 
     def pieces(self) -> Iterator[Piece]:
-        ahead = self._set_rule() if self.sets_rule else {}
-        watched = set(sample_rows(range(self.texts.count), _DRIFT_SAMPLE, 1))
-        answers, shown, entries = list[Answers](), list[str](), self.texts.entries()
-        while part := list(islice(entries, ROWS_AT_ONCE)):
-            numbers = range(self.rows_done, self.rows_done + len(part))
-            new = iter(self._read([e for n, e in zip(numbers, part, strict=True) if n not in ahead]))
-            reads = [ahead.pop(number) if number in ahead else next(new) for number in numbers]
-            found = self._decided(part, reads)
-            self._count(part, reads, found)
-            is_watched = np.array([number in watched for number in numbers])
-            answers.append(found.answers[is_watched[~found.is_blank]])
-            shown += [_clipped(part[i].row.display) for i in np.flatnonzero(is_watched & ~found.is_blank)]
-            yield Piece(part, found)
-        self.drift = self._drift_in(Answers.joined(answers), shown)
+        sampled = set(sample_rows(range(self.texts.count), _DRIFT_SAMPLE, 1))
+        watched: list[tuple[Predicted, list[str]]] = []
+        read_ahead = self._set_rule(sampled) if self.classifier.max_error is not None else {}
+        for part in _batches(enumerate(self.texts.entries())):
+            predicted = self._predicted(part, read_ahead)
+            places_watched = [place for place, (number, _) in enumerate(part) if number in sampled]
+            if places_watched:
+                shown = [_clipped(part[place][1].row.display) for place in places_watched]
+                watched.append((predicted[places_watched], shown))
+            piece = Piece(part[0][0], [entry for _, entry in part], predicted)
+            self._count_notes(piece)
+            yield piece
+        self.drift = self._drift_in(watched)
 
     @property
     def promise(self) -> Promise | None:
-        """None without a rate, and also where drift has withdrawn it."""
+        """The error-rate guarantee. It is None without a rate, and where drift has withdrawn it."""
         return None if self.is_withdrawn else self.classifier.promise
 
     @property
     def is_withdrawn(self) -> bool:
-        promise = self.classifier.promise
+        promise = self._as_given.promise
         return self.drift.found and promise is not None and promise.threshold is not None
 
     @property
     def warnings(self) -> list[str]:
-        noted = [f"{note} See {places(self.texts.unit, where)}." for note, where in self._noted.values()]
-        warnings = [*self.texts.warnings, *noted]
+        warnings = [*self.texts.warnings, *self.short_answers.notices]
+        for note, first in self._first_places.items():
+            where = places(self.texts.unit, first, self._note_counts[note.kind])
+            warnings.append(Notice(note.kind, f"{note} See {where}."))
         if self.drift.found:
             typical = "; ".join(f'"{text}"' for text in self.drift.typical)
             warnings.append(Notice("drift", f"{self.drift.summary} Typical of the new texts: {typical}."))
+        if self._rule_notice:
+            warnings.append(self._rule_notice)
         if self.is_withdrawn:
-            warnings.append(Notice("promise-withdrawn", self._withdrawal))
+            needed = random_rows_for(self.classifier.max_error or 0)
+            withdrawal = (
+                f"The error-rate guarantee is withdrawn for this file. About {needed:,} of its rows, drawn "
+                "at random and labelled as test examples, would support a new one."
+            )
+            warnings.append(Notice("promise-withdrawn", withdrawal))
         return [*warnings, *self.classifier.notices]
 
-    @property
-    def _withdrawal(self) -> str:
-        rate = self.classifier.max_error or 0
-        pile = self.classifier.held_out.pile
-        was_set = self.sets_rule and (pile.weights or pile.frequent)
-        done = " The rule was set anew for these texts, which is only an estimate." if was_set else ""
-        return (
-            f"The promised error rate is withdrawn for this file.{done} About {random_rows_for(rate):,} "
-            "of its rows, drawn at random and labelled as test examples, would do for a new one."
-        )
+    def _rows_within_limit(self) -> Iterator[Row]:
+        for entry in self.texts.entries():
+            row = entry.row.only(self.classifier.answerer.fields)
+            if any(len(value) > MAX_TEXT_CHARACTERS for _, value in row.fields):
+                where = places(self.texts.unit, [entry.place])
+                raise InputError(
+                    f"The text on {where} is over {MAX_TEXT_CHARACTERS:,} characters. Shorten it."
+                )
+            yield row
 
-    def _set_rule(self) -> dict[int, _Read]:
-        """Gives what was read for it, by the rows' numbers, so that no row is read twice."""
-        chosen = set(sample_rows(range(self.texts.count), PILE_SAMPLE, 0))
-        entries = (entry for number, entry in enumerate(self.texts.entries()) if number in chosen)
-        reads, answers = list[_Read](), []
-        while part := list(islice(entries, ROWS_AT_ONCE)):
-            reads += self._read(part)
-            answers.append(self._decided(part, reads[-len(part) :]).answers)
-        self.classifier = self.classifier.for_pile(Answers.joined(answers))
-        return dict(zip(sorted(chosen), reads, strict=True))
+    def _as_read(self, entry: Entry) -> Row:
+        """Return the fields that the classifier reads, which are all blank for a non-answer."""
+        row = entry.row.only(self.classifier.answerer.fields)
+        return Row.of(dict.fromkeys(row.as_dict(), "")) if row in self._non_answers else row
 
-    def _read(self, entries: Sequence[Entry]) -> list[_Read]:
-        if not entries:
-            return []
-        start, self._rows_read = self._rows_read, self._rows_read + len(entries)
-        if logged := next(self._earlier, None):
-            return [_Read(*row) for row in logged["rows"]]
-        rows = self.classifier.as_read(entry.row for entry in entries)
-        with (
-            span(start / self.texts.count, self._rows_read / self.texts.count, "Labelling"),
-            passing_through(),
-        ):
-            readout = self.classifier.read(rows)
+    def _set_rule(self, sampled: set[int]) -> dict[int, Predicted]:
+        """Set the rule from the sampled rows. Return their answers by number, so that none is read twice."""
+        numbered = (pair for pair in enumerate(self.texts.entries()) if pair[0] in sampled)
+        sample = Predicted.joined([self._read(part) for part in _batches(numbered)])
+        answers = sample.decisions.answers
+        always = self._sets_rule or self.classifier.drift(answers).found
+        fewer = answers[np.array(sample_rows(range(len(answers)), FILE_SAMPLE, 0), int)]
+        self.classifier, self._rule_notice = self.classifier.for_file(fewer, always=always)
+        return {number: sample[[place]] for place, number in enumerate(sorted(sampled))}
+
+    def _predicted(self, part: Sequence[tuple[int, Entry]], read_ahead: dict[int, Predicted]) -> Predicted:
+        """Return the answers for numbered rows under the rule in force, reading those not read ahead."""
+        new = [(number, entry) for number, entry in part if number not in read_ahead]
+        ahead = [number for number, _ in part if number in read_ahead]
+        found = Predicted.joined([*map(read_ahead.pop, ahead), *([self._read(new)] if new else [])])
+        in_order = found[np.argsort([*ahead, *(number for number, _ in new)]).tolist()]
+        return replace(in_order, decisions=self.classifier.reapply(in_order.decisions))
+
+    def _read(self, part: Sequence[tuple[int, Entry]]) -> Predicted:
+        start = self._rows_read
+        self._rows_read += len(part)
+        if logged := next(self._logged, None):
+            notes = [[Notice(*note) for note in own] for own in logged["notes"]]
+            return Predicted(self.classifier.decisions_from_json(logged["decisions"]), notes)
+        rows = [self._as_read(entry) for _, entry in part]
+        with span(start / self.texts.count, self._rows_read / self.texts.count, "Labelling"):
+            predicted = self._reused([number for number, _ in part], rows) or self._ask_model(rows)
+        if self._log:
+            kinds = [[(note.kind, str(note)) for note in own] for own in predicted.notes]
+            self._log.add({"decisions": predicted.decisions.as_json(), "notes": kinds})
+        return predicted
+
+    def _reused(self, numbers: list[int], rows: Sequence[Row]) -> Predicted | None:
+        """Return the earlier answers for these rows, unless the list of non-answers has changed for one."""
+        if self._earlier is None:
+            return None
+        earlier = self._earlier[numbers]
+        return earlier if earlier.decisions.is_blank.tolist() == [row.is_blank for row in rows] else None
+
+    def _ask_model(self, rows: Sequence[Row]) -> Predicted:
+        with passing_through():
+            decisions = self.classifier.decide(rows)
             with span(1.0, 1.0):  # asked now, while these rows' vectors are still in the caches
                 notes = [() if row.is_blank else self.classifier.notes_for(row, "a text") for row in rows]
-        columns = readout.probabilities.tolist(), readout.closeness.tolist(), readout.is_off_topic.tolist()
-        kinds = [[(kind_of(note), str(note)) for note in own] for own in notes]
-        reads = [_Read(*values) for values in zip(*columns, kinds, strict=True)]
-        if self._log:
-            self._log.add({"rows": [list(vars(read).values()) for read in reads]})
-        return reads
+        return Predicted(decisions, [[Notice(kind_of(note), note) for note in own] for own in notes])
 
-    def _decided(self, entries: Sequence[Entry], reads: Sequence[_Read]) -> Decisions:
-        readout = Readout(
-            np.array([read.probabilities for read in reads]),
-            np.array([read.closeness for read in reads]),
-            np.array([read.is_off_topic for read in reads]),
-        )
-        return self.classifier.conclude(self.classifier.as_read(entry.row for entry in entries), readout)
+    def _count_notes(self, piece: Piece) -> None:
+        """Keep one note of each kind, with how many rows have it and the places of the first few."""
+        for entry, notes in zip(piece.entries, piece.predicted.notes, strict=True):
+            for note in notes:
+                self._note_counts[note.kind] += 1
+                kept = next((earlier for earlier in self._first_places if earlier.kind == note.kind), note)
+                first = self._first_places.setdefault(kept, [])
+                first += [entry.place] if len(first) < _PLACES_NAMED else []
 
-    def _count(self, entries: Sequence[Entry], reads: Sequence[_Read], found: Decisions) -> None:
-        self.rows_done += len(entries)
-        self.blank += int(found.is_blank.sum())
-        self.off_topic += int((found.off_topic & ~found.is_blank).sum())
-        self.handed_over += int((found.handed_over & ~found.is_blank).sum())
-        for entry, read in zip(entries, reads, strict=True):
-            for kind, note in read.notes:
-                self._noted.setdefault(kind, (note, []))[1].append(entry.place)
-
-    def _drift_in(self, answers: Answers, texts: Sequence[str]) -> Drift:
+    def _drift_in(self, watched: Sequence[tuple[Predicted, list[str]]]) -> Drift:
+        answers = Answers.joined([predicted.decisions.answers for predicted, _ in watched])
         drift = self._as_given.drift(answers)
         if not drift.found:
             return drift
+        texts = [
+            text
+            for predicted, shown in watched
+            for text, is_blank in zip(shown, predicted.decisions.is_blank, strict=True)
+            if not is_blank
+        ]
         order = np.argsort(-novelty(self._as_given.held_out, answers, drift), kind="stable")
         # The very strangest are one-offs. A little way in, they are typical of what is new.
         candidates = [texts[index] for index in order[: max(_TYPICAL_TEXTS, len(order) // 10)]]
         different = list(dict.fromkeys(candidates))
-        return replace(
-            drift, typical=tuple(different[:: max(1, len(different) // _TYPICAL_TEXTS)][:_TYPICAL_TEXTS])
-        )
+        step = max(1, len(different) // _TYPICAL_TEXTS)
+        return replace(drift, typical=tuple(different[::step][:_TYPICAL_TEXTS]))
+
+
+def _batches(numbered: Iterable[tuple[int, Entry]]) -> Iterator[list[tuple[int, Entry]]]:
+    remaining = iter(numbered)
+    while batch := list(islice(remaining, ROWS_AT_ONCE)):
+        yield batch
 
 
 def _clipped(text: str) -> str:
     line = " ".join(text[: 4 * _SHOWN_CHARACTERS].split())
     return line if len(line) <= _SHOWN_CHARACTERS else line[: _SHOWN_CHARACTERS - 1] + "…"
-
-
-def _unclaimed(names: Sequence[str], header: Sequence[str]) -> list[str]:
-    """Numbered where the file has these names already, as one that was labelled before does."""
-    taken, suffix, number = {name.casefold() for name in header}, "", 1
-    while taken & {name + suffix for name in names}:
-        number += 1
-        suffix = f"_{number}"
-    return [name + suffix for name in names]

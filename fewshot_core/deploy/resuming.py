@@ -9,11 +9,14 @@ from ..core.files import writing_in
 
 
 class WorkLog:
-    """One line of JSON for each piece, after a first that says what work this is."""
+    """A file with a line of JSON for each piece, after a first line that says what work this is.
+
+    Opening it empties a log of other work, and drops a last line that a kill cut short.
+    """
 
     def __init__(self, path: Path, key: str) -> None:
-        """A log of other work is begun again, and a line that a kill tore is dropped."""
-        self._path, self.pieces = path, 0
+        self._path = path
+        self._earlier_pieces = 0
         title = f"{key}\n".encode()
         with writing_in(path.parent), path.open("a+b") as file:
             file.seek(0)
@@ -21,16 +24,17 @@ class WorkLog:
                 file.truncate(0)
                 file.write(title)
                 return
-            whole = file.tell()
+            end = file.tell()
             while _is_whole(line := file.readline()):
-                self.pieces, whole = self.pieces + 1, whole + len(line)
-            file.truncate(whole)
+                self._earlier_pieces += 1
+                end += len(line)
+            file.truncate(end)
 
     def replay(self) -> Iterator[dict[str, Any]]:
-        """The pieces that an earlier run finished."""
+        """Yield the pieces that an earlier run finished."""
         with self._path.open("rb") as file:
             file.readline()
-            for _ in range(self.pieces):
+            for _ in range(self._earlier_pieces):
                 yield json.loads(file.readline())
 
     def add(self, piece: dict[str, Any]) -> None:

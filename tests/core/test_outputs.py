@@ -132,3 +132,32 @@ def test_a_folder_that_dies_at_any_rename_is_all_old_or_all_new(folder, monkeypa
         assert {path.read_bytes() for path in folder.glob("[abc]")} <= {survivor}
         found.append(survivor)
     assert found == [b"old"] + [b"new"] * 4
+
+
+def test_a_file_that_is_open_in_excel_is_refused_before_the_work(folder, monkeypatch):
+    write(folder / "a.xlsx", b"1")
+    really_open = Path.open
+
+    def sharing_violation(path, mode="r", *rest, **options):
+        if path.name == "a.xlsx" and mode != "rb":
+            raise PermissionError(13, "Permission denied")
+        return really_open(path, mode, *rest, **options)
+
+    monkeypatch.setattr(Path, "open", sharing_violation)
+    with pytest.raises(StoreError, match="open in another program"), Output(folder / "a.xlsx"):
+        pytest.fail("the work began")
+
+
+def test_a_result_is_kept_if_its_file_is_opened_while_the_work_runs(folder, monkeypatch):
+    write(folder / "a.xlsx", b"1")
+    rename = Path.replace
+
+    def access_denied(path, target):
+        if target.name == "a.xlsx":
+            raise PermissionError(13, "Access is denied")
+        return rename(path, target)
+
+    monkeypatch.setattr(Path, "replace", access_denied)
+    with pytest.raises(StoreError, match=r"a\.new\.xlsx"):
+        write(folder / "a.xlsx", b"2")
+    assert contents(folder) == {"a.xlsx": b"1", "a.new.xlsx": b"2"}

@@ -3,7 +3,6 @@
 import csv
 import io
 import zipfile
-from dataclasses import replace
 from itertools import pairwise
 from types import SimpleNamespace
 
@@ -14,22 +13,25 @@ from fewshot_core import HandOver, load
 from fewshot_core.app import versions
 from fewshot_core.app.classifiers import version_classifier, zipped
 from fewshot_core.app.endpoint import serve
+from fewshot_core.app.file_in_use import FileInUse
 from fewshot_core.app.in_use import InUse, with_rate
-from fewshot_core.app.labelled_file import label_file
+from fewshot_core.app.labelled_file import CodedFile, as_download, label_file
 from fewshot_core.app.session.workspace import Workspace
 from fewshot_core.app.starters import starters
+from fewshot_core.app.user_files import LOOSE_ROWS, UserFile
 from fewshot_core.core.errors import InputError, ModelError
 from fewshot_core.core.progress import Monitor, Stopped, monitoring
-from fewshot_core.core.rows import Example, Line, Origin, Row
+from fewshot_core.core.rows import Example, Origin, Row
+from fewshot_core.deploy.classifier import Classifier
 from fewshot_core.evaluation.experiment import Experiment
-from fewshot_core.labelling import row_table
+from fewshot_core.labelling import classes, row_table
 from fewshot_core.methods.base import Method
 from fewshot_core.readers import Columns
-from fewshot_core.readers.streaming import stream_texts
 from fewshot_core.store.records import Session
 from ui import api
 
-from ..support.app import settled, wait_for
+from ..shares.using import downloaded, ready
+from ..support.app import settled
 from ..support.messages import NONSENSE, messages, write_csv
 
 ROWS = messages(300)
@@ -43,15 +45,14 @@ def labelled(rows, origin=Origin.EXAMPLE):
 
 @pytest.fixture
 def tickets(lab, tiny_model):
-    """Session 1, with tests, a pile, a text that is none of these and a rate."""
-    pile = [Example(Row.of(text), None) for text, _ in ROWS[170:240]] + [Example(Row.of(NONE_OF_THESE), ())]
+    """Session 1, with tests, unlabelled texts, a text that is none of these and a rate."""
     mixed = [(f"{a[:18]}{b[2:18]}", x) for (a, x), (b, _) in pairwise(ROWS[140:170])]
-    experiment = Experiment(
-        labelled(ROWS[:30]),
+    experiment = Experiment.of(
+        (*labelled(ROWS[:30]), Example(Row.of(NONE_OF_THESE), ())),
         labelled(ROWS[30:140] + mixed[:12]),
         methods=("embedding",),
         settings={"embedding": {"sentence_model": tiny_model}},
-        unfinished=tuple(Line("train", example) for example in pile),
+        unlabelled=[Row.of(text) for text, _ in ROWS[170:240]],
     )
     workspace = Workspace(lab, lab.sessions(), Session("Tickets", experiment))
     workspace.edit(lambda now: with_rate(now, "7%"))
@@ -74,16 +75,21 @@ def endpoint(monkeypatch):
 def test_every_way_out_gives_the_same_labels_flags_and_columns(
     lab, open_lab, tickets, endpoint, fewshot, tmp_path
 ):
-    use, file = InUse(lab, tickets), write_csv(tmp_path / "new.csv", enumerate(TEXTS), "id,text")
-    classifier = wait_for(lambda: use.classifier(tickets.view()))
-    use.label(file)
-    in_page = wait_for(lambda: use.labelled(tickets.view())).as_bytes(".csv")
+    use = InUse(lab, tickets)
+    classifier = ready(use)
+    file = write_csv(tmp_path / "new.csv", enumerate(TEXTS), "id,text")
+    opened = FileInUse(use)
+    opened.open_dropped(file.name, file.read_bytes(), Columns())
+    in_page = downloaded(opened, tickets, ".csv")
+    checked = write_csv(tmp_path / "checked.csv", [(NONE_OF_THESE, "(none of these)")])
     rows = list(csv.DictReader(in_page.decode("utf-8-sig").splitlines()))
     expected = [(r["prediction"], r["off_topic"] == "true", r["handed_over"] == "true") for r in rows]
+    assert (rows[-1]["label"], rows[-1]["labelled_by"]) == ("(none of these)", "person")
+    assert expected[-1][1:] == (True, False)
+    expected[-1] = (*expected[-1][:2], True)  # for those who do not know that a person has seen it
     assert {flags[1:] for flags in expected} == {(False, False), (False, True), (True, True)}
-    assert expected[-1][1]
 
-    assert versions.save(lab, tickets, "embedding") == versions.save(lab, tickets, "embedding") == 1
+    assert InUse(lab, tickets).save_version() == InUse(lab, tickets).save_version() == 1
     restarted = open_lab()
     for arguments in ({}, {"version": 1}):
         answers = endpoint(restarted)(texts=TEXTS, **arguments)["answers"]
@@ -92,33 +98,34 @@ def test_every_way_out_gives_the_same_labels_flags_and_columns(
     version = version_classifier(restarted, versions.versions_of(lab, tickets).get(1))
     for name, source in {"download": classifier, "version": version}.items():
         zipfile.ZipFile(io.BytesIO(zipped(name, source.as_files()))).extractall(tmp_path)
-        fewshot("predict", tmp_path / name, file, "--output", tmp_path / f"{name}.csv")
+        fewshot("predict", tmp_path / name, file, "--checked", checked, "--output", tmp_path / f"{name}.csv")
         assert (tmp_path / f"{name}.csv").read_bytes() == in_page
         found = HandOver(load(tmp_path / name)).decide(TEXTS)
         assert list(zip(found.predictions, found.off_topic, found.handed_over, strict=True)) == expected
 
-    assert not use.is_labelled_out_of_date(tickets.view())
+    assert not opened.is_out_of_date(tickets.view())
     tickets.edit(lambda now: with_rate(now, ""))
-    assert use.is_labelled_out_of_date(tickets.view())
-    assert use.classifier(tickets.view()).promise is None
+    assert opened.is_out_of_date(tickets.view())
+    assert ready(use).promise is None
 
 
 def test_a_method_that_was_compared_still_counts_once_it_is_unticked(lab, tickets):
     use = InUse(lab, tickets)
     for methods in (("embedding", "majority"), ("embedding",)):
-        tickets.edit(lambda now, methods=methods: replace(now, methods=methods))
+        tickets.edit(lambda now, methods=methods: now.with_setup(methods=methods))
         settled(tickets)
-        assert wait_for(lambda: use.classifier(tickets.view())).held_out.rivals == 2
+        assert ready(use).held_out.rivals == 2
 
 
-def test_a_codebook_alone_labels_the_sessions_pile_with_its_columns(lab, tiny_model):
+def test_a_codebook_alone_labels_the_sessions_texts_with_their_columns(lab, tiny_model):
     own = {"blend": {"sentence_model": tiny_model}}
-    experiment = replace(starters()["survey"].experiment, methods=("blend",), settings=own, max_error=0.2)
+    experiment = starters()["survey"].experiment.with_setup(methods=("blend",), settings=own, max_error=0.2)
     workspace = Workspace(lab, lab.sessions(), Session("Survey", experiment))
     use = InUse(lab, workspace)
-    assert wait_for(lambda: use.classifier(workspace.view())).promise.source == "random rows"
-    use.label_pile()
-    header, *rows = wait_for(lambda: use.labelled(workspace.view())).rows
+    assert ready(use).promise.source == "random rows"
+    file = FileInUse(use)
+    file.open_source(LOOSE_ROWS)
+    header, *rows = csv.reader(io.StringIO(downloaded(file, workspace, ".csv").decode("utf-8-sig")))
     assert {"date", "segment", "prediction"} <= set(header)
     assert len(rows) >= len(experiment.waiting) + len(experiment.test)
     workspace.close()
@@ -130,7 +137,7 @@ def test_the_endpoint_takes_a_rate_of_its_own_and_refuses_bad_input(lab, tickets
     assert not one["handed_over"]
     strict = endpoint(lab)(text=TEXTS[0], max_error=0.001)
     assert strict["handed_over"]
-    assert "handed over" in strict["warnings"][0]
+    assert "review" in strict["warnings"][0]
     for cause, arguments in {
         "text is empty": {"text": " "},
         "Text 2 is empty": {"texts": ["a", ""]},
@@ -147,7 +154,7 @@ def test_the_endpoint_takes_a_rate_of_its_own_and_refuses_bad_input(lab, tickets
 @pytest.mark.parametrize("typed", [0, 150, "-1", "five", "nan"])
 def test_a_rate_that_is_none_is_refused(typed):
     with pytest.raises(InputError, match="above 0 and under 100"):
-        with_rate(Experiment(), typed)
+        with_rate(Experiment.of(), typed)
 
 
 def test_a_file_that_was_stopped_goes_on_where_it_was(classifier, tmp_path, monkeypatch):
@@ -157,18 +164,25 @@ def test_a_file_that_was_stopped_goes_on_where_it_was(classifier, tmp_path, monk
                 raise Stopped
 
     monkeypatch.setenv("FEWSHOT_CACHE", str(tmp_path / "cache"))
-    texts = stream_texts(write_csv(tmp_path / "new.csv", ROWS[:200]), Columns(), ())
-    whole = label_file(HandOver(classifier), texts, "new.csv").as_bytes(".csv")
+    empty = Experiment.of()
+    file = UserFile.dropped(
+        "new.csv", write_csv(tmp_path / "new.csv", ROWS[:200]).read_bytes(), empty, Columns()
+    )
+
+    def label():
+        return as_download([CodedFile(label_file(Classifier.of(classifier), file, empty), empty)], ".csv")
+
+    whole = label()
     with pytest.raises(Stopped), monitoring(Stopping()):
-        label_file(HandOver(classifier), texts, "new.csv")
+        label()
     asked, predict = [], Method.predict_proba
     monkeypatch.setattr(Method, "predict_proba", lambda self, rows: asked.extend(rows) or predict(self, rows))
-    assert label_file(HandOver(classifier), texts, "new.csv").as_bytes(".csv") == whole
-    assert len(asked) == 200 - 128
+    assert label() == whole
+    assert [row.text for row in asked if row.text in dict(ROWS)] == [text for text, _ in ROWS[128:200]]
 
 
 def test_restoring_brings_back_the_fit_and_its_rate_and_loses_no_label(lab, tickets):
-    versions.save(lab, tickets, "embedding")
+    InUse(lab, tickets).save_version()
     key, (example, test) = tickets.current_fit("embedding")[1], labelled(ROWS[290:292], Origin.RANDOM)
     assert versions.restore(lab, tickets, 1) is None
     tickets.edit(lambda now: row_table.add_rows(row_table.add_rows(now, "train", [example]), "test", [test]))
@@ -187,9 +201,9 @@ def test_restoring_brings_back_the_fit_and_its_rate_and_loses_no_label(lab, tick
 
 def test_a_version_outlives_edits_sweeps_and_an_export(lab, open_lab, tickets, tmp_path):
     sessions, saved, texts = lab.sessions(), versions.versions_of(lab, tickets), [{"text": t} for t in TEXTS]
-    versions.save(lab, tickets, "embedding")
+    InUse(lab, tickets).save_version()
     before = serve(lab, sessions, 1, "embedding", texts)
-    tickets.edit(lambda now: row_table.rename_class(now, "billing", "money"))
+    tickets.edit(lambda now: classes.rename_class(now, now.class_named("billing").id, "money"))
     settled(tickets)
     with lab.database.writing() as db:
         db.execute("UPDATE fits SET created_at = ''")
@@ -197,8 +211,8 @@ def test_a_version_outlives_edits_sweeps_and_an_export(lab, open_lab, tickets, t
     assert serve(restarted, sessions, 1, "", texts, version=1).verdicts == before.verdicts
     assert "money" in serve(restarted, sessions, 1, "embedding", texts).verdicts[0].probabilities
 
-    assert versions.save(lab, tickets, "embedding") == 2
-    many = replace(tickets.experiment, test=tickets.experiment.test * 3)
+    assert InUse(lab, tickets).save_version() == 2
+    many = tickets.experiment.with_examples(test=tickets.experiment.test * 3)
     study = versions.comparing(lab, *saved.all(), many)
     assert study.subject.startswith("among a random 300 of the 467 texts")
     assert {(change.before, change.after) for change in study.run(many)} == {("billing", "money")}

@@ -3,13 +3,19 @@
 import csv
 import json
 
+import numpy as np
 import pytest
 from python_calamine import CalamineWorkbook
 
 from fewshot_core import HandOver, evaluate, load
+from fewshot_core.core.notices import kind_of
+from fewshot_core.deploy.coding.reading import stream_of
+from fewshot_core.deploy.file_labelling import Labelling, Predicted
+from fewshot_core.deploy.promise import random_rows_for
 from fewshot_core.methods.baselines import Embedding
 
 from ..support.messages import NONSENSE, messages, write_csv
+from .scripted import decided, drawn, resting_on
 
 ROWS = messages(420)
 TESTS, FRESH = ROWS[120:270], ROWS[270:]
@@ -31,16 +37,27 @@ def file(tmp_path):
 def test_the_four_columns_are_always_there_and_a_blank_text_has_them_empty(fewshot, saved, file):
     rows = list(csv.reader(fewshot("predict", saved, file)[0].splitlines()))
     assert rows[0] == ["id", "text", *COLUMNS]
-    assert (rows[-2][-2:], rows[-1]) == (["true", "true"], ["71", "", "", "", "", ""])
+    assert (rows[-2][-2:], rows[-1]) == (["true", "true"], ["71", " ", "", "", "", ""])
     result, _ = fewshot("predict", saved, file, "--json")
     assert (result["predictions"][-1], result["probabilities"][-1], result["promise"]) == (None, None, None)
     assert result["predictions"][:-1] == [row[2] for row in rows[1:-1]]
 
 
+def test_a_minimum_confidence_sends_less_sure_answers_for_review(fewshot, saved, file):
+    plain, _ = fewshot("predict", saved, file, "--min-confidence", 0, "--json")
+    confidences = [max(own) for own in plain["probabilities"][:70]]
+    floor = sorted(confidences)[35]
+    strict, _ = fewshot("predict", saved, file, "--min-confidence", floor, "--json")
+    assert strict["handed_over"][:70] == [
+        was or own < floor for was, own in zip(plain["handed_over"], confidences, strict=False)
+    ]
+    assert "--hand-over" in fewshot("predict", saved, file, "--hand-over", code=2)[1]
+
+
 def test_without_test_examples_nothing_is_promised(fewshot, saved, file):
     result, err = fewshot("predict", saved, file, "--max-error", 0.1, "--json")
     assert all(result["handed_over"])
-    assert (result["promise"]["threshold"], result["promise"]["needed"]) == (None, 100)
+    assert (result["promise"]["threshold"], result["promise"]["needed"]) == (None, random_rows_for(0.1))
     assert "confidence" not in err
     assert "such as 0.05" in fewshot("predict", saved, file, "--max-error", 5, code=2)[1]
 
@@ -58,12 +75,14 @@ def test_a_saved_rule_is_followed_and_carries_over_to_a_new_fit(fewshot, tiny_mo
     assert TESTS[0][0] not in (folder / "classifier.json").read_text(encoding="utf-8")
 
     write_csv(train, ROWS[:60])
-    assert "now applies to the new fit" in fewshot(*compare)[1]
+    assert "now applies to the new model" in fewshot(*compare)[1]
     rule = HandOver(load(folder))
     assert (rule.max_error, [row.text for row in rule.off_topic]) == (0.2, [FRESH[0][0]])
 
 
-def test_drift_is_named_with_typical_texts_and_withdraws_the_promise(fewshot, promising, file, tmp_path):
+def test_drift_is_named_with_typical_texts_and_sets_the_rule_for_that_file(
+    fewshot, promising, file, tmp_path
+):
     fair, err = fewshot("predict", promising, file, "--json")
     assert (fair["drift"]["found"], fair["promise"]["max_error"]) == (False, 0.1)
     assert "at most 10% errors" in err
@@ -74,7 +93,19 @@ def test_drift_is_named_with_typical_texts_and_withdraws_the_promise(fewshot, pr
     assert set(result["drift"]["typical"]) & set(new)
     assert "withdrawn" in err
     assert "at most 10% errors" not in err
-    assert result["handed_over"][:70] == fair["handed_over"][:70]
+    asked_for, _ = fewshot("predict", promising, drifted, "--max-error", 0.1, "--json")
+    assert result["handed_over"] == asked_for["handed_over"]
+
+
+def test_a_drifted_file_gets_its_own_rule_by_default():
+    saved = resting_on(drawn(600, 0))
+    shifted = drawn(600, 1, mix=(1, 1, 1, 12))  # far more of the class that it often gets wrong
+    run = Labelling(saved, stream_of([example.row for example in shifted], {}))
+    found = Predicted.joined([piece.predicted for piece in run.pieces()]).decisions
+    is_wrong = np.array([own != example.labels for own, example in zip(found.labels, shifted, strict=True)])
+    assert is_wrong[~found.handed_over].sum() <= 0.1 * (~found.handed_over).sum()
+    assert found.handed_over.sum() > decided(saved, shifted).handed_over.sum()
+    assert "rule-for-file" in map(kind_of, run.warnings)
 
 
 def test_corrections_in_the_output_and_the_input_itself_are_kept(fewshot, saved, file, tmp_path):

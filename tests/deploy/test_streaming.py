@@ -29,8 +29,8 @@ def test_memory_does_not_grow_with_the_rows(tmp_path, short_start, monkeypatch):
         path = write_csv(tmp_path / "long.csv", ([n, f"a 0.9000 b {n:07}"] for n in range(rows)), "id,text")
         tracemalloc.start()
         try:
-            run = Labelling(Classifier(Scripted()), stream_texts(path, Columns(), WORDS))
-            assert sum(len(piece.rows) for piece in run.pieces()) == rows
+            run = Labelling(Classifier.of(Scripted()), stream_texts(path, Columns(), WORDS))
+            assert sum(len(piece.entries) for piece in run.pieces()) == rows
             return tracemalloc.get_traced_memory()[1]
         finally:
             tracemalloc.stop()
@@ -45,6 +45,8 @@ def answered(monkeypatch):
     calls, predict = [], Method.predict_proba
 
     def counting(self, rows):
+        if len(rows) == 1:  # the probe by which a broken model is found
+            return predict(self, rows)
         if calls[:1] == ["stop"] and len(calls) == 3:
             calls.clear()
             raise FewshotError("Memory ran out.")
@@ -55,7 +57,7 @@ def answered(monkeypatch):
     return calls
 
 
-@pytest.mark.parametrize("rule", [["--hand-over"], ["--max-error", 0.1]])
+@pytest.mark.parametrize("rule", [[], ["--max-error", 0.1]])
 def test_an_interrupted_run_resumes_and_ends_as_a_whole_one_does(fewshot, saved, tmp_path, answered, rule):
     file, output = write_csv(tmp_path / "new.csv", messages(200, 1)), tmp_path / "out" / "labelled.csv"
     command = "predict", saved, file, "--output", output, *rule, "--json"
@@ -63,7 +65,7 @@ def test_an_interrupted_run_resumes_and_ends_as_a_whole_one_does(fewshot, saved,
     answered[:] = ["stop"]
     fewshot(*command, code=2)
     with output.with_name("labelled.csv.resume").open("a") as log:
-        log.write('{"rows": [[[0.')  # as a kill would leave it
+        log.write('{"decisions": [[[0.')  # as a kill would leave it
     result, err = fewshot(*command)
     assert answered == [64, 8]
     assert "Resuming after 128 of 200 rows" in err

@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 from fewshot_core.core.errors import InputError
 from fewshot_core.core.rows import Example, Row
 from fewshot_core.core.spreadsheet import check_table, examples_as_rows, table_bytes
+from fewshot_core.core.workbook import write_workbook
 from fewshot_core.readers import Columns, read_examples
 from fewshot_core.readers.unlabelled import read_texts
 
@@ -40,7 +41,7 @@ def test_any_table_reads_back(name, effort):
     check()
 
 
-def test_the_header_that_we_give_a_pile_without_one_reads_back():
+def test_the_header_that_we_give_a_file_without_one_reads_back():
     written = table_bytes("a.csv", [["column 1", "prediction", "confidence"], ["Hi, it broke", "bug", 0.5]])
     texts = read_texts(written)
     assert ([row.text for row in texts.rows], texts.table.warnings) == (["Hi, it broke"], ())
@@ -56,7 +57,15 @@ def test_our_csv_file_saved_as_a_workbook_loses_its_apostrophes():
     assert (example.row.text, example.label) == ("@shop hello", "+")
 
 
-def test_a_workbook_comes_back_with_its_columns_and_types():
+def test_an_id_of_sixteen_digits_is_written_as_text():
+    written = table_bytes("a.xlsx", [["id"], [1234567890123456], [123456789012345]])
+    assert list(openpyxl.load_workbook(io.BytesIO(written)).active.values)[1:] == [
+        ("1234567890123456",),
+        (123456789012345,),
+    ]
+
+
+def test_a_new_workbook_keeps_the_types_of_its_cells():
     header = ["When", "Day", "Hour", "Took", "Score", "Weight", "Member", "Zip", "Why did you leave?"]
     values = [
         datetime(2026, 3, 4, 10, 5),
@@ -71,7 +80,8 @@ def test_a_workbook_comes_back_with_its_columns_and_types():
     rows = [header, [*values, "=1+1 is all I learned"], [*[None] * 7, "12", "@shop too far away"]]
     table = read_texts(workbook(Data=rows), Columns(text="9")).table
     back = [[*table.header, "confidence"], *([*record.cells, 0.5] for record in table.records)]
-    book = openpyxl.load_workbook(io.BytesIO(table_bytes("a.xlsx", back, {"Shares": [["class"], ["=a"]]})))
+    write_workbook(written := io.BytesIO(), [("Texts", back), ("Shares", [["class"], ["=a"]])])
+    book = openpyxl.load_workbook(written)
     values[1] = datetime(2026, 3, 4)  # as openpyxl gives any date
     assert [list(row) for row in book.active.values] == [
         [*header, "confidence"],

@@ -1,31 +1,35 @@
-"""The statistics of shares, on made-up piles whose truth is known."""
+"""The statistics of shares, on made-up files whose truth is known."""
 
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from scipy.stats import binomtest
 
-from fewshot_core.evaluation.shares.checked import CheckedPile, looks_random
-from fewshot_core.evaluation.shares.corrected import CountedPile
-from fewshot_core.evaluation.shares.estimate import differing, wilson
+from fewshot_core.evaluation.shares.checked import CheckedSample, looks_random
+from fewshot_core.evaluation.shares.corrected import CorrectedCounts
+from fewshot_core.evaluation.shares.differences import borne_out, differing
+from fewshot_core.evaluation.shares.estimate import wilson
 
 ROWS = 2000
 EVERY_ROW = np.arange(ROWS)
 
 
-def pile(rng, share, accuracy):
-    """Truths, and the probabilities of a classifier that is right so often."""
-    truths = rng.random(ROWS) < share
-    said = np.where(rng.random(ROWS) < accuracy, truths, ~truths)
+def made_up(rng, share, accuracy, rows=ROWS):
+    """Return truths, and the probabilities of a classifier that is right so often."""
+    truths = rng.random(rows) < share
+    said = np.where(rng.random(rows) < accuracy, truths, ~truths)
     return np.column_stack([~truths, truths]), np.column_stack([~said, said]) * 0.9 + 0.05
 
 
-def estimates(rng, truths, probabilities, groups=(EVERY_ROW,), weights=None):
-    checked = rng.choice(ROWS, 100, replace=False)
-    weights = np.ones(ROWS) if weights is None else weights
-    return CheckedPile(probabilities, weights, np.zeros(ROWS, bool), checked, truths[checked]).estimates(
-        groups
-    )
+def checked(rng, truths, probabilities, weights=None):
+    sample = rng.choice(len(truths), 100, replace=False)
+    known = np.full(truths.shape, np.nan)
+    known[sample] = truths[sample]
+    return CheckedSample(probabilities, np.ones(len(truths)) if weights is None else weights, known, sample)
+
+
+def is_called(sample, groups):
+    return (differing(sample.best_guesses, sample.weights, groups) & borne_out(sample, groups)).any()
 
 
 def test_wilsons_interval_is_scipys():
@@ -36,32 +40,46 @@ def test_wilsons_interval_is_scipys():
 
 @pytest.mark.parametrize(("share", "accuracy"), [(0.03, 0.9), (0.3, 0.99), (0.3, 0.5), (0.3, 0.1)])
 def test_checked_intervals_hold_however_poor_the_classifier(share, accuracy):
-    rng, held = np.random.default_rng(0), []
+    rng = np.random.default_rng(0)
+    held = []
     for _ in range(200):
-        truths, probabilities = pile(rng, share, accuracy)
+        truths, probabilities = made_up(rng, share, accuracy)
         weights = rng.lognormal(0, 0.5, ROWS) * (1 + truths[:, 1])
-        (found,) = estimates(rng, truths, probabilities, weights=weights)
+        (found,) = checked(rng, truths, probabilities, weights).estimates([EVERY_ROW])
         held.append(found.low[1] <= np.average(truths[:, 1], weights=weights) <= found.high[1])
     assert np.mean(held) >= 0.92
 
 
 def test_a_good_classifier_narrows_the_interval_and_a_poor_one_never_widens_it():
     rng = np.random.default_rng(0)
-    (good,), (poor,) = (estimates(rng, *pile(rng, 0.4, accuracy)) for accuracy in (0.97, 0.5))
+    (good,) = checked(rng, *made_up(rng, 0.4, 0.97)).estimates([EVERY_ROW])
+    (poor,) = checked(rng, *made_up(rng, 0.4, 0.5)).estimates([EVERY_ROW])
     alone = wilson(poor.share, 100)
     assert good.high[1] - good.low[1] < 0.6 * (alone.high[1] - alone.low[1])
     assert poor.high[1] - poor.low[1] <= alone.high[1] - alone.low[1] + 1e-9
 
 
-def test_a_difference_is_called_only_where_the_truth_has_one():
-    rng, halves = np.random.default_rng(0), [EVERY_ROW[:1000], EVERY_ROW[1000:]]
-    false, true = [], []
+def test_many_small_shuffled_groups_seldom_differ_even_with_weights_and_a_rare_class():
+    rng = np.random.default_rng(0)
+    groups = np.split(np.arange(200), 20)
+    called = []
     for _ in range(100):
-        truths, probabilities = pile(rng, 0.3, 0.9)
-        probabilities[np.flatnonzero(rng.random(1000) < 0.4)] = [0.05, 0.95]  # it errs in one group alone
-        false.append(differing(estimates(rng, truths, probabilities, halves), 2).any())
-        uneven = pile(rng, np.where(EVERY_ROW < 1000, 0.2, 0.6), 0.95)
-        true.append(differing(estimates(rng, *uneven, halves), 2).all())
+        marks = (rng.random((200, 3)) < [0.03, 0.2, 0.5]).astype(float)
+        weights = rng.lognormal(0, 0.5, 200) * (1 + np.arange(200) // 50)
+        called.append(differing(marks, weights, groups).any())
+    assert np.mean(called) <= 0.08
+
+
+def test_a_difference_is_called_only_where_the_truth_has_one():
+    rng = np.random.default_rng(0)
+    halves = np.split(np.arange(400), 2)
+    false = []
+    true = []
+    for _ in range(60):
+        truths, probabilities = made_up(rng, 0.3, 0.9, 400)
+        probabilities[np.flatnonzero(rng.random(200) < 0.4)] = [0.05, 0.95]  # it errs in one group alone
+        false.append(is_called(checked(rng, truths, probabilities), halves))
+        true.append(is_called(checked(rng, *made_up(rng, np.repeat([0.2, 0.6], 200), 0.95, 400)), halves))
     assert np.mean(false) <= 0.05
     assert np.mean(true) >= 0.9
 
@@ -79,9 +97,8 @@ def test_counts_are_corrected_by_the_confusion(has_several):
     confusion = np.array([[9000, 1000], [2000, 8000]])
     by_label = np.stack([confusion[::-1, ::-1], confusion])
     decided = np.column_stack([~said, said])
-    (found,) = CountedPile(decided, np.ones(ROWS), by_label if has_several else confusion).estimates(
-        [EVERY_ROW]
-    )
+    counts = CorrectedCounts(decided, np.ones(ROWS), by_label if has_several else confusion)
+    (found,) = counts.estimates([EVERY_ROW])
     assert_allclose(found.share, [0.9, 0.1], atol=0.003)
-    (rough,) = CountedPile(decided, np.ones(ROWS), confusion / 600).estimates([EVERY_ROW])
+    (rough,) = CorrectedCounts(decided, np.ones(ROWS), confusion / 600).estimates([EVERY_ROW])
     assert rough.high[1] - rough.low[1] > 3 * (found.high[1] - found.low[1])

@@ -1,23 +1,25 @@
-"""Chooses what a pile's shares can rest on, and makes the table."""
+"""Makes the table of shares."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from os import PathLike
-from typing import Any, Literal
+from dataclasses import replace
+from itertools import compress
+from typing import Any
 
 import numpy as np
 
 from ...core.errors import InputError
-from ...core.inputs import Inputs, as_rows
-from ...core.progress import span
-from ...core.rows import Example
-from ...evaluation.shares.estimate import Estimate, differing
-from ...readers.grouping import MAX_GROUPS, NO_GROUP
-from ..classifier import Classifier, open_classifier
-from ..file_labelling import ROWS_AT_ONCE
-from .bases import Pile, from_checked, from_examples
-from .table import Group, Share, Shares
-from .tally import Tally, find_in_pile
+from ...core.inputs import Inputs
+from ...core.non_answers import NonAnswers
+from ...evaluation.shares.checked import FEWEST_CHECKED
+from ...evaluation.shares.estimate import Estimate
+from ..classifier import Classifier, as_classifier
+from ..coding.checked import CheckedRows
+from ..coding.reading import stream_of
+from ..file_labelling import Labelling, Predicted
+from .breakdown import Breakdown
+from .estimating import CheckedEstimator, CountingEstimator, estimator_for
+from .evidence import Evidence, gather
+from .table import Group, GroupComparison, Share, Shares
 
 
 def shares(
@@ -26,110 +28,127 @@ def shares(
     checked: Inputs = (),
     checked_labels: Iterable[Any] = (),
     *,
-    by: Iterable[Any] | None = None,
+    by: Any = None,
     weights: Iterable[float] | None = None,
+    non_answers: Iterable[str] = (),
+    real_answers: Iterable[str] = (),
 ) -> Shares:
-    """The share of `texts` that each class has, with 95% intervals.
+    """Estimate the share of `texts` that each class has, with 95% intervals.
 
     Parameters
     ----------
     classifier : a fitted method, a student, a `HandOver`, or what `load` takes.
     checked, checked_labels : a random sample of `texts`, with their true labels.
-    by, weights : each text's group, and its survey weight.
+    by : each text's group. A data frame, or a dictionary of columns, gives several groupings.
+    weights : each text's survey weight.
+    non_answers, real_answers : texts to add to, and to take off, the list of those that are counted apart,
+        such as "N/A" and "-99".
     """
-    if isinstance(classifier, str | PathLike):
-        classifier = open_classifier(classifier)
-    elif not isinstance(classifier, Classifier):
-        classifier = Classifier(classifier)
-    rows, sample = as_rows(texts), classifier.as_examples(checked, checked_labels)
-    groups = None if by is None else [_group_name(value) for value in by]
-    weighed = None if weights is None else list(weights)
-    check_columns(len(rows), groups, weighed)
-    tally = Tally()
-    for start in range(0, len(rows), ROWS_AT_ONCE):
-        part = rows[start : start + ROWS_AT_ONCE]
-        with span(start / len(rows), (start + len(part)) / len(rows), "Labelling"):
-            tally.add(part, classifier.decide(part))
-    return count_shares(classifier, tally, sample, groups, weighed)
-
-
-def check_columns(rows: int, groups: Sequence[str] | None, weights: Sequence[Any] | None) -> None:
-    """Before the long work."""
+    classifier = as_classifier(classifier)
+    rows = classifier.as_read(texts)
     if not rows:
-        raise InputError("There are no texts to count. Give the pile.")
-    for kind, values in (("groups", groups), ("weights", weights)):
-        if values is not None and len(values) != rows:
-            raise InputError(f"There are {rows:,} texts and {len(values):,} {kind}. Give one for each text.")
-    if (count := len(set(groups or ()))) > MAX_GROUPS:
-        raise InputError(
-            f"That makes {count:,} groups, and the limit is {MAX_GROUPS}. Choose a coarser column."
-        )
-    for number, weight in enumerate(weights or (), 1):
-        if not isinstance(weight, int | float | np.number) or not 0 <= weight < np.inf:
-            raise InputError(f"The weight of text {number} is {weight!r:.20}. Give a number, from 0 up.")
+        raise InputError("There are no texts to count. Give some.")
+    breakdown = Breakdown.from_values(len(rows), by, weights)
+    labelled = classifier.as_examples(checked, checked_labels)
+    found = CheckedRows.among(rows, labelled)
+    warnings = found.refuse_another_file()
+    not_counted = NonAnswers.given(non_answers, real_answers).but_for(labelled)
+    run = Labelling(classifier.at_rate(None), stream_of(rows, {}), not_counted)
+    predicted = Predicted.joined([piece.predicted for piece in run.pieces()])
+    return shares_of_run(run, predicted, found, breakdown, warnings)
+
+
+def shares_of_run(
+    run: Labelling,
+    predicted: Predicted,
+    checked: CheckedRows,
+    breakdown: Breakdown,
+    warnings: Sequence[str] = (),
+) -> Shares:
+    """Return the shares of a labelled file, with what was found in reading it."""
+    table = count_shares(run.classifier, predicted, checked, breakdown)
+    all_warnings = (*run.texts.warnings, *warnings, *run.short_answers.notices, *table.warnings)
+    return replace(table, warnings=all_warnings, non_answers=run.short_answers.left_out)
 
 
 def count_shares(
-    classifier: Classifier,
-    tally: Tally,
-    checked: Sequence[Example] = (),
-    groups: Sequence[str] | None = None,
-    weights: Sequence[float] | None = None,
-    order: Sequence[str] = (),
+    classifier: Classifier, predicted: Predicted, checked: CheckedRows, breakdown: Breakdown
 ) -> Shares:
-    """`groups` and `weights` have an entry for each row of `tally`. `order` is that of the groups."""
-    check_columns(len(tally.keys), groups, weights)
-    probabilities = tally.probabilities
-    is_blank = np.isnan(probabilities).any(axis=1)
-    weighed = np.where(is_blank, 0.0, 1.0 if weights is None else np.array(weights, float))
-    if not weighed.any():
-        raise InputError("Every text is blank or has a weight of 0, so there is nothing to count.")
-    members = _members(groups, order, len(is_blank))
-    counted = {name: rows[weighed[rows] > 0] for name, rows in members.items() if weighed[rows].any()}
-    pile = Pile(tally.keys, np.nan_to_num(probabilities), tally.off_topic, weighed, list(counted.values()))
+    evidence = gather(classifier, predicted, checked, breakdown.weights)
+    estimator = estimator_for(classifier, evidence)
+    (whole,) = estimator.estimates([evidence.counted])
+    groups = [_group(evidence, np.arange(len(evidence.weights)), whole)]
+    comparisons = []
+    for by, grouping in breakdown.groupings.items():
+        members = breakdown.members(by)
+        counted = {name: rows[evidence.weights[rows] > 0] for name, rows in members.items()}
+        counted = {name: rows for name, rows in counted.items() if len(rows)}
+        estimates = dict(zip(counted, estimator.estimates(list(counted.values())), strict=True))
+        groups += [_group(evidence, rows, estimates.get(name), name, by) for name, rows in members.items()]
+        comparisons.append(_compare(estimator, evidence, list(counted.values()), by, grouping.are_months))
 
-    sample, warnings = find_in_pile(tally.keys, [e for e in checked if not e.row.is_blank])
-    sample = {number: example for number, example in sample.items() if weighed[number]}
-    on_checked = from_checked(classifier, pile, sample, warnings)
-    basis: Literal["checked", "examples"] = "checked" if on_checked else "examples"
-    found = on_checked or from_examples(classifier, pile)
+    method = estimator.method
+    if evidence.is_sampled.any() and any(_lacks_intervals(group) for group in groups[1:]):
+        method += f" A group with fewer than {FEWEST_CHECKED} checked rows has no interval."
+    of_groups = [warning for grouping in breakdown.groupings.values() for warning in grouping.warnings]
+    warnings = (*of_groups, *evidence.warnings)
+    return Shares(estimator.basis, method, tuple(groups), tuple(comparisons), warnings, breakdown.weight_name)
 
-    estimates = dict(zip(counted, found.estimates, strict=True))
-    table = tuple(
-        Group(
-            name,
-            rows=int((~is_blank[rows]).sum()),
-            blank=int(is_blank[rows].sum()),
-            checked=int(np.isin(rows, list(sample)).sum()) if on_checked else 0,
-            shares=_by_class(found.classes, estimates[name]) if name in estimates else {},
-        )
-        for name, rows in members.items()
+
+def _group(
+    evidence: Evidence,
+    rows: np.ndarray,
+    estimate: Estimate | None,
+    name: str | None = None,
+    by: str | None = None,
+) -> Group:
+    found = [] if estimate is None else _as_shares(estimate, evidence.carried[rows].sum(axis=0))
+    return Group(
+        name,
+        rows=int((~evidence.is_blank[rows]).sum()),
+        blank=int(evidence.is_blank[rows].sum()),
+        checked=int(evidence.is_checked[rows].sum()),
+        shares=dict(zip(evidence.classes, found, strict=False)),
+        no_class=found[-1] if found else None,
+        base=int(np.count_nonzero(evidence.weights[rows])),
+        by=by,
     )
-    differs = differing(found.estimates[1:], len(found.classes))
-    differences = tuple(name for name, does in zip(found.classes, differs, strict=True) if does)
-    return Shares(basis, found.method, table, differences, tuple(warnings))
 
 
-def _members(groups: Sequence[str] | None, order: Sequence[str], rows: int) -> dict[str | None, np.ndarray]:
-    numbers: dict[str, list[int]] = defaultdict(list)
-    for number, name in enumerate(groups or ()):
-        numbers[name].append(number)
-    return {
-        None: np.arange(rows),
-        **{name: np.array(numbers[name], int) for name in order or sorted(numbers)},
-    }
+def _as_shares(estimate: Estimate, counts: np.ndarray) -> list[Share]:
+    low, high = ([None if np.isnan(x) else x for x in end.tolist()] for end in (estimate.low, estimate.high))
+    return list(map(Share, estimate.share.tolist(), low, high, counts.tolist()))
 
 
-def _by_class(classes: Sequence[str], estimate: Estimate) -> dict[str, Share]:
-    figures = zip(estimate.share.tolist(), estimate.low.tolist(), estimate.high.tolist(), strict=True)
-    return {
-        name: Share(share, low, high) if estimate.has_interval else Share(share, None, None)
-        for name, (share, low, high) in zip(classes, figures, strict=True)
-    }
+def _lacks_intervals(group: Group) -> bool:
+    return bool(group.shares) and all(own.low is None for own in group.shares.values())
 
 
-def _group_name(value: Any) -> str:
-    """A date is its month."""
-    if value is None or value != value or not str(value).strip():
-        return NO_GROUP
-    return value.strftime("%Y-%m") if hasattr(value, "strftime") else str(value).strip()
+def _compare(
+    estimator: CheckedEstimator | CountingEstimator,
+    evidence: Evidence,
+    groups: list[np.ndarray],
+    by: str,
+    by_month: bool,
+) -> GroupComparison:
+    if len(groups) < 2:
+        return GroupComparison(by, by_month, (), (), "")
+    differences, unconfirmed = (
+        tuple(compress(evidence.classes, own)) for own in estimator.differences(groups)
+    )
+    between = f'between the groups of "{by}" by more than chance would explain'
+    sentences = []
+    if differences and estimator.basis == "checked":
+        sentences.append(f"These differ {between}: {', '.join(differences)}.")
+    elif differences:
+        sentences.append(
+            f"The predictions of these differ {between}: {', '.join(differences)}. Check random rows to "
+            "rule out that the classifier only errs more in some groups."
+        )
+    if unconfirmed:
+        sentences.append(
+            f"The predictions of these differ {between}, but the checked rows do not bear that out: "
+            f"{', '.join(unconfirmed)}. Check more random rows to settle it."
+        )
+    summary = " ".join(sentences) or f"No share differs {between}."
+    return GroupComparison(by, by_month, differences, unconfirmed, summary)

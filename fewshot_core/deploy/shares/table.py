@@ -1,66 +1,110 @@
 """A table of shares, and how it was made."""
 
-from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
-from ...core.cells import Cell
+from ...core.cells import NONE_OF_THESE, Cell
+
+_HEADER = ("group", "class", "share", "low", "high", "rows", "blank", "checked", "count", "base", "by")
 
 
 @dataclass(frozen=True)
 class Share:
-    """Fractions. The ends of the 95% interval are None where none can be given."""
+    """A fraction, with the ends of its 95% interval. Those are None where no interval can be given."""
 
     share: float
     low: float | None
     high: float | None
+    count: int  # the rows that carry the label, unweighted and uncorrected
 
 
 @dataclass(frozen=True)
 class Group:
-    group: str | None  # None for the whole pile
-    rows: int  # that have a text, which the shares are of
-    blank: int
-    checked: int
-    shares: Mapping[str, Share]
+    group: str | None  # None for the whole file
+    rows: int  # that hold an answer
+    blank: int  # that are blank or hold a non-answer
+    checked: int  # that a person labelled
+    shares: Mapping[str, Share]  # by class; empty if the base is 0
+    no_class: Share | None  # of the answers that have none of the classes
+    base: int  # the rows that the shares are of: `rows`, less any that weigh 0 or cannot be read
+    by: str | None  # the grouping that it belongs to
+
+    @property
+    def shown(self) -> dict[str | None, Share]:
+        """The shares by class, and under None that of no class, if any answer has none."""
+        shown: dict[str | None, Share] = {**self.shares}
+        if self.no_class and self.no_class.count:
+            shown[None] = self.no_class
+        return shown
+
+    def share_of(self, label: str | None) -> Share:
+        """Return a class's share, or for None that of no class."""
+        return self.no_class if label is None and self.no_class else self.shares[label or ""]
+
+
+@dataclass(frozen=True)
+class GroupComparison:
+    """Whether the groups of one grouping differ."""
+
+    by: str
+    by_month: bool
+    differences: tuple[str, ...]  # the classes whose share differs by more than chance
+    unconfirmed: tuple[str, ...]  # those whose predictions differ, which the checked rows do not bear out
+    summary: str
 
 
 @dataclass(frozen=True)
 class Shares:
     basis: Literal["checked", "examples"]
     method: str  # a few sentences on how the figures were made, and how far they hold
-    groups: tuple[Group, ...]  # the whole pile first
-    differences: tuple[str, ...]  # the classes whose share differs between groups by more than chance
+    groups: tuple[Group, ...]  # the whole file first
+    groupings: tuple[GroupComparison, ...]
     warnings: tuple[str, ...]
-    by_month: bool = False
+    weight: str | None = None  # the name of the weights
+    non_answers: Mapping[str, int] = field(default_factory=dict)  # how many rows hold each
+
+    @property
+    def differences(self) -> tuple[str, ...]:
+        """The classes whose share differs by more than chance, in any of the groupings."""
+        return tuple(dict.fromkeys(name for each in self.groupings for name in each.differences))
+
+    @property
+    def by_month(self) -> bool:
+        """Whether the first grouping is by month."""
+        return any(each.by_month for each in self.groupings[:1])
 
     @property
     def comparison(self) -> str:
         """What may be said of the groups, or "" where there are none to compare."""
-        if len(self.groups) < 3:
-            return ""
-        tested = [g for g in self.groups[1:] if any(own.low is not None for own in g.shares.values())]
-        if len(tested) < 2:
-            return "Without intervals, the groups cannot be compared. Check more random rows."
-        if self.differences:
-            names = ", ".join(self.differences)
-            return f"These differ between the groups by more than chance would explain: {names}."
-        return "No share differs between the groups by more than chance would explain."
+        return " ".join(each.summary for each in self.groupings if each.summary)
+
+    def groups_by(self, by: str) -> list[Group]:
+        return [group for group in self.groups if group.by == by]
 
     def as_json(self) -> dict[str, Any]:
-        return asdict(self)
+        return {**asdict(self), "differences": self.differences, "by_month": self.by_month}
 
-    def as_rows(self) -> list[list[Cell]]:
-        """With a header."""
-        rows: list[list[Cell]] = [["group", "class", "share", "low", "high", "rows", "blank", "checked"]]
+    def as_rows(self, with_no_class: bool = False) -> list[Sequence[Cell]]:
+        """Return a header, and a row for each class in each group."""
+        rows: list[Sequence[Cell]] = [_HEADER]
         for group in self.groups:
-            for name, own in group.shares.items():
-                figures = (None if x is None else round(x, 4) for x in (own.share, own.low, own.high))
-                rows.append([group.group or "(all)", name, *figures, group.rows, group.blank, group.checked])
+            shares = dict(group.shares)
+            if with_no_class and group.no_class:
+                shares[NONE_OF_THESE] = group.no_class
+            for name, own in shares.items():
+                figures = [None if x is None else round(x, 4) for x in (own.share, own.low, own.high)]
+                counts = [group.rows, group.blank, group.checked, own.count, group.base]
+                rows.append([group.group or "(all)", name, *figures, *counts, group.by])
         return rows
 
-    def as_sheet(self) -> list[list[Cell]]:
-        """The table, with its method below it."""
-        sentences = (self.method, self.comparison, *self.warnings)
-        below: list[list[Cell]] = [[sentence] for sentence in sentences if sentence]
-        return [*self.as_rows(), [], *below]
+    def as_sheet(self) -> list[Sequence[Cell]]:
+        """Return the table with the share of no class, and below it how to read it and how it was made."""
+        weighting = f'Shares are weighted by "{self.weight}".' if self.weight else "Shares are not weighted."
+        key = (
+            "share is a fraction of base, and low to high is its 95% interval. count is the rows that carry "
+            "the label, unweighted and uncorrected. rows hold an answer, blank hold none, and checked were "
+            "labelled by a person."
+        )
+        sentences = (self.method, weighting, key, *(each.summary for each in self.groupings), *self.warnings)
+        return [*self.as_rows(with_no_class=True), [], *([sentence] for sentence in sentences if sentence)]

@@ -1,6 +1,6 @@
-"""Shares without a checked sample: the counts of predictions, corrected by how held-out rows were confused.
+"""Estimates shares without a checked sample, by correcting counts with a held-out confusion matrix.
 
-That holds only if the classifier errs on the pile as it did on those rows, so the result is rough.
+That holds only if the classifier errs on the file as it did on those rows, so the result is rough.
 """
 
 from dataclasses import dataclass
@@ -17,14 +17,16 @@ _LEAST_GAP = 0.02
 
 
 @dataclass(frozen=True)
-class CountedPile:
+class CorrectedCounts:
+    """The predictions for a file's rows, with the confusion matrix that corrects their counts."""
+
     decided: np.ndarray  # (rows, classes) booleans
     weights: np.ndarray  # (rows,)
     # Held-out rows by truth and answer: (classes, classes), or with several labels a text (classes, 2, 2).
     confusion: np.ndarray
 
     def estimates(self, groups: list[np.ndarray]) -> list[Estimate]:
-        """One for each array of row numbers."""
+        """Return an estimate for each array of row numbers."""
         rng = np.random.default_rng(0)
         sizes = np.array([effective_rows(self.weights[rows]) for rows in groups])[:, None]
         counts = sizes * [
@@ -45,17 +47,18 @@ class CountedPile:
         return [Estimate(*parts) for parts in zip(middle, low, high, strict=True)]
 
 
-def are_plainly_easier(held_out: np.ndarray, row_weights: np.ndarray, pile: np.ndarray) -> bool:
-    """Whether the classifier was surer of the held-out rows than it is of the pile. All are confidences,
-    but `row_weights`, which give the held-out rows the pile's mix of classes.
+def are_plainly_easier(held_out: np.ndarray, row_weights: np.ndarray, of_file: np.ndarray) -> bool:
+    """Return whether the confidences of the held-out rows are plainly higher than those of the file.
+
+    `row_weights` give the held-out rows the file's mix of classes.
     """
-    gap = np.average(held_out, weights=row_weights) - pile.mean()
-    chance = pile.std() * np.sqrt(1 / effective_rows(row_weights) + 1 / len(pile))
+    gap = np.average(held_out, weights=row_weights) - of_file.mean()
+    chance = of_file.std() * np.sqrt(1 / effective_rows(row_weights) + 1 / len(of_file))
     return bool(gap > max(_PLAINLY_SURER * chance, _LEAST_GAP))
 
 
 def _corrected(confusion: np.ndarray, counts: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """(classes, classes), (groups, classes) -> (draws, groups, classes) of the true shares' posterior."""
+    """Draw (draws, groups, classes) true shares from their posterior, given (groups, classes) counts."""
     classes = len(confusion)
     prior = np.where(np.eye(classes, dtype=bool), _PRIOR, _PRIOR / (classes - 1))
     draws = np.empty((_DRAWS, *counts.shape), np.float32)
@@ -67,6 +70,6 @@ def _corrected(confusion: np.ndarray, counts: np.ndarray, rng: np.random.Generat
 
 
 def _dirichlet(counts: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """One draw for each row."""
+    """Draw once from the Dirichlet distribution of each row of `counts`."""
     drawn = rng.gamma(counts)
     return drawn / drawn.sum(axis=-1, keepdims=True)

@@ -1,19 +1,16 @@
-"""Shares with their intervals, and the test of whether groups differ in them."""
+"""Shares with their 95% intervals."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import NormalDist
 
 import numpy as np
-from scipy.special import chdtrc
 
 Z95 = NormalDist().inv_cdf(0.975)
-_SIGNIFICANCE = 0.05
 
 
 @dataclass(frozen=True)
 class Estimate:
-    """(classes,) each. The ends of a 95% interval are NaN where none can be given."""
+    """Three arrays of shape (classes,). The ends of an interval are NaN where none can be given."""
 
     share: np.ndarray
     low: np.ndarray
@@ -21,21 +18,32 @@ class Estimate:
 
     @classmethod
     def without_interval(cls, share: np.ndarray) -> "Estimate":
-        unknown = np.full(len(share), np.nan)
-        return cls(share.clip(0, 1), unknown, unknown)
+        return cls(share.clip(0, 1), np.full(len(share), np.nan), np.full(len(share), np.nan))
 
     def adding_up_to(self, total: float) -> "Estimate":
-        """An interval widens where it must, to hold its share."""
+        """Scale the shares to this total. An interval widens where it must, to hold its share."""
         share = self.share * total / max(self.share.sum(), 1e-9)
         return Estimate(share, np.minimum(self.low, share), np.maximum(self.high, share))
 
-    @property
-    def has_interval(self) -> bool:
-        return not np.isnan(self.low).any()
+    def allowing_for_unknown(self, fraction: float) -> "Estimate":
+        """Widen the intervals, as if this fraction of the rows could have any class."""
+        return Estimate(self.share, (1 - fraction) * self.low, (1 - fraction) * self.high + fraction)
+
+    def __getitem__(self, columns: slice | np.ndarray) -> "Estimate":
+        return Estimate(self.share[columns], self.low[columns], self.high[columns])
+
+    @classmethod
+    def joined(cls, parts: "list[Estimate]") -> "Estimate":
+        """Put the estimates of different classes side by side."""
+        return cls(
+            np.concatenate([part.share for part in parts]),
+            np.concatenate([part.low for part in parts]),
+            np.concatenate([part.high for part in parts]),
+        )
 
 
 def wilson(share: np.ndarray, size: np.ndarray | float) -> Estimate:
-    """Wilson's interval, as if `share` had been counted in a sample of `size`."""
+    """Return Wilson's interval, as if `share` had been counted in a sample of `size`."""
     share = share.clip(0, 1)
     centre = (share + Z95**2 / (2 * size)) / (1 + Z95**2 / size)
     reach = Z95 * np.sqrt(share * (1 - share) / size + Z95**2 / (4 * size**2)) / (1 + Z95**2 / size)
@@ -43,25 +51,5 @@ def wilson(share: np.ndarray, size: np.ndarray | float) -> Estimate:
 
 
 def effective_rows(weights: np.ndarray) -> float:
-    """Kish's: how many equally weighted rows would tell as much."""
+    """Return Kish's effective sample size: how many equally weighted rows would tell as much."""
     return float(weights.sum() ** 2 / (weights**2).sum()) if weights.any() else 0.0
-
-
-def differing(groups: Sequence[Estimate], classes: int) -> np.ndarray:
-    """(classes,) whether the share differs between groups by more than chance would explain.
-
-    It is Cochran's test on the groups that have intervals, with Holm's correction for the number of classes.
-    """
-    found = np.zeros(classes, bool)
-    tested = [group for group in groups if group.has_interval]
-    if len(tested) < 2:
-        return found
-    shares = np.array([group.share for group in tested])
-    precisions = np.array([2 * Z95 / np.maximum(group.high - group.low, 1e-6) for group in tested]) ** 2
-    common = np.average(shares, axis=0, weights=precisions)
-    chances = chdtrc(len(tested) - 1, (precisions * (shares - common) ** 2).sum(axis=0))
-    for rank, column in enumerate(np.argsort(chances)):
-        if chances[column] > _SIGNIFICANCE / (len(chances) - rank):
-            break
-        found[column] = True
-    return found

@@ -1,11 +1,23 @@
-"""The Use tab: when to ask a person, the classifier to take away, a labelled file, a student and versions."""
+"""The Use tab, which puts a classifier to work.
+
+`shared.py` has what the panels have in common. They are, from the top of the tab down:
+
+- `choice.py`: which classifier is in use.
+- `rule.py` and `curve.py`: when it sends a text to a person for review.
+- `download.py`: the classifier as a download.
+- `labelling.py`: labelling a file, and downloading it. `questions.py` adds the file's other open questions.
+- `shares.py`: the share of that file that each class has. `non_answers.py` lists what is counted apart.
+- `student.py`: a small distilled model.
+- `versions.py`: numbered versions.
+"""
 
 import gradio as gr
 
 from ...framework.wiring import Frame, Panel
+from .choice import ChoicePanel
 from .download import DownloadPanel
 from .labelling import LabellingPanel
-from .rule import ChoicePanel, RulePanel
+from .rule import RulePanel
 from .shares import SharesPanel
 from .student import StudentPanel
 from .versions import VersionsPanel

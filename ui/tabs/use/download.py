@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from typing import Any
 
 from fewshot_core.app.classifiers import zipped
-from fewshot_core.app.in_use import CLASSIFIER, is_unsettled, why_not_ready
+from fewshot_core.app.in_use import CLASSIFIER
 from fewshot_core.app.session.view import View
-from fewshot_core.deploy.building import contents_of
+from fewshot_core.core.errors import FewshotError, InputError
 
-from ...framework import markup
+from ...framework import html
 from ...framework.downloads import give
 from ...framework.visits import Visit
 from ...framework.wiring import Updates, Wiring, display
@@ -19,10 +19,11 @@ _ADDRESS = "http://127.0.0.1:8000"
 
 
 @dataclass
-class _Download:
+class _ClassifierDownload:
     is_wanted: bool = False
-    state_key: str = ""  # of the one that was last given
-    about: str = ""
+    state_key: str = ""  # of the classifier that was last given
+    contents: str = ""  # what that holds
+    refusal: str = ""
 
 
 class DownloadPanel(UsePanel):
@@ -31,65 +32,74 @@ class DownloadPanel(UsePanel):
 
     def connect(self, wiring: Wiring) -> None:
         wiring.on("manage", _ask)
+        wiring.before_drawing(_give_when_ready)
 
     def draw_open(self, visit: Visit, view: View) -> Updates:
-        use, download = in_use(visit), visit.kept(_Download)
-        card, classifier = use.card(view), use.classifier(view)
-        # The recommendation may change until the quick methods are all scored.
-        is_open = not use.chosen and any(is_unsettled(c) and not c.tunes_model for c in view.cards)
-        if download.is_wanted and card and classifier and not is_open:
-            folder = folder_for(card.name)
-            give(visit, folder, ".zip", zipped(folder, classifier.as_files()))
-            download.is_wanted = False
-            download.state_key = use.state_key(view)
-            download.about = f"Downloaded {folder}.zip. {contents_of(classifier)}"
-        elif download.is_wanted and (refusal := _refusal(visit, view, is_open)):
-            download.is_wanted = False
-            download.state_key = use.state_key(view)
-            download.about = refusal
-
-        said = markup.hint("One folder, with its rule for asking a person. It runs on any machine.")
+        use = in_use(visit)
+        download = visit.kept(_ClassifierDownload)
+        state_key = use.state_key(view)
+        said = html.hint("One folder, with its review rule. It runs on any machine.")
         if download.is_wanted:
-            said = markup.message("The download starts as soon as the classifier is ready.", "info")
-        elif download.state_key == use.state_key(view):
-            said = markup.hint(download.about)
-        elif download.state_key:
-            said = markup.message(
-                "Your download is out of date: the classifier has changed since.", "warning"
-            )
-        button = markup.button("Download the classifier", "manage", "primary", use="download")
-        lines = (
-            how_to_run(folder_for(card.name), view.experiment.fields, '"./serving[torch]"') if card else ""
-        )
-        title = markup.heading("Take the classifier")
-        return {self._region: f'{title}<div class="actions">{button}</div>{said}{lines}'}
+            said = html.message("The download starts as soon as the classifier is ready.", "info")
+        elif download.refusal and download.state_key == state_key:
+            said = html.message(download.refusal, "warning")
+        elif download.contents and download.state_key == state_key:
+            said = html.hint(download.contents)
+        elif download.contents:
+            said = html.message("Your download is out of date: the classifier has changed since.", "warning")
+        button = html.button("Download the classifier", "manage", "primary", use="download")
+        parts = [html.heading("Take the classifier"), html.actions(button), said]
+        if card := use.card(view):
+            parts.append(how_to_run(folder_for(card.name), view.experiment.fields, '"./serving[torch]"'))
+        return {self._region: html.join(parts)}
 
 
 def _ask(visit: Visit, payload: dict[str, Any]) -> None:
     if payload.get("use") == "download":
-        visit.kept(_Download).is_wanted = True
+        visit.kept(_ClassifierDownload).is_wanted = True
 
 
-def _refusal(visit: Visit, view: View, is_open: bool) -> str:
-    """Why waiting would not help."""
-    card, building = in_use(visit).card(view), view.findings.get(CLASSIFIER)
-    if problem := view.problems.get("examples") or view.problems.get("model"):
-        return problem
-    if is_open or (card and is_unsettled(card)):
-        return ""
-    if card is None:
-        return "No method is fitted yet. Tick or train one in Compare."
-    if card.fit.state != "done":
-        return why_not_ready(card)
-    return building.status.message if building and building.status.state == "failed" else ""
+def _give_when_ready(visit: Visit, view: View) -> bool:
+    download = visit.kept(_ClassifierDownload)
+    if not download.is_wanted:
+        return False
+    use = in_use(visit)
+    if use.is_on_its_way(view):
+        return True
+    download.refusal = download.contents = ""
+    try:
+        if not _give(visit, view, download):
+            return True
+    except FewshotError as error:
+        download.refusal = view.problems.get("examples") or view.problems.get("model") or str(error)
+    download.is_wanted = False
+    download.state_key = use.state_key(view)
+    return False
+
+
+def _give(visit: Visit, view: View, download: _ClassifierDownload) -> bool:
+    """Give the classifier if it is built, and return whether it was. Raise if waiting would not help."""
+    use = in_use(visit)
+    recipe = use.required_recipe(view)
+    if (classifier := use.classifier(view)) is None:
+        building = view.findings.get(CLASSIFIER)
+        if building and building.subject == recipe.key and building.status.state == "failed":
+            raise InputError(building.status.message)
+        use.prepare(view)
+        return False
+    folder = folder_for(recipe.method)
+    give(visit, folder, ".zip", zipped(folder, classifier.as_files()))
+    download.contents = f"Downloaded {folder}.zip. {classifier.contents}"
+    return True
 
 
 def folder_for(name: str) -> str:
-    """A variant's name has an "@", which a Hub id has too."""
+    """Return a method's folder name. A variant's "@" would make it look like a Hub id with a revision."""
     return name.replace("@", "-")
 
 
-def how_to_run(folder: str, fields: tuple[str, ...], package: str) -> str:
+def how_to_run(folder: str, fields: tuple[str, ...], package: str) -> html.Markup:
+    """Draw the lines that install, run, serve and call the classifier in `folder`."""
     text = "A text to classify."
     row: Any = text if fields == ("text",) else dict.fromkeys(fields, "...")
     inputs = ["The first text.", "The second text."] if "text_b" in fields else text
@@ -101,5 +111,5 @@ def how_to_run(folder: str, fields: tuple[str, ...], package: str) -> str:
         "Serve it:": f"fewshot serve {folder}",
         "Call it:": f"curl {_ADDRESS}/predict -H 'Content-Type: application/json' -d '{request}'",
     }
-    content = "".join(f"{markup.hint(say)}<pre>{markup.escape(code)}</pre>" for say, code in blocks.items())
-    return markup.fold("Run it, serve it, call it", content)
+    content = html.join(html.fill("{}<pre>{}</pre>", html.hint(say), code) for say, code in blocks.items())
+    return html.fold("Run it, serve it, call it", content)

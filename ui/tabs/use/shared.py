@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from fewshot_core.app.file_in_use import FileInUse
 from fewshot_core.app.in_use import InUse
 from fewshot_core.app.session.view import View
 
@@ -12,19 +13,27 @@ from ...framework.wiring import Updates
 
 
 @dataclass
-class _Memory:
+class _UseMemory:
     in_use: InUse | None = None
+    file: FileInUse | None = None
 
 
 def in_use(visit: Visit) -> InUse:
-    memory = visit.kept(_Memory)
+    memory = visit.kept(_UseMemory)
     if memory.in_use is None:
         memory.in_use = InUse(visit.lab, visit.workspace)
     return memory.in_use
 
 
+def file_in_use(visit: Visit) -> FileInUse:
+    memory = visit.kept(_UseMemory)
+    if memory.file is None:
+        memory.file = FileInUse(in_use(visit))
+    return memory.file
+
+
 class UsePanel:
-    """One that is drawn only while the tab is open, since drawing it starts work."""
+    """A panel that is drawn only while the tab is open."""
 
     fields: Sequence[Any] = ()
     displays: Sequence[Any] = ()

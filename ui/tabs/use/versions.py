@@ -1,25 +1,24 @@
 """Numbered versions: saving, downloading, comparing and restoring them."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from fewshot_core.app import versions
 from fewshot_core.app.classifiers import version_classifier, zipped
 from fewshot_core.app.session.view import Finding, View
 from fewshot_core.methods.registry import title_of
-from fewshot_core.store.students import KeptStudent
 from fewshot_core.store.versions import Version
 
-from ...framework import markup
+from ...framework import html
 from ...framework.downloads import give
 from ...framework.visits import Visit
 from ...framework.wiring import Updates, Wiring, display
 from ..advice import study_controls
 from .download import folder_for
 from .shared import UsePanel, in_use
-from .student import download_button
 
 _LISTED_CHANGES = 50
-_ABOUT = "A version freezes the classifier with its rule. No later edit changes its answers."
+_ABOUT = "A version freezes the classifier with its review rule. No later edit changes its answers."
 _ASK = (
     "Go back to this version's examples, settings and rate? Newer labels are kept in a copy of the session."
 )
@@ -36,33 +35,30 @@ class VersionsPanel(UsePanel):
         wiring.on("manage", _act, where="versions")
 
     def draw_open(self, visit: Visit, view: View) -> Updates:
-        use, listed = in_use(visit), ""
+        parts = [html.heading("Versions"), html.hint(_ABOUT)]
+        if in_use(visit).classifier(view):
+            parts.append(html.actions(html.button("Save as a version", "edit", op="save-version")))
+        parts.append(visit.messages.get("versions", html.Markup()))
         if view.session_id and not view.is_behind:
-            students = {student.teacher_key: student for student in use.students.all()}
             saved = versions.versions_of(visit.lab, visit.workspace).all()
-            listed = "".join(_entry(version, students.get(version.fit_key)) for version in reversed(saved))
-        card, button = use.card(view), ""
-        if card and card.score and use.classifier(view):
-            button = markup.button("Save as a version", "edit", op="save-version", method=card.name)
-        top = f'{markup.heading("Versions")}{markup.hint(_ABOUT)}<div class="actions">{button}</div>'
+            parts += [_entry(version, saved) for version in reversed(saved)]
         compared = view.findings.get("changes")
         return {
-            self._versions: top + visit.messages.get("versions", "") + listed,
-            self._changes: study_controls("changes", compared, "") + _changed(compared),
+            self._versions: html.join(parts),
+            self._changes: html.Markup(study_controls("changes", compared, "")) + _changed(compared),
         }
 
 
 def _save(visit: Visit, payload: dict[str, Any]) -> None:
-    number = versions.save(visit.lab, visit.workspace, str(payload["method"]))
-    visit.messages["versions"] = markup.message(f"This classifier is version {number}.", "info")
+    number = in_use(visit).save_version()
+    visit.messages["versions"] = html.message(f"This classifier is version {number}.", "info")
 
 
 def _restore(visit: Visit, payload: dict[str, Any]) -> None:
     number = int(payload["number"])
     copy = versions.restore(visit.lab, visit.workspace, number)
-    in_use(visit).chosen = versions.versions_of(visit.lab, visit.workspace).get(number).method
     kept = f' The labels that you made since are in the session "{copy}".' if copy else ""
-    visit.messages["versions"] = markup.message(f"Restored version {number}.{kept}", "info")
+    visit.messages["versions"] = html.message(f"Restored version {number}.{kept}", "info")
 
 
 def _act(visit: Visit, payload: dict[str, Any]) -> None:
@@ -72,41 +68,62 @@ def _act(visit: Visit, payload: dict[str, Any]) -> None:
             version = saved.get(number)
             folder = f"{folder_for(version.method)}-version-{number}"
             give(visit, folder, ".zip", zipped(folder, version_classifier(visit.lab, version).as_files()))
+        case {"use": "version-student", "number": int(number)}:
+            use = in_use(visit)
+            if student := use.students.with_key(saved.get(number).student_key or ""):
+                give(visit, f"student-version-{number}", ".zip", use.student_zip(student))
         case {"use": "changes", "number": int(number)}:
-            pair = saved.get(number - 1), saved.get(number)
-            visit.workspace.study("changes", versions.comparing(visit.lab, *pair, visit.workspace.experiment))
+            study = versions.comparing(
+                visit.lab, saved.get(number - 1), saved.get(number), visit.workspace.experiment
+            )
+            visit.workspace.study("changes", study)
 
 
-def _entry(version: Version, student: KeptStudent | None) -> str:
+def _entry(version: Version, saved: Sequence[Version]) -> html.Markup:
     number = version.number
-    buttons = markup.button(
-        "Download", "manage", title=f"Download version {number}", use="version", number=number
-    )
-    if student:
-        buttons += download_button(student, "Its student")
+    buttons = [
+        html.button("Download", "manage", title=f"Download version {number}", use="version", number=number)
+    ]
+    if version.student_key:
+        buttons.append(html.button("Its distilled model", "manage", use="version-student", number=number))
     if number > 1:
-        buttons += markup.button("What changed?", "manage", use="changes", number=number)
-    buttons += markup.button(
-        "Restore",
-        "edit",
-        confirm=_ASK,
-        title=f"Restore version {number}",
-        op="restore-version",
-        number=number,
+        buttons.append(html.button("What changed?", "manage", use="changes", number=number))
+    title = f"Restore version {number}"
+    buttons.append(
+        html.button("Restore", "edit", confirm=_ASK, title=title, op="restore-version", number=number)
     )
-    errors = f"at most {100 * version.max_error:g}% errors" if version.max_error else "no limit on errors"
-    facts = f"{version.created_at[:10]}, {markup.count(version.examples, 'example')}, {errors}"
-    name = f"<b>{number}. {markup.escape(title_of(version.method))}</b><small>{markup.escape(facts)}</small>"
-    return f'<div class="version"><div>{name}</div><div class="actions">{buttons}</div></div>'
+    return html.fill(
+        '<div class="version" data-id="{number}"><div><b>{number}. {method}</b><small>{facts}</small></div>'
+        "{buttons}</div>",
+        number=number,
+        method=title_of(version.method),
+        facts=", ".join(_facts(version, saved)),
+        buttons=html.actions(*buttons),
+    )
 
 
-def _changed(finding: Finding | None) -> str:
+def _facts(version: Version, saved: Sequence[Version]) -> list[str]:
+    """Return what tells a version from the others."""
+    facts = [f"{version.created_at[:16].replace('T', ' ')} UTC", html.count(version.examples, "example")]
+    held_out = version.evidence.get("held_out", {})
+    if correct := held_out.get("correct"):
+        facts.append(f"{sum(correct) / len(correct):.0%} right on {len(correct):,} {held_out.get('source')}")
+    facts.append(
+        f"at most {100 * version.max_error:g}% errors" if version.max_error else "no limit on errors"
+    )
+    first_of_fit = next(other for other in saved if other.fit_key == version.fit_key)
+    if first_of_fit is not version:
+        facts.append(f"the model of version {first_of_fit.number} under another rule")
+    return facts
+
+
+def _changed(finding: Finding | None) -> html.Markup:
     if finding is None or finding.result is None:
-        return ""
-    changes: list[versions.Change] = finding.result
+        return html.Markup()
+    changes: list[versions.ChangedAnswer] = finding.result
     more = f" The first {_LISTED_CHANGES} are listed." if len(changes) > _LISTED_CHANGES else ""
-    said = markup.hint(f"{markup.count(len(changes), 'answer')} changed {finding.subject}.{more}")
+    said = html.hint(f"{html.count(len(changes), 'answer')} changed {finding.subject}.{more}")
     if not changes:
         return said
-    rows = ((markup.clip(c.row.display), c.before, c.after) for c in changes[:_LISTED_CHANGES])
-    return said + markup.table(["Text", "Before", "After"], (list(map(markup.escape, row)) for row in rows))
+    rows = ([html.clip(each.row.display), each.before, each.after] for each in changes[:_LISTED_CHANGES])
+    return said + html.table(["Text", "Before", "After"], rows)
