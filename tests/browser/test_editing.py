@@ -86,11 +86,9 @@ def test_columns_templates_and_words_outlast_each_other_and_a_reload(app, tiny_s
 
     page.get_by_label("Template library").select_option("emotion")
     expect(page.locator("#templates")).to_contain_text("feel")
-    app.unfold("Rank the templates")
-    page.get_by_role("button", name="Rank templates").click()
-    page.locator("#templates-result tr", has_text="feel").first.get_by_role("button", name="Use").click()
-    expect(page.locator("#preview pre")).to_contain_text("feel")
-    assert own in stored(app, tiny_server).experiment.own_templates
+    page.locator("#templates").get_by_label("feel").first.check()
+    expect(page.locator("#preview pre").last).to_contain_text("feel")
+    assert own in stored(app, tiny_server).experiment.setup.own_templates
 
 
 def test_doubtful_labels_stay_listed_when_another_row_is_deleted(app):

@@ -6,6 +6,7 @@ from contextlib import suppress
 
 from ...core.rows import Row
 from ...deploy.classifier import Classifier
+from ...deploy.rule import Rule
 from ...evaluation.scoreboard import Scoreboard
 from ...explain.maps import Map
 from ...methods.capabilities import HasNeighbours
@@ -192,7 +193,9 @@ class Planner:
         off_topic = self._state.experiment.off_topic
         key = self.runs[best].fit_key, off_topic
         preparing = self.jobs.want(
-            ("topic", key), lambda _: Classifier(fit.method, off_topic=off_topic).topic, Priority.BACKGROUND
+            ("topic", key),
+            lambda _: Classifier.of(fit.method, Rule()).with_rule(off_topic=off_topic).topic,
+            Priority.BACKGROUND,
         )
         if topic := preparing.result:
             judging = self.jobs.want(

@@ -21,6 +21,7 @@ from ...framework.wiring import Lazy, Updates, Wiring, display
 from .history import draw_queries, draw_runs, in_order, when
 
 _NAME = "Name of the open session"
+_ABOUT_EXPORTS = "An export holds each file that you added, whole: its other sheets and deleted rows too."
 
 
 class SessionsPanel:
@@ -152,9 +153,8 @@ def _draw_list(visit: Visit, view: View) -> str:
     methods = in_order(name for item in listing for name in item.accuracy)
     header = ["Session", *map(title_of, methods)]
     rows = [_listing_row(item, methods, item.id == view.session_id) for item in listing]
-    return html.heading("Sessions") + html.table(
-        header, rows, "sessions stacks", ids=[item.id for item in listing]
-    )
+    table = html.table(header, rows, "sessions stacks", ids=[item.id for item in listing])
+    return html.heading("Sessions") + table + html.hint(_ABOUT_EXPORTS)
 
 
 def _listing_row(item: Listing, methods: list[str], is_open: bool) -> list[str]:
