@@ -12,8 +12,9 @@ from .core.errors import FewshotError
 
 if TYPE_CHECKING:
     from .app.comparing import compare
-    from .deploy.classifier import HandOver, load
+    from .deploy.classifier import load
     from .deploy.evaluating import evaluate
+    from .deploy.hand_over import HandOver
     from .deploy.shares.counting import shares
     from .deploy.student.distilling import Distillation
     from .labelling.suggesting import suggest
@@ -51,7 +52,7 @@ _HOMES = {
     "Blend": ".methods.blend.classifier",
     "Entailment": ".methods.entailment",
     "load": ".deploy.classifier",
-    "HandOver": ".deploy.classifier",
+    "HandOver": ".deploy.hand_over",
     "Distillation": ".deploy.student.distilling",
     "compare": ".app.comparing",
     "evaluate": ".deploy.evaluating",
