@@ -1,6 +1,6 @@
-"""How often drift is found in 300 texts: a third of them of classes that were withheld, or none.
+"""Counts how often drift is found in 300 texts, of which a third or none are of withheld classes.
 
-python -m benchmarks.validity.drift --data DATA --cache DIR
+python -m benchmarks.validity.drift --data DATA
 """
 
 import random
@@ -11,16 +11,17 @@ from typing import Any
 from fewshot_core.core.rows import Example
 
 from ..support.cells import cell, parser_for
-from ..support.piles import Trial, examples_in, remember_texts
+from ..support.trials import Trial, decisions, examples_in, remember_texts
 
 WITHHELD = {"banking77": 20, "snips": 2}
-TEXTS, FITS = 300, 5
+TEXTS = 300
+FITS = 5
 HELD_OUT = (300, 100, 0)
 
 
 @cache
 def trial_of(data: Path, task: str, seed: int) -> tuple[Trial, list[Example]]:
-    """With the rows of the classes that it lacks."""
+    """Return a trial without some of the task's classes, and the rows of those classes."""
     examples = [*examples_in(data, task, "train"), *examples_in(data, task, "test")]
     withheld = random.Random(seed).sample(sorted({example.label for example in examples}), WITHHELD[task])
     known = [example for example in examples if example.label not in withheld]
@@ -30,13 +31,15 @@ def trial_of(data: Path, task: str, seed: int) -> tuple[Trial, list[Example]]:
 def measure(data: Path, task: str, held_out: int, runs: int) -> dict[str, Any]:
     found = {"fair": 0, "new classes": 0}
     for number in range(runs):
-        (trial, unknown), rng = trial_of(data, task, number % FITS), random.Random(number)
+        trial, unknown = trial_of(data, task, number % FITS)
+        rng = random.Random(number)
         rows = rng.sample(trial.rest, held_out + TEXTS)
-        tests, fair = rows[:held_out], rows[held_out:]
+        tests = rows[:held_out]
+        fair = rows[held_out:]
         classifier = trial.resting_on(tests) if tests else trial.classifier
         files = {"fair": fair, "new classes": fair[: 2 * TEXTS // 3] + rng.sample(unknown, TEXTS // 3)}
         for name, file in files.items():
-            found[name] += classifier.drift(trial.answers(classifier, file)).found
+            found[name] += classifier.drift(decisions(classifier, file).answers).found
     return found
 
 

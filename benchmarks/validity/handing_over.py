@@ -1,6 +1,6 @@
-"""How many off-topic texts are caught, and how many texts are handled under --max-error.
+"""Measures how many off-topic texts are caught, and how many texts need no review under --max-error.
 
-python -m benchmarks.validity.handing_over --data DATA --cache DIR
+python -m benchmarks.validity.handing_over --data DATA
 """
 
 import argparse
@@ -14,17 +14,20 @@ from typing import Any
 
 import numpy as np
 
+from fewshot_core import HandOver
 from fewshot_core.core.rows import Example
 from fewshot_core.core.splits import draw_shots, sample_rows
-from fewshot_core.deploy.classifier import PILE_SAMPLE, HandOver
 from fewshot_core.methods.base import Method
-from fewshot_core.methods.baselines import Embedding, Majority
+from fewshot_core.methods.baselines import Embedding
 
 from ..support.cells import SEEDS, SMALL_MODEL, cell, parser_for
-from ..support.piles import examples_in, remember_texts
+from ..support.trials import examples_in, remember_texts
 
 SHOTS = {"snips": 16, "agnews": 16, "banking77": 5, "trec": 16, "sst2": 16}
-OTHER_ROWS, GIVEN, WITHHELD_CLASSES, HELD_OUT = 100, 20, 20, 300
+OTHER_ROWS = 100  # off-topic rows from each other task
+GIVEN = 20  # off-topic examples
+WITHHELD_CLASSES = 20
+HELD_OUT = 300
 RATES = (0.05, 0.10)
 
 
@@ -33,9 +36,13 @@ def fitted(method: Method, examples: Sequence[Example]) -> Method:
 
 
 def off_topic(data: Path, task: str, seed: int) -> dict[str, Any]:
-    """The check reads the examples alone, so that any method would give these figures."""
-    own, rng = "banking77" if task == "withheld" else task, random.Random(seed)
-    train, good = examples_in(data, own, "train"), examples_in(data, own, "test")
+    """Return the shares of off-topic texts caught and of good texts lost, by the method `embedding`.
+
+    The task "withheld" is banking77 without 20 classes, whose texts are then the off-topic ones.
+    """
+    own = "banking77" if task == "withheld" else task
+    rng = random.Random(seed)
+    train, good = (examples_in(data, own, part) for part in ("train", "test"))
     if task == "withheld":
         withheld = rng.sample(sorted({e.label for e in train}), WITHHELD_CLASSES)
         given, bad = ([e for e in part if e.label in withheld] for part in (train, good))
@@ -45,18 +52,24 @@ def off_topic(data: Path, task: str, seed: int) -> dict[str, Any]:
             [e for t in SHOTS if t != task for e in sample_rows(examples_in(data, t, part), OTHER_ROWS, seed)]
             for part in ("train", "test")
         )
-    method = fitted(Majority(), draw_shots(train, SHOTS[own], seed)[0])
-    alone, taught = HandOver(method), HandOver(method, off_topic=[e.row for e in rng.sample(given, GIVEN)])
+    examples, rest = draw_shots(train, SHOTS[own], seed)
+    method = fitted(Embedding(sentence_model=SMALL_MODEL, seed=seed), examples)
+    tests = sample_rows(rest, HELD_OUT, seed)
+    rules = {
+        "": HandOver(method),
+        "_tested": HandOver(method).measure([e.row for e in tests], [e.label for e in tests]),
+        "_taught": HandOver(method, off_topic=[e.row for e in rng.sample(given, GIVEN)]),
+    }
     keys = ["".join(rng.choices(string.ascii_lowercase + " " * 5, k=rng.randint(15, 60))) for _ in range(50)]
-    result = {"gibberish": alone.decide(keys).off_topic.mean()}
-    for suffix, rule in {"": alone, "_taught": taught}.items():
+    result = {"gibberish": rules[""].decide(keys).off_topic.mean()}
+    for suffix, rule in rules.items():
         result[f"caught{suffix}"] = rule.decide([e.row for e in bad]).off_topic.mean()
         result[f"lost{suffix}"] = rule.decide([e.row for e in good]).off_topic.mean()
     return result
 
 
 def errors(data: Path, task: str, seed: int, rate: float) -> dict[str, Any]:
-    """`embedding` at 16 shots. The promise rests on other training rows."""
+    """Return the share answered automatically and its errors, with a guarantee from other training rows."""
     train, rest = draw_shots(examples_in(data, task, "train"), 16, seed)
     rule = HandOver(fitted(Embedding(sentence_model=SMALL_MODEL, seed=seed), train), rate)
     held_out = sample_rows(rest, HELD_OUT, seed)
@@ -64,12 +77,7 @@ def errors(data: Path, task: str, seed: int, rate: float) -> dict[str, Any]:
     test = examples_in(data, task, "test")
     decided = rule.decide([e.row for e in test])
     wrong = (np.array(decided.predictions) != np.array([e.label for e in test]))[~decided.handed_over]
-    at_hand = rule.for_pile(decided.answers[np.array(sample_rows(range(len(test)), PILE_SAMPLE, 0))])
-    return {
-        "handled": len(wrong) / len(test),
-        "error": wrong.mean() if len(wrong) else None,
-        "handled_at_hand": 1 - at_hand.decide([e.row for e in test]).handed_over.mean(),
-    }
+    return {"handled": len(wrong) / len(test), "error": wrong.mean() if len(wrong) else None}
 
 
 def report_errors(options: argparse.Namespace, rate: float) -> None:
@@ -78,8 +86,7 @@ def report_errors(options: argparse.Namespace, rate: float) -> None:
         measure = partial(errors, options.data, task, rate=rate)
         runs = [cell(options, {"task": task, "rate": rate, "seed": s}, partial(measure, s)) for s in SEEDS]
         every += [run["error"] for run in runs if run["error"] is not None]
-        saved, at_hand = (fmean(run[key] for run in runs) for key in ("handled", "handled_at_hand"))
-        print(f"{rate}, {task}: {saved:.0%} handled, and {at_hand:.0%} with the rule set for the file")
+        print(f"{rate}, {task}: {fmean(run['handled'] for run in runs):.0%} answered automatically")
     print(
         f"Within {rate} in {sum(error <= rate for error in every)} of the {len(every)} runs that handled any"
     )

@@ -79,10 +79,6 @@ def save_keeping_rule(classifier: Classifier, output: Output) -> list[str]:
     return [*said, classifier.contents]
 
 
-def contents_of(classifier: Classifier) -> str:  # TEMPORARY
-    return classifier.contents
-
-
 def _earlier_rule(classifier: Classifier, output: Output) -> Rule | None:
     """Return the rule in the output folder, if its classifier shares most classes and some examples."""
     with suppress(

@@ -50,26 +50,6 @@ class Classifier:
     # Copies share their off-topic check while their off-topic examples stay the same.
     _checks: list[TopicCheck] = field(default_factory=list, repr=False)
 
-    def __init__(self, answerer, rule=None, _checks=None, off_topic=None, evidence=None):  # noqa: ANN001, ANN204
-        if rule is None:
-            built = Classifier.of(answerer, None if evidence is None else Rule.from_json(evidence))
-            built = built.with_rule(off_topic=off_topic)
-            answerer, rule = built.answerer, built.rule
-        vars(self).update(answerer=answerer, rule=rule, _checks=[] if _checks is None else _checks)
-
-    def read(self, rows):  # noqa: ANN001, ANN201  # TEMPORARY
-        found = self._read(rows)
-        return Readout(found.probabilities, found.closeness, found.off_topic)
-
-    def conclude(self, rows, readout):  # noqa: ANN001, ANN201  # TEMPORARY
-        flags = readout.is_off_topic
-        keys = [short_key(row) for row in rows]
-        return self.reapply(self._record(readout.probabilities, readout.closeness, keys, flags, flags))
-
-    @property
-    def evidence(self):  # noqa: ANN201  # TEMPORARY
-        return self.rule.as_json()
-
     @classmethod
     def of(cls, model: Any, rule: Rule | None = None) -> Self:
         """Join a fitted method or a student with `rule`, or else with the rule that it carries."""
@@ -346,25 +326,3 @@ def load(source: str | PathLike[str]) -> Any:
     from ..methods.registry import load as load_method  # which a student's install cannot import
 
     return load_method(folder)
-
-
-PILE_SAMPLE = FILE_SAMPLE  # TEMPORARY
-
-
-@dataclass
-class Readout:  # TEMPORARY
-    probabilities: Any
-    closeness: Any
-    is_off_topic: Any
-
-
-def rule_in(evidence: Any) -> Any:  # TEMPORARY
-    return evidence.get("rule", {})
-
-
-def __getattr__(name):  # noqa: ANN001, ANN202, ANN204, ANN205, RUF100  # TEMPORARY
-    if name != "HandOver":
-        raise AttributeError(name)
-    from .hand_over import HandOver
-
-    return HandOver

@@ -134,10 +134,6 @@ class HeldOut:
         """Return a copy for a classifier whose off-topic check is not the one that judged these rows."""
         return replace(self, answers=replace(self.answers, closeness=np.full(len(self), np.nan)))
 
-    @property
-    def pile(self) -> FileShift:  # TEMPORARY
-        return self.shift
-
     @cached_property
     def weights(self) -> np.ndarray:
         """For each row, how much of the file to be labelled it stands for."""

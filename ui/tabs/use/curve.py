@@ -1,68 +1,89 @@
-"""The picture of errors against the share handled. Its points set the rate."""
+"""The chart of errors against the share of texts that need no review. Its points set the error rate."""
 
 from collections.abc import Sequence
+from math import dist
 
 from fewshot_core.deploy.promise import Promise
 
-from ...framework import markup
+from ...charts.images import with_download
+from ...framework import html
 
-_WIDTH, _HEIGHT = 460, 250
-_LEFT, _RIGHT, _TOP, _BOTTOM = 40, 440, 22, 210
-_TOPS = (0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.75, 1.0)
+Point = tuple[float, float]
+
+_WIDTH = 460
+_HEIGHT = 250
+_LEFT = 40
+_RIGHT = 440
+_TOP = 22
+_BOTTOM = 210
+_HIGHEST_ERRORS = (0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.75, 1.0)  # the axis ends at one of these
 _LEAST_GAP = 24  # between points, so that each can be hit with a finger
 
 
-def curve(measured: Sequence[tuple[float, float]], offered: Sequence[Promise], rate: float | None) -> str:
+def curve(measured: Sequence[Point], offered: Sequence[Promise], rate: float | None) -> html.Markup:
+    """Draw the `measured` (share, errors) points, and the guarantees on offer with that of `rate` chosen."""
     highest = max([*(error for _, error in measured), *(promise.max_error for promise in offered), 0.01])
-    top = next(top for top in _TOPS if top >= highest - 1e-9)
-
-    def x(share: float) -> float:
-        return round(_LEFT + share * (_RIGHT - _LEFT), 1)
-
-    def y(error: float) -> float:
-        return round(_BOTTOM - error / top * (_BOTTOM - _TOP), 1)
-
-    parts = ['<text x="4" y="11">Errors among the texts that it handles</text>']
-    for step in range(6):
-        error, share = top * step / 5, step / 5
-        parts += [
-            f'<line class="grid" x1="{_LEFT}" x2="{_RIGHT}" y1="{y(error)}" y2="{y(error)}"/>',
-            f'<text x="{_LEFT - 6}" y="{y(error) + 4}" text-anchor="end">{error:.0%}</text>',
-            f'<text x="{x(share)}" y="{_BOTTOM + 17}" text-anchor="middle">{share:.0%}</text>',
-        ]
-    parts.append(f'<text x="{x(0.5)}" y="{_HEIGHT - 4}" text-anchor="middle">Handled without a person</text>')
-    parts.append(_line("measured", [(x(share), y(error)) for share, error in measured]))
-    parts.append(_line("promised", [(x(promise.share), y(promise.max_error)) for promise in offered]))
-    drawn: list[tuple[float, float]] = []
-    for promise in sorted(offered, key=lambda promise: promise.max_error != rate):
-        at = x(promise.share), y(promise.max_error)
-        if all(abs(complex(*at) - complex(*other)) >= _LEAST_GAP for other in drawn):
-            drawn.append(at)
-    for promise in offered:
-        if (at := (x(promise.share), y(promise.max_error))) in drawn:
-            parts.append(_point(promise, *at, is_chosen=promise.max_error == rate))
-    keys = '<span class="key measured">As measured</span>'
+    top = next(top for top in _HIGHEST_ERRORS if top >= highest - 1e-9)
+    places = [_place(promise.share, promise.max_error, top) for promise in offered]
+    # Where points crowd, the chosen one stays, and then the earlier ones.
+    drawn: list[int] = []
+    for number in sorted(range(len(offered)), key=lambda number: offered[number].max_error != rate):
+        if all(dist(places[number], places[other]) >= _LEAST_GAP for other in drawn):
+            drawn.append(number)
+    parts = [
+        _axes(top),
+        _line("measured", [_place(share, error, top) for share, error in measured]),
+        _line("promised", places),
+        *(_point(offered[n], places[n], is_chosen=offered[n].max_error == rate) for n in sorted(drawn)),
+    ]
+    keys = html.Markup('<span class="key measured">As measured</span>')
     if offered:
-        keys += '<span class="key promised">Can be promised: pick a point</span>'
-    picture = (
-        f'<svg viewBox="0 0 {_WIDTH} {_HEIGHT}" role="group" aria-label="Errors against the share handled">'
+        keys += html.Markup('<span class="key promised">Can be guaranteed: pick a point</span>')
+    figure = html.fill(
+        '<figure class="trade-off"><svg viewBox="0 0 {} {}" role="group" '
+        'aria-label="Errors against the share answered automatically">{}</svg>'
+        "<figcaption>{}</figcaption></figure>",
+        _WIDTH,
+        _HEIGHT,
+        html.join(parts),
+        keys,
     )
-    return (
-        f'<figure class="trade-off">{picture}{"".join(parts)}</svg><figcaption>{keys}</figcaption></figure>'
-    )
+    return with_download(figure, "errors")
 
 
-def _line(style: str, points: Sequence[tuple[float, float]]) -> str:
-    return f'<polyline class="{style}" points="{" ".join(f"{x},{y}" for x, y in points)}"/>'
+def _place(share: float, error: float, top: float) -> Point:
+    """Return the chart's coordinates for a share and an error rate, where the axis ends at `top`."""
+    return round(_LEFT + share * (_RIGHT - _LEFT), 1), round(_BOTTOM - error / top * (_BOTTOM - _TOP), 1)
 
 
-def _point(promise: Promise, x: float, y: float, is_chosen: bool) -> str:
+def _axes(top: float) -> html.Markup:
+    parts = [html.Markup('<text x="4" y="11">Errors among its automatic answers</text>')]
+    for step in range(6):
+        share = step / 5
+        x, y = _place(share, top * share, top)
+        parts += [
+            html.fill('<line class="grid" x1="{0}" x2="{1}" y1="{2}" y2="{2}"/>', _LEFT, _RIGHT, y),
+            html.fill('<text x="{}" y="{}" text-anchor="end">{:.0%}</text>', _LEFT - 6, y + 4, top * share),
+            html.fill('<text x="{}" y="{}" text-anchor="middle">{:.0%}</text>', x, _BOTTOM + 17, share),
+        ]
+    title = '<text x="{}" y="{}" text-anchor="middle">Answered automatically</text>'
+    return html.join([*parts, html.fill(title, (_LEFT + _RIGHT) / 2, _HEIGHT - 4)])
+
+
+def _line(style: str, points: Sequence[Point]) -> html.Markup:
+    return html.fill('<polyline class="{}" points="{}"/>', style, " ".join(f"{x},{y}" for x, y in points))
+
+
+def _point(promise: Promise, place: Point, is_chosen: bool) -> html.Markup:
     percent = f"{100 * promise.max_error:g}"
-    name = f"At most {percent}% errors, {promise.share:.0%} handled"
-    state = "true" if is_chosen else "false"
-    return (
-        f'<g class="point" role="button" tabindex="0" aria-label="{name}" aria-pressed="{state}" '
-        f"{markup.sends('edit', op='rate', value=percent)}><title>{name}</title>"
-        f'<circle class="reach" cx="{x}" cy="{y}" r="12"/>'
-        f'<circle cx="{x}" cy="{y}" r="{7 if is_chosen else 5}"/></g>'
+    return html.fill(
+        '<g class="point" role="button" tabindex="0" aria-label="{name}" aria-pressed="{pressed}" {sends}>'
+        '<title>{name}</title><circle class="reach" cx="{x}" cy="{y}" r="12"/>'
+        '<circle cx="{x}" cy="{y}" r="{radius}"/></g>',
+        name=f"At most {percent}% errors, {promise.share:.0%} answered automatically",
+        pressed="true" if is_chosen else "false",
+        sends=html.sends("edit", op="rate", value=percent),
+        x=place[0],
+        y=place[1],
+        radius=7 if is_chosen else 5,
     )

@@ -1,14 +1,12 @@
-"""A small, fast model that learns from the classifier's answers."""
+"""The panel that distils the classifier into a small, fast model."""
 
 from typing import Any
 
 from fewshot_core.app.in_use import STUDENT
 from fewshot_core.app.session.view import View
 from fewshot_core.core.errors import FewshotError
-from fewshot_core.methods.registry import title_of
-from fewshot_core.store.students import KeptStudent
 
-from ...framework import markup
+from ...framework import html
 from ...framework.downloads import give
 from ...framework.visits import Visit
 from ...framework.wiring import Lazy, Updates, Wiring, display
@@ -28,15 +26,20 @@ class StudentPanel(UsePanel):
         wiring.on("manage", _act, where="student")
 
     def draw_open(self, visit: Visit, view: View) -> Updates:
-        use, finding = in_use(visit), view.findings.get(STUDENT)
-        controls = f'<div class="actions">{markup.button("Train a student", "manage", use="distill")}</div>'
+        finding = view.findings.get(STUDENT)
+        controls = html.actions(html.button("Distil a small model", "manage", use="distill"))
         if finding and finding.status.state != "done":
             controls = study_controls(STUDENT, finding, "")
-        said = visit.messages.get("student", "")
+        parts = [
+            html.heading("A faster model"),
+            html.hint(_ABOUT),
+            controls,
+            visit.messages.get("student", ""),
+        ]
         progress = finding and (finding.number, finding.status.state == "done")
-        signature = view.session_id, view.is_behind, progress, use.state_key(view)
+        signature = view.session_id, view.is_behind, progress, in_use(visit).state_key(view)
         return {
-            self._controls: markup.heading("A faster student") + markup.hint(_ABOUT) + controls + said,
+            self._controls: html.join(parts),
             self._student: Lazy(signature, lambda: _latest(visit, view)),
         }
 
@@ -45,30 +48,29 @@ def _act(visit: Visit, payload: dict[str, Any]) -> None:
     use = in_use(visit)
     match payload:
         case {"use": "distill"}:
-            visit.messages["student"] = "".join(markup.message(text, "warning") for text in use.distill())
-        case {"use": "student", "teacher": str(teacher)}:
-            if student := use.students.of(teacher):
+            visit.messages["student"] = html.join(html.message(text, "warning") for text in use.distill())
+        case {"use": "student", "key": str(key)}:
+            if student := use.students.with_key(key):
                 give(visit, "student", ".zip", use.student_zip(student))
 
 
-def download_button(student: KeptStudent, text: str, style: str = "") -> str:
-    return markup.button(text, "manage", style, use="student", teacher=student.teacher_key)
-
-
-def _latest(visit: Visit, view: View) -> str:
+def _latest(visit: Visit, view: View) -> html.Markup:
+    """Draw the session's latest distilled model: its figures, its download and how to run it."""
     use = in_use(visit)
     try:
         if not view.session_id or view.is_behind or (student := use.students.latest()) is None:
-            return ""
+            return html.Markup()
         figures = use.student_figures(student)
     except FewshotError as error:
-        return markup.message(str(error), "error")
-    stale = ""
-    if not view.experiment.is_source_of(student.method, student.teacher_key):
-        stale = markup.message(
-            f"Out of date: it learned from an earlier {title_of(student.method)}.", "warning"
-        )
-    facts = "".join(f"<dt>{markup.escape(k)}</dt><dd>{markup.escape(v)}</dd>" for k, v in figures.items())
-    button = download_button(student, "Download the student", "primary")
-    lines = how_to_run("student", view.experiment.fields, "--no-compile ./serving")
-    return f'{stale}<dl class="facts">{facts}</dl><div class="actions">{button}</div>{lines}'
+        return html.message(str(error), "error")
+    facts = html.join(html.fill("<dt>{}</dt><dd>{}</dd>", *figure) for figure in figures.items())
+    download = html.button(
+        "Download the distilled model", "manage", "primary", use="student", key=student.key
+    )
+    parts = [
+        html.message(use.why_student_is_stale(student, view), "warning"),
+        html.fill('<dl class="facts">{}</dl>', facts),
+        html.actions(download),
+        how_to_run("student", view.experiment.fields, "--no-compile ./serving"),
+    ]
+    return html.join(parts)
