@@ -1,4 +1,4 @@
-"""The one public endpoint. The page's other handlers are private, and may change."""
+"""Adds the page's one public endpoint. The page's other handlers are private, and may change."""
 
 from dataclasses import asdict
 from typing import Any
@@ -30,7 +30,7 @@ def add_endpoint(visits: Visits) -> None:
             method: a fitted method's name, such as knn-c.
             text_b: the second text, for pairs.
             resume_code: the owner's resume code, on a hosted server.
-            max_error: the share of errors to accept among answers that are not handed over, such as 0.05.
+            max_error: the share of errors to accept among answers that are not sent for review, such as 0.05.
             texts: a batch, in place of text. A pair is an object with text and text_b.
             version: a saved version's number, in place of the method's latest fit.
         """
@@ -46,7 +46,7 @@ def add_endpoint(visits: Visits) -> None:
             )
         except FewshotError as error:
             raise gr.Error(str(error), print_exception=False) from error  # for a program; no page shows it
-        answers = [asdict(verdict) for verdict in served.verdicts]
+        answers = [asdict(answer) for answer in served.verdicts]
         shared = {"warnings": served.warnings, "fit": served.fit_key, "out_of_date": served.is_out_of_date}
         if texts is not None:
             return {"answers": answers, **shared}

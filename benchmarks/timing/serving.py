@@ -1,8 +1,9 @@
-"""`fewshot serve DIR` under load from 32 clients, on loopback. Run it on an idle machine.
+"""Measures `fewshot serve DIR` under load, on loopback. Run it on an idle machine.
 
-python -m benchmarks.timing.serving STUDENT --texts FILE --check speed|soak|start [--seconds 30]
+python -m benchmarks.timing.serving STUDENT --texts FILE --check speed|wait|soak|start [--seconds 30]
 
 speed: beside `predict` on the file, and a plain FastAPI route around transformers' pipeline.
+wait: how long short requests take while one of three 100,000-character texts is being answered.
 soak: with bad and oversized requests mixed in, every answer checked, and the server's memory watched.
 start: from launching to the first answer, beside the page's in Chromium.
 
@@ -21,6 +22,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from itertools import chain, count, cycle
 from pathlib import Path
+from statistics import median
 from typing import Any
 
 import psutil
@@ -31,7 +33,8 @@ from fewshot_core.deploy.http.limits import MAX_BODY_BYTES
 from fewshot_core.readers import Columns
 from fewshot_core.readers.streaming import stream_texts
 
-CLIENTS, GOOD_FOR_EACH_BAD = 32, 20
+CLIENTS = 32
+GOOD_FOR_EACH_BAD = 20
 _OURS = "from fewshot_core.cli import main; main()"
 _PLAIN = """
 import sys, fastapi, pydantic, transformers, uvicorn
@@ -80,7 +83,7 @@ def _is_listening(port: int) -> bool:
 
 
 async def client(port: int, cases: Iterator[Case], until: float, outcomes: Counter[str]) -> None:
-    """On a bare socket, to leave the cores to the server. It asks at least once."""
+    """Send requests until the time is up, at least one. A bare socket leaves the cores to the server."""
     reader, writer = await asyncio.open_connection("127.0.0.1", port)
     for body, status, wanted in cases:
         writer.write(_HEAD % len(body) + body)
@@ -103,23 +106,25 @@ async def client(port: int, cases: Iterator[Case], until: float, outcomes: Count
 def under_load(
     port: int, cases: Iterator[Case], seconds: float, clients: int = CLIENTS
 ) -> tuple[float, Counter[str]]:
-    """Texts per second, and how many requests ended in each way."""
+    """Return texts per second, and how many requests ended in each way."""
 
     async def together() -> None:
         await asyncio.gather(*(client(port, cases, started + seconds, outcomes) for _ in range(clients)))
 
-    outcomes, started = Counter[str](), time.monotonic()
+    outcomes = Counter[str]()
+    started = time.monotonic()
     asyncio.run(together())
     return outcomes["answered"] / (time.monotonic() - started), outcomes
 
 
 def as_predict_does(folder: Path, file: Path) -> tuple[float, list[Case]]:
-    """Its texts per second, without its start, and its answers."""
+    """Return `predict`'s texts per second, without its start, and its answers."""
     classifier = open_classifier(folder)
     classifier.decide(["A first text."])
     started = time.monotonic()
     pieces = list(Labelling(classifier, stream_texts(file, Columns(), classifier.classes)).pieces())
-    seconds, cases = time.monotonic() - started, list[Case]()
+    seconds = time.monotonic() - started
+    cases: list[Case] = []
     for piece in pieces:
         decided = piece.decisions
         for place, entry in enumerate(piece.entries):
@@ -133,21 +138,39 @@ def speed(options: argparse.Namespace) -> None:
     on_file, cases = as_predict_does(options.folder, options.texts)
     print(f"predict on the file: {on_file:,.0f} texts per second")
     unchecked: list[Case] = [(body, status, {}) for body, status, _ in cases]  # it is not rounded to 8 bits
-    rates = []
-    for name, script, own in (("serve", _OURS, cases), ("FastAPI around pipeline", _PLAIN, unchecked)):
+    servers = [("serve", _OURS, cases), ("FastAPI around pipeline", _PLAIN, unchecked)]
+    for name, script, own in servers[:1] if options.no_plain else servers:
         with serving(script, options.folder) as (port, _):
             under_load(port, cycle(own), 0)
             rate, outcomes = under_load(port, cycle(own), options.seconds)
-        rates.append(rate)
-        print(f"{name}: {rate:,.0f} texts per second, {dict(outcomes)}")
-    ours, plain = rates
-    print(
-        f"serve has {ours / on_file:.0%} of predict's speed, and {ours / plain:.1f} times the plain route's"
-    )
+        print(f"{name}: {rate:,.0f} texts per second, {rate / on_file:.0%} of predict's. {dict(outcomes)}")
+
+
+def wait(options: argparse.Namespace) -> None:
+    long_texts = [[f"Number {number} of the parcels came late, and damaged. " * 2000] for number in range(3)]
+    long: Case = (json.dumps({"inputs": long_texts}).encode(), 200, {})
+
+    async def waits(port: int) -> list[float]:
+        seconds = []
+        answering = asyncio.create_task(client(port, iter([long]), 0, outcomes))
+        while not answering.done():
+            await asyncio.sleep(0.2)
+            short = json.dumps({"inputs": f"Short text number {len(seconds)}."}).encode()
+            started = time.monotonic()
+            await client(port, iter([(short, 200, {})]), 0, outcomes)
+            seconds.append(time.monotonic() - started)
+        return seconds
+
+    outcomes = Counter[str]()
+    with serving(_OURS, options.folder) as (port, _):
+        started = time.monotonic()
+        seconds = asyncio.run(waits(port))
+        print(f"The long request took {time.monotonic() - started:.1f} s. Outcomes: {dict(outcomes)}")
+    print(f"{len(seconds)} short ones: median {median(seconds):.3f} s, longest {max(seconds):.3f} s")
 
 
 def with_bad_ones(cases: Sequence[Case]) -> Iterator[Case]:
-    """New texts too, which no cache has seen and whose answers are not known."""
+    """Mix in bad requests, and new texts that no cache has seen."""
     good, bad = cycle(cases), cycle(_BAD)
     for number in count():
         new = json.dumps({"inputs": f"Ticket {number} has not been seen before."}).encode()
@@ -155,7 +178,8 @@ def with_bad_ones(cases: Sequence[Case]) -> Iterator[Case]:
 
 
 def soak(options: argparse.Namespace) -> None:
-    cases, total = with_bad_ones(as_predict_does(options.folder, options.texts)[1]), Counter[str]()
+    cases = with_bad_ones(as_predict_does(options.folder, options.texts)[1])
+    total = Counter[str]()
     with serving(_OURS, options.folder) as (port, process):
         for tenth in range(1, 11):
             total += under_load(port, cases, options.seconds / 10)[1]
@@ -189,12 +213,13 @@ def start(options: argparse.Namespace) -> None:
 
 
 if __name__ == "__main__":
-    checks = {check.__name__: check for check in (speed, soak, start)}
+    checks = {check.__name__: check for check in (speed, wait, soak, start)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path, help="A student with one label a text.")
     parser.add_argument("--texts", type=Path, default=Path("examples/data/pool.csv"))
     parser.add_argument("--check", choices=checks, required=True)
     parser.add_argument("--seconds", type=float, default=30, help="Of load.")
+    parser.add_argument("--no-plain", action="store_true", help="For speed: leave out the plain route.")
     parser.add_argument("--python", default=sys.executable, help="For start: that of a small install.")
     parser.add_argument("--model", default="FacebookAI/roberta-base", help="For start: the page's.")
     arguments = parser.parse_args()

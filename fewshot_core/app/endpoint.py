@@ -1,4 +1,4 @@
-"""Answers for programs, from a fit in a saved session."""
+"""Classifies texts for other programs, with a fitted model of a saved session."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -24,7 +24,7 @@ _OUT_OF_DATE = (
 
 
 @dataclass(frozen=True)
-class Verdict:
+class TextAnswer:
     label: str | list[str] | None  # a list, where a text may have several
     probabilities: dict[str, float]
     off_topic: bool
@@ -34,7 +34,7 @@ class Verdict:
 
 @dataclass(frozen=True)
 class Served:
-    verdicts: list[Verdict]
+    verdicts: list[TextAnswer]  # one for each text
     fit_key: str
     is_out_of_date: bool
     warnings: list[str]  # about them all
@@ -49,24 +49,27 @@ def serve(
     max_error: float | None = None,
     version: int | None = None,
 ) -> Served:
-    """By a numbered version with its rule, or else by the session's latest fit and its present rule."""
-    rows, is_out_of_date = _checked(inputs), False
+    """Classify with a saved version, or else with the method's latest fitted model and review rule."""
+    rows = _checked(inputs)
+    is_out_of_date = False
     with _claiming(Priority.FIT, sessions):
         if version is None:
             session = sessions.get(session_id)
-            experiment, (fit, key) = session.experiment, _latest_fit(lab, session, name)
+            experiment = session.experiment
+            fit, key = _latest_fit(lab, session, name)
             is_as_made_now = fit.method.origin_.get("version") in (None, fit.method.description.version)
             is_out_of_date = not (experiment.is_source_of(name, key) and is_as_made_now)
             score = lab.stored_score(experiment, key)
             classifier = session_classifier(lab, experiment, fit, key, score, session.fits)
         else:
             found = lab.versions(sessions, session_id).get(version)
-            classifier, key = version_classifier(lab, found), found.fit_key
+            classifier = version_classifier(lab, found)
+            key = found.fit_key
     classifier = classifier.with_rule(max_error)
     with _claiming(Priority.LIVE if len(rows) == 1 else Priority.FIT, sessions):
-        verdicts = _verdicts(classifier, rows)
+        answers = _answers(classifier, rows)
     stale = [_OUT_OF_DATE] if is_out_of_date else []
-    return Served(verdicts, key, is_out_of_date, [*stale, *map(str, classifier.notices)])
+    return Served(answers, key, is_out_of_date, [*stale, *map(str, classifier.notices)])
 
 
 @contextmanager
@@ -98,10 +101,10 @@ def _checked(inputs: Sequence[Mapping[str, Any]]) -> list[Row]:
     return rows
 
 
-def _verdicts(classifier: Classifier, rows: Sequence[Row]) -> list[Verdict]:
+def _answers(classifier: Classifier, rows: Sequence[Row]) -> list[TextAnswer]:
     decided = classifier.decide(rows)
     return [
-        Verdict(
+        TextAnswer(
             label,
             dict(zip(classifier.classes, decided.probabilities[index].tolist(), strict=True)),
             bool(decided.off_topic[index]),

@@ -9,7 +9,7 @@ from ..core.cells import labels_cell
 from ..core.rows import Example, count_labels
 from ..readers import Columns, Reading, read_file
 from ..readers.codebook import Codebook, read_codebook
-from .options import AsJson, BlankLabels, LabelColumn, MultiLabel, TextBColumn, TextColumn
+from .options import AsJson, BlankLabels, LabelColumn, MultiLabel, Sheet, TextBColumn, TextColumn
 from .output import plain, print_json, print_table, warn
 
 _SHOWN = 8
@@ -22,13 +22,14 @@ def inspect(
     label_column: LabelColumn = None,
     multi_label: MultiLabel = None,
     blank_labels: BlankLabels = None,
+    sheet: Sheet = None,
     codebook: Annotated[
         bool, typer.Option("--codebook", help="Read classes and their descriptions.")
     ] = False,
     as_json: AsJson = False,
 ) -> None:
     """Show how a file of examples, or a codebook, is understood."""
-    columns = Columns(text_column, text_b_column, label_column, multi_label, blank_labels)
+    columns = Columns(text_column, text_b_column, label_column, multi_label, blank_labels, sheet)
     if codebook:
         _show_codebook(read_codebook(file, columns=columns), as_json)
     else:

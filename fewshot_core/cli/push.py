@@ -1,4 +1,4 @@
-"""fewshot push"""
+"""`fewshot push` uploads a classifier to the Hugging Face Hub."""
 
 import sys
 from typing import Annotated
@@ -8,7 +8,8 @@ import typer
 from .output import say, warn, watch
 from .predict import Classifier
 
-_TEXTS_SHOWN, _CHARACTERS_SHOWN = 10, 100
+_TEXTS_SHOWN = 10
+_CHARACTERS_SHOWN = 100
 
 
 def push(
@@ -16,7 +17,7 @@ def push(
     repository: Annotated[str, typer.Argument(metavar="REPO", help="As OWNER/NAME. It is made if need be.")],
     public: Annotated[bool, typer.Option("--public", help="Let anyone read it. Default: private.")] = False,
 ) -> None:
-    """Upload a classifier or a student to the Hugging Face Hub, with a model card."""
+    """Upload a classifier or a distilled model to the Hugging Face Hub, with a model card."""
     from ..deploy.classifier import open_classifier
     from ..deploy.hub.pushing import Upload, check_repository
 

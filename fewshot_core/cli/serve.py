@@ -1,6 +1,5 @@
-"""fewshot serve"""
+"""`fewshot serve` serves the page, or one classifier over HTTP."""
 
-from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -14,7 +13,7 @@ def serve(
     context: typer.Context,
     folder: Annotated[
         str | None,
-        typer.Argument(metavar="[DIR]", help="A saved classifier, a student's folder or a Hub id."),
+        typer.Argument(metavar="[DIR]", help="A saved classifier, a distilled model or a Hub id."),
     ] = None,
     host: Annotated[
         str | None,
@@ -45,14 +44,17 @@ def serve(
 
 
 def _serve_classifier(source: str, host: str | None, port: int | None) -> None:
+    from ..deploy.http.routes import build_app
     from ..deploy.http.server import Server, opened
+    from ..deploy.hub import locate
 
     server = Server(host, port)
     with watch("Classifier"):
-        classifier = opened(source)
+        folder, commit = locate(source)
+        classifier = opened(folder)
     warn(classifier.notices)
     if classifier.promise and classifier.promise.threshold is not None:
         say(classifier.promise.verdict)
-    name = Path(source).resolve().name if Path(source).expanduser().is_dir() else source  # a path is private
+    name = source if commit else folder.resolve().name  # a whole path is private
     ready = f"Serving {name} at {server.url}, which /docs describes (Ctrl+C stops it)"
-    server.run(classifier, name, lambda: say(ready))
+    server.run(build_app(classifier, name, server.token, commit), lambda: say(ready))

@@ -9,6 +9,7 @@ from huggingface_hub import ModelCard, constants
 
 from fewshot_core import KNNC, HandOver, load
 from fewshot_core.core.errors import StoreError
+from fewshot_core.deploy.hub import locate
 from fewshot_core.deploy.hub.pushing import Upload
 
 from ..student.made import EXAMPLES, FRESH, KNOWN_OFF_TOPIC, TESTS
@@ -84,7 +85,9 @@ def test_training_texts_are_named_before_anything_is_sent(hub, tiny_model, fewsh
 
 def test_a_repository_that_is_there_is_never_published_or_overwritten_by_surprise(hub, saved, fewshot):
     weights = {"1" * 40: {"model.safetensors": b"someone's"}}
+    labelled = {"1" * 40: {"model.onnx": b"someone's", "labels.json": b"[]", "classifier.json": b"{}"}}
     hub.repositories |= {
+        "me/vision": Repository(True, labelled),
         "me/open": Repository(False),
         "me/shut": Repository(True),
         "me/llm": Repository(True, weights),
@@ -92,17 +95,38 @@ def test_a_repository_that_is_there_is_never_published_or_overwritten_by_surpris
     assert "is public" in fewshot("push", saved, "me/open", code=2)[1]
     assert "is private" in fewshot("push", saved, "me/shut", "--public", code=2)[1]
     assert "other than a classifier" in fewshot("push", saved, "me/llm", code=2)[1]
+    assert "other than a classifier" in fewshot("push", saved, "me/vision", code=2)[1]
     assert not any("upload" in request or "commit" in request for request in hub.requests)
-    fewshot("push", saved, "me/new", "--public")
+    assert "vectors" in fewshot("push", saved, "me/new", "--public")[1]
     assert not hub.repositories["me/new"].is_private
 
 
 def test_a_push_that_cannot_work_says_why(hub, saved, fewshot, monkeypatch):
     assert "OWNER/NAME" in fewshot("push", saved, "https://hub/me/x", code=2)[1]
+    hub.failures["/commit/"] = 403, "Private repository storage limit reached"
+    assert "storage limit reached" in fewshot("push", saved, "me/x", code=2)[1]
     monkeypatch.setenv("HF_TOKEN", "hf_wrong")
     assert "gives you access" in fewshot("push", saved, "me/x", code=2)[1]
     monkeypatch.delenv("HF_TOKEN")
     assert "hf auth login" in fewshot("push", saved, "me/x", code=2)[1]
+
+
+def test_an_older_push_is_never_taken_unannounced(hub, classifier, caplog, monkeypatch):
+    first = Upload(HandOver(classifier), "me/tickets").send()
+    assert first.endswith(f"@{locate('me/tickets').commit}")
+    assert f"Using {first}" in caplog.text
+    latest = Upload(HandOver(classifier, 0.3), "me/tickets").send()
+    for status in (401, 429, 500):
+        hub.failures["/api/"] = status, "Not now"
+        with pytest.raises(StoreError, match=f"{status}.*Not now.*{first}"):
+            load("me/tickets")
+    assert locate(first).folder.is_dir()
+    with monkeypatch.context() as offline:
+        offline.setattr(constants, "HF_HUB_OFFLINE", True)
+        assert first.endswith(locate("me/tickets").commit)
+    assert f"{first} is used, which may be outdated" in caplog.text
+    hub.failures.clear()
+    assert latest.endswith(locate("me/tickets").commit)
 
 
 def test_a_mistyped_folder_gets_a_message_about_the_folder(hub, tmp_path):

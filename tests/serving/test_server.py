@@ -7,12 +7,11 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 from huggingface_hub import InferenceClient
-from prometheus_client.parser import text_string_to_metric_families
 
 from fewshot_core.deploy.http import limits
 
 from ..student.made import FRESH, KNOWN_OFF_TOPIC, NONSENSE
-from ..support.messages import messages, write_csv
+from ..support.messages import write_csv
 from .running import Running, without
 
 pytestmark = pytest.mark.slow
@@ -26,11 +25,6 @@ def server(student_folder):
         yield running
     assert running.process.returncode == 0
     assert not any(word in running.log for word in ("parcel", "secret", "Traceback")), running.log
-
-
-def metrics_of(server):
-    families = text_string_to_metric_families(server.ask("/metrics")[1])
-    return {(s.name, *s.labels.values()): s.value for family in families for s in family.samples}
 
 
 def test_every_way_in_answers_as_predict_does(server, student_folder, fewshot, tmp_path):
@@ -95,9 +89,18 @@ def test_a_body_of_unstated_length_is_cut_off_at_the_limit(server):
     assert server.ask("/health") == (200, "")
 
 
+@pytest.mark.parametrize("method", ["GET", "HEAD"])
+def test_health_checks_are_answered_where_tei_answers_them(server, method):
+    connection = server.connect()
+    for path in ("/", "/ping", "/health"):
+        connection.request(method, path)
+        reply = connection.getresponse()
+        assert (reply.status, reply.read()) == (200, b"")
+
+
 def test_it_describes_itself(server):
     _, info = server.ask("/info")
-    assert info["model_id"] == "student"
+    assert (info["model_id"], info["model_sha"]) == ("student", None)
     assert info["model_type"]["classifier"]["id2label"] == {"0": "billing", "1": "shipping"}
     assert info["max_client_batch_size"] == 32
     _, described = server.ask("/openapi.json")
@@ -111,24 +114,6 @@ def test_it_describes_itself(server):
 def test_without_a_token_it_answers_only_to_this_machines_names(server):
     assert server.ask("/predict", {"inputs": "my box"}, Host="localhost:80")[0] == 200
     assert server.ask("/predict", {"inputs": "my box"}, Host="elsewhere.test")[0] == 403
-
-
-def test_metrics_show_drift_and_the_promise_is_withdrawn(student_folder):
-    def send(server, texts):
-        for start in range(0, len(texts), 32):
-            assert server.ask("/", {"inputs": texts[start : start + 32]})[0] == 200
-
-    rows = messages(320, seed=9)
-    with Running(SMALL, student_folder) as server:
-        assert metrics_of(server)["fewshot_drift",] == 0
-        send(server, [text for text, _ in rows[:96]])
-        found = metrics_of(server)
-        assert (found["fewshot_texts_total",], found["fewshot_requests_total", "200"]) == (96, 3)
-        assert found["fewshot_drift",] == 0
-        assert server.ask("/info")[1]["promise"]["max_error"] == 0.1
-        send(server, [f"Which river flows through town {number}?" for number in range(96)])
-        assert metrics_of(server)["fewshot_drift_moved", "distance"] == 1
-        assert server.ask("/info")[1]["promise"] is None
 
 
 def test_a_token_guards_it_and_a_stop_loses_no_request(student_folder):

@@ -1,4 +1,4 @@
-"""Who may ask, and how much may wait."""
+"""Checks a caller's token, and limits how many requests and bytes may wait."""
 
 import asyncio
 import secrets
@@ -22,6 +22,7 @@ class Admission:
         self._bytes = 0
 
     def check_caller(self, request: Request) -> None:
+        """Refuse a caller without the token or, if there is none, one that names another host."""
         if self._token:
             scheme, _, given = request.headers.get("authorization", "").partition(" ")
             if not (
@@ -36,7 +37,7 @@ class Admission:
 
     @asynccontextmanager
     async def body_of(self, request: Request) -> AsyncIterator[bytes]:
-        """The request holds its place until the block ends."""
+        """Read a request's body. It counts against the limits until the block ends."""
         self.check_caller(request)
         if int(request.headers.get("content-length", 0)) > MAX_BODY_BYTES:
             raise Refusal("Validation", _TOO_LARGE, 413)

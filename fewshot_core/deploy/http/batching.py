@@ -1,4 +1,4 @@
-"""Texts that arrive while the model is busy are answered together, in its next pass."""
+"""Queues texts for the classifier. Those that arrive while it is busy are answered together."""
 
 import asyncio
 import logging
@@ -9,88 +9,146 @@ from dataclasses import dataclass, field
 
 from ...core.cache import passing_through
 from ...core.errors import InputError
+from ...core.progress import Monitor, monitoring
 from ...core.rows import Row
-from ..classifier import Classifier, Decisions
+from ...core.soundness import BrokenFit, check_answers
+from ...runtime.owner import OWNER, Claim, Priority, current_claim
+from ..classifier import Classifier
+from ..decisions import Decisions
 from .limits import Refusal
 from .protocol import Answer
 
-_TEXTS_AT_ONCE, _CHARACTERS_AT_ONCE = 64, 16_000
+SHORT_REQUEST_CHARACTERS = 1_000
+_TEXTS_AT_ONCE = 64
+_CHARACTERS_AT_ONCE = 16_000
+_GATHERING_ROUNDS = 10
+_GATHERING_SECONDS = 0.002
 
 
 @dataclass(eq=False)
-class _Job:
+class _Request:
     waiting: deque[Row]
     done: asyncio.Future[list[Answer]]
     answers: list[Answer] = field(default_factory=list)
 
 
-_Batch = list[tuple[_Job, Row]]
+_Batch = list[tuple[_Request, Row]]
 
 
 class Batcher:
-    """A lone request is answered at once. Everything but the model's pass happens on the event loop."""
+    """Answers short and long requests in two queues, so that a short one never waits for a long one."""
 
     def __init__(self, classifier: Classifier, watch: Callable[[Decisions], None]) -> None:
-        self._classifier, self._watch = classifier, watch
-        self._jobs: deque[_Job] = deque()
+        self._short = _Queue(classifier, watch, Priority.LIVE)
+        self._long = _Queue(classifier, watch, Priority.BACKGROUND)
+
+    def submit(self, rows: Sequence[Row]) -> asyncio.Future[list[Answer]]:
+        """Queue a request's texts. Cancelling the result withdraws those that are still waiting."""
+        is_short = sum(len(row.whole_text) for row in rows) <= SHORT_REQUEST_CHARACTERS
+        return (self._short if is_short else self._long).submit(rows)
+
+
+class _GivingWay(Monitor):
+    """Lets more urgent work use the device between the steps of a pass."""
+
+    def checkpoint(self) -> None:
+        OWNER.give_way()
+
+
+class _Queue:
+    """Runs the classifier's passes on a thread of its own, and everything else on the event loop."""
+
+    def __init__(
+        self, classifier: Classifier, watch: Callable[[Decisions], None], priority: Priority
+    ) -> None:
+        self._classifier = classifier
+        self._watch = watch
+        self._priority = priority
+        self._requests: deque[_Request] = deque()
         self._thread = ThreadPoolExecutor(1, "classifier")
         self._working: asyncio.Task[None] | None = None
 
     def submit(self, rows: Sequence[Row]) -> asyncio.Future[list[Answer]]:
-        """Cancelling it withdraws the texts that are still waiting."""
-        job = _Job(deque(rows), asyncio.get_running_loop().create_future())
-        job.done.add_done_callback(lambda _: job.waiting.clear())
-        self._jobs.append(job)
+        request = _Request(deque(rows), asyncio.get_running_loop().create_future())
+        request.done.add_done_callback(lambda _: request.waiting.clear())
+        self._requests.append(request)
         if self._working is None or self._working.done():
             self._working = asyncio.create_task(self._work())
-        return job.done
+        return request.done
 
     async def _work(self) -> None:
         while batch := self._next_batch():
             await self._answer(batch)
+            if any(request is not batch[0][0] for request, _ in batch):
+                await self._gather()
+
+    async def _gather(self) -> None:
+        """Wait while the clients that were just answered send more.
+
+        One large pass is faster than two small ones that share the cores with the reading of requests.
+        """
+        await asyncio.sleep(_GATHERING_SECONDS)  # in which their replies are sent
+        for _ in range(_GATHERING_ROUNDS):
+            waiting = len(self._requests)
+            await asyncio.sleep(_GATHERING_SECONDS)
+            if len(self._requests) == waiting or len(self._requests) >= _TEXTS_AT_ONCE:
+                break
 
     def _next_batch(self) -> _Batch:
-        """Requests take turns, a text each, so that a long one does not hold up the rest."""
+        """Take a text from each request in turn, until the batch is full."""
         batch: _Batch = []
         characters = 0
-        while self._jobs and len(batch) < _TEXTS_AT_ONCE and characters < _CHARACTERS_AT_ONCE:
-            job = self._jobs.popleft()
-            if job.waiting:
-                batch.append((job, row := job.waiting.popleft()))
+        while self._requests and len(batch) < _TEXTS_AT_ONCE and characters < _CHARACTERS_AT_ONCE:
+            request = self._requests.popleft()
+            if request.waiting:
+                row = request.waiting.popleft()
+                batch.append((request, row))
                 characters += len(row.whole_text)
-                self._jobs.append(job)
+            if request.waiting:
+                self._requests.append(request)
         return batch
 
     async def _answer(self, batch: _Batch) -> None:
-        jobs = list(dict.fromkeys(job for job, _ in batch))
+        requests = list(dict.fromkeys(request for request, _ in batch))
+        rows = [row for _, row in batch]
         try:
-            rows = [row for _, row in batch]
             decided = await asyncio.get_running_loop().run_in_executor(self._thread, self._decide, rows)
         except Exception as error:  # whatever it is, every request must get a reply
-            if len(jobs) > 1:  # only the one that caused it should fail
-                for job in jobs:
-                    await self._answer([pair for pair in batch if pair[0] is job])
-            elif not jobs[0].done.done():
-                jobs[0].waiting.clear()
-                jobs[0].done.set_exception(_refusal_for(error))
+            if len(requests) > 1:  # only the one that caused it should fail
+                for request in requests:
+                    await self._answer([pair for pair in batch if pair[0] is request])
+            elif not requests[0].done.done():
+                requests[0].waiting.clear()
+                requests[0].done.set_exception(_refusal_for(error))
             return
-        flags = decided.handed_over.tolist(), decided.off_topic.tolist()
-        for (job, _), scores, labels, *own in zip(
-            batch, decided.probabilities, decided.labels, *flags, strict=True
-        ):
-            job.answers.append(Answer(scores, labels or (), *own))
-        for job in jobs:
-            if not job.waiting and not job.done.done():
-                job.done.set_result(job.answers)
+        for index, (request, _) in enumerate(batch):
+            request.answers.append(Answer.of(decided, index))
+        for request in requests:
+            if not request.waiting and not request.done.done():
+                request.done.set_result(request.answers)
         self._watch(decided)
 
     def _decide(self, rows: Sequence[Row]) -> Decisions:
-        with passing_through():
-            return self._classifier.decide(rows)
+        current_claim.set(Claim(self._priority))
+        with passing_through(), monitoring(_GivingWay()):
+            return _checked_decisions(self._classifier, rows)
+
+
+def probe(classifier: Classifier) -> None:
+    """Answer one text, which loads all the classifier's models and raises if it is broken."""
+    model = classifier.answerer
+    fields = [name for name in model.fields if name != "text_b" or model.is_pair]
+    _checked_decisions(classifier, [Row.of(dict.fromkeys(["text", *fields], "A first text."))])
+
+
+def _checked_decisions(classifier: Classifier, rows: Sequence[Row]) -> Decisions:
+    decided = classifier.decide(rows)
+    check_answers(decided.probabilities, "The classifier")
+    return decided
 
 
 def _refusal_for(error: Exception) -> Refusal:
-    if isinstance(error, InputError):
+    if isinstance(error, InputError) and not isinstance(error, BrokenFit):
         return Refusal("Validation", str(error))
     # Only its kind is logged, since its message may quote a text.
     logging.getLogger(__name__).error("The classifier failed with a %s.", type(error).__name__)

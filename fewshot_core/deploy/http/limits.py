@@ -1,4 +1,4 @@
-"""What the server accepts, and how it says no. Errors have the form of text-embeddings-inference's."""
+"""The server's limits, and its errors, which have the form of text-embeddings-inference's."""
 
 from typing import Literal
 
@@ -8,19 +8,28 @@ MAX_TEXTS = 32  # in a request
 MAX_BODY_BYTES = 2_000_000
 MAX_REQUESTS = 512  # at once
 MAX_WAITING_BYTES = 16_000_000  # of those requests together
-BODY_SECONDS = 30  # for a client to send its request
+HEADER_SECONDS = 10  # for a client to send its headers
+BODY_SECONDS = 30  # and then its body
 
-Kind = Literal["Empty", "Validation", "Backend", "Overloaded", "Unauthorized"]
-_STATUSES = {"Empty": 400, "Unauthorized": 401, "Validation": 422, "Backend": 424, "Overloaded": 429}
+Kind = Literal["Empty", "Validation", "Backend", "Overloaded", "Unauthorized", "Unhealthy"]
+_STATUSES = {
+    "Empty": 400,
+    "Unauthorized": 401,
+    "Validation": 422,
+    "Backend": 424,
+    "Overloaded": 429,
+    "Unhealthy": 503,
+}
 _HEADERS = {"Unauthorized": {"WWW-Authenticate": "Bearer"}, "Overloaded": {"Retry-After": "1"}}
 
 
 class Refusal(Exception):
-    """Its message goes to the client alone."""
+    """An error whose message is sent to the client, and never logged."""
 
     def __init__(self, kind: Kind, message: str, status: int | None = None) -> None:
         super().__init__(message)
-        self.kind, self.status = kind, status or _STATUSES[kind]
+        self.kind = kind
+        self.status = status or _STATUSES[kind]
 
     def as_response(self) -> JSONResponse:
         message = str(self).encode("utf-8", "replace").decode()

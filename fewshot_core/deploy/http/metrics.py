@@ -1,4 +1,4 @@
-"""What /metrics reports: the traffic, the answers, and whether the texts have drifted. It keeps no text."""
+"""Counts requests and answers for /metrics, and watches for drift. It keeps no text."""
 
 from collections import deque
 from collections.abc import Callable
@@ -8,7 +8,8 @@ import numpy as np
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector, generate_latest
 
 from ..answers import Answers
-from ..classifier import Classifier, Decisions
+from ..classifier import Classifier
+from ..decisions import Decisions
 from ..drift import Drift
 
 DRIFT_TEXTS = 1000  # the latest
@@ -27,15 +28,15 @@ class Metrics:
         histogram = partial(Histogram, namespace="fewshot", registry=self._registry)
         gauge("requests_waiting", "Requests that are being read or answered.").set_function(requests_at_once)
         self._requests = counter("requests", "Requests to classify, by HTTP status.", ["status"])
-        self._seconds = histogram("request_seconds", "From a request to its answer.")
+        self._seconds = histogram("request_seconds", "Time from a request to its answer.")
         self._batches = histogram("batch_texts", "Texts in a pass.", buckets=[1, 2, 4, 8, 16, 32, 64])
         self._texts = counter("texts", "Texts that were answered.")
         self._labels = counter("predictions", "Texts that got each label.", ["label"])
-        self._handed_over = counter("handed_over", "Texts that the rule left to a person.")
+        self._handed_over = counter("handed_over", "Texts that were sent for review.")
         self._off_topic = counter("off_topic", "Texts that were off topic.")
-        self._confidence = gauge("mean_confidence", "Of the latest texts.")
-        self._drift_texts = gauge("drift_texts", "The latest texts, in which drift is looked for.")
-        self._drift = gauge("drift", "1 while those differ from the held-out texts, and no promise holds.")
+        self._confidence = gauge("mean_confidence", "Mean confidence on the latest texts.")
+        self._drift_texts = gauge("drift_texts", "Number of latest texts that are tested for drift.")
+        self._drift = gauge("drift", "1 while the latest texts differ from the held-out ones.")
         self._moved = gauge("drift_moved", "1 for each thing that differs.", ["what"])
 
     def count_request(self, status: int, seconds: float) -> None:

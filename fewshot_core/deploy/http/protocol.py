@@ -1,4 +1,4 @@
-"""Requests and replies: those of text-embeddings-inference (TEI), and those of the Hub's client."""
+"""The forms of requests and replies, as text-embeddings-inference (TEI) and the Hub's client have them."""
 
 from dataclasses import dataclass
 from typing import Any, Literal, TypeVar
@@ -6,14 +6,15 @@ from typing import Any, Literal, TypeVar
 import numpy as np
 from pydantic import BaseModel, Field, PositiveInt, ValidationError
 
+from ...core.deciding import LabelMode
 from ...core.errors import InputError
 from ...core.inputs import as_rows
 from ...core.rows import Row
 from ..answerer import Answerer
+from ..decisions import Decisions
 from .limits import MAX_TEXTS, Refusal
 
 _SHAPES = 'Send "a text", a pair as ["first", "second"], or a batch as [["one text"], ["another"]].'
-_TINY = 1e-12
 
 
 class PredictRequest(BaseModel):
@@ -36,30 +37,35 @@ class HubRequest(BaseModel):
 
 
 class Prediction(BaseModel):
-    """One class, for one text. The flags are about the text, and so are the same for all its classes."""
+    """The score of one class for one text. The last two flags are the same for all of a text's classes."""
 
     label: str
     score: float
     applies: bool = Field(description="Whether the text gets this label.")
-    handed_over: bool = Field(description="Whether the saved rule leaves the text to a person.")
+    handed_over: bool = Field(description="Whether a person should review the text.")
     off_topic: bool
 
 
 @dataclass(frozen=True)
 class Answer:
+    """The classifier's decision on one text."""
+
     probabilities: np.ndarray
     labels: tuple[str, ...]
     handed_over: bool
     off_topic: bool
 
+    @classmethod
+    def of(cls, decided: Decisions, index: int) -> "Answer":
+        flags = bool(decided.handed_over[index]), bool(decided.off_topic[index])
+        return cls(decided.probabilities[index], decided.labels[index] or (), *flags)
+
     def ranked(
         self, model: Answerer, as_logits: bool = False, top: int | None = None
     ) -> list[dict[str, Any]]:
-        """`Prediction`s, the likeliest first."""
-        scores = self.probabilities
-        if as_logits:
-            odds = scores if model.threshold_ is None else scores / np.maximum(1 - scores, _TINY)
-            scores = np.log(np.maximum(odds, _TINY))
+        """Return a `Prediction` for each class, as a dict, the likeliest first."""
+        mode = LabelMode.from_threshold(model.threshold_)
+        scores = mode.logits(self.probabilities) if as_logits else self.probabilities
         flags = {"handed_over": self.handed_over, "off_topic": self.off_topic}
         order = np.argsort(-self.probabilities, kind="stable")[:top]
         named = ((model.class_names_[column], float(scores[column])) for column in order)
@@ -82,19 +88,19 @@ def parse(kind: type[Asked], body: bytes) -> Asked:
 
 
 def is_tei_batch(inputs: Any) -> bool:
-    """One or two strings in a list are one text, or one pair."""
+    """Whether TEI takes `inputs` for a batch. A list of one or two strings is one text, or one pair."""
     return isinstance(inputs, list) and not (inputs and isinstance(inputs[0], str))
 
 
 def wants_logits(parameters: Parameters, model: Answerer) -> bool:
-    own = "softmax" if model.threshold_ is None else "sigmoid"
+    own = LabelMode.from_threshold(model.threshold_).link
     if parameters.function_to_apply not in (None, "none", own):
         raise Refusal("Validation", f'This classifier\'s scores are a {own}. Ask for "{own}" or "none".')
     return parameters.function_to_apply == "none"
 
 
 def rows_of(inputs: list[Any], model: Answerer) -> list[Row]:
-    """Checked here, so that no request can spoil the batch that it shares with others."""
+    """Return a request's rows, checked here so that it cannot spoil a batch that it shares with others."""
     if not inputs:
         raise Refusal("Empty", f"There is no text. {_SHAPES}")
     if len(inputs) > MAX_TEXTS:
@@ -123,7 +129,7 @@ def rows_of(inputs: list[Any], model: Answerer) -> list[Row]:
 
 
 def _as_in_a_file(row: Row) -> Row:
-    """Its cells lose the space around them, which can change an answer."""
+    """Trim each field as the file reader does, since spaces can change an answer."""
     return Row.of({name: value.strip() for name, value in row.fields})
 
 

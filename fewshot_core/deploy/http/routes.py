@@ -1,4 +1,4 @@
-"""The FastAPI application."""
+"""Builds the FastAPI application that serves a classifier."""
 
 import asyncio
 import time
@@ -15,10 +15,10 @@ from starlette.requests import ClientDisconnect
 
 from ... import __version__
 from ...core.limits import MAX_TEXT_CHARACTERS
-from ..classifier import Classifier
+from ..classifier import Classifier, as_classifier
 from . import limits, protocol
 from .admission import Admission
-from .batching import Batcher
+from .batching import Batcher, probe
 from .limits import Refusal
 from .metrics import Metrics
 from .protocol import Answer, HubRequest, Parameters, Prediction, PredictRequest
@@ -29,28 +29,43 @@ _CLIENT_GONE = 499  # as nginx logs it
 class _Service:
     """Each public method is a route, and its docstring is shown at /docs."""
 
-    def __init__(self, classifier: Classifier, name: str, token: str) -> None:
-        self._classifier, self._model, self._name = classifier, classifier.answerer, name
+    def __init__(self, classifier: Classifier, name: str, token: str, commit: str | None) -> None:
+        self._classifier = classifier
+        self._model = classifier.answerer
+        self._name = name
+        self._commit = commit
+        self._is_healthy = False  # until a probe succeeds, and again after any failure
+        self._probing = asyncio.Lock()
         self._admission = Admission(token)
         self._metrics = Metrics(classifier, lambda: self._admission.requests)
         self._batcher = Batcher(classifier, self._metrics.count_batch)
 
     async def predict(self, request: Request) -> Response:
-        """As text-embeddings-inference: a list of classes for a text or a pair, or a list of those."""
+        """Classify as text-embeddings-inference does: give the classes of a text, a pair or a batch."""
         return await self._counted(request, self._as_tei)
 
     async def classify(self, request: Request) -> Response:
-        """As huggingface_hub's InferenceClient expects: a list that has a list of classes for each text."""
+        """Classify as huggingface_hub's InferenceClient expects: give a list of classes for each text."""
         return await self._counted(request, self._as_hub)
 
     async def health(self) -> Response:
-        """An empty 200 once the classifier answers. It needs no token."""
+        """Answer an empty 200 while the classifier works, or else 503. No token is needed."""
+        async with self._probing:
+            if not self._is_healthy:
+                try:
+                    await asyncio.to_thread(probe, self._classifier)
+                except Exception as error:
+                    raise Refusal(
+                        "Unhealthy", f"The classifier fails with a {type(error).__name__}."
+                    ) from None
+                self._is_healthy = True
         return Response()
 
     async def info(self, request: Request) -> Response:
-        """The classes, the limits, what has drifted, and the promised error rate while nothing has."""
+        """Give the classes, the limits, any drift and, while there is none, the error-rate guarantee."""
         self._admission.check_caller(request)
-        classes, drift = self._classifier.classes, self._metrics.drift()
+        classes = self._classifier.classes
+        drift = self._metrics.drift()
         promise = None if drift.found else self._classifier.promise
         numbers = {
             "id2label": dict(enumerate(classes)),
@@ -59,6 +74,7 @@ class _Service:
         return JSONResponse(
             {
                 "model_id": self._name,
+                "model_sha": self._commit,
                 "model_type": {"classifier": numbers},
                 "version": __version__,
                 "method": self._model.title,
@@ -74,7 +90,7 @@ class _Service:
         )
 
     async def metrics(self, request: Request) -> Response:
-        """Traffic, answers and drift, in Prometheus's text format."""
+        """Report traffic, answers and drift, in Prometheus's text format."""
         self._admission.check_caller(request)
         return Response(self._metrics.as_text(), media_type=CONTENT_TYPE_LATEST)
 
@@ -95,7 +111,7 @@ class _Service:
         return [answer.ranked(self._model, as_logits, parameters.top_k) for answer in answers]
 
     async def _answers(self, request: Request, inputs: list[Any]) -> list[Answer]:
-        """A client that stops waiting is not worked for, or an overload would feed on its retries."""
+        """Wait for the answers, but drop the work if the client hangs up, or retries would multiply."""
         answered = self._batcher.submit(protocol.rows_of(inputs, self._model))
         hung_up = asyncio.ensure_future(request.receive())
         either: list[asyncio.Future[Any]] = [answered, hung_up]
@@ -116,21 +132,27 @@ class _Service:
                 response = JSONResponse(await reply(request, body))
         except Refusal as refusal:
             response = refusal.as_response()
+            if refusal.kind == "Backend":
+                self._is_healthy = False
         except ClientDisconnect:
             response = Response(status_code=_CLIENT_GONE)
         self._metrics.count_request(response.status_code, time.monotonic() - started)
         return response
 
 
-def build_app(classifier: Classifier, name: str, token: str = "") -> FastAPI:
-    service = _Service(classifier, name, token)
+def build_app(classifier: Any, name: str, token: str = "", commit: str | None = None) -> FastAPI:
+    """Return the application. /info shows `name`, and the Hub `commit` that the classifier came from."""
+    service = _Service(as_classifier(classifier), name, token, commit)
     # FastAPI's own pages of documentation load their scripts from other hosts.
     app = FastAPI(title="Fewshot Lab", version=__version__, docs_url=None, redoc_url=None)
-    one, several = list[Prediction], list[list[Prediction]]
+    one = list[Prediction]
+    several = list[list[Prediction]]
     app.post("/predict", response_model=one | several, openapi_extra=_taking(PredictRequest))(service.predict)
     app.post("/", response_model=several, openapi_extra=_taking(HubRequest))(service.classify)
     for route in (service.health, service.info, service.metrics):
         app.get(f"/{route.__name__}")(route)
+    for path in ("/", "/ping", "/health"):  # where load balancers and SageMaker look, as TEI has them
+        app.api_route(path, methods=["GET", "HEAD"], include_in_schema=False)(service.health)
     page = files(__package__).joinpath("docs.html").read_text(encoding="utf-8")
     app.get("/docs", include_in_schema=False)(lambda: HTMLResponse(page))
     app.exception_handler(Refusal)(lambda _, refusal: refusal.as_response())
@@ -138,7 +160,7 @@ def build_app(classifier: Classifier, name: str, token: str = "") -> FastAPI:
 
 
 def _taking(kind: type[BaseModel]) -> dict[str, Any]:
-    """The routes read their own bodies, within the limits, so FastAPI has to be told what those hold."""
+    """Describe a request's body for OpenAPI. FastAPI cannot, as the routes read their bodies themselves."""
     schema = kind.model_json_schema(ref_template="{model}")
     for name, inner in schema.pop("$defs", {}).items():
         for field in schema["properties"].values():

@@ -1,5 +1,6 @@
 """Runs the application on uvicorn."""
 
+import asyncio
 import os
 import signal
 import socket
@@ -7,23 +8,51 @@ import sys
 from collections.abc import Callable
 
 import uvicorn
+from fastapi import FastAPI
+from uvicorn.protocols.http.h11_impl import H11Protocol
 
 from ...core.addresses import is_loopback
 from ...core.errors import FewshotError, InputError
 from ..classifier import Classifier, open_classifier
+from . import limits
 from .admission import TOKEN_VARIABLE
-from .routes import build_app
+from .batching import probe
 
-DEFAULT_HOST, DEFAULT_PORT = "127.0.0.1", 8000
+DEFAULT_HOST = "127.0.0.1"
+DEFAULT_PORT = 8000
+
+
+class _Connection(H11Protocol):
+    """Closes a connection whose next request's headers are late. uvicorn itself would wait for ever."""
+
+    _header_timer: asyncio.TimerHandle
+
+    def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
+        super().connection_made(transport)
+        self._header_timer = self.loop.call_later(limits.HEADER_SECONDS, self._close_unless_answering)
+
+    def on_response_complete(self) -> None:
+        self._header_timer.cancel()
+        self._header_timer = self.loop.call_later(limits.HEADER_SECONDS, self._close_unless_answering)
+        super().on_response_complete()
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        self._header_timer.cancel()
+        super().connection_lost(exc)
+
+    def _close_unless_answering(self) -> None:
+        if self.cycle is None or self.cycle.response_complete:
+            self.transport.close()
 
 
 class Server:
-    """Takes its address at once, so that a wrong one fails before a model is loaded."""
+    """An HTTP server that binds its address at once, so that a wrong one fails before a model is loaded."""
 
     def __init__(self, host: str | None = None, port: int | None = None) -> None:
-        host, port = host or DEFAULT_HOST, DEFAULT_PORT if port is None else port
-        self._token = os.environ.get(TOKEN_VARIABLE, "").strip()
-        if not (self._token or is_loopback(host)):
+        host = host or DEFAULT_HOST
+        port = DEFAULT_PORT if port is None else port
+        self.token = os.environ.get(TOKEN_VARIABLE, "").strip()
+        if not (self.token or is_loopback(host)):
             raise InputError(
                 f"On {host}, other machines could use this classifier. Set {TOKEN_VARIABLE} to a long random "
                 "token for them to send, or leave out --host."
@@ -38,13 +67,13 @@ class Server:
         address, port = self._socket.getsockname()[:2]
         self.url = f"http://[{address}]:{port}" if ":" in address else f"http://{address}:{port}"
 
-    def run(self, classifier: Classifier, name: str, on_ready: Callable[[], object]) -> None:
-        """Until SIGTERM or Ctrl+C, after which the requests that were accepted are finished."""
-        app = build_app(classifier, name, self._token)
-        # With no access log, since an address can hold a text.
-        server = uvicorn.Server(
-            uvicorn.Config(app, log_level="error", access_log=False, ws="none", lifespan="off")
+    def run(self, app: FastAPI, on_ready: Callable[[], object]) -> None:
+        """Serve until SIGTERM or Ctrl+C, and then finish the requests that were accepted."""
+        # There is no access log, since an address can hold a text.
+        config = uvicorn.Config(
+            app, http=_Connection, log_level="error", access_log=False, ws="none", lifespan="off"
         )
+        server = uvicorn.Server(config)
         for number in (signal.SIGINT, signal.SIGTERM):  # uvicorn passes them on when it has finished
             signal.signal(number, server.handle_exit)
         with self._socket:
@@ -67,9 +96,8 @@ def _bound(host: str, port: int) -> socket.socket:
     return listener
 
 
-def opened(source: str) -> Classifier:
-    """After a first answer, which loads all that the rest will use."""
+def opened(source: str | os.PathLike[str]) -> Classifier:
+    """Open a classifier and have it answer once, which loads its models and refuses a broken one."""
     classifier = open_classifier(source)
-    fields = [name for name in classifier.answerer.fields if name != "text_b" or classifier.answerer.is_pair]
-    classifier.decide([dict.fromkeys(["text", *fields], "A first text.")])
+    probe(classifier)
     return classifier

@@ -1,5 +1,11 @@
-"""Classifiers and students on the Hugging Face Hub: fetching one by its id, and pushing one with a card."""
+"""Keeps classifiers on the Hugging Face Hub.
 
-from .fetching import resolve
+Read in this order:
+fetching.py  turns a folder's name or a Hub id into a folder
+pushing.py   uploads a classifier in one commit
+card.py      writes its model card
+"""
 
-__all__ = ["resolve"]
+from .fetching import locate, resolve
+
+__all__ = ["locate", "resolve"]

@@ -1,4 +1,4 @@
-"""The model card that a pushed classifier gets, from its own figures."""
+"""Writes a pushed classifier's model card from its own figures."""
 
 import json
 
@@ -11,8 +11,9 @@ from .fetching import HUB_ID
 
 
 def models_of(classifier: Classifier) -> list[str]:
-    """Those that it was made from: Hub ids, or folders."""
-    if report := getattr(classifier.model, "report_", None):
+    """Return the Hub ids or folders of the models that a classifier was made from."""
+    if classifier.is_student:
+        report = classifier.model.report_
         return [report.get("encoder", report["student"])]
     plan = classifier.model.plan_
     used = (
@@ -24,7 +25,7 @@ def models_of(classifier: Classifier) -> list[str]:
 
 
 def hub_card(classifier: Classifier, repository: str, contents: str, students_card: str | None) -> str:
-    """A student has a card already, which only gains what the Hub needs."""
+    """Return the card. A student has one already, which only gains what the Hub needs."""
     bases = [name for name in models_of(classifier) if HUB_ID.fullmatch(name)]
     about = ModelCardData(
         pipeline_tag="text-classification",
@@ -52,7 +53,8 @@ def hub_card(classifier: Classifier, repository: str, contents: str, students_ca
 
 
 def _body(classifier: Classifier, bases: list[str]) -> str:
-    held_out, promise = classifier.held_out, classifier.promise
+    held_out = classifier.held_out
+    promise = classifier.promise
     figures = [
         ("Method", classifier.answerer.title),
         ("Labelled examples", f"{len(classifier.answerer.traces().keys):,}"),
@@ -75,9 +77,7 @@ def _body(classifier: Classifier, bases: list[str]) -> str:
         f"Fewshot Lab fitted it on a few labelled examples.{licences}",
         markdown_table(["Measure", "Result"], figures),
         "## When to ask a person",
-        promise.summary
-        if promise
-        else "No error rate is promised. Texts that are off topic are handed over.",
+        promise.summary if promise else "No error rate is guaranteed. Off-topic texts are sent for review.",
         "## Classes",
         "    " + json.dumps(classifier.classes, ensure_ascii=False),
     ]
