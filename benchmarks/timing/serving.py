@@ -3,7 +3,7 @@
 python -m benchmarks.timing.serving STUDENT --texts FILE --check speed|wait|soak|start [--seconds 30]
 
 speed: beside `predict` on the file, and a plain FastAPI route around transformers' pipeline.
-wait: how long short requests take while one of three 100,000-character texts is being answered.
+wait: how long short requests take while one of three 96,000-character texts is being answered.
 soak: with bad and oversized requests mixed in, every answer checked, and the server's memory watched.
 start: from launching to the first answer, beside the page's in Chromium.
 

@@ -30,8 +30,8 @@ def push(
     if len(upload.texts) > _TEXTS_SHOWN:
         say(f"  and {len(upload.texts) - _TEXTS_SHOWN:,} more")
     warn(upload.warnings)
-    if public and upload.texts and sys.stdin.isatty():
-        typer.confirm("Publish those texts for anyone to read?", abort=True, err=True)
+    if public and sys.stdin.isatty():
+        typer.confirm("Publish that for anyone to read?", abort=True, err=True)
     pushed = upload.send()
     say("Pushed. Commands take this in place of a folder:")
     print(pushed)
