@@ -32,13 +32,13 @@ def warm(model: Model = None, db: Db = None) -> None:
 
 def other_models() -> tuple[list[str], list[str]]:
     """Return the language models and the sentence models that a hosted page offers besides its default."""
-    from ..deploy.student.ladder import _LARGER_ENCODER
+    from ..deploy.student.candidates import LARGER_ENCODER
     from ..methods.blend.entailed import DEFAULT_MODEL as ENTAILMENT_MODEL
     from ..methods.planning import ENGLISH_SENTENCE_MODEL
     from ..runtime import languages
     from ..runtime.text_vectors import NO_MODEL, SMALL_SENTENCE_MODEL
 
-    models = [*languages.listed_models(), ENTAILMENT_MODEL, _LARGER_ENCODER]
+    models = [*languages.listed_models(), ENTAILMENT_MODEL, LARGER_ENCODER]
     sentence_models = [ENGLISH_SENTENCE_MODEL, SMALL_SENTENCE_MODEL]
     if languages.offers_multilingual():
         models.append(languages.MULTILINGUAL_MODEL)

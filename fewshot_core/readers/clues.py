@@ -163,7 +163,7 @@ def is_numeric(value: str) -> bool:
 
 def is_figure(value: str) -> bool:
     """Whether a value is a number, an id, an address, or a date or time in any language."""
-    if len(value) > 60:
+    if len(value) > 80:
         return False
     return (
         is_numeric(value)
@@ -175,7 +175,8 @@ def is_figure(value: str) -> bool:
 def looks_like_date(value: str) -> bool:
     """Whether a value has a year, a time or a date's pattern, and no more words than numbers."""
     numbers = re.findall(r"\d+", value)
-    return bool(_DATE_PART.search(value)) and len(re.findall(r"[^\W\d_]{3,}", value)) <= len(numbers)
+    words = re.findall(r"[^\W\d_]{3,}", value.partition(" (")[0])  # a time zone's name may follow
+    return bool(_DATE_PART.search(value)) and len(words) <= len(numbers)
 
 
 def is_prose(value: str) -> bool:

@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import accumulate, pairwise
 from pathlib import Path
+from statistics import median
 
 from ..core.errors import InputError
 from ..core.limits import MAX_CLASSES, MAX_LABEL_WORD_CHARACTERS
@@ -108,10 +109,15 @@ def _is_typed(guess: Table) -> bool:
 def _first_table(table: Table) -> Table:
     """Cut off a second table, which begins after an empty row with a header of its own."""
     for count, (above, record) in enumerate(pairwise(table.records), 1):
-        row = record.position.row
-        if row > above.position.row + 1 and any(map(_HEADING.fullmatch, record.cells)):
+        if record.position.row <= above.position.row + 1:
+            continue
+        is_title = sum(map(bool, record.cells)) == 1 and record is not table.records[-1]
+        header = table.records[count + 1] if is_title else record
+        names = list(filter(None, header.cells))
+        are_words = len(names) > 1 and all(name.isalpha() and clues.word_count(name) == 1 for name in names)
+        if are_words or any(map(_HEADING.fullmatch, names)):
             sentence = f"A second table begins on {table.unit} {record.place}, and was not read."
-            second = Alternative("Read the second table", {"header_row": row})
+            second = Alternative("Read the second table", {"header_row": header.position.row})
             doubt = DoubtfulReading("unread-parts", sentence).offering(second)
             return replace(table, records=table.records[:count]).warned(doubt)
     return table
@@ -123,8 +129,8 @@ def _without_heading(table: Table, described: int) -> Table:
     if _HEADING.fullmatch(first):
         return replace(table, records=table.records[1:])
     lengths = [clues.word_count(other) for other in others if other]
-    is_short = 0 < clues.word_count(first) <= 2 and min(lengths, default=0) > clues.word_count(first)
-    if is_short and len(lengths) > 1 and not (table.has_columns and any(table.header)):
+    is_short = len(lengths) > 1 and 0 < clues.word_count(first) <= min(2, median(lengths) / 3)
+    if is_short and not (table.has_columns and any(table.header)):
         return replace(table, records=table.records[1:]).warned(doubtful_header(table.records[0], table.unit))
     return table
 

@@ -1,7 +1,7 @@
 """Reads a column of dates as months. The whole column settles whether "3/4/2026" is in March or April.
 
-dateparser names the months, in any language. It does not see whole cells: it swaps a day and a month that do
-not fit without a word, takes "Q1 2026" for a date, and needs a millisecond a cell.
+dateparser names the months but does not see whole cells: it silently swaps a day and a month that do not
+fit, takes "Q1 2026" for a date, and needs a millisecond a cell.
 """
 
 import re
@@ -18,6 +18,10 @@ _COMPACT = re.compile(r"((?:19|20)\d\d)(\d\d)(\d\d)([T ]?\d\d:?\d\d.*)?")
 _MONTH_ALONE = re.compile(r"\d{4}[-/年]\d\d?月?|\d\d?[-/]\d{4}|\d\d\.\d{4}")
 _TIME = re.compile(r"\d\d?:\d\d(:\d\d([.,]\d+)?)?(\D{0,12}[-+]\d\d?(:?\d\d)?| ?(GMT|UTC))?")
 _BESIDE_A_NUMBER = re.compile(r"\d(?:\W|\w\w?\b)*?([^\W\d_]{3,})|([^\W\d_]{3,})\W*(?=\d)")
+# "4-Mar-26", "Mar 4, 26" and Excel's "Mar-26" have a year. "26 March" and "Age 18 to 24" do not.
+_SHORT_YEAR = re.compile(r"\D*\d\d?\W*[^\W\d]{3,}\W*\d\d\D*|[^\W\d]+\.?(-| ?'| \d\d?, )\d\d")
+# Among all of dateparser's languages, many a word such as "Age" is some month.
+_LANGUAGES = "en es fr de pt it nl ru pl tr ar sv da nb fi cs sk hu ro el uk bg he hi id ca"
 _CURE = "Write the dates as 2026-03-31, or give a workbook in which they are dates."
 
 
@@ -72,8 +76,7 @@ def _months(cell: str) -> _Months:
 
 def _named_month(cell: str) -> str | None:
     numbers = re.findall(r"\d+", cell)
-    # "Mar-26" is how Excel shows a month, whereas "26 March" has no year.
-    if not (len(numbers) == 2 or re.fullmatch(r"\D*\d{4}\D*|[^\W\d]+\.?(-| ?')\d\d", cell)):
+    if not 1 <= len(numbers) <= 2 or not (4 in map(len, numbers) or _SHORT_YEAR.fullmatch(cell.strip())):
         return None
     *day, year = sorted(numbers, key=len)
     words = [before or after for before, after in _BESIDE_A_NUMBER.findall(cell)]
@@ -86,7 +89,9 @@ def _month_called(word: str) -> int | None:
     import dateparser  # slow to import, and few files need it
 
     found = dateparser.parse(
-        f"15 {word} 2001", settings={"PARSERS": ["absolute-time"], "STRICT_PARSING": True}
+        f"15 {word} 2001",
+        languages=_LANGUAGES.split(),
+        settings={"PARSERS": ["absolute-time"], "STRICT_PARSING": True},
     )
     return found.month if found and (found.day, found.year) == (15, 2001) else None
 

@@ -158,8 +158,7 @@ def _stands_out(row: Record, below: Sequence[Record]) -> bool:
     if len(below) < 2 or any(map(clues.is_numeric, names)):
         return False
     columns = _columns(row, below)
-    figures = [name for name, values in columns if _heads_figures(name, values)]
-    if any(map(_could_be_name, figures)) and len(names) > 1:
+    if len(names) > 1 and any(_heads_figures(name, values) for name, values in columns):
         return True
     if not all(map(_could_be_name, names)):
         return sum(_heads_closed(name, values) for name, values in columns) > 1

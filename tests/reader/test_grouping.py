@@ -37,7 +37,7 @@ def test_dates_are_grouped_by_month(form):
 @pytest.mark.parametrize(
     "cell", ["4 de marzo de 2026", "Mi., 4. März 2026", "4 marca 2026", "4 марта 2026 г.", "4 Mart 2026"]
 )
-def test_months_are_named_in_any_language(cell):
+def test_months_are_named_in_other_languages(cell):
     assert groups_of(pile([cell]), "Extra").names == ["2026-03"]
 
 
@@ -62,7 +62,15 @@ def test_other_values_are_groups_in_natural_order():
 
 
 @pytest.mark.parametrize(
-    "cells", [["18-24", "25-34"], ["2025", "2026"], ["Q1 2026", "Q2 2026"], ["1.2.3", "1.2.4"]]
+    "cells",
+    [
+        ["18-24", "25-34"],
+        ["2025", "2026"],
+        ["Q1 2026", "Q2 2026"],
+        ["1.2.3", "1.2.4"],
+        ["Age 18 to 24", "Age 25 to 34"],
+        ["Fall 2026"],
+    ],
 )
 def test_ranges_years_and_versions_are_no_dates(cells):
     assert groups_of(pile(cells), "Extra").names == cells

@@ -4,25 +4,18 @@ import csv
 import io
 import json
 
-import openpyxl
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from fewshot_core.core.errors import InputError
 from fewshot_core.readers import Columns, Position, alternatives_of, read_examples, streaming
+from fewshot_core.readers.table import trimmed
 from fewshot_core.readers.unlabelled import read_texts
 
+from .support import delimited, seeded, workbook
+
 TITLED = 'Survey\n\nid,text,label\n1,"two\nlines",a\n\n,,\n2, padded text ,b\nid,text,label\n3,the last,a\n'
-
-
-def workbook(**sheets):
-    book = openpyxl.Workbook()
-    book.remove(book.active)
-    for title, rows in sheets.items():
-        sheet = book.create_sheet(title)
-        for row in rows:
-            sheet.append(row)
-    book.save(data := io.BytesIO())
-    return data.getvalue()
 
 
 def offered(reading):
@@ -98,3 +91,17 @@ def test_a_doubtful_header_can_be_taken_back():
     again = read_examples(text, columns=changed)
     assert len(again.examples) == 7
     assert read_examples(text, columns=again.chosen).examples == again.examples
+
+
+CELLS = st.text(' ab,"\n;é1', max_size=6)
+
+
+@seeded(60)
+@given(st.lists(st.one_of(st.just([]), st.tuples(CELLS, CELLS)), max_size=8), st.booleans())
+def test_any_table_comes_back_row_for_row(body, has_title):
+    rows = [*([["A title"], []] if has_title else []), ["id", "text"], *body, ["9", "the last text"]]
+    stream = streaming.TextStream.of(read_texts(delimited(rows), Columns(text="text")))
+    written = [list(trimmed(row)) if "".join(row).strip() else [] for row in rows]
+    assert [list(row.cells) for row in stream.file_rows()] == written
+    for entry in stream.entries():
+        assert entry.row.text == rows[entry.position.row - 1][1].strip()

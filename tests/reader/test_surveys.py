@@ -166,3 +166,34 @@ def test_a_models_labels_in_our_own_output_are_no_examples():
 def test_classes_that_share_their_themes_description_bring_a_warning():
     rows = [("Theme", "Definition", "Code"), *(("Building", "All about the rooms", code) for code in CODES)]
     assert "share a description" in read_codebook(delimited(rows)).warnings[0]
+
+
+def test_a_second_table_may_have_a_title_and_any_header():
+    rows = [
+        ("Code", "Definition"),
+        *CODES.items(),
+        (),
+        ("Change log", ""),
+        ("Date", "Who"),
+        ("2026-01-02", "AB"),
+    ]
+    assert read_codebook(delimited(rows)).descriptions == CODES
+
+
+def test_a_short_first_description_is_no_header():
+    text = "Price,Too expensive\nStaff,How our people behaved\nWait,Queues and delays of any kind\n"
+    assert list(read_codebook(text).descriptions) == ["Price", "Staff", "Wait"]
+
+
+@pytest.mark.parametrize(
+    ("name", "cell"),
+    [
+        ("The staff were friendly and helped me to find what I needed.", "{}"),
+        ("When", "Wed Mar 0{} 2026 15:05:00 GMT+0100 (Central European Standard Time)"),
+        ("Fecha de envío", "miércoles, {} de marzo de 2026, 10:15:00 a. m."),
+    ],
+)
+def test_ratings_and_dates_show_the_header_and_are_never_the_text(name, cell):
+    rows = [(cell.format(number), answer) for number, answer in enumerate(CODES.values(), 1)]
+    texts = read_texts(delimited([(name, "Ideas for how the library could be better for you"), *rows]))
+    assert [row.text for row in texts.rows] == list(CODES.values())

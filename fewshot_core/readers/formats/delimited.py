@@ -85,12 +85,15 @@ def read_delimited(
     layout = _layout_of(rows[start:], names, dialect)
     mended, warnings = _fit_rows(body, rows[start:], layout)
     table = build_table(format, rows[:start] + mended, header_at, "line", wanted).warned(*warnings)
-    sheets = tuple(replace(sheet, length=_row_count(text, lines)) for sheet in table.sheets)
+    sheets = tuple(replace(sheet, length=_row_count(text, lines, first_line)) for sheet in table.sheets)
     return replace(table, layout=layout, sheets=sheets)
 
 
-def _row_count(text: str, lines: Iterable[Line]) -> int:
-    return text.count("\n") - sum(cell.count("\n") for line in lines if line.quoted for cell in line.cells)
+def _row_count(text: str, lines: Sequence[Line], first_line: int) -> int:
+    """Count a text's rows, including empty ones. A line break inside a cell ends no row."""
+    last = lines[-1] if lines else Line(first_line, 1, [], [])
+    inside_cells = last.number - first_line + 1 - last.row + "".join(last.cells).count("\n")
+    return text.count("\n") - inside_cells
 
 
 class _Layout(NamedTuple):
@@ -110,7 +113,7 @@ class _Layout(NamedTuple):
     def read(self, text: str, first_line: int, header: tuple[str, ...]) -> Table:
         lines = list(split_rows(text, self.dialect, first_line))
         rows, warnings = _fit_rows(lines, _records(lines), self)
-        sheet = Sheet("", rows, length=_row_count(text, lines))
+        sheet = Sheet("", rows, length=_row_count(text, lines, first_line))
         return with_rows(Table("", header, (), sheets=(sheet,)), rows, self.names).warned(*warnings)
 
 
