@@ -126,7 +126,7 @@ def as_predict_does(folder: Path, file: Path) -> tuple[float, list[Case]]:
     seconds = time.monotonic() - started
     cases: list[Case] = []
     for piece in pieces:
-        decided = piece.decisions
+        decided = piece.predicted.decisions
         for place, entry in enumerate(piece.entries):
             wanted = {"label": decided.predictions[place], "score": decided.confidences[place]}
             wanted["off_topic"] = decided.off_topic[place]

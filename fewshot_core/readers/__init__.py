@@ -9,7 +9,7 @@ grouping.py, dates.py, language.py                   groups, weights, months and
 """
 
 from .checks import align_test
-from .choices import Alternative, Columns, alternatives_of
+from .choices import Alternative, Columns, NoSuchColumn, alternatives_of
 from .labelled import Reading
 from .reader import NoLabels, from_table, read_examples, read_file
 from .table import FileRow, Position
@@ -19,6 +19,7 @@ __all__ = [
     "Columns",
     "FileRow",
     "NoLabels",
+    "NoSuchColumn",
     "Position",
     "Reading",
     "align_test",

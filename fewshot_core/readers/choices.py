@@ -74,6 +74,10 @@ class UnclearReading(InputError):
         self.alternatives = tuple(alternatives)
 
 
+class NoSuchColumn(InputError):
+    """The file lacks a column or a sheet that was asked for."""
+
+
 def alternatives_of(message: object) -> tuple[Alternative, ...]:
     """Return the other readings that a warning or an error offers, if any."""
     return getattr(message, "alternatives", ())

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from ..core.errors import InputError
 from ..core.rows import text_key
 from . import clues
-from .choices import GUESS, Alternative, Columns, DoubtfulReading
+from .choices import GUESS, Alternative, Columns, DoubtfulReading, NoSuchColumn
 from .table import Table, listed, names_of, quoted
 
 LABEL_DOUBT = "doubtful-label-column"
@@ -91,12 +91,12 @@ def find_column(table: Table, wish: str | None) -> int | None:
     if key in known:
         return known[key]
     if not table.has_columns:
-        raise InputError(
+        raise NoSuchColumn(
             f"There is no column {quoted(wish)}: this input is {table.format}, which has no columns to "
             "choose among. Leave the choice of columns empty."
         )
     names = names_of(map(table.name, indices), 30)
-    raise InputError(f"There is no column {quoted(wish)}. Choose by name or number among {names}.")
+    raise NoSuchColumn(f"There is no column {quoted(wish)}. Choose by name or number among {names}.")
 
 
 def _find_pair(table: Table, free: Sequence[int], text: int | None) -> tuple[int, int] | None:

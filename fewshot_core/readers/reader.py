@@ -44,7 +44,10 @@ def read_examples(
     if choice.label is None:
         raise NoLabels(f"No labels were found. {choose}{_FORMS}")
     reading = label_table(table, choice, columns, classes)
-    if not reading.examples:
+    is_all_none = bool(classes) and any(
+        row.labels == () for row in reading.rows
+    )  # as a checked sample may be
+    if not (reading.examples or is_all_none):
         has_texts = any(table.column(choice.text))
         lack, column = ("labels", choice.label) if has_texts else ("texts", choice.text)
         where = f" in the column {quoted(table.name(column))}" if table.has_columns else ""

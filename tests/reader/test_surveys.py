@@ -197,3 +197,8 @@ def test_ratings_and_dates_show_the_header_and_are_never_the_text(name, cell):
     rows = [(cell.format(number), answer) for number, answer in enumerate(CODES.values(), 1)]
     texts = read_texts(delimited([(name, "Ideas for how the library could be better for you"), *rows]))
     assert [row.text for row in texts.rows] == list(CODES.values())
+
+
+def test_a_checked_sample_may_hold_no_class():
+    reading = read_examples("text,label\nThe bus was late,(none of these)\n", classes=["noise"])
+    assert [row.labels for row in reading.rows] == [()]

@@ -8,6 +8,7 @@ import pytest
 from huggingface_hub import ModelCard, constants
 
 from fewshot_core import KNNC, HandOver, load
+from fewshot_core.cli import warm
 from fewshot_core.core.errors import StoreError
 from fewshot_core.deploy.hub import locate
 from fewshot_core.deploy.hub.pushing import Upload
@@ -77,7 +78,7 @@ def test_training_texts_are_named_before_anything_is_sent(hub, tiny_model, fewsh
     monkeypatch.setattr("sys.stdin", io.StringIO("n\n"))
     monkeypatch.setattr("sys.stdin.isatty", lambda: True)
     _, err = fewshot("push", "saved", "me/tickets", "--public", code=1)
-    assert "12 training texts" in err
+    assert "12 example texts" in err
     assert EXAMPLES[0][0] in err
     assert "not uploaded" in err, "its model is a folder"
     assert hub.requests == []
@@ -97,7 +98,7 @@ def test_a_repository_that_is_there_is_never_published_or_overwritten_by_surpris
     assert "other than a classifier" in fewshot("push", saved, "me/llm", code=2)[1]
     assert "other than a classifier" in fewshot("push", saved, "me/vision", code=2)[1]
     assert not any("upload" in request or "commit" in request for request in hub.requests)
-    assert "vectors" in fewshot("push", saved, "me/new", "--public")[1]
+    assert "a sentence vector" in fewshot("push", saved, "me/new", "--public")[1]
     assert not hub.repositories["me/new"].is_private
 
 
@@ -143,3 +144,13 @@ def test_a_mistyped_folder_gets_a_message_about_the_folder(hub, tmp_path):
         with pytest.raises(StoreError, match=words):
             load(source)
     assert not any("model.safetensors" in request for request in hub.requests)
+
+
+def test_warm_fetches_the_models_that_a_host_offers(monkeypatch):
+    fetched = []
+    for name in ("find_model", "find_sentence_model"):
+        monkeypatch.setattr(f"fewshot_core.runtime.download.{name}", fetched.append)
+    monkeypatch.setenv("FEWSHOT_MODELS", "me/first,me/second")
+    warm._download_other_models()
+    assert {"me/second", "cross-encoder/nli-deberta-v3-base", "distilbert/distilroberta-base"} < set(fetched)
+    assert not any("multilingual" in name or "xlm" in name for name in fetched)

@@ -19,7 +19,7 @@ from ...core.errors import InputError
 from ...core.rows import text_key
 from ...core.workbook import LITERAL_TEXTS
 from .. import clues
-from ..choices import Alternative, Columns, DoubtfulReading
+from ..choices import Alternative, Columns, DoubtfulReading, NoSuchColumn
 from ..columns import choose_columns
 from ..grid import tabulate
 from ..reshape import taken_as_classes, with_label_column
@@ -58,7 +58,7 @@ def read_workbook(data: bytes, wanted: Collection[str], labelled: bool, wishes: 
         for title, table in tables.items():
             if text_key(title) == text_key(wishes.sheet):
                 return table
-        raise InputError(f"There is no sheet {quoted(wishes.sheet)}. Choose among {names_of(tables, 30)}.")
+        raise NoSuchColumn(f"There is no sheet {quoted(wishes.sheet)}. Choose among {names_of(tables, 30)}.")
     offers = {title: Alternative(f"Read the sheet {quoted(title)}", {"sheet": title}) for title in tables}
     if len(tables) > 1 and len({table.header for table in tables.values()}) == 1:
         if not labelled:
