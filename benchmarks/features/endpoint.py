@@ -9,30 +9,30 @@ import httpx
 from fewshot_core.deploy.http.limits import MAX_TEXTS
 
 from ..timing.serving import serving
-from .trial import Trial
+from .workbench import Workbench
 
 _SERVER = "from fewshot_core.cli import main; main()"
 
 
 @cache
-def _client(trial: Trial, folder: Path) -> httpx.Client:
-    port, _ = trial.running.enter_context(serving(_SERVER, folder))
+def _client(bench: Workbench, folder: Path) -> httpx.Client:
+    port, _ = bench.running.enter_context(serving(_SERVER, folder))
     client = httpx.Client(base_url=f"http://127.0.0.1:{port}", timeout=600, trust_env=False)
-    client.post("/", json={"inputs": trial.texts(2)}).raise_for_status()
-    return trial.running.enter_context(closing(client))
+    client.post("/", json={"inputs": bench.texts(2)}).raise_for_status()
+    return bench.running.enter_context(closing(client))
 
 
-def _ask(trial: Trial, folder: Path, size: int) -> None:
-    client = _client(trial, folder)
-    texts = trial.texts(size)
-    with trial.clock():
+def _ask(bench: Workbench, folder: Path, size: int) -> None:
+    client = _client(bench, folder)
+    texts = bench.texts(size)
+    with bench.clock():
         for start in range(0, size, MAX_TEXTS):
             client.post("/", json={"inputs": texts[start : start + MAX_TEXTS]}).raise_for_status()
 
 
-def predict(trial: Trial, texts: int) -> None:
-    _ask(trial, trial.blend, texts)
+def predict(bench: Workbench, texts: int) -> None:
+    _ask(bench, bench.blend, texts)
 
 
-def predict_distilled(trial: Trial, texts: int) -> None:
-    _ask(trial, trial.distilled, texts)
+def predict_distilled(bench: Workbench, texts: int) -> None:
+    _ask(bench, bench.distilled, texts)

@@ -9,7 +9,7 @@ from fewshot_core import Blend, ConsPrompt, Distillation, HandOver, load
 from fewshot_core.examples import read_file
 
 from .commands import FROZEN_METHODS, TEST_ROWS
-from .trial import Trial
+from .workbench import Workbench
 
 
 @cache
@@ -20,85 +20,85 @@ def _loaded(folder: Path) -> Any:
     return model
 
 
-def _texts_and_labels(trial: Trial, size: int) -> tuple[list[str], list[str]]:
-    rows = trial.labelled(size)
+def _texts_and_labels(bench: Workbench, size: int) -> tuple[list[str], list[str]]:
+    rows = bench.labelled(size)
     return [text for text, _ in rows], [label for _, label in rows]
 
 
-def read(trial: Trial, rows: int) -> None:
-    path = trial.labelled_file(rows)
-    with trial.clock():
+def read(bench: Workbench, rows: int) -> None:
+    path = bench.labelled_file(rows)
+    with bench.clock():
         read_file(path)
 
 
-def suggest(trial: Trial, texts: int) -> None:
-    fewshot_core.suggest(trial.texts(4), 2)
-    unlabelled = trial.texts(texts)
-    with trial.clock():
+def suggest(bench: Workbench, texts: int) -> None:
+    fewshot_core.suggest(bench.texts(4), 2)
+    unlabelled = bench.texts(texts)
+    with bench.clock():
         fewshot_core.suggest(unlabelled, 10)
 
 
-def compare(trial: Trial, examples: int) -> None:
-    _loaded(trial.blend)
-    train = _texts_and_labels(trial, examples)
-    test = _texts_and_labels(trial, TEST_ROWS)
-    with trial.clock():
+def compare(bench: Workbench, examples: int) -> None:
+    _loaded(bench.blend)
+    train = _texts_and_labels(bench, examples)
+    test = _texts_and_labels(bench, TEST_ROWS)
+    with bench.clock():
         fewshot_core.compare(*train, *test, methods=FROZEN_METHODS.split(","))
 
 
-def _fit(trial: Trial, method: Any, examples: int) -> None:
-    _loaded(trial.blend)
-    train = _texts_and_labels(trial, examples)
-    with trial.clock():
+def _fit(bench: Workbench, method: Any, examples: int) -> None:
+    _loaded(bench.blend)
+    train = _texts_and_labels(bench, examples)
+    with bench.clock():
         method.fit(*train)
 
 
-def fit_blend(trial: Trial, examples: int) -> None:
-    _fit(trial, Blend(), examples)
+def fit_blend(bench: Workbench, examples: int) -> None:
+    _fit(bench, Blend(), examples)
 
 
-def fit_consprompt(trial: Trial, examples: int) -> None:
-    _fit(trial, ConsPrompt(), examples)
+def fit_consprompt(bench: Workbench, examples: int) -> None:
+    _fit(bench, ConsPrompt(), examples)
 
 
-def explain(trial: Trial, words: int) -> None:
-    model = _loaded(trial.blend)
-    text = trial.text_of(words)
-    with trial.clock():
+def explain(bench: Workbench, words: int) -> None:
+    model = _loaded(bench.blend)
+    text = bench.text_of(words)
+    with bench.clock():
         model.explain(text)
 
 
-def _decide(trial: Trial, folder: Path, texts: int) -> None:
+def _decide(bench: Workbench, folder: Path, texts: int) -> None:
     classifier = HandOver(_loaded(folder))
-    unlabelled = trial.texts(texts)
-    with trial.clock():
+    unlabelled = bench.texts(texts)
+    with bench.clock():
         classifier.decide(unlabelled)
 
 
-def predict(trial: Trial, texts: int) -> None:
-    _decide(trial, trial.blend, texts)
+def predict(bench: Workbench, texts: int) -> None:
+    _decide(bench, bench.blend, texts)
 
 
-def predict_distilled(trial: Trial, texts: int) -> None:
-    _decide(trial, trial.distilled, texts)
+def predict_distilled(bench: Workbench, texts: int) -> None:
+    _decide(bench, bench.distilled, texts)
 
 
-def distill(trial: Trial, texts: int) -> None:
-    teacher = _loaded(trial.blend)
-    unlabelled = trial.texts(texts)
-    with trial.clock():
+def distill(bench: Workbench, texts: int) -> None:
+    teacher = _loaded(bench.blend)
+    unlabelled = bench.texts(texts)
+    with bench.clock():
         Distillation(teacher, unlabelled).run()
 
 
-def evaluate(trial: Trial, rows: int) -> None:
-    model = _loaded(trial.distilled)
-    test = _texts_and_labels(trial, rows)
-    with trial.clock():
+def evaluate(bench: Workbench, rows: int) -> None:
+    model = _loaded(bench.distilled)
+    test = _texts_and_labels(bench, rows)
+    with bench.clock():
         fewshot_core.evaluate(model, *test)
 
 
-def shares(trial: Trial, texts: int) -> None:
-    model = _loaded(trial.distilled)
-    answers, labels = _texts_and_labels(trial, texts)
-    with trial.clock():
+def shares(bench: Workbench, texts: int) -> None:
+    model = _loaded(bench.distilled)
+    answers, labels = _texts_and_labels(bench, texts)
+    with bench.clock():
         fewshot_core.shares(model, answers, answers[:100], labels[:100])

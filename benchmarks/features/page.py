@@ -16,24 +16,24 @@ from fewshot_core.store.sessions import Sessions
 from tests.browser.driver import App, Server, launch_chromium
 
 from .commands import FROZEN_METHODS, TEST_ROWS
-from .trial import Trial
+from .workbench import Workbench
 
 
 @cache
-def _started(trial: Trial) -> tuple[Server, Browser]:
+def _started(bench: Workbench) -> tuple[Server, Browser]:
     """Start the server and the browser, and have Blend label a file so that its models are loaded."""
-    session = trial.blend_session
-    server = Server(os.environ["FEWSHOT_DB"], model="").start()
-    trial.running.callback(server.stop)
-    browser = launch_chromium(trial.running.enter_context(sync_playwright()))
+    session = bench.blend_session
+    server = Server(os.environ["FEWSHOT_DB"], os.environ.get("FEWSHOT_MODEL", "")).start()
+    bench.running.callback(server.stop)
+    browser = launch_chromium(bench.running.enter_context(sync_playwright()))
     with browser.new_page() as page:
-        App(page).visit(f"{server.url}?session={session}").label_a_file(trial.texts_file(8))
+        App(page).visit(f"{server.url}?session={session}").label_a_file(bench.texts_file(8))
     return server, browser
 
 
 @contextmanager
-def _opened(trial: Trial, session: int, tab: str) -> Iterator[App]:
-    server, browser = _started(trial)
+def _opened(bench: Workbench, session: int, tab: str) -> Iterator[App]:
+    server, browser = _started(bench)
     with browser.new_page() as page:
         yield App(page).visit(f"{server.url}?session={session}&tab={tab}")
 
@@ -43,49 +43,49 @@ def _new_session(experiment: Experiment) -> int:
     return sessions.create(Session("Timed", experiment))
 
 
-def _examples(trial: Trial, size: int) -> list[Example]:
-    return [Example(Row.of(text), label) for text, label in trial.labelled(size)]
+def _examples(bench: Workbench, size: int) -> list[Example]:
+    return [Example(Row.of(text), label) for text, label in bench.labelled(size)]
 
 
-def read(trial: Trial, rows: int) -> None:
+def read(bench: Workbench, rows: int) -> None:
     """Drop a file of unlabelled texts, and wait until it is saved."""
-    path = trial.texts_file(rows)
-    with _opened(trial, trial.blend_session, "texts") as app, trial.clock():
+    path = bench.texts_file(rows)
+    with _opened(bench, bench.blend_session, "texts") as app, bench.clock():
         app.upload(path)
         app.settle()
 
 
-def suggest(trial: Trial, texts: int) -> None:
+def suggest(bench: Workbench, texts: int) -> None:
     """Open Label, and wait for the first text that it offers."""
-    session = _new_session(Experiment.of(unlabelled=map(Row.of, trial.texts(texts)), methods=()))
-    with _opened(trial, session, "texts") as app, trial.clock():
+    session = _new_session(Experiment.of(unlabelled=map(Row.of, bench.texts(texts)), methods=()))
+    with _opened(bench, session, "texts") as app, bench.clock():
         app.go("Label")
         expect(app.offer).to_be_visible()
 
 
-def compare(trial: Trial, examples: int) -> None:
+def compare(bench: Workbench, examples: int) -> None:
     """Open a new session, and wait for its scores."""
     methods = tuple(FROZEN_METHODS.split(","))
-    experiment = Experiment.of(_examples(trial, examples), _examples(trial, TEST_ROWS), methods=methods)
+    experiment = Experiment.of(_examples(bench, examples), _examples(bench, TEST_ROWS), methods=methods)
     session = _new_session(experiment.with_default_prompt())
-    _started(trial)
-    with trial.clock(), _opened(trial, session, "compare") as app:
+    _started(bench)
+    with bench.clock(), _opened(bench, session, "compare") as app:
         expect(app.page.locator("#scoreboard .interval")).to_have_count(len(methods))
 
 
-def explain(trial: Trial, words: int) -> None:
+def explain(bench: Workbench, words: int) -> None:
     """Open Why for a text that has been answered, and wait for all its word importances."""
-    with _opened(trial, trial.blend_session, "compare") as app:
-        app.query.fill(trial.text_of(words))
+    with _opened(bench, bench.blend_session, "compare") as app:
+        app.query.fill(bench.text_of(words))
         app.answers(["blend"])
-        with trial.clock():
+        with bench.clock():
             app.go("Why")
             expect(app.page.locator("#why .marked")).to_be_visible()
             expect(app.page.locator('#why [aria-busy="true"]')).to_have_count(0)
 
 
-def predict(trial: Trial, texts: int) -> None:
+def predict(bench: Workbench, texts: int) -> None:
     """Drop a file in Use, and download it with its labels."""
-    path = trial.texts_file(texts)
-    with _opened(trial, trial.blend_session, "use") as app, trial.clock():
+    path = bench.texts_file(texts)
+    with _opened(bench, bench.blend_session, "use") as app, bench.clock():
         app.label_a_file(path)

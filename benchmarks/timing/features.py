@@ -17,7 +17,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from ..features import commands, endpoint, library, page
-from ..features.trial import ROOT, Trial
+from ..features.workbench import ROOT, Workbench
 from ..support.cells import RESULTS, cell, parser_for
 
 PAGE = ROOT / "docs" / "measurements" / "features.md"
@@ -51,9 +51,9 @@ FEATURES = {
 }
 
 
-def measure(trial: Trial, use: Callable[[Trial, int], None], size: int) -> dict[str, float]:
-    use(trial, size)
-    return {"seconds": round(trial.seconds, 3), "cpu_seconds": round(trial.cpu_seconds, 2)}
+def measure(bench: Workbench, use: Callable[[Workbench, int], None], size: int) -> dict[str, float]:
+    use(bench, size)
+    return {"seconds": round(bench.seconds, 3), "cpu_seconds": round(bench.cpu_seconds, 2)}
 
 
 def table(results: Path) -> str:
@@ -75,13 +75,13 @@ def _rounded(seconds: float) -> str:
     return f"{seconds:.0f}" if seconds >= 10 else f"{seconds:.2g}"
 
 
-def run(options: argparse.Namespace, trial: Trial, way: str) -> None:
+def run(options: argparse.Namespace, bench: Workbench, way: str) -> None:
     """Measure the chosen features that can be used in one way."""
     for name in options.features:
         if use := getattr(WAYS[way], name, None):
             for size in options.sizes or FEATURES[name].sizes:
                 key = {"feature": name, "way": way, "size": size}
-                print(cell(options, key, partial(measure, trial, use, size)), flush=True)
+                print(cell(options, key, partial(measure, bench, use, size)), flush=True)
 
 
 def main() -> None:
@@ -92,10 +92,10 @@ def main() -> None:
     options = parser.parse_args()
     with TemporaryDirectory() as folder:
         os.environ["FEWSHOT_DB"] = str(Path(folder, "sessions.db"))
-        trial = Trial(options.data, Path(folder), ExitStack())
+        bench = Workbench(options.data, Path(folder), ExitStack())
         for way in options.ways:
-            with trial.running:  # no server stays to slow the next way down
-                run(options, trial, way)
+            with bench.running:  # no server stays to slow the next way down
+                run(options, bench, way)
     written = table(options.results)
     print(written)
     if options.results == RESULTS / "features.jsonl":

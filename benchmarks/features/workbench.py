@@ -24,7 +24,7 @@ _CLASSES = 4
 Labelled = list[tuple[str, str]]
 
 
-class Trial:
+class Workbench:
     """One run of the benchmark, on four of banking77's classes, with all its files in `folder`.
 
     `seconds` and `cpu_seconds` hold the latest measurement. Servers go in `running`, which stops them.
