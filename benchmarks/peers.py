@@ -13,7 +13,6 @@ import tempfile
 import time
 from collections.abc import Iterable
 from contextlib import redirect_stdout
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -70,7 +69,7 @@ def blend_seconds(experiment: Experiment) -> float:
 def beside_students(data: Path, iterations: int) -> None:
     for task, (shots, *_) in TEACHERS.items():
         rows, test = rows_of(data, task)
-        experiment = Experiment(draw_shots(rows, shots, SEEDS[0])[0], test, seed=SEEDS[0])
+        experiment = Experiment.of(draw_shots(rows, shots, SEEDS[0])[0], test, seed=SEEDS[0])
         print(f"| {task} | {100 * setfit(experiment, iterations, SMALL_MODEL)[0]:.1f} |", flush=True)
 
 
@@ -91,7 +90,7 @@ def main() -> None:
     protocol = Protocol(["blend"], splits=1)
     asked = protocol, options.data, options.tasks
     blends = reproduce(plan_cells(*asked), options.model, ResultsFile(options.results), watch)
-    experiments = [replace(cell.experiment, model=options.model) for cell in plan_cells(*asked)]
+    experiments = [cell.experiment.with_setup(model=options.model) for cell in plan_cells(*asked)]
     print(f"| {detect_hardware()} | {' | '.join(options.tasks)} | mean |")
     print("|---" * (len(experiments) + 2) + "|")
     show("Blend", zip((blend.accuracy for blend in blends), map(blend_seconds, experiments), strict=True))

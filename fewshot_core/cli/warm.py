@@ -49,7 +49,8 @@ def other_models() -> tuple[list[str], list[str]]:
 
 
 def _download_other_models() -> None:
-    from ..runtime.download import find_model, find_sentence_model
+    from ..runtime.download import find_model
+    from ..runtime.sentence_files import find_sentence_model
 
     models, sentence_models = other_models()
     with watch("Other models"):

@@ -1,7 +1,5 @@
 """Turns text into tokens, such that no text can ever spell a special token."""
 
-import hashlib
-from array import array
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 
@@ -34,10 +32,6 @@ class Prompt:
         """Return the prompt with `change` made to every window."""
         first, *later = map(change, self.windows)
         return replace(first, later=tuple(later))
-
-    def digest(self) -> bytes:
-        """Return a short key for the tokens."""
-        return hashlib.blake2b(array("i", self.tokens), digest_size=16).digest()
 
 
 def encodable(text: str) -> str:

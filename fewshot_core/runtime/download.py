@@ -3,7 +3,7 @@
 import hashlib
 import json
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
@@ -33,10 +33,10 @@ class ModelFiles:
 def find_model(
     model: str, revision: str | None = None, check_config: Callable[[dict[str, Any]], None] = lambda _: None
 ) -> ModelFiles:
-    """`check_config` may refuse the model before its weights are downloaded."""
+    """Return a model's files. `check_config` may refuse the model before its weights are downloaded."""
     if not model.strip():
         raise ModelError(f"No model is named. {_SUGGESTION}")
-    with _explaining(model):
+    with explaining_downloads(model):
         if (folder := Path(model).expanduser()).is_dir():
             return _in_folder(folder, revision, check_config)
         cached = hub.try_to_load_from_cache(model, "config.json", revision=revision)
@@ -48,36 +48,13 @@ def find_model(
         check_config(json.loads(config.read_text(encoding="utf-8")))
         files = ModelFiles(config.parent, config.parent.name)
         if not (_has_weights(files.folder) and _holds(files.folder, _VOCABULARIES)):
-            _download(model, files.revision)
+            download_model(model, files.revision)
         return files
 
 
-def find_sentence_model(model: str, revision: str | None = None) -> ModelFiles:
-    """With the files that say how it pools. Without them it would silently take the mean."""
-    files = find_model(model, revision)
-    listing = files.folder / "modules.json"
-
-    def lacking() -> list[str]:
-        modules = json.loads(listing.read_text(encoding="utf-8")) if listing.is_file() else []
-        paths = (f"{m['path']}/config.json" for m in modules if m["type"].endswith(("Pooling", "Dense")))
-        return [path for path in paths if not (files.folder / path).is_file()]
-
-    with _explaining(model):
-        if not Path(model).expanduser().is_dir():
-            # The Hub's cache also remembers the files that a model does not have.
-            for name in ("modules.json", "sentence_bert_config.json"):
-                if hub.try_to_load_from_cache(model, name, revision=files.revision) is None:
-                    with suppress(errors.RemoteEntryNotFoundError):
-                        hub.hf_hub_download(model, name, revision=files.revision, tqdm_class=_SilentBar)
-            if lacking():
-                _download(model, files.revision)
-        if missing := lacking():
-            raise ModelError(f'The sentence model "{model}" lacks {missing[0]}. Download or save it again.')
-    return files
-
-
 @contextmanager
-def _explaining(model: str) -> Iterator[None]:
+def explaining_downloads(model: str) -> Iterator[None]:
+    """Turn a failure to find or download the model inside the block into a message for the user."""
     try:
         yield
     except FewshotError:
@@ -101,6 +78,11 @@ def _in_folder(
             "its tokenizer there with save_pretrained."
         )
     check_config(json.loads((folder / "config.json").read_text(encoding="utf-8")))
+    return folder_files(folder, revision, weights)
+
+
+def folder_files(folder: Path, revision: str | None, weights: list[Path]) -> ModelFiles:
+    """Return a folder's model with its fingerprint, and refuse it if that is not `revision`."""
     found = _fingerprint([*weights, *sorted(folder.glob("[0-9]*_*/*.safetensors"))])
     if revision not in (None, found) and revision != _sampled_fingerprint(weights):
         raise ModelError(
@@ -111,7 +93,7 @@ def _in_folder(
 
 
 def _fingerprint(paths: list[Path]) -> str:
-    """Of every byte. A file is read once in a process, unless the file system says that it has changed."""
+    """Return a digest of every byte. A process reads a file once, unless it has changed since."""
     states = ((path, path.stat()) for path in paths)
     digests = [_file_digest(path, s.st_ino, s.st_size, s.st_mtime_ns, s.st_ctime_ns) for path, s in states]
     return f"folder-{digest(digests)}"
@@ -124,7 +106,7 @@ def _file_digest(path: Path, *_state: int) -> str:
 
 
 def _sampled_fingerprint(paths: list[Path]) -> str:
-    """What formats 1 and 2 recorded. It is recognised, but nothing is stored or cached under it."""
+    """Return the digest that formats 1 and 2 recorded. Nothing is stored or cached under it."""
     fingerprint = hashlib.sha256()
     for path in paths:
         with path.open("rb") as file:
@@ -146,14 +128,17 @@ def _holds(folder: Path, patterns: tuple[str, ...]) -> bool:
     return any(any(folder.glob(pattern)) for pattern in patterns)
 
 
-def _download(model: str, commit: str) -> None:
-    class Bar(_SilentBar):
+def download_model(model: str, commit: str) -> None:
+    """Fetch a model's files into the Hub's cache, reporting the weights' progress."""
+
+    class Bar(SilentBar):
         """Passes the weights' progress on to whoever watches this computation."""
 
         furthest = 0.0  # one download may have two bars, for bytes received and bytes written
 
         def __init__(self, *args: Any, **options: Any) -> None:
-            self.received, self.size = options.get("initial") or 0, options.get("total") or 0
+            self.received = options.get("initial") or 0
+            self.size = options.get("total") or 0
             super().__init__(*args, **options)
 
         def update(self, n: float | None = 1) -> None:
@@ -162,18 +147,9 @@ def _download(model: str, commit: str) -> None:
                 Bar.furthest = max(Bar.furthest, min(1.0, self.received / self.size))
             monitor.progress(f"Downloading {model}", Bar.furthest)
 
-    def fetch(patterns: list[str]) -> None:
-        hub.snapshot_download(
-            model,
-            revision=commit,
-            allow_patterns=patterns,
-            ignore_patterns=_OTHER_RUNTIMES,
-            tqdm_class=_SilentBar,
-        )
-
     monitor = current_monitor()
     monitor.progress(f"Downloading {model}", 0.0)
-    fetch(_SMALL_FILES)
+    download_files(model, commit, _SMALL_FILES)
     # The weights come last, so that finding them in the cache means that the model is whole.
     for name in _WEIGHTS:
         try:
@@ -181,10 +157,19 @@ def _download(model: str, commit: str) -> None:
         except errors.RemoteEntryNotFoundError:
             continue
         return
-    fetch(["model-*.safetensors"])
+    download_files(model, commit, ["model-*.safetensors"])
 
 
-class _SilentBar(tqdm):
+def download_files(model: str, commit: str, patterns: list[str]) -> None:
+    """Fetch the files that match `patterns` into the Hub's cache."""
+    hub.snapshot_download(
+        model, revision=commit, allow_patterns=patterns, ignore_patterns=_OTHER_RUNTIMES, tqdm_class=SilentBar
+    )
+
+
+class SilentBar(tqdm):
+    """A progress bar that prints nothing."""
+
     def __init__(self, *args: Any, **options: Any) -> None:
         super().__init__(*args, **{**options, "disable": True})
 

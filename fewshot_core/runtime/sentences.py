@@ -13,13 +13,14 @@ from ..core.progress import Monitor, monitoring, uncharged
 from ..prompts.tokenizer import Prompt, encodable, private_copy
 from ..prompts.windows import Span, direction, read_pooled, split_text
 from .device import detect_hardware
-from .download import ModelFiles, find_sentence_model
+from .download import ModelFiles
 from .encoders.calibration import fast_encoder
 from .encoders.fast import FastEncoder
 from .encoders.runner import Runner
 from .encoders.weights import read_weights
 from .loading import explaining_failures, without_chatter
 from .owner import OWNER
+from .sentence_files import find_sentence_model
 from .sentence_recipe import MAX_TOKENS, read_recipe
 from .vocabulary import read_vocabulary
 
@@ -87,9 +88,6 @@ class SentenceModel:
     def truncating(self) -> "SentenceModel":
         """Return the model as it reads only the start of a long text, and adds no prefix of its own."""
         return _one_copy(self.name, self._files, "float32", truncates=True).at(self.precision)
-
-    def for_older_fit(self, precision: str) -> "SentenceModel":
-        return self.truncating().at(precision)
 
     def encode(self, texts: Sequence[str]) -> np.ndarray:
         """Return unit vectors, (texts, width). A long text's is the direction of its windows' mean."""

@@ -112,7 +112,7 @@ def test_training_crosses_the_boundary_and_gives_the_local_result(platform, open
 
 def test_stop_ends_the_training_in_the_other_process(platform, open_workspace, experiment):
     endless = {"consprompt": {**experiment.settings["consprompt"], "steps": 10_000}}
-    workspace = open_workspace(replace(experiment, settings=endless))
+    workspace = open_workspace(experiment.with_setup(settings=endless))
     settled(workspace)
     workspace.start("consprompt", "fit")
     wait_for(lambda: cards(workspace.view())["consprompt"].losses)
@@ -138,7 +138,7 @@ def test_a_starter_spends_no_quota_and_the_main_process_takes_no_gradient(
     monkeypatch.setattr(torch.Tensor, "backward", lambda *_: pytest.fail("a gradient was taken here"))
     lab = open_lab(lender=zerogpu_lender())
     settings = {**experiment.settings, "blend": {"sentence_model": tiny_model, "tuning_steps": 2}}
-    experiment = replace(experiment, methods=(*experiment.methods, "blend"), settings=settings)
+    experiment = experiment.with_setup(methods=(*experiment.methods, "blend"), settings=settings)
     view = settled(Workspace(lab, lab.sessions(), replace(starters()["reviews"], experiment=experiment)))
     assert ([card.fit.state for card in view.cards], platform.bookings) == (["done"] * 5, [])
     assert "tuned model" in view.cards[-1].shares

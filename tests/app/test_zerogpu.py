@@ -38,12 +38,13 @@ model, reviews = sys.argv[2], starters()["reviews"]
 quick = {"steps": 2, "sentence_model": model}
 settings = {n: {k: v for k, v in quick.items() if k in kind.defaults()} for n, kind in methods().items()}
 few = reviews.experiment.test[:4]
-experiment = replace(reviews.experiment, test=few, methods=tuple(methods()), settings=settings)
+experiment = reviews.experiment.with_examples(test=few)
+experiment = experiment.with_setup(methods=tuple(methods()), settings=settings)
 lab = Lab(Path(sys.argv[1]), Policy(model=model), lender)
 workspace = Workspace(lab, lab.sessions(), replace(reviews, experiment=experiment))
 found = {"states": {card.name: card.scoring.state for card in settled().cards}, "notes": []}
 for seed in (1, 2):
-    workspace.edit(lambda e: replace(e, seed=seed, methods=("consprompt",)))
+    workspace.edit(lambda e: e.with_setup(seed=seed, methods=("consprompt",)))
     settled()
     workspace.start("consprompt", "fit")
     found["notes"].append(settled().cards[0].notes[-1])

@@ -70,7 +70,7 @@ def test_the_kernels_sums_are_exact_at_the_extremes(monkeypatch):
     fast = eight_bit.EightBitLinear(parts)
     monkeypatch.setattr(eight_bit, "has_eight_bit_kernel", lambda: False)
     plain = eight_bit.EightBitLinear(parts)
-    assert (fast.is_packed, plain.is_packed) == (True, False)
+    assert (fast._product is None, plain._product is None) == (False, True)
     assert_allclose(fast(x), plain(x), rtol=1e-6)
 
 
@@ -81,22 +81,28 @@ def test_the_fused_way_agrees_with_the_plain_one_to_the_bit(shape):
     weight, x = (torch.randn(size, generator=generator) for size in (shape, (2000, shape[1])))
     layer = eight_bit.EightBitLinear(layer_for(weight, x))
     x[0], x[1], x[2], x[3, 0] = 0, x[1].abs(), -x[2].abs(), 1e6
-    assert torch.equal(layer.fused(x, eight_bit.fused_kernels()), layer.plain(x))
+    assert torch.equal(layer.fused(x, eight_bit.FUSED_LOOPS.wait()), layer.plain(x))
 
 
-def test_only_a_process_with_work_enough_and_few_threads_loads_numba(monkeypatch):
-    monkeypatch.setattr(eight_bit, "fused_kernels", lambda: "kernels")
-    monkeypatch.setattr(torch, "get_num_threads", lambda: 2)
-    fusing = eight_bit._Fusing()
-    assert [fusing.kernels_for(3 * 10**11) for _ in range(2)] == [None, "kernels"]
-    monkeypatch.setattr(torch, "get_num_threads", lambda: 16)
-    assert fusing.kernels_for(1) is None
+@on_x86
+def test_a_real_models_layer_loads_the_loops_and_many_threads_keep_them_for_few_tokens(monkeypatch):
+    monkeypatch.setattr(eight_bit, "FUSED_LOOPS", loops := eight_bit._FusedLoops())
+    eight_bit.EightBitLinear(layer_for(torch.eye(32), torch.eye(32)))
+    assert loops._loader.ident is None
+    layer, fused = eight_bit.EightBitLinear(layer_for(torch.eye(384), torch.eye(384))), []
+    assert loops._loader.ident is not None
+    loops.wait()
+    monkeypatch.setattr(layer, "fused", lambda x, _: fused.append(len(x)))
+    for threads, tokens in ((2, 500), (16, 17), (16, 501)):
+        monkeypatch.setattr(torch, "get_num_threads", lambda threads=threads: threads)
+        layer(torch.ones(tokens, 384))
+    assert fused == [500, 17]
 
 
 def test_without_numba_there_are_no_fused_kernels(monkeypatch):
     monkeypatch.delitem(sys.modules, "fewshot_core.runtime.encoders.fused", raising=False)
     monkeypatch.setitem(sys.modules, "numba", None)
-    assert eight_bit.fused_kernels.__wrapped__() is None
+    assert eight_bit._FusedLoops().wait() is None
 
 
 @on_x86

@@ -10,6 +10,11 @@ import huggingface_hub
 import pytest
 import transformers
 from huggingface_hub import errors
+from huggingface_hub.utils import filter_repo_objects
+from numpy.testing import assert_allclose
+from sentence_transformers import SentenceTransformer
+from sentence_transformers.sentence_transformer import modules
+from tokenizers import Tokenizer
 
 from fewshot_core.core.errors import ModelError
 from fewshot_core.core.progress import monitoring
@@ -33,16 +38,21 @@ class FakeHub:
     def hf_hub_download(self, model, name, revision=None, tqdm_class=None):
         if name in self.failures:
             raise self.failures[name]
+        if not (self.source / name).exists():
+            raise http_error(404, errors.RemoteEntryNotFoundError)
+        (self.snapshot / name).parent.mkdir(exist_ok=True)
         if tqdm_class:
             with tqdm_class(total=400, unit="B") as received, tqdm_class(total=400, unit="B") as written:
                 for bar in (received, received, written, received, written, received, written, written):
                     bar.update(100)
         self.fetched.append(name)
-        return str(shutil.copy(self.source / name, self.snapshot))
+        return str(shutil.copy(self.source / name, self.snapshot / name))
 
     def snapshot_download(self, model, revision, allow_patterns, ignore_patterns=(), tqdm_class=None):
-        for path in {path for pattern in allow_patterns for path in self.source.glob(pattern)}:
-            self.hf_hub_download(model, path.name)
+        names = [path.relative_to(self.source).as_posix() for path in self.source.rglob("*.*")]
+        for name in filter_repo_objects(names, allow_patterns=allow_patterns):
+            path = self.source / name
+            self.hf_hub_download(model, name)
             if tqdm_class:  # the total is not known when the bar is made
                 tqdm_class(total=0, initial=0, unit="B").update(path.stat().st_size)
 
@@ -121,6 +131,22 @@ def test_sharded_weights_load_offline(hub, copy, tiny_model):
     )
     assert len(list(copy.glob("model-*"))) > 1
     assert load_backbone("someone/tiny").depth == 3
+
+
+@pytest.mark.parametrize("kind", ["static embeddings", "a dense layer in .bin"])
+def test_other_kinds_of_sentence_model_load_from_a_folder_and_the_hub(hub, tiny_model, tmp_path, kind):
+    hub.source = tmp_path / "sentences"
+    if kind == "static embeddings":
+        tokenizer = Tokenizer.from_file(f"{tiny_model}/tokenizer.json")
+        parts = [modules.StaticEmbedding(tokenizer, embedding_dim=8)]
+    else:
+        parts = [modules.Transformer(tiny_model), modules.Pooling(32), modules.Dense(32, 8)]
+    whole = SentenceTransformer(modules=parts, device="cpu")
+    whole.save(str(hub.source), create_model_card=False, safe_serialization=kind == "static embeddings")
+    texts = ["A small gem.", "Never again."]
+    expected = whole.encode(texts, normalize_embeddings=True)
+    for name in (str(hub.source), f"someone/{kind[0]}"):
+        assert_allclose(load_sentence_model(name).at("int8").encode(texts), expected, atol=1e-5)
 
 
 def test_a_partly_downloaded_sentence_model_is_not_pooled_by_a_guess(hub):

@@ -3,6 +3,7 @@
 Every token has a scale of its own and the integer sums are exact, so a row never depends on its batch.
 """
 
+import threading
 from collections.abc import Mapping
 from contextlib import suppress
 from functools import cache
@@ -14,15 +15,15 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from ...core.progress import uncharged
-
 _ZERO = 128
-_WORTH_FUSING = 4e11  # multiplications: about 5,000 tokens of roberta-base
-_MOST_THREADS_TO_FUSE = 4  # the fused loops run on one, and torch's on all
+_SMALLEST_WORTH_FUSING = 100_000  # weights in one layer; no real model has fewer
+# The fused loops run on one thread and torch's on all, so with many threads they suit only a few tokens.
+_MOST_THREADS_TO_FUSE = 4
+_FEW_TOKENS = 128
 
 
 def quantise(weight: Tensor, bias: Tensor, centre: Tensor, spread: Tensor) -> dict[str, Tensor]:
-    """(outputs, inputs), (outputs,), and the inputs' usual mean and deviation, (inputs,) each.
+    """Round a weight (outputs, inputs) to 8 bits, given its inputs' usual mean and deviation, (inputs,) each.
 
     A few inputs are far larger than the rest, and would take up the whole range. So the mean goes into
     the bias, and half of each input's size into its weights (Xiao et al., SmoothQuant).
@@ -55,7 +56,7 @@ class EightBitLinear:
     """A linear layer in 8 bits on a CPU, without gradients. `parts` are what `quantise` gives."""
 
     def __init__(self, parts: Mapping[str, Tensor]) -> None:
-        self._weight = parts["weight"]
+        weight = parts["weight"]
         # Copies, or they would keep their whole file in memory once the weight is packed.
         self._scales = parts["scales"].clone()
         self._bias = parts["bias"].clone()
@@ -63,22 +64,29 @@ class EightBitLinear:
         self._shift = parts["shift"].clone()
         # What follows GELU lies mostly on one side of zero, so its levels span each token's own range.
         self._is_one_sided = len(self._gain) > len(self._scales)
-        self._size, totals = self._weight.numel(), self._weight.sum(dim=1)
-        self._sums, self._at_zero = totals * self._scales, (totals * _ZERO).float()
-        self.is_packed = has_eight_bit_kernel()
-        if self.is_packed:
-            self._ones, self._zeros = torch.ones(len(totals)), torch.zeros(len(totals), dtype=torch.long)
-            self._weight = torch.ops.onednn.qlinear_prepack(self._weight, [256, self._weight.shape[1]])
+        # numpy adds these up twenty times as fast as torch.
+        totals = torch.from_numpy(weight.numpy().sum(axis=1, dtype=np.int32))
+        self._sums = totals * self._scales
+        self._at_zero = (totals * _ZERO).float()
+        self._by_input = self._gain.numpy(), self._shift.numpy(), self._is_one_sided
+        self._by_output = [part.numpy() for part in (self._at_zero, self._scales, self._sums, self._bias)]
+        self._product = IntegerProduct(weight) if has_eight_bit_kernel() else None
+        self._unpacked = None if self._product else weight
+        if self._product and weight.numel() >= _SMALLEST_WORTH_FUSING:
+            FUSED_LOOPS.start_loading()
 
     def __call__(self, x: Tensor, gelu: bool = False) -> Tensor:
         assert not x.requires_grad, "tuning needs floating point"
-        kernels = _FUSING.kernels_for(len(x) * self._size) if self.is_packed else None
-        y = self.fused(x, kernels) if kernels else self.plain(x)
+        suits_fusing = len(x) <= _FEW_TOKENS or torch.get_num_threads() <= _MOST_THREADS_TO_FUSE
+        loops = FUSED_LOOPS.loaded if self._product and suits_fusing else None
+        y = self.fused(x, loops) if loops else self.plain(x)
         return torch.ops.aten.gelu_(y) if gelu else y
 
     def plain(self, x: Tensor) -> Tensor:
+        """Round the inputs, multiply, and scale the sums back, with torch's operators."""
         x = (x * self._gain).add_(self._shift)
-        low, high = x.amin(dim=1, keepdim=True), x.amax(dim=1, keepdim=True)
+        low = x.amin(dim=1, keepdim=True)
+        high = x.amax(dim=1, keepdim=True)
         half_range = (high - low) / 2 if self._is_one_sided else torch.maximum(high, -low)
         steps = half_range.clamp_(min=1e-6).div_(127)
         middles = ((high + low) / (2 * steps)).round_() if self._is_one_sided else torch.zeros_like(steps)
@@ -87,64 +95,78 @@ class EightBitLinear:
         # A rounded middle may put the largest input at 256, which would wrap round to 0. That is rare.
         if self._is_one_sided and ((high / steps + offsets >= 256) | (low / steps + offsets < 0)).any():
             x.clamp_(0, 255)
-        levels = x.to(torch.uint8)
-        if self.is_packed:
-            y = _product(levels, _ZERO, self._weight, self._scales, self._zeros)
-        else:  # slow, but a classifier that was fitted in 8 bits keeps its answers
-            y = functional.linear(levels.float() - _ZERO, self._weight.float()) * self._scales
+        y = self._centred_sums(x.to(torch.uint8)).mul_(self._scales)
         return (y.add_(middles * self._sums) if self._is_one_sided else y).mul_(steps).add_(self._bias)
 
-    def fused(self, x: Tensor, kernels: ModuleType) -> Tensor:
-        """The same to the bit. The product is also faster without a zero point, most of all for one text."""
-        levels, (steps, middles) = torch.empty(x.shape, dtype=torch.uint8), np.empty((2, len(x)), np.float32)
-        inputs = (part.numpy() for part in (x.contiguous(), self._gain, self._shift))
-        kernels.round_rows(*inputs, self._is_one_sided, levels.numpy(), steps, middles)
-        y = _product(levels, 0, self._weight, self._ones, self._zeros)
-        outputs = (part.numpy() for part in (y, self._at_zero, self._scales, self._sums, self._bias))
-        kernels.restore_rows(*outputs, steps, middles)
+    def fused(self, x: Tensor, loops: ModuleType) -> Tensor:
+        """Compute what `plain` does, to the bit, with the compiled loops."""
+        assert self._product
+        levels = torch.empty(x.shape, dtype=torch.uint8)
+        steps, middles = np.empty((2, len(x)), np.float32)
+        loops.round_rows(x.contiguous().numpy(), *self._by_input, levels.numpy(), steps, middles)
+        y = self._product(levels)
+        loops.restore_rows(y.numpy(), *self._by_output, steps, middles)
         return y
 
-
-class _Fusing:
-    """Loading numba takes a second, so a process does it once it has done a few seconds' work."""
-
-    def __init__(self) -> None:
-        self._multiplications = 0
-
-    def kernels_for(self, multiplications: int) -> ModuleType | None:
-        self._multiplications += multiplications
-        if self._multiplications < _WORTH_FUSING or torch.get_num_threads() > _MOST_THREADS_TO_FUSE:
-            return None
-        return fused_kernels()
+    def _centred_sums(self, levels: Tensor) -> Tensor:
+        if self._product:
+            return self._product(levels).sub_(self._at_zero)
+        # This is slow, but a classifier that was fitted in 8 bits keeps its answers on any processor.
+        assert self._unpacked is not None
+        return functional.linear(levels.float() - _ZERO, self._unpacked.float())
 
 
-_FUSING = _Fusing()
+class IntegerProduct:
+    """Multiplies uint8 inputs by an int8 weight (outputs, inputs) on oneDNN, giving the sums as floats.
 
+    It is given no zero point, which would make it slower, most of all for one text.
+    """
 
-@cache
-def fused_kernels() -> ModuleType | None:
-    """None in a small install, which has no numba, and where numba has no folder to keep its code in."""
-    with uncharged(), suppress(ImportError, RuntimeError, OSError):
-        return import_module(".fused", __package__)
-    return None
+    def __init__(self, weight: Tensor) -> None:
+        self._weight = torch.ops.onednn.qlinear_prepack(weight, [256, weight.shape[1]])
+        self._scales = torch.ones(len(weight))
+        self._zero_points = torch.zeros(len(weight), dtype=torch.long)
 
-
-def _product(levels: Tensor, zero: int, packed: Tensor, scales: Tensor, zeros: Tensor) -> Tensor:
-    return torch.ops.onednn.qlinear_pointwise(
-        levels, 1.0, zero, packed, scales, zeros, None, 1.0, 0, torch.float32, "none", [], ""
-    )
+    def __call__(self, levels: Tensor) -> Tensor:
+        inputs = levels, 1.0, 0, self._weight, self._scales, self._zero_points, None
+        return torch.ops.onednn.qlinear_pointwise(*inputs, 1.0, 0, torch.float32, "none", [], "")
 
 
 @cache
 def has_eight_bit_kernel() -> bool:
-    """These operators are private to torch, and only x86's are known to be fast. So they are tried first."""
+    """Try oneDNN's 8-bit operators, which are private to torch and known to be fast only on x86."""
     if torch.backends.cpu.get_cpu_capability() not in ("AVX2", "AVX512"):
         return False
     weight = (torch.arange(32 * 64).reshape(32, 64) % 128 - 63).to(torch.int8)
     levels = (255 - torch.arange(5 * 64).reshape(5, 64) % 200).to(torch.uint8)
     try:
-        packed = torch.ops.onednn.qlinear_prepack(weight, [256, 64])
-        result = _product(levels, _ZERO, packed, torch.ones(32), torch.zeros(32, dtype=torch.long))
+        sums = IntegerProduct(weight)(levels)
     except (AttributeError, RuntimeError, NotImplementedError):
         return False
-    return torch.equal(result, (levels.float() - _ZERO) @ weight.float().T)
+    return torch.equal(sums, levels.float() @ weight.float().T)
+
+
+class _FusedLoops:
+    """Loads the compiled loops on a thread of its own, since that takes from half a second to several."""
+
+    def __init__(self) -> None:
+        self.loaded: ModuleType | None = None
+        self._loader = threading.Thread(target=self._load, name="fused-loops")
+        self._is_started = threading.Lock()
+
+    def start_loading(self) -> None:
+        if self._is_started.acquire(blocking=False):
+            self._loader.start()
+
+    def wait(self) -> ModuleType | None:
+        """Return the loops, or None where numba is missing or has no folder to keep its code in."""
+        self.start_loading()
+        self._loader.join()
+        return self.loaded
+
+    def _load(self) -> None:
+        with suppress(ImportError, RuntimeError, OSError):
+            self.loaded = import_module(".fused", __package__)
+
+
+FUSED_LOOPS = _FusedLoops()

@@ -1,4 +1,4 @@
-"""What surrounds an 8-bit product, compiled by numba so that each row is read from memory once.
+"""The rounding around an 8-bit product, compiled by numba so that each row is read from memory once.
 
 The operations and their order are those of `EightBitLinear`'s plain way, so the results agree to the bit.
 """
@@ -11,7 +11,7 @@ _ALL_BUT_SIGN = 0x7FFFFFFF
 
 @njit("i4(i4)", cache=True)
 def _ordered(bits: np.int32) -> np.int32:
-    """A float's bits as an integer of the same order, and back. Only integers' extremes are vectorised."""
+    """Map a float's bits to an integer of the same order, or back. Only integers' extremes vectorise."""
     return np.int32(bits ^ ((bits >> 31) & _ALL_BUT_SIGN))
 
 
@@ -30,7 +30,7 @@ def round_rows(
     steps: np.ndarray,
     middles: np.ndarray,
 ) -> None:
-    """Fills the last three from `x` (tokens, inputs)."""
+    """Round each row of `x` (tokens, inputs) to `levels`, and note its step and its middle."""
     values = np.empty(x.shape[1], np.float32)
     bits = values.view(np.int32)
     for row in range(len(x)):
@@ -38,8 +38,10 @@ def round_rows(
             values[column] = x[row, column] * gain[column] + shift[column]
         lowest = highest = _ordered(bits[0])
         for column in range(len(values)):
-            lowest, highest = min(lowest, _ordered(bits[column])), max(highest, _ordered(bits[column]))
-        low, high = np.int32(_ordered(lowest)).view(np.float32), np.int32(_ordered(highest)).view(np.float32)
+            lowest = min(lowest, _ordered(bits[column]))
+            highest = max(highest, _ordered(bits[column]))
+        low = np.int32(_ordered(lowest)).view(np.float32)
+        high = np.int32(_ordered(highest)).view(np.float32)
         half_range = (high - low) / np.float32(2) if is_one_sided else max(high, -low)
         step = max(half_range, np.float32(1e-6)) / np.float32(127)
         middle = np.rint((high + low) / (np.float32(2) * step)) if is_one_sided else np.float32(0)
@@ -47,7 +49,8 @@ def round_rows(
         for column in range(len(values)):
             level = np.int32(values[column] / step + offset)
             levels[row, column] = min(max(level, np.int32(0)), np.int32(255))
-        steps[row], middles[row] = step, middle
+        steps[row] = step
+        middles[row] = middle
 
 
 @njit("void(f4[:, ::1], f4[::1], f4[::1], f4[::1], f4[::1], f4[::1], f4[::1])", cache=True, nogil=True)
@@ -60,9 +63,10 @@ def restore_rows(
     steps: np.ndarray,
     middles: np.ndarray,
 ) -> None:
-    """Turns the integer products `y` (tokens, outputs) into the layer's outputs, in place."""
+    """Turn the sums `y` (tokens, outputs) into the layer's outputs, in place."""
     for row in range(len(y)):
-        middle, step = middles[row], steps[row]
+        middle = middles[row]
+        step = steps[row]
         for column in range(y.shape[1]):
             product = (y[row, column] - at_zero[column]) * scales[column]
             y[row, column] = (product + middle * sums[column]) * step + bias[column]
