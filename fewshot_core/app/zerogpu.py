@@ -43,6 +43,8 @@ _log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class Order:
+    """What to train, as plain data for another process."""
+
     method: str
     settings: dict[str, Any]
     task: Task
@@ -59,12 +61,12 @@ Lender = Callable[[Order], Generator[News, None, None]]
 
 
 def seconds_to_book(order: Order) -> int:
-    """Ten seconds to start and load, and a GPU at eight times two cores. Neither figure is measured."""
+    """Return ten seconds to start, plus an eighth of the CPU's time. Neither figure is measured."""
     return round(10 + order.cpu_seconds / 8)
 
 
 def train_through(lender: Lender, experiment: Experiment, name: str, cpu_seconds: float) -> Fit:
-    """`lender` runs `fill` in its own process. Where it will not, the CPU does the work."""
+    """Fit a method through `lender`, which runs `fill` in its own process, or else on the CPU."""
     if not is_asked_for.get():
         return fit_on(experiment.build(name), experiment.task(name))
     order = Order(name, experiment.parameters(name), experiment.task(name), cpu_seconds)
@@ -86,7 +88,7 @@ def train_through(lender: Lender, experiment: Experiment, name: str, cpu_seconds
 
 
 def _prepare(order: Order) -> None:
-    """Every import and download, ahead of the call."""
+    """Do every import and download ahead of the call, where they cost no quota."""
     for name in _IMPORTED_LATE:
         with suppress(ModuleNotFoundError):  # torch's own vary with its version
             import_module(name, __package__)
@@ -96,7 +98,7 @@ def _prepare(order: Order) -> None:
 
 
 def fill(order: Order) -> Generator[News, None, None]:
-    """Runs in the lender's process. Closing the generator stops the training."""
+    """Train in the lender's process, and yield the news. Closing the generator stops the training."""
     _enter_process(os.getpid())
     yield from relayed(_train, order)
 

@@ -20,7 +20,7 @@ def split_words(typed: str) -> tuple[str, ...]:
 
 
 def as_meant(given: Mapping[Any, str | Sequence[str]]) -> dict[Any, tuple[str, ...]]:
-    """Words as a user gave them, without a vocabulary's marks. Saved words are read as they stand."""
+    """Return the user's words without a vocabulary's markers, such as a leading Ġ."""
     if not isinstance(given, Mapping):
         raise InputError('Give label words as a mapping, such as {"positive": "great"}.', "label_words")
     meant = {label: tuple(_SPACE_MARK.sub("", word) for word in _clean(given[label])) for label in given}

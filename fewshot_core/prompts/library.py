@@ -47,13 +47,13 @@ def task_kinds() -> tuple[TaskKind, ...]:
 
 
 def likeliest_kind(classes: Sequence[str], pair: bool, language: str = _ENGLISH) -> TaskKind:
-    """The first kind of task that has a different word for every class, else the general one."""
+    """Return the first kind of task that has a different word for every class, or else the general one."""
     names = [_spelled_out(label).lower() for label in classes]
     return _english_kind(names, pair) if language == _ENGLISH else _translated_kind(names, pair, language)
 
 
 def _translated_kind(names: Sequence[str], pair: bool, language: str) -> TaskKind:
-    """Where the language has no word for some class, the classes' own names are the words."""
+    """Return the kind of task in another language. If it lacks a class's word, the class names serve."""
     phrases = _phrases().get(language, _Phrases())
     english = [phrases.names.get(name, name) for name in names]
     kind = _english_kind(english, pair)
@@ -74,7 +74,7 @@ def _english_kind(names: Sequence[str], pair: bool) -> TaskKind:
 
 
 def default_label_words(classes: Sequence[str], pair: bool, language: str = _ENGLISH) -> LabelWords:
-    """The library's words, else the class names. A name such as 0 or LABEL_1 says nothing, and gets none."""
+    """Return the library's words, or else the class names. A code such as 0 or LABEL_1 gets no word."""
     known = likeliest_kind(classes, pair, language).label_words
     names = {label: meaning_of(label) for label in classes}
     return {label: (known.get(name.lower(), name),) if name else () for label, name in names.items()}
@@ -93,7 +93,7 @@ def is_default_prompt(
 
 
 def meaning_of(label: str) -> str:
-    """A class name as plain words, or "" for a mere code."""
+    """Return a class name as plain words, or "" for a mere code."""
     return "" if _CODE.fullmatch(name := _spelled_out(label)) else name
 
 

@@ -12,7 +12,7 @@ SUGGESTIONS = 6
 def suggest_words(
     log_probabilities: np.ndarray, classes: Sequence[str], tokenizer: Tokenizer
 ) -> dict[str, tuple[str, ...]]:
-    """From each class's mean log probability of every token at the mask, (classes, vocabulary).
+    """Suggest label words from each class's mean log-probabilities at the mask, (classes, vocabulary).
 
     A word scores its probability in the class times its log odds against its next likeliest class. So it
     must both fit the mask and tell the class apart.

@@ -37,11 +37,11 @@ class Verbalizer:
 
     @property
     def weights(self) -> np.ndarray:
-        """(V, classes)"""
+        """Each token's weight in each class's logit, (V, classes)."""
         return self.word_weights @ self.class_weights
 
     def length_bias(self, content_free_logits: np.ndarray) -> np.ndarray:
-        """(V,) -> (classes,). Levels long words with the one-token words on a text that says nothing.
+        """Return biases (classes,) that level long words with one-token ones on an empty text's logits.
 
         A piece such as "ivation" is never likely at a mask, so a mean of logits would punish a word for its
         length. One-token words get no bias, and score exactly as in the papers.
@@ -52,7 +52,7 @@ class Verbalizer:
 
 
 def _tokenise(tokenizer: Tokenizer, label_words: LabelWords) -> dict[Tokens, str]:
-    """The class that owns each distinct sequence of tokens."""
+    """Return the class that owns each distinct sequence of tokens."""
     owners: dict[Tokens, str] = {}
     for label, words in label_words.items():
         for word in words:

@@ -22,7 +22,7 @@ _WINDOWS_AT_ONCE = 512
 
 
 def split_text(text: str, token_ends: Sequence[int], limit: int) -> list[Span]:
-    """About equal windows of at most `limit` tokens, which together are the whole text.
+    """Split a text into about equal windows of at most `limit` tokens.
 
     `token_ends` is the character at which each token of `text` ends. A text that fits is one window.
     """
@@ -36,7 +36,7 @@ def split_text(text: str, token_ends: Sequence[int], limit: int) -> list[Span]:
 
 
 def _best_cut(text: str, token_ends: Sequence[int], token: int, leeway: int) -> int:
-    """Near the end of `token`: after a sentence, or failing that after a word."""
+    """Return a character near the end of `token`: after a sentence, or failing that after a word."""
 
     def merit(candidate: int) -> tuple[bool, bool, int]:
         end = token_ends[candidate]
@@ -47,7 +47,7 @@ def _best_cut(text: str, token_ends: Sequence[int], token: int, leeway: int) -> 
 
 
 def side_by_side(texts: Sequence[Sequence[Window]]) -> list[tuple[Window, ...]]:
-    """The windows of a row's several texts, read in step. A shorter text's windows come more than once.
+    """Pair up the windows of a row's several texts in step. A shorter text's windows repeat.
 
     Every combination would take the square of the time.
     """
@@ -60,7 +60,7 @@ def average(results: np.ndarray) -> np.ndarray:
 
 
 def direction(vectors: np.ndarray) -> np.ndarray:
-    """The mean, brought to length 1."""
+    """Return the vectors' mean, scaled to length 1."""
     total = vectors.sum(axis=0)
     return total / max(np.linalg.norm(total), np.float32(1e-12))
 
@@ -71,7 +71,7 @@ def read_pooled(
     read: Callable[[list[Window]], np.ndarray],
     pool: Callable[[np.ndarray], np.ndarray] = average,
 ) -> np.ndarray:
-    """One result for each item. Only a bounded number of long items' windows is held at a time."""
+    """Return one result for each item, pooled from its windows. Only so many windows are held at once."""
     pooled: list[np.ndarray] = []
     waiting: list[Window] = []
     ends: list[int] = []
@@ -90,5 +90,6 @@ def read_pooled(
         if is_all:
             return results
         pooled.append(results)
-        waiting, ends = [], []
+        waiting = []
+        ends = []
     return np.concatenate(pooled)

@@ -1,7 +1,18 @@
 """The only code that knows a device or a transformer.
 
 Importing torch takes seconds, so the rest of the engine comes in through these functions, and the page
-is up before any of them is called.
+is up before any of them is called. Read the files in this order:
+
+- `owner.py` lets one thread at a time use the device that `device.py` chooses.
+- `download.py` finds a model's files, and `loading.py` and `vocabulary.py` read them.
+- `model.py` is the frozen backbone, whose forward passes are in `encoders/`.
+- `tuned.py` is the backbone with a trained change. `protocols.py` defines such a change, `deltas.py` has
+  the kinds, and `training.py` has the optimiser.
+- `sentences.py`, with `sentence_files.py` and `sentence_recipe.py`, gives sentence vectors. `text_vectors.py`
+  gives them where no method is at hand, and `entailment.py` runs an entailment model.
+- `languages.py` says which models read which languages.
+- `graphs.py`, `transfers.py`, `memory.py` and `cores.py` suit the work to the hardware.
+- `apart.py` and `relay.py` train in another process, on ZeroGPU.
 """
 
 import os
@@ -25,7 +36,7 @@ os.environ.setdefault("LRU_CACHE_CAPACITY", "128")
 
 
 def load_backbone(model: str | None = None, revision: str | None = None) -> "Backbone":
-    """The process's one copy of `model`, downloaded if need be. None means the device's default."""
+    """Return the process's one copy of `model`, downloaded if need be. None is the device's default."""
     with uncharged(), OWNER.stepped_out():
         from .loading import load
 
@@ -69,12 +80,12 @@ def on_zerogpu() -> bool:
 
 
 def bars_gradients() -> bool:
-    """Whether this is a ZeroGPU Space's main process."""
+    """Return whether this is a ZeroGPU Space's main process, which may not compute gradients."""
     return on_zerogpu() and not OWNER.has_lent_gpu
 
 
 def full_name(model: str) -> str:
-    """A Hub id as it is, and a folder by a path that holds from any working directory."""
+    """Return a Hub id as it is, and a folder as an absolute path."""
     name = str(model).strip()
     folder = os.path.expanduser(name)  # noqa: PTH111 (pathlib raises on names that are no paths)
     return os.path.abspath(folder) if os.path.isdir(folder) else name  # noqa: PTH100, PTH112

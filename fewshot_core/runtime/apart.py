@@ -23,7 +23,7 @@ _idle: list[tuple["subprocess.Popen[bytes]", Connection]] = []
 
 
 def where_gradients_work(work: Callable[..., T], *arguments: Any) -> T:
-    """`work`, its arguments and its result must be plain data, or importable by name."""
+    """Run `work` here, or on ZeroGPU in another process. All that crosses must be plain data."""
     if not bars_gradients():
         return work(*arguments)
     with OWNER.stepped_out():

@@ -18,13 +18,18 @@ _ENOUGH = 0.7
 
 
 class Cores:
+    """Infers from a pass's CPU time how many cores are free, and uses only those for a while."""
+
     def __init__(self) -> None:
-        self._fewer, self._until = 1, 0.0
+        self._fewer = 1
+        self._until = 0.0
 
     @contextmanager
     def those_free(self) -> Iterator[None]:
-        """Only for work whose result is the same on any number of threads."""
-        usual, started, used = torch.get_num_threads(), time.monotonic(), time.process_time()
+        """Run the block on the cores that seem free. Its result must not depend on the thread count."""
+        usual = torch.get_num_threads()
+        started = time.monotonic()
+        used = time.process_time()
         if started < self._until and self._fewer < usual:
             torch.set_num_threads(self._fewer)
             try:
@@ -36,7 +41,8 @@ class Cores:
         if (seconds := time.monotonic() - started) > _SHORTEST_JUDGED_SECONDS:
             cores = (time.process_time() - used) / seconds
             if cores < _ENOUGH * usual:
-                self._fewer, self._until = max(1, int(cores)), started + seconds + _RETRY_SECONDS
+                self._fewer = max(1, int(cores))
+                self._until = started + seconds + _RETRY_SECONDS
 
 
 CORES = Cores()

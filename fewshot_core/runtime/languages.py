@@ -19,7 +19,7 @@ def knows_only_english(config: Mapping[str, Any]) -> bool:
 
 
 def listed_models() -> tuple[str, ...]:
-    """Those that a host allows, or none where there is no such list."""
+    """Return the models that a host allows, or none where there is no such list."""
     return tuple(full_name(name) for name in os.environ.get("FEWSHOT_MODELS", "").split(",") if name.strip())
 
 
@@ -28,11 +28,11 @@ def offers_multilingual() -> bool:
 
 
 def calls_for_multilingual(language: str) -> bool:
-    """Whether texts in `language` get the multilingual defaults. A host's list may rule those out."""
+    """Return whether texts in `language` get the multilingual models, which a host may rule out."""
     return language != ENGLISH and offers_multilingual()
 
 
 def prompt_language(language: str, model: str | None) -> str:
-    """That of the default template and label words. With a model of the user's own choice it is English."""
+    """Return the default prompt's language. With a model that the user chose, it is English."""
     is_multilingual = calls_for_multilingual(language) if model is None else model == MULTILINGUAL_MODEL
     return language if is_multilingual else ENGLISH

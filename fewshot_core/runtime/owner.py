@@ -37,7 +37,7 @@ class Priority(IntEnum):
 
 @dataclass(eq=False)
 class Claim:
-    """One computation's standing with the owner, across all its visits to the section."""
+    """One computation's priority and time used, across all the times that it holds the device."""
 
     priority: Priority = Priority.FIT
     group: Hashable = None
@@ -57,6 +57,8 @@ current_claim: ContextVar[Claim | None] = ContextVar("claim", default=None)
 
 
 class Owner:
+    """A lock on the device that is granted by priority, and the keeper of each model's one copy."""
+
     def __init__(self) -> None:
         self._reset_locks()
         self.has_lent_gpu = False
@@ -75,7 +77,7 @@ class Owner:
 
     @contextmanager
     def section(self) -> Iterator[None]:
-        """May be entered again from inside."""
+        """Hold the device for the length of the block. A thread may enter again from inside."""
         if self.is_mine:
             yield
             return
@@ -87,7 +89,7 @@ class Owner:
 
     @contextmanager
     def stepped_out(self) -> Iterator[None]:
-        """Lets others in while this thread waits for something else, such as a download."""
+        """Let other threads use the device while this one waits for something else, such as a download."""
         claim = self._leave()
         try:
             yield
@@ -96,7 +98,7 @@ class Owner:
                 self._queue(claim)
 
     def give_way(self) -> None:
-        """Between two operations: leaves the section to more urgent work, and returns once back inside."""
+        """Let more urgent work use the device, and return once this thread has it again."""
         if (holder := self._holder) and self.is_mine:
             self._queue(holder.claim)
 
@@ -104,7 +106,7 @@ class Owner:
         return self._models.get(key)
 
     def one_copy(self, key: Hashable, load: Callable[[], T]) -> T:
-        """The model under `key`, however many threads ask for it at once."""
+        """Return the model under `key`, loading it once however many threads ask for it."""
         if (model := self.loaded(key)) is None:
             # One load at a time, since transformers changes global state meanwhile.
             with self.stepped_out(), self._loading:
@@ -117,7 +119,8 @@ class Owner:
         self._models.clear()
 
     def _reset_locks(self) -> None:
-        self._changed, self._loading = threading.Condition(), threading.RLock()
+        self._changed = threading.Condition()
+        self._loading = threading.RLock()
         self._holder: _Ticket | None = None
         self._waiting: list[_Ticket] = []
 

@@ -29,7 +29,7 @@ News = Progress | Losses | Result
 
 
 def relayed(work: Callable[..., Any], *arguments: Any) -> Generator[News, None, None]:
-    """On the far side: runs `work`, and yields its news. Closing the generator stops the work."""
+    """Run `work` in the worker process, and yield its news. Closing the generator stops the work."""
     relay = _Relay()
 
     def run() -> None:
@@ -53,7 +53,7 @@ def relayed(work: Callable[..., Any], *arguments: Any) -> Generator[News, None, 
 
 
 def follow(stream: Iterable[News]) -> Any:
-    """On the near side: reports the news as this computation's own, and gives the result."""
+    """Report a worker's news as this computation's own, and return its result."""
     result = None
     for news in stream:  # to its end, at which a lender gives its device back
         checkpoint()

@@ -16,7 +16,7 @@ _WINDOW_CHARACTERS = 2000
 
 
 def default_sentence_model(texts: Iterable[str] = ()) -> str:
-    """The one that the environment names, or else a small one that reads `texts`."""
+    """Return the sentence model that the environment names, or else a small one that reads `texts`."""
     if named := os.environ.get("FEWSHOT_SENTENCE_MODEL", "").strip():
         return named
     return (
@@ -30,7 +30,7 @@ def vectors_of(texts: Sequence[str]) -> np.ndarray:
 
 
 def spelling_vectors(texts: Sequence[str], whole: bool = True) -> np.ndarray:
-    """(texts, 4096) unit vectors of the runs of two to four characters that a text has.
+    """Return unit vectors (texts, 4096) of each text's character n-grams, from two to four long.
 
     A long text's is the direction of its windows' mean, since it has nearly every run somewhere.
     Classifiers of formats 1 and 2 read only the start of a text, not the `whole`.

@@ -16,7 +16,7 @@ class Vocabulary:
 
 
 def read_vocabulary(folder: Path) -> Vocabulary | None:
-    """None where the model has no fast tokenizer."""
+    """Return a model's tokenizer and special tokens, or None if it has no fast tokenizer."""
     if plain := _from_file(folder):
         return plain
     import transformers
@@ -31,7 +31,7 @@ def read_vocabulary(folder: Path) -> Vocabulary | None:
 
 
 def _from_file(folder: Path) -> Vocabulary | None:
-    """transformers builds SentencePiece tokenizers anew, and lets tokenizer_config.json overrule the file."""
+    """Read tokenizer.json directly, or return None where transformers would build another tokenizer."""
     try:
         backend = tokenizers.Tokenizer.from_file(str(folder / "tokenizer.json"))
         options = json.loads((folder / "tokenizer_config.json").read_text(encoding="utf-8"))

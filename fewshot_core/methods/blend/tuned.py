@@ -1,6 +1,6 @@
-"""Blend's tuned source: adapters on the backbone's upper layers, trained to fill in the mask.
+"""Blend's tuned input: adapters on the backbone's upper layers, trained to fill in the mask.
 
-It has seen every example, so they cannot say how far to trust it. Its share is fixed. C counts classes.
+It has seen every example, so they cannot measure its weight, which is fixed instead. C counts classes.
 """
 
 import math
@@ -31,19 +31,23 @@ if TYPE_CHECKING:
 TUNED = "tuned model"
 TUNING_STEPS = Setting("tuning_steps", "Tuning steps", "whole", 0, 10_000, ("auto",))
 SHARE = 0.45
-# The frozen sources' lead for their class, in log odds, up to which it has that share, and from which none.
-UNSURE, SURE = 3.0, 4.0
+# It has that weight while the frozen inputs' lead, in log odds, is under UNSURE, and none from SURE up.
+UNSURE = 3.0
+SURE = 4.0
 MIN_SHOTS = 4
 MOST_CLASSES = 20
 _RANK = 8
 _CPU_TOKENS = 40_000  # in a whole training, which is about a minute on two cores
-# In frozen passes of one prompt.
-_PASSES_TO_TRAIN, _PASSES_TO_READ = 2.7, 1.7
+# What training on a prompt and reading one cost, in frozen passes.
+_PASSES_TO_TRAIN = 2.7
+_PASSES_TO_READ = 1.7
 _SHARED_SETTINGS = ("model", "revision", "templates", "label_words", "seed", "tuning_steps")
 
 
 def with_tuning(plan: Plan) -> Plan:
-    wanted, task = plan.settings["tuning_steps"], plan.task
+    """Settle the number of tuning steps, which is 0 where the task does not suit tuning."""
+    wanted = plan.settings["tuning_steps"]
+    task = plan.task
     if plan.is_restored:  # its examples' texts may be gone
         return plan
     can_tune = plan.cloze.words and not task.is_multi_label and task.marks.any(axis=0).all()
@@ -65,7 +69,7 @@ def tuning_cost(plan: Plan) -> Cost:
 
 
 def learn_tuned(plan: Plan, distinct: Distinct, left_out: np.ndarray) -> Tensors:
-    """`left_out` (examples, C) are the frozen sources' logits. The tuned ones are given the same spread."""
+    """Train the tuned input. Its logits get the spread of the frozen ones, `left_out` (examples, C)."""
     kept = [plan.task.examples[index] for index in distinct.kept]
     settings = {name: plan.settings[name] for name in _SHARED_SETTINGS}
     tensors = where_gradients_work(train_source, Task(tuple(kept), plan.task.classes), settings)
@@ -73,14 +77,18 @@ def learn_tuned(plan: Plan, distinct: Distinct, left_out: np.ndarray) -> Tensors
 
 
 class TunedSource:
+    """The trained adapters with their two heads: one on the mask vector, and one on the label words."""
+
     def __init__(self, plan: Plan, tensors: Tensors) -> None:
-        self._cloze, self._model = plan.cloze.plain, _answering_model(plan, under(tensors, "adapters"))
+        self._cloze = plan.cloze.plain
+        self._model = _answering_model(plan, under(tensors, "adapters"))
         self._heads = [Head(**under(tensors, name)) for name in ("vectors", "words")]
         self._spread = float(tensors["spread"][0])
 
     def added_to(self, frozen: np.ndarray, rows: Sequence[Row]) -> np.ndarray:
-        """The `frozen` logits (rows, C) with its say. Each row's own logits decide whether it is read."""
-        shares, logits = _shares(frozen), frozen.copy()
+        """Return the `frozen` logits (rows, C) mixed with its own. It reads only the unsure rows."""
+        shares = _shares(frozen)
+        logits = frozen.copy()
         if len(unsure := np.flatnonzero(shares)):
             own = self.logits([rows[index] for index in unsure.tolist()])
             logits[unsure] += shares[unsure, None] * (own - level(frozen[unsure]))
@@ -101,7 +109,8 @@ def _shares(frozen: np.ndarray) -> np.ndarray:
 
 
 def _automatic_steps(plan: Plan) -> int:
-    task, backbone = plan.task, plan.cloze.backbone
+    task = plan.task
+    backbone = plan.cloze.backbone
     is_suited = backbone.has_own_pass and not task.is_pair and len(task.classes) <= MOST_CLASSES
     if not is_suited or Distinct.of(plan).marks.sum(axis=0).min() < MIN_SHOTS:
         return 0
@@ -114,6 +123,7 @@ def _automatic_steps(plan: Plan) -> int:
 
 
 def train_source(task: Task, settings: Mapping[str, Any]) -> dict[str, np.ndarray]:
+    """Train the adapters and fit their heads, and return the tensors to save."""
     from ..tuning import loop
 
     with OWNER.section():
@@ -140,7 +150,7 @@ def train_source(task: Task, settings: Mapping[str, Any]) -> dict[str, np.ndarra
 
 
 def _read(cloze: Cloze, model: "TunedModel", rows: Sequence[Row]) -> tuple[np.ndarray, np.ndarray]:
-    """The templates' mask vectors side by side, and the label words' mean scores (rows, C)."""
+    """Return the templates' mask vectors side by side, and the label words' mean scores (rows, C)."""
     states = model.mask_states(cloze.prompts(rows)).astype(np.float64)
     states = states.reshape(len(rows), len(cloze.templates), *states.shape[1:])
     weights, biases = cloze.head

@@ -20,7 +20,7 @@ class Regulariser:
         tau: float,
         generator: "torch.Generator",
     ) -> dict[str, "Tensor"]:
-        """The weights to save, from two halves of the examples. Draw any random number from `generator`.
+        """Return the weights to save, learned from two halves of the examples. Draw from `generator`.
 
         Vectors are (rows, hidden), on the CPU. Labels are (rows,) class numbers or, where a text has
         several, (rows, classes) booleans.
@@ -30,7 +30,7 @@ class Regulariser:
         return train_fr(keys, key_labels, queries, labels, tau, generator)
 
     def apply(self, vectors: "Tensor", weights: Mapping[str, "Tensor"]) -> "Tensor":
-        """(..., hidden) -> (..., width)"""
+        """Map vectors into the learned space. (..., hidden) -> (..., width)"""
         from .equations import regularise
 
         return regularise(vectors, weights)

@@ -35,7 +35,7 @@ class FineTune(ModelParameters, SeveralLabels, TunedMethod):
     has_new_head = True
 
     def prompted(self, plan: Plan) -> Plan:
-        """A template serves for its token budget. `prompts` takes the mask out again."""
+        """Return the plan with a template that only sets the token budget. `prompts` removes its mask."""
         return with_cloze(plan, "{text}{sep}{text_b}{mask}" if plan.task.is_pair else "{text}{mask}", None)
 
     def prompts(self, plan: Plan, rows: Sequence[Row]) -> list[Prompt]:

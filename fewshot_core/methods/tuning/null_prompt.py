@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 
 def null_template(is_pair: bool, after_mask: str = "") -> str:
-    """The mask follows a text, or stands between a pair's two."""
+    """Return a template without words: the mask follows a text, or stands between a pair's two."""
     return "{text} {mask}" + after_mask + " {text_b}" * is_pair
 
 

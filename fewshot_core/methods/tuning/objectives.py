@@ -12,7 +12,8 @@ from ...prompts.tokenizer import Prompt
 from ...runtime.tuned import TunedModel
 from .loop import Head, Objective
 
-_CIRCLE_MARGIN, _CIRCLE_GAMMA = 0.4, 64
+_CIRCLE_MARGIN = 0.4
+_CIRCLE_GAMMA = 64
 _SUPCON_TAU = 0.07
 
 

@@ -31,7 +31,8 @@ class PTuning(PromptParameters, NeedsLabelWords, SeveralLabels, DeltaMethod):
     prompt_length: int = 7
 
     def prompted(self, plan: Plan) -> Plan:
-        templates, words = chosen_templates(plan), chosen_words(plan)
+        templates = chosen_templates(plan)
+        words = chosen_words(plan)
         plan = with_cloze(plan, after_soft_words(templates, plan.settings["prompt_length"]), words)
         return plan.resolving(templates=templates, label_words=words)
 

@@ -25,14 +25,16 @@ if TYPE_CHECKING:
     from .loop import Head, Objective
 
 _SETTINGS = (*SCHEDULE_SETTINGS, LAYERS, Setting("masks", "Masks", "whole", 1, 8, ("auto",)))
-_REDUCTION, _LABEL_DEVIATION = 16, 1e-4
+_REDUCTION = 16
+_LABEL_DEVIATION = 1e-4
 # At the authors' rate the label embeddings meet the margin alone, before a short training moves the model.
 _LABEL_RATES = {"quick": 1e-3, "paper": 1e-1}
 
 
 def _at_mask(masks: int, number: int, prompt: Prompt) -> Prompt:
-    """With `masks` masks in a row, of which that one is read."""
-    tokens, first = prompt.tokens, prompt.mask
+    """Return the prompt with `masks` masks in a row, of which mask `number` is read."""
+    tokens = prompt.tokens
+    first = prompt.mask
     return Prompt(
         tokens[:first] + tokens[first : first + 1] * masks + tokens[first + masks :], first + number
     )
@@ -68,19 +70,19 @@ class Perfect(ModelParameters, DeltaMethod):
         return Together(adapters, Norms(backbone, self.reach(plan)))
 
     def prompted(self, plan: Plan) -> Plan:
-        """A template has one mask, so one-token words keep room for the others."""
+        """Return the plan with one mask in its template, and a one-token word in place of each other."""
         if plan.settings["masks"] == "auto":
             plan = plan.resolving(masks=1 if plan.settings["preset"] == "quick" else 2)
         return with_cloze(plan, null_template(plan.task.is_pair, " a" * (plan.settings["masks"] - 1)), None)
 
     def prompts(self, plan: Plan, rows: Sequence[Row]) -> list[Prompt]:
-        """By row, then by mask."""
+        """Return the prompts by row, and then by mask."""
         masks = plan.settings["masks"]
         single = super().prompts(plan, rows)
         return [prompt.changed(partial(_at_mask, masks, n)) for prompt in single for n in range(masks)]
 
     def first_head(self, plan: Plan) -> tuple[np.ndarray, np.ndarray]:
-        """The label embeddings, (masks, hidden, classes)."""
+        """Return the untrained label embeddings, (masks, hidden, classes), and unused biases."""
         shape = plan.settings["masks"], plan.cloze.backbone.width, len(plan.task.classes)
         weights = np.random.default_rng(plan.settings["seed"]).normal(0, _LABEL_DEVIATION, shape)
         return weights.astype(np.float32), plan.cloze.head[1]
@@ -95,7 +97,7 @@ class Perfect(ModelParameters, DeltaMethod):
         return {"means": class_means(vectors, plan.task.targets[trained])}
 
     def probabilities(self, vectors: np.ndarray, readout: Tensors) -> np.ndarray:
-        """A class's distance is that of its nearest mask."""
+        """Return the softmax of the distances to the classes, each measured at its nearest mask."""
         means = readout["means"].astype(np.float64)
         squares = (vectors.astype(np.float64) ** 2).sum(axis=-1)[:, None] + (means**2).sum(axis=-1)
         distances = squares - 2 * np.einsum("rmh,cmh->rcm", vectors, means)

@@ -11,7 +11,7 @@ _WORDS = ["Read", "the", "text", "and", "then", "answer", "."]
 
 
 def soft_words(length: int) -> str:
-    """At least `length` tokens."""
+    """Return real words that make at least `length` tokens."""
     return " ".join(islice(cycle(_WORDS), length))
 
 

@@ -51,10 +51,8 @@ class SupCon(PromptParameters, NeedsLabelWords, TunedMethod):
     def objective(self, plan: Plan, model: "TunedModel", head: "Head", trained: list[int]) -> "Objective":
         from .objectives import TwoViews
 
-        cloze, (first, *others) = (
-            demonstrating(plan, trained, plan.settings["view_demos"]),
-            plan.cloze.templates,
-        )
+        cloze = demonstrating(plan, trained, plan.settings["view_demos"])
+        first, *others = plan.cloze.templates
         templates = (first, *(others or [Template.parse(second_template(first.source))]))
         readers = [replace(cloze, templates=(template,)) for template in templates]
 
@@ -64,5 +62,6 @@ class SupCon(PromptParameters, NeedsLabelWords, TunedMethod):
                 w.prompt for n, reader in enumerate(readers) if n != template for w in reader.write([row])
             ]
 
-        prompts, targets = self.prompts_by_template(plan, trained), plan.task.targets[trained]
+        prompts = self.prompts_by_template(plan, trained)
+        targets = plan.task.targets[trained]
         return TwoViews(model, head, prompts, targets, other_views, plan.settings["seed"])

@@ -19,6 +19,8 @@ _WORDS = "embeddings.word_embeddings.weight"
 
 @dataclass(frozen=True)
 class Weights:
+    """A model's configuration and tensors. `prefix` starts the names of its encoder's tensors."""
+
     config: Mapping[str, Any]
     tensors: Mapping[str, Tensor]  # in float32, by transformers' names
     prefix: str
@@ -33,7 +35,7 @@ class Weights:
 
     @property
     def first_position(self) -> int:
-        """RoBERTa and its kin count positions from just past the padding token."""
+        """The first token's position. RoBERTa and its kin count from just past the padding token."""
         return 0 if self.config["model_type"] == "bert" else self.config.get("pad_token_id", 1) + 1
 
     @property
@@ -53,7 +55,7 @@ class Weights:
         return self.tensors[self.prefix + _WORDS], self.tensors[f"{self.head[2]}.bias"]
 
     def block(self, number: int) -> tuple[list[str], list[str]]:
-        """The names of its six linear layers, from the query to the last, and of its two norms."""
+        """Return the names of a layer's six linear layers, from the query on, and of its two norms."""
         start = f"{self.prefix}encoder.layer.{number}"
         parts = _MPNET_ATTENTION if self.config["model_type"] == "mpnet" else _ATTENTION
         *attention, norm = (f"{start}.attention.{part}" for part in parts)
@@ -67,7 +69,7 @@ class Weights:
         return self.tensors.get(f"{self.prefix}{name}.weight")
 
     def bytes_in(self, precision: str) -> int:
-        """Only the blocks' products take the reduced precision."""
+        """Return the weights' size in a precision, which only the layers' matrix products take."""
         names = (name for number in range(self.depth) for name in self.block(number)[0])
         saved = {"int8": 3, "float32": 0}.get(precision, 2) * sum(
             self.layer(name)[0].numel() for name in names
@@ -79,7 +81,7 @@ class Weights:
 
 
 def read_weights(folder: Path) -> Weights | None:
-    """None for another architecture or file format. The files are mapped, so what is unused costs nothing."""
+    """Map a folder's weights into memory, or return None for another architecture or file format."""
     config = json.loads((folder / "config.json").read_text(encoding="utf-8"))
     paths = sorted(folder.glob("model*.safetensors")) if _is_supported(config) else ()
     return weights_in(config, {name: tensor for path in paths for name, tensor in load_file(path).items()})
