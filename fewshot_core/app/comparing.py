@@ -70,7 +70,7 @@ def compare(
         pass
     if each_template:
         comparison.score_each(tuple(dict.fromkeys(given)), _unwatched)
-    for warning in (*loaded.warnings, *cautions(experiment), *comparison.remarks):
+    for warning in (*loaded.warnings, *cautions(experiment), *comparison.absences):
         warnings.warn(warning, stacklevel=2)
     return comparison
 

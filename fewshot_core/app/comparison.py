@@ -42,6 +42,7 @@ class Comparison:
     title: str
     experiment: Experiment
     hardware: str = ""
+    estimates: Mapping[str, tuple[float, float]] = field(default_factory=dict)  # seconds to fit, and to score
     fits: dict[str, Fit] = field(default_factory=dict)
     results: dict[str, Score] = field(default_factory=dict)  # none, for a codebook without labelled texts
     skipped: dict[str, str] = field(default_factory=dict)  # why a method cannot take the task
@@ -52,13 +53,18 @@ class Comparison:
 
     @classmethod
     def begin(cls, title: str, experiment: Experiment, watch: Watch) -> "Comparison":
-        """Check the input and load the model. `run` then fills the comparison."""
+        """Check the input, load the model and plan each method. `run` then fills the comparison."""
         check(experiment)
-        if not any("model" in experiment.parameters(name) for name in experiment.methods):
-            return cls(title, experiment)
-        with watch("Model", 0):
-            backbone = load_backbone(*Policy().wanted_model(experiment))
-        return cls(title, experiment.with_model(backbone.name, backbone.revision), str(backbone.hardware))
+        comparison = cls(title, experiment)
+        if any("model" in experiment.parameters(name) for name in experiment.methods):
+            with watch("Model", 0):
+                backbone = load_backbone(*Policy().wanted_model(experiment))
+            comparison.experiment = experiment.with_model(backbone.name, backbone.revision)
+            comparison.hardware = str(backbone.hardware)
+        comparison.estimates = comparison._estimate()
+        if not comparison.estimates:
+            raise FewshotError(next(iter(comparison.skipped.values())))
+        return comparison
 
     @classmethod
     def of_session(cls, lab: Lab, session_id: int) -> "Comparison":
@@ -111,20 +117,24 @@ class Comparison:
         return pd.DataFrame.from_dict(rows, orient="index").rename_axis("method")
 
     @property
-    def remarks(self) -> list[str]:
-        """What a reader should know of the run. A note that several methods make is given once."""
+    def absences(self) -> list[str]:
+        """A sentence for each method that was asked for and has no result."""
+        skipped = [f"{name} did not run. {reason}" for name, reason in self.skipped.items()]
+        return skipped + [f"{name} was left out. {reason}" for name, reason in self.broken.items()]
+
+    @property
+    def notes(self) -> list[str]:
+        """What the methods cut, added or fell back to. A note that several of them make is given once."""
         makers: dict[str, list[str]] = {}
         for name, method in self.models.items():
             for note in self.results[name].notes if name in self.results else method.notes_:
                 makers.setdefault(note, []).append(name)
-        remarks = [f"{name} did not run. {reason}" for name, reason in self.skipped.items()]
-        remarks += [f"{name} was left out. {reason}" for name, reason in self.broken.items()]
-        return remarks + [f"{', '.join(names)}: {note}" for note, names in makers.items()]
+        return [f"{', '.join(names)}: {note}" for note, names in makers.items()]
 
     def run(self, watch: Watch) -> Iterator[str]:
         """Fit and score the methods, the quickest first, and yield each one's name as it ends."""
         experiment = self.experiment
-        seconds = self._estimates()
+        seconds = self.estimates
         for name in sorted(seconds, key=lambda name: sum(seconds[name])):
             fitting, scoring = seconds[name]
             share = fitting / max(fitting + scoring, 1e-9)
@@ -140,7 +150,7 @@ class Comparison:
             self.fits[name] = fit
             yield name
         if not self.fits:
-            raise FewshotError(next(iter({**self.broken, **self.skipped}.values())))
+            raise FewshotError(next(iter(self.broken.values())))
 
     def score_each(self, templates: tuple[str, ...], watch: Watch) -> None:
         """Score the methods under each of `templates` by itself, on the rows of their own scores."""
@@ -221,7 +231,7 @@ class Comparison:
         from markupsafe import Markup
 
         board = self.scoreboard
-        notes = " ".join([board.verdict(), *about_scores(self.experiment, board)])
+        notes = " ".join([board.verdict(), *about_scores(self.experiment, board), *self.notes])
         table = Markup(self.scores.round(3).to_html())
         return str(Markup("<p><b>{}</b></p>{}<p>{}</p>").format(board.advice, table, notes))
 
@@ -234,12 +244,13 @@ class Comparison:
                 experiment.build(name), experiment.task(name), experiment.seed
             )
 
-    def _estimates(self) -> Mapping[str, tuple[float, float]]:
+    def _estimate(self) -> Mapping[str, tuple[float, float]]:
         """Estimate the seconds to fit and to score each method that can take the task, and skip the others.
 
         Any other mistake stops the run here, before the work starts.
         """
-        experiment, seconds = self.experiment, {}
+        experiment = self.experiment
+        seconds = {}
         for name in experiment.methods:
             method = experiment.build(name)
             try:

@@ -75,7 +75,9 @@ def compare(
     from ..app.comparison import Comparison
     from ..app.from_files import experiment_from_files
     from ..app.lab import Lab
+    from ..app.session.autosave import Autosave
     from ..evaluation.meaning import cautions
+    from ..store.records import Session
     from . import scoreboard
     from .report import write_report
 
@@ -103,43 +105,40 @@ def compare(
         document = stack.enter_context(Output(report, [train, test, classes, pool])) if report else None
         result = Comparison.begin(source.name, experiment, watch)
         lab = Lab(db or default_database())
-        autosave, saved = _run(result, lab, folders)
+        autosave = Autosave(lab, lab.sessions(), Session(result.title, result.experiment))
+        autosave.commit()
+        address = _address(autosave.id, db) if autosave.id else ""
+        say(address)
+        saved = {}
+        for name in result.run(watch):
+            _keep(result, name, lab, autosave)
+            if name in folders:
+                saved[name] = _save(result, name, folders[name])
         if each_template:
             result.score_each(templates, watch)
-        remarks = [*result.remarks, *filter(None, [autosave.notice])]
+        remarks = [*result.absences, *result.notes, *filter(None, [autosave.notice])]
         warn(remarks)
         if as_json:
             about = {"session": autosave.id, "saved": saved, "warnings": warnings + remarks}
             print_json({**scoreboard.as_json(result), **about})
         else:
             scoreboard.print_scoreboard(result)
-        if autosave.id:
-            (say if as_json else print)(f"\n{_address(autosave.id, db)}")
+            print(f"\n{address}")
         if document:
             write_report(result, document)
     for name, reason in result.broken.items():
         raise FewshotError(f"{name} is broken, and was neither scored nor saved. {reason}")
 
 
-def _run(result: "Comparison", lab: "Lab", folders: dict[str, Output]) -> tuple["Autosave", dict[str, str]]:
-    """Run the methods, and put each into a new session and into its folder as soon as it ends.
-
-    Return the session, and what each folder holds.
-    """
-    from ..app.session.autosave import Autosave
-    from ..store.records import Session
-
-    autosave = Autosave(lab, lab.sessions(), Session(result.title, result.experiment))
-    saved = {}
-    for name in result.run(watch):
-        key = lab.prospect(result.experiment, name).key
-        autosave.link(name, key, result.fits[name])
-        if name in result.results:
-            autosave.record(name, key, result.results[name])
-        autosave.commit()
-        if name in folders:
-            saved[name] = _save(result, name, folders[name])
-    return autosave, saved
+def _keep(result: "Comparison", name: str, lab: "Lab", autosave: "Autosave") -> None:
+    """Store a method that has just ended in the session, and say its score."""
+    key = lab.prospect(result.experiment, name).key
+    autosave.link(name, key, result.fits[name])
+    if score := result.results.get(name):
+        autosave.record(name, key, score)
+        measure = result.scoreboard.measure
+        say(f"{name}: {measure.name} {measure.value(score):.1%}")
+    autosave.flush()
 
 
 def _address(session_id: int, db: Path | None) -> str:

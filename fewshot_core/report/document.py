@@ -116,7 +116,8 @@ class Report:
             [title_of(name), json.dumps(dict(self.settings.get(name, {})), ensure_ascii=False)]
             for name in self.board.scores
         ]
-        rows.append(["Hardware", self.hardware])
+        if self.hardware:
+            rows.append(["Hardware", self.hardware])
         rows.append(["Versions", ", ".join([f"fewshot-lab {__version__}", *packages])])
         return TextTable(["Of", "Settings"], rows)
 

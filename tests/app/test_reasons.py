@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from fewshot_core.app.analyses import teaching, variants
+from fewshot_core.app.session.view import Status
 from fewshot_core.app.session.workspace import Workspace
 from fewshot_core.core.rows import Example, Origin, Row
 from fewshot_core.labelling import classes, row_table
@@ -20,10 +21,10 @@ from ui.tabs.compare import adding
 from ui.tabs.compare.cards import draw_cards
 from ui.tabs.compare.errors import draw_errors
 from ui.tabs.compare.panel import draw_mixes, report_of
-from ui.tabs.compare.scoreboard import draw_scoreboard
+from ui.tabs.compare.scoreboard import draw_scoreboard, draw_training
 from ui.tabs.why.panel import draw_reasons
 
-from ..explain.support import text_of, with_reasons
+from ..explain.support import figures_in, text_of, with_reasons
 from ..support.app import cards, settled, wait_for
 
 
@@ -94,6 +95,15 @@ def test_the_cards_the_scoreboard_and_the_report_recommend_the_same_method_or_no
         assert ['data-method="knn-c"' in card for card in marked] == [True] * (probabilities is right)
         assert advice in draw_scoreboard(shown)
         assert advice in report_of(visit, shown).html()
+
+
+def test_the_losses_of_a_method_in_training_are_drawn_as_they_come(opened):
+    view = settled(opened())
+    card = replace(
+        view.cards[0], tunes_model=True, fit=Status("running"), losses={"cross-entropy": (3.0, 1.0)}
+    )
+    (figure,) = figures_in(draw_training(replace(view, cards=(card,))))
+    assert (figure["data"][0]["y"], draw_training(view)) == ([3.0, 2.0], "")
 
 
 def test_on_a_split_vote_only_the_outvoted_card_differs(opened):

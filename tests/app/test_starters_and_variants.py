@@ -1,7 +1,6 @@
 """Starters that come already scored, and methods beside their own variants."""
 
 import zipfile
-from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -41,7 +40,7 @@ def test_a_hosts_export_opens_scored_and_mapped_as_a_private_copy(
     ]
     assert (view.name, view.map) == ("Reviews", workspace.view().map)
     assert starter_fits.MADE_ELSEWHERE in draw_scoreboard(view)
-    one.edit(lambda experiment: replace(experiment, test=experiment.test[1:]))
+    one.edit(lambda experiment: experiment.with_examples(test=experiment.test[1:]))
     assert (len(settled(other).experiment.test), lab.sessions("other").listing()) == (6, [])
 
 

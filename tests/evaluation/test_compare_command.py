@@ -98,7 +98,7 @@ def test_a_second_save_keeps_the_rule_and_says_which_texts_it_holds(compare):
     err = compare(*command, methods="pv-zero")[1]
     assert HandOver(load("saved/pv-zero")).max_error == 0.2
     assert "now applies to the new fit" in err
-    assert load("saved/pv-zero").shareable().contents in err
+    assert open_classifier("saved/pv-zero").contents in err
 
 
 def test_a_save_that_cannot_be_made_is_refused_before_any_work(compare, database):
