@@ -66,8 +66,9 @@ def compare(
     )
     experiment = with_prompt(experiment, given, _by_class(label_words, experiment.classes), each_template)
     comparison = Comparison.begin("Comparison", experiment, _unwatched)
-    for _ in comparison.run(_unwatched):
-        pass
+    for name in comparison.run(_unwatched):
+        # The model carries its test results, from which `HandOver` sets a review threshold.
+        comparison.fits[name].method.evidence_ = comparison.classifier(name).rule.as_json()
     if each_template:
         comparison.score_each(tuple(dict.fromkeys(given)), _unwatched)
     for warning in (*loaded.warnings, *cautions(experiment), *comparison.absences):
