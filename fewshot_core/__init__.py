@@ -59,9 +59,12 @@ _HOMES = {
     "shares": ".deploy.shares.counting",
     "suggest": ".labelling.suggesting",
 }
+_PUBLIC_MODULES = ("examples", "plots", "plugins")
 
 
 def __getattr__(name: str) -> Any:
+    if name in _PUBLIC_MODULES:
+        return import_module(f".{name}", __name__)
     if name not in _HOMES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     return getattr(import_module(_HOMES[name], __name__), name)

@@ -11,6 +11,8 @@ from pathlib import Path
 
 import pytest
 
+import fewshot_core
+
 ROOT = Path(__file__).parents[1]
 SOURCES = ("pyproject.toml", "setup.py", "requirements.txt", "README.md", "fewshot_core", "ui", "data")
 
@@ -84,3 +86,9 @@ def test_redirected_output_is_utf_8_whatever_the_consoles_encoding(tmp_path):
     command = [sys.executable, "-m", "ui.console", "inspect", tmp_path / "odd.csv"]
     printed = subprocess.check_output(command, cwd=ROOT, env={**os.environ, "PYTHONIOENCODING": "cp1252"})
     assert "日本語のテキスト" in printed.decode("utf-8")
+
+
+def test_every_public_name_is_an_attribute_of_the_package():
+    for name in (*fewshot_core.__all__, "examples", "plots", "plugins"):
+        found = fewshot_core.FewshotError if name == "FewshotError" else fewshot_core.__getattr__(name)
+        assert found.__name__.rpartition(".")[2] == name

@@ -6,9 +6,8 @@ import pytest
 from huggingface_hub import SpaceCard
 
 from fewshot_core.app.policy import SUGGESTED_MODELS
+from fewshot_core.cli.warm import other_models
 from fewshot_core.core.errors import InputError, StoreError
-from fewshot_core.methods.blend.entailed import DEFAULT_MODEL as ENTAILMENT_MODEL
-from fewshot_core.runtime.languages import MULTILINGUAL_MODEL, MULTILINGUAL_SENTENCE_MODEL
 from scripts.upload_space import ROOT, upload
 
 from .serving.stand_in_hub import Repository
@@ -58,8 +57,8 @@ def test_a_space_preloads_the_models_of_its_hardware(hub, clone, hardware, backb
     upload("me/lab", clone)
     entries = SpaceCard(space.files["README.md"].decode()).data["preload_from_hub"]
     files_by_model = dict(entry.split() for entry in entries)
-    assert files_by_model.keys() & {BASE, LARGE} == {backbone}
-    assert files_by_model.keys() >= {MULTILINGUAL_MODEL, MULTILINGUAL_SENTENCE_MODEL, ENTAILMENT_MODEL}
+    language_models, sentence_models = other_models()
+    assert set(files_by_model) == {backbone, *language_models, *sentence_models}
     assert all("model.safetensors" in files for files in files_by_model.values())
 
 

@@ -191,6 +191,7 @@ def test_warm_fits_the_starter_tasks(fewshot, tiny_model, experiment, database, 
     monkeypatch.setattr(
         "fewshot_core.explain.umap_client.UmapClient.project", lambda _, points, seed: points[:, :2]
     )
+    monkeypatch.setattr("fewshot_core.cli.warm._download_other_models", lambda: None)
     out, _ = fewshot("warm", "--model", tiny_model)
     assert out.startswith("Review sentiment: PV-Zero")
     assert len(list(database.parent.glob("*.fits/*/classifier.json"))) == 4
