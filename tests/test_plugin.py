@@ -3,7 +3,6 @@
 import shutil
 import subprocess
 import sys
-from dataclasses import replace
 from pathlib import Path
 
 import gradio as gr
@@ -14,8 +13,9 @@ from fewshot_core.app.session.workspace import Workspace
 from fewshot_core.methods.registry import methods
 from fewshot_core.plugins import check_method
 from fewshot_core.store.records import Session
+from ui.framework.visits import Visit
 from ui.tabs.compare.cards import draw_cards
-from ui.tabs.compare.report import report
+from ui.tabs.compare.panel import report_of
 from ui.tabs.research.settings import SettingsPanel
 
 from .support.app import settled
@@ -63,11 +63,13 @@ def test_it_is_listed_conforms_and_is_compared_saved_and_used(installed, fewshot
 
 
 def test_the_page_the_store_and_the_report_know_it(installed, lab, experiment):
-    workspace = Workspace(lab, lab.sessions(), Session("Reviews", replace(experiment, methods=("centroid",))))
+    workspace = Workspace(
+        lab, lab.sessions(), Session("Reviews", experiment.with_setup(methods=("centroid",)))
+    )
     workspace.ask({"text": "A small gem."})
     view = settled(workspace)
     assert "Centroid" in draw_cards(view)
-    assert "Centroid" in report(view)
+    assert "Centroid" in report_of(Visit(lab, lab.sessions(), workspace, []), view).html()
     assert list(lab.sessions().listing()[0].accuracy) == ["centroid"]
     with gr.Blocks():
         assert "centroid.tau" in SettingsPanel(lab.policy)._draw(view.experiment)

@@ -20,7 +20,10 @@ from ..support.cells import cell, parser_for
 
 WORDS = 3000
 FILLERS = 4
+SENTENCES_WITHOUT_A_THEME = (1, 5, 20)  # of shorter answers, in which wrong themes are counted too
+EXAMPLES = ("none", "of the themes", "also without a theme")
 EXAMPLES_A_THEME = 6
+EXAMPLES_WITHOUT_A_THEME = 20
 FILLER_SOURCES = {"en": ("subj", "objective"), "es": ("wider/es_sentiment", None)}
 
 # By language and theme: its description, six example sentences, and four to ask about.
@@ -174,25 +177,29 @@ def filler_sentences(data: Path, language: str, seed: int) -> list[str]:
     return sentences
 
 
-def fitted(language: str, has_examples: bool) -> Blend:
-    """Return Blend at its defaults, with the themes' descriptions, and with their examples or none."""
+def fitted(data: Path, language: str, examples: str) -> Blend:
+    """Return Blend at its defaults, with the themes' descriptions and one of the kinds of `EXAMPLES`."""
     themes = THEMES[language]
-    examples = [
-        (f"{text}.", [name]) for name, own in themes.items() for text in own[1 : 1 + EXAMPLES_A_THEME]
-    ]
-    texts, labels = zip(*examples, strict=True)
-    method = Blend(descriptions={name: own[0] for name, own in themes.items()})
-    if has_examples:
-        return method.fit(texts, labels)
-    task = Task.of((), is_multi_label=True, descriptions=method.descriptions, pool=as_rows(texts))
-    return method.carry_out(method.plan(task))
+    texts = [f"{text}." for own in themes.values() for text in own[1 : 1 + EXAMPLES_A_THEME]]
+    labels = [[name] for name in themes for _ in range(EXAMPLES_A_THEME)]
+    descriptions = {name: own[0] for name, own in themes.items()}
+    method = Blend(descriptions=descriptions)
+    if examples == "none":
+        # The unlabelled texts only tell Blend the language, and the descriptions' bias.
+        task = Task.of((), is_multi_label=True, descriptions=descriptions, pool=as_rows(texts))
+        return method.carry_out(method.plan(task))
+    if examples == "also without a theme":
+        tested = {text for seed in range(FILLERS) for text in filler_sentences(data, language, seed)}
+        others = [text for text in filler_sentences(data, language, FILLERS) if text not in tested]
+        texts += others[:EXAMPLES_WITHOUT_A_THEME]
+        labels += [[]] * EXAMPLES_WITHOUT_A_THEME
+    return method.fit(texts, labels)
 
 
-def measure(data: Path, language: str, has_examples: bool) -> dict[str, Any]:
+def measure(data: Path, language: str, examples: str) -> dict[str, Any]:
     """Count the sentences whose theme is found, alone and inside long answers, and the themes made up."""
-    method = fitted(language, has_examples)
+    method = fitted(data, language, examples)
     fillers = [filler_sentences(data, language, seed) for seed in range(FILLERS)]
-    made_up = method.predict([" ".join(filler) for filler in fillers])
     found = dict.fromkeys(("alone", "start", "middle", "end"), 0)
     asked = [
         (name, f"{text}.")
@@ -205,26 +212,31 @@ def measure(data: Path, language: str, has_examples: bool) -> dict[str, Any]:
         answers = [" ".join([*filler[:place], sentence, *filler[place:]]) for place in places.values()]
         for where, labels in zip(found, method.predict([sentence, *answers]), strict=True):
             found[where] += name in labels
-    return {
-        "sentences": len(asked),
-        "found": found,
-        "made_up": sum(map(len, made_up)),
-        "chances": FILLERS * len(THEMES[language]),
-    }
+    wrong = [wrong_share(method, fillers, count) for count in (*SENTENCES_WITHOUT_A_THEME, None)]
+    return {"sentences": len(asked), "found": found, "wrong": wrong}
+
+
+def wrong_share(method: Blend, fillers: list[list[str]], count: int | None) -> float:
+    """Return how often a theme is given to an answer of `count` sentences (or all) that has none."""
+    answers = []
+    for filler in fillers:
+        size = count or len(filler)
+        answers += [" ".join(filler[end - size : end]) for end in range(size, len(filler) + 1, size)]
+    return float(method.label_mode_.decide(method.predict_proba(answers)).mean())
 
 
 def main() -> None:
     options = parser_for(__doc__, "passages").parse_args()
-    print("| Language | Examples | Alone | Start | Middle | End | Given to an answer without it |")
+    print(
+        "| Language | Examples | Alone | Start | Middle | End | Wrong in 1, 5, 20 sentences and 3,000 words |"
+    )
     for language in THEMES:
-        for has_examples in (False, True):
-            key = {"language": language, "examples": has_examples}
-            run = cell(options, key, partial(measure, options.data, language, has_examples))
+        for examples in EXAMPLES:
+            key = {"language": language, "examples": examples}
+            run = cell(options, key, partial(measure, options.data, language, examples))
             found = " | ".join(map(str, run["found"].values()))
-            print(
-                f"| {language} | {has_examples} | {found} | {run['made_up']} of {run['chances']} |",
-                flush=True,
-            )
+            wrong = ", ".join(f"{share:.0%}" for share in run["wrong"])
+            print(f"| {language} | {examples} | {found} | {wrong} |", flush=True)
 
 
 if __name__ == "__main__":

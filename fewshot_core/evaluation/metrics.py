@@ -45,6 +45,8 @@ class Score:
     thresholds: list[float] | None = None  # with several labels; by row, since each fold's fit sets its own
     repeats: list[int] = field(default_factory=list)  # cross-validated copies, which are no new evidence
     passes: int = 0  # about how many model passes one text takes; 0 where that is unknown
+    # By row, the labels that nobody has checked it for. It is empty where no row has any.
+    unchecked: list[list[str]] = field(default_factory=list)
 
     @classmethod
     def of(
@@ -59,6 +61,8 @@ class Score:
         truths: list[Labels] = [e.label if threshold is None else list(e.labels or ()) for e in examples]
         if threshold is not None:
             about["thresholds"] = np.broadcast_to(threshold, len(examples)).astype(float).tolist()
+            if any(example.unchecked for example in examples):
+                about["unchecked"] = [list(example.unchecked) for example in examples]
         return cls(list(classes), truths, np.asarray(probabilities, float).tolist(), **about)
 
     def as_json(self) -> dict[str, Any]:
@@ -80,8 +84,10 @@ class Score:
 
     @cached_property
     def predicted_labels(self) -> list[tuple[str, ...]]:
+        """Each row's sorted labels, less those that it was not checked for: they count as no error."""
         decided = self.label_mode.labels(self.probabilities, self.classes)
-        return [tuple(sorted(own)) for own in decided]
+        ignored = self.unchecked or [[]] * len(decided)
+        return [tuple(sorted(set(own) - set(other))) for own, other in zip(decided, ignored, strict=True)]
 
     @cached_property
     def predictions(self) -> list[Labels]:
@@ -196,6 +202,7 @@ class Score:
             [self.truths[place] for place in places],
             [self.probabilities[place] for place in places],
             thresholds=self.thresholds and [self.thresholds[place] for place in places],
+            unchecked=self.unchecked and [self.unchecked[place] for place in places],
         )
 
     @property

@@ -60,7 +60,6 @@ class Method(PromptViews, ClassifierMixin, BaseEstimator):
     Attributes
     ----------
     classes_ : the sorted labels, which order the columns of `predict_proba`.
-    label_mode_ : whether a text gets one label or several, and how probabilities become labels.
     threshold_ : with several labels a text, the probability from which a label applies; else None.
     notes_ : sentences about anything that the fit cut, added or fell back to.
     plan_, tensors_ : what `resolve` and `learn` returned. A setting `x`, as resolved, is also `x_`.
@@ -76,6 +75,11 @@ class Method(PromptViews, ClassifierMixin, BaseEstimator):
     @classmethod
     def defaults(cls) -> dict[str, Any]:
         return dict(cls().get_params(deep=False))
+
+    @property
+    def label_mode_(self) -> LabelMode:
+        """Whether a text gets one label or several, and how probabilities become labels at `threshold_`."""
+        return LabelMode.from_threshold(self.threshold_)
 
     def resolve(self, plan: Plan) -> Plan:
         """Settle every "auto", from `plan` alone. A saved plan passes through again, and must not change."""
@@ -102,7 +106,8 @@ class Method(PromptViews, ClassifierMixin, BaseEstimator):
 
     def notes_for(self, rows: Sequence[Row], subject: str) -> tuple[str, ...]:
         """Return warnings about how `rows` are read. `subject` names them, as in "this text"."""
-        return self.plan_.cuts(rows, subject)
+        of_passages = self.passage_rule_.notes_for(rows, subject) if self.passage_rule_ else ()
+        return (*self.plan_.cuts(rows, subject), *of_passages)
 
     def frozen_reads(self) -> list[Cloze]:
         """Return the prompts that `answer` puts to the frozen model, so that methods can share one pass."""
@@ -353,8 +358,7 @@ class Method(PromptViews, ClassifierMixin, BaseEstimator):
         self.notes_ = list(plan.notes)
         self.examples_ = task.examples
         self.targets_ = task.label_mode.targets(task.marks)
-        self.label_mode_ = LabelMode.of(task.is_multi_label, threshold)
-        self.threshold_ = self.label_mode_.threshold
+        self.threshold_ = LabelMode.of(task.is_multi_label, threshold).threshold
         self.passage_rule_ = PassageRule.from_tensors(tensors)
         self.evidence_ = {}
         self.stored_traces_ = None

@@ -12,6 +12,7 @@ from typing import Self
 
 import numpy as np
 
+from ..core.notices import Notice
 from ..core.progress import span
 from ..core.rows import Row
 from .contract import Task, Tensors
@@ -22,6 +23,7 @@ _ALWAYS_WHOLE = 250  # characters, which is about three short sentences
 _SENTENCE_END = re.compile(r"[.!?…؟।][\"')\]”’»]*\s+|[。！？]+[”」]?\s*|\n\s*")
 # What ends in a full stop and is shorter than this, such as "Dr." or "2.", opens the next sentence.
 _SHORTEST_SENTENCE = 6
+_MANY_PASSAGES = 10
 _SPACE = re.compile(r"\s+")
 
 Span = tuple[int, int]
@@ -91,6 +93,17 @@ class PassageRule:
             with span(share, 1.0):
                 probabilities[~is_long] = answer(whole)
         return probabilities
+
+    def notes_for(self, rows: Sequence[Row], subject: str) -> tuple[str, ...]:
+        """Return a warning if some row has many passages. `subject` names the rows, as in "this text"."""
+        most = max((len(self.spans(row.text)) for row in rows), default=0)
+        if most < _MANY_PASSAGES:
+            return ()
+        sentence = (
+            f"A label applies if any passage has it, and {subject} has {most:,} passages, so extra labels "
+            "are likely. Labelling some texts that have none of the labels makes them rarer."
+        )
+        return (Notice("many-passages", sentence),)
 
     def _belong_together(self, text: str, passage: Span, end: int) -> bool:
         """Whether the sentence that follows `passage`, and stops at `end`, is joined to it."""

@@ -26,6 +26,14 @@ def examples_of(marks):
     return [Example(Row.of(f"text {n}"), CLASSES[own].tolist()) for n, own in enumerate(marks)]
 
 
+def test_a_row_does_not_count_for_a_label_that_it_was_not_checked_for():
+    rows = [Example(Row.of("old"), ["a"], unchecked=("b",)), Example(Row.of("new"), ["a"])]
+    score = Score.of(["a", "b"], rows, [[0.9, 0.9]] * 2, 0.5)
+    assert score.correct.tolist() == [True, False]
+    assert Score(**score.as_json()).micro_f1 == pytest.approx(4 / 5)
+    assert score.on([0]).value == 1
+
+
 def test_the_measures_match_scikit_learn():
     true, said, score = drawn(np.random.default_rng(0), 80)
     assert score.value == score.micro_f1 == pytest.approx(metrics.f1_score(true, said, average="micro"))

@@ -51,6 +51,7 @@ def test_one_sentence_gives_its_label_wherever_it_stands(tiny_model, tmp_path):
     assert ["billing" in labels for labels in method.predict(texts)] == [True] * 4 + [False]
     by_passage = method.passage_probabilities(method.passage_rows(Row.of(texts[0])))
     assert_allclose(method.predict_proba(texts)[0], by_passage.max(axis=0), atol=1e-5)
+    assert "extra labels are likely" in method.notes_for([Row.of(FILLER)], "this text")[0]
     method.save(tmp_path)
     assert_allclose(load(tmp_path).predict_proba(texts), method.predict_proba(texts), atol=1e-5)
 
