@@ -282,7 +282,7 @@ class Method(PromptViews, ClassifierMixin, BaseEstimator):
             revision = own.revision
         elif model is None:
             model, revision = usual_model([example.row.whole_text for example in self.examples_])
-        return Traces.of([example.row for example in self.examples_], model, revision)
+        return Traces.of_examples(self.examples_, model, revision)
 
     def restore(self, saved: Saved) -> Self:
         """Become the saved fit, reading texts in the way and the precision that it was made with."""

@@ -193,10 +193,6 @@ class Plan:
         return nearest_precision(self.saved_precision) if self.is_restored else present_precision()
 
     @property
-    def reads_whole_texts(self) -> bool:
-        return not self.truncates
-
-    @property
     def origin(self) -> dict[str, Any]:
         """What a saved fit records so that it reads texts in the same way again."""
         return {"precision": self.precision, "whole_texts": not self.truncates}

@@ -38,21 +38,6 @@ class Saved:
     traces: Traces | None = None  # of all the examples, where `task` lacks some of their texts
     answers_as_matrix: bool = False
 
-    @property
-    def texts_held(self) -> int:
-        return sum(not example.row.is_blank for example in self.task.examples)
-
-    @property
-    def contents(self) -> str:
-        """A sentence on the texts inside, for whoever is about to share it."""
-        if not self.texts_held:
-            return (
-                "It holds none of your examples' texts, only vectors of them for telling what is off topic."
-            )
-        if self.traces:
-            return f"It holds the {self.texts_held:,} example texts that it shows the model, and no others."
-        return f"It holds all {self.texts_held:,} example texts, which it reads when it answers."
-
     def as_files(self) -> dict[str, bytes]:
         arrays = dict(self.tensors)
         if self.traces:
