@@ -1,6 +1,7 @@
 """What another package needs in order to add a method. docs/how-to/add-a-method.md has an example."""
 
 from .core.rows import Example, Row
+from .core.soundness import BrokenFit
 from .methods.base import Method, parameters
 from .methods.capabilities import (
     LearnsFromDescriptions,
@@ -19,6 +20,7 @@ from .methods.settings import Setting
 __all__ = [
     "CHECKS",
     "KNNC",
+    "BrokenFit",
     "Description",
     "Example",
     "Learned",

@@ -13,7 +13,7 @@ COLLECTIONS = (list, tuple, set, frozenset, np.ndarray)
 
 def is_indicator_matrix(y: Any) -> bool:
     """Whether `y` has a row of 0 and 1 for each text. The rows may be the items of a list or a Series."""
-    shape = getattr(y, "shape", ())
+    shape: tuple[int, ...] = getattr(y, "shape", ())
     if len(shape) == 2:
         return shape[1] > 1 and _holds_numbers(y)
     if not (isinstance(y, list | tuple) or len(shape) == 1):

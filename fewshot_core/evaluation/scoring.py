@@ -30,6 +30,7 @@ class Fit:
 
 
 def fit_on(method: Method, task: Learnable) -> Fit:
+    """Fit `method` on `task`, and time the fit."""
     with stopwatch() as watch:
         method.carry_out(method.plan(_as_task(task)))
     return Fit(method, watch.seconds)
@@ -118,6 +119,7 @@ def check_foldable(examples: Sequence[Example], copied_tests: bool = False) -> N
 
 
 def _without(task: Task, held_out: Sequence[Example]) -> Task:
+    """Return `task` without any copy of the held-out texts, and without the classes that this empties."""
     keys = {example.row.key for example in held_out}
     kept = tuple(example for example in task.examples if example.row.key not in keys)
     known = {*count_labels(kept), *task.descriptions}

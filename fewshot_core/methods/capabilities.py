@@ -95,6 +95,8 @@ class HasLossCurves(ABC):
 
 
 class HasNeighbours(ABC):
+    """A method that answers from a text's nearest training examples."""
+
     @property
     @abstractmethod
     def is_regularised(self) -> bool:
@@ -126,6 +128,8 @@ class MovesVectors(ABC):
 
 
 class HasSources(ABC):
+    """A method that adds up several weighted inputs."""
+
     @abstractmethod
     def shares(self) -> dict[str, float]:
         """Return each input's share of the total weight, by its name."""

@@ -99,6 +99,7 @@ def _from_matrix(rows: list[Row], matrix: Any, named: list[Any]) -> tuple[Task, 
 
 
 def _from_lists(rows: list[Row], given: list[Any], named: list[Any]) -> tuple[Task, np.ndarray]:
+    """Make a task with several labels a text from each text's list of labels."""
     for number, labels in enumerate(given, 1):
         if not isinstance(labels, COLLECTIONS):
             raise InputError(f"The label of text {number} is {labels!r}. Give every text a list of labels.")

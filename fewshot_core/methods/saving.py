@@ -39,6 +39,7 @@ class Saved:
     answers_as_matrix: bool = False
 
     def as_files(self) -> dict[str, bytes]:
+        """Return the contents of the manifest and of the tensors' file, by their names."""
         arrays = dict(self.tensors)
         if self.traces:
             arrays |= {f"{_TRACES}.{name}": array for name, array in self.traces.as_tensors().items()}
@@ -104,6 +105,7 @@ class Saved:
 
     @classmethod
     def read(cls, folder: Path) -> "Saved":
+        """Read the two files from the folder that `write` made."""
         manifest = read_whole(folder / MANIFEST)
         try:
             tensors = read_whole(folder / TENSORS)

@@ -77,6 +77,7 @@ def _read_prompts(methods: Sequence[Method], row: Row, first_set_only: bool) -> 
 
 
 def _reply(method: Method, index: int, row: Row, is_final: bool) -> Reply:
+    """Ask one method for its provisional or final answer. A text that it cannot read gives an error."""
     checkpoint()
     try:
         with stopwatch() as watch:

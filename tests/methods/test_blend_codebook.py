@@ -7,7 +7,7 @@ from scipy.special import softmax
 
 from fewshot_core import load
 from fewshot_core.core.rows import Row
-from fewshot_core.methods.blend.codebook import Corrections, examples_weight, taken_over
+from fewshot_core.methods.blend.codebook import NearbyCorrections, examples_weight, taken_over
 
 from ..support.engine import LABELS, QUERIES, TEXTS, build
 
@@ -47,7 +47,7 @@ def test_examples_share_out_only_what_their_own_classes_had():
 
 def test_a_correction_reaches_only_texts_like_an_example_that_was_missed():
     axes, marks = np.eye(3), np.array([[True, False], [True, False]])
-    corrections = Corrections.fit(axes[:2], marks, np.array([[-2.0, 2.0], [4.0, -4.0]]))
+    corrections = NearbyCorrections.fit(axes[:2], marks, np.array([[-2.0, 2.0], [4.0, -4.0]]))
     missed, known, far = corrections.logits(axes) @ [1, -1]
     assert missed > 4
     assert max(abs(known), abs(far)) < 0.1

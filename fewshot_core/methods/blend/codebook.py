@@ -29,7 +29,7 @@ _WORD = re.compile(r"[^\W\d_]{3,30}")
 
 
 @dataclass(frozen=True)
-class Corrections:
+class NearbyCorrections:
     """Moves the descriptions' answer near the examples that it got wrong, and nowhere else.
 
     A head cannot tell the classes with examples from those without: every example is of the former.

@@ -180,6 +180,7 @@ def _unseen(plan: Plan, rows: Sequence[Row]) -> np.ndarray:
 
 
 def _pool_notes(plan: Plan, sample: Sequence[Row]) -> tuple[str, ...]:
+    """Return a note if there were unlabelled texts, and none of them could be learned from."""
     if sample or not plan.task.pool:
         return ()
     needed = (

@@ -7,7 +7,7 @@ from scipy.special import softmax
 
 from ..capabilities import Part
 from ..contract import Tensors, under
-from .codebook import Corrections, described_logits, examples_weight, taken_over
+from .codebook import NearbyCorrections, described_logits, examples_weight, taken_over
 from .features import AFTER_DEMONSTRATIONS, SENTENCE_VECTORS, NamedFeatures, unaided_logits
 from .heads import Head, can_mix, left_out_unseen, level
 from .weighing import Profiles, fit_profiles, fit_trust
@@ -28,9 +28,10 @@ class OneLabelModel:
         self._trust = {name: float(weight[0]) for name, weight in sorted(under(tensors, "trust").items())}
         self._heads = {name: Head(**under(tensors, name)) for name in self._trust}
         self._profiles = Profiles(**under(tensors, "profiles")) if self._heads else None
-        self._corrections = Corrections(**found) if (found := under(tensors, "corrections")) else None
+        self._corrections = NearbyCorrections(**found) if (found := under(tensors, "corrections")) else None
 
     def logits(self, inputs: NamedFeatures) -> np.ndarray:
+        """Return the (rows, C) logits: the heads' weighted scores, mixed with any descriptions' logits."""
         if self._profiles is None:
             return self._described(inputs)
         scores = sum(self._trust[name] * own for name, own in self._scores(inputs).items())
@@ -107,7 +108,7 @@ def learn_one_label(
     tensors = {"say": weight}
     described = described_logits(inputs, len(weight))
     if not shown.all() and SENTENCE_VECTORS in inputs:
-        corrections = Corrections.fit(inputs[SENTENCE_VECTORS].values, marks, described)
+        corrections = NearbyCorrections.fit(inputs[SENTENCE_VECTORS].values, marks, described)
         tensors |= {f"corrections.{part}": value for part, value in asdict(corrections).items()}
     if shown.sum() < 2:
         return tensors, described
@@ -119,6 +120,7 @@ def learn_one_label(
 def _learn_heads(
     inputs: NamedFeatures, targets: np.ndarray, unseen: np.ndarray
 ) -> tuple[dict[str, np.ndarray], np.ndarray]:
+    """Fit each input's head, their weights and the profiles. Return the tensors and leave-one-out logits."""
     if not can_mix(targets):
         inputs = {name: found for name, found in inputs.items() if not found.is_spelling}
     heads: dict[str, Head] = {}

@@ -25,6 +25,7 @@ def overlap_features(rows: Sequence[Row], most_characters: int | None = None) ->
 
 
 def _measures(first: str, second: str) -> list[float]:
+    """Return seven measures of how two texts overlap or differ."""
     a, b = (_WORD.findall(text.lower()) for text in (first, second))
     stems = [{word[:_STEM] for word in words if word not in ENGLISH_STOP_WORDS} for words in (a, b)]
     phrases = [set(pairwise(words)) for words in (a, b)]

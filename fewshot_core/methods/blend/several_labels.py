@@ -97,6 +97,7 @@ class SeveralLabelModel:
         return terms | {RIVALS: self._examples_weight * rivalry * _with_rivals(first)[..., 1]}
 
     def _clues(self, inputs: NamedFeatures, texts: Sequence[str]) -> dict[str, np.ndarray]:
+        """Return every (rows, C) clue by name: those that need no example, the heads' and the phrases'."""
         clues = _unaided_clues(inputs, under(self._tensors, "centre"))
         blocks = vectors_in(inputs)
         clues |= {name: head.scores(blocks) for name, head in self._heads.items()}

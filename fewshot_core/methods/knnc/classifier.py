@@ -42,7 +42,7 @@ _EVEN_MIX = 0.5
 # In layers. On distilroberta-base, which has six, demonstrations only bias the answers.
 _TOO_SHALLOW = 6
 # With several labels a text, the share of the votes from which one applies. FR has fitted the examples,
-# so their own left-out votes are too sure to set it by.
+# so their own leave-one-out votes are too sure to set it by.
 _THRESHOLD = 0.25
 _SETTINGS = (
     *DEMO_SETTINGS,

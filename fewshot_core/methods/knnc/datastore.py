@@ -69,6 +69,7 @@ class Datastore:
         )
 
     def _nearest(self, queries: Tensor, k: int, candidates: int) -> tuple[Tensor, Tensor]:
+        """Return the row numbers and squared distances of each query's `k` nearest keys."""
         if self._index is not None:
             rows = self._index.search(np.ascontiguousarray(queries.numpy()), candidates)[1]
         else:
