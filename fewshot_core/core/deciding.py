@@ -188,17 +188,3 @@ def as_marks(labels: Sequence[Sequence[str]], classes: Sequence[str]) -> np.ndar
 
 def _log(probabilities: ArrayLike) -> np.ndarray:
     return np.log(np.maximum(np.asarray(probabilities, float), _TINY))
-
-
-def decide(probabilities: ArrayLike, threshold: float | None = None) -> np.ndarray:
-    return LabelMode.from_threshold(threshold).decide(probabilities)
-
-
-def decided_labels(
-    probabilities: ArrayLike, classes: Sequence[str], threshold: float | None = None
-) -> list[tuple[str, ...]]:
-    return LabelMode.from_threshold(threshold).labels(probabilities, classes)
-
-
-def confidence(probabilities: ArrayLike, threshold: float | None = None) -> np.ndarray:
-    return LabelMode.from_threshold(threshold).confidence(probabilities)

@@ -64,7 +64,7 @@ def hypothesis(template: str, word: str, description: str = "") -> str:
 
 
 def entailment_features(entailing: Entailing, rows: Sequence[Row]) -> dict[str, Features]:
-    """Return the entailment model's inputs: its class scores, all its verdicts and, for pairs, its vectors."""
+    """Return the entailment model's inputs: its class scores, its verdicts and, for pairs, its vectors."""
     verdicts, vectors = _judged(entailing, rows)
     flat = verdicts.reshape(len(rows), 1, -1)
     if entailing.hypotheses:
