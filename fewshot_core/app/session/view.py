@@ -16,7 +16,6 @@ from ...explain.maps import Map
 from ...methods.blend.mix import ClassMix
 from ...methods.capabilities import Neighbourhood
 from ..lab import LoadedModel
-from ..recommendation import Recommendation, recommend
 from .reasons import Reasons
 
 Step = Literal["fit", "score"]
@@ -171,10 +170,6 @@ class View:
         return one_of_each_kind(
             n for card in self.cards for n in card.notes if kind_of(n) == "too-few-examples"
         )
-
-    @cached_property
-    def recommendation(self) -> Recommendation | None:
-        return recommend({card.name: card.score for card in self.cards if card.score})
 
     @cached_property
     def scoreboard(self) -> Scoreboard:
