@@ -50,11 +50,11 @@ class Trial:
         self.rest = [example.labelled(example.labels, Origin.TEST) for example in rest]
         task = Task.of(train, is_multi_label=any(len(e.labels or ()) != 1 for e in train))
         self.classifier = Classifier.of(fit_on(Embedding(sentence_model=SMALL_MODEL), task).method)
-        self._known: dict[Row, tuple[np.ndarray, float, bool]] = {}
+        self._known: dict[Row, tuple[np.ndarray, float]] = {}
         self._predict = self.classifier.answerer.predict_proba
         self._judge = self.classifier.topic.judge
         self.classifier.answerer.predict_proba = lambda rows: self._recall(rows, 0)
-        self.classifier.topic.judge = lambda rows: (self._recall(rows, 1), self._recall(rows, 2))
+        self.classifier.topic.judge = self._judged
 
     @classmethod
     def of(cls, examples: Sequence[Example], seed: int) -> "Trial":
@@ -71,10 +71,14 @@ class Trial:
     def resting_on(self, tests: Sequence[Example], rivals: int = 1) -> Classifier:
         return self.classifier.resting_on(tests, self.score(tests), rivals)
 
+    def _judged(self, rows: Sequence[Row], allowance: float = 0.0) -> tuple[np.ndarray, np.ndarray]:
+        closeness = self._recall(rows, 1) + allowance
+        return closeness, closeness < 0
+
     def _recall(self, rows: Sequence[Row], part: int) -> np.ndarray:
-        """Return the rows' probabilities (part 0), closeness (1) or off-topic flags (2)."""
+        """Return the rows' probabilities (part 0) or closeness (part 1)."""
         if new := list(dict.fromkeys(row for row in rows if row not in self._known)):
-            found = zip(self._predict(new), *self._judge(new), strict=True)
+            found = zip(self._predict(new), self._judge(new)[0], strict=True)
             self._known.update(zip(new, found, strict=True))
         return np.array([self._known[row][part] for row in rows])
 
