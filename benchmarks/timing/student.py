@@ -1,8 +1,9 @@
-"""Texts per second of each rung's exported graph, beside our own 8-bit pass and Blend. On an idle machine:
+"""Times each kind of distilled model in texts per second, beside our own 8-bit pass and Blend.
 
 python -m benchmarks.timing.student --data DATA [--task sst2] [--blend-in CHECKOUT] [--save DIR]
 
-Speed does not depend on what a student learned, so each is given a few texts and no tuning.
+Run it on an idle machine. Speed does not depend on what a student learned, so each is given a few
+texts and no tuning.
 """
 
 import argparse
@@ -17,13 +18,15 @@ from statistics import median
 from fewshot_core import Distillation, HandOver
 from fewshot_core.core.splits import draw_shots
 from fewshot_core.deploy.student import candidates
+from fewshot_core.deploy.student.report import LINEAR
 from fewshot_core.methods.baselines import Embedding
 from fewshot_core.readers import read_file
 from fewshot_core.runtime import load_sentence_model
 
 from ..support.cells import SMALL_MODEL
 
-_POOL, _ROUNDS = 100, 3
+_POOL = 100
+_ROUNDS = 3
 # Only public names, so that it runs in the checkout of any release.
 _BLEND = """
 import json, sys, time
@@ -38,7 +41,7 @@ print(len(texts) / (time.perf_counter() - started))
 
 
 def speeds(ways: Sequence[Callable[[list[str]], object]], texts: list[str]) -> list[float]:
-    """They take turns, each round on texts that none has cached."""
+    """Return each way's texts per second. They take turns, each round on texts that none has cached."""
     found: list[list[float]] = [[] for _ in ways]
     for number in range(_ROUNDS + 1):
         batch = texts[number :: _ROUNDS + 1]
@@ -54,15 +57,17 @@ def main() -> None:
     parser.add_argument("--data", type=Path, required=True)
     parser.add_argument("--task", default="sst2")
     parser.add_argument("--texts", type=int, default=256, help="In each round.")
-    parser.add_argument("--rungs", nargs="+", default=candidates.candidates_with(SMALL_MODEL))
+    parser.add_argument("--students", nargs="+", default=candidates.candidates_with(SMALL_MODEL))
     parser.add_argument("--blend-in", type=Path, default=Path(), help="The checkout whose Blend is timed.")
     parser.add_argument("--blend-texts", type=int, default=32, help="With 0, Blend is left out.")
     parser.add_argument("--save", type=Path, help="A folder for the students, for benchmarks.timing.serving.")
     options = parser.parse_args()
     rows = read_file(options.data / options.task / "train.jsonl").examples
     drawn, rest = draw_shots(rows, 16 if len({e.label for e in rows}) < 10 else 2, 0)
-    examples, labels = [e.row.text for e in drawn], [e.label for e in drawn]
-    pool, texts = [e.row.text for e in rest[:_POOL]], [e.row.text for e in rest[_POOL:]]
+    examples = [e.row.text for e in drawn]
+    labels = [e.label for e in drawn]
+    pool = [e.row.text for e in rest[:_POOL]]
+    texts = [e.row.text for e in rest[_POOL:]]
     texts = texts[: options.texts * (_ROUNDS + 1)]
 
     blend = float("nan")
@@ -75,18 +80,18 @@ def main() -> None:
         )
         print(f"Blend at its defaults: {blend:.2f} texts per second\n")
     teacher = Embedding(sentence_model=SMALL_MODEL).fit(examples, labels)
-    print("| Student | Texts per second | With the off-topic check | Times Blend's | Times our 8-bit pass |")
+    print("| Model | Texts per second | With the off-topic check | Times Blend's | Times our 8-bit pass |")
     print("|---|---|---|---|---|")
-    for rung in options.rungs:
-        student = Distillation(teacher, pool, student=rung, epochs=0).run().student
+    for name in options.students:
+        student = Distillation(teacher, pool, student=name, epochs=0).run().student
         if options.save:
-            student.save(options.save / Path(rung).name)
+            student.save(options.save / Path(name).name)
         ways: list[Callable[[list[str]], object]] = [student.predict_proba, HandOver(student).decide]
-        if rung != candidates.LINEAR:
-            ways.append(load_sentence_model(rung).at("int8").encode)
+        if name != LINEAR:
+            ways.append(load_sentence_model(name).at("int8").encode)
         bare, checked, *own = speeds(ways, texts)
         against_own = f"{bare / own[0]:.2f}" if own else ""
-        print(f"| {rung} | {bare:,.0f} | {checked:,.0f} | {bare / blend:,.0f} | {against_own} |", flush=True)
+        print(f"| {name} | {bare:,.0f} | {checked:,.0f} | {bare / blend:,.0f} | {against_own} |", flush=True)
 
 
 if __name__ == "__main__":

@@ -78,9 +78,12 @@ def write_folder(output: Output, files: Mapping[str, bytes]) -> None:
         sentence = f'"{CARD}" was there already, so the model\'s card is "{CARD_BESIDE}".'
         output.notices.append(Notice("card-beside", sentence))
     earlier = student_files_in(folder) if holds_student(folder) else []
-    # A lone model.onnx or labels.json may be the user's own.
-    stale = set(earlier) - set(files) if set(_OF_EVERY_STUDENT) <= set(earlier) else set()
-    output.write_files(files, only_ours={*_NAMES_ONLY_WE_USE, *stale})
+    replaced: set[str] = set()
+    if set(_OF_EVERY_STUDENT) <= set(earlier):  # a lone model.onnx or labels.json may be the user's own
+        # The same model with a new rule keeps the top of its card, so no copy of the old one is needed.
+        is_same_model = files.get(MODEL) == read_whole(folder / MODEL)
+        replaced = set(earlier) if is_same_model else set(earlier) - set(files)
+    output.write_files(files, only_ours={*_NAMES_ONLY_WE_USE, *replaced})
 
 
 def check_room_for_student(folder: Path) -> None:

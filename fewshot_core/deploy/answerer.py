@@ -11,12 +11,15 @@ from ..core.lazy import cached_property
 from ..core.rows import Row
 from ..methods.traces import ExampleTraces, OlderTraces, Traces, encoder_of, usual_model
 from ..runtime.text_vectors import spelling_vectors
+from .contents import Contents
 from .off_topic import ExamplesCheck, TopicCheck
 from .older_check import OlderCheck
 from .rule import Rule
 
 if TYPE_CHECKING:
     from ..methods.base import Method
+
+_BLEND_WITHOUT_SPELLINGS = 5  # the first version of Blend whose weights keep no single example's spelling
 
 
 class Answerer(Protocol):
@@ -52,8 +55,8 @@ class Answerer(Protocol):
     def as_files(self, rule: Rule) -> Mapping[str, bytes]:
         """Return the files of its folder, with `rule` in place of the one that it carries."""
 
-    def saved_texts(self) -> tuple[dict[str, list[str]], Traces | None]:
-        """Return the user's texts that its folder holds, by kind, and the features that stand for others."""
+    def contents(self) -> Contents:
+        """Return what its folder holds of the texts that it learned from."""
 
 
 class MethodAnswerer:
@@ -118,14 +121,17 @@ class MethodAnswerer:
         traces = saved.traces and (self.method.stored_traces_ or self._present_traces)
         return replace(saved, evidence=rule.as_json(), traces=traces).as_files()
 
-    def saved_texts(self) -> tuple[dict[str, list[str]], Traces | None]:
+    def contents(self) -> Contents:
         saved = self.method.shareable()
         rows = [example.row for example in saved.task.examples if not example.row.is_blank]
         texts = {
             "example texts": [" | ".join(row.as_dict().values()) for row in rows],
             "class descriptions": list(saved.task.descriptions.values()),
         }
-        return texts, saved.traces
+        is_older_blend = (
+            saved.method == "blend" and (saved.origin.get("version") or 0) < _BLEND_WITHOUT_SPELLINGS
+        )
+        return Contents(texts, saved.traces, has_spellings=is_older_blend)
 
     def _meanings(self, rows: Sequence[Row]) -> np.ndarray:
         texts = [row.whole_text for row in rows]

@@ -26,7 +26,7 @@ from ..readers.checks import align_test
 from ..readers.language import language_name
 from .answerer import Answerer, MethodAnswerer
 from .answers import KEY_LENGTH, Answers, short_key
-from .contents import describe_contents
+from .contents import Contents
 from .decisions import Decisions
 from .drift import FEWEST_TEXTS, Drift, find_drift, study_file
 from .held_out import FileShift, HeldOut
@@ -54,7 +54,7 @@ class Classifier:
     def of(cls, model: Any, rule: Rule | None = None) -> Self:
         """Join a fitted method or a student with `rule`, or else with the rule that it carries."""
         rule = rule or Rule.from_json(getattr(model, "evidence_", {}))
-        if not hasattr(model, "fit"):  # a student, which is an `Answerer` as it is
+        if isinstance(model, Student):  # which is an `Answerer` as it is
             return cls(model, rule)
         answerer = MethodAnswerer(model, rule)
         name, revision = answerer.sentence_model
@@ -229,14 +229,12 @@ class Classifier:
     @property
     def plain_texts(self) -> dict[str, list[str]]:
         """The user's texts that anyone who has its folder can read, by kind."""
-        texts, _ = self.answerer.saved_texts()
-        every = {**texts, "off-topic texts": [row.display for row in self.off_topic]}
-        return {kind: own for kind, own in every.items() if own}
+        return {kind: list(texts) for kind, texts in self._contents().texts.items() if texts}
 
     @property
     def contents(self) -> str:
         """Sentences on what its folder holds of the user's texts, for whoever is about to share it."""
-        return describe_contents(self.plain_texts, self.answerer.saved_texts()[1], self.is_student)
+        return self._contents().summary
 
     @property
     def notices(self) -> list[Notice]:
@@ -270,6 +268,10 @@ class Classifier:
         """Return those of a file's rows that are labelled, with "Billing" taken for the class "billing"."""
         return list(align_test((), [row for row in rows if row.labels is not None], self.classes)[0])
 
+    def _contents(self) -> Contents:
+        own = self.answerer.contents()
+        return replace(own, texts={**own.texts, "off-topic texts": [row.display for row in self.off_topic]})
+
     def _read(self, rows: Sequence[Row]) -> Decisions:
         """Run the model and the off-topic check. Only off-topic texts are marked for review so far."""
         keys = np.array([short_key(row) for row in rows], str)
@@ -281,7 +283,9 @@ class Classifier:
             with span(0.0, 0.9):
                 probabilities[is_filled] = self.answerer.predict_proba(filled)
             with span(0.9, 1.0):
-                closeness[is_filled], is_off_topic[is_filled] = self.topic.judge(filled)
+                closeness[is_filled], is_off_topic[is_filled] = self.topic.judge(
+                    filled, self.held_out.allowance
+                )
         is_off_topic |= self.label_mode.confidence(probabilities) < self.rule.least_usual_confidence
         return self._record(probabilities, closeness, keys, is_off_topic, is_off_topic)
 

@@ -65,6 +65,7 @@ class HeldOut:
     # With several labels, (classes, 2, 2): rows by whether a label is true, and whether it was given.
     label_counts: np.ndarray = field(default_factory=lambda: np.zeros((0, 2, 2), int))
     shift: FileShift = field(default_factory=FileShift)
+    allowance: float = 0.0  # added to every closeness, so that the off-topic check loses few of these rows
     least_confidence: float = 0.0  # hardly any of the rows had less; 0 before format 4
     # The confidences of random rows that were skipped or deleted. Each counts as an error.
     unanswered: tuple[float, ...] = ()
@@ -97,6 +98,7 @@ class HeldOut:
                 recurring=dict(content.get("recurring", {})),
                 label_counts=np.array(content.get("label_counts", []), int).reshape(-1, 2, 2),
                 shift=FileShift.from_json(content.get("pile", {})),
+                allowance=float(content.get("allowance", 0.0)),
                 least_confidence=float(content.get("least_confidence", 0.0)),
                 unanswered=tuple(map(float, content.get("unanswered", ()))),
             )
@@ -113,6 +115,7 @@ class HeldOut:
             "recurring": dict(self.recurring),
             "label_counts": self.label_counts.tolist(),
             "pile": self.shift.as_json(),
+            "allowance": self.allowance,
             "least_confidence": self.least_confidence,
             "unanswered": list(self.unanswered),
             "correct": self.correct.tolist(),
@@ -132,7 +135,9 @@ class HeldOut:
 
     def without_closeness(self) -> Self:
         """Return a copy for a classifier whose off-topic check is not the one that judged these rows."""
-        return replace(self, answers=replace(self.answers, closeness=np.full(len(self), np.nan)))
+        return replace(
+            self, answers=replace(self.answers, closeness=np.full(len(self), np.nan)), allowance=0.0
+        )
 
     @cached_property
     def weights(self) -> np.ndarray:

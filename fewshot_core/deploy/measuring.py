@@ -49,16 +49,24 @@ def held_out_of(
     if scored:
         probabilities[:, [classes.index(name) for name in score.classes]] = score.probabilities
     rows = [example.row.only(model.fields) for example in tests]
+    columns = {} if score.is_multi_label else {name: column for column, name in enumerate(classes)}
+    truths = np.array([columns.get(example.label, -1) for example in tests], int)
+    # A cross-validated example is as close to the examples as can be, so its closeness says nothing.
+    closeness = np.full(len(rows), np.nan)
+    allowance = 0.0
+    if not score.folds:
+        closeness, _ = topic.judge(rows)
+        is_known = [bool(set(example.labels or ()) & set(classes)) for example in tests]
+        is_read = [topic.unread_language(row) is None for row in rows]
+        if allowance := topic.allowance_for(closeness[np.logical_and(is_known, is_read)]):
+            closeness, _ = topic.judge(rows, allowance)
     answers = Answers.of(
         probabilities[places],
         confidences=score.confidences[places] if places else np.zeros(0),
-        # A cross-validated example is as close to the examples as can be, so its closeness says nothing.
-        closeness=np.full(len(rows), np.nan) if score.folds else topic.judge(rows)[0],
+        closeness=closeness,
         keys=np.array([short_key(row) for row in rows], str),
         is_absent=np.isin(classes, absent),
     )
-    columns = {} if score.is_multi_label else {name: column for column, name in enumerate(classes)}
-    truths = np.array([columns.get(example.label, -1) for example in tests], int)
     is_random = bool(tests) and all(example.origin is Origin.RANDOM for example in tests)
     own = [place for place, example in enumerate(scored) if not score.folds and example.row in learned]
     return HeldOut(
@@ -72,6 +80,7 @@ def held_out_of(
         absent=absent,
         recurring={short_key(scored[place].row): bool(score.correct[place]) for place in own},
         label_counts=_label_counts(score, places, classes if score.is_multi_label else ()),
+        allowance=allowance,
         least_confidence=_least_confidence(
             answers.confidences[truths >= 0], len(classes), bool(flaw or absent)
         ),
@@ -88,7 +97,7 @@ def with_unanswered(
     rows = [example.row.only(model.fields) for example in skipped if not example.row.is_blank]
     confidences = [1.0] * deleted
     if rows:
-        closeness, _ = topic.judge(rows)
+        closeness, _ = topic.judge(rows, held_out.allowance)
         confidences += model.label_mode_.confidence(model.predict_proba(rows))[closeness >= 0].tolist()
     return replace(held_out, unanswered=tuple(confidences))
 

@@ -75,10 +75,6 @@ class Traces:
         )
 
     @staticmethod
-    def of(rows, model, revision=None):  # noqa: ANN001, ANN202, ANN204, ANN205, RUF100  # TEMPORARY
-        return Traces.of_examples([Example(row, ()) for row in rows], model, revision)
-
-    @staticmethod
     def from_stored(content: Mapping[str, Any], tensors: Mapping[str, np.ndarray]) -> "Traces":
         """Read what `as_json` and `as_tensors` gave, in any released format."""
         common = {

@@ -9,6 +9,7 @@ from fewshot_core.core.rows import Example, Origin, Row
 from fewshot_core.deploy.classifier import Classifier
 from fewshot_core.deploy.measuring import score_of
 from fewshot_core.deploy.off_topic import ExamplesCheck
+from fewshot_core.deploy.rule import Rule
 from fewshot_core.methods.traces import ExampleTraces, trace_key
 
 CLASSES = ["a", "b", "c", "d"]
@@ -22,7 +23,6 @@ class Scripted:
     label_mode_, is_pair = SingleLabel(), False
 
     def __init__(self, examples=()):
-        self.evidence_ = {}
         rows = [*(example.row for example in examples), *(Row.of(f"a 0.9000 b x{n:06}") for n in range(60))]
         self._traces = ExampleTraces(
             frozenset(map(trace_key, rows)),
@@ -73,7 +73,7 @@ def drawn(count, seed, mix=(1, 1, 1, 1), origin=Origin.TEST, errors=(0.02, 0.02,
 
 def resting_on(tests, max_error=0.1, examples=(), rivals=1):
     model = Scripted(examples)
-    return Classifier.of(model).with_rule(max_error).resting_on(tests, score_of(model, tests), rivals)
+    return Classifier(model, Rule(max_error)).resting_on(tests, score_of(model, tests), rivals)
 
 
 def decided(classifier, examples):

@@ -4,6 +4,7 @@ import pytest
 
 from fewshot_core.core.rows import Example, Row
 from fewshot_core.deploy.classifier import Classifier
+from fewshot_core.deploy.rule import Rule
 
 from .scripted import Scripted, answered, decided, drawn, resting_on
 
@@ -39,6 +40,6 @@ def test_a_few_texts_are_no_drift():
 
 
 def test_without_held_out_rows_the_examples_give_the_distance():
-    bare = Classifier.of(Scripted())
+    bare = Classifier(Scripted(), Rule())
     assert not drift_in(FAIR, bare).found
     assert drift_in(FAIR[:200] + STRANGE, bare).moved == ("distance",)

@@ -9,6 +9,8 @@ from fewshot_core.app.starters import starters
 from fewshot_core.core.errors import ModelError
 from fewshot_core.core.rows import Example, Row
 from fewshot_core.deploy import off_topic
+from fewshot_core.deploy.classifier import Classifier
+from fewshot_core.deploy.rule import Rule
 from fewshot_core.methods import traces
 from fewshot_core.methods.baselines import Majority
 from fewshot_core.runtime.text_vectors import SMALL_SENTENCE_MODEL
@@ -36,7 +38,8 @@ def test_few_good_texts_are_lost_and_examples_of_bad_ones_help():
         for c, k in zip("abc", (1000, 2000, 3000), strict=True)
     )
     model = Points([Example(Row.of(text), "a") for text in good[:400]])
-    plain, taught = HandOver(model), HandOver(model, off_topic=near[:20])
+    plain = Classifier(model, Rule())
+    taught = plain.with_rule(off_topic=near[:20])
     for rule in (plain, taught):
         assert 0.01 < rule.decide(good[400:]).off_topic.mean() < 0.07
         assert rule.decide(far).off_topic.mean() > 0.99
@@ -111,3 +114,13 @@ def test_a_real_model_knows_nonsense_and_other_subjects_from_tickets(monkeypatch
     assert rule.decide([e.row for e in task.test]).off_topic.mean() <= 0.1
     strange = ["asdf qwer zxcv uiop", NONSENSE, "Simmer the lentils with cumin until they are soft.", SPANISH]
     assert rule.decide(strange).off_topic.all()
+
+
+def test_test_rows_lower_a_threshold_that_tidy_examples_set_too_high():
+    tidy = Majority().fit(*zip(*messages(40), strict=True))
+    wordy = [(f"{text} please, and thank you", label) for text, label in messages(300, seed=1)]
+    texts = [text for text, _ in wordy[150:]]
+    assert HandOver(tidy).decide(texts).off_topic.mean() > 0.3
+    measured = HandOver(HandOver(tidy).measure(*zip(*wordy[:150], strict=True)).keep())
+    assert measured.decide(texts).off_topic.mean() < 0.1
+    assert measured.decide([NONSENSE]).off_topic.all()

@@ -13,13 +13,14 @@ import pytest
 from fewshot_core import Distillation, HandOver, load
 from fewshot_core.core.errors import InputError, ModelError
 from fewshot_core.core.progress import Monitor, Stopped, monitoring
-from fewshot_core.deploy.student import candidates
+from fewshot_core.core.soundness import BrokenFit
+from fewshot_core.deploy.student import candidates, network
 from fewshot_core.deploy.student.report import Report
 from fewshot_core.methods.baselines import Embedding
 
 from ..support.messages import write_csv
 from ..support.tiny import save_tiny_model
-from .made import EXAMPLES, FRESH, POOL, TESTS, TEXTS
+from .made import EXAMPLES, FRESH, NONSENSE, POOL, TESTS, TEXTS
 
 
 def run_card(folder, texts, home):
@@ -54,13 +55,15 @@ def test_the_command_writes_a_student_whose_card_runs_without_torch(fewshot, sav
     for path in out.iterdir():
         assert not any(private.encode() in path.read_bytes() for private in (tiny_model, TEXTS[0], POOL[0]))
 
-    lines = run_card(out, [text for text, _ in TESTS], tmp_path)
+    *lines, strange = run_card(out, [*(text for text, _ in TESTS), NONSENSE], tmp_path)
+    assert strange.endswith("ask a person")
     right = [line.startswith(f"{text} {label}") for line, (text, label) in zip(lines, TESTS, strict=True)]
     assert np.mean(right) == result["accuracy"]
     assert np.mean([line.endswith("handled") for line in lines]) == pytest.approx(
         report.promise.share, abs=0.02
     )
     assert HandOver(load(out)).promise.threshold == report.promise.threshold
+    assert not fewshot("evaluate", out, test, "--json")[0]["drift"]["found"], "on its own test file"
 
 
 def test_a_users_own_files_outlast_a_student_that_is_written_among_them(fewshot, saved, tmp_path):
@@ -181,3 +184,39 @@ def test_what_cannot_be_distilled_is_refused(classifier, tmp_path):
         Distillation(classifier, [*TEXTS[:121], TEXTS[120].upper(), ""])
     with pytest.raises(ModelError, match="cannot be distilled into"):
         Distillation(classifier, TEXTS, student=save_tiny_model(tmp_path, "electra")).run()
+
+
+def test_a_candidate_that_refuses_too_little_is_passed_over(classifier, monkeypatch):
+    real, titles = candidates.train, iter(["trusting", "wary"])
+
+    def train(encoder, is_linear, lesson, *rest):
+        title = next(titles)
+        if title == "trusting":  # it is taught the opposite
+            lesson = replace(lesson, topics=1 - lesson.topics)
+        return replace(real(encoder, is_linear, lesson, *rest), title=title)
+
+    monkeypatch.setattr(candidates, "train", train)
+    monkeypatch.setattr(candidates, "CLOSE_ENOUGH", 0)
+    report = Distillation(classifier, POOL[:60], student=["linear"] * 2).run().report
+    assert report.student == "wary"
+    assert report.rungs[0].refusals < 0.5 < report.rungs[1].refusals == report.off_topic["caught"]
+    assert "Texts on other subjects refused" in report.figures()
+
+
+def test_a_broken_candidate_is_left_out_and_never_saved(classifier, tiny_model, monkeypatch):
+    monkeypatch.setattr(network, "_LAYER_RATE", float("nan"))
+    monkeypatch.setattr(candidates, "CLOSE_ENOUGH", 2)
+    with pytest.raises(BrokenFit, match="diverged"):
+        Distillation(classifier, POOL[:30], student=tiny_model).run()
+    report = Distillation(classifier, POOL[:30], student=["linear", tiny_model]).run().report
+    assert report.student == "linear"
+    assert "diverged" in " ".join(report.warnings)
+
+
+def test_the_teachers_off_topic_examples_are_built_into_the_graph(classifier):
+    near = [f"my parcel invoice {text[3:]} box refund" for text in TEXTS[:40]]
+    refused = []
+    for teacher in (classifier, HandOver(classifier, off_topic=near[:20])):
+        student = Distillation(teacher, POOL, student="linear").run().student
+        refused.append((student.predict_proba(near[20:]).max(axis=1) < 0.51).mean())
+    assert refused[1] > refused[0] + 0.2

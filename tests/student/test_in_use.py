@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from fewshot_core import HandOver, load
-from fewshot_core.core.errors import StoreError
+from fewshot_core.core.errors import InputError, StoreError
 from fewshot_core.core.rows import Row
 
 from ..support.messages import write_csv
@@ -39,6 +39,11 @@ def test_a_new_rule_is_saved_in_its_folder_and_in_a_copy(student_folder, fewshot
     pickle.loads(pickle.dumps(load(folder))).save(tmp_path / "copy")
     copy = load(tmp_path / "copy")
     assert HandOver(copy).max_error == 0.3
+    card = (folder / "README.md").read_text(encoding="utf-8")
+    assert "at most 30% errors" in card
+    assert "at most 10% errors" not in card
+    assert card.count("## Run it") == 1
+    assert copy.report_["promise"]["max_error"] == 0.3
     assert copy.predict([*FRESH[:8], " "]).tolist() == [*result["predictions"], ""]
 
 
@@ -89,3 +94,25 @@ def test_a_student_of_the_first_release_keeps_its_answers_and_its_threshold(tmp_
         assert rule.promise.threshold == pytest.approx(0.974331)
         assert (decided.handed_over == (decided.confidences <= 0.974331)).all()
         assert [bool(rule.notes_for(Row.of(text), "it")) for text in expected["texts"][-2:]] == [False, True]
+
+
+def test_a_method_that_is_saved_over_it_takes_its_place(student_folder, classifier, tmp_path):
+    for number, source in enumerate((student_folder, FIRST_RELEASE)):
+        folder = shutil.copytree(source, tmp_path / str(number))
+        (folder / "notes.txt").write_text("mine")
+        classifier.save(folder)
+        assert not HandOver(folder).is_student
+        assert {path.name for path in folder.iterdir()} == {
+            "classifier.json",
+            "tensors.safetensors",
+            "notes.txt",
+        }
+    with pytest.raises(InputError, match="a folder of its own"):
+        load(student_folder).save(folder)
+
+
+def test_it_keeps_nothing_of_any_single_text_but_a_digest(student_folder):
+    assert not (student_folder / "traces.safetensors").exists()
+    traces = json.loads((student_folder / "classifier.json").read_text())["traces"]
+    assert set(traces) == {"keys", "language", "model", "revision"}
+    assert HandOver(student_folder).plain_texts == {"off-topic texts": [KNOWN_OFF_TOPIC]}

@@ -23,6 +23,7 @@ from ...core.predictions import as_predictions
 from ...core.rows import Row
 from ...core.soundness import check_answers
 from ...methods.traces import OlderTraces, Traces
+from ..contents import Contents
 from ..off_topic import TopicCheck
 from ..older_check import OlderCheck
 from ..rule import Rule
@@ -119,8 +120,8 @@ class Student:
             files = with_rule(files, rule, self.label_mode_, self.is_pair, self._refuses)
         return with_manifest(files, {**self._manifest, "evidence": rule.as_json()})
 
-    def saved_texts(self) -> tuple[dict[str, list[str]], Traces | None]:
-        return {}, self._traces
+    def contents(self) -> Contents:
+        return Contents({}, self._traces)
 
     def traces(self) -> Traces:
         return self._traces

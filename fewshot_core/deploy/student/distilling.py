@@ -66,6 +66,8 @@ class _TeacherAnswers:
     learned: Decisions
     held_out: Decisions
     tests: Decisions
+    learned_are_typical: np.ndarray  # not far off topic
+    held_out_are_typical: np.ndarray
     refuses_others: np.ndarray
     refusals: float  # the share of the held-out other subjects that it refuses
 
@@ -109,6 +111,7 @@ class Distillation:
         self._label_mode = LabelMode.of(teacher.is_multi_label)
         self._texts = Material(teacher, pool, test, test_labels, seed)
         self._test_rows = [example.row for example in self._texts.tests]
+        self._has_class = np.array([bool(example.labels) for example in self._texts.tests], bool)
         self._encoder = candidates.small_encoder(teacher.answerer)
         named = [str(student)] if student and isinstance(student, str | PathLike) else student
         self._candidates = tuple(named or candidates.candidates_with(self._encoder))
@@ -149,13 +152,20 @@ class Distillation:
         with span(0.0, 0.97):
             decided = self._teacher.decide([*texts.learned, *texts.held_out, *self._test_rows])
         with span(0.97, 1.0):  # its off-topic check is far cheaper than its answers
-            _, is_refused = self._teacher.topic.judge([*texts.others, *texts.held_out_others])
+            others = [*texts.others, *texts.held_out_others]
+            _, is_refused = self._teacher.topic.judge(others, self._teacher.held_out.allowance)
         first_held_out = len(texts.learned)
         first_test = first_held_out + len(texts.held_out)
+        allowance = self._teacher.topic.allowance_for(decided.closeness[first_test:][self._has_class])
+        is_typical = decided.closeness[:first_test] + allowance > _FAR_OFF_TOPIC
+        if is_typical.mean() < 0.5 or is_typical[first_held_out:].sum() < 2:
+            is_typical[:] = True  # the teacher's examples are unlike the user's texts, which then decide
         return _TeacherAnswers(
             learned=decided[:first_held_out],
             held_out=decided[first_held_out:first_test],
             tests=decided[first_test:],
+            learned_are_typical=is_typical[:first_held_out],
+            held_out_are_typical=is_typical[first_held_out:],
             refuses_others=is_refused[: len(texts.others)],
             refusals=float(is_refused[len(texts.others) :].mean()),
         )
@@ -165,7 +175,9 @@ class Distillation:
         marks = as_marks([example.labels or () for example in texts.examples], self._teacher.classes)
         answers = sharpened(teachers.learned.probabilities, teachers.learned.label_mode)
         topics = np.where(teachers.learned.off_topic, np.nan, ON_TOPIC)
-        topics[~_is_typical(teachers.learned)] = OFF_TOPIC
+        if np.isnan(topics).mean() > 0.5:
+            topics[:] = ON_TOPIC
+        topics[~teachers.learned_are_typical] = OFF_TOPIC
         refused = [*compress(texts.others, teachers.refuses_others), *texts.off_topic]
         emphasis = np.ones(len(answers) + len(marks) + len(refused))
         emphasis[len(emphasis) - len(texts.off_topic) :] = _OFF_TOPIC_EMPHASIS
@@ -212,7 +224,7 @@ class Distillation:
         """Train one candidate, and measure its exported graph."""
         mode = self._label_mode
         unseen = [*self._texts.held_out, *self._test_rows]
-        is_typical = np.append(_is_typical(teachers.held_out), np.zeros(len(self._test_rows), bool))
+        is_typical = np.append(teachers.held_out_are_typical, self._has_class)
         encoder = self._encoder if name == LINEAR else name
         trained = candidates.train(encoder, name == LINEAR, lesson, self._teacher.classes, unseen, is_typical)
         model = trained.files[names.MODEL]
@@ -251,7 +263,7 @@ class Distillation:
 
     def _accuracy(self, probabilities: np.ndarray, mode: LabelMode) -> float | None:
         """Return the score on the test rows. With one label a text, those of no class are left out."""
-        is_scored = np.array([mode.is_multi_label or bool(test.labels) for test in self._texts.tests], bool)
+        is_scored = self._has_class | mode.is_multi_label
         if not is_scored.any():
             return None
         tests = list(compress(self._texts.tests, is_scored))
@@ -342,17 +354,10 @@ class Distillation:
         """Return the shares of good texts that each refuses: of test rows with a class, or else held out."""
         rows: list[Row] = self._texts.held_out
         of_teacher = teachers.held_out.off_topic
-        has_class = np.array([bool(test.labels) for test in self._texts.tests], bool)
-        if has_class.any():
-            rows = list(compress(self._test_rows, has_class))
-            of_teacher = teachers.tests.off_topic[has_class]
+        if self._has_class.any():
+            rows = list(compress(self._test_rows, self._has_class))
+            of_teacher = teachers.tests.off_topic[self._has_class]
         return {
             "lost": float(classifier.decide(rows).off_topic.mean()),
             "teacher_lost": float(of_teacher.mean()),
         }
-
-
-def _is_typical(decided: Decisions) -> np.ndarray:
-    """Mark the texts that the teacher does not find far off topic. If they are a minority, mark all."""
-    is_typical = decided.closeness > _FAR_OFF_TOPIC
-    return is_typical if 2 * is_typical.sum() > len(decided) else np.ones(len(decided), bool)
