@@ -21,7 +21,7 @@ LabelWords = Annotated[
     list[str] | None, typer.Option(metavar="CLASS=WORD", help="Repeat for every class, or for more words.")
 ]
 Sheet = Annotated[
-    str | None, typer.Option(metavar="NAME", help="A workbook's sheet. Default: the likeliest.")
+    str | None, typer.Option("--sheet", metavar="NAME", help="A workbook's sheet. Default: the likeliest.")
 ]
 TextColumn = Annotated[str | None, typer.Option(metavar="NAME", help="Column of texts, by name or number.")]
 TextBColumn = Annotated[str | None, typer.Option(metavar="NAME", help="Column of second texts, for pairs.")]
