@@ -42,6 +42,7 @@ from .support.device_rival import Transformers
 TOLERANCES = {"float32": 0.01, "float16": 0.03, "bfloat16": 0.2, "int8": 0.25}
 _LOW_SCORE = -120.0
 _BATCH = 8
+_QUERIES = 30
 
 
 class StepClock(Monitor):
@@ -136,11 +137,7 @@ class Checkup:
         steps = "auto" if self.backbone.hardware.is_gpu else 1
         fitted = [self.fit(kind, task, steps=steps) for kind in (PVZero, ICL, KNNC, ConsPrompt)]
         for method in fitted[:2]:
-            with self.check(f"One {method.description.title} query") as found:
-                ready = {text: _prompts(method, [text]) for text in task.queries[:30]}
-                ours = self.query_seconds(lambda text, method=method: method.predict_proba([text]))
-                theirs = self.query_seconds(lambda text, ready=ready: self.rival.mask_vectors(ready[text]))
-                found.append(_beside(ours, theirs))
+            self.one_query(method)
         with self.check("Four answers") as found:
             seconds = self.query_seconds(lambda text: [method.predict_proba([text]) for method in fitted])
             found.append(f"{1000 * seconds:.1f} ms")
@@ -149,6 +146,13 @@ class Checkup:
                 ours = self.seconds(partial(method.predict_proba, task.queries))
                 theirs = self.seconds(partial(self.rival.mask_vectors, _prompts(method, task.queries)))
                 found += [f"{len(task.queries) / ours:,.0f} texts a second", _beside(ours, theirs)]
+
+    def one_query(self, method: Method) -> None:
+        with self.check(f"One {method.description.title} query") as found:
+            ready = {text: _prompts(method, [text]) for text in self.reviews.queries[:_QUERIES]}
+            ours = self.query_seconds(lambda text: method.predict_proba([text]))
+            theirs = self.query_seconds(lambda text: self.rival.mask_vectors(ready[text]))
+            found.append(_beside(ours, theirs))
 
     def step(self) -> None:
         """Time a training step. The plain one tunes the same layers whole, without a contrastive loss."""
@@ -171,7 +175,7 @@ class Checkup:
 
     def query_seconds(self, answer: Callable[[str], object]) -> float:
         """Return the median time for a text that is not in the cache, once its shape has been seen."""
-        texts = self.reviews.queries[:30]
+        texts = self.reviews.queries[:_QUERIES]
         seconds = [self.seconds(partial(answer, text), min(3, self.repeats)) for text in texts]
         return median(seconds)
 

@@ -15,7 +15,7 @@ _SPECIAL_TOKEN = re.compile(r"</?(mask|s|pad|unk)>|\[(mask|cls|sep|pad|unk)]|\{m
 
 
 def split_words(typed: str) -> tuple[str, ...]:
-    """Several words for one class are typed with commas between them."""
+    """Split a class's label words, which are typed with commas between them."""
     return tuple(word.strip() for word in typed.split(",") if word.strip())
 
 
@@ -35,7 +35,7 @@ def as_meant(given: Mapping[Any, str | Sequence[str]]) -> dict[Any, tuple[str, .
 
 
 def check_label_words(given: Mapping[Any, str | Sequence[str]], classes: Sequence[str]) -> LabelWords:
-    """Clean words for every class, in the order of `classes`. Words for other classes are ignored."""
+    """Return clean words for every class, in the order of `classes`. Words for other classes are ignored."""
     by_name = {str(label): _clean(words) for label, words in given.items()}
     if missing := [label for label in classes if not by_name.get(label)]:
         raise InputError(

@@ -83,7 +83,7 @@ def default_label_words(classes: Sequence[str], pair: bool, language: str = _ENG
 def is_default_prompt(
     templates: Sequence[str], words: Mapping[str, Sequence[str]], classes: Sequence[str], pair: bool
 ) -> bool:
-    """Whether it is what these classes get in some language, so that no choice is lost by replacing it."""
+    """Return whether a prompt is these classes' default in some language, and so may be replaced."""
     return any(
         list(templates) == list(likeliest_kind(classes, pair, language).templates[:1])
         and {label: tuple(words.get(label, ())) for label in classes}
@@ -98,7 +98,7 @@ def meaning_of(label: str) -> str:
 
 
 def _spelled_out(label: str) -> str:
-    """card_fee, card-fee, CardFee and CARD_FEE all read as "card fee"."""
+    """Spell a name as words, so that card_fee, card-fee, CardFee and CARD_FEE all read "card fee"."""
     spaced = re.sub(r"(?<=[a-z]{2})(?=[A-Z][a-z])|[_,-]", " ", label)
     words = " ".join(spaced.split())
     is_acronym = label.isupper() and len(label) <= 3

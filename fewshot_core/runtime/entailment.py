@@ -56,7 +56,7 @@ class EntailmentModel:
         self.max_tokens = _MAX_TOKENS
         self._in_windows = True
         is_halved = hardware.is_gpu and hardware.dtype == torch.float16
-        self._runner: Runner[Pair] = Runner(
+        self._runner = Runner(
             partial(self._read, dtype=torch.float16 if is_halved else torch.float32),
             hardware,
             length=len,

@@ -42,10 +42,10 @@ class Replays:
 
     def __init__(self, parameters: Sequence[Tensor] = ()) -> None:
         self._parameters = tuple(parameters)
-        self._graphs: LRUCache[Hashable, _Graph] = LRUCache(MOST_GRAPHS)
+        self._graphs: LRUCache[Hashable, _CudaGraph] = LRUCache(MOST_GRAPHS)
         self._seen: LRUCache[Hashable, bool] = LRUCache(_SHAPES_REMEMBERED)
         self._pool: Any = None
-        self._latest: _Graph | None = None
+        self._latest: _CudaGraph | None = None
         self._has_failed = False
 
     def __len__(self) -> int:
@@ -73,14 +73,14 @@ class Replays:
             self._pool = self._pool or torch.cuda.graph_pool_handle()
             # Unmonitored, so that no other thread is given the device in the middle.
             with monitoring(Monitor()):
-                self._graphs[shapes] = _Graph(compute, inputs, self._parameters, self._pool)
+                self._graphs[shapes] = _CudaGraph(compute, inputs, self._parameters, self._pool)
         except RuntimeError as error:
             _log.warning("A CUDA graph failed its check, so this model runs without graphs: %s", error)
             self._has_failed = True
             self._graphs.clear()
 
 
-class _Graph:
+class _CudaGraph:
     """One recorded forward pass and, where there are parameters, its backward pass."""
 
     def __init__(
@@ -135,7 +135,7 @@ class _WithGradients(torch.autograd.Function):
     """Stands for a whole graph in autograd's record."""
 
     @staticmethod
-    def forward(context: Any, graph: _Graph, inputs: Sequence[Tensor], *_parameters: Tensor) -> Tensor:
+    def forward(context: Any, graph: _CudaGraph, inputs: Sequence[Tensor], *_parameters: Tensor) -> Tensor:
         context.graph = graph
         return graph.forward(inputs)
 

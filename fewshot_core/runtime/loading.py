@@ -17,7 +17,7 @@ from .device import Hardware, detect_hardware
 from .download import ModelFiles, find_model
 from .encoders.weights import read_weights, weights_in
 from .memory import explaining_out_of_memory
-from .model import Backbone, LoadedModel, decodes_linearly
+from .model import Backbone, SharedModel, decodes_linearly
 from .owner import OWNER
 from .vocabulary import read_vocabulary
 
@@ -102,7 +102,7 @@ def _build(name: str, files: ModelFiles, hardware: Hardware) -> Backbone:
     special = vocabulary.mask, vocabulary.unknown, vocabulary.special
     tokenizer = Tokenizer(vocabulary.backend, *special, min(positions, _MAX_PROMPT_TOKENS))
     hardware = hardware if weights else replace(hardware, precision=hardware.float_precision)
-    backbone = Backbone(LoadedModel(name, files.revision, config, tokenizer, weights, load_model), hardware)
+    backbone = Backbone(SharedModel(name, files.revision, config, tokenizer, weights, load_model), hardware)
     if not weights and not decodes_linearly(backbone):
         raise _unusable(name, "has a head that Fewshot Lab cannot read")
     return backbone

@@ -32,7 +32,7 @@ _GUESSED_TOKENS = 500
 
 
 @dataclass(eq=False)
-class LoadedModel:
+class SharedModel:
     """What a model's backbones, one for each precision, have in common."""
 
     name: str
@@ -48,7 +48,7 @@ class LoadedModel:
 class Backbone:
     """A frozen masked language model in one precision, with a cache of the prompts that it has read."""
 
-    def __init__(self, loaded: LoadedModel, hardware: Hardware) -> None:
+    def __init__(self, loaded: SharedModel, hardware: Hardware) -> None:
         self.name = loaded.name
         self.revision = loaded.revision
         self.tokenizer = loaded.tokenizer
@@ -141,7 +141,7 @@ class Backbone:
         read: Callable[["Backbone", list[Prompt]], Tensor],
         skips_contexts: bool = False,
         cache_bytes: int = _STATE_CACHE_BYTES,
-    ) -> Runner[Prompt]:
+    ) -> Runner:
         """Return a runner for `read`, which is given this backbone, or its float32 form after an overflow."""
         return Runner(
             partial(read, self),

@@ -21,7 +21,7 @@ from .download import (
 _LISTING = "modules.json"
 _WEIGHTS = ("model.safetensors", "pytorch_model.bin")
 # The files that each kind of module cannot do without. Any one of an inner tuple will do.
-_NEEDED = {
+_NEEDED: dict[str, list[tuple[str, ...]]] = {
     "Pooling": [("config.json",)],
     "Dense": [("config.json",), _WEIGHTS],
     "StaticEmbedding": [("tokenizer.json",), _WEIGHTS],

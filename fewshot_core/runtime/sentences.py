@@ -44,6 +44,7 @@ class SentenceModel:
         self._files = files
         self._truncates = truncates
         self._hardware = replace(detect_hardware(), precision=precision)
+        self.weight_bytes = 0
         self._encoder: FastEncoder | None = None
         self._whole: Any = None  # the model as sentence-transformers runs it, where the fast pass cannot
         recipe = read_recipe(name, files.folder)
@@ -62,14 +63,13 @@ class SentenceModel:
             self._weights = None
             backend, self.max_tokens = self._load_whole()
             self.precision = "float32"
-            self.weight_bytes = sum(parameter.nbytes for parameter in self._whole.parameters())
         self._tokenizer = private_copy(backend)
         if recipe.lowers_case:
             kept = filter(None, [tokenizers.normalizers.Lowercase(), self._tokenizer.normalizer])
             self._tokenizer.normalizer = tokenizers.normalizers.Sequence(list(kept))
         self._room = self.max_tokens - self._tokenizer.num_special_tokens_to_add(False)
         self._prefix_tokens = len(self._prompt("").tokens) - 1 if self._recipe.prefix else 0
-        self._runner: Runner[str] = Runner(
+        self._runner = Runner(
             self._read,
             self._hardware,
             length=lambda sentence: len(sentence.prompt.tokens),
@@ -172,6 +172,7 @@ class SentenceModel:
             )
         with OWNER.section():
             self._whole.to(self._hardware.device)
+        self.weight_bytes = sum(parameter.nbytes for parameter in self._whole.parameters())
         # Where a tokenizer states no limit, RoBERTa's 514 positions are taken for one: two too many.
         limit = min(self._whole.max_seq_length or MAX_TOKENS, MAX_TOKENS)
         if hasattr(self._whole.tokenizer, "backend_tokenizer"):

@@ -148,8 +148,8 @@ def test_a_mistyped_folder_gets_a_message_about_the_folder(hub, tmp_path):
 
 def test_warm_fetches_the_models_that_a_host_offers(monkeypatch):
     fetched = []
-    for name in ("find_model", "find_sentence_model"):
-        monkeypatch.setattr(f"fewshot_core.runtime.download.{name}", fetched.append)
+    for name in ("download.find_model", "sentence_files.find_sentence_model"):
+        monkeypatch.setattr(f"fewshot_core.runtime.{name}", fetched.append)
     monkeypatch.setenv("FEWSHOT_MODELS", "me/first,me/second")
     warm._download_other_models()
     assert {"me/second", "cross-encoder/nli-deberta-v3-base", "distilbert/distilroberta-base"} < set(fetched)

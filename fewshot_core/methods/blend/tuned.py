@@ -132,7 +132,7 @@ def train_source(task: Task, settings: Mapping[str, Any]) -> dict[str, np.ndarra
         model = _model_to_train(plan)
         prompts = cloze.prompts(plan.rows)
         templates = len(cloze.templates)
-        head = loop.Head.of(*cloze.head, reads=1, device=cloze.backbone.hardware.device, trainable=False)
+        head = loop.MaskHead.of(*cloze.head, reads=1, device=cloze.backbone.hardware.device, trainable=False)
         objective = loop.Objective(
             model, head, [prompts[number::templates] for number in range(templates)], task.targets
         )

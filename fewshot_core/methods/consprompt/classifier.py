@@ -18,7 +18,7 @@ from ..tuning.method import TUNING_SETTINGS, TunedMethod, targets_of
 
 if TYPE_CHECKING:
     from ...runtime.tuned import TunedModel
-    from ..tuning.loop import Head, Objective
+    from ..tuning.loop import MaskHead, Objective
 
 
 _SETTINGS = (
@@ -124,7 +124,7 @@ class ConsPrompt(PromptParameters, NeedsLabelWords, HasContrasts, SeveralLabels,
                 return positive if positive >= 0 else None, tuple(n for n in negatives if n >= 0)
         return None
 
-    def objective(self, plan: Plan, model: "TunedModel", head: "Head", trained: list[int]) -> "Objective":
+    def objective(self, plan: Plan, model: "TunedModel", head: "MaskHead", trained: list[int]) -> "Objective":
         from .objective import Contrast, ContrastiveObjective
 
         rows = [plan.rows[i] for i in trained]

@@ -9,7 +9,7 @@ from torch import Tensor
 
 from ...prompts.tokenizer import Prompt
 from ...runtime.tuned import TunedModel
-from ..tuning.loop import Head, Objective
+from ..tuning.loop import MaskHead, Objective
 from .losses import contrastive_loss, joint_loss
 from .sampling import Samples, choose_samples
 
@@ -34,7 +34,7 @@ class ContrastiveObjective(Objective):
     def __init__(
         self,
         model: TunedModel,
-        head: Head,
+        head: MaskHead,
         prompts: Sequence[Sequence[Prompt]],
         targets: np.ndarray,
         contrast: Contrast,

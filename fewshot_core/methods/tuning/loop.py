@@ -36,7 +36,7 @@ class Schedule:
 
 
 @dataclass(frozen=True)
-class Head:
+class MaskHead:
     """The linear layer that turns a mask vector into one logit per class."""
 
     weights: Tensor  # (hidden, classes)
@@ -44,7 +44,9 @@ class Head:
     reads: int  # 0 for the last layer's vector, 1 for that vector as the language model's head transforms it
 
     @classmethod
-    def of(cls, weights: np.ndarray, biases: np.ndarray, reads: int, device: str, trainable: bool) -> "Head":
+    def of(
+        cls, weights: np.ndarray, biases: np.ndarray, reads: int, device: str, trainable: bool
+    ) -> "MaskHead":
         return cls(
             torch.tensor(weights, device=device, requires_grad=trainable),
             torch.tensor(biases, device=device, requires_grad=trainable),
@@ -59,7 +61,7 @@ class Objective:
     """What a training minimises: by default, the cross-entropy at the mask. Templates take turns by step."""
 
     def __init__(
-        self, model: TunedModel, head: Head, prompts: Sequence[Sequence[Prompt]], targets: np.ndarray
+        self, model: TunedModel, head: MaskHead, prompts: Sequence[Sequence[Prompt]], targets: np.ndarray
     ) -> None:
         """`prompts` are by template, then by example.
 

@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     from ...runtime.model import Backbone
     from ...runtime.protocols import Delta
     from ...runtime.tuned import TunedModel
-    from .loop import Head, Objective
+    from .loop import MaskHead, Objective
 
 SCHEDULE_SETTINGS = (
     Setting("preset", "Preset", "choice", words=("quick", "paper")),
@@ -103,7 +103,7 @@ class DeltaMethod(Tuned, HasLossCurves, MovesVectors, Method):
         return replace(plan, caption="{preset} preset, {steps:,} steps".format_map(plan.settings))
 
     def learn(self, plan: Plan) -> Learned:
-        from .loop import Head, Schedule, tune
+        from .loop import MaskHead, Schedule, tune
 
         settings = plan.settings
         trained, development, notes = _set_aside_development(plan)
@@ -114,7 +114,7 @@ class DeltaMethod(Tuned, HasLossCurves, MovesVectors, Method):
         if plan.task.is_multi_label:
             with span(0.0, 0.0):
                 biases = _biases_for_sigmoids(self.read(plan, model, plan.rows) @ weights, plan.task.marks)
-        head = Head.of(weights, biases, int(not self.has_new_head), device, tunes_head)
+        head = MaskHead.of(weights, biases, int(not self.has_new_head), device, tunes_head)
 
         def check() -> float:
             readout = self.readout(plan, model, head, trained)
@@ -198,13 +198,13 @@ class DeltaMethod(Tuned, HasLossCurves, MovesVectors, Method):
             weights = rng.normal(0, 0.02, weights.shape).astype(np.float32)
         return weights, biases
 
-    def objective(self, plan: Plan, model: "TunedModel", head: "Head", trained: list[int]) -> "Objective":
+    def objective(self, plan: Plan, model: "TunedModel", head: "MaskHead", trained: list[int]) -> "Objective":
         """Return what training minimises. `trained` numbers the examples to learn from."""
         from .loop import Objective
 
         return Objective(model, head, self.prompts_by_template(plan, trained), targets_of(plan)[trained])
 
-    def readout(self, plan: Plan, model: "TunedModel", head: "Head", trained: list[int]) -> Tensors:
+    def readout(self, plan: Plan, model: "TunedModel", head: "MaskHead", trained: list[int]) -> Tensors:
         """Return the tensors that `probabilities` needs after training."""
         return head.state()
 

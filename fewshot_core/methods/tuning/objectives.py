@@ -10,7 +10,7 @@ from torch.nn import functional
 
 from ...prompts.tokenizer import Prompt
 from ...runtime.tuned import TunedModel
-from .loop import Head, Objective
+from .loop import MaskHead, Objective
 
 _CIRCLE_MARGIN = 0.4
 _CIRCLE_GAMMA = 64
@@ -73,7 +73,7 @@ class TwoViews(Objective):
     def __init__(
         self,
         model: TunedModel,
-        head: Head,
+        head: MaskHead,
         prompts: Sequence[Sequence[Prompt]],
         targets: np.ndarray,
         other_views: Callable[[int, int], Sequence[Prompt]],

@@ -15,7 +15,7 @@ from .method import TUNING_SETTINGS, TunedMethod
 
 if TYPE_CHECKING:
     from ...runtime.tuned import TunedModel
-    from .loop import Head, Objective
+    from .loop import MaskHead, Objective
 
 _DEMO_SETS = Setting(
     "view_demos", "Demonstration sets of the second view", "whole", 0, MAX_DEMO_SETS, ("auto",)
@@ -48,7 +48,7 @@ class SupCon(PromptParameters, NeedsLabelWords, TunedMethod):
             plan = plan.resolving(view_demos=0 if plan.settings["preset"] == "quick" else MAX_DEMO_SETS)
         return plan
 
-    def objective(self, plan: Plan, model: "TunedModel", head: "Head", trained: list[int]) -> "Objective":
+    def objective(self, plan: Plan, model: "TunedModel", head: "MaskHead", trained: list[int]) -> "Objective":
         from .objectives import TwoViews
 
         cloze = demonstrating(plan, trained, plan.settings["view_demos"])

@@ -67,8 +67,10 @@ class AttentionOptions:
 
     def attend(self, queries: Tensor, keys: Tensor, values: Tensor, bias: Tensor | None) -> Tensor:
         """Attend within each sequence. The inputs and the result are (sequences, tokens, hidden)."""
-        by_head = [x.unflatten(-1, (self.heads, -1)).transpose(1, 2) for x in (queries, keys, values)]
-        attended = functional.scaled_dot_product_attention(*by_head, attn_mask=bias, dropout_p=self.dropout)
+        queries, keys, values = (
+            x.unflatten(-1, (self.heads, -1)).transpose(1, 2) for x in (queries, keys, values)
+        )
+        attended = functional.scaled_dot_product_attention(queries, keys, values, bias, self.dropout)
         return attended.transpose(1, 2).flatten(2)
 
 

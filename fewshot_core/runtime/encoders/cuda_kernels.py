@@ -54,8 +54,10 @@ def has_flash_attention(head_width: int) -> bool:
     inputs = _trial_values(3, 2, 80, 2, head_width)
     lengths = torch.tensor([80, 37], dtype=torch.int32, device="cuda")
     is_real = torch.arange(80, device="cuda") < lengths[:, None]
-    expected = functional.scaled_dot_product_attention(*inputs.transpose(2, 3), is_real[:, None, None])
     queries, keys, values = inputs
+    expected = functional.scaled_dot_product_attention(
+        queries.transpose(1, 2), keys.transpose(1, 2), values.transpose(1, 2), is_real[:, None, None]
+    )
     return _agrees(
         "attention", lambda: attend_real_keys(queries, keys, values, lengths), expected.transpose(1, 2)
     )

@@ -24,7 +24,7 @@ Pooling = Callable[[Tensor, Tensor], Tensor]
 _LENGTH, _MASK, _FIRST_POSITION, _TOKENS = range(4)
 
 
-class Layout:
+class BatchLayout:
     """The prompts of one batch. With `skips_contexts`, each starts after its demonstrations."""
 
     def __init__(self, prompts: Sequence[Prompt], skips_contexts: bool) -> None:
@@ -34,7 +34,7 @@ class Layout:
         self.lengths = [len(tokens) for tokens in self._sequences]
 
 
-class PackedLayout(Layout):
+class PackedLayout(BatchLayout):
     """Prompts that lie end to end, without padding."""
 
     def tokens_and_positions(self) -> tuple[Tensor, Tensor]:
@@ -70,7 +70,7 @@ class PackedLayout(Layout):
         return compute(self, *inputs)
 
 
-class PaddedLayout(Layout):
+class PaddedLayout(BatchLayout):
     """Prompts padded to one length. All that the device needs of them is sent in one table."""
 
     def __init__(

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 import numpy as np
 import torch
@@ -18,8 +18,6 @@ from ..transfers import PendingCopy
 from .attention import without_cudnn_attention
 from .shapes import rounded_down
 
-Item = TypeVar("Item")
-
 CPU_BATCH_TOKENS = 1024
 GPU_BATCH_TOKENS = 12288
 _BYTES_PER_TOKEN = 8  # of a cached result's key
@@ -34,7 +32,7 @@ class _Batch:
     seconds: float
 
 
-class Runner(Generic[Item]):
+class Runner:
     """Runs one encoder, for the backbone, tuned models, sentence and entailment models and students alike.
 
     Parameters
@@ -54,7 +52,7 @@ class Runner(Generic[Item]):
         hardware: Hardware,
         *,
         length: Callable[[Any], int],
-        prepare: Callable[[list[Item]], Sequence[Any]] = list,
+        prepare: Callable[[list[Any]], Sequence[Any]] = list,
         context: Callable[[Any], Sequence[int]] = lambda _: (),
         is_padded: bool = False,
         read_in_float32: Callable[[list[Any]], Tensor] | None = None,
@@ -66,7 +64,7 @@ class Runner(Generic[Item]):
         self._prepare = prepare
         self._context = context
         self._is_padded = is_padded or hardware.is_gpu
-        self._overflow_runner: Runner[Any] | None = None
+        self._overflow_runner: Runner | None = None
         if read_in_float32 and hardware.dtype == torch.float16:
             self._overflow_runner = Runner(
                 read_in_float32, hardware, length=length, context=context, is_padded=is_padded
@@ -77,7 +75,7 @@ class Runner(Generic[Item]):
         self.tokens_read = 0
         self.seconds_reading = 0.0
 
-    def run(self, items: Sequence[Item]) -> np.ndarray:
+    def run(self, items: Sequence[Any]) -> np.ndarray:
         """Return one row of results for each item, in their order.
 
         A result from the cache is charged to the running stopwatches at what it first cost.
@@ -100,7 +98,7 @@ class Runner(Generic[Item]):
         if self._cache is not None:
             self._cache.clear()
 
-    def _compute(self, items: list[Item]) -> np.ndarray:
+    def _compute(self, items: list[Any]) -> np.ndarray:
         inputs = self._prepare(items)
         lengths = [self._length(one) for one in inputs]
         total = sum(lengths)
