@@ -53,6 +53,7 @@ def parse_settings(
 def _assigned(
     assignments: list[str], methods: tuple[str, ...], classes: tuple[str, ...]
 ) -> dict[str, dict[str, Any]]:
+    """Parse and check each METHOD.OPTION=VALUE, and return the values by method and option."""
     from ..evaluation.variant_names import variant_name
     from ..methods.registry import method_named
     from ..methods.settings import SEED
