@@ -67,7 +67,7 @@ class EntailmentModel:
         )
 
     def truncating(self) -> "EntailmentModel":
-        """Return the model as it reads only the start of a long text."""
+        """Return a copy that truncates long texts, in place of reading them in windows."""
         other = copy(self)
         other._in_windows = False
         return other

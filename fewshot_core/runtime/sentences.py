@@ -86,7 +86,7 @@ class SentenceModel:
         return _one_copy(self.name, self._files, wanted, self._truncates)
 
     def truncating(self) -> "SentenceModel":
-        """Return the model as it reads only the start of a long text, and adds no prefix of its own."""
+        """Return a copy that truncates long texts, and adds no prefix that the model's files do not name."""
         return _one_copy(self.name, self._files, "float32", truncates=True).at(self.precision)
 
     def encode(self, texts: Sequence[str]) -> np.ndarray:
@@ -147,6 +147,7 @@ class SentenceModel:
         return self._fast_encoder().pooled([sentence.prompt for sentence in sentences], pooling)
 
     def _fast_encoder(self) -> FastEncoder:
+        """Return the forward pass, building it and moving the weights to the device at first use."""
         if self._encoder is None:
             assert self._weights
             # Unmonitored, so that no other thread is let in to build a second one.

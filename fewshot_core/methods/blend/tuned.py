@@ -20,7 +20,7 @@ from ..cloze import Cloze
 from ..contract import Cost, Plan, Task, Tensors, under
 from ..planning import with_prompt
 from ..settings import Setting
-from ..tuning.method import QUICK_BATCH, QUICK_MIN_STEPS, Recipe, quick_layers, quick_steps
+from ..tuning.method import QUICK_BATCH, QUICK_MIN_STEPS, Presets, quick_layers, quick_steps
 from .copies import Distinct
 from .heads import Head, centring_head, level, ridge_head
 
@@ -136,7 +136,7 @@ def train_source(task: Task, settings: Mapping[str, Any]) -> dict[str, np.ndarra
         objective = loop.Objective(
             model, head, [prompts[number::templates] for number in range(templates)], task.targets
         )
-        schedule = loop.Schedule(settings["tuning_steps"], QUICK_BATCH, Recipe.quick_rate, settings["seed"])
+        schedule = loop.Schedule(settings["tuning_steps"], QUICK_BATCH, Presets.quick_rate, settings["seed"])
         with span(0.0, 0.9):
             loop.tune(objective, schedule, None, "Blend")
         adapters = model.state()

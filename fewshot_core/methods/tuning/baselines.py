@@ -8,7 +8,7 @@ from ..base import parameters
 from ..capabilities import NeedsLabelWords, SeveralLabels
 from ..contract import Description, Plan
 from ..planning import ModelParameters, PromptParameters, with_cloze
-from .method import TUNING_SETTINGS, Recipe, TunedMethod
+from .method import TUNING_SETTINGS, Presets, TunedMethod
 
 
 @parameters
@@ -31,7 +31,7 @@ class FineTune(ModelParameters, SeveralLabels, TunedMethod):
         TUNING_SETTINGS,
     )
     # A new head has far to go, but at 2e-3 a long training collapses to one class.
-    recipe = Recipe(quick_rate=7e-4)
+    presets = Presets(quick_rate=7e-4)
     has_new_head = True
 
     def prompted(self, plan: Plan) -> Plan:

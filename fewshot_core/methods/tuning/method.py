@@ -47,7 +47,7 @@ _THRESHOLD = 0.4
 
 
 @dataclass(frozen=True)
-class Recipe:
+class Presets:
     """What a method's "auto" settings mean."""
 
     quick_rate: float = 5e-4
@@ -67,7 +67,7 @@ class DeltaMethod(Tuned, HasLossCurves, MovesVectors, Method):
     """
 
     needs_texts = False
-    recipe: ClassVar[Recipe] = Recipe()
+    presets: ClassVar[Presets] = Presets()
     loss_names: ClassVar[tuple[str, ...]] = ("cross-entropy",)
     has_new_head: ClassVar[bool] = False  # on the last layer's vector, in place of the label words
     views: ClassVar[int] = 1  # prompts per example in a step
@@ -85,17 +85,17 @@ class DeltaMethod(Tuned, HasLossCurves, MovesVectors, Method):
 
     def resolve(self, plan: Plan) -> Plan:
         plan = self.prompted(plan)
-        recipe = self.recipe
+        presets = self.presets
         is_quick = plan.settings["preset"] == "quick"
         if plan.settings["batch_size"] == "auto":
-            plan = plan.resolving(batch_size=QUICK_BATCH if is_quick else recipe.paper_batch)
+            plan = plan.resolving(batch_size=QUICK_BATCH if is_quick else presets.paper_batch)
         steps = quick_steps(len(plan.rows), plan.settings["batch_size"])
         depth = plan.cloze.backbone.depth
         automatic = {
-            "steps": steps if is_quick else recipe.paper_steps,
-            "learning_rate": recipe.quick_rate if is_quick else recipe.paper_rate,
+            "steps": steps if is_quick else presets.paper_steps,
+            "learning_rate": presets.quick_rate if is_quick else presets.paper_rate,
             "dropout": 0.0 if is_quick else plan.cloze.backbone.own_dropout,
-            "layers": depth if recipe.quick_tunes_all_layers else quick_layers(depth),
+            "layers": depth if presets.quick_tunes_all_layers else quick_layers(depth),
         }
         plan = plan.resolving(
             **{k: value for k, value in automatic.items() if plan.settings.get(k) == "auto"}
@@ -126,7 +126,7 @@ class DeltaMethod(Tuned, HasLossCurves, MovesVectors, Method):
         with span(0.0, 0.03, "Preparing"):
             objective = self.objective(plan, model, head, trained)
         chosen = (settings[name] for name in ("steps", "batch_size", "learning_rate", "seed"))
-        schedule = replace(Schedule(*chosen), head_rate=self.recipe.head_rates.get(settings["preset"]))
+        schedule = replace(Schedule(*chosen), head_rate=self.presets.head_rates.get(settings["preset"]))
         with span(0.03, 1.0, "Training"):
             losses = tune(objective, schedule, check if development else None, self.description.title)
         with span(1.0, 1.0):

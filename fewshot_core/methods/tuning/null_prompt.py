@@ -8,7 +8,7 @@ from ..base import parameters
 from ..capabilities import NeedsLabelWords, SeveralLabels
 from ..contract import Description, Plan
 from ..planning import ModelParameters, chosen_words, with_cloze
-from .method import LAYERS, SCHEDULE_SETTINGS, DeltaMethod, Recipe
+from .method import LAYERS, SCHEDULE_SETTINGS, DeltaMethod, Presets
 
 if TYPE_CHECKING:
     from ...runtime.model import Backbone
@@ -30,7 +30,7 @@ class NullPrompt(ModelParameters, NeedsLabelWords, SeveralLabels, DeltaMethod):
         "Tunes a few numbers so that the label word follows your text, with no template.",
         (*SCHEDULE_SETTINGS, LAYERS),
     )
-    recipe = Recipe(
+    presets = Presets(
         quick_rate=2e-3, paper_rate=1e-4, paper_steps=6000, paper_batch=32, quick_tunes_all_layers=True
     )
 

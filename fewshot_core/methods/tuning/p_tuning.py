@@ -7,7 +7,7 @@ from ..base import parameters
 from ..capabilities import NeedsLabelWords, SeveralLabels
 from ..contract import Description, Plan
 from ..planning import PromptParameters, chosen_templates, chosen_words, with_cloze
-from .method import SCHEDULE_SETTINGS, DeltaMethod, Recipe
+from .method import SCHEDULE_SETTINGS, DeltaMethod, Presets
 from .soft_words import PROMPT_LENGTH, after_soft_words
 
 if TYPE_CHECKING:
@@ -25,7 +25,7 @@ class PTuning(PromptParameters, NeedsLabelWords, SeveralLabels, DeltaMethod):
         "Trains a few made-up words that stand before your template. The model stays frozen.",
         (*SCHEDULE_SETTINGS, PROMPT_LENGTH),
     )
-    recipe = Recipe(quick_rate=1e-2, paper_rate=1e-3, paper_batch=16)
+    presets = Presets(quick_rate=1e-2, paper_rate=1e-3, paper_batch=16)
 
     _: KW_ONLY
     prompt_length: int = 7

@@ -14,7 +14,7 @@ from ..base import parameters
 from ..contract import Description, Plan, Tensors
 from ..planning import ModelParameters, with_cloze
 from ..settings import Setting
-from .method import LAYERS, SCHEDULE_SETTINGS, DeltaMethod, Recipe
+from .method import LAYERS, SCHEDULE_SETTINGS, DeltaMethod, Presets
 from .null_prompt import null_template
 from .prototypes import class_means, sharpness
 
@@ -53,7 +53,7 @@ class Perfect(ModelParameters, DeltaMethod):
         _SETTINGS,
         version=2,
     )
-    recipe = Recipe(
+    presets = Presets(
         quick_rate=5e-3, paper_rate=1e-4, paper_steps=6000, paper_batch=32, head_rates=_LABEL_RATES
     )
     loss_names = ("hinge",)

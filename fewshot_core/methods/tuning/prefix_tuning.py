@@ -7,7 +7,7 @@ from ..base import parameters
 from ..capabilities import NeedsLabelWords, SeveralLabels
 from ..contract import Description, Plan
 from ..planning import PromptParameters
-from .method import LAYERS, SCHEDULE_SETTINGS, DeltaMethod, Recipe
+from .method import LAYERS, SCHEDULE_SETTINGS, DeltaMethod, Presets
 from .soft_words import PROMPT_LENGTH, soft_words
 
 if TYPE_CHECKING:
@@ -25,7 +25,7 @@ class PrefixTuning(PromptParameters, NeedsLabelWords, SeveralLabels, DeltaMethod
         "Trains a hidden prefix that steers the model, which itself stays frozen.",
         (*SCHEDULE_SETTINGS, LAYERS, PROMPT_LENGTH),
     )
-    recipe = Recipe(quick_rate=0.2, paper_rate=1e-2, paper_batch=16)
+    presets = Presets(quick_rate=0.2, paper_rate=1e-2, paper_batch=16)
 
     _: KW_ONLY
     layers: int | str = "auto"
