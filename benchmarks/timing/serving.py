@@ -151,7 +151,7 @@ def wait(options: argparse.Namespace) -> None:
     long: Case = (json.dumps({"inputs": long_texts}).encode(), 200, {})
 
     async def waits(port: int) -> list[float]:
-        seconds = []
+        seconds: list[float] = []
         answering = asyncio.create_task(client(port, iter([long]), 0, outcomes))
         while not answering.done():
             await asyncio.sleep(0.2)

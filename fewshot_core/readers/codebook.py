@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from itertools import accumulate, pairwise
+from itertools import pairwise
 from pathlib import Path
 from statistics import median
 
@@ -199,7 +199,9 @@ def _class_names(table: Table, column: int) -> list[str]:
     names = ["".join(distinct([cell])) for cell in table.column(column)]
     counts = Counter(label_key(name) for name in names if name)
     for index in reversed(range(column)):
-        parents: list[str] = list(accumulate(table.column(index), lambda above, cell: cell or above))
+        parents = table.column(index)
+        for row in range(1, len(parents)):  # a theme may be named only on its first row
+            parents[row] = parents[row] or parents[row - 1]
         if 1 < len(set(parents)) < len(counts) and all(map(clues.looks_like_label, parents)):
             pairs = zip(names, parents, strict=True)
             return [f"{name} ({parent})" if counts[label_key(name)] > 1 else name for name, parent in pairs]
