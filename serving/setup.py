@@ -1,4 +1,4 @@
-"""Takes the engine's folders, and the bounds of its requirements, from the project above."""
+"""Builds the engine alone, with the requirements that the project above lists."""
 
 import re
 from pathlib import Path
@@ -9,15 +9,24 @@ ROOT = Path(__file__).resolve().parents[1]
 NEEDED_ONLY_BY_THE_APP = {
     "faiss-cpu",
     "gradio",
+    "jinja2",
     "markupsafe",
     "numba",
     "onnx",
+    "pandas",
     "plotly",
     "pyarrow",
     "sqlite-utils",
     "umap-learn",
 }
-NOT_NEEDED_BY_A_STUDENT = {"scikit-learn", "scipy", "sentence-transformers", "torch", "transformers"}
+NOT_NEEDED_BY_A_STUDENT = {
+    "dateparser",
+    "scikit-learn",
+    "scipy",
+    "sentence-transformers",
+    "torch",
+    "transformers",
+}
 
 requirements = [
     (re.split("[<>=]", line)[0], line) for line in (ROOT / "requirements.txt").read_text().splitlines()

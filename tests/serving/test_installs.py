@@ -21,7 +21,7 @@ from ..support.messages import write_csv
 from .running import ROOT, Running, without
 
 pytestmark = pytest.mark.slow
-OF_THE_APP = ("gradio", "plotly", "umap", "faiss", "onnx", "pyarrow", "sqlite_utils")
+OF_THE_APP = ("gradio", "plotly", "umap", "faiss", "onnx", "pyarrow", "sqlite_utils", "pandas")
 PREDICT_WITH_EACH = """
 import sys
 sys.modules.update(dict.fromkeys({barred}))

@@ -15,7 +15,9 @@ from ..support.messages import write_csv
 from .running import Running, without
 
 pytestmark = pytest.mark.slow
-SMALL = without("torch", "transformers", "scipy", "sklearn", "gradio", "onnx", "pyarrow", "sqlite_utils")
+SMALL = without(
+    "torch", "transformers", "scipy", "sklearn", "gradio", "onnx", "pyarrow", "sqlite_utils", "pandas"
+)
 TEXTS = [*FRESH[:28], NONSENSE, KNOWN_OFF_TOPIC, "my late parcel " * 300]
 
 
