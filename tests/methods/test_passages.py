@@ -56,11 +56,11 @@ def test_one_sentence_gives_its_label_wherever_it_stands(tiny_model, tmp_path):
     assert_allclose(load(tmp_path).predict_proba(texts), method.predict_proba(texts), atol=1e-5)
 
 
-def test_only_a_passage_that_is_unlike_a_labels_examples_is_held_back():
+def test_a_passage_is_held_back_by_a_labels_examples_or_with_few_by_every_labels_subject():
     rng = np.random.default_rng(0)
     marks = np.eye(3, dtype=bool)[[0] * 9 + [1] * 9 + [2]]
     vectors = marks @ np.eye(3, 8) + rng.normal(0, 0.1, (19, 8))
-    relevance = Relevance.fit(vectors / np.linalg.norm(vectors, axis=1, keepdims=True), marks)
+    relevance = Relevance.fit(vectors / np.linalg.norm(vectors, axis=1, keepdims=True), marks, np.eye(3, 8))
     like_the_first, like_none = relevance.logits(np.eye(8)[[0, 7]])
     assert (like_the_first < 0).tolist() == [False, True, False]
-    assert (like_none < -10).tolist() == [True, True, False]
+    assert (like_none < -3).all()

@@ -13,7 +13,7 @@ from ..base import Method
 from ..capabilities import ChecksLabels, HasParts, HasSources, LearnsFromDescriptions, Part
 from ..contract import Learned, Plan, under
 from .copies import Distinct
-from .features import DESCRIPTIONS, SENTENCE_VECTORS, Features, NamedFeatures
+from .features import DESCRIPTIONS, SENTENCE_VECTORS, Features, NamedFeatures, description_vectors
 from .heads import level
 from .one_label import OneLabelModel, learn_one_label
 from .pool import MIN_POOL, POOL, learn_pool, pool_part, pool_terms, sample_pool, with_mix, with_pool
@@ -47,9 +47,7 @@ class Combination(HasSources, HasParts, ChecksLabels, LearnsFromDescriptions, Me
 
         if task.is_multi_label:
             tensors, left_out = learn_several_labels(inputs, distinct.marks, _texts(distinct.rows), pool)
-            has_passages = inputs and not task.is_pair
-            if has_passages and (relevance := Relevance.fit(inputs[SENTENCE_VECTORS].values, distinct.marks)):
-                tensors |= {f"relevance.{part}": value for part, value in asdict(relevance).items()}
+            tensors |= _relevance_tensors(plan, inputs, distinct.marks)
         else:
             unseen = _unseen(plan, distinct.rows)
             tensors, left_out = learn_one_label(inputs, distinct.marks, unseen, bool(task.descriptions))
@@ -159,6 +157,15 @@ class Combination(HasSources, HasParts, ChecksLabels, LearnsFromDescriptions, Me
 def _joined(shares: dict[str, float], name: str, share: float) -> dict[str, float]:
     """Add an input with this share, and scale the others down to make room for it."""
     return {other: own * (1 - share) for other, own in shares.items()} | {name: share}
+
+
+def _relevance_tensors(plan: Plan, inputs: NamedFeatures, marks: np.ndarray) -> dict[str, np.ndarray]:
+    if plan.task.is_pair:  # which is never cut into passages
+        return {}
+    descriptions = description_vectors(plan)
+    vectors = inputs[SENTENCE_VECTORS].values if inputs else descriptions[:0]
+    relevance = Relevance.fit(vectors, marks, descriptions)
+    return {f"relevance.{part}": value for part, value in asdict(relevance).items()}
 
 
 def _texts(rows: Sequence[Row]) -> list[str]:

@@ -121,17 +121,21 @@ def _at_the_mask(cloze: Cloze, rows: Sequence[Row]) -> tuple[np.ndarray, np.ndar
     return vectors, np.log(readout.probabilities + 1e-30).mean(axis=1)
 
 
-def _meanings(plan: Plan) -> np.ndarray:
-    """Return (classes, width) unit vectors of what sets each class's description apart, or else its name."""
-    alone: list[str] = []
-    named: list[str] = []
+def description_vectors(plan: Plan, with_names: bool = True) -> np.ndarray:
+    """Return the (classes, width) sentence vectors of each class's description, or else of its name."""
+    texts = []
     for label in plan.task.classes:
         name = meaning_of(label)
         description = plan.task.descriptions.get(label, "").strip()
         word = plan.cloze.words[label][0] if plan.cloze.words else label
-        alone.append(description or name or word)
-        named.append(f"{name}: {description}" if name and description else alone[-1])
-    vectors = plan.sentences.encode(alone) + plan.sentences.encode(named)
+        is_named = with_names and name and description
+        texts.append(f"{name}: {description}" if is_named else description or name or word)
+    return plan.sentences.encode(texts)
+
+
+def _meanings(plan: Plan) -> np.ndarray:
+    """Return (classes, width) unit vectors of what sets each class's description apart from the others."""
+    vectors = description_vectors(plan, with_names=False) + description_vectors(plan)
     return unit(vectors - vectors.mean(axis=0))
 
 
