@@ -20,7 +20,7 @@ def vector_inputs(inputs: NamedFeatures) -> list[Features]:
 
 
 def vectors_in(inputs: NamedFeatures) -> list[np.ndarray]:
-    """Return the (N, width) blocks that a joint head reads."""
+    """Return the (N, width) values of `vector_inputs`, which one linear head then reads side by side."""
     return [found.values for found in vector_inputs(inputs)]
 
 

@@ -19,7 +19,7 @@ class ClassMix:
     """The classes' shares among the examples, and among the unlabelled texts."""
 
     examples: dict[str, float]  # each class's share of the examples, all 0 where there are none
-    pile: dict[str, float]  # of the distinct unlabelled texts, as estimated from the answers
+    pile: dict[str, float]  # of the unlabelled texts, as estimated; `compare --json` has this name
     is_adjusted: bool  # whether those are uneven beyond doubt, so that the probabilities follow them
 
 
