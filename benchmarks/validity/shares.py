@@ -21,7 +21,7 @@ from fewshot_core.deploy.shares.breakdown import Breakdown
 from fewshot_core.deploy.shares.counting import count_shares
 from fewshot_core.deploy.shares.estimating import CheckedEstimator, CountingEstimator, estimator_for
 from fewshot_core.deploy.shares.evidence import gather
-from fewshot_core.deploy.shares.table import Group
+from fewshot_core.deploy.shares.table import ShareGroup
 from fewshot_core.evaluation.scoring import cross_validate, fit_on
 from fewshot_core.evaluation.shares.estimate import wilson
 from fewshot_core.methods.blend.classifier import Blend
@@ -85,7 +85,7 @@ class Population:
         }
 
 
-def held(group: Group, truths: np.ndarray, weights: np.ndarray | None = None) -> list[bool]:
+def held(group: ShareGroup, truths: np.ndarray, weights: np.ndarray | None = None) -> list[bool]:
     """Return, for each of the group's intervals, whether it holds the true share."""
     totals = np.bincount(truths, weights, len(group.shares))
     return [
@@ -129,7 +129,9 @@ def try_differences(population: Population, found: Findings) -> None:
     for name, estimator in population.estimators(predicted, checked).items():
         for count in SHUFFLED_GROUPS:
             groups = np.array_split(population.rng.permutation(FILE_ROWS), count)
-            found[f"{count} shuffled groups differ, {name}"].append(estimator.differences(groups)[0].any())
+            found[f"{count} shuffled groups differ, {name}"].append(
+                bool(estimator.differences(groups)[0].any())
+            )
 
     # One class has 30% of the first group and 50% of the second.
     classes = len(population.classifier.classes)

@@ -26,7 +26,8 @@ from ..methods.base import Method
 from ..runtime.languages import MULTILINGUAL_SENTENCE_MODEL
 from ..runtime.text_vectors import NO_MODEL, default_sentence_model
 from ..store.records import Session
-from ..store.versions import Version
+from ..store.sessions import Sessions
+from ..store.versions import Version, Versions
 from .lab import Lab
 
 _UNLABELLED_SAMPLE = 300
@@ -81,9 +82,23 @@ def session_classifier(
     return _remember(lab, key, build).at_rate(experiment.max_error)
 
 
-def saved_classifier(lab: Lab, session: Session) -> Classifier:
+def restored_version(saved: Versions, experiment: Experiment) -> Version | None:
+    """Return the version that was restored, for as long as the examples, settings and tests stay."""
+    setup = experiment.setup
+    if setup.restored_version is None or setup.restored_tests != tests_key(experiment):
+        return None
+    try:
+        version = saved.get(setup.restored_version)
+    except (InputError, StoreError):  # the session was deleted in another tab
+        return None
+    return version if experiment.is_source_of(version.method, version.fit_key) else None
+
+
+def saved_classifier(lab: Lab, sessions: Sessions, session: Session) -> Classifier:
     """Return the classifier that Use offers for a session that is not open. Its fit must be up to date."""
     experiment = session.experiment
+    if version := restored_version(lab.versions(sessions, session.id), experiment):
+        return version_classifier(lab, version).at_rate(experiment.max_error)
     keys = {name: session.fits.get(name, "") for name in experiment.methods}
     keys = {name: key for name, key in keys.items() if experiment.is_source_of(name, key)}
     scores = {name: score for name, key in keys.items() if (score := lab.stored_score(experiment, key))}

@@ -16,7 +16,7 @@ from ..readers import Columns
 from ..store.written import WrittenPredictions
 from .analyses.on_request import Study
 from .classifiers import saved_classifier
-from .in_use import InUse, Recipe
+from .in_use import ClassifierRecipe, InUse
 from .labelled_file import CodedFile, LabelledFile, as_download, breakdown_of, label_file
 from .questions import OpenQuestion, questions_in, uncoded_columns
 from .session.view import View
@@ -37,7 +37,7 @@ class DroppedFile:
 
 
 @dataclass(frozen=True)
-class Download:
+class LabelledDownload:
     stem: str
     suffix: str
     content: bytes
@@ -101,7 +101,7 @@ class FileInUse:
     def is_busy(self, view: View) -> bool:
         return self.is_waiting or bool(self._wanted_download or {LABELLING, DOWNLOAD} & view.findings.keys())
 
-    def advance(self, view: View) -> Download | None:
+    def advance(self, view: View) -> LabelledDownload | None:
         """Take in finished work, and start what is due. Return a download that is now ready."""
         if self.file is None:
             return None
@@ -117,7 +117,7 @@ class FileInUse:
                 self._start_labelling(view)
         elif self._wanted_download and (coded := self.coded(view)):
             self._start_download(view, coded, *self._wanted_download)
-        download: Download | None = self._take_result(DOWNLOAD, view)
+        download: LabelledDownload | None = self._take_result(DOWNLOAD, view)
         return download
 
     def coded(self, view: View) -> CodedFile | None:
@@ -221,11 +221,11 @@ class FileInUse:
                 classifier = _built(recipe, experiment)
             else:
                 experiment = question.session.experiment
-                classifier = saved_classifier(lab, question.session)
+                classifier = saved_classifier(lab, autosave.sessions, question.session)
             other = UserFile.of_session(experiment, question.source.id, file.name)
             return CodedFile(label_file(classifier, other, experiment), experiment)
 
-        def write() -> Download:
+        def write() -> LabelledDownload:
             every = []
             for number, question in enumerate(questions):
                 with span(number / len(questions), (number + 1) / len(questions), question.title):
@@ -236,7 +236,7 @@ class FileInUse:
                         coded.written_digests()
                     )
             stem = f"{PurePath(file.name).stem}-labelled"
-            return Download(stem, suffix, as_download(every or [coded], suffix))
+            return LabelledDownload(stem, suffix, as_download(every or [coded], suffix))
 
         self._run(DOWNLOAD, max(0, len(questions) - 1) * file.texts.count * recipe.seconds_per_text, write)
 
@@ -245,7 +245,7 @@ class FileInUse:
         self._workspace.confirm_study(name)  # it shows its time, and Stop loses nothing
 
 
-def _built(recipe: Recipe, experiment: Experiment) -> Classifier:
+def _built(recipe: ClassifierRecipe, experiment: Experiment) -> Classifier:
     return recipe.build().at_rate(experiment.max_error)
 
 

@@ -18,7 +18,7 @@ from ..methods.registry import title_of
 from ..store.students import KeptStudent, Students
 from ..store.versions import Version
 from .analyses.on_request import Study
-from .classifiers import basis_key, session_classifier, tests_key, version_classifier, zipped
+from .classifiers import basis_key, restored_version, session_classifier, version_classifier, zipped
 from .lab import Lab
 from .session.view import Card, View
 from .session.workspace import Workspace
@@ -30,7 +30,7 @@ STUDENT = "student"
 
 
 @dataclass(frozen=True)
-class Recipe:
+class ClassifierRecipe:
     """How to build the classifier in use, without its rate. `key` changes with all that it rests on."""
 
     method: str
@@ -57,17 +57,17 @@ class InUse:
         return default_card(view)
 
     def restored(self, view: View) -> Version | None:
-        """Return the version that was restored, for as long as the examples, settings and tests stay."""
+        """Return the restored version that answers in place of the session's own classifier, if any."""
         self._follow(view.experiment)
         return self._version
 
-    def recipe(self, view: View) -> Recipe | None:
+    def recipe(self, view: View) -> ClassifierRecipe | None:
         """Return how to build the classifier, or None while its model is not fitted and scored."""
         card = self.card(view)
         seconds = card.score.seconds_per_text if card and card.score else 0.0
         if version := self.restored(view):
             key = digest("version", version.number, version.fit_key)
-            return Recipe(
+            return ClassifierRecipe(
                 version.method, version.fit_key, key, lambda: version_classifier(self.lab, version), seconds
             )
         if card is None or is_unsettled(card) or not (found := self.workspace.current_fit(card.name)):
@@ -81,9 +81,9 @@ class InUse:
         def build() -> Classifier:
             return session_classifier(self.lab, experiment, fit, fit_key, card.score, view.fits)
 
-        return Recipe(card.name, fit_key, key, build, seconds)
+        return ClassifierRecipe(card.name, fit_key, key, build, seconds)
 
-    def required_recipe(self, view: View) -> Recipe:
+    def required_recipe(self, view: View) -> ClassifierRecipe:
         if recipe := self.recipe(view):
             return recipe
         if card := self.card(view):
@@ -195,18 +195,8 @@ class InUse:
     def _follow(self, experiment: Experiment) -> None:
         if experiment is not self._experiment:
             self._basis_keys = {}
-            self._version = self._restored_in(experiment)
+            self._version = restored_version(versions_of(self.lab, self.workspace), experiment)
             self._experiment = experiment
-
-    def _restored_in(self, experiment: Experiment) -> Version | None:
-        setup = experiment.setup
-        if setup.restored_version is None or setup.restored_tests != tests_key(experiment):
-            return None
-        try:
-            version = versions_of(self.lab, self.workspace).get(setup.restored_version)
-        except (InputError, StoreError):  # the session was deleted in another tab
-            return None
-        return version if experiment.is_source_of(version.method, version.fit_key) else None
 
 
 def default_card(view: View) -> Card | None:

@@ -80,7 +80,7 @@ class CodedFile:
     def rows_with(self, label: str | None, by: str | None = None, group: str | None = None) -> list[int]:
         """Return the numbers of the rows that carry `label`, or for None no label, in a group or in all."""
         numbers: Iterable[int] = range(len(self.rows))
-        if by in self.breakdown.groupings:
+        if by and by in self.breakdown.groupings:
             numbers = map(int, self.breakdown.members(by).get(group or "", ()))
         answers = (number for number in numbers if self.rows[number].prediction is not None)
         if label is None:

@@ -33,6 +33,8 @@ class UserFile:
         same_file = [source for source in reversed(experiment.sources) if source.content == content]
         settled = [replace(source.columns, label=None) for source in same_file]
         settled.append(Columns(text, text_b if experiment.is_pair else ""))
+        if wishes.text:  # what was settled may clash with it
+            settled = []
         texts = preferring(settled, wishes, lambda own: read_texts(content, own, experiment.classes, name))
         for source in same_file:
             if (source.columns.text, source.columns.sheet) == (texts.chosen.text, texts.chosen.sheet):

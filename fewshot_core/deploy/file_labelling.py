@@ -104,7 +104,8 @@ class Labelling:
     @property
     def key(self) -> str:
         """A digest that two runs share only if they have the same rows, classifier and rule."""
-        inputs = hashlib.sha256(b"".join(self._as_given.as_files().values()))
+        with span(0.0, 0.0):  # saving tries the model on a text, which is no progress on the file
+            inputs = hashlib.sha256(b"".join(self._as_given.as_files().values()))
         for entry in self.texts.entries():
             inputs.update(ascii((entry.place, self._as_read(entry))).encode())
         conditions = self._as_given.answerer.conditions

@@ -8,9 +8,14 @@ import openpyxl
 import pytest
 from playwright.sync_api import expect
 
+from fewshot_core.evaluation.experiment import Experiment
+from fewshot_core.store.database import Database
+from fewshot_core.store.records import Session
+from fewshot_core.store.sessions import Sessions
+
 from .looks import layout_faults
 
-pytestmark = [pytest.mark.browser, pytest.mark.model]
+pytestmark = pytest.mark.browser
 
 DATA = Path(__file__).parents[2] / "examples" / "data"
 FIRST = "What could we improve?"
@@ -26,6 +31,16 @@ def survey_rows():
     rows = [(*first, second[2]) for first, second in zip(answers[:120:2], answers[1:120:2], strict=True)]
     unanswered = [(rows[0][0], rows[0][1], text, None) for text in ("N/A", "None")]
     return [("Date", "Segment", FIRST, SECOND), *rows[:5], (None,) * 4, *rows[5:], *unanswered]
+
+
+@pytest.fixture
+def app(open_app, tiny_server, tiny_model):
+    """The page on an empty session, whose Blend needs no download."""
+    settings = {"blend": {"sentence_model": tiny_model, "tuning_steps": 0}}
+    empty = Session("Survey", Experiment.of(methods=("blend",), settings=settings))
+    return open_app(
+        f"{tiny_server.url}?session={Sessions(Database(tiny_server.database), None).create(empty)}"
+    )
 
 
 def test_two_questions_and_a_late_theme_come_back_as_the_page_shows_them(app, tmp_path):
@@ -45,7 +60,7 @@ def test_two_questions_and_a_late_theme_come_back_as_the_page_shows_them(app, tm
     def bar(name):
         return whole.get_by_role("button").filter(has=page.get_by_text(name, exact=True))
 
-    app.upload(DATA / "codebook.csv")
+    app.upload(DATA / "codebook.csv", "a codebook")
     button("Yes, several").click()
     app.upload(workbook, "texts to label")
     page.locator("#columns").get_by_label("Text column").select_option(FIRST)
@@ -104,6 +119,7 @@ def test_two_questions_and_a_late_theme_come_back_as_the_page_shows_them(app, tm
     assert by_person == {text: "; ".join(sorted(labels)) for text, labels in keyed.items()}
     assert [bool(row["prediction_2"]) for row in coded] == [bool(row[SECOND]) for row in coded]
     assert [row["label"] for row in coded[-2:]] == [None, None]
+    assert sorted(row["late theme"] for row in coded if row["late theme"] is not None) == [0] * 9 + [1] * 3
     sheet = list(back["Shares"].values)
     for _, theme, share, *_, count, base, _ in (
         row for row in sheet if row[0] == "(all)" and row[1] in header

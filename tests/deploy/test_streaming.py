@@ -9,6 +9,7 @@ from fewshot_core.core.outputs import Output
 from fewshot_core.deploy import file_labelling
 from fewshot_core.deploy.classifier import Classifier
 from fewshot_core.deploy.file_labelling import Labelling
+from fewshot_core.deploy.rule import Rule
 from fewshot_core.methods.base import Method
 from fewshot_core.readers import Columns, streaming
 from fewshot_core.readers.streaming import stream_texts
@@ -29,7 +30,7 @@ def test_memory_does_not_grow_with_the_rows(tmp_path, short_start, monkeypatch):
         path = write_csv(tmp_path / "long.csv", ([n, f"a 0.9000 b {n:07}"] for n in range(rows)), "id,text")
         tracemalloc.start()
         try:
-            run = Labelling(Classifier.of(Scripted()), stream_texts(path, Columns(), WORDS))
+            run = Labelling(Classifier(Scripted(), Rule()), stream_texts(path, Columns(), WORDS))
             assert sum(len(piece.entries) for piece in run.pieces()) == rows
             return tracemalloc.get_traced_memory()[1]
         finally:

@@ -128,7 +128,7 @@ def test_the_page_the_commands_and_python_agree(lab, fewshot, tiny_model, tmp_pa
     compared = compare(*given(train), *given(test), methods=["embedding"], sentence_model=tiny_model)
     in_python = HandOver(compared.models["embedding"], max_error=0.1)
     assert in_python.promise == rule.promise
-    frame = pd.read_excel(tmp_path / "new.xlsx", keep_default_na=False).query("body != ''")
+    frame = pd.read_excel(tmp_path / "new.xlsx", engine="openpyxl", keep_default_na=False).query("body != ''")
     written = [row for row in csv.DictReader(plain_csv.splitlines()) if row["prediction"]]
     decided = in_python.decide([row["subject"] for row in written])
     assert [labels_cell(own) for own in decided.labels] == [row["prediction"] for row in written]

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from itertools import groupby
 
 from fewshot_core.core.cells import NONE_OF_THESE
-from fewshot_core.deploy.shares.table import Group, GroupComparison, Share, Shares
+from fewshot_core.deploy.shares.table import GroupComparison, Share, ShareGroup, Shares
 
 from ..framework import html
 
@@ -49,7 +49,7 @@ def _figure(title: str, caption: str, content: html.Markup) -> html.Markup:
     )
 
 
-def _largest_first(whole: Group) -> list[str | None]:
+def _largest_first(whole: ShareGroup) -> list[str | None]:
     """Return the classes by falling share, and last None if some answers have no class."""
     return sorted(whole.shown, key=lambda label: (label is None, -whole.share_of(label).share))
 
@@ -59,7 +59,7 @@ def _end_of_scale(shares: Iterable[Share]) -> float:
     return max(1, math.ceil(10 * max(own.high or own.share for own in shares))) / 10
 
 
-def _bar(name: str, label: str | None, group: Group, colours: html.Colours, top: float) -> html.Markup:
+def _bar(name: str, label: str | None, group: ShareGroup, colours: html.Colours, top: float) -> html.Markup:
     """Draw one bar with its figures. A click on it asks for its answers."""
     own = group.share_of(label)
     marks = html.fill(
@@ -82,13 +82,13 @@ def _bar(name: str, label: str | None, group: Group, colours: html.Colours, top:
     )
 
 
-def _month_number(group: Group) -> int | None:
+def _month_number(group: ShareGroup) -> int | None:
     """Return a group's month, counted from the year 0, or None for the rows without a date."""
     year, _, month = (group.group or "").partition("-")
     return 12 * int(year) + int(month) if year.isdigit() and month.isdigit() else None
 
 
-def _line(label: str | None, months: Sequence[Group], colour: str, top: float) -> html.Markup:
+def _line(label: str | None, months: Sequence[ShareGroup], colour: str, top: float) -> html.Markup:
     numbers = [_month_number(group) or 0 for group in months]
     places = [3 + 94 * (number - numbers[0]) / max(1, numbers[-1] - numbers[0]) for number in numbers]
     points = list(zip(places, (group.share_of(label) for group in months), strict=True))

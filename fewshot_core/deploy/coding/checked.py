@@ -63,7 +63,7 @@ class CheckedRows:
         )
         if len(self.strangers) > len(self.own):
             raise InputError(f"{which} Check rows of the file itself, and leave their texts unchanged.")
-        return [Notice("checked-not-in-pile", f"{which} They were left out.")]
+        return [Notice("checked-not-in-file", f"{which} They were left out.")]
 
 
 def _by_text(examples: Iterable[Example]) -> dict[tuple[str, str], list[Example]]:

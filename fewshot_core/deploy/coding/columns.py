@@ -93,19 +93,23 @@ class OurColumns:
     ----------
     has_people : add `label` and `labelled_by`.
     marked : the classes that each get a column of 0 and 1.
+    predicted : those of them that the model knows. For any other, only a person can say 0.
     """
 
-    def __init__(self, taken: Collection[str], has_people: bool, marked: Sequence[str] = ()) -> None:
+    def __init__(
+        self, taken: Collection[str], has_people: bool, marked: Sequence[str], predicted: Collection[str]
+    ) -> None:
         self._has_people = has_people
         self._marked = marked
+        self._unknown_to_model = set(marked) - set(predicted)
         usual = _OF_THE_MODEL | (_OF_PEOPLE if has_people else {})
         suffix = _free_suffix(usual, taken)
         self.meanings = {name + suffix: meaning for name, meaning in usual.items()}
         for name in marked:
             column = name + suffix + _free_suffix([name + suffix], [*taken, *self.meanings])
             self.meanings[column] = (
-                f'1 where the row has the label "{name}", and else 0. It is empty for no answer, and for a '
-                "row that a person labelled before this class existed."
+                f'1 where the row has the label "{name}", and else 0. It is empty for no answer, and where '
+                "the person or the model that labelled the row did not know this class."
             )
 
     @property
@@ -119,8 +123,9 @@ class OurColumns:
             cells = [labels_cell(row.prediction), row.confidence, row.is_off_topic, row.is_handed_over]
         if self._has_people:
             cells += [labels_cell(row.labels) or None, row.labelled_by]
+        unknown = self._unknown_to_model if row.person is None else row.unchecked
         for name in self._marked:
-            is_known = has_answer and name not in row.unchecked
+            is_known = has_answer and name not in unknown
             cells.append(int(name in (row.labels or ())) if is_known else None)
         return cells
 

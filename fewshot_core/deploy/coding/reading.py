@@ -6,9 +6,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TypeVar
 
-from ...core.errors import InputError
 from ...core.rows import Example, Origin, Row
-from ...readers import Columns, FileRow, Position, read_file
+from ...readers import Columns, FileRow, NoSuchColumn, Position, read_file
 from ...readers.streaming import Entry, TextStream, stream_texts
 from ..classifier import Classifier
 
@@ -39,9 +38,9 @@ def read_checked(
 
 
 def preferring(earlier: Sequence[Columns], wishes: Columns, read: Callable[[Columns], T]) -> T:
-    """Read with the first of the `earlier` choices that fits the file. What `wishes` says always holds."""
+    """Read with the first of the `earlier` choices whose columns the file has. `wishes` always hold."""
     for choice in earlier:
-        with suppress(InputError):
+        with suppress(NoSuchColumn):
             return read(Columns(**choice.as_dict() | wishes.as_dict()))
     return read(wishes)
 

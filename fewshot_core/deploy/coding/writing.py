@@ -141,7 +141,7 @@ class _Feed:
         classifier = question.classifier
         is_marked = has_marks and classifier.is_multi_label
         marked = question.checked.classes(classifier.classes) if is_marked else []
-        self.columns = OurColumns(taken, bool(question.checked), marked)
+        self.columns = OurColumns(taken, bool(question.checked), marked, classifier.classes)
         self.header_rows: dict[str, int | None] = {}  # by the title of each sheet that holds the texts
         for row in question.texts.file_rows():
             self.header_rows.setdefault(row.position.sheet, None)

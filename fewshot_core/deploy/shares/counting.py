@@ -19,7 +19,7 @@ from ..file_labelling import Labelling, Predicted
 from .breakdown import Breakdown
 from .estimating import CheckedEstimator, CountingEstimator, estimator_for
 from .evidence import Evidence, gather
-from .table import Group, GroupComparison, Share, Shares
+from .table import GroupComparison, Share, ShareGroup, Shares
 
 
 def shares(
@@ -101,9 +101,9 @@ def _group(
     estimate: Estimate | None,
     name: str | None = None,
     by: str | None = None,
-) -> Group:
+) -> ShareGroup:
     found = [] if estimate is None else _as_shares(estimate, evidence.carried[rows].sum(axis=0))
-    return Group(
+    return ShareGroup(
         name,
         rows=int((~evidence.is_blank[rows]).sum()),
         blank=int(evidence.is_blank[rows].sum()),
@@ -120,7 +120,7 @@ def _as_shares(estimate: Estimate, counts: np.ndarray) -> list[Share]:
     return list(map(Share, estimate.share.tolist(), low, high, counts.tolist()))
 
 
-def _lacks_intervals(group: Group) -> bool:
+def _lacks_intervals(group: ShareGroup) -> bool:
     return bool(group.shares) and all(own.low is None for own in group.shares.values())
 
 

@@ -113,7 +113,7 @@ class CheckedEstimator:
         return [own.allowing_for_unknown(unknown) for own in sample.estimates(groups)]
 
     def _adding_up(self, estimate: Estimate) -> Estimate:
-        """With one label a text, scale the classes' shares so that, with that of no class, they make 1."""
+        """Scale the shares of exclusive classes so that, with the share of no class, they add up to 1."""
         if self._is_multi_label:
             return estimate
         of_classes = estimate[:-1]

@@ -20,7 +20,7 @@ class Share:
 
 
 @dataclass(frozen=True)
-class Group:
+class ShareGroup:
     group: str | None  # None for the whole file
     rows: int  # that hold an answer
     blank: int  # that are blank or hold a non-answer
@@ -58,7 +58,7 @@ class GroupComparison:
 class Shares:
     basis: Literal["checked", "examples"]
     method: str  # a few sentences on how the figures were made, and how far they hold
-    groups: tuple[Group, ...]  # the whole file first
+    groups: tuple[ShareGroup, ...]  # the whole file first
     groupings: tuple[GroupComparison, ...]
     warnings: tuple[str, ...]
     weight: str | None = None  # the name of the weights
@@ -79,7 +79,7 @@ class Shares:
         """What may be said of the groups, or "" where there are none to compare."""
         return " ".join(each.summary for each in self.groupings if each.summary)
 
-    def groups_by(self, by: str) -> list[Group]:
+    def groups_by(self, by: str) -> list[ShareGroup]:
         return [group for group in self.groups if group.by == by]
 
     def as_json(self) -> dict[str, Any]:

@@ -1,7 +1,8 @@
 """Shows which texts are counted apart as no answer, and lets the user change that list."""
 
 from fewshot_core.app.file_in_use import with_non_answer
-from fewshot_core.core.non_answers import ShortAnswers
+from fewshot_core.core.non_answers import NonAnswers, ShortAnswers
+from fewshot_core.core.rows import Row
 
 from ...framework import html
 from ...framework.wiring import Wiring
@@ -18,7 +19,8 @@ def connect(wiring: Wiring) -> None:
     )
 
 
-def draw(found: ShortAnswers) -> html.Markup:
+def draw(found: ShortAnswers, non_answers: NonAnswers) -> html.Markup:
+    """Draw a box for each text that was `found`, ticked if it is among the present `non_answers`."""
     counts = {**found.left_out, **found.doubtful}
     commonest = sorted(counts, key=lambda text: (-counts[text], text))[:_SHOWN]
     ticks = (
@@ -27,7 +29,7 @@ def draw(found: ShortAnswers) -> html.Markup:
             text,
             html.tick(
                 f"{html.clip(text, 40)} ({counts[text]:,})",
-                text in found.left_out,
+                Row.of(text) in non_answers,
                 op="non-answer",
                 text=text,
             ),

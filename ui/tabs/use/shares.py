@@ -6,6 +6,7 @@ from typing import Any
 from fewshot_core.app.file_in_use import with_grouping
 from fewshot_core.app.labelled_file import CodedFile
 from fewshot_core.app.session.view import View
+from fewshot_core.app.user_files import non_answers_of
 from fewshot_core.core.cells import NONE_OF_THESE, labels_cell
 from fewshot_core.core.notices import kind_of
 from fewshot_core.deploy.shares.evidence import SAMPLE
@@ -96,7 +97,7 @@ def _invitation(view: View, has_file: bool) -> html.Markup:
 
 def _draw(coded: CodedFile, is_stale: bool, problem: html.Markup) -> html.Markup:
     found = coded.shares
-    listed = non_answers.draw(coded.labelled.run.short_answers)
+    listed = non_answers.draw(coded.labelled.run.short_answers, non_answers_of(coded.experiment))
     if not isinstance(found, Shares):
         return html.join(
             [html.heading("Shares"), html.message(str(found), "warning"), _choices(coded), listed]
