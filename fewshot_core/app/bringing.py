@@ -11,11 +11,8 @@ from typing import Literal, get_args
 
 from ..core.errors import InputError
 from ..core.rows import Example, count_labels
-from ..evaluation.experiment import Experiment, SourceKind
-from ..evaluation.experiment import Source as _Source
+from ..evaluation.experiment import Experiment, Source, SourceKind
 from ..labelling import adding, classes, corrections
-from ..labelling.sources import choose_column as choose_column
-from ..labelling.sources import reread as reread
 from ..labelling.typed_over import is_our_output
 from ..methods.capabilities import LearnsFromDescriptions
 from ..methods.registry import RECOMMENDED, is_known, method_named
@@ -39,9 +36,6 @@ class IncomingFile:
     kind: Kind | None = None  # None: whichever it looks like
     is_new: bool | None = False  # whether it begins a session. None: only if it is of another task.
     columns: Columns | None = None  # None: those of the session's files, or else the likeliest
-
-
-Source = Upload = IncomingFile  # OLD FORM
 
 
 @dataclass(frozen=True)
@@ -238,10 +232,10 @@ def read_unlabelled(experiment: Experiment, incoming: IncomingFile) -> Texts:
     return read_texts(incoming.content, given, experiment.classes, name=incoming.name)
 
 
-def _source(incoming: IncomingFile, kind: SourceKind, read: Reading | Texts) -> _Source:
+def _source(incoming: IncomingFile, kind: SourceKind, read: Reading | Texts) -> Source:
     content = incoming.content
     stored = content if isinstance(content, bytes) else content.encode("utf-8", "replace")
-    return _Source(0, incoming.name, kind, read.chosen, stored, read.columns)
+    return Source(0, incoming.name, kind, read.chosen, stored, read.columns)
 
 
 def _unlabelled(experiment: Experiment, incoming: IncomingFile) -> Brought:

@@ -214,23 +214,3 @@ def _copies_among(present: Sequence[Line], rows: Sequence[Example]) -> dict[int,
             if stack := next(filter(None, stacks), None):
                 found[place] = stack.pop()
     return dict(sorted(found.items()))
-
-
-# OLD FORMS: begin
-def column_names(source: str | bytes, name: str) -> list[str]:
-    from ..app.bringing import column_names
-
-    return column_names(source, name)
-
-
-def anew(experiment: Experiment, reading: Reading) -> Experiment:
-    return with_more(emptied(experiment), reading, "train").with_default_prompt()
-
-
-def with_more(experiment: Experiment, reading: Reading, split: Split) -> Experiment:
-    return with_file(
-        experiment, Source(0, "", "test" if split == "test" else "examples", reading.chosen), reading
-    )
-
-
-# OLD FORMS: end

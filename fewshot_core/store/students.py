@@ -73,10 +73,6 @@ class Students:
     def with_key(self, key: str | None) -> KeptStudent | None:
         return next((student for student in self.all() if student.key == key), None)
 
-    # OLD FORM
-    def of(self, teacher_key: str) -> KeptStudent | None:
-        return next((student for student in self.all() if student.teacher_key == teacher_key), None)
-
     def files(self, student: KeptStudent) -> dict[str, bytes]:
         if not (files := self._fits.files(student.key)):
             raise StoreError("The student's files are gone. Train it again.")

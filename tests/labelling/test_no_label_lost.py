@@ -20,6 +20,7 @@ from hypothesis.stateful import (
 
 from fewshot_core.app import versions
 from fewshot_core.app.bringing import IncomingFile, bring
+from fewshot_core.app.in_use import InUse
 from fewshot_core.app.lab import Lab
 from fewshot_core.app.policy import Policy
 from fewshot_core.app.session.label_queue import LabelQueue
@@ -204,7 +205,7 @@ class User(RuleBasedStateMachine):
     @rule()
     def save_a_version(self):
         is_scored = settled(self.workspace).cards[0].score  # Majority cannot give a text several labels
-        if is_scored and versions.save(self.lab, self.workspace, "majority") > len(self.versions):
+        if is_scored and InUse(self.lab, self.workspace).save_version() > len(self.versions):
             self.versions.append({text: own for text, own in self.given.items() if own})
 
     @precondition(lambda self: self.versions)

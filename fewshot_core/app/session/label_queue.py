@@ -46,10 +46,6 @@ class LabelQueue:
         self._is_dry = False  # the last batch found nothing, and nothing has changed since
 
     @property
-    def classes(self) -> list[str]:  # OLD FORM
-        return list(self.workspace.experiment.class_names)
-
-    @property
     def status(self) -> Status:
         return status_of(self._job)
 

@@ -1,6 +1,5 @@
 """What the user has in one tab: the experiment, the way back from it, and the text being asked."""
 
-from collections import deque
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 
@@ -17,7 +16,6 @@ from ..starters import Starter
 from .autosave import Autosave
 
 UNDO_STEPS = 50
-_TRIED = 30
 
 
 class State:
@@ -31,7 +29,6 @@ class State:
         self.query_problem = ""
         self.wants_preview = True
         self.wants_reasons = False
-        self.tried: deque[tuple[Row, dict[str, str]]] = deque(maxlen=_TRIED)  # each with its labels by method
         self._typed = (
             self.starter.query if self.starter else session.queries[-1].row if session.queries else None
         )
@@ -66,15 +63,6 @@ class State:
         if steps := self.autosave.wanted.steps:
             self.autosave.commit(undone(self.experiment, steps[-1]), steps=steps[:-1])
         return bool(steps)
-
-    def note_tried(self, labels: dict[str, str]) -> None:
-        """Remember the answers to the query. A text that is still being typed replaces its earlier form."""
-        if (row := self.query) is None or not labels:
-            return
-        earlier = self.tried[-1][0].display if self.tried else None
-        if earlier and (row.display.startswith(earlier) or earlier.startswith(row.display)):
-            self.tried.pop()
-        self.tried = deque([*(pair for pair in self.tried if pair[0] != row), (row, labels)], _TRIED)
 
     def ask(self, fields: Mapping[str, str]) -> None:
         cleaned = {name: value.encode("utf-8", "replace").decode().strip() for name, value in fields.items()}

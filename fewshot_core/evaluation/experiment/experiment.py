@@ -36,7 +36,7 @@ class LastIds:
     source: int = 0
 
 
-@dataclass(frozen=True, kw_only=True, init=False)
+@dataclass(frozen=True, kw_only=True)
 class Experiment:
     """Make one with `of`, and change it with the `with_` methods, which keep rows and classes in step.
 
@@ -48,51 +48,6 @@ class Experiment:
     sources: tuple[Source, ...] = ()
     setup: Setup = field(default_factory=Setup)
     last_ids: LastIds = field(default_factory=LastIds, compare=False)
-
-    # OLD FORMS: begin
-    def __init__(self, *given: Any, **old: Any) -> None:
-        blank = {"table": (), "class_list": (), "sources": (), "setup": Setup(), "last_ids": LastIds()}
-        vars(self).update({name: old.pop(name, value) for name, value in blank.items()})
-        old |= dict(zip(("train", "test", "templates", "label_words"), given, strict=False))
-        if not old:
-            return
-        made = replace(self)
-        if "last_id" in old:
-            made = replace(made, last_ids=replace(made.last_ids, row=old.pop("last_id")))
-        train, test, rest = (old.pop(name, None) for name in ("train", "test", "unfinished"))
-        words, descriptions = old.pop("label_words", {}), old.pop("descriptions", {})
-        old.pop("named_classes", None)
-        made = building.described(made.with_setup(**old), descriptions)
-        if rest is not None:
-            gone = {line.example.id for line in made.unfinished}
-            made = replace(made, table=tuple(x for x in made.table if x.example.id not in gone))
-        made = building.replacing_examples(made, train, test)
-        for split in ("train", "test"):
-            made = building.adding(made, split, [x.example for x in rest or () if x.split == split])
-        made = made.with_label_words(words)
-        vars(self).update({name: getattr(made, name) for name in blank})
-
-    def __getattr__(self, name: str) -> Any:
-        if name in ("prompt_was_chosen", "namespace", "own_templates", "wanted_tests", "model_is_default"):
-            return getattr(self.setup, name)
-        if name == "unfinished":
-            used = {e.id for e in (*self.train, *self.test)}
-            return tuple(line for line in self.table if line.example.id not in used)
-        if name == "named_classes":
-            return self.class_names
-        if name == "last_id":
-            return self.last_ids.row
-        raise AttributeError(name)
-
-    columns = ("text", "text_b", "label")
-
-    def can_use(self, example: Example) -> bool:
-        return bool(tables.labelled_rows([Line("train", example)], self.is_multi_label).train)
-
-    def with_task(self, **changes: Any) -> "Experiment":
-        return prompt.following_classes(replace(self, **changes), self)
-
-    # OLD FORMS: end
 
     @classmethod
     def of(
@@ -279,8 +234,6 @@ class Experiment:
         return {each.name: each.colour for each in self.class_list}
 
     def class_with_id(self, class_id: int) -> TaskClass:
-        if isinstance(class_id, str):  # OLD FORM
-            return self.class_named(class_id)  # OLD FORM
         for each in self.class_list:
             if each.id == class_id:
                 return each
