@@ -33,7 +33,7 @@ _FITS_IN_MEMORY_BYTES = 256 * 2**20
 
 
 @dataclass(frozen=True)
-class LoadedModel:
+class ModelInUse:
     """The model that a session runs on, and a description of the hardware."""
 
     name: str
@@ -91,10 +91,10 @@ class Lab:
     def students(self, sessions: Sessions, session_id: int) -> Students:
         return Students(self.database, sessions.owner, session_id)
 
-    def load_model(self, model: str | None, revision: str | None) -> LoadedModel:
+    def load_model(self, model: str | None, revision: str | None) -> ModelInUse:
         self._check_model(model)
         backbone = load_backbone(self.policy.model if model is None else model, revision)
-        return LoadedModel(backbone.name, backbone.revision, str(backbone.hardware))
+        return ModelInUse(backbone.name, backbone.revision, str(backbone.hardware))
 
     def prospect(self, experiment: Experiment, name: str, earlier: str | None = None) -> Prospect:
         """Plan a method's fit without making it. `earlier` is the key of the session's latest fit of it."""
@@ -184,6 +184,6 @@ class Lab:
         self._in_memory.put(key, fit, tensors + 1000 * len(fit.method.examples_))
 
 
-def pinned(experiment: Experiment, model: LoadedModel) -> Experiment:
+def pinned(experiment: Experiment, model: ModelInUse) -> Experiment:
     """Tie `experiment` to the weights that were loaded, so that it means the same when it is reopened."""
     return experiment.with_model(model.name, model.revision)

@@ -68,7 +68,7 @@ def test_columns_templates_and_words_outlast_each_other_and_a_reload(app, tiny_s
     examples, tests = (page.locator("#columns").get_by_label("Label column").nth(n) for n in (0, 1))
     tests.select_option("status")
     expect(page.locator("#examples-summary .counts")).to_contain_text("billing")
-    assert {example.label for example in stored(app, tiny_server).experiment.train} == {"billing", "shipping"}
+    assert stored(app, tiny_server).experiment.classes == ("account", "billing", "shipping")
     examples.select_option("status")
     expect(page.locator("#examples-summary .counts")).to_contain_text("closed 6")
     assert {example.label for example in stored(app, tiny_server).experiment.test} == {"open", "closed"}
@@ -125,7 +125,9 @@ def test_typing_through_a_list_while_each_edit_reorders_it(app, tiny_server):
     listed = page.locator('#classes [aria-label^="New name of"]')
     for old, new in (("yes", "agree"), ("maybe", "unsure"), ("no", "against")):
         app.cell(f"New name of {old}", "classes").click()
-        keys.type(f"{new}\tWas")
+        keys.type(new)
+        keys.press("Tab")
+        keys.type("Was")
         names = sorted(new if name == old else name for name in names)
         expect(listed.nth(names.index(new))).to_have_attribute("aria-label", f"New name of {new}")
         keys.type(f" {old}\n")
@@ -136,7 +138,8 @@ def test_typing_through_a_list_while_each_edit_reorders_it(app, tiny_server):
     page.get_by_role("searchbox", name="Search").fill("Answer")
     for number in (1, 2, 3):
         app.cell(f"text of row {number}").fill(f"Edited {number}")
-        keys.type("\tag")
+        keys.press("Tab")
+        keys.type("ag")
         page.wait_for_function("document.querySelector('#rows [data-region]').keptFor")
         keys.type("ree\n")
     page.get_by_role("searchbox", name="Search").focus()

@@ -213,6 +213,7 @@ def test_a_survey_is_labelled_offline_with_undo_and_checked_for_a_late_theme(app
     expect(queue.get_by_text("There is no connection")).to_be_visible()
     page.context.set_offline(False)
     expect(page.locator("#pool-message")).to_contain_text(f"{len(keyed) - 1} as none of these")
+    app.settle()
 
     # The server has taken this answer, and no longer sends its text.
     page.context.set_offline(True)

@@ -18,7 +18,7 @@ from fewshot_core.core.errors import FewshotError, InputError
 from fewshot_core.store.receipts import Receipt, applying, under_way
 from fewshot_core.store.records import Session
 
-from . import markup
+from . import html
 from .visits import Visit
 
 Updates = dict[Any, Any]  # new values, by component or region
@@ -138,7 +138,7 @@ def _run(visit: Visit, operation: Operation, command: QueuedCommand, is_last: bo
         if is_late or not is_last:  # its tab may not be on show, and a later command would wipe its message
             _announce_refusal(visit, command, error)
         else:
-            visit.messages[operation.where] = markup.news(markup.message(str(error), "error"), command.number)
+            visit.messages[operation.where] = html.news(html.message(str(error), "error"), command.number)
         return {}
     finally:
         if session_id and autosave.id != session_id and autosave.notice:  # it went into a copy
@@ -166,7 +166,7 @@ def _announce_copy(visit: Visit, name: str) -> None:
 
 
 def _announce_refusal(visit: Visit, command: QueuedCommand, error: FewshotError) -> None:
-    change = markup.clip(str(command.payload.get("value") or command.payload.get("op")), 1000)
+    change = html.clip(str(command.payload.get("value") or command.payload.get("op")), 1000)
     visit.announce(f'An earlier change was not made: "{change}". {error}', "error")
 
 

@@ -1,8 +1,8 @@
-"""How panels are connected to the workspace.
+"""Connects panels to the workspace.
 
-A handler changes the workspace, and the page then asks what has changed. HTML and the script's events take
+A handler changes the workspace, and the page then asks what has changed. HTML and the scripts' events take
 a route of their own (live.py), since each of Gradio's events costs the browser a good part of a second.
-Gradio carries only its own components. Input fields change only when a handler says so.
+Gradio carries only its own input fields, which change only when a handler says so.
 """
 
 from collections import defaultdict
@@ -18,7 +18,7 @@ from fewshot_core.app.session.view import View
 from fewshot_core.core.errors import FewshotError
 from fewshot_core.evaluation.experiment import Experiment
 
-from . import markup
+from . import html
 from .outbox import Operation, Outboxes, QueuedCommand
 from .outbox import Updates as Updates
 from .visits import Visit, Visits
@@ -34,7 +34,7 @@ _QUIETLY: dict[str, Any] = {"show_progress": "hidden", "api_visibility": "privat
 
 @dataclass(frozen=True)
 class Region:
-    """A live block of HTML. Whatever goes into it must come from `markup`, which escapes users' text."""
+    """A block of the page that a panel redraws. A plain string given for it is shown as text."""
 
     name: str
 
@@ -177,8 +177,13 @@ class Wiring:
     def nudged(self, visit: Visit) -> Updates:
         """Return the update by which one of Gradio's events makes the page ask for changes."""
         _nudge(visit)
-        state = f'data-visit="{visit.token}" data-arrival="{visit.arrivals}" data-refilled="{visit.refilled}"'
-        return {self.nudge: f'<i {state} data-nudge="{visit.nudges}"></i>'}
+        state = {
+            "data-visit": visit.token,
+            "data-arrival": visit.arrivals,
+            "data-refilled": visit.refilled,
+            "data-nudge": visit.nudges,
+        }
+        return {self.nudge: str(html.fill("<i {}></i>", html.attributes(state)))}
 
     def changes(self, visit: Visit, view: View) -> dict[str, str]:
         """Return the HTML of each region that differs from what the page was last sent, by its name."""
@@ -187,7 +192,8 @@ class Wiring:
             for region, value in panel.draw(visit, view).items():
                 signature = value.signature if isinstance(value, Lazy) else value
                 if visit.shown.get(region, ...) != signature:
-                    changed[region.name] = value.draw() if isinstance(value, Lazy) else value
+                    content = value.draw() if isinstance(value, Lazy) else value
+                    changed[region.name] = html.fill("{}", content)
                     visit.shown[region] = signature
         return changed
 
@@ -206,21 +212,25 @@ def _nudge(visit: Visit) -> None:
 
 
 def _refill(visit: Visit) -> Updates:
+    """Hand Gradio the fields' new values, which handlers on the live route could only set aside."""
     visit.refilled = visit.refills
-    updates, visit.unfilled = visit.unfilled, {}
+    updates = visit.unfilled
+    visit.unfilled = {}
     return updates
 
 
 def _attempt(visit: Visit, where: str, handler: Handler, *values: Any) -> Updates:
+    """Call a handler, and show its error, if any, as the message `where`."""
     visit.messages.pop(where, None)
     try:
         return handler(visit, *values) or {}
     except FewshotError as error:
-        visit.messages[where] = markup.message(str(error), "error")
+        visit.messages[where] = html.message(str(error), "error")
         return {}
 
 
 def display(elem_id: str, value: str = "") -> Region:
-    content = f'<div data-region="{elem_id}">{value}</div>'.translate(_INERT)
+    """Add a region to the tab that is being built, with `value` in it until it is first drawn."""
+    content = str(html.fill('<div data-region="{}">{}</div>', elem_id, value)).translate(_INERT)
     gr.HTML(content, elem_id=elem_id, js_on_load=None, apply_default_css=False, elem_classes="fl")
     return Region(elem_id)

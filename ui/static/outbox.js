@@ -58,7 +58,10 @@ window.fetch = async (...asked) => {
     throw error;
   }
 };
-window.addEventListener('offline', () => (isCut = true));
+window.addEventListener('offline', () => {
+  isCut = true;
+  isReachable = false; // or a rejoin would fail, after which Gradio reloads the page
+});
 
 // A browser keeps every resume code that any of its tabs has used, each under a key of its own.
 const CODE = 'fewshot-code ';

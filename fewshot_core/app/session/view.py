@@ -15,7 +15,7 @@ from ...evaluation.scoreboard import Scoreboard
 from ...explain.maps import Map
 from ...methods.blend.mix import ClassMix
 from ...methods.capabilities import Neighbourhood
-from ..lab import LoadedModel
+from ..lab import ModelInUse
 from .reasons import Reasons
 
 Step = Literal["fit", "score"]
@@ -135,7 +135,7 @@ class View:
     experiment: Experiment
     query: Row | None  # None while the box is empty, or either box of a pair
     is_off_topic: bool  # the query, by the check that a saved classifier makes
-    model: LoadedModel | None
+    model: ModelInUse | None
     loading: Status
     problems: Mapping[Field, str]
     cards: tuple[Card, ...]
