@@ -152,7 +152,7 @@ def _likeliest_kind(experiment: Experiment, incoming: IncomingFile) -> Kind:
 
 
 def _repeats_a_label(incoming: IncomingFile) -> bool:
-    """A tracker's export also has a "description", beside names that are all different."""
+    """Return whether the file reads as examples with a repeated label, as no codebook does."""
     try:
         examples = read_examples(incoming.content, name=incoming.name).examples
     except InputError:

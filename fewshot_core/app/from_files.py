@@ -48,20 +48,20 @@ def experiment_from_files(
     loaded = Loaded(Experiment.of(seed=seed, is_multi_label=bool(columns.multi_label)))
     descriptions: dict[str, str] = {}
     if classes:
-        with _naming(classes):
+        with naming_in_errors(classes):
             codebook = read_codebook(classes)
         _note(loaded, classes, codebook.summary, codebook.warnings)
         descriptions = codebook.descriptions
     if train:
-        with _naming(train):
+        with naming_in_errors(train):
             incoming = IncomingFile(load_bytes(train), train.name, "examples", columns=columns)
             _take(loaded, train, bring_labelled(loaded.experiment, incoming, "examples", descriptions))
-        columns = replace(columns, multi_label=loaded.experiment.is_multi_label)
+        columns = replace(columns.for_another_file(), multi_label=loaded.experiment.is_multi_label)
     if shots:
         _keep_shots(loaded, shots)
     loaded.experiment = with_codebook(loaded.experiment, descriptions)
     if test:
-        with _naming(test):
+        with naming_in_errors(test):
             incoming = IncomingFile(load_bytes(test), test.name, "test", columns=columns)
             _take(loaded, test, bring(loaded.experiment, incoming))
         tests = loaded.experiment.all_tests
@@ -71,7 +71,7 @@ def experiment_from_files(
             "--limit samples test rows, and there is no --test. Use --shots for fewer examples."
         )
     if pool:
-        with _naming(pool):
+        with naming_in_errors(pool):
             incoming = IncomingFile(
                 load_bytes(pool), pool.name, "pile", columns=Columns(columns.text, columns.text_b)
             )
@@ -147,7 +147,8 @@ def _finished(loaded: Loaded) -> Loaded:
 
 
 @contextmanager
-def _naming(path: Path) -> Iterator[None]:
+def naming_in_errors(path: Path) -> Iterator[None]:
+    """Begin the message of any input error inside the block with the name of this file."""
     try:
         yield
     except InputError as error:

@@ -91,7 +91,7 @@ def _starter(name: str, task: dict[str, Any]) -> Starter:
 
 
 def _examples(items: Iterable[dict[str, Any]], origin: Origin) -> tuple[Example, ...]:
-    """An item has a "label", several "labels" or neither. Its other keys are its columns."""
+    """Turn items with a "label", several "labels" or neither into rows. Other keys are their columns."""
 
     def example(item: dict[str, Any]) -> Example:
         fields = {name: value for name, value in item.items() if name not in ("label", "labels")}

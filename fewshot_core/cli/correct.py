@@ -1,7 +1,5 @@
 """The `fewshot correct` command, which adds a person's corrections to a file of examples."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated
 
@@ -14,7 +12,7 @@ from ..core.rows import count_labels
 from ..readers import Columns, read_file
 from ..readers.formats.dispatch import load_bytes
 from ..readers.labels import label_key
-from .options import BlankLabels, LabelColumn, MultiLabel, TextBColumn, TextColumn
+from .options import BlankLabels, LabelColumn, MultiLabel, Sheet, TextBColumn, TextColumn
 from .output import say, warn
 
 # The reader leaves such rows out of the examples, but they stay in the output.
@@ -39,21 +37,23 @@ def correct(
     label_column: LabelColumn = None,
     multi_label: MultiLabel = None,
     blank_labels: BlankLabels = None,
+    sheet: Sheet = None,
 ) -> None:
     """Bring a person's corrections into the examples."""
+    from ..app.from_files import naming_in_errors
     from ..core.spreadsheet import check_table, table_bytes
     from ..labelling import corrections, used_up
     from ..labelling.corrected_sheet import as_experiment, corrected_sheet
 
     check_table(output)
-    columns = Columns(text_column, text_b_column, label_column, multi_label, blank_labels)
+    columns = Columns(text_column, text_b_column, label_column, multi_label, blank_labels, sheet)
     with Output(output, inputs=[train, corrected], holds_labels=True) as target:
-        with _naming(train):
+        with naming_in_errors(train):
             reading = read_file(train, columns)
         say(f"{train.name}: {reading.summary}")
         before = as_experiment(reading)
         meant = new_class or []
-        with _naming(corrected):
+        with naming_in_errors(corrected):
             texts = Columns(text_column, text_b_column)
             if not text_column:
                 texts = _same_texts(reading.chosen, corrected) or texts
@@ -90,11 +90,3 @@ def _same_texts(chosen: Columns, path: Path) -> Columns | None:
     texts = Columns(chosen.text, chosen.text_b)
     names = {name.casefold() for name in column_names(load_bytes(path), path.name)}
     return texts if texts.names and texts.names <= names else None
-
-
-@contextmanager
-def _naming(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except InputError as error:
-        raise InputError(f"{path.name}: {error}") from error

@@ -37,7 +37,7 @@ def suggest(
     label_column: LabelColumn = None,
     multi_label: MultiLabel = None,
     blank_labels: BlankLabels = None,
-    sheet_name: Sheet = None,
+    sheet: Sheet = None,
     as_json: AsJson = False,
 ) -> None:
     """Offer the texts most worth labelling, with an empty column for their labels."""
@@ -52,7 +52,7 @@ def suggest(
     with Output(output) if output else nullcontext() as target:
         columns = Columns(text_column, text_b_column, label_column, multi_label, blank_labels)
         loaded = experiment_from_files(train, columns=columns)
-        wishes = Columns(text_column, text_b_column, sheet=sheet_name)
+        wishes = Columns(text_column, text_b_column, sheet=sheet)
         texts = read_unlabelled(loaded.experiment, IncomingFile(load_bytes(pool), pool.name, columns=wishes))
         for summary in (*loaded.summaries, f"{pool.name}: {texts.summary}"):
             say(summary)
@@ -67,9 +67,9 @@ def suggest(
             what = "rows" if at_random else "different texts"
             sentence = f"{pool.name} has only {len(chosen):,} {what} that are not labelled yet."
             warnings.append(Notice("small-pool", sentence))
-        sheet = _sheet(texts.table, chosen, label_column or "label")
+        rows = _sheet(texts.table, chosen, label_column or "label")
         if target:
-            target.write(table_bytes(target.path, sheet))
+            target.write(table_bytes(target.path, rows))
             warnings += target.notices
     warn(warnings)
     if output:
@@ -78,7 +78,7 @@ def suggest(
     if as_json:
         print_json({"rows": chosen, "texts": [texts.rows[i].text for i in chosen], "warnings": warnings})
     elif not output:
-        print(plain(as_csv(sheet).replace("\r\n", "\n")), end="", flush=True)
+        print(plain(as_csv(rows).replace("\r\n", "\n")), end="", flush=True)
 
 
 def _sheet(table: Table, chosen: list[int], label: str) -> list[list[str]]:

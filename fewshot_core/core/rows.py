@@ -116,7 +116,7 @@ class Example:
         origin: Origin = Origin.EXAMPLE,
         unchecked: tuple[str, ...] = (),
     ) -> None:
-        """A string is one label, and "" is none yet."""
+        """Take `labels` as one name, several names, or None or "" for a row that is not labelled yet."""
         if isinstance(labels, str):
             labels = [labels] if labels else None
         object.__setattr__(self, "row", row)

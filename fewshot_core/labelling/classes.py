@@ -130,7 +130,7 @@ def _checked_for(line: Line, names: set[str]) -> Line:
 
 
 def _checked_as(line: Line, checked: str, same: str) -> Line:
-    """Two names mean the same class, so a row that was checked for one is checked for the other."""
+    """Count a row that was checked for one name as checked for another name of the same class."""
     return line if checked in line.example.unchecked else _checked_for(line, {same})
 
 

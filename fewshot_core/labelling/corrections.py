@@ -44,7 +44,7 @@ _Identity = tuple[object, ...]
 @dataclass(frozen=True)
 class Corrections:
     checked: tuple[Example, ...]  # rows where a person wrote labels, or agreed with the prediction
-    accepted: tuple[Example, ...]  # rows left blank, under their prediction, unless they were handed over
+    accepted: tuple[Example, ...]  # rows left blank, under their prediction, unless sent for review
     warnings: tuple[str, ...]
 
 
@@ -257,7 +257,7 @@ def _column_of_truths(table: Table, taken: Collection[int], meanings: _Meanings)
 def _marking_moved(
     experiment: Experiment, tests: Sequence[Row], checked: Iterable[Example]
 ) -> Callable[[Example], Example]:
-    """`tests` came with true labels, as a test file's rows do. Those that become examples use up the rest."""
+    """Return a function that stamps a row if it is one of `tests`, which came with true labels."""
     learned = {example.row.key for example in experiment.train}
     held_out = {row.key for row in tests} - learned
     gone = learned | {example.row.key for example in checked}

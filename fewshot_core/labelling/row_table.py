@@ -103,7 +103,7 @@ def relabel(experiment: Experiment, examples: Iterable[Example]) -> Experiment:
 
 
 def _relabelled(line: Line, labels: Sequence[str] | None) -> Line:
-    """A test is as random under a better label. An example's origin says who gave its label."""
+    """Return the line under new labels. A test keeps its origin, and an example's says who labelled it."""
     example = line.example
     origin = example.origin
     if line.split == "train" and example.labels is None and labels is not None:
@@ -140,7 +140,7 @@ def _noting_deleted_tests(experiment: Experiment, tests: Iterable[Example]) -> E
 
 
 def _forgetting_deleted_tests(edited: Experiment, before: Experiment) -> Experiment:
-    """A deleted test stops counting once it is labelled again, or when nothing is left of its sample."""
+    """Stop counting a deleted test once it is labelled again, or when nothing is left of its sample."""
     if not edited.setup.deleted_tests:
         return edited
     earlier = {example.id for example in _fair_tests(before)}

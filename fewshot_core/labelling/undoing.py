@@ -34,6 +34,6 @@ def undone(now: Experiment, step: UndoStep) -> Experiment:
 
 
 def _with_contents(earlier: Experiment, now: Experiment) -> tuple[Source, ...]:
-    """A stored step has no copy of the files, which never change."""
+    """Return the earlier sources with their files, which a stored step does not copy."""
     contents = {source.id: source.content for source in now.sources}
     return tuple(replace(s, content=s.content or contents.get(s.id, b"")) for s in earlier.sources)

@@ -112,7 +112,7 @@ class Snapshot(Outline):
 
     @model_validator(mode="after")
     def _check_references(self) -> Self:
-        """An imported file may hold anything, and every edit relies on these."""
+        """Refuse repeated ids and unlisted classes or sources, since an imported file may hold anything."""
         _check_ids("row", [row.id for row in self.rows], self.last_ids.row)
         _check_ids("class", sorted(each.id for each in self.classes), self.last_ids.task_class)
         _check_ids("source", sorted(each.id for each in self.sources), self.last_ids.source)

@@ -102,7 +102,9 @@ def test_stop_stops_and_other_answers_are_unchanged(lab, workspace):
     load_backbone(workspace.experiment.model).clear_caches()
     for text in ("Another text.", "A small gem."):
         workspace.ask({"text": text})
-        during = wait_for(lambda: None if (view := workspace.view()).is_answering else view)
+        during = wait_for(
+            lambda: None if (view := workspace.view()).is_answering or view.is_refining else view
+        )
     assert cards(during)["consprompt"].fit.state == "running"
     workspace.stop("consprompt", "fit")
     after = settled(workspace)

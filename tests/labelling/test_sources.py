@@ -6,7 +6,6 @@ import openpyxl
 import pytest
 
 from fewshot_core.app.bringing import IncomingFile, bring
-from fewshot_core.app.from_files import experiment_from_files, experiment_from_texts
 from fewshot_core.core.errors import InputError
 from fewshot_core.core.notices import kind_of
 from fewshot_core.core.rows import Origin, Row
@@ -23,7 +22,6 @@ from ..support.messages import messages
 from ..support.sessions import with_file
 
 MESSAGES = messages(40)
-NONE = "(none of these)"
 
 
 def table(header, rows):
@@ -166,35 +164,3 @@ def test_only_the_cells_typed_over_our_own_columns_are_corrections(lab, session,
     assert (added.origin, len(brought.accepted), brought.is_new) == (Origin.CORRECTED, 9, False)
     forgotten = bring(session, back)
     assert (forgotten.change(session), kind_of(forgotten.warnings[-1])) == (session, "unknown-predictions")
-
-
-@pytest.mark.parametrize("is_multi_label", [False, True])
-@pytest.mark.parametrize("is_pair", [False, True])
-def test_the_page_the_command_line_and_python_get_the_same_rows(tmp_path, is_multi_label, is_pair):
-    def rows(start, stop):
-        given = [[text, f"Reply {n}", label] for n, (text, label) in enumerate(MESSAGES[start:stop], start)]
-        given[1][2] = NONE
-        given[2][2] = "billing; shipping" if is_multi_label else "billing"
-        return given
-
-    def in_python(given):
-        texts = [{"text": a, "text_b" if is_pair else "reply": b} for a, b, _ in given]
-        cells = [cell for _, _, cell in given]
-        return texts, [[] if c == NONE else c.split("; ") for c in cells] if is_multi_label else cells
-
-    columns = Columns("question", "reply" if is_pair else "", "label")
-    page = Experiment()
-    for name, given in (("examples", rows(0, 10)), ("test", rows(10, 20))):
-        content = table("question,reply,label", [*given[:5], ["", "", ""], *given[5:]])
-        (tmp_path / f"{name}.csv").write_text(content)
-        page = with_file(page, content, name, f"{name}.csv", columns=columns if name == "examples" else None)
-    command = experiment_from_files(
-        tmp_path / "examples.csv", tmp_path / "test.csv", columns=columns
-    ).experiment
-    python = experiment_from_texts(*in_python(rows(0, 10)), *in_python(rows(10, 20))).experiment
-
-    assert (len(page.all_tests), page.all_tests[1].labels) == (10, ())
-    assert (command.table, command.class_list) == (page.table, page.class_list)
-    assert command.text_columns == page.text_columns == ("question", "reply" if is_pair else None)
-    assert [line.example for line in python.table] == [line.example for line in page.table]
-    assert python.run_key == command.run_key == page.run_key

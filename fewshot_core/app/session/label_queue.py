@@ -192,7 +192,7 @@ class LabelQueue:
             self._run += [Offer(example, is_random=True) for example in drawn]
 
     def _still_good(self, offers: Sequence[Offer], experiment: Experiment) -> list[Offer]:
-        """No text is offered as a test once it is an example, or chosen once it is either."""
+        """Keep the valid offers: no text is drawn once it is an example, or chosen once it is in use."""
         learned, tested = pool.texts_in_use(experiment)
         good: dict[int, Offer] = {}
         chosen: pool.TextKeys = set()
