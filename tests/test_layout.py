@@ -5,7 +5,9 @@ from collections import Counter, defaultdict
 from pathlib import Path
 
 ROOT = Path(__file__).parents[1]
-OF_LIBRARIES = {"_data", "_reorder_linear_weight", "_linear_pointwise", "_replace", "_asdict", "_exit"}
+OF_PYTHON = {"_replace", "_asdict", "_exit"}
+OF_TORCH = {"_reorder_linear_weight", "_linear_pointwise", "_addmm_activation", "_flash_attention_forward"}
+OF_LIBRARIES = {"_data", *OF_PYTHON, *OF_TORCH}
 
 
 def test_no_file_uses_the_underscore_members_of_another_package():
