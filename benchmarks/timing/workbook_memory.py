@@ -1,6 +1,6 @@
 """Measures the peak memory of `fewshot predict` from a survey workbook to a coded one.
 
-python -m benchmarks.timing.workbook_memory [--columns 12] [--themes 20] [--classifier DIR]
+python -m benchmarks.timing.workbook_memory [--columns 12] [--classifier DIR]
 """
 
 import argparse
@@ -57,19 +57,18 @@ def peak_megabytes(command: list[str]) -> float:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--columns", type=int, default=12)
-    parser.add_argument("--themes", type=int, default=20, help="Each gets a column of 0 and 1.")
     parser.add_argument("--rows", type=int, nargs="+", default=[5_000, 50_000])
     parser.add_argument(
         "--classifier", type=Path, help="Default: Majority, which leaves out a model's memory."
     )
     options = parser.parse_args()
-    texts = [example.row.text for example in read_file(EXAMPLES).examples]
+    examples = read_file(EXAMPLES).examples
+    texts = [example.row.text for example in examples]
     with TemporaryDirectory() as name:
         folder = Path(name)
         if not options.classifier:
             os.environ["FEWSHOT_SENTENCE_MODEL"] = "none"
-            themes = [[f"theme {n % options.themes}", "other"] for n in range(len(texts))]
-            Majority().fit(texts, themes).save(folder / "majority")
+            Majority().fit(texts, [example.label for example in examples]).save(folder / "majority")
         for rows in options.rows:
             source = folder / f"{rows}.xlsx"
             output = folder / f"{rows}-labelled.xlsx"
