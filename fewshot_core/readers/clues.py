@@ -78,12 +78,12 @@ def is_our_flag(name: str) -> bool:
 
 
 def is_about_labelling(name: str) -> bool:
-    """Whether a column may hold 0 and 1 and still be no class, such as "fold" or "predicted"."""
+    """Return whether a column may hold 0 and 1 and still be no class, such as "fold" or "predicted"."""
     return is_our_flag(name) or not set(name_words(name)).isdisjoint(_ABOUT_LABELLING.split())
 
 
 def is_workflow(name: str) -> bool:
-    """Whether a name means a ticket's status, which says nothing of its text."""
+    """Return whether a name means a ticket's status, which says nothing of its text."""
     return not _WORKFLOW.isdisjoint(name_words(name))
 
 
@@ -96,7 +96,7 @@ def names_a_date(name: str) -> bool:
 
 
 def is_question(name: str) -> bool:
-    """Whether a name is a question, as a survey would head a column."""
+    """Return whether a name is a question, as a survey would head a column."""
     return (
         len(name) <= 500 and word_count(name) > 1 and bool(_QUESTION_MARK.search(name) or _ASKS.match(name))
     )
@@ -142,7 +142,7 @@ def has_role(name: str) -> bool:
 
 
 def names_both(names: Collection[str]) -> bool:
-    """Whether there is a name for the text and one for the label."""
+    """Return whether there is a name for the text and one for the label."""
     return any(map(text_weight, names)) and any(map(label_weight, names))
 
 
@@ -157,12 +157,12 @@ def mean_words(values: Sequence[str]) -> float:
 
 
 def is_numeric(value: str) -> bool:
-    """Whether a value is a number, or a date or time in digits."""
+    """Return whether a value is a number, or a date or time in digits."""
     return len(value) <= 40 and bool(_NUMERIC.fullmatch(value))
 
 
 def is_figure(value: str) -> bool:
-    """Whether a value is a number, an id, an address, or a date or time in any language."""
+    """Return whether a value is a number, an id, an address, or a date or time in any language."""
     if len(value) > 80:
         return False
     return (
@@ -173,7 +173,7 @@ def is_figure(value: str) -> bool:
 
 
 def looks_like_date(value: str) -> bool:
-    """Whether a value has a year, a time or a date's pattern, and no more words than numbers."""
+    """Return whether a value has a year, a time or a date's pattern, and no more words than numbers."""
     numbers = re.findall(r"\d+", value)
     words = re.findall(r"[^\W\d_]{3,}", value.partition(" (")[0])  # a time zone's name may follow
     return bool(_DATE_PART.search(value)) and len(words) <= len(numbers)

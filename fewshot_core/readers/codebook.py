@@ -50,7 +50,9 @@ def read_codebook(source: Path | str | bytes, name: str = "", columns: Columns =
         table = _without_heading(table, described)
     descriptions: dict[str, str] = {}
     first: dict[str, tuple[int, str]] = {}
-    nameless, bare, none = [], [], []
+    nameless = []
+    bare: list[int] = []
+    none = []
     for record, label in zip(table.records, _class_names(table, names), strict=True):
         meaning = "" if described is None else " ".join(record.cells[described].split())
         _check_length("name", label, MAX_LABEL_WORD_CHARACTERS, f"{table.unit} {record.place}")
@@ -94,7 +96,7 @@ def read_codebook(source: Path | str | bytes, name: str = "", columns: Columns =
 
 
 def is_codebook(source: Path | str | bytes, name: str = "") -> bool:
-    """Whether the header names a codebook and no class stands twice, as it would among tickets."""
+    """Return whether the header names a codebook and no class stands twice, as it would among tickets."""
     with suppress(InputError):
         table = _first_table(read_table(source, name, clues.CODEBOOK_NAMES))
         if table.has_columns and clues.names_a_codebook(table.header):

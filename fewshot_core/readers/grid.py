@@ -103,7 +103,7 @@ def _ends_in_totals(rows: Sequence[Record]) -> bool:
 
 
 def _is_rule(cells: Sequence[str]) -> bool:
-    """Whether cells are the dashes that Markdown and database consoles draw under a header."""
+    """Return whether cells are the dashes that Markdown and database consoles draw under a header."""
     return sum(map(bool, cells)) > 1 and all(_RULE.fullmatch(cell) for cell in cells if cell)
 
 

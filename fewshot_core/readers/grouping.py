@@ -115,7 +115,7 @@ def _column(texts: TextStream, column: str) -> tuple[str, list[str], dict[str, s
 
 
 def _is_number(cell: str) -> bool:
-    """Whether a cell is a number in a workbook or in JSON, where its spelling cannot mislead."""
+    """Return whether a cell is a number in a workbook or in JSON, where its spelling cannot mislead."""
     return isinstance(cell, Typed) and type(cell.value) in (int, float)
 
 

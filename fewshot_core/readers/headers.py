@@ -51,12 +51,12 @@ def find_sure_header(rows: Sequence[Record], wanted: Collection[str] = ()) -> in
 
 
 def is_given_name(cell: str, wanted: Collection[str]) -> bool:
-    """Whether the user asked for this column name, or our own outputs use it."""
+    """Return whether the user asked for this column name, or our own outputs use it."""
     return cell.casefold() in wanted or bool(re.fullmatch(r"(?i)label|column \d+", cell))
 
 
 def is_survey_header(row: Record, below: Sequence[Record]) -> bool:
-    """Whether a row holds a survey's questions, and clearly not somebody's texts."""
+    """Return whether a row holds a survey's questions, and clearly not somebody's texts."""
     names = [cell for cell in row.cells if cell]
     if len(names) < 2 or not any(map(clues.is_question, names)):
         return False
@@ -72,7 +72,7 @@ def is_survey_header(row: Record, below: Sequence[Record]) -> bool:
 
 
 def is_numbering(cells: Sequence[str]) -> bool:
-    """Whether cells are the header "0,1" that pandas writes for columns without names."""
+    """Return whether cells are the header "0,1" that pandas writes for columns without names."""
     filled = [cell for cell in cells if cell]
     return len(filled) > 1 and filled == [str(number) for number in range(len(filled))]
 
@@ -82,7 +82,7 @@ def row_key(cells: Sequence[str]) -> tuple[str, ...]:
 
 
 def is_unique(row: Record, rows: Sequence[Record]) -> bool:
-    """Whether no cell of a row comes again in its column, as a class called "question" would."""
+    """Return whether no cell of a row comes again in its column, as a class called "question" would."""
     key = row_key(row.cells)
     if not key or {"text", "label"} <= set(key):
         return True
@@ -96,7 +96,7 @@ def is_unique(row: Record, rows: Sequence[Record]) -> bool:
 
 
 def _is_named(row: Record, rows: Sequence[Record]) -> bool:
-    """Whether a row names its columns, even if one is named like a class, as in "comments,spam"."""
+    """Return whether a row names its columns, even if one is named like a class, as in "comments,spam"."""
     return is_unique(row, rows) or any(
         clues.text_weight(name) >= 3
         and clues.word_count(name) <= 2
@@ -137,13 +137,13 @@ def _columns(row: Record, below: Sequence[Record]) -> list[tuple[str, list[str]]
 
 
 def _heads_figures(name: str, values: Sequence[str]) -> bool:
-    """Whether words stand above numbers, dates or ids."""
+    """Return whether words stand above numbers, dates or ids."""
     are_figures = len(values) > 1 and clues.share(map(clues.is_figure, values)) >= 0.9
     return are_figures and not clues.is_figure(name) and not _MISSING.fullmatch(name)
 
 
 def _heads_closed(name: str, values: Sequence[str]) -> bool:
-    """Whether words stand above figures, or a sentence above a few short answers that repeat."""
+    """Return whether words stand above figures, or a sentence above a few short answers that repeat."""
     are_choices = clues.repetition(values) >= 0.4 and all(map(clues.looks_like_label, values))
     return _heads_figures(name, values) or (are_choices and clues.word_count(name) > 6)
 
@@ -153,7 +153,7 @@ def _are_questions(values: Sequence[str]) -> bool:
 
 
 def _stands_out(row: Record, below: Sequence[Record]) -> bool:
-    """Whether a row of unfamiliar names is unlike the data under it."""
+    """Return whether a row of unfamiliar names is unlike the data under it."""
     names = [cell for cell in row.cells if cell]
     if len(below) < 2 or any(map(clues.is_numeric, names)):
         return False
@@ -181,7 +181,7 @@ def _stands_out(row: Record, below: Sequence[Record]) -> bool:
 
 
 def _asks(row: Record, below: Sequence[Record]) -> bool:
-    """Whether a row puts a question to which the rows under it are answers, and not further questions."""
+    """Return whether a row asks a question, and the rows under it hold answers."""
     columns = _columns(row, below)
     asked = [name for name, values in columns if clues.is_question(name) and not _are_questions(values)]
     if len(below) < 2 or not asked or not all(_could_head(cell) for cell in row.cells if cell):

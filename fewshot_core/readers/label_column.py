@@ -112,14 +112,14 @@ def _split_further(cells: Mapping[str, list[str]], known: Collection[str]) -> di
 
 
 def _combine_freely(names: Collection[list[str]], known: Collection[str]) -> bool:
-    """Whether a later part also comes first or alone, as it never does in a tree of categories."""
+    """Return whether a later part also comes first or alone, as it never does in a tree of categories."""
     keys = [list(map(label_key, parts)) for parts in names if parts]
     firsts = {*known, *(parts[0] for parts in keys)}
     return any(later in firsts and later != parts[0] for parts in keys for later in parts[1:])
 
 
 def _has_common_ending(names: Collection[list[str]]) -> bool:
-    """Whether a part, such as "urgent", follows three classes. In a tree, only a catch-all does."""
+    """Return whether a part, such as "urgent", follows three classes. In a tree, only a catch-all does."""
     paths = {tuple(map(label_key, parts)) for parts in names if len(parts) > 1}
     endings = Counter(path[-1] for path in paths if not _CATCH_ALL.match(path[-1]))
     return max(endings.values(), default=0) >= 3
@@ -128,7 +128,7 @@ def _has_common_ending(names: Collection[list[str]]) -> bool:
 def _extend_classes(
     joined: Mapping[str, list[str]], alone: Collection[str], where: Mapping[str, str]
 ) -> bool:
-    """Whether "a;b" beside "a" is two labels. As in "No" and "No, never", it may also be a longer name."""
+    """Return whether "a;b" beside "a" is two labels. It may be a longer name, as "No, never" is."""
     extending = [name for name, parts in joined.items() if label_key(parts[0]) in alone]
     if not extending:
         return False

@@ -53,7 +53,10 @@ def label_table(table: Table, choice: Choice, wishes: Columns, known: Collection
     if column.is_multi_label and all(len(labels or ()) < 2 for labels in column.labels.values()):
         table = _with_a_row_per_text(table, choice, column.labels)
 
-    kept, no_text, no_label, none = [], [], [], []
+    kept = []
+    no_text = []
+    no_label = []
+    none = []
     for record in table.records:
         labels = column.labels[record.cells[choice.label]]
         if not all(text_key(record.cells[index]) for index in texts):

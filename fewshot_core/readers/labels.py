@@ -31,7 +31,7 @@ def label_key(label: str) -> str:
 
 
 def says_none(label: str) -> bool:
-    """Whether a label means that no class applies, in a task with several labels a text."""
+    """Return whether a label means that no class applies, in a task with several labels a text."""
     return bool(_SAYS_NONE.fullmatch(label_key(label)))
 
 

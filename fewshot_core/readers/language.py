@@ -74,7 +74,7 @@ def _prose(text: str) -> str:
 
 
 def _is_in_another_script(prose: str) -> bool:
-    """Whether a text is mostly not in Latin letters. A single letter may be a symbol."""
+    """Return whether a text is mostly not in Latin letters. A single letter may be a symbol."""
     letters = [] if prose.isascii() else _NOT_LATIN.findall(prose)
     is_writing = len(set(letters)) > 1 or any(letter >= _FIRST_IDEOGRAPH for letter in letters)
     return is_writing and 2 * len(letters) > sum(map(len, _WORD.findall(prose)))

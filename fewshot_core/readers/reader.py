@@ -57,7 +57,7 @@ def read_examples(
 
 
 def _has_texts(table: Table, choice: Choice) -> bool:
-    """Whether the guessed text column is a better guess than one of ids or user names."""
+    """Return whether the guessed text column is a better guess than one of ids or user names."""
     if choice.text is None or not (name := table.header[choice.text]) or clues.text_weight(name):
         return True
     return clues.mean_words([text for text in clues.spread(table.column(choice.text)) if text]) > 1

@@ -117,7 +117,7 @@ def _numbered_columns(table: Table, are_wanted: bool) -> list[int]:
 
 
 def _are_slots(table: Table, slots: Sequence[int], stem: str) -> bool:
-    """Whether numbered columns list a text's labels, and are not two coders, a tree's levels or flags."""
+    """Return whether numbered columns list a text's labels, and are not two coders or a tree's levels."""
     if all(_is_flag(table, index) for index in slots):
         return False
     pairs = [(label_key(r.cells[slots[0]]), label_key(r.cells[slots[1]])) for r in table.records]
@@ -153,7 +153,7 @@ def _values(table: Table, index: int) -> set[str]:
 
 
 def _is_flag(table: Table, index: int) -> bool:
-    """Whether a column holds only marks or, as in forms, its own name wherever its box was ticked."""
+    """Return whether a column holds only marks or, as in forms, its own name wherever its box was ticked."""
     name = table.header[index]
     cells = set(table.column(index)) - {""}
     if not name or not 0 < len(cells) <= len(_ON | _OFF):
@@ -202,7 +202,7 @@ def _slips(table: Table, indices: Iterable[int]) -> dict[int, Record]:
 
 
 def _are_classes(table: Table, flags: Sequence[int], wishes: Columns) -> bool:
-    """Whether flags are classes, and not facts about a row beside its label."""
+    """Return whether flags are classes, and not facts about a row beside its label."""
     if wishes.multi_label is not None:
         return wishes.multi_label
     rest = [name for index, name in enumerate(table.header) if index not in flags]

@@ -1,7 +1,7 @@
 """Reads a file's texts one at a time, so that memory does not grow with the file.
 
 The start of a long file decides its header, columns and syntax. The rest is read by those decisions, a block
-at a time. A format without a `Layout` is read whole.
+at a time. A format without a `layout` is read whole.
 """
 
 from collections.abc import Callable, Collection, Iterator
@@ -19,7 +19,7 @@ from .choices import GUESS, Columns
 from .decoding import encoding_of
 from .formats.dispatch import normalised
 from .labelled import row_of
-from .table import NO_POSITION, FileRow, Finding, Position, Table, trimmed
+from .table import NO_POSITION, FileRow, Position, RowsWarning, Table, trimmed
 from .unlabelled import Texts, read_texts, review_texts
 
 START_BYTES = 2**18
@@ -171,7 +171,7 @@ def _before_open_quote(text: str) -> str:
 def _add(warning: str, warnings: list[str]) -> None:
     for at, earlier in enumerate(warnings):
         if kind_of(earlier) == kind_of(warning):
-            if isinstance(earlier, Finding) and isinstance(warning, Finding):
+            if isinstance(earlier, RowsWarning) and isinstance(warning, RowsWarning):
                 warnings[at] = earlier.joined(warning)
             return
     warnings.append(warning)

@@ -73,7 +73,7 @@ class FileRow(NamedTuple):
     kind: Literal["header", "record", "other"]
 
 
-class Layout(Protocol):
+class TableLayout(Protocol):
     """What was decided about a table's syntax, by which more of its lines can be read."""
 
     def end_of_rows(self, text: str) -> int:
@@ -95,7 +95,7 @@ class Table:
     has_columns: bool = True  # False where the layout itself says which part is the label
     texts: tuple[str, ...] | None = None  # where the format says which columns can hold the text
     answers: tuple[str, ...] | None = None  # and which the label, the likeliest first
-    layout: Layout | None = field(default=None, compare=False)
+    layout: TableLayout | None = field(default=None, compare=False)
     sheets: tuple[Sheet, ...] = field(default=(), compare=False)  # those that the records come from
     file_columns: tuple[int, ...] | None = None  # set where columns were moved or added; see `column_number`
 
@@ -205,7 +205,7 @@ def wrong_width(line: int, cells: int, width: int, cure: str) -> InputError:
     return InputError(f"Line {line} has {cells} cells, but the table has {width} columns. {cure}")
 
 
-class Finding(DoubtfulReading):
+class RowsWarning(DoubtfulReading):
     """A notice about some rows. More can join them, as a long file is read on."""
 
     _template: str
@@ -220,14 +220,14 @@ class Finding(DoubtfulReading):
         vars(finding).update(_template=template, _unit=unit, _first=list(first[:_NAMED]), _count=count)
         return finding
 
-    def joined(self, later: "Finding") -> "Finding":
+    def joined(self, later: "RowsWarning") -> "RowsWarning":
         first = self._first + later._first
-        return Finding.on(self.kind, self._template, self._unit, first, self._count + later._count)
+        return RowsWarning.on(self.kind, self._template, self._unit, first, self._count + later._count)
 
 
 def noted(kind: str, template: str, unit: str, numbers: Sequence[int], *others: Alternative) -> list[str]:
     """Return a list of one warning with its {places} and {rows} filled in, or none if `numbers` is empty."""
-    return [Finding.on(kind, template, unit, numbers, len(numbers)).offering(*others)] if numbers else []
+    return [RowsWarning.on(kind, template, unit, numbers, len(numbers)).offering(*others)] if numbers else []
 
 
 def quoted(value: str, width: int = 40) -> str:

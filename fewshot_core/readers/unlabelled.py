@@ -93,7 +93,7 @@ def review_texts(table: Table, choice: Choice) -> list[str]:
 
 
 def _splits_sentences(table: Table, classes: Collection[str]) -> bool:
-    """Whether lines such as "Hi, my card broke" were split as if "Hi" were a label."""
+    """Return whether lines such as "Hi, my card broke" were split as if "Hi" were a label."""
     if (table.has_columns and any(table.header)) or len(table.header) == 1 or table.format.startswith("tab-"):
         return False
     known = {label_key(label) for label in classes}

@@ -8,7 +8,7 @@ from contextlib import asynccontextmanager
 from fastapi import Request
 
 from ...core.addresses import is_loopback
-from .limits import BODY_SECONDS, MAX_BODY_BYTES, MAX_REQUESTS, MAX_WAITING_BYTES, Refusal
+from .limits import BODY_SECONDS, MAX_BODY_BYTES, MAX_REQUESTS, MAX_WAITING_BYTES, RequestRefused
 
 TOKEN_VARIABLE = "FEWSHOT_TOKEN"
 _TOO_LARGE = f"The request is over {MAX_BODY_BYTES:,} bytes. Send fewer texts at a time."
@@ -29,20 +29,22 @@ class Admission:
                 scheme.lower() == "bearer"
                 and secrets.compare_digest(given.strip().encode("latin-1"), self._token)
             ):
-                raise Refusal("Unauthorized", 'Send the server\'s token, as "Authorization: Bearer TOKEN".')
+                raise RequestRefused(
+                    "Unauthorized", 'Send the server\'s token, as "Authorization: Bearer TOKEN".'
+                )
         # A web page can point a name of its own at this machine, and would then read the answers.
         elif not is_loopback(request.url.hostname or ""):
             message = f"Call this server as 127.0.0.1 or localhost, or start it with {TOKEN_VARIABLE} set."
-            raise Refusal("Unauthorized", message, 403)
+            raise RequestRefused("Unauthorized", message, 403)
 
     @asynccontextmanager
     async def body_of(self, request: Request) -> AsyncIterator[bytes]:
         """Read a request's body. It counts against the limits until the block ends."""
         self.check_caller(request)
         if int(request.headers.get("content-length", 0)) > MAX_BODY_BYTES:
-            raise Refusal("Validation", _TOO_LARGE, 413)
+            raise RequestRefused("Validation", _TOO_LARGE, 413)
         if self.requests >= MAX_REQUESTS:
-            raise Refusal("Overloaded", _BUSY)
+            raise RequestRefused("Overloaded", _BUSY)
         body = bytearray()
         self.requests += 1
         try:
@@ -57,10 +59,12 @@ class Admission:
             async with asyncio.timeout(BODY_SECONDS):
                 async for chunk in request.stream():
                     if len(body) + len(chunk) > MAX_BODY_BYTES:
-                        raise Refusal("Validation", _TOO_LARGE, 413)
+                        raise RequestRefused("Validation", _TOO_LARGE, 413)
                     if self._bytes + len(chunk) > MAX_WAITING_BYTES:
-                        raise Refusal("Overloaded", _BUSY)
+                        raise RequestRefused("Overloaded", _BUSY)
                     body += chunk
                     self._bytes += len(chunk)
         except TimeoutError:
-            raise Refusal("Validation", f"The request took over {BODY_SECONDS} s to arrive.", 408) from None
+            raise RequestRefused(
+                "Validation", f"The request took over {BODY_SECONDS} s to arrive.", 408
+            ) from None

@@ -15,8 +15,8 @@ from ...core.soundness import BrokenFit, check_answers
 from ...runtime.owner import OWNER, Claim, Priority, current_claim
 from ..classifier import Classifier
 from ..decisions import Decisions
-from .limits import Refusal
-from .protocol import Answer
+from .limits import RequestRefused
+from .protocol import Reply
 
 SHORT_REQUEST_CHARACTERS = 1_000
 _TEXTS_AT_ONCE = 64
@@ -26,23 +26,23 @@ _GATHERING_SECONDS = 0.002
 
 
 @dataclass(eq=False)
-class _Request:
+class _QueuedRequest:
     waiting: deque[Row]
-    done: asyncio.Future[list[Answer]]
-    answers: list[Answer] = field(default_factory=list)
+    done: asyncio.Future[list[Reply]]
+    answers: list[Reply] = field(default_factory=list)
 
 
-_Batch = list[tuple[_Request, Row]]
+_Batch = list[tuple[_QueuedRequest, Row]]
 
 
 class Batcher:
     """Answers short and long requests in two queues, so that a short one never waits for a long one."""
 
     def __init__(self, classifier: Classifier, watch: Callable[[Decisions], None]) -> None:
-        self._short = _Queue(classifier, watch, Priority.LIVE)
-        self._long = _Queue(classifier, watch, Priority.BACKGROUND)
+        self._short = _RequestQueue(classifier, watch, Priority.LIVE)
+        self._long = _RequestQueue(classifier, watch, Priority.BACKGROUND)
 
-    def submit(self, rows: Sequence[Row]) -> asyncio.Future[list[Answer]]:
+    def submit(self, rows: Sequence[Row]) -> asyncio.Future[list[Reply]]:
         """Queue a request's texts. Cancelling the result withdraws those that are still waiting."""
         is_short = sum(len(row.whole_text) for row in rows) <= SHORT_REQUEST_CHARACTERS
         return (self._short if is_short else self._long).submit(rows)
@@ -55,7 +55,7 @@ class _GivingWay(Monitor):
         OWNER.give_way()
 
 
-class _Queue:
+class _RequestQueue:
     """Runs the classifier's passes on a thread of its own, and everything else on the event loop."""
 
     def __init__(
@@ -64,12 +64,12 @@ class _Queue:
         self._classifier = classifier
         self._watch = watch
         self._priority = priority
-        self._requests: deque[_Request] = deque()
+        self._requests: deque[_QueuedRequest] = deque()
         self._thread = ThreadPoolExecutor(1, "classifier")
         self._working: asyncio.Task[None] | None = None
 
-    def submit(self, rows: Sequence[Row]) -> asyncio.Future[list[Answer]]:
-        request = _Request(deque(rows), asyncio.get_running_loop().create_future())
+    def submit(self, rows: Sequence[Row]) -> asyncio.Future[list[Reply]]:
+        request = _QueuedRequest(deque(rows), asyncio.get_running_loop().create_future())
         request.done.add_done_callback(lambda _: request.waiting.clear())
         self._requests.append(request)
         if self._working is None or self._working.done():
@@ -122,7 +122,7 @@ class _Queue:
                 requests[0].done.set_exception(_refusal_for(error))
             return
         for index, (request, _) in enumerate(batch):
-            request.answers.append(Answer.of(decided, index))
+            request.answers.append(Reply.of(decided, index))
         for request in requests:
             if not request.waiting and not request.done.done():
                 request.done.set_result(request.answers)
@@ -147,9 +147,9 @@ def _checked_decisions(classifier: Classifier, rows: Sequence[Row]) -> Decisions
     return decided
 
 
-def _refusal_for(error: Exception) -> Refusal:
+def _refusal_for(error: Exception) -> RequestRefused:
     if isinstance(error, InputError) and not isinstance(error, BrokenFit):
-        return Refusal("Validation", str(error))
+        return RequestRefused("Validation", str(error))
     # Only its kind is logged, since its message may quote a text.
     logging.getLogger(__name__).error("The classifier failed with a %s.", type(error).__name__)
-    return Refusal("Backend", f"The classifier failed ({error!r:.200}).")
+    return RequestRefused("Backend", f"The classifier failed ({error!r:.200}).")

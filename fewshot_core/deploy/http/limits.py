@@ -23,7 +23,7 @@ _STATUSES = {
 _HEADERS = {"Unauthorized": {"WWW-Authenticate": "Bearer"}, "Overloaded": {"Retry-After": "1"}}
 
 
-class Refusal(Exception):
+class RequestRefused(Exception):
     """An error whose message is sent to the client, and never logged."""
 
     def __init__(self, kind: Kind, message: str, status: int | None = None) -> None:

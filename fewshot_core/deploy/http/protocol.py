@@ -12,7 +12,7 @@ from ...core.inputs import as_rows
 from ...core.rows import Row
 from ..answerer import Answerer
 from ..decisions import Decisions
-from .limits import MAX_TEXTS, Refusal
+from .limits import MAX_TEXTS, RequestRefused
 
 _SHAPES = 'Send "a text", a pair as ["first", "second"], or a batch as [["one text"], ["another"]].'
 
@@ -47,7 +47,7 @@ class Prediction(BaseModel):
 
 
 @dataclass(frozen=True)
-class Answer:
+class Reply:
     """The classifier's decision on one text."""
 
     probabilities: np.ndarray
@@ -56,7 +56,7 @@ class Answer:
     off_topic: bool
 
     @classmethod
-    def of(cls, decided: Decisions, index: int) -> "Answer":
+    def of(cls, decided: Decisions, index: int) -> "Reply":
         flags = bool(decided.handed_over[index]), bool(decided.off_topic[index])
         return cls(decided.probabilities[index], decided.labels[index] or (), *flags)
 
@@ -84,45 +84,51 @@ def parse(kind: type[Asked], body: bytes) -> Asked:
         first = error.errors()[0]
         place = ".".join(map(str, first["loc"])) or "The request"
         message = f'{place}: {first["msg"]}. Send JSON, such as {{"inputs": "A text to classify."}}.'
-        raise Refusal("Validation", message, 400 if first["type"] == "json_invalid" else None) from None
+        raise RequestRefused(
+            "Validation", message, 400 if first["type"] == "json_invalid" else None
+        ) from None
 
 
 def is_tei_batch(inputs: Any) -> bool:
-    """Whether TEI takes `inputs` for a batch. A list of one or two strings is one text, or one pair."""
+    """Return whether TEI takes `inputs` for a batch. One or two strings are a text or a pair."""
     return isinstance(inputs, list) and not (inputs and isinstance(inputs[0], str))
 
 
 def wants_logits(parameters: Parameters, model: Answerer) -> bool:
     own = LabelMode.from_threshold(model.threshold_).link
     if parameters.function_to_apply not in (None, "none", own):
-        raise Refusal("Validation", f'This classifier\'s scores are a {own}. Ask for "{own}" or "none".')
+        raise RequestRefused(
+            "Validation", f'This classifier\'s scores are a {own}. Ask for "{own}" or "none".'
+        )
     return parameters.function_to_apply == "none"
 
 
 def rows_of(inputs: list[Any], model: Answerer) -> list[Row]:
     """Return a request's rows, checked here so that it cannot spoil a batch that it shares with others."""
     if not inputs:
-        raise Refusal("Empty", f"There is no text. {_SHAPES}")
+        raise RequestRefused("Empty", f"There is no text. {_SHAPES}")
     if len(inputs) > MAX_TEXTS:
-        raise Refusal("Validation", f"There are {len(inputs):,} texts. Send at most {MAX_TEXTS} at a time.")
+        raise RequestRefused(
+            "Validation", f"There are {len(inputs):,} texts. Send at most {MAX_TEXTS} at a time."
+        )
     try:
         rows = as_rows([_fields_of(item, number) for number, item in enumerate(inputs, 1)])
     except InputError as error:
-        raise Refusal("Validation", str(error)) from None
+        raise RequestRefused("Validation", str(error)) from None
     for number, row in enumerate(rows, 1):
         if row.is_blank:
-            raise Refusal("Empty", f"Text {number} is blank, and so has no label. Leave it out.")
+            raise RequestRefused("Empty", f"Text {number} is blank, and so has no label. Leave it out.")
         if row.text_b is not None and not model.is_pair:
-            raise Refusal(
+            raise RequestRefused(
                 "Validation", f"Input {number} is a pair, and this classifier reads one text. {_SHAPES}"
             )
         if row.text_b is None and model.is_pair:
-            raise Refusal(
+            raise RequestRefused(
                 "Validation", f"Input {number} is one text, and this classifier reads pairs. {_SHAPES}"
             )
         if lacking := [name for name in model.fields if name != "text_b" and row.get(name) is None]:
             shape = f'{{"text": "...", "{lacking[0]}": "..."}}'
-            raise Refusal(
+            raise RequestRefused(
                 "Validation", f"This classifier also reads a column. Send input {number} as {shape}."
             )
     return [_as_in_a_file(row.only(model.fields)) for row in rows]
@@ -139,4 +145,4 @@ def _fields_of(item: Any, number: int) -> dict[str, Any]:
         return dict(zip(("text", "text_b"), parts, strict=False))
     if isinstance(item, dict) and isinstance(item.get("text"), str):
         return {"text_b" if name == "text_pair" else name: value for name, value in item.items()}
-    raise Refusal("Validation", f"Input {number} is neither a text nor a pair. {_SHAPES}")
+    raise RequestRefused("Validation", f"Input {number} is neither a text nor a pair. {_SHAPES}")

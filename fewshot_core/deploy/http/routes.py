@@ -19,9 +19,9 @@ from ..classifier import Classifier, as_classifier
 from . import limits, protocol
 from .admission import Admission
 from .batching import Batcher, probe
-from .limits import Refusal
+from .limits import RequestRefused
 from .metrics import Metrics
-from .protocol import Answer, HubRequest, Parameters, Prediction, PredictRequest
+from .protocol import HubRequest, Parameters, Prediction, PredictRequest, Reply
 
 _CLIENT_GONE = 499  # as nginx logs it
 
@@ -55,7 +55,7 @@ class _Service:
                 try:
                     await asyncio.to_thread(probe, self._classifier)
                 except Exception as error:
-                    raise Refusal(
+                    raise RequestRefused(
                         "Unhealthy", f"The classifier fails with a {type(error).__name__}."
                     ) from None
                 self._is_healthy = True
@@ -110,7 +110,7 @@ class _Service:
         )
         return [answer.ranked(self._model, as_logits, parameters.top_k) for answer in answers]
 
-    async def _answers(self, request: Request, inputs: list[Any]) -> list[Answer]:
+    async def _answers(self, request: Request, inputs: list[Any]) -> list[Reply]:
         """Wait for the answers, but drop the work if the client hangs up, or retries would multiply."""
         answered = self._batcher.submit(protocol.rows_of(inputs, self._model))
         hung_up = asyncio.ensure_future(request.receive())
@@ -130,7 +130,7 @@ class _Service:
         try:
             async with self._admission.body_of(request) as body:
                 response = JSONResponse(await reply(request, body))
-        except Refusal as refusal:
+        except RequestRefused as refusal:
             response = refusal.as_response()
             if refusal.kind == "Backend":
                 self._is_healthy = False
@@ -155,7 +155,7 @@ def build_app(classifier: Any, name: str, token: str = "", commit: str | None = 
         app.api_route(path, methods=["GET", "HEAD"], include_in_schema=False)(service.health)
     page = files(__package__).joinpath("docs.html").read_text(encoding="utf-8")
     app.get("/docs", include_in_schema=False)(lambda: HTMLResponse(page))
-    app.exception_handler(Refusal)(lambda _, refusal: refusal.as_response())
+    app.exception_handler(RequestRefused)(lambda _, refusal: refusal.as_response())
     return app
 
 

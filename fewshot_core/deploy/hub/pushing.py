@@ -85,7 +85,7 @@ class Upload:
 
 
 def _holds_our_manifest(api: HfApi, found: ModelInfo, there: set[str]) -> bool:
-    """Whether a repository holds one of our classifiers. Other models may have files of the same names."""
+    """Return whether a repository holds one of our classifiers. Other models may use its file names."""
     for name in there.intersection(OUR_MANIFESTS):
         content = Path(api.hf_hub_download(found.id, name, revision=found.sha)).read_bytes()
         with suppress(ValueError, TypeError, KeyError):

@@ -15,7 +15,7 @@ from ..columns import choose_columns
 from ..grid import build_table, with_rows
 from ..headers import find_header, find_sure_header
 from ..table import Position, Record, Sheet, Table, check_size, clean, noted, trimmed, wrong_width
-from .quoting import Dialect, Line, split_rows
+from .quoting import Dialect, SplitRow, split_rows
 
 DELIMITERS = {"\t": "tab", ",": "comma", ";": "semicolon", "|": "bar"}
 ONE_COLUMN = Dialect("\x1f")  # its quotes count, and its commas separate nothing
@@ -39,7 +39,7 @@ def header_fit(rows: Sequence[Record], wanted: Collection[str]) -> float:
 
 
 def is_written_as_table(text: str, dialect: Dialect) -> bool:
-    """Whether a program wrote these lines: the cells line up, and no separator passes for punctuation."""
+    """Return whether a program wrote these lines: the cells line up, and no separator is punctuation."""
     lines = list(islice(split_rows(text, dialect), _SAMPLE_ROWS))
     width, count = Counter(len(line.cells) for line in lines).most_common(1)[0] if lines else (0, 0)
     is_tight = (not any(map(_AFTER_PUNCTUATION.match, line.written[1:])) for line in lines)
@@ -47,7 +47,7 @@ def is_written_as_table(text: str, dialect: Dialect) -> bool:
 
 
 def is_quoted_column(text: str, is_named_csv: bool) -> bool:
-    """Whether lines are one column as a spreadsheet saves it, which quotes only the texts that need it."""
+    """Return whether lines are one column as a spreadsheet saves it, quoted only where needed."""
     lines = list(islice(split_rows(text, ONE_COLUMN), 10 * _SAMPLE_ROWS))
     if not any(line.quoted for line in lines) or any(line.stray for line in lines[:-1]):
         return False
@@ -63,7 +63,7 @@ def read_delimited(
     first_line: int = 1,
     may_have_header: bool = True,
 ) -> Table:
-    lines: list[Line] = []
+    lines: list[SplitRow] = []
     cells = 0
     for line in split_rows(text, dialect, first_line):
         lines.append(line)
@@ -89,9 +89,9 @@ def read_delimited(
     return replace(table, layout=layout, sheets=sheets)
 
 
-def _row_count(text: str, lines: Sequence[Line], first_line: int) -> int:
+def _row_count(text: str, lines: Sequence[SplitRow], first_line: int) -> int:
     """Count a text's rows, including empty ones. A line break inside a cell ends no row."""
-    last = lines[-1] if lines else Line(first_line, 1, [], [])
+    last = lines[-1] if lines else SplitRow(first_line, 1, [], [])
     inside_cells = last.number - first_line + 1 - last.row + "".join(last.cells).count("\n")
     return text.count("\n") - inside_cells
 
@@ -117,7 +117,7 @@ class _Layout(NamedTuple):
         return with_rows(Table("", header, (), sheets=(sheet,)), rows, self.names).warned(*warnings)
 
 
-def _records(lines: Iterable[Line]) -> list[Record]:
+def _records(lines: Iterable[SplitRow]) -> list[Record]:
     return [
         Record.of(line.number, tuple(map(unguarded, line.cells)), Position("", line.row)) for line in lines
     ]
@@ -129,12 +129,12 @@ def _ends(rows: Sequence[Record]) -> list[Record]:
 
 
 def _has_row_names(rows: Sequence[Record], width: int) -> bool:
-    """Whether each row starts with a number that has no header cell, as R writes it."""
+    """Return whether each row starts with a number that has no header cell, as R writes it."""
     numbered = all(len(row.cells) == width + 1 and row.cells[0].isdecimal() for row in rows)
     return numbered and len({row.cells[0] for row in rows}) == len(rows) > 1
 
 
-def _usual_width(lines: Sequence[Line], dialect: Dialect) -> int:
+def _usual_width(lines: Sequence[SplitRow], dialect: Dialect) -> int:
     widths = Counter(len(line.cells) for line in lines if len(line.cells) > 1)
     if not widths:
         return 1
@@ -144,8 +144,8 @@ def _usual_width(lines: Sequence[Line], dialect: Dialect) -> int:
     return min(width for width, count in widths.items() if count >= max(widths.values()) / 4)
 
 
-def _splits_a_sentence(line: Line) -> bool:
-    """Whether a line's separators look like punctuation, since a space follows them."""
+def _splits_a_sentence(line: SplitRow) -> bool:
+    """Return whether a line's separators look like punctuation, since a space follows them."""
     numbers = sum(clues.is_numeric(cell.strip()) for cell in (line.cells[0], line.cells[-1]))
     spaced = sum(bool(_AFTER_PUNCTUATION.match(cell)) for cell in line.written[1:])
     return not line.quoted and numbers < 2 and spaced >= len(line.cells) - 2
@@ -169,14 +169,17 @@ def _without_empty_ends(rows: Sequence[Record], width: int) -> list[Record]:
 
 
 def _fit_rows(
-    lines: Sequence[Line], rows: Sequence[Record], layout: _Layout
+    lines: Sequence[SplitRow], rows: Sequence[Record], layout: _Layout
 ) -> tuple[list[Record], list[str]]:
     """Bring rows to the table's width, and warn of those that did not have it."""
     dialect, names, text, label, labels, ends_in_separator = layout
     width = len(names)
     rows = _without_empty_ends(rows, width) if ends_in_separator else rows
     separator = DELIMITERS.get(dialect.delimiter, "separator")
-    fitted, joined, cut, short = [], [], [], []
+    fitted = []
+    joined = []
+    cut = []
+    short = []
     for line, row in zip(lines, rows, strict=True):
         cells = row.cells
         if label is not None and _swallows_rows(line, dialect, label, width, labels):
@@ -228,8 +231,8 @@ def _fit_rows(
     ]
 
 
-def _swallows_rows(line: Line, dialect: Dialect, label: int, width: int, labels: Collection[str]) -> bool:
-    """Whether the lines of a quoted cell are rows by themselves, with known labels."""
+def _swallows_rows(line: SplitRow, dialect: Dialect, label: int, width: int, labels: Collection[str]) -> bool:
+    """Return whether the lines of a quoted cell are rows by themselves, with known labels."""
     if not any("\n" in cell for cell in line.cells):
         return False
     written = dialect.delimiter.join(line.written)

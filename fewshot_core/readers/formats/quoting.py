@@ -23,7 +23,7 @@ class Dialect:
 
 
 @dataclass(frozen=True, slots=True)
-class Line:
+class SplitRow:
     """One row, which a quoted cell may spread over several lines."""
 
     number: int  # of the line on which it starts
@@ -34,7 +34,7 @@ class Line:
     stray: int = 0  # cells that open a quote and do not close it at their end
 
 
-def split_rows(text: str, dialect: Dialect, first_line: int = 1) -> Iterator[Line]:
+def split_rows(text: str, dialect: Dialect, first_line: int = 1) -> Iterator[SplitRow]:
     """Yield the rows that hold anything."""
     cell_pattern = _cell_pattern(dialect)
     special = re.compile("|".join(map(re.escape, dialect.quotes[:1] + "\\" * dialect.backslash)) or "(?!)")
@@ -48,7 +48,7 @@ def split_rows(text: str, dialect: Dialect, first_line: int = 1) -> Iterator[Lin
             line, end = _split_quoted(text, position, number, row, dialect, cell_pattern)
         else:
             cells = text[position:end].split(dialect.delimiter, MAX_TEXT_PIECES + MAX_COLUMNS)
-            line = Line(number, row, cells, cells)
+            line = SplitRow(number, row, cells, cells)
         if any(map(str.strip, line.cells)):
             yield line
         number += text.count("\n", position, end) + 1
@@ -70,7 +70,7 @@ def _cell_pattern(dialect: Dialect) -> re.Pattern[str]:
 
 def _split_quoted(
     text: str, position: int, number: int, row: int, dialect: Dialect, cell_pattern: re.Pattern[str]
-) -> tuple[Line, int]:
+) -> tuple[SplitRow, int]:
     opening, closing = tuple(dialect.quotes)
     cells: list[str] = []
     written: list[str] = []
@@ -90,7 +90,7 @@ def _split_quoted(
             break
         check_size(1, len(cells) - MAX_TEXT_PIECES)
         position += 1
-    return Line(number, row, cells, written, quoted, stray), position
+    return SplitRow(number, row, cells, written, quoted, stray), position
 
 
 def sniff_dialect(text: str, delimiter: str) -> Dialect:
@@ -112,7 +112,7 @@ def sniff_dialect(text: str, delimiter: str) -> Dialect:
     return max(plausible, key=lambda dialect: _evidence(readings[dialect], dialect))
 
 
-def _evidence(lines: list[Line], dialect: Dialect) -> int:
+def _evidence(lines: list[SplitRow], dialect: Dialect) -> int:
     needs_quotes = re.compile(f"[{re.escape(dialect.delimiter + dialect.quotes)}\n]")
     needed = sum(bool(needs_quotes.search(cell)) for cell in _quoted_cells(lines))
     all_quoted = len(lines) > 1 and all(line.quoted for line in lines)
@@ -122,22 +122,22 @@ def _evidence(lines: list[Line], dialect: Dialect) -> int:
     return score if all_quoted or _is_regular(lines) else -1
 
 
-def _quoted_cells(lines: list[Line]) -> list[str]:
+def _quoted_cells(lines: list[SplitRow]) -> list[str]:
     return [cell for line in lines for cell, raw in zip(line.cells, line.written, strict=True) if cell != raw]
 
 
-def _evenness(lines: list[Line]) -> float:
+def _evenness(lines: list[SplitRow]) -> float:
     """Return the share of rows that have the commonest width above one."""
     widths = Counter(len(line.cells) for line in lines if len(line.cells) > 1)
     return max(widths.values()) / len(lines) if widths else 0
 
 
-def _is_regular(lines: list[Line]) -> bool:
+def _is_regular(lines: list[SplitRow]) -> bool:
     return len({len(line.cells) for line in lines if len(line.cells) > 1}) == 1
 
 
 def _is_unquoted(text: str, dialect: Dialect) -> bool:
-    """Whether a tab-separated file quotes nothing, so that a quote mark is part of the text."""
+    """Return whether a tab-separated file quotes nothing, so that a quote mark is part of the text."""
     if '"' not in text or '\\"' in text:
         return False
     literal = list(islice(split_rows(text, Dialect("\t", "")), 5_000))

@@ -135,7 +135,7 @@ def _is_header(text: str, label: str) -> bool:
 
 
 def _stand_apart(labelled: Sequence[tuple[str, str]], form: Form) -> bool:
-    """Whether the first (or last) words are labels, and not just how these sentences begin (or end)."""
+    """Return whether the first or last words are labels, and not just part of the sentences."""
     labels = [label for _, label in labelled]
     if clues.share([text.endswith((",", ";", ":", " -")) for text, _ in labelled]) > 0.2:
         return False  # there is a separator after all, before a label of several words

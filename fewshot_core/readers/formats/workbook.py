@@ -126,7 +126,7 @@ def _cell_reader(is_literal: bool) -> Callable[[Any], str]:
 
 
 def _is_ours(data: bytes) -> bool:
-    """Whether we wrote the workbook. Any other may be our CSV saved again, with its apostrophes."""
+    """Return whether we wrote the workbook. Any other may be our CSV saved again, with its apostrophes."""
     with (
         suppress(KeyError, zipfile.BadZipFile, zlib.error, NotImplementedError),
         zipfile.ZipFile(io.BytesIO(data)) as archive,
