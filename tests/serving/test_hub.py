@@ -10,6 +10,7 @@ from huggingface_hub import ModelCard, constants
 from fewshot_core import KNNC, HandOver, load
 from fewshot_core.cli import warm
 from fewshot_core.core.errors import StoreError
+from fewshot_core.deploy.classifier import open_classifier
 from fewshot_core.deploy.hub import locate
 from fewshot_core.deploy.hub.pushing import Upload
 
@@ -98,7 +99,7 @@ def test_a_repository_that_is_there_is_never_published_or_overwritten_by_surpris
     assert "other than a classifier" in fewshot("push", saved, "me/llm", code=2)[1]
     assert "other than a classifier" in fewshot("push", saved, "me/vision", code=2)[1]
     assert not any("upload" in request or "commit" in request for request in hub.requests)
-    assert "a sentence vector" in fewshot("push", saved, "me/new", "--public")[1]
+    assert open_classifier(saved).contents in fewshot("push", saved, "me/new", "--public")[1]
     assert not hub.repositories["me/new"].is_private
 
 
