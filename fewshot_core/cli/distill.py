@@ -12,7 +12,7 @@ from ..core.outputs import Output
 from ..core.rows import Origin
 from ..readers import Columns
 from .classifier_files import read_labelled, read_unlabelled
-from .options import AsJson, BlankLabels, LabelColumn, TextBColumn, TextColumn
+from .options import AsJson, BlankLabels, LabelColumn, Sheet, TextBColumn, TextColumn
 from .output import plain, print_json, print_table, say, warn, watch
 from .predict import Classifier, MaxError
 
@@ -31,6 +31,7 @@ def distill(
     ] = None,
     epochs: Annotated[int, typer.Option(metavar="N", min=0, help="Passes over the texts.")] = 2,
     seed: Annotated[int, typer.Option(metavar="N", help="Fixes every random choice.")] = 0,
+    sheet: Sheet = None,
     text_column: TextColumn = None,
     text_b_column: TextBColumn = None,
     label_column: LabelColumn = None,
@@ -45,7 +46,7 @@ def distill(
         check_room_for_student(output)
         with watch("Classifier"):
             teacher = open_classifier(folder)
-        pool = read_unlabelled(texts, Columns(text_column, text_b_column), teacher)
+        pool = read_unlabelled(texts, Columns(text_column, text_b_column, sheet=sheet), teacher)
         say(f"{texts.name}: {pool.summary}")
         warnings = list(pool.warnings)
         columns = Columns(

@@ -9,7 +9,7 @@ import typer
 from ..core.errors import InputError
 from ..readers import Columns
 from .classifier_files import read_labelled, read_unlabelled
-from .options import AsJson, BlankLabels, LabelColumn, TextBColumn, TextColumn
+from .options import AsJson, BlankLabels, LabelColumn, Sheet, TextBColumn, TextColumn
 from .output import plain, print_json, print_table, say, warn, watch
 from .predict import Classifier
 
@@ -33,6 +33,7 @@ def evaluate(
     off_topic: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Texts that it should refuse, to measure that too.")
     ] = None,
+    sheet: Sheet = None,
     text_column: TextColumn = None,
     text_b_column: TextBColumn = None,
     label_column: LabelColumn = None,
@@ -47,7 +48,7 @@ def evaluate(
     with watch("Classifier"):
         classifier = open_classifier(folder)
     columns = Columns(
-        text_column, text_b_column, label_column, classifier.is_multi_label or None, blank_labels
+        text_column, text_b_column, label_column, classifier.is_multi_label or None, blank_labels, sheet=sheet
     )
     reading = read_labelled(file, columns, classifier)
     tests = classifier.as_spelled(reading.rows)

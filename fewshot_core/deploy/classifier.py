@@ -155,7 +155,7 @@ class Classifier:
         return notes
 
     def drift(self, answers: Answers) -> Drift:
-        """Compare the `answers` of some `Decisions` with those for the test rows."""
+        """Test whether the answers for some new texts have drifted from those for the test rows."""
         new = answers[~self._are_examples(answers)]
         return find_drift(self.held_out, self.topic.examples_closeness, new, self.classes)
 

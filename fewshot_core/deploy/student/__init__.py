@@ -4,7 +4,7 @@ To follow how one is made, read in this order:
 
 - `distilling`: the whole procedure, from the teacher's answers to the finished folder.
 - `material`, `other_subjects`: the texts that it uses, and the off-topic ones that teach it to refuse.
-- `lesson`: what every candidate learns from, and logistic regression.
+- `teaching`: the teacher's answers and refusals. They become the `lesson` that every candidate learns.
 - `candidates`: the kinds of student, and how one is chosen. They are `linear` and `network`, and both start
   from a `pretrained` encoder.
 - `refusal`: the off-topic check that is built into the exported model.

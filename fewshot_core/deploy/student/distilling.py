@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from ...core import manifest as names
-from ...core.deciding import LabelMode, as_marks
+from ...core.deciding import LabelMode
 from ...core.errors import InputError, ModelError
 from ...core.inputs import Inputs
 from ...core.notices import Notice
@@ -21,7 +21,6 @@ from ...evaluation.metrics import Score
 from ...methods.traces import Traces, trace_key
 from ...runtime import on_zerogpu
 from ..classifier import Classifier, as_classifier
-from ..decisions import Decisions
 from ..held_out import Flaw
 from ..measuring import score_of
 from ..rule import Rule
@@ -29,16 +28,14 @@ from . import candidates
 from .answering import SUBJECT, Student, with_manifest
 from .candidates import TrainedStudent
 from .exported import CLOSENESS, VECTORS, Exported
-from .lesson import OFF_TOPIC, ON_TOPIC, Lesson, sharpened
+from .lesson import Lesson
 from .material import Material
 from .model_card import DEFAULT_MAX_ERROR, model_card, stated_promise
 from .refusal import usual_likeness
 from .report import BY_TEACHER, LINEAR, Candidate, Report
+from .teaching import TeacherAnswers
 
 EPOCHS = 2
-# A few good texts are just below the teacher's threshold by design. Those with less closeness are off topic.
-_FAR_OFF_TOPIC = -2.0
-_OFF_TOPIC_EMPHASIS = 3  # the user's own examples count for more than texts on other subjects
 # Guesses for two cores and a small encoder, which only share out the progress bar and give an estimate.
 _SECONDS_PER_CHARACTER = 6e-5
 _LARGER_IS_SLOWER = 3.5
@@ -57,19 +54,6 @@ class Distilled:
 
     def save(self, folder: str | PathLike[str]) -> None:
         self.student.save(folder)
-
-
-@dataclass(frozen=True)
-class _TeacherAnswers:
-    """What the teacher made of each part of the `Material`."""
-
-    learned: Decisions
-    held_out: Decisions
-    tests: Decisions
-    learned_are_typical: np.ndarray  # not far off topic
-    held_out_are_typical: np.ndarray
-    refuses_others: np.ndarray
-    refusals: float  # the share of the held-out other subjects that it refuses
 
 
 class Distillation:
@@ -110,8 +94,6 @@ class Distillation:
         self._seed = seed
         self._label_mode = LabelMode.of(teacher.is_multi_label)
         self._texts = Material(teacher, pool, test, test_labels, seed)
-        self._test_rows = [example.row for example in self._texts.tests]
-        self._has_class = np.array([bool(example.labels) for example in self._texts.tests], bool)
         self._encoder = candidates.small_encoder(teacher.answerer)
         named = [str(student)] if student and isinstance(student, str | PathLike) else student
         self._candidates = tuple(named or candidates.candidates_with(self._encoder))
@@ -125,7 +107,7 @@ class Distillation:
 
     def seconds(self) -> tuple[float, float]:
         """Return the expected seconds for the teacher's labelling, and at most for the student's training."""
-        texts = len(self._texts.learned) + len(self._texts.held_out) + len(self._test_rows)
+        texts = len(self._texts.learned) + len(self._texts.held_out) + len(self._texts.test_rows)
         return texts * self._teacher.answerer.seconds_per_text, sum(self._candidate_seconds())
 
     def run(self) -> Distilled:
@@ -133,9 +115,11 @@ class Distillation:
         labelling, training = self.seconds()
         share = 0.95 * labelling / (labelling + training)
         with span(0.0, share, "Labelling the unlabelled texts"):
-            teachers = self._ask_teacher()
+            teachers = TeacherAnswers.ask(self._teacher, self._texts)
         with span(share, 0.95, "Training the distilled model"):
-            trained, chosen, tried = self._choose(self._lesson(teachers), teachers)
+            trained, chosen, tried = self._choose(
+                teachers.lesson(self._texts, self._epochs, self._seed), teachers
+            )
         with span(0.95, 1.0, "Setting the review rule"):
             return self._finished(trained, chosen, tried, teachers)
 
@@ -147,52 +131,8 @@ class Distillation:
         slowness = {LINEAR: 0.02, self._encoder: 1.0}
         return [1 + small * slowness.get(name, _LARGER_IS_SLOWER) for name in self._candidates]
 
-    def _ask_teacher(self) -> _TeacherAnswers:
-        texts = self._texts
-        with span(0.0, 0.97):
-            decided = self._teacher.decide([*texts.learned, *texts.held_out, *self._test_rows])
-        with span(0.97, 1.0):  # its off-topic check is far cheaper than its answers
-            others = [*texts.others, *texts.held_out_others]
-            _, is_refused = self._teacher.topic.judge(others, self._teacher.held_out.allowance)
-        first_held_out = len(texts.learned)
-        first_test = first_held_out + len(texts.held_out)
-        allowance = self._teacher.topic.allowance_for(decided.closeness[first_test:][self._has_class])
-        is_typical = decided.closeness[:first_test] + allowance > _FAR_OFF_TOPIC
-        if is_typical.mean() < 0.5 or is_typical[first_held_out:].sum() < 2:
-            is_typical[:] = True  # the teacher's examples are unlike the user's texts, which then decide
-        return _TeacherAnswers(
-            learned=decided[:first_held_out],
-            held_out=decided[first_held_out:first_test],
-            tests=decided[first_test:],
-            learned_are_typical=is_typical[:first_held_out],
-            held_out_are_typical=is_typical[first_held_out:],
-            refuses_others=is_refused[: len(texts.others)],
-            refusals=float(is_refused[len(texts.others) :].mean()),
-        )
-
-    def _lesson(self, teachers: _TeacherAnswers) -> Lesson:
-        texts = self._texts
-        marks = as_marks([example.labels or () for example in texts.examples], self._teacher.classes)
-        answers = sharpened(teachers.learned.probabilities, teachers.learned.label_mode)
-        topics = np.where(teachers.learned.off_topic, np.nan, ON_TOPIC)
-        if np.isnan(topics).mean() > 0.5:
-            topics[:] = ON_TOPIC
-        topics[~teachers.learned_are_typical] = OFF_TOPIC
-        refused = [*compress(texts.others, teachers.refuses_others), *texts.off_topic]
-        emphasis = np.ones(len(answers) + len(marks) + len(refused))
-        emphasis[len(emphasis) - len(texts.off_topic) :] = _OFF_TOPIC_EMPHASIS
-        return Lesson(
-            rows=[*texts.learned, *(example.row for example in texts.examples), *refused],
-            targets=np.vstack([answers, marks]),
-            topics=np.concatenate([topics, [ON_TOPIC] * len(marks), [OFF_TOPIC] * len(refused)]),
-            emphasis=emphasis,
-            label_mode=self._label_mode,
-            epochs=self._epochs,
-            seed=self._seed,
-        )
-
     def _choose(
-        self, lesson: Lesson, teachers: _TeacherAnswers
+        self, lesson: Lesson, teachers: TeacherAnswers
     ) -> tuple[TrainedStudent, Candidate, list[Candidate]]:
         """Try the candidates in turn. Return the one that is taken, its figures, and those of all tried."""
         seconds = self._candidate_seconds()
@@ -220,11 +160,11 @@ class Distillation:
         self._warn_if_behind(best[1], teachers.refusals)
         return *best, tried
 
-    def _try(self, name: str, lesson: Lesson, teachers: _TeacherAnswers) -> tuple[TrainedStudent, Candidate]:
+    def _try(self, name: str, lesson: Lesson, teachers: TeacherAnswers) -> tuple[TrainedStudent, Candidate]:
         """Train one candidate, and measure its exported graph."""
         mode = self._label_mode
-        unseen = [*self._texts.held_out, *self._test_rows]
-        is_typical = np.append(teachers.held_out_are_typical, self._has_class)
+        unseen = [*self._texts.held_out, *self._texts.test_rows]
+        is_typical = np.append(teachers.held_out_are_typical, self._texts.has_class)
         encoder = self._encoder if name == LINEAR else name
         trained = candidates.train(encoder, name == LINEAR, lesson, self._teacher.classes, unseen, is_typical)
         model = trained.files[names.MODEL]
@@ -263,7 +203,7 @@ class Distillation:
 
     def _accuracy(self, probabilities: np.ndarray, mode: LabelMode) -> float | None:
         """Return the score on the test rows. With one label a text, those of no class are left out."""
-        is_scored = self._has_class | mode.is_multi_label
+        is_scored = self._texts.has_class | mode.is_multi_label
         if not is_scored.any():
             return None
         tests = list(compress(self._texts.tests, is_scored))
@@ -274,7 +214,7 @@ class Distillation:
         trained: TrainedStudent,
         chosen: Candidate,
         tried: Sequence[Candidate],
-        teachers: _TeacherAnswers,
+        teachers: TeacherAnswers,
     ) -> Distilled:
         """Give the chosen student its manifest, its review rule, its report and its card."""
         teacher = self._teacher
@@ -332,7 +272,7 @@ class Distillation:
             "evidence": {},
         }
 
-    def _with_rule(self, student: Student, teachers: _TeacherAnswers, tried: int) -> Classifier:
+    def _with_rule(self, student: Student, teachers: TeacherAnswers, tried: int) -> Classifier:
         """Measure the student. Without test rows that is against the teacher, and guarantees nothing."""
         taught = self._teacher.rule
         rule = Rule(taught.max_error, taught.min_confidence, taught.off_topic, columns=taught.columns)
@@ -350,13 +290,13 @@ class Distillation:
             held_out = replace(held_out, rivals=taught.held_out.rivals, unanswered=unanswered)
         return classifier.with_held_out(held_out).with_rule(taught.max_error or DEFAULT_MAX_ERROR)
 
-    def _lost(self, classifier: Classifier, teachers: _TeacherAnswers) -> dict[str, float]:
+    def _lost(self, classifier: Classifier, teachers: TeacherAnswers) -> dict[str, float]:
         """Return the shares of good texts that each refuses: of test rows with a class, or else held out."""
         rows: list[Row] = self._texts.held_out
         of_teacher = teachers.held_out.off_topic
-        if self._has_class.any():
-            rows = list(compress(self._test_rows, self._has_class))
-            of_teacher = teachers.tests.off_topic[self._has_class]
+        if self._texts.has_class.any():
+            rows = list(compress(self._texts.test_rows, self._texts.has_class))
+            of_teacher = teachers.tests.off_topic[self._texts.has_class]
         return {
             "lost": float(classifier.decide(rows).off_topic.mean()),
             "teacher_lost": float(of_teacher.mean()),

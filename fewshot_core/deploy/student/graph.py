@@ -25,7 +25,7 @@ _ZERO = np.uint8(128)
 Arrays = Mapping[str, np.ndarray]
 
 
-class _Graph:
+class _OnnxGraph:
     """Collects the nodes and constants of an ONNX graph."""
 
     def __init__(self, prefix: str = "") -> None:
@@ -90,7 +90,7 @@ class _Graph:
         return name
 
 
-class _Window(_Graph):
+class _Window(_OnnxGraph):
     """The encoder on one window of each text. Only attention sees padding: the rest has (tokens, width)."""
 
     def __init__(self, weights: Arrays, layers: Mapping[str, Arrays], config: Any) -> None:
@@ -216,7 +216,7 @@ def encoder_as_onnx(
     inputs = [describe("number", TensorProto.INT64, []), flags[0], sums[0]]
     each_window = helper.make_graph(body.nodes, "window", inputs, [flags[1], sums[1]], body.constants)
 
-    graph = _Graph()
+    graph = _OnnxGraph()
     op = graph.op
     tokens = op("Squeeze", op("Shape", "input_ids", start=1))
     windows = op("Div", op("Add", tokens, window - 3), window - 1)
@@ -237,7 +237,7 @@ def linear_as_onnx(
     whitening: Whitening,
 ) -> bytes:
     """Export a linear student. `scores` and `meanings` have a row for each token, and are averaged."""
-    graph = _Graph()
+    graph = _OnnxGraph()
     op = graph.op
     counts = op("ReduceSum", graph.as_float("attention_mask"), [1])
 

@@ -3,6 +3,8 @@
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+import numpy as np
+
 from ...core.errors import InputError
 from ...core.inputs import Inputs
 from ...core.notices import Notice
@@ -27,6 +29,7 @@ class Material:
     examples : those of the teacher's whose texts it still has.
     learned, held_out : the unlabelled texts. The student learns the teacher's answers for the first.
     given_tests : as `tests`, with the repeats, which bear on a guarantee.
+    has_class : for each of `tests`, whether it has a label other than "none of these".
     off_topic : the teacher's examples of off-topic texts.
     others, held_out_others : texts on other subjects, for learning and for measuring refusals.
     """
@@ -44,6 +47,8 @@ class Material:
             test = teacher.as_examples(test, () if test_labels is None else test_labels)
         self.given_tests = self._as_read([example for example in test if example.labels is not None])
         self.tests = self._fresh_tests()
+        self.test_rows = [example.row for example in self.tests]
+        self.has_class = np.array([bool(example.labels) for example in self.tests], bool)
         texts = self._fresh_texts([self._row_as_read(row) for row in teacher.as_read(pool)])
         size = min(_MOST_HELD_OUT, max(2, round(_HELD_OUT_SHARE * len(texts))))
         self.held_out = list(sample_rows(texts, size, seed))
