@@ -46,6 +46,7 @@ class TopicCheck(ABC):
 
     Attributes
     ----------
+    off_topic : the different off-topic examples, or a sample of them.
     examples_closeness : each example's closeness, judged by the others. It may be empty.
     """
 
@@ -55,7 +56,7 @@ class TopicCheck(ABC):
         others = sorted((row for row in off_topic if row not in learned), key=lambda row: row.whole_text)
         self._known_off_topic = {row.key for row in others}
         distinct = [others[position] for position in fresh_positions(others)]
-        self._off_topic = sample_rows(distinct, _MOST_OFF_TOPIC_EXAMPLES, 0)
+        self.off_topic = sample_rows(distinct, _MOST_OFF_TOPIC_EXAMPLES, 0)
         self.examples_closeness = np.zeros(0)
 
     @abstractmethod
@@ -103,8 +104,8 @@ class ExamplesCheck(TopicCheck):
         self._has_meanings = examples.meanings.shape[1] > 0
         self._class_sums = examples.marks.T.astype(np.float32) @ examples.meanings
         self._others = None
-        if self._off_topic and self._has_meanings:
-            self._others = OffTopicExamples(meanings(self._off_topic), examples.meanings)
+        if self.off_topic and self._has_meanings:
+            self._others = OffTopicExamples(meanings(self.off_topic), examples.meanings)
         signs, confidences = self._signs(examples.meanings, examples.familiarities, are_examples=True)
         self._weights = _WEIGHTS / np.maximum(signs.std(axis=0), _LEAST_SPREADS)
         totals = self._totals(examples.meanings, signs, confidences, examples.lengths)

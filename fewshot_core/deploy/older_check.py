@@ -32,8 +32,8 @@ class OlderCheck(TopicCheck):
         if not self._is_set:
             return
         self._others = None
-        if self._off_topic:
-            self._others = OffTopicExamples(meanings(self._off_topic), examples.meanings)
+        if self.off_topic:
+            self._others = OffTopicExamples(meanings(self.off_topic), examples.meanings)
         signs = self._signs(examples.meanings, examples.spellings, are_examples=True)
         self._spreads = np.maximum(signs.std(axis=1), _LEAST_SPREADS)
         totals = self._totals(signs, examples.lengths)

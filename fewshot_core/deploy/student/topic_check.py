@@ -27,15 +27,15 @@ class StudentCheck(TopicCheck):
     ) -> None:
         super().__init__(learned, is_multilingual, off_topic)
         self._read = read
-        if self._off_topic:
-            _, self._others = read(self._off_topic)
-            chance = _CHANCE_OF_LIKENESS / len(self._off_topic)
+        if self.off_topic:
+            _, self._others = read(self.off_topic)
+            chance = _CHANCE_OF_LIKENESS / len(self.off_topic)
             self._most_likeness = np.interp(np.log(chance), np.log(LIKENESS_CHANCES), usual_likeness)
 
     def margins(self, rows: Sequence[Row]) -> np.ndarray:
         closeness, vectors = self._read(rows)
         taught = closeness
-        if self._off_topic:
+        if self.off_topic:
             is_like_one = (vectors @ self._others.T).max(axis=1) > self._most_likeness
             taught = closeness - _SAFELY_CLOSE * is_like_one
         return np.stack([closeness, taught])
