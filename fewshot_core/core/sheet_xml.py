@@ -73,6 +73,11 @@ def write_sheet(target: IO[bytes], namespace: str, rows: Iterable[Sequence[Cell]
     target.write(b"</sheetData></worksheet>")
 
 
+def _attribute(name: str, value: str) -> str:
+    """Spell an attribute. Nearly all are plain, such as r="B7", and need no slow escaping."""
+    return f' {name}="{value}"' if value.isalnum() else f" {name}={quoteattr(value)}"
+
+
 def _cells_xml(cells: Sequence[Cell], row: int, first_column: int, prefix: str = "", style: str = "") -> str:
     """Spell the cells of a row. `prefix` is that of the sheet's elements, such as "x:"."""
     spelled = []
@@ -155,7 +160,7 @@ class _Copier(_Cursor):
         elif name == "autoFilter" and "ref" in attributes:
             attributes["ref"] = widened(attributes["ref"], self._extent, self._added)
         if not self._is_cell_replaced:
-            spelled = "".join(f" {key}={quoteattr(value)}" for key, value in attributes.items())
+            spelled = "".join([_attribute(key, value) for key, value in attributes.items()])
             self._write(f"<{tag}{spelled}>")
 
     def end(self, tag: str) -> None:
