@@ -245,7 +245,7 @@ def _summary(experiment: Experiment) -> dict[str, Any]:
         "examples": len(experiment.train),
         "classes": len(experiment.classes),
         "class_names": list(experiment.classes[:_LISTED_CLASSES]),
-        "files": [source.name for source in experiment.sources],
+        "files": [source.name for source in experiment.sources if source.content],
     }
 
 

@@ -13,7 +13,7 @@ from fewshot_core.store.records import Session
 
 from ..support.app import wait_for
 from ..support.messages import messages
-from ..support.sessions import ids_of, renamed_class
+from ..support.sessions import ids_of, offers_of, renamed_class
 
 TRUTH = dict(messages(200))
 ROWS = [Row.of({"text": text, "ticket": f"T{n}"}) for n, text in enumerate(TRUTH)]
@@ -35,12 +35,16 @@ def reopened(lab):
     return LabelQueue(lab, Workspace(lab, lab.sessions(), lab.sessions().get(1)))
 
 
+def awaited(queue):
+    return wait_for(lambda: offers_of(queue))
+
+
 def keys(queue):
     return {each.key: each.name for each in queue.workspace.experiment.class_list}
 
 
 def key_in(queue, labels=None):
-    offer = wait_for(queue.offers)[0]
+    offer = awaited(queue)[0]
     names = [TRUTH[offer.example.row.text]] if labels is None else labels
     queue.label(offer.example.id, ids_of(queue.workspace.experiment, *names), offer.is_random)
     return offer
@@ -56,7 +60,7 @@ def test_answers_are_saved_at_once_with_their_origins_and_can_be_taken_back(lab,
         (offer.example.row, TRUTH[offer.example.row.text]) for offer in offered
     }
 
-    queue.skip((skipped := wait_for(queue.offers)[0]).example.id)
+    queue.skip((skipped := awaited(queue)[0]).example.id)
     strange = key_in(queue, [])
     (export := tmp_path / "session.zip").write_bytes(lab.export_session(sessions, 1))
     imported = sessions.get(lab.import_session(sessions, export)).experiment
@@ -64,25 +68,25 @@ def test_answers_are_saved_at_once_with_their_origins_and_can_be_taken_back(lab,
     assert (len(imported.waiting), row_table.field_names(imported)) == (39, ["text", "ticket"])
     for offer in (strange, skipped, offered[-1]):
         queue.take_back([offer.example.id])
-    assert [(o.example, o.is_random) for o in queue.offers()[:3]] == [
+    assert [(o.example, o.is_random) for o in offers_of(queue)[:3]] == [
         (o.example, o.is_random) for o in (offered[-1], skipped, strange)
     ]
     assert len(sessions.get(1).experiment.waiting) == 41
     with pytest.raises(InputError, match="removed or merged"):
-        queue.label(wait_for(queue.offers)[0].example.id, [99], False)
+        queue.label(awaited(queue)[0].example.id, [99], False)
     with pytest.raises(InputError, match="one label here"):
         key_in(queue, ["billing", "shipping"])
 
 
 def test_a_queue_that_never_offered_a_text_takes_its_answer_once_and_takes_it_back(lab):
-    offer = next(offer for offer in wait_for(queue_of(lab, ROWS[:30]).offers) if offer.is_random)
+    offer = next(offer for offer in awaited(queue_of(lab, ROWS[:30])) if offer.is_random)
     for _ in range(2):
         reopened(lab).label(offer.example.id, [BILLING], True)
     assert [(e.id, e.origin) for e in lab.sessions().get(1).experiment.test] == [(offer.example.id, "random")]
     with pytest.raises(InputError, match="labelled meanwhile"):
         reopened(lab).label(offer.example.id, [SHIPPING], True)
     (queue := reopened(lab)).take_back([offer.example.id])
-    assert (queue.offers()[0].example, queue.offers()[0].is_random) == (offer.example, True)
+    assert (offers_of(queue)[0].example, offers_of(queue)[0].is_random) == (offer.example, True)
     assert len(lab.sessions().get(1).experiment.waiting) == 30
 
 
@@ -109,7 +113,9 @@ def test_a_named_group_is_taken_back_whole(lab):
 def test_no_text_is_both_an_example_and_a_test_however_often_it_is_repeated(lab):
     spellings = [Row.of(spell(text)) for text in list(TRUTH)[:12] for spell in (str, str.upper, str.title)]
     queue = queue_of(lab, spellings)
-    while offers := wait_for(lambda: queue.offers() or queue.status.state == "pending") and queue.offers():
+    while offers := wait_for(lambda: offers_of(queue) or queue.status.state == "pending") and offers_of(
+        queue
+    ):
         queue.label(offers[0].example.id, [BILLING], offers[0].is_random)
     learned, tested = pool.texts_in_use(experiment := queue.workspace.experiment)
     assert (len(learned | tested), learned & tested) == (12, set())
@@ -132,7 +138,7 @@ def test_a_run_of_random_rows_follows_the_piles_repeats_and_is_scored_whole(lab)
     texts = [example.row.text for example in queue.workspace.experiment.scored]
     assert (len(texts), ROWS[0].text in texts) == (40, False)
     assert 12 <= texts.count("Thanks!") <= 28
-    assert not wait_for(queue.offers)[0].is_random
+    assert not awaited(queue)[0].is_random
 
 
 def test_several_labels_and_none_are_examples_where_they_are_allowed(lab):
@@ -140,7 +146,7 @@ def test_several_labels_and_none_are_examples_where_they_are_allowed(lab):
     key_in(queue, ["shipping", "billing"])
     key_in(queue, [])
     assert {e.labels for e in lab.sessions().get(1).experiment.train} == {("billing", "shipping"), ()}
-    assert wait_for(reopened(lab).offers)
+    assert awaited(reopened(lab))
 
 
 def right_guesses(offers):
@@ -162,10 +168,10 @@ def test_a_batch_has_guesses_and_says_when_more_labels_gained_nothing():
 def test_the_first_guesses_come_from_the_codebook(lab, monkeypatch):
     monkeypatch.setenv("FEWSHOT_SENTENCE_MODEL", "none")
     queue = queue_of(lab, ROWS)
-    assert not any(offer.guesses for offer in wait_for(queue.offers))
+    assert not any(offer.guesses for offer in awaited(queue))
     codebook = {"billing": "card refund invoice payment", "shipping": "parcel courier box delivery"}
     queue.workspace.edit(lambda e: classes.with_codebook(e, codebook))
-    offers = wait_for(queue.offers)
+    offers = awaited(queue)
     assert right_guesses(offers) == sum(not offer.is_random for offer in offers) > 0
 
 
@@ -173,7 +179,7 @@ def test_texts_that_fit_no_class_form_a_group_with_its_words_and_become_a_class(
     monkeypatch.setenv("FEWSHOT_SENTENCE_MODEL", "none")
     logins = [Row.of(f"forgotten password locked login {n}") for n in range(20)]
     queue = queue_of(lab, ROWS[20:] + logins, train=labelled(ROWS[:20]))
-    wait_for(queue.offers)
+    awaited(queue)
     group = queue.missed[0]
     assert set(group.words) == {"forgotten", "password", "locked", "login"}
     queue.name_group([example.id for example in group.typical], "login")
@@ -187,6 +193,6 @@ def test_a_large_missing_class_is_one_group_and_two_subjects_are_two(lab, monkey
     extras = ("again today", "still waiting", "very annoying")
     strays = [Row.of(f"{subject} {extras[n % 3]} {n}") for subject in subjects for n in range(30)]
     queue = queue_of(lab, ROWS[20:] + strays, train=labelled(ROWS[:20]))
-    wait_for(queue.offers)
+    awaited(queue)
     openings = [group.typical[0].row.text.split()[0] for group in queue.missed]
     assert (openings.count("forgotten"), openings.count("newsletter")) == (1, 1)

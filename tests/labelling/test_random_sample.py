@@ -12,7 +12,7 @@ from fewshot_core.labelling.restoring import restored
 from fewshot_core.store.records import Session
 
 from ..support.messages import messages
-from ..support.sessions import ids_of, renamed_class
+from ..support.sessions import ids_of, offers_of, renamed_class
 
 ROWS = [Example(Row.of(text), label) for text, label in messages(30)]
 
@@ -81,18 +81,18 @@ def test_a_skipped_random_row_is_stored_and_offered_again_until_it_is_labelled(l
         return LabelQueue(lab, Workspace(lab, lab.sessions(), session))
 
     queue = opened(Session("Mine", pool.asking_for_random(checked(), 5)))
-    row_id = queue.offers()[0].example.id
+    row_id = offers_of(queue)[0].example.id
     before = queue.workspace.experiment.table
     queue.skip(row_id)
-    assert (queue.workspace.experiment.unanswered, queue.offers()[0].example.id == row_id) == (1, False)
+    assert (queue.workspace.experiment.unanswered, offers_of(queue)[0].example.id == row_id) == (1, False)
     queue.take_back([row_id])
-    assert (queue.workspace.experiment.table, queue.offers()[0].example.id) == (before, row_id)
+    assert (queue.workspace.experiment.table, offers_of(queue)[0].example.id) == (before, row_id)
 
     queue.skip(row_id)
     queue.offer_skipped()
-    assert queue.offers()[0].example.id == row_id
+    assert offers_of(queue)[0].example.id == row_id
     queue = opened(lab.sessions().get(1))
-    assert queue.offers()[0].example.id == row_id
+    assert offers_of(queue)[0].example.id == row_id
     queue.label(row_id, [], is_random=True)
     assert (queue.workspace.experiment.unanswered, len(queue.workspace.experiment.all_tests)) == (0, 6)
     queue.take_back([row_id])

@@ -14,3 +14,9 @@ def ids_of(experiment, *names):
 
 def renamed_class(experiment, old, new):
     return classes.rename_class(experiment, experiment.class_named(old).id, new)
+
+
+def offers_of(queue):
+    """Do what Label does before each redraw, and return the texts that it would show."""
+    queue.advance()
+    return queue.at_hand

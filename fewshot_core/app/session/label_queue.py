@@ -65,12 +65,6 @@ class LabelQueue:
         with self._lock:
             return [*self._again, *(self._run or self._queue)]
 
-    def offers(self) -> list[Offer]:
-        """Advance, and return the texts at hand."""
-        with self._lock:
-            self.advance()
-            return self.at_hand
-
     def advance(self) -> None:
         """Take in edits and finished batches, and seek more texts in the background once they run low."""
         with self._lock:
