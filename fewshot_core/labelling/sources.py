@@ -179,7 +179,7 @@ def _with_column(experiment: Experiment, source_id: int, role: str, column: str)
 
 
 def _source_of(experiment: Experiment, source_id: int) -> Source:
-    """Rows that came from no file get a source of their own, to hold the choice."""
+    """Return the source with that id, or for rows that came from no file a new one to hold the choice."""
     if source_id:
         return experiment.source_with_id(source_id)
     return Source(experiment.last_ids.source + 1, "Your rows", "examples", Columns())

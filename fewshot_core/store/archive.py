@@ -160,7 +160,8 @@ def unpack(
     versions, students = kept_with(session_id)
     try:
         for number, version in enumerate(document.versions, 1):
-            key, snapshot = released[number - 1], snapshots[number - 1]
+            key = released[number - 1]
+            snapshot = snapshots[number - 1]
             versions.add(version.method, key, version.evidence, snapshot, made_at=version.created_at)
             if version.seconds is not None:
                 fits.add(key, version.method, version.seconds, export.files[version_folder(number)])

@@ -226,7 +226,8 @@ def _write_changes(db: sqlite_utils.Database, saved: Session | None, wanted: Ses
         [(session_id, *astuple(run)) for run in wanted.runs],
     )
     for column, part in (("fit_key", "fits"), ("training_key", "training")):
-        before, after = getattr(saved, part, {}), getattr(wanted, part)
+        before = getattr(saved, part, {})
+        after = getattr(wanted, part)
         db.conn.executemany(
             f"""INSERT INTO session_fits (session_id, method, {column}) VALUES (?, ?, ?)
             ON CONFLICT DO UPDATE SET {column} = excluded.{column}""",
