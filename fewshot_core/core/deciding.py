@@ -70,7 +70,7 @@ class LabelMode(ABC):
 
     @abstractmethod
     def allows(self, labels: Sequence[str]) -> bool:
-        """Whether an example with these labels can be learned from."""
+        """Return whether an example with these labels can be learned from."""
 
     @abstractmethod
     def as_given(self, labels: Sequence[str]) -> str | list[str]:

@@ -57,7 +57,7 @@ def check_answers(outputs: ArrayLike, subject: str) -> None:
 
 
 def has_collapsed(probabilities: np.ndarray, marks: np.ndarray, mode: LabelMode) -> bool:
-    """Whether texts with different true labels all get one answer, either surely or whatever they say.
+    """Return whether texts with different true labels all get one answer, either surely or whatever they say.
 
     `probabilities` are (texts, classes), and `marks` the true labels as booleans of the same shape.
     """

@@ -104,7 +104,7 @@ def fit_without(method: Method, task: Task, position: int, seed: int) -> Fit:
 
 
 def can_fold(examples: Sequence[Example]) -> bool:
-    """Whether two classes have two different texts each, which cross-validation needs."""
+    """Return whether two classes have two different texts each, which cross-validation needs."""
     sizes = count_labels({example.row.key: example for example in examples}.values())
     return sum(size >= 2 for size in sizes.values()) >= 2
 

@@ -100,7 +100,7 @@ class HasNeighbours(ABC):
     @property
     @abstractmethod
     def is_regularised(self) -> bool:
-        """Whether neighbours are sought in a learned space, and not among the model's own vectors."""
+        """Return whether neighbours are sought in a learned space, and not among the model's own vectors."""
 
     @abstractmethod
     def neighbourhood(self, row: Row) -> Neighbourhood:

@@ -106,7 +106,7 @@ class PassageRule:
         return (Notice("many-passages", sentence),)
 
     def _belong_together(self, text: str, passage: Span, end: int) -> bool:
-        """Whether the sentence that follows `passage`, and stops at `end`, is joined to it."""
+        """Return whether the sentence that follows `passage`, and stops at `end`, is joined to it."""
         start, middle = passage
         opening = text[start:middle].strip()
         # A few Chinese characters can be a whole sentence.

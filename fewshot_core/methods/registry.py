@@ -81,7 +81,7 @@ def is_known(name: str) -> bool:
 
 
 def is_own(name: str) -> bool:
-    """Whether the method ships with this package, and is no plug-in."""
+    """Return whether the method ships with this package, and is no plug-in."""
     return methods().get(base_of(name)) in _OWN
 
 

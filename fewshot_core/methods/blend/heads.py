@@ -97,7 +97,7 @@ def ridge_head(features: np.ndarray, targets: np.ndarray) -> tuple[Head, np.ndar
 
 
 def can_mix(targets: np.ndarray) -> bool:
-    """Whether two classes have enough examples for `spelling_head`."""
+    """Return whether two classes have enough examples for `spelling_head`."""
     return int((np.bincount(targets) >= MIN_TEXTS_TO_MIX).sum()) >= 2
 
 
