@@ -55,7 +55,7 @@ def score_on(fit: Fit, test: Sequence[Example], subject: str = "a test text") ->
     )
 
 
-def cross_validate(method: Method, task: Learnable, seed: int) -> Score:
+def cross_validate(method: Method, task: Learnable, seed: int, fold_count: int = FOLDS) -> Score:
     """Score a method on its own examples, by stratified cross-validation.
 
     Each fold is fitted afresh, so a held-out text is never a demonstration, a neighbour, a training row or
@@ -64,14 +64,14 @@ def cross_validate(method: Method, task: Learnable, seed: int) -> Score:
     task = _as_task(task)
     examples = task.examples
     check_foldable(examples)
-    folds = np.array(assign_folds(examples, FOLDS, seed))
+    folds = np.array(assign_folds(examples, fold_count, seed))
     probabilities = np.zeros((len(examples), len(task.classes)))
     thresholds = np.zeros(len(examples))
     parts = []
     for fold in np.unique(folds).tolist():
         held_out = np.flatnonzero(folds == fold)
         test = [examples[index] for index in held_out]
-        with span(fold / FOLDS, (fold + 1) / FOLDS):
+        with span(fold / fold_count, (fold + 1) / fold_count):
             with span(0.0, 0.75, "Cross-validating"):
                 fit = fit_on(clone(method), _without(task, test))
             with span(0.75, 1.0):
