@@ -22,7 +22,7 @@ from ..explain.maps import Map, map_of, sample_for_map
 from ..methods.base import Method
 from ..methods.capabilities import HasLossCurves, HasNeighbours
 from ..methods.registry import title_of
-from ..report.document import Report
+from ..report.document import HtmlReport
 from ..report.tables import about_scores
 from ..runtime import load_backbone
 from ..store.records import SavedQuery
@@ -183,14 +183,15 @@ class Comparison:
         with Output(path) as output:
             output.write(self.as_report().html().encode())
 
-    def as_report(self) -> Report:
+    def as_report(self) -> HtmlReport:
         """Gather what the report shows, drawing any map that has not been drawn yet."""
-        experiment, models = self.experiment, self.models
+        experiment = self.experiment
+        models = self.models
         held_out = sample_for_map(experiment.scored, experiment.seed)
         for name, method in models.items():
             if isinstance(method, HasNeighbours) and name not in self.maps:
                 self.maps[name] = map_of(method, held_out, experiment.seed)
-        return Report(
+        return HtmlReport(
             self.title,
             experiment,
             self.scoreboard,
@@ -210,8 +211,10 @@ class Comparison:
 
     def answers(self, name: str) -> Score | None:
         """Return a method's answers to every test row in order, with the rows that its score leaves out."""
-        method, score = self.fits[name].method, self.results.get(name)
-        tests, scored = self.experiment.all_tests, self.experiment.scored
+        method = self.fits[name].method
+        score = self.results.get(name)
+        tests = self.experiment.all_tests
+        scored = self.experiment.scored
         if len(scored) == len(tests):
             return score
         scored_ids = {example.id for example in scored}

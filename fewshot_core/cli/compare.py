@@ -21,6 +21,7 @@ from .options import (
     Model,
     MultiLabel,
     Settings,
+    Sheet,
     Templates,
     TextBColumn,
     TextColumn,
@@ -61,6 +62,7 @@ def compare(
     save: Annotated[Path | None, typer.Option(metavar="DIR", help="Save each method in DIR/METHOD.")] = None,
     report: Annotated[Path | None, typer.Option(metavar="FILE.html", help="Write the report there.")] = None,
     db: Db = None,
+    sheet: Sheet = None,
     text_column: TextColumn = None,
     text_b_column: TextBColumn = None,
     label_column: LabelColumn = None,
@@ -82,7 +84,7 @@ def compare(
     from .report import write_report
 
     names = parse_method_names(methods)
-    columns = Columns(text_column, text_b_column, label_column, multi_label, blank_labels)
+    columns = Columns(text_column, text_b_column, label_column, multi_label, blank_labels, sheet)
     loaded = experiment_from_files(
         train, test, classes, pool, columns=columns, shots=shots, limit=limit, seed=seed
     )

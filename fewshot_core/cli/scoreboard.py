@@ -28,7 +28,8 @@ _MULTI_LABEL_MEASURES = (*_MEASURES, "micro_f1", "micro_f1_interval")
 
 def as_json(result: Comparison) -> dict[str, Any]:
     """Return what --json prints of the scores, as docs/reference/commands/compare.md lists it."""
-    experiment, board = result.experiment, result.scoreboard
+    experiment = result.experiment
+    board = result.scoreboard
     rows = experiment.all_tests or (experiment.train if board.scores else ())
     scored = {example.id for example in experiment.scored}
     found = {

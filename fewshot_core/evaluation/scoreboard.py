@@ -100,7 +100,8 @@ class Scoreboard:
         return Ranking(self._sound)
 
     def _reason(self, name: str) -> str:
-        ranking, score = self._ranking, self.scores[name]
+        ranking = self._ranking
+        score = self.scores[name]
         leader = ranking.order[0]
         figure = f"{self.measure.name} ({ranking.values[name]:.1%})"
         if self.measure is MACRO_F1:
@@ -130,8 +131,9 @@ def commonest_answer(score: Score) -> Score:
 
 
 def beats_commonest_answer(score: Score) -> bool:
-    """Whether a method does better than always giving the commonest answer, by the measure that ranks."""
-    measure, constant = measure_for(score), commonest_answer(score)
+    """Return whether a method beats always giving the commonest answer, by the measure that ranks."""
+    measure = measure_for(score)
+    constant = commonest_answer(score)
     if measure.value(score) <= measure.value(constant):
         return False
     # Even random guesses can have a better macro-F1 than one constant answer.
@@ -139,7 +141,7 @@ def beats_commonest_answer(score: Score) -> bool:
 
 
 def _recalls_beyond_chance(score: Score) -> bool:
-    """Whether the mean recall is three standard errors above that of guessing in the same proportions."""
+    """Return whether the mean recall is three standard errors above that of guessing in its proportions."""
     present = {label: own for label, own in score.per_class.items() if own.support}
     counts = Counter(label for labels in score.predicted_labels for label in labels)
     guessed = {label: counts[label] / len(score.truths) for label in present}

@@ -67,7 +67,8 @@ class TemplateScores:
         candidates = [own for own in self.scores.get(name, {}).values() if own.truths == score.truths]
         if len(candidates) < 2:
             return score
-        value, folds_of_rows = self.measure.value, np.array(folds)
+        value = self.measure.value
+        folds_of_rows = np.array(folds)
         best = {}
         for fold in set(folds):
             others = np.flatnonzero(folds_of_rows != fold).tolist()

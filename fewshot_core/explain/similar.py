@@ -15,7 +15,7 @@ _SHOWN = 3
 
 
 @dataclass(frozen=True)
-class Placed:
+class ExampleVectors:
     """Some examples, as directions in a method's own vector space."""
 
     examples: tuple[Example, ...]
@@ -23,21 +23,21 @@ class Placed:
     directions: np.ndarray  # (examples, width) from the centre, of length 1
 
 
-def can_place(method: Method) -> bool:
-    """Whether the method learns from its examples' vectors, and shows no examples of its own."""
+def shows_similar_examples(method: Method) -> bool:
+    """Return whether the method learns from its examples' vectors, and shows no examples of its own."""
     has_vectors = isinstance(method, MovesVectors) or method.plan_.sentence_model
     return bool(has_vectors and method.examples_) and not isinstance(method, HasNeighbours | HasContrasts)
 
 
-def placed(method: Method) -> Placed:
+def example_vectors(method: Method) -> ExampleVectors:
     """Compute the vectors of a sample of the method's examples."""
     some = sample_rows(method.examples_, MOST_COMPARED, 0)
     vectors = _vectors(method, [example.row for example in some])
     centre = vectors.mean(axis=0)
-    return Placed(some, centre, _directions(vectors - centre))
+    return ExampleVectors(some, centre, _directions(vectors - centre))
 
 
-def most_similar(method: Method, among: Placed, row: Row) -> tuple[Example, ...]:
+def most_similar(method: Method, among: ExampleVectors, row: Row) -> tuple[Example, ...]:
     """Return the few examples with the highest cosine to `row`, the highest first."""
     cosines = among.directions @ _directions(_vectors(method, [row]) - among.centre)[0]
     return tuple(among.examples[index] for index in np.argsort(-cosines, kind="stable")[:_SHOWN])

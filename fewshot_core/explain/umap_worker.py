@@ -21,7 +21,8 @@ def _umap() -> Any:
     from umap import UMAP, layouts
 
     vars(numba.config)["DISABLE_JIT"] = False
-    layouts.clip, layouts.rdist = numba.njit(layouts.clip), numba.njit(layouts.rdist)
+    layouts.clip = numba.njit(layouts.clip)
+    layouts.rdist = numba.njit(layouts.rdist)
     layouts.tau_rand_int = numba.njit("i4(i8[:])")(layouts.tau_rand_int)
     epoch = numba.njit(layouts._optimize_layout_euclidean_single_epoch)
     layouts._nb_optimize_layout_euclidean_single_epoch = epoch

@@ -69,7 +69,8 @@ def walk_through(method: Method, row: Row) -> Walkthrough:
             terms = _prompt_terms(method, row, by_prompt)
     if not _adds_up(terms, answer):  # as with a plug-in whose parts are combined in another way
         terms = ()
-    classes, mode = tuple(method.class_names_), method.label_mode_
+    classes = tuple(method.class_names_)
+    mode = method.label_mode_
     labels = tuple(compress(classes, mode.decide(answer)))
     return Walkthrough(
         row, classes, answer, labels, mode.is_multi_label, blank, neighbourhood, terms, evidence

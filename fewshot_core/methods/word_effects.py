@@ -59,7 +59,8 @@ def without(row: Row, spans: Sequence[Span]) -> Row:
     fields = row.as_dict()
     for span in sorted(spans, reverse=True):
         text = fields[span.field]
-        before, after = text[: span.start], text[span.end :]
+        before = text[: span.start]
+        after = text[span.end :]
         fields[span.field] = (before if after[:1].isalnum() else before.removesuffix(" ")) + after
     return Row.of(fields | {span.field: fields[span.field].strip() for span in spans})
 

@@ -46,7 +46,9 @@ def neighbours_figure(
     shown = _coloured_classes(count_labels(train), [n for own in neighbours.values() for n in own])
     examples = [*train, *held_out][: len(drawn.before.positions)]
     points = _Points(examples, len(train), {label: colours.get(label, UNKNOWN_COLOUR) for label in shown})
-    traces, axes, titles = [], {}, []
+    traces = []
+    axes = {}
+    titles = []
     for side, (domain, suffix) in _SIDES.items():
         projection = getattr(drawn, side)
         own = _class_traces(projection, points)

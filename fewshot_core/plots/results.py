@@ -22,7 +22,8 @@ _ROW_HEIGHT = 26
 
 def scores_figure(board: Scoreboard) -> Figure:
     """Draw each method's score with its 95% interval, beside that of always giving the commonest answer."""
-    measure, names = board.measure, list(board.scores)
+    measure = board.measure
+    names = list(board.scores)
     traces = []
     for name, score in board.scores.items():
         value = measure.value(score)
@@ -89,7 +90,8 @@ def templates_figure(study: TemplateScores) -> Figure:
 
     A point's `customdata` is its template.
     """
-    values, templates = study.values, study.templates
+    values = study.values
+    templates = study.templates
     titles = {name: literal(title_of(name)) for name in values}
     spreads: list[dict[str, Any]] = [
         {

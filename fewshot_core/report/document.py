@@ -34,7 +34,7 @@ _LONGEST_TEXT = 240
 
 
 @dataclass(frozen=True)
-class Report:
+class HtmlReport:
     """All that a report shows. Mappings are by method's name."""
 
     title: str
@@ -51,7 +51,9 @@ class Report:
         """Return the whole document, with Plotly's script inside it."""
         if not self.board.scores:
             raise InputError("There are no scores to report. Score a method first, on some labelled texts.")
-        experiment, board, study = self.experiment, self.board, self.study
+        experiment = self.experiment
+        board = self.board
+        study = self.study
         colours = class_colours(experiment)
         held_out = sample_for_map(experiment.scored, experiment.seed)
         environment = jinja2.Environment(loader=jinja2.PackageLoader(__package__, "."), autoescape=True)
@@ -87,7 +89,8 @@ class Report:
         )
 
     def _disagreements(self) -> TextTable:
-        scores, examples = self.board.scores, scored_rows(self.experiment)
+        scores = self.board.scores
+        examples = scored_rows(self.experiment)
         rows = [
             [
                 examples[position].row.display[:_LONGEST_TEXT],

@@ -97,7 +97,7 @@ def test_a_second_save_keeps_the_rule_and_says_which_texts_it_holds(compare):
         HandOver(load("saved/pv-zero"), max_error=0.2).write_to(output)
     err = compare(*command, methods="pv-zero")[1]
     assert HandOver(load("saved/pv-zero")).max_error == 0.2
-    assert "now applies to the new fit" in err
+    assert "now applies to the new model" in err
     assert open_classifier("saved/pv-zero").contents in err
 
 

@@ -9,7 +9,7 @@ from scipy.special import expit, logit
 
 from fewshot_core.core.deciding import MultiLabel
 from fewshot_core.core.rows import Row
-from fewshot_core.explain.similar import can_place, most_similar, placed
+from fewshot_core.explain.similar import example_vectors, most_similar, shows_similar_examples
 from fewshot_core.methods.base import Method
 from fewshot_core.methods.contract import Description
 from fewshot_core.methods.explanation import Explanation
@@ -112,8 +112,8 @@ def test_the_passage_that_decided_is_the_one_most_for_the_label(tiny_model):
 @pytest.mark.parametrize("name", ["embedding", "fine-tune"])
 def test_an_example_is_most_similar_to_itself(tiny_model, name):
     method = build(name, tiny_model).fit(TEXTS, LABELS)
-    assert can_place(method)
-    assert most_similar(method, placed(method), Row.of(TEXTS[7]))[0].row.text == TEXTS[7]
+    assert shows_similar_examples(method)
+    assert most_similar(method, example_vectors(method), Row.of(TEXTS[7]))[0].row.text == TEXTS[7]
 
 
 @pytest.mark.parametrize("name", ["icl", "icl-cc", "knn-c"])
@@ -124,7 +124,7 @@ def test_the_parts_add_up_to_the_answer(tiny_model, name):
     assert len(found["parts"]) == 2
     assert_allclose(mixed, list(found["probabilities"].values()), atol=1e-4)
     assert bool(found["examples"]) == (name == "knn-c")
-    assert not can_place(method)
+    assert not shows_similar_examples(method)
 
 
 def test_knnc_hands_out_its_vectors_and_neighbours(tiny_model):

@@ -7,10 +7,10 @@ import pytest
 
 from fewshot_core.app.analyses import teaching, template_study
 from fewshot_core.app.analyses.template_study import SHIPPED, TemplateStudy, templates_to_try
-from fewshot_core.app.analyses.trials import score_afresh
 from fewshot_core.app.session.workspace import Workspace
 from fewshot_core.app.starters import READY, starters
 from fewshot_core.evaluation.metrics import Score
+from fewshot_core.evaluation.scoring import cross_validate
 from fewshot_core.evaluation.template_scores import ALLOWS_FOR_CHOICE, TemplateScores
 from fewshot_core.store.archive import read_export
 from fewshot_core.store.records import Session
@@ -42,12 +42,12 @@ def test_results_come_one_by_one_outlive_stop_and_a_restart_and_never_see_the_te
 ):
     asked, allowed = [], [1]
 
-    def in_turn(trial, name):
-        asked.append(trial)
+    def in_turn(method, task, *others):
+        asked.append(task)
         wait_for(lambda: len(asked) <= allowed[0])
-        return score_afresh(trial, name)
+        return cross_validate(method, task, *others)
 
-    monkeypatch.setattr(template_study, "score_afresh", in_turn)
+    monkeypatch.setattr(template_study, "cross_validate", in_turn)
     workspace = Workspace(
         lab, lab.sessions(), Session("Reviews", experiment.with_setup(methods=("pv-zero",)))
     )
@@ -60,7 +60,8 @@ def test_results_come_one_by_one_outlive_stop_and_a_restart_and_never_see_the_te
     assert study_of(settled(workspace)).unscored == ("pv-zero",)
     workspace.study("templates")
     study = study_of(view := settled(workspace))
-    assert (study.unscored, len(asked) <= 5, {trial.test for trial in asked}) == ((), True, {()})
+    assert (study.unscored, len(asked) <= 5) == ((), True)
+    assert {example.row for task in asked for example in task.examples} == {e.row for e in experiment.train}
     (figure,) = figures_in(draw_template_study(view))
     points = {trace["customdata"][0]: trace["x"][0] for trace in figure["data"] if "customdata" in trace}
     assert points == study.values["pv-zero"]

@@ -95,19 +95,22 @@ def _words(suggested: dict[str, tuple[str, ...]], view: View) -> Markup:
     classes = [own for own in view.experiment.class_list if own.name in suggested]
     rows = []
     for own in classes:
+        in_use = own.label_words or ()
         buttons = [
             html.button(
                 word,
                 "edit",
-                "chosen" if word in own.label_words else "",
+                "chosen" if word in in_use else "",
                 op="use word",
                 class_id=own.id,
                 word=word,
-                value=word not in own.label_words,
+                value=word not in in_use,
             )
             for word in suggested[own.name]
         ]
-        rows.append([html.label_tag(own.name, colours), html.actions(*buttons or ["No word stands out."])])
+        rows.append(
+            [html.label_tag(own.name, colours), html.actions(*buttons) if buttons else "No word stands out."]
+        )
     header = ["Class", "Click a word to add it to the class's words, or to take it out"]
     return html.table(header, rows, ids=[own.id for own in classes])
 

@@ -115,7 +115,8 @@ def _story(view: View) -> Markup:
     if not view.uses_fr:
         return Markup('<p class="finding">FR is off for this fit, so the two maps are of the same space.</p>')
     experiment = view.experiment
-    before, after = np.array(view.map.before.positions), np.array(view.map.after.positions)
+    before = np.array(view.map.before.positions)
+    after = np.array(view.map.after.positions)
     colours = html.class_colours(experiment)
     examples = [*experiment.train, *held_out_points(experiment)][: len(before)]
     tones = [html.colour_of(min(example.labels or [""]), colours) for example in examples]
@@ -130,7 +131,8 @@ def _story(view: View) -> Markup:
 
 
 def _effect_of_fr(drawn: Map, has_tests: bool) -> str:
-    before, after = drawn.before.purity, drawn.after.purity
+    before = drawn.before.purity
+    after = drawn.after.purity
     if before is None or after is None:
         if has_tests:
             return "The test texts are being placed."

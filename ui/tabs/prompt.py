@@ -132,7 +132,7 @@ def _words(preview: Preview, experiment: Experiment) -> Markup:
         [
             html.label_tag(own.name, colours),
             html.cell(
-                ", ".join(own.label_words),
+                ", ".join(own.label_words or ()),
                 f"Label word of {own.name}",
                 is_long=True,
                 op="words",

@@ -60,7 +60,7 @@ def sweep(name: str, option: str, values: Sequence[str]) -> Study:
 
 
 @dataclass
-class _Request:
+class _StudyRequest:
     study: Study
     experiment: Experiment
     number: int
@@ -88,7 +88,7 @@ class Studies:
     def __init__(self, lab: Lab, jobs: Holdings) -> None:
         self._lab = lab
         self._jobs = jobs
-        self._requests: dict[str, _Request] = {}
+        self._requests: dict[str, _StudyRequest] = {}
         self._count = 0
         self._templates = TemplateRun(lab, jobs)
 
@@ -99,7 +99,7 @@ class Studies:
             self._templates.start()
         elif study := study or STUDIES.get(name) or (earlier.study if earlier else None):
             self._count += 1
-            self._requests[name] = _Request(study, experiment, self._count)
+            self._requests[name] = _StudyRequest(study, experiment, self._count)
 
     def confirm(self, name: str) -> None:
         """Let a long study go ahead."""
@@ -133,8 +133,9 @@ class Studies:
         """Return the score to show for a method, which choosing the template must not have raised."""
         return score and self._templates.allowing_for_choice(name, score)
 
-    def _advance(self, request: _Request) -> None:
-        study, experiment = request.study, request.experiment
+    def _advance(self, request: _StudyRequest) -> None:
+        study = request.study
+        experiment = request.experiment
         key = id(self), request.number
         estimating = self._jobs.want(
             (*key, "estimate"), lambda _: study.estimate(self._lab, experiment), Priority.ASIDE

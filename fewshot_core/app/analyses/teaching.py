@@ -25,7 +25,8 @@ def taught(experiment: Experiment, row: Row, class_id: int) -> Experiment:
 
 def what_changed(before: Experiment, after: Experiment, row: Row) -> str:
     """Say what making a text an example did, in words that follow the text."""
-    earlier, now = labels_of(before, row), labels_of(after, row)
+    earlier = labels_of(before, row)
+    now = labels_of(after, row)
     if set(earlier) == set(now):
         return f"was already an example of {labels_cell(now)}."
     if earlier:
@@ -61,7 +62,7 @@ def moved_into_training(experiment: Experiment, example: Example) -> Experiment:
 def with_word(experiment: Experiment, class_id: int, word: str, is_used: bool) -> Experiment:
     """Add a suggested word to a class's label words, or take it out. The class's other words stay."""
     own = experiment.class_with_id(class_id)
-    others = tuple(other for other in own.label_words if other != word)
+    others = tuple(other for other in own.label_words or () if other != word)
     words = (*others, word) if is_used else others
     return experiment.with_label_words({own.name: words}).with_setup(prompt_was_chosen=True)
 

@@ -40,7 +40,8 @@ class TemplateRun:
             self._study = None
             return
         study = self._follow(experiment)
-        lab, known = self._lab, self._known
+        lab = self._lab
+        known = self._known
         looking = self._jobs.want(
             (id(self), "stored", study.cells), lambda _: known.update(study.stored(lab)), Priority.ASIDE
         )
@@ -48,8 +49,8 @@ class TemplateRun:
             key = id(self), self._attempt, study.cells
             self._job = self._jobs.want(key, lambda _: self._measure(study), Priority.BACKGROUND, id(self))
         if known and not (self._job and self._job.state == "running"):
-            key = id(self), "store", (len(known), *fit_keys.values())
-            self._jobs.want(key, lambda _: study.store(lab, dict(known), fit_keys), Priority.ASIDE)
+            storing = id(self), "store", len(known), *fit_keys.values()
+            self._jobs.want(storing, lambda _: study.store(lab, dict(known), fit_keys), Priority.ASIDE)
 
     def finding(self) -> Finding:
         """Return the study's state. Its result is a `TemplateScores`, or None before the first score."""

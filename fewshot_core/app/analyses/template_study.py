@@ -20,16 +20,17 @@ from ...core.resources import bundled
 from ...core.splits import assign_folds, draw_shots
 from ...evaluation.experiment import Experiment
 from ...evaluation.metrics import Score
-from ...evaluation.scoring import FOLDS
+from ...evaluation.scoring import FOLDS, cross_validate
 from ...evaluation.template_scores import TemplateScores
 from ...labelling.adding import SHOTS
 from ...methods.capabilities import Drafts, LearnsFromPool, Tuned
 from ...methods.registry import base_of, method_named, title_of
 from ...prompts.library import likeliest_kind
 from ..lab import Lab
-from .trials import check_spare_examples, score_afresh, suited_methods
+from .trials import check_spare_examples, suited_methods
 
 SHIPPED = bundled("template_study.json")
+_QUICK_FOLDS = 3
 _FEWEST_TEMPLATES = 4
 _MOST_OWN_TEMPLATES = 5
 _MOST_STORED_CELLS = 120
@@ -86,13 +87,15 @@ class TemplateStudy:
         examples = self.experiment.train
         if self.experiment.scored:  # else these are the scoreboard's rows, and all are needed
             examples = draw_shots(examples, SHOTS, self.experiment.seed)[0]
+        folds = _fold_count(self.experiment)
         without_tests = self.experiment.with_examples(train=examples, test=())
         missing = [cell for cell in self.cells if cell.key not in known]
         for number, cell in enumerate(missing):
             stage = f"{title_of(cell.method)}, score {number + 1} of {len(missing)}"
             with span(number / len(missing), (number + 1) / len(missing), stage), suppress(Unsuited):
                 trial = without_tests.with_setup(templates=(cell.template,))
-                known[cell.key] = score_afresh(trial, cell.method)
+                method = trial.build(cell.method)
+                known[cell.key] = cross_validate(method, trial.task(cell.method), trial.seed, folds)
 
     def stored(self, lab: Lab | None) -> dict[str, Score]:
         """Return, by cell key, this study's scores that ship with the app or that `lab` has stored."""
@@ -157,6 +160,11 @@ def _shipped() -> dict[str, Any]:
     return json.loads(SHIPPED.read_text(encoding="utf-8")) if SHIPPED.is_file() else {}
 
 
+def _fold_count(experiment: Experiment) -> int:
+    """Return the scoreboard's number of folds where that is cross-validated too, and else a quicker one."""
+    return _QUICK_FOLDS if experiment.scored else FOLDS
+
+
 def _trains(name: str) -> bool:
     return issubclass(method_named(name), Tuned | Drafts)
 
@@ -168,7 +176,7 @@ def _cell_key(experiment: Experiment, name: str, template: str) -> str:
         kind.description.version,
         {**experiment.parameters(name), "templates": [template]},
         experiment.train_digest,
-        bool(experiment.scored),
+        _fold_count(experiment),
         experiment.is_multi_label,
         dict(experiment.descriptions),
         experiment.pool_digest if issubclass(kind, LearnsFromPool) else "",

@@ -98,7 +98,8 @@ def run_trials(trials: Sequence[Trial]) -> Series:
 
 def score_afresh(experiment: Experiment, name: str) -> Score:
     """Fit a method and score it on the test rows, or cross-validate it where there are none."""
-    method, task = experiment.build(name), experiment.task(name)
+    method = experiment.build(name)
+    task = experiment.task(name)
     if not experiment.scored:
         return cross_validate(method, task, experiment.seed)
     with span(0.0, 0.5, "Fitting"):

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from ...core.rows import Example, Row
 from ...evaluation.experiment import Experiment
 from ...evaluation.scoring import fit_without
-from ...explain.similar import can_place, most_similar, placed
+from ...explain.similar import example_vectors, most_similar, shows_similar_examples
 from ...explain.tuning import ContrastedExample, Movement, contrast_near, movement
 from ...explain.walkthrough import Walkthrough, walk_through
 from ...methods.base import Method
@@ -41,8 +41,10 @@ def advance_reasons(jobs: Holdings, method: Method, fit_key: Hashable, row: Row)
     if walking.state == "done":
         explaining = _advance_marks(jobs, method, fit_key, row)
         reasons = replace(reasons, explanation=explaining.result, problem=str(explaining.error or ""))
-    if can_place(method):
-        among = jobs.want(("placed", fit_key), lambda _: placed(method), Priority.BACKGROUND).result
+    if shows_similar_examples(method):
+        among = jobs.want(
+            ("example_vectors", fit_key), lambda _: example_vectors(method), Priority.BACKGROUND
+        ).result
         if among:
             near = jobs.want(
                 ("similar", fit_key, row), lambda _: most_similar(method, among, row), Priority.FIT

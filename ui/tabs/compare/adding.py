@@ -69,7 +69,8 @@ def adopt(visit: Visit, payload: dict[str, Any]) -> None:
 
 
 def _remember(visit: Visit, before: Experiment, row: Row, said: dict[str, str]) -> None:
-    added, after = visit.kept(_LastAdded), visit.workspace.experiment
+    added = visit.kept(_LastAdded)
+    after = visit.workspace.experiment
     added.row = row
     added.run_key = after.run_key
     added.confirmation = f"“{html.clip(row.display, 60)}” {teaching.what_changed(before, after, row)}"
@@ -86,7 +87,8 @@ def _buttons(view: View) -> Markup:
     if not (totals and view.query):
         return Markup()
     likeliest = sorted(totals, key=lambda label: -totals[label])[:_CLASSES_WITH_BUTTONS]
-    classes, fields = view.experiment.class_list, view.query.as_dict()
+    classes = view.experiment.class_list
+    fields = view.query.as_dict()
     controls = [
         html.button(html.clip(own.name, 24), "edit", op="teach", fields=fields, value=own.id)
         for own in classes

@@ -10,7 +10,7 @@ from fewshot_core.app.session.view import View
 from fewshot_core.evaluation.experiment import Experiment
 from fewshot_core.evaluation.mistakes import scored_rows
 from fewshot_core.methods.registry import methods
-from fewshot_core.report.document import Report
+from fewshot_core.report.document import HtmlReport
 
 from ...charts.images import with_download
 from ...charts.labels import stacked
@@ -105,10 +105,10 @@ def draw_mixes(view: View) -> Markup:
     return with_download(picture, "class-mix")
 
 
-def report_of(visit: Visit, view: View) -> Report:
+def report_of(visit: Visit, view: View) -> HtmlReport:
     """Gather the report from what the page already shows, so that the download waits for nothing."""
     scored = [card for card in view.cards if card.score]
-    return Report(
+    return HtmlReport(
         view.name,
         view.experiment,
         view.scoreboard,

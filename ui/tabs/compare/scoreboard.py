@@ -68,7 +68,8 @@ def draw_training(view: View) -> Markup:
 
 def _basis(view: View) -> Markup:
     """Say which rows the scores are of, and ask for fresh ones if those are no longer a random sample."""
-    experiment, leader = view.experiment, view.best or view.leader
+    experiment = view.experiment
+    leader = view.best or view.leader
     if not (leader and leader.score):
         return Markup()
     sentences = about_scores(experiment, view.scoreboard)
