@@ -34,7 +34,7 @@ class CheckedRows:
         strangers = []
         for key, examples in _by_text(labelled).items():
             strangers += _place(examples, with_text[key], own)
-        copies = {}
+        copies: dict[int, Example] = {}
         for key, examples in _by_text(own.values()).items():
             if len({example.labels for example in examples}) == 1:  # else the label depends on the row
                 best_checked = min(examples, key=lambda example: len(example.unchecked))

@@ -54,8 +54,11 @@ class CodedTable:
             taken += self._feeds[-1].columns.names
         sheets = dict.fromkeys(title for feed in self._feeds for title in feed.header_rows)
         self._copy = WorkbookCopy(original, sheets) if is_workbook(name) and is_xlsx(original) else None
-        if not self._copy:  # only the first question's sheets are written
-            self._feeds = [feed for feed in self._feeds if feed.header_rows == self._feeds[0].header_rows]
+        if not self._copy and any(feed.header_rows != self._feeds[0].header_rows for feed in self._feeds):
+            raise InputError(
+                "These questions are on different sheets, which only a copy of an .xlsx file can hold. "
+                "Download each by itself."
+            )
         check_table(name, () if self._copy else (row.cells for row in self._texts.file_rows()))
 
     def write(self, file: BinaryIO, scratch: Path | None = None) -> None:

@@ -30,7 +30,7 @@ class Breakdown:
 
     @classmethod
     def from_values(cls, rows: int, by: Any = None, weights: Iterable[float] | None = None) -> Self:
-        """`by` has a group for each row. A data frame or a dictionary of such columns gives several."""
+        """Take each row's group from `by`. A data frame or a dictionary of columns gives several."""
         if by is None:
             by = {}
         elif not isinstance(by, Mapping) and not hasattr(by, "columns"):

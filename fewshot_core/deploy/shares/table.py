@@ -33,7 +33,7 @@ class ShareGroup:
     @property
     def shown(self) -> dict[str | None, Share]:
         """The shares by class, and under None that of no class, if any answer has none."""
-        shown: dict[str | None, Share] = {**self.shares}
+        shown: dict[str | None, Share] = dict(self.shares.items())
         if self.no_class and self.no_class.count:
             shown[None] = self.no_class
         return shown

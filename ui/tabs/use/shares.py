@@ -95,7 +95,7 @@ def _invitation(view: View, has_file: bool) -> html.Markup:
     return html.heading("Shares") + html.hint("Label a file, above, to see what share of it each class has.")
 
 
-def _draw(coded: CodedFile, is_stale: bool, problem: html.Markup) -> html.Markup:
+def _draw(coded: CodedFile, is_stale: bool, problem: str) -> html.Markup:
     found = coded.shares
     listed = non_answers.draw(coded.labelled.run.short_answers, non_answers_of(coded.experiment))
     if not isinstance(found, Shares):
@@ -201,9 +201,9 @@ def _answers(coded: CodedFile, clicked: _ClickedBar, page: int) -> html.Markup:
         entry = coded.piece.entries[number]
         row = coded.rows[number]
         text = html.clip(entry.row.display, 600)
-        rows.append([str(entry.position.row), text, labels_cell(row.labels), row.labelled_by or ""])
+        rows.append([text, labels_cell(row.labels), row.labelled_by or "", str(entry.position.row)])
     title = f"{html.count(len(numbers), 'answer')} labelled {label or NONE_OF_THESE}"
     title += f", in {by}: {group}" if by else ""
     top = html.actions(html.fill("<b>{}</b>", title), html.button("Close", "look", "small", bar=None))
-    table = html.table(["Row", "Answer", "Label", "Labelled by"], rows, "sheet stacks")
+    table = html.table(["Answer", "Label", "Labelled by", "Row"], rows, "sheet stacks")
     return html.news(html.join([top, table, pager]), clicked.clicks)

@@ -38,14 +38,14 @@ class VersionsPanel(UsePanel):
         parts = [html.heading("Versions"), html.hint(_ABOUT)]
         if in_use(visit).classifier(view):
             parts.append(html.actions(html.button("Save as a version", "edit", op="save-version")))
-        parts.append(visit.messages.get("versions", html.Markup()))
+        parts.append(html.join([visit.messages.get("versions", "")]))
         if view.session_id and not view.is_behind:
             saved = versions.versions_of(visit.lab, visit.workspace).all()
             parts += [_entry(version, saved) for version in reversed(saved)]
         compared = view.findings.get("changes")
         return {
             self._versions: html.join(parts),
-            self._changes: html.Markup(study_controls("changes", compared, "")) + _changed(compared),
+            self._changes: study_controls("changes", compared, "") + _changed(compared),
         }
 
 
