@@ -19,7 +19,17 @@ from .static import static_text
 from .tabs import compare, label, neighbours, prompt, research, sessions, texts, use, why
 
 _HOUR = 3600
-_SCRIPTS = ("morph.js", "live.js", "outbox.js", "cells.js", "tables.js", "label.js", "charts.js", "page.js")
+_SCRIPTS = (
+    "idle.js",
+    "morph.js",
+    "live.js",
+    "outbox.js",
+    "cells.js",
+    "tables.js",
+    "label.js",
+    "charts.js",
+    "page.js",
+)
 _MODULES = (texts, label, compare, why, neighbours, use, prompt, research, sessions)
 
 

@@ -24,6 +24,9 @@ from .static import page_styles, static_text
 from .zerogpu import zerogpu_lender
 
 _QUEUE_SIZE = 256
+# A request needs the interpreter many times, and waits this long each time that a busy thread has it, as
+# while torch is imported. Python's default is five times as long.
+_THREAD_SWITCH_SECONDS = 0.001
 # Served by Gradio itself, so that the page makes no outside request.
 _FONTS = (gr.themes.LocalFont("IBM Plex Sans", weights=(400, 700)), gr.themes.Font("sans-serif"))
 # Gradio's own shades of these are too faint to read.
@@ -82,6 +85,7 @@ def launch(
             "another with --port."
         ) from error
     print(f"Fewshot Lab is at {page.local_url} (Ctrl+C stops it)", file=sys.stderr, flush=True)
+    sys.setswitchinterval(_THREAD_SWITCH_SECONDS)
     lab.warm_up()
     _wait_for_interrupt()
     lab.close()

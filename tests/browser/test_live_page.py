@@ -8,6 +8,12 @@ from .driver import FOUR_METHODS
 pytestmark = pytest.mark.browser
 
 UNTUNED = FOUR_METHODS[:3]
+# Requests for frames are numbered, so a gap between two of ours shows that someone else has made one.
+IS_NOT_DRAWING = """() => {
+    const earlier = window.lastFrame;
+    window.lastFrame = requestAnimationFrame(() => {});
+    return window.lastFrame === earlier + 1;
+}"""
 
 
 def test_a_first_visit_is_already_predicting_and_the_last_keystroke_wins(app):
@@ -22,6 +28,7 @@ def test_a_first_visit_is_already_predicting_and_the_last_keystroke_wins(app):
     app.query.fill(text)
     assert app.answers() == typed != first
     expect(app.masthead).to_contain_text("starter task")
+    app.page.wait_for_function(IS_NOT_DRAWING, polling=500)
 
 
 def test_training_survives_a_reload_blocks_nothing_and_stops(app):

@@ -54,7 +54,8 @@ def live_routes(wiring: Wiring) -> APIRouter:
     @router.post("/file")
     def file(sent: FromVisit) -> Response:
         visit = visit_of(sent.visit)
-        download, visit.download = visit.download, None
+        download = visit.download
+        visit.download = None
         if download is None:
             return Response(status_code=204)
         headers = {"X-Name": quote(download.name)}

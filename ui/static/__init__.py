@@ -2,7 +2,7 @@
 
 The scripts share one scope, and page.js starts them. live.js talks to the server, morph.js redraws, outbox.js
 keeps commands until they are saved, and cells.js keeps what is typed in boxes. label.js takes Label's keys,
-and tables.js and charts.js download what is on show.
+tables.js and charts.js download what is on show, and idle.js keeps an idle page from drawing.
 """
 
 from pathlib import Path

@@ -57,7 +57,7 @@ document.addEventListener('click', ({ target }) => {
 const followAddress = () => {
   const wanted = masthead().address;
   if (!wanted) return;
-  sessionStorage.setItem('fewshot-visit', nudge().visit);
+  if (sessionStorage.getItem('fewshot-visit') !== nudge().visit) sessionStorage.setItem('fewshot-visit', nudge().visit);
   const [name, value] = wanted.split('=');
   const address = new URL(window.location);
   if (address.searchParams.get(name) === value && !(name === 'task' && address.searchParams.has('session'))) return;

@@ -165,7 +165,8 @@ class MethodRun:
 
     def _plan(self, experiment: Experiment, starter: Starter | None, earlier: str | None) -> Job:
         """Return the job that finds the fit's key and cost. `earlier` is the session's latest fit's key."""
-        lab, name = self._lab, self.name
+        lab = self._lab
+        name = self.name
 
         def plan(_: Job) -> Prospect:
             prospect = lab.prospect(experiment, name, earlier=earlier)
@@ -181,7 +182,8 @@ class MethodRun:
         )
 
     def _advance_fit(self, experiment: Experiment, prospect: Prospect, is_starter: bool) -> None:
-        name, autosave = self.name, self._autosave
+        name = self.name
+        autosave = self._autosave
         seconds = prospect.cost.fit
         key = self._keys["fit"] = ("fit", prospect.key)
         is_fitted = prospect.is_fitted or (self.fit is not None and self.fit_key == prospect.key)
@@ -266,7 +268,8 @@ class MethodRun:
 
     def _advance_score(self, experiment: Experiment, prospect: Prospect) -> None:
         lab = self._lab
-        fit, fit_key = self.fit, self.fit_key
+        fit = self.fit
+        fit_key = self.fit_key
         assert fit is not None
         if experiment.descriptions and not (experiment.scored or can_fold(experiment.train)):
             self._idle["score"] = Status("skipped", "Label some texts to get a score.")

@@ -219,8 +219,10 @@ class Planner:
     def _answer_saved_queries(self, run: MethodRun) -> None:
         """Store the current fit's final answer to each of the session's latest saved queries."""
         autosave = self._state.autosave
-        session_id, version = autosave.id, autosave.version
-        fit, fit_key = run.fit, run.fit_key
+        session_id = autosave.id
+        version = autosave.version
+        fit = run.fit
+        fit_key = run.fit_key
         assert session_id and fit
 
         def work(_: Job) -> None:

@@ -93,7 +93,8 @@ def _offer(offer: Offer, experiment: Experiment, colours: html.Colours) -> html.
 
 
 def _recheck(recheck: Recheck, experiment: Experiment, colours: html.Colours) -> html.Markup:
-    example, asked = recheck.example, recheck.task_class
+    example = recheck.example
+    asked = recheck.task_class
     earlier = _classes_named(experiment, example.labels or ())
     tags = html.join((html.label_tag(each.name, colours) for each in earlier), " ")
     question = html.fill(

@@ -88,7 +88,8 @@ def _editor(experiment: Experiment, said: str) -> html.Markup:
 
 
 def _row(task_class: TaskClass, colours: html.Colours, rows_with_it: int) -> list[html.Markup]:
-    name, class_id = task_class.name, task_class.id
+    name = task_class.name
+    class_id = task_class.id
     description = task_class.description or ""
     remove = html.button("✕", "edit", "quiet", title=f"Remove {name}", op="remove class", class_id=class_id)
     return [
