@@ -75,9 +75,6 @@ class Typist(Visitor):
             await asyncio.sleep(min(self._rng.uniform(*thinking), max(0.0, end - time.monotonic())))
         return latencies
 
-    def loss_curves(self) -> list[str]:
-        return re.findall(r'points="([^"]*)"', self.shown["cards"])
-
     def check_answers(self) -> None:
         cards = self.shown["cards"]
         labels = set(re.findall(r'<div class="bar"[^>]*><span title="([^"]*)"', cards))
@@ -115,13 +112,13 @@ async def measure(server: Server, visitors: int, seconds: float) -> None:
     await trainer.arrive()
     await trainer.refresh_until("cards", "Train (", pause=1)
     await trainer.press(action="start", method="consprompt", step="fit")
-    await trainer.refresh_until("cards", "Training losses", pause=1)
-    before = trainer.loss_curves()
+    await trainer.refresh_until("training", "is training", pause=1)
+    before = trainer.shown["training"]
     typing = asyncio.gather(*(typist.keep_typing(seconds, THINKING_SECONDS) for typist in typists))
     memory, crowded = await asyncio.gather(watch_memory(server, seconds), typing)
     show(f"{visitors} visitors, and one training", [latency for own in crowded for latency in own])
     await trainer.refresh_until("cards", ">Stop<")
-    if trainer.loss_curves() == before:
+    if trainer.shown["training"] == before:
         raise RuntimeError("The training took no step while the others typed.")
     print(f"\nNo error, and no answer crossed. Memory over the run: {', '.join(memory)} GB.")
     for visitor in (*typists, trainer):

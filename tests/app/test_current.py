@@ -168,9 +168,7 @@ def test_an_imported_session_meets_the_limits(lab, experiment, tmp_path, monkeyp
     path = tmp_path / "exported.zip"
     path.write_bytes(lab.export_session(lab.sessions(), lab.sessions().create(Session("Mine", experiment))))
     with pytest.raises(StoreError, match="201 characters in a label, and the limit is 200"):
-        lab.import_session(
-            lab.sessions(), rewritten(path, lambda d: d["train"][0].update(labels=["x" * 201]))
-        )
+        lab.import_session(lab.sessions(), rewritten(path, lambda d: d["rows"][0].update(labels=["x" * 201])))
     monkeypatch.setattr("fewshot_core.store.archive.MAX_EXAMPLES", 9)
     with pytest.raises(StoreError, match="has 10 examples, and the limit is 9"):
         lab.import_session(lab.sessions(), path)

@@ -96,7 +96,7 @@ class App:
         ).wait_for()
 
     def unfold(self, title):
-        heading = self.page.locator("button.label-wrap:visible, .fold > summary:visible", has_text=title)
+        heading = self.page.locator(".fold > summary:visible", has_text=title)
         if not heading.evaluate("heading => heading.parentElement.open"):
             self._reveal(heading)
 

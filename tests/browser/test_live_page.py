@@ -49,7 +49,7 @@ def test_training_survives_a_reload_blocks_nothing_and_stops(app):
 
     page.reload()
     expect(card.locator(".progress")).to_contain_text("Training")
-    expect(card.locator(".losses > svg polyline")).to_have_count(3)
+    expect(page.locator('[data-chart="losses"]:visible .scatterlayer .trace')).to_have_count(3)
     app.type("Quite another text.")
     assert app.answers(UNTUNED) != {method: before[method] for method in UNTUNED}
     card.get_by_role("button", name="Stop").click()
