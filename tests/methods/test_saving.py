@@ -81,7 +81,7 @@ def test_only_the_texts_that_answering_needs_are_saved(name, tiny_model, tmp_pat
     stored = b"".join(path.read_bytes() for path in (tmp_path / "second").iterdir()).decode("latin-1")
     held = sum(text in stored for text in TEXTS)
     assert held == {"icl": 6, "knn-c": len(TEXTS)}.get(name, 0)  # a demonstration and its stand-in a class
-    assert (str(held) if held else "none") in Classifier.of(method).contents
+    assert (str(held) if held else "holds no text") in Classifier.of(method).contents
     loaded = load(tmp_path / "second")
     assert_allclose(loaded.predict_proba(TEXTS + QUERIES), method.predict_proba(TEXTS + QUERIES), atol=1e-4)
     assert_allclose(loaded.traces().meanings, method.traces().meanings)
