@@ -16,7 +16,9 @@ from .outputs import Output
 
 FORMAT = 4
 MANIFEST = "classifier.json"
-METHOD, STUDENT = "method", "student"  # the values of "holds"
+# The values of "holds".
+METHOD = "method"
+STUDENT = "student"
 
 TENSORS = "tensors.safetensors"  # a method's only other file
 

@@ -146,3 +146,19 @@ def test_a_classifier_of_format_3_keeps_its_flags_and_admits_what_it_holds(name,
         assert "words can be recovered" in rule.contents
         rule.keep().save(folder)
         assert json.loads((folder / "classifier.json").read_text())["format"] == 4
+
+
+def test_an_older_classifier_with_its_texts_keeps_its_check_until_it_is_saved_without_them(
+    monkeypatch, tmp_path
+):
+    monkeypatch.setenv("FEWSHOT_SENTENCE_MODEL", "none")
+    expected = json.loads((FORMAT_3 / "flags.json").read_text())
+    method = Majority().fit(*zip(*messages(30), strict=True))  # as "by_spelling" was
+    method.evidence_ = json.loads((FORMAT_3 / "by_spelling" / "classifier.json").read_text())["evidence"]
+    older = HandOver(method).measure(*zip(*TESTS, strict=True))
+    wanted = expected["classifiers"]["by_spelling"]["closeness"]
+    np.testing.assert_allclose(older.decide(expected["texts"]).closeness, wanted, atol=0.02)
+    older.keep().save(tmp_path)
+    present = open_classifier(tmp_path)
+    assert "words can be recovered" not in present.contents
+    assert np.isnan(present.held_out.answers.closeness).all(), "it was on the older check's scale"

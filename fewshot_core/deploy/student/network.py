@@ -1,6 +1,5 @@
 """The larger candidates: an encoder learns a teacher's answers in a head, and then in its upper layers."""
 
-import os
 import random
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
@@ -38,14 +37,14 @@ _TOKENS_AT_ONCE = 2048
 _ROUNDING_TEXTS = 64
 _BATCH = 16
 _BATCHES_SORTED_TOGETHER = 32
-_LAYER_RATE = float(os.environ.get("RATE", 1e-4))
+_LAYER_RATE = 1e-4
 _HEAD_RATE = 1e-3
 _WARM_UP = 0.1
 _HEAD_PENALTY = 0.03
 _TOPIC_PENALTY = 0.05
 _TOPIC_LOSS_WEIGHT = 0.5
 # The lower layers stay frozen, so they run once for each text, and their states are kept while they fit.
-_FROZEN_SHARE = float(os.environ.get("FROZEN", 0.5))
+_FROZEN_SHARE = 0.5
 _FROZEN_STATES_BYTES = 512 * 2**20
 
 Windows = list[np.ndarray]  # one text's token ids
