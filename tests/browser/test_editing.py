@@ -150,6 +150,7 @@ def test_typing_through_a_list_while_each_edit_reorders_it(app, tiny_server):
 
 def test_one_class_at_a_time_makes_one_session_and_other_tabs_follow(app, open_app, tiny_server):
     page = app.page
+    app.query.press("Enter")  # the starter task is now a session, but still no place for these
     app.paste("billing: Where is my refund?\nbilling: I was charged twice.", "wherever it fits")
     session = app.session
     app.paste("shipping: The box came crushed.\nshipping: It never came.", "wherever it fits")

@@ -187,7 +187,7 @@ class Wiring:
 
     def changes(self, visit: Visit, view: View) -> dict[str, str]:
         """Return the HTML of each region that differs from what the page was last sent, by its name."""
-        changed = {}
+        changed: dict[str, str] = {}
         for panel in self._panels:
             for region, value in panel.draw(visit, view).items():
                 signature = value.signature if isinstance(value, Lazy) else value

@@ -7,6 +7,7 @@ from typing import Any
 
 from fewshot_core.app.bringing import Brought, IncomingFile, bring, column_names
 from fewshot_core.app.session.view import View
+from fewshot_core.app.starters import starters
 from fewshot_core.core.errors import InputError
 from fewshot_core.evaluation.experiment import Experiment
 from fewshot_core.labelling import classes, corrections, row_table, sources
@@ -74,7 +75,8 @@ def import_file(visit: Visit, incoming: IncomingFile) -> None:
     refused = visit.kept(_Refused)
     refused.incoming = None
     try:
-        is_starter = workspace.starter is not None and not workspace.autosave.id
+        # Saving a query or ticking a method does not make a starter task the place for the user's own texts.
+        is_starter = any(before.table == starter.experiment.table for starter in starters().values())
         brought = bring(before, incoming, is_starter, _written_predictions(visit))
         if brought.is_new:
             with standing_alone():
