@@ -4,7 +4,7 @@ from contextlib import closing
 from functools import cache
 from pathlib import Path
 
-import httpx
+import httpx2
 
 from fewshot_core.deploy.http.limits import MAX_TEXTS
 
@@ -15,9 +15,9 @@ _SERVER = "from fewshot_core.cli import main; main()"
 
 
 @cache
-def _client(bench: Workbench, folder: Path) -> httpx.Client:
+def _client(bench: Workbench, folder: Path) -> httpx2.Client:
     port, _ = bench.running.enter_context(serving(_SERVER, folder))
-    client = httpx.Client(base_url=f"http://127.0.0.1:{port}", timeout=600, trust_env=False)
+    client = httpx2.Client(base_url=f"http://127.0.0.1:{port}", timeout=600, trust_env=False)
     client.post("/", json={"inputs": bench.texts(2)}).raise_for_status()
     return bench.running.enter_context(closing(client))
 

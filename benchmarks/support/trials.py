@@ -53,8 +53,8 @@ class Trial:
         self._known: dict[Row, tuple[np.ndarray, float]] = {}
         self._predict = self.classifier.answerer.predict_proba
         self._judge = self.classifier.topic.judge
-        self.classifier.answerer.predict_proba = lambda rows: self._recall(rows, 0)
-        self.classifier.topic.judge = self._judged
+        self.classifier.answerer.predict_proba = lambda rows: self._recall(rows, 0)  # type: ignore[method-assign]
+        self.classifier.topic.judge = self._judged  # type: ignore[method-assign]
 
     @classmethod
     def of(cls, examples: Sequence[Example], seed: int) -> "Trial":
