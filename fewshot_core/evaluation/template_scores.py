@@ -8,7 +8,7 @@ import numpy as np
 from ..core.notices import Notice
 from ..methods.registry import title_of
 from .metrics import Score
-from .verdict import Measure, measure_for
+from .verdict import Measure, listed, measure_for
 
 ALLOWS_FOR_CHOICE = Notice(
     "allows-for-choice",
@@ -48,7 +48,7 @@ class TemplateScores:
     def finding(self) -> str:
         """One sentence on how far the template moves each method's score, or "" before any is known."""
         moves = [f"{title_of(name)} by {100 * spread:.0f}" for name, spread in self.spreads.items()]
-        return f"The template alone moves {', '.join(moves)} points of {self.measure.name}." if moves else ""
+        return f"The template alone moves {listed(moves)} points of {self.measure.name}." if moves else ""
 
     @property
     def basis(self) -> str:

@@ -90,45 +90,47 @@ def templates_figure(study: TemplateScores) -> Figure:
 
     A point's `customdata` is its template.
     """
-    values = study.values
-    templates = study.templates
-    titles = {name: literal(title_of(name)) for name in values}
+    rows = list(study.values.values())
     spreads: list[dict[str, Any]] = [
         {
             "type": "scatter",
             "mode": "lines",
             "x": [min(own.values()), max(own.values())],
-            "y": [titles[name]] * 2,
-            "line": {"color": GRID, "width": 18},
+            "y": [row, row],
+            "line": {"color": GRID, "width": 34},
             "hoverinfo": "skip",
             "showlegend": False,
         }
-        for name, own in values.items()
+        for row, own in enumerate(rows)
     ]
+    # Each template lies at its own height within a row, so that equal scores do not hide each other.
+    offsets = np.linspace(-0.2, 0.2, len(study.templates)).round(3).tolist()
     points = []
-    for template, colour, symbol in zip(templates, cycle(PALETTE), cycle(SYMBOLS)):
-        scored = {name: own[template] for name, own in values.items() if template in own}
+    for template, offset, colour, symbol in zip(study.templates, offsets, cycle(PALETTE), cycle(SYMBOLS)):
+        scored = {row: own[template] for row, own in enumerate(rows) if template in own}
         points.append(
             {
                 "type": "scatter",
                 "mode": "markers",
-                "name": literal(template, 44),
+                "name": literal(template, 40),
                 "x": list(scored.values()),
-                "y": [titles[name] for name in scored],
+                "y": [row + offset for row in scored],
                 "customdata": [template] * len(scored),
-                "marker": {"color": colour, "symbol": symbol, "size": 13, "opacity": 0.85},
+                "marker": {"color": colour, "symbol": symbol, "size": 11},
                 "hovertext": [f"{value:.1%} under {literal(template, 60)}" for value in scored.values()],
                 "hoverinfo": "text",
             }
         )
+    titles = [literal(title_of(name)) + " " for name in study.scores]
     return figure(
         spreads + points,
-        70 + 40 * len(values) + 20 * len(templates),
+        70 + 50 * len(rows) + 16 * len(study.templates),
         showlegend=True,
-        margin={"l": 8, "r": 20, "t": 12 + 20 * len(templates), "b": 8},
-        legend={"x": 0, "xref": "container", "y": 1, "yanchor": "bottom", "itemclick": False},
+        margin={"l": 8, "r": 20, "t": 8, "b": 8},
         xaxis=axis(study.measure.name, tickformat=".0%", range=[0, 1.02]),
-        yaxis=_rows_axis(list(titles.values())),
+        yaxis=axis(
+            tickvals=list(range(len(rows))), ticktext=titles, range=[len(rows) - 0.5, -0.5], showgrid=False
+        ),
     )
 
 

@@ -13,6 +13,7 @@ import jinja2
 from .. import __version__
 from ..core.cells import labels_cell
 from ..core.errors import InputError
+from ..core.notices import one_of_each_kind
 from ..core.rows import count_labels
 from ..evaluation.experiment import Experiment
 from ..evaluation.metrics import Score
@@ -56,6 +57,7 @@ class HtmlReport:
         study = self.study
         colours = class_colours(experiment)
         held_out = sample_for_map(experiment.scored, experiment.seed)
+        notes = [note for score in board.scores.values() for note in score.notes]
         environment = jinja2.Environment(loader=jinja2.PackageLoader(__package__, "."), autoescape=True)
         return environment.get_template("report.html").render(
             title=self.title,
@@ -64,7 +66,7 @@ class HtmlReport:
             colours=colours,
             board=board,
             verdict=board.verdict([name for name in experiment.methods if name not in board.scores]),
-            about_scores=about_scores(experiment, board),
+            about_scores=one_of_each_kind([*about_scores(experiment, board), *notes]),
             scores_figure=scores_figure(board),
             measures=measures_table(board),
             study=study,

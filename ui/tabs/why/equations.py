@@ -62,6 +62,11 @@ CONTRAST = _equation(
     Markup("S(i, j) = −log [exp(s<sub>ij</sub> / τ) / Σ<sub>k</sub> exp(s<sub>ik</sub> / τ)]"),
     "s is the cosine between vectors at the blank. j is the positive, and k runs over it and the negatives.",
 )
+VECTORS = _equation(
+    "ConsPrompt, equation 6.",
+    Markup("s<sub>i</sub> = PLM(T(x<sub>i</sub>))"),
+    "s is the language model's vector at the blank of example i under the template T.",
+)
 JOINT_LOSS = _equation(
     "ConsPrompt, equations 4, 8 and 9.",
     Markup("L = L<sub>CE</sub> + t · L<sub>BC</sub> + a · L<sub>PC</sub>"),

@@ -19,7 +19,7 @@ _MOST_COLUMNS = 4
 _MOST_TERMS = 6
 _MOST_LABEL_WORDS = 6
 _MOST_DEMONSTRATIONS = 6
-_NEGLIGIBLE = 1e-4
+_NEGLIGIBLE = 1e-3
 _OTHERS = "the others"
 
 
@@ -62,7 +62,7 @@ def label_words(blank: Blank, classes: Sequence[str], colours: Colours) -> Marku
     rows = [
         [
             word.text,
-            "<0.01%" if share < _NEGLIGIBLE else _precise_percent(word.probability),
+            "<0.1%" if share < _NEGLIGIBLE else _precise_percent(word.probability),
             bar(word.label or "", share, colours.get(word.label or "", UNKNOWN_COLOUR)),
         ]
         for word, share in ranked[:_MOST_LABEL_WORDS]

@@ -130,7 +130,7 @@ def _training_steps(card: Card, reasons: Reasons, colours: Colours) -> Iterator[
             "The examples move",
             sentence,
             _movement(reasons, reasons.movement, colours),
-            Markup(),
+            equations.VECTORS,
             is_wide=True,
         )
 
