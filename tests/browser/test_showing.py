@@ -122,6 +122,11 @@ def test_a_click_on_a_point_of_the_template_study_adopts_its_template(app):
     page.get_by_role("button", name="How much does the template matter?").click()
     page.get_by_role("button", name="Score the templates").click()
     expect(page.locator("#template-study .scatterlayer .point")).to_have_count(4)
+    page.get_by_role("button", name="Present").click()  # which zooms the page
+    app.go("Prompt")
+    page.wait_for_function(
+        "document.querySelector('#template-study fewshot-plot').shadowRoot.firstChild.layout.font.size > 13"
+    )
     template = plots.traces(page, "template-study")[-1]["customdata"][0]
     point = plots.point_at(page, "template-study", template)
     expect(page.locator("#template-study .hovertext")).to_contain_text(template)

@@ -60,13 +60,18 @@ class PlotElement extends HTMLElement {
     } catch {
       return;
     }
-    const width = this.clientWidth;
+    // Plotly misplaces clicks under CSS zoom, which Present uses. So the zoom is undone, and the figure enlarged.
+    const zoom = this.currentCSSZoom ?? 1;
+    this.#canvas.style.zoom = 1 / zoom;
+    const width = Math.floor(this.clientWidth * zoom);
     const wanted = `${width} ${this.dataset.figure}`;
     if (!width || wanted === this.#drawn) return;
     this.#drawn = wanted;
     const { data, layout } = JSON.parse(this.dataset.figure);
     if (layout.xaxis2 && width < STACK_BELOW_PX) stackMaps(layout);
     layout.font.color = getComputedStyle(this).color;
+    layout.font.size *= zoom;
+    layout.height *= zoom;
     // A figure keeps the user's zoom for as long as its revision is the same.
     Object.assign(layout, { width, uirevision: this.dataset.revision });
     await Plotly.react(this.#canvas, data, layout, { displayModeBar: false });
