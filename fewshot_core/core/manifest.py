@@ -98,7 +98,7 @@ def check_room_for_student(folder: Path) -> None:
 
 def _stated_kind(folder: Path) -> str | None:
     with suppress(OSError, ValueError, AttributeError):  # loading the classifier reports what is damaged
-        return json.loads(read_whole(folder / MANIFEST)).get("holds")  # type: ignore[no-any-return]
+        return json.loads(read_whole(folder / MANIFEST)).get("holds")
     return None
 
 

@@ -27,6 +27,7 @@ ENOUGH_RANDOM_ROWS = 100
 _PLANNED_SHARE = 0.7
 _PLANNED_ERRORS = 0.4
 _PLANNING_MARGIN = 1.2  # on an estimate from rows at hand, so that more seldom have to be asked for
+_FEWEST_TO_EXTRAPOLATE = 40  # rows, of which one error more or less would otherwise decide the estimate
 _REFUTING = 0.01
 _NAMED = 8
 _WHY_NOT = {
@@ -204,7 +205,7 @@ def _rows_needed(steps: list[ThresholdStep], rate: float, rivals: int, rows_per_
     """Return how many rows in all would prove `rate`, or None if the classifier errs too often."""
     rows = steps[-1].answers * rows_per_answer
     planned = random_rows_for(rate, rivals)
-    if times := answers_needed(steps, rate, RISK / rivals):
+    if rows >= _FEWEST_TO_EXTRAPOLATE and (times := answers_needed(steps, rate, RISK / rivals)):
         return max(planned, _rounded_up(_PLANNING_MARGIN * times * rows))
     # A small sample may be unlucky, so the classifier is blamed only on clear evidence.
     surer_half = steps[len(steps) // 2]

@@ -87,7 +87,8 @@ class Traces:
             return OlderTraces.from_tensors(tensors, whole=content.get("whole", True), **common)
         if not tensors:
             return Traces(**common)
-        return ExampleTraces(**common, **{name: tensors[name] for name in _ARRAYS})
+        arrays: dict[str, Any] = {name: tensors[name] for name in _ARRAYS}
+        return ExampleTraces(**common, **arrays)
 
     def __contains__(self, row: Row) -> bool:
         return trace_key(row) in self.keys

@@ -62,6 +62,7 @@ class Material:
         ]
 
     def _fresh_tests(self) -> list[Example]:
+        """Return the test rows that repeat neither an example nor each other, and warn of the rest."""
         rows = [example.row for example in self.given_tests]
         tests = [self.given_tests[i] for i in fresh_positions(rows) if rows[i] not in self._taught]
         if repeats := len(rows) - len(tests):
@@ -76,6 +77,7 @@ class Material:
         return tests
 
     def _fresh_texts(self, rows: Sequence[Row]) -> list[Row]:
+        """Return the different unlabelled texts that are new to the teacher, untested and in its language."""
         tested = [example.row for example in self.given_tests]
         fresh = [rows[i] for i in fresh_positions(rows, tested) if rows[i] not in self._taught]
         texts = [row for row in fresh if self._teacher.topic.unread_language(row) is None]

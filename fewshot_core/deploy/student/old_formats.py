@@ -41,7 +41,7 @@ def manifest_in(files: Mapping[str, bytes]) -> dict[str, Any]:
     evidence = (
         {"rule": {"max_error": promise["max_error"], "promise": promise}} if report["test_rows"] else {}
     )
-    traces = {"keys": [], "model": NO_MODEL, "revision": None, "language": MIXED}
+    traces: dict[str, Any] = {"keys": [], "model": NO_MODEL, "revision": None, "language": MIXED}
     return defaults | {"evidence": evidence, "traces": traces}
 
 

@@ -93,7 +93,7 @@ class Whitening:
 
 def usual_likeness(on_topic: np.ndarray, others: np.ndarray) -> list[float]:
     """Return the cosines that a good text and an unrelated one exceed with each of `LIKENESS_CHANCES`."""
-    return np.quantile(on_topic @ others.T, 1 - np.array(LIKENESS_CHANCES)).round(4).tolist()  # type: ignore[no-any-return]
+    return np.quantile(on_topic @ others.T, 1 - np.array(LIKENESS_CHANCES)).round(4).tolist()
 
 
 def centred(weight: np.ndarray, bias: np.ndarray, mode: LabelMode) -> tuple[np.ndarray, np.ndarray]:
