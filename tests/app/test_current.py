@@ -167,8 +167,12 @@ def test_every_switch_in_the_environment_is_read_one_way(monkeypatch, value, is_
 def test_an_imported_session_meets_the_limits(lab, experiment, tmp_path, monkeypatch):
     path = tmp_path / "exported.zip"
     path.write_bytes(lab.export_session(lab.sessions(), lab.sessions().create(Session("Mine", experiment))))
+
+    def add_a_long_class(document):
+        document["classes"].append({"id": 3, "name": "x" * 201})
+
     with pytest.raises(StoreError, match="201 characters in a label, and the limit is 200"):
-        lab.import_session(lab.sessions(), rewritten(path, lambda d: d["rows"][0].update(labels=["x" * 201])))
+        lab.import_session(lab.sessions(), rewritten(path, add_a_long_class))
     monkeypatch.setattr("fewshot_core.store.archive.MAX_EXAMPLES", 9)
     with pytest.raises(StoreError, match="has 10 examples, and the limit is 9"):
         lab.import_session(lab.sessions(), path)
