@@ -106,12 +106,11 @@ def measure(browser: Browser, root: Path, options: argparse.Namespace) -> Timing
     """Launch one checkout, first with empty caches, and yield every timing."""
     launches = options.runs if "launch" in options.only else 0
     with tempfile.TemporaryDirectory() as folder, browser.new_context() as profile:
+        variables = {"FEWSHOT_CACHE": folder, "PYTHONDONTWRITEBYTECODE": ""}  # bytecode is kept, as usual
         for launch in range(launches + 1):
             app = App(profile.new_page())
             started = time.perf_counter()
-            server = Server(
-                Path(folder, "sessions.db"), options.model, root=root, FEWSHOT_CACHE=folder
-            ).start()
+            server = Server(Path(folder, "sessions.db"), options.model, root=root, **variables).start()
             try:
                 timings = list(time_launch(app, server.url, started))
                 if launch and "launch" in options.only:

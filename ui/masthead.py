@@ -93,6 +93,7 @@ def _masthead(visit: Visit, view: View) -> html.Markup:
 
 
 def _contents(experiment: Experiment) -> str:
+    """Say how many classes a session has, and how many examples or texts to label."""
     classes = html.count(len(experiment.classes), "class", "classes")
     if experiment.train:
         return f"{html.count(len(experiment.train), 'example')} in {classes}"

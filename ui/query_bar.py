@@ -83,6 +83,7 @@ def _rows_to_pick(visit: Visit, split: object) -> dict[int, Row]:
 
 
 def _ask(visit: Visit, payload: dict[str, Any]) -> None:
+    """Make the boxes' values the query."""
     names = visit.workspace.experiment.fields
     visit.workspace.ask(dict(zip(names, map(str, payload["values"]), strict=False)))
 
@@ -96,6 +97,7 @@ def _follow_keys(visit: Visit, payload: dict[str, Any]) -> None:
 
 
 def _save(visit: Visit, payload: dict[str, Any]) -> None:
+    """Save the boxes' text to the session as a query."""
     _ask(visit, payload)
     if visit.workspace.query and visit.workspace.view().query is None:
         raise InputError(_HALF_A_PAIR)
@@ -104,11 +106,13 @@ def _save(visit: Visit, payload: dict[str, Any]) -> None:
 
 
 def _to_try(visit: Visit) -> Sequence[Row]:
+    """Return the texts offered under the box: the starter task's own, or a few of the session's."""
     starter = visit.workspace.starter
     return starter.tries if starter and starter.tries else texts_to_try(visit.workspace.experiment)
 
 
 def _tries(visit: Visit) -> str:
+    """Draw a button for each text to try."""
     buttons = html.join(
         html.button(html.clip(row.display, 70), "pick", "small", split="tries", index=index)
         for index, row in enumerate(_to_try(visit))

@@ -170,6 +170,7 @@ def test_an_imported_session_meets_the_limits(lab, experiment, tmp_path, monkeyp
 
     def add_a_long_class(document):
         document["classes"].append({"id": 3, "name": "x" * 201})
+        document["last_ids"]["task_class"] = 3
 
     with pytest.raises(StoreError, match="201 characters in a label, and the limit is 200"):
         lab.import_session(lab.sessions(), rewritten(path, add_a_long_class))

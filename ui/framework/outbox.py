@@ -77,6 +77,7 @@ class Outboxes:
         return updates
 
     def _take(self, visit: Visit, command: QueuedCommand, is_last: bool) -> Updates:
+        """Apply a command to the session that it was made on, unless a receipt says that it is done."""
         operation = self.operations.get(str(command.payload.get("op")), _UNKNOWN)
         if own_receipt := visit.receipt(f"{command.outbox}/{command.number}"):
             if command.outbox not in visit.outboxes:
@@ -121,6 +122,7 @@ def _follow(visit: Visit, command: QueuedCommand, receipt: Receipt) -> bool:
 
 
 def _run(visit: Visit, operation: Operation, command: QueuedCommand, is_last: bool) -> Updates:
+    """Call a command's handler on the visit's open session, and tell the user if it is refused."""
     is_late = command.outbox != visit.opened
     visit.messages.pop(operation.where, None)
     if not is_late:

@@ -195,6 +195,7 @@ class Visit:
             raise StoreError(aside.workspace.autosave.notice)
 
     def _note_opening(self) -> None:
+        """Name a new outbox for the session just opened, and give the query box a first text."""
         self.opened = secrets.token_hex(8)
         self.outboxes = {self.opened}
         self.opened_version = self.workspace.autosave.version

@@ -63,6 +63,7 @@ class LiveAnswers:
         return bool(found and found.is_for(query, card.fit_key) and not found.is_provisional)
 
     def _keep(self, job: Job, card: FittedCard, query: Row, reply: Reply) -> None:
+        """Keep a reply as its card's latest answer, with the neighbours if it is final."""
         method = card.fit.method
         found = answer_from(reply, method, card.fit_key, query)
         neighbourhood = None

@@ -182,6 +182,7 @@ class MethodRun:
         )
 
     def _advance_fit(self, experiment: Experiment, prospect: Prospect, is_starter: bool) -> None:
+        """Start or join the fit, unless it must wait for the user, and take it once it is done."""
         name = self.name
         autosave = self._autosave
         seconds = prospect.cost.fit
@@ -267,6 +268,7 @@ class MethodRun:
         self._is_draft = self.fit_key == draft.key
 
     def _advance_score(self, experiment: Experiment, prospect: Prospect) -> None:
+        """Look up the current fit's score, and start scoring if none is stored."""
         lab = self._lab
         fit = self.fit
         fit_key = self.fit_key

@@ -44,6 +44,7 @@ def take_snapshot(state: State, planner: Planner) -> View:
 
 
 def _card(planner: Planner, run: MethodRun) -> Card:
+    """Return a method's card, with its answer to the query or, while that is awaited, its last one."""
     card = run.card()
     card = replace(card, score=planner.studies.allowing_for_choice(card.name, card.score))
     if not card.score and (stored := planner.head_start.get(run.name)):

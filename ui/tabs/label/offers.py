@@ -72,6 +72,7 @@ def draw_answers(experiment: Experiment) -> html.Markup:
 
 
 def _lacks_keys(experiment: Experiment) -> bool:
+    """Return whether some class has no keystroke, and so must be found by name."""
     return not all(each.key for each in experiment.class_list)
 
 

@@ -122,6 +122,7 @@ def _nothing_to_label() -> html.Markup:
 
 
 def _next(experiment: Experiment) -> str:
+    """Draw the way on to Compare, once there are examples enough to fit on."""
     if "examples" in experiment.problems:
         return ""
     return html.next_step("Stop whenever you like: the scores follow your labels.", "compare")

@@ -47,6 +47,7 @@ def draw_due(experiment: Experiment, is_rechecking: bool) -> str:
 
 
 def _random_sample(experiment: Experiment) -> str:
+    """Draw the button that starts a run of random texts, or how many are left of one."""
     waiting = len(experiment.waiting)
     if wanted := min(experiment.setup.wanted_tests, waiting):
         stop = html.button("Stop", "edit", "small", op="random", count=0)

@@ -64,6 +64,7 @@ def _choose(visit: Visit, payload: dict[str, Any]) -> None:
 
 
 def _draw(experiment: Experiment, latest: int | None, said: str) -> str:
+    """Draw each file's pickers in a fold. `latest` is the file just added, and `said` any refusal."""
     blocks = []
     is_open = False
     for source_id in sources.source_ids(experiment):

@@ -192,6 +192,7 @@ def _report(brought: Brought, source_id: int | None, effect: str) -> html.Markup
 
 
 def _buttons(alternatives: Sequence[Alternative], **command: Any) -> list[html.Markup]:
+    """Draw a button for each other reading, which sends `command` with its changes."""
     return [
         html.button(each.caption, "edit", "small", changes=dict(each.changes), **command)
         for each in alternatives
@@ -218,6 +219,7 @@ def _ask_several() -> html.Markup:
 
 
 def _next(experiment: Experiment) -> str:
+    """Draw the next step after an import."""
     waiting = html.count(len(experiment.waiting), "text")
     if experiment.waiting and not experiment.class_list:
         return html.next_step(

@@ -108,6 +108,7 @@ def _add_row(visit: Visit, edit: dict[str, Any]) -> None:
 
 
 def _questions(near_misses: Mapping[str, str], experiment: Experiment) -> html.Markup:
+    """Ask, of each new class that looks like a known one, whether it is a misspelling."""
     parts = []
     for typed, known in near_misses.items():
         if {typed, known} <= set(experiment.classes):
@@ -121,6 +122,7 @@ def _questions(near_misses: Mapping[str, str], experiment: Experiment) -> html.M
 
 
 def _draw(experiment: Experiment, use: str, search: str, page: int) -> html.Markup:
+    """Draw one page of the rows that have this `use` and match `search`, with the controls."""
     if not experiment.table:
         return html.actions(html.button("Add a row", "edit", op="add row"))
     rows = _listed_rows(experiment)
@@ -201,6 +203,7 @@ def _filters(counts: Mapping[str, int], chosen: str) -> list[html.Markup]:
 
 
 def _searched(example: Example) -> str:
+    """Return all of a row's text that a search looks in."""
     return "\n".join([example.label, *(value for _, value in example.row.fields)]).casefold()
 
 
