@@ -21,7 +21,7 @@ import torch
 from fewshot_core.benchmark.protocol import Protocol
 from fewshot_core.benchmark.reproduction import plan_cells, reproduce
 from fewshot_core.benchmark.results import ResultsFile
-from fewshot_core.cli.output import watch
+from fewshot_core.cli.shared.output import watch
 from fewshot_core.core.splits import draw_shots
 from fewshot_core.evaluation.experiment import Experiment
 from fewshot_core.evaluation.scoring import fit_on

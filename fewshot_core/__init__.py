@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from .methods.knnc.classifier import KNNC
     from .methods.pv_zero import PVZero
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 __all__ = [
     "ICL",
     "KNNC",

@@ -10,7 +10,7 @@ from .methods.capabilities import (
     SeveralLabels,
     Tuned,
 )
-from .methods.conformance import CHECKS, check_method
+from .methods.checks.conformance import CHECKS, check_method
 from .methods.contract import Description, Learned, Plan
 from .methods.knnc.classifier import KNNC
 from .methods.knnc.regulariser import Regulariser

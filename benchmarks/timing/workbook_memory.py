@@ -18,7 +18,7 @@ from tempfile import TemporaryDirectory
 import psutil
 
 from fewshot_core.core.cells import Cell
-from fewshot_core.core.workbook import write_workbook
+from fewshot_core.core.writing.workbook import write_workbook
 from fewshot_core.methods.baselines import Majority
 from fewshot_core.readers import read_file
 

@@ -17,7 +17,7 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
-from fewshot_core.core.files import is_written, read_whole
+from fewshot_core.core.writing.files import is_written, read_whole
 
 DATA = Path(__file__).parents[2] / "examples" / "data"
 KILLED = 137

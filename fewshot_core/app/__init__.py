@@ -5,5 +5,5 @@
 - A server: lab.py holds what visitors share, jobs.py queues work, policy.py limits visitors, and zerogpu.py
   borrows a GPU. starters.py and starter_fits.py give the starter tasks, and endpoint.py answers programs.
 - An open page: session/ keeps it up to date, and analyses/ runs what it asks for.
-- Putting a classifier to use: in_use.py, with classifiers.py and versions.py; file_in_use.py labels files.
+- Putting a classifier to use: use/.
 """

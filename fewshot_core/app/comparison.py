@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ..core.errors import FewshotError, InputError, Unsuited
-from ..core.outputs import Output
 from ..core.progress import Watch, span
 from ..core.soundness import BrokenFit
+from ..core.writing.outputs import Output
 from ..deploy.building import classifier_of
 from ..deploy.classifier import Classifier
 from ..evaluation.experiment import Experiment

@@ -13,8 +13,8 @@ from ..evaluation.scoring import Fit
 from ..runtime.owner import Claim, Priority, current_claim
 from ..store.records import Session
 from ..store.sessions import Sessions
-from .classifiers import session_classifier, version_classifier
 from .lab import Lab
+from .use.classifiers import session_classifier, version_classifier
 
 MAX_BATCH = 256
 _OUT_OF_DATE = (

@@ -21,7 +21,7 @@ from ..methods.contract import Task
 from ..methods.registry import method_named, restore
 from ..methods.saving import Saved
 from ..runtime import load_sentence_model
-from ..runtime.relay import News, follow, relayed
+from ..runtime.processes.relay import News, follow, relayed
 
 OUT_OF_QUOTA = "Your ZeroGPU quota does not cover this, so it ran on the CPU."
 ON_THE_CPU = "No GPU could be borrowed just now, so this ran on the CPU."

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from ..core.errors import InputError
-from ..core.files import write_whole
+from ..core.writing.files import write_whole
 
 # Plenty for 16-shot splits. SNLI's and QQP's training sets are far over the reader's limit.
 _TRAINING_ROWS = 10_000

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import asdict, astuple, dataclass, fields, replace
 from pathlib import Path
 
-from ..core.spreadsheet import check_table, table_bytes
+from ..core.writing.spreadsheet import check_table, table_bytes
 from ..evaluation.verdict import SIGNIFICANCE, holm
 from .paired import paired_gap
 from .results import CellResult, Summary, grouped, summarise

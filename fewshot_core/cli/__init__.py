@@ -1,8 +1,7 @@
 """The `fewshot` command line.
 
-Start with `build` below, which lists the commands. Each is a function in the file of its name. options.py has
-the options that they share, parsing.py turns typed options into values, and output.py prints. Commands import
-the engine only when they run, so that `--help` is instant.
+Start with `build` below, which lists the commands. Each is a function in the file of its name. shared/ has
+what several of them use. Commands import the engine only when they run, so that `--help` is instant.
 """
 
 import atexit
@@ -34,7 +33,7 @@ from . import (
     suggest,
     warm,
 )
-from .output import say
+from .shared.output import say
 
 
 def _print_version(is_asked_for: bool) -> None:

@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from ..core.errors import InputError
-from ..core.outputs import Output
 from ..core.rows import count_labels
+from ..core.writing.outputs import Output
 from ..prompts.label_words import split_words
 from ..readers import Columns
-from .options import (
+from .shared.options import (
     AsJson,
     BlankLabels,
     LabelColumn,
@@ -26,8 +26,8 @@ from .options import (
     TextBColumn,
     TextColumn,
 )
-from .output import describe_words, print_json, print_table, say, warn, watch
-from .parsing import parse_label_words, parse_method_names, parse_settings
+from .shared.output import describe_words, print_json, print_table, say, warn, watch
+from .shared.parsing import parse_label_words, parse_method_names, parse_settings
 
 if TYPE_CHECKING:
     from ..benchmark.protocol import BenchmarkCell, Protocol

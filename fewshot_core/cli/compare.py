@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from ..core.errors import FewshotError, InputError
-from ..core.outputs import Output
 from ..core.resources import default_database
+from ..core.writing.outputs import Output
 from ..readers import Columns
-from .options import (
+from .shared.options import (
     AsJson,
     BlankLabels,
     Db,
@@ -26,8 +26,8 @@ from .options import (
     TextBColumn,
     TextColumn,
 )
-from .output import describe_words, print_json, say, warn, watch
-from .parsing import parse_label_words, parse_method_names, parse_settings
+from .shared.output import describe_words, print_json, say, warn, watch
+from .shared.parsing import parse_label_words, parse_method_names, parse_settings
 
 if TYPE_CHECKING:
     from ..app.comparison import Comparison
@@ -80,8 +80,8 @@ def compare(
     from ..app.session.autosave import Autosave
     from ..evaluation.meaning import cautions
     from ..store.records import Session
-    from . import scoreboard
     from .report import write_report
+    from .shared import scoreboard
 
     names = parse_method_names(methods)
     columns = Columns(text_column, text_b_column, label_column, multi_label, blank_labels, sheet)

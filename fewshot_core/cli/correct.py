@@ -7,13 +7,13 @@ import typer
 
 from ..core.errors import InputError
 from ..core.notices import kind_of
-from ..core.outputs import Output
 from ..core.rows import count_labels
+from ..core.writing.outputs import Output
 from ..readers import Columns, read_file
 from ..readers.formats.dispatch import load_bytes
 from ..readers.labels import label_key
-from .options import BlankLabels, LabelColumn, MultiLabel, Sheet, TextBColumn, TextColumn
-from .output import say, warn
+from .shared.options import BlankLabels, LabelColumn, MultiLabel, Sheet, TextBColumn, TextColumn
+from .shared.output import say, warn
 
 # The reader leaves such rows out of the examples, but they stay in the output.
 _NOT_LEFT_OUT = ("blank-texts", "unlabelled-rows", "rows-of-no-class")
@@ -41,7 +41,7 @@ def correct(
 ) -> None:
     """Bring a person's corrections into the examples."""
     from ..app.from_files import naming_in_errors
-    from ..core.spreadsheet import check_table, table_bytes
+    from ..core.writing.spreadsheet import check_table, table_bytes
     from ..labelling import corrections, used_up
     from ..labelling.corrected_sheet import as_experiment, corrected_sheet
 

@@ -8,13 +8,13 @@ import typer
 
 from ..core.errors import InputError
 from ..core.manifest import check_room_for_student, write_folder
-from ..core.outputs import Output
 from ..core.rows import Origin
+from ..core.writing.outputs import Output
 from ..readers import Columns
-from .classifier_files import read_labelled, read_unlabelled
-from .options import AsJson, BlankLabels, LabelColumn, Sheet, TextBColumn, TextColumn
-from .output import plain, print_json, print_table, say, warn, watch
 from .predict import Classifier, MaxError
+from .shared.classifier_files import read_labelled, read_unlabelled
+from .shared.options import AsJson, BlankLabels, LabelColumn, Sheet, TextBColumn, TextColumn
+from .shared.output import plain, print_json, print_table, say, warn, watch
 
 
 def distill(

@@ -8,10 +8,10 @@ import typer
 
 from ..core.errors import InputError
 from ..readers import Columns
-from .classifier_files import read_labelled, read_unlabelled
-from .options import AsJson, BlankLabels, LabelColumn, Sheet, TextBColumn, TextColumn
-from .output import plain, print_json, print_table, say, warn, watch
 from .predict import Classifier
+from .shared.classifier_files import read_labelled, read_unlabelled
+from .shared.options import AsJson, BlankLabels, LabelColumn, Sheet, TextBColumn, TextColumn
+from .shared.output import plain, print_json, print_table, say, warn, watch
 
 if TYPE_CHECKING:
     from ..deploy.evaluating import Evaluation

@@ -5,11 +5,11 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from ..core.errors import InputError
-from .options import AsJson
-from .output import plain, print_json, print_table, warn, watch
+from .shared.options import AsJson
+from .shared.output import plain, print_json, print_table, warn, watch
 
 if TYPE_CHECKING:
-    from ..methods.explanation import Explanation
+    from ..methods.explaining.explanation import Explanation
 
 _SHOWN = 8
 _CLASSES_SHOWN = 3

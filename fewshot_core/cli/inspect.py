@@ -9,8 +9,8 @@ from ..core.cells import labels_cell
 from ..core.rows import Example, count_labels
 from ..readers import Columns, Reading, read_file
 from ..readers.codebook import Codebook, read_codebook
-from .options import AsJson, BlankLabels, LabelColumn, MultiLabel, Sheet, TextBColumn, TextColumn
-from .output import plain, print_json, print_table, warn
+from .shared.options import AsJson, BlankLabels, LabelColumn, MultiLabel, Sheet, TextBColumn, TextColumn
+from .shared.output import plain, print_json, print_table, warn
 
 _SHOWN = 8
 

@@ -1,7 +1,7 @@
 """fewshot methods"""
 
-from .options import AsJson
-from .output import print_json, print_table
+from .shared.options import AsJson
+from .shared.output import print_json, print_table
 
 
 def methods(as_json: AsJson = False) -> None:

@@ -14,12 +14,12 @@ import typer
 from ..core.cells import labels_cell
 from ..core.errors import InputError
 from ..core.non_answers import NonAnswers
-from ..core.outputs import Output
-from ..core.spreadsheet import Rows, check_table, is_workbook
+from ..core.writing.outputs import Output
+from ..core.writing.spreadsheet import Rows, check_table, is_workbook
 from ..readers import Columns
-from .labelling import FileJob, NonAnswerTexts, RealAnswerTexts, non_answer_hint
-from .options import AsJson, BlankLabels, LabelColumn, Sheet, TextBColumn, TextColumn
-from .output import say, warn, watch
+from .shared.labelling import FileJob, NonAnswerTexts, RealAnswerTexts, non_answer_hint
+from .shared.options import AsJson, BlankLabels, LabelColumn, Sheet, TextBColumn, TextColumn
+from .shared.output import say, warn, watch
 
 if TYPE_CHECKING:
     from ..deploy.coding.columns import CodedRow

@@ -5,8 +5,8 @@ from typing import Annotated
 
 import typer
 
-from .output import say, warn, watch
 from .predict import Classifier
+from .shared.output import say, warn, watch
 
 _TEXTS_SHOWN = 10
 _CHARACTERS_SHOWN = 100

@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from ..core.outputs import Output
 from ..core.resources import default_database
-from .options import Db
-from .output import say, warn, watch
+from ..core.writing.outputs import Output
+from .shared.options import Db
+from .shared.output import say, warn, watch
 
 if TYPE_CHECKING:
     from ..app.comparison import Comparison

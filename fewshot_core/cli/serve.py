@@ -5,8 +5,8 @@ from typing import Annotated
 import typer
 
 from ..core.errors import InputError
-from .options import Db, Model
-from .output import say, warn, watch
+from .shared.options import Db, Model
+from .shared.output import say, warn, watch
 
 
 def serve(

@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from ..core.errors import InputError
-from ..core.outputs import Output
 from ..core.resources import default_database
-from .options import AsJson, Db
-from .output import plain, print_json, print_table, warn
+from ..core.writing.outputs import Output
+from .shared.options import AsJson, Db
+from .shared.output import plain, print_json, print_table, warn
 
 if TYPE_CHECKING:
     from ..app.lab import Lab

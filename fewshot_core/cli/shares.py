@@ -9,13 +9,13 @@ import typer
 
 from ..core.cells import NONE_OF_THESE
 from ..core.non_answers import NonAnswers
-from ..core.outputs import Output
-from ..core.spreadsheet import check_table, is_workbook, table_bytes
+from ..core.writing.outputs import Output
+from ..core.writing.spreadsheet import check_table, is_workbook, table_bytes
 from ..readers import Columns
-from .labelling import FileJob, NonAnswerTexts, RealAnswerTexts, non_answer_hint
-from .options import AsJson, BlankLabels, LabelColumn, Sheet, TextBColumn, TextColumn
-from .output import plain, print_json, print_table, say, warn, watch
 from .predict import Classifier
+from .shared.labelling import FileJob, NonAnswerTexts, RealAnswerTexts, non_answer_hint
+from .shared.options import AsJson, BlankLabels, LabelColumn, Sheet, TextBColumn, TextColumn
+from .shared.output import plain, print_json, print_table, say, warn, watch
 
 if TYPE_CHECKING:
     from ..deploy.shares.table import Share, Shares

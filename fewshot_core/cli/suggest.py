@@ -8,12 +8,12 @@ import typer
 
 from ..core.errors import InputError
 from ..core.notices import Notice
-from ..core.outputs import Output
+from ..core.writing.outputs import Output
 from ..readers import Columns
 from ..readers.formats.dispatch import load_bytes
 from ..readers.table import Table
-from .options import AsJson, BlankLabels, LabelColumn, MultiLabel, Sheet, TextBColumn, TextColumn
-from .output import plain, print_json, say, warn, watch
+from .shared.options import AsJson, BlankLabels, LabelColumn, MultiLabel, Sheet, TextBColumn, TextColumn
+from .shared.output import plain, print_json, say, warn, watch
 
 
 def suggest(
@@ -43,7 +43,7 @@ def suggest(
     """Offer the texts most worth labelling, with an empty column for their labels."""
     from ..app.bringing import IncomingFile, read_unlabelled
     from ..app.from_files import experiment_from_files
-    from ..core.spreadsheet import as_csv, check_table, table_bytes
+    from ..core.writing.spreadsheet import as_csv, check_table, table_bytes
     from ..labelling import suggesting
 
     check_table(output)

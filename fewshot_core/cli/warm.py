@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 
 from ..core.errors import FewshotError
 from ..core.resources import default_database
-from .options import Db, Model
-from .output import plain, watch
+from .shared.options import Db, Model
+from .shared.output import plain, watch
 
 if TYPE_CHECKING:
     from ..app.session.workspace import Workspace

@@ -10,9 +10,9 @@ from pathlib import Path
 from typing import Any
 
 from .errors import InputError, StoreError
-from .files import is_written, read_whole
 from .notices import Notice
-from .outputs import Output
+from .writing.files import is_written, read_whole
+from .writing.outputs import Output
 
 FORMAT = 4
 MANIFEST = "classifier.json"

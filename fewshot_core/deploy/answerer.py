@@ -112,7 +112,7 @@ class MethodAnswerer:
         )
 
     def check(self) -> None:
-        from ..methods.fit_checks import check_fit
+        from ..methods.checks.fit_checks import check_fit
 
         check_fit(self.method)
 

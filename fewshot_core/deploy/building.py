@@ -6,10 +6,10 @@ from contextlib import suppress
 from dataclasses import replace
 
 from ..core.errors import FewshotError
-from ..core.files import read_whole
 from ..core.manifest import MANIFEST, read_manifest
-from ..core.outputs import Output
 from ..core.rows import Example, Origin, Row, column_of
+from ..core.writing.files import read_whole
+from ..core.writing.outputs import Output
 from ..evaluation.experiment import Experiment
 from ..evaluation.metrics import Score
 from ..methods.base import Method

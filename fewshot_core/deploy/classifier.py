@@ -18,9 +18,9 @@ from ..core.given_labels import read_labels
 from ..core.inputs import Inputs, as_rows
 from ..core.manifest import holds_student, write_folder
 from ..core.notices import Notice
-from ..core.outputs import Output
 from ..core.progress import span
 from ..core.rows import Example, Origin, Row
+from ..core.writing.outputs import Output
 from ..evaluation.metrics import Score
 from ..readers.checks import align_test
 from ..readers.language import language_name

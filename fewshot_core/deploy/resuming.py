@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from ..core.files import writing_in
+from ..core.writing.files import writing_in
 
 
 class WorkLog:

@@ -12,9 +12,9 @@ Read in this order:
 
 The other files each add one thing to every method:
 
-- inputs.py checks what `fit` is given, and fit_checks.py what it produced.
+- inputs.py checks what `fit` is given.
 - passages.py reads long texts with several labels, and scarcity.py helps classes with few examples.
-- prompt_views.py, explanation.py and word_effects.py show why a method answered as it did.
+- explaining/ shows why a method answered as it did.
 - together.py answers one text with several methods in one pass.
-- conformance.py has the checks that every method must pass.
+- checks/ has the checks that every method, and every fitted model, must pass.
 """

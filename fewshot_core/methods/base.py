@@ -23,16 +23,16 @@ from ..core.rows import Example, Row
 from ..core.soundness import check_answers
 from ..prompts.label_words import as_meant
 from ..runtime import bars_gradients
-from ..runtime.apart import where_gradients_work
 from ..runtime.owner import OWNER
+from ..runtime.processes.apart import where_gradients_work
 from .capabilities import SeveralLabels, Tuned
+from .checks.fit_checks import check_fit, check_learned, check_training
 from .cloze import Cloze
 from .contract import Cost, Description, Learned, Plan, Task, Tensors
-from .explanation import Explanation
-from .fit_checks import check_fit, check_learned, check_training
+from .explaining.explanation import Explanation
+from .explaining.prompt_views import PromptViews
 from .inputs import are_codes, as_task, suited_to
 from .passages import Answer, PassageRule
-from .prompt_views import PromptViews
 from .saving import Saved
 from .settings import SEED
 from .traces import Traces, usual_model

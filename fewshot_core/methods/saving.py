@@ -11,11 +11,11 @@ import numpy as np
 import safetensors.numpy
 
 from .. import __version__
-from ..core.files import read_whole, staged
 from ..core.manifest import FORMAT, MANIFEST, METHOD, TENSORS, read_manifest, write_folder
 from ..core.notices import Notice
-from ..core.outputs import Output
 from ..core.rows import Example, Row
+from ..core.writing.files import read_whole, staged
+from ..core.writing.outputs import Output
 from .contract import Task, Tensors, under
 from .old_formats import upgraded
 from .traces import Traces

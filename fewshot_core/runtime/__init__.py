@@ -11,8 +11,8 @@ is up before any of them is called. Read the files in this order:
 - `sentences.py`, with `sentence_files.py` and `sentence_recipe.py`, gives sentence vectors. `text_vectors.py`
   gives them where no method is at hand, and `entailment.py` runs an entailment model.
 - `languages.py` says which models read which languages.
-- `graphs.py`, `transfers.py`, `memory.py` and `cores.py` suit the work to the hardware.
-- `apart.py` and `relay.py` train in another process, on ZeroGPU.
+- `gpu/`, `memory.py` and `cores.py` suit the work to the hardware.
+- `processes/` trains in another process, on ZeroGPU.
 """
 
 import os

@@ -13,7 +13,7 @@ from ..prompts.tokenizer import Prompt
 from ..prompts.windows import read_pooled
 from .encoders.fast import FastEncoder
 from .encoders.reference import ReferenceEncoder
-from .graphs import Replays
+from .gpu.graphs import Replays
 from .memory import explaining_out_of_memory
 from .model import Backbone
 from .owner import OWNER

@@ -22,7 +22,7 @@ from ..core.keys import KEY_LENGTH
 from ..core.limits import MAX_CLASSES, MAX_EXAMPLES, MAX_LABEL_WORD_CHARACTERS, MAX_TEXT_CHARACTERS
 from ..core.manifest import MANIFEST, TENSORS, read_manifest
 from ..core.rows import Row, count_labels
-from ..core.spreadsheet import examples_as_csv, table_bytes
+from ..core.writing.spreadsheet import examples_as_csv, table_bytes
 from ..evaluation.experiment import Experiment
 from ..evaluation.metrics import Score
 from ..labelling import used_up

@@ -15,7 +15,7 @@ from typing import Any
 import sqlite_utils
 
 from ..core.errors import StoreError
-from ..core.files import settle, unsettled, write_whole, writing_in
+from ..core.writing.files import settle, unsettled, write_whole, writing_in
 from ..evaluation.scoring import Fit
 from ..methods.registry import load
 from .database import Database, timestamp

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from fewshot_core import compare, load
-from fewshot_core.app.in_use import InUse
 from fewshot_core.app.session.workspace import Workspace
+from fewshot_core.app.use.in_use import InUse
 from fewshot_core.deploy.classifier import Classifier
 from fewshot_core.evaluation.experiment import Experiment
 from fewshot_core.readers import Columns

@@ -11,7 +11,7 @@ from scipy.stats import ttest_rel
 from fewshot_core.benchmark.paired import paired_gap
 from fewshot_core.benchmark.results import CellResult
 from fewshot_core.benchmark.tables import as_latex, compared
-from fewshot_core.cli.parsing import parse_method_names, parse_settings
+from fewshot_core.cli.shared.parsing import parse_method_names, parse_settings
 from fewshot_core.core.errors import InputError
 from fewshot_core.methods.registry import methods
 

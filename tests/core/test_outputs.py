@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 
 from fewshot_core.core.errors import StoreError
-from fewshot_core.core.files import read_whole
-from fewshot_core.core.outputs import Output
+from fewshot_core.core.writing.files import read_whole
+from fewshot_core.core.writing.outputs import Output
 
 
 @pytest.fixture

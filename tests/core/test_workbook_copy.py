@@ -11,8 +11,8 @@ import xlsxwriter
 from python_calamine import CalamineWorkbook
 
 from fewshot_core.core.errors import InputError
-from fewshot_core.core.sheet_xml import AddedColumns
-from fewshot_core.core.workbook_copy import WorkbookCopy
+from fewshot_core.core.writing.sheet_xml import AddedColumns
+from fewshot_core.core.writing.workbook_copy import WorkbookCopy
 
 SHEET = "xl/worksheets/sheet1.xml"
 ODD_TEXT = " =1+1 <b>&_x0041_\x07"

@@ -10,15 +10,15 @@ import gradio as gr
 import pytest
 
 from fewshot_core import HandOver, load
-from fewshot_core.app import versions
-from fewshot_core.app.classifiers import version_classifier, zipped
 from fewshot_core.app.endpoint import serve
-from fewshot_core.app.file_in_use import FileInUse
-from fewshot_core.app.in_use import InUse, with_rate
-from fewshot_core.app.labelled_file import CodedFile, as_download, label_file
 from fewshot_core.app.session.workspace import Workspace
 from fewshot_core.app.starters import starters
-from fewshot_core.app.user_files import LOOSE_ROWS, UserFile
+from fewshot_core.app.use import versions
+from fewshot_core.app.use.classifiers import version_classifier, zipped
+from fewshot_core.app.use.file_in_use import FileInUse
+from fewshot_core.app.use.in_use import InUse, with_rate
+from fewshot_core.app.use.labelled_file import CodedFile, as_download, label_file
+from fewshot_core.app.use.user_files import LOOSE_ROWS, UserFile
 from fewshot_core.core.errors import InputError, ModelError
 from fewshot_core.core.progress import Monitor, Stopped, monitoring
 from fewshot_core.core.rows import Example, Origin, Row

@@ -11,8 +11,8 @@ import pytest
 import safetensors.numpy
 
 from fewshot_core import HandOver, evaluate, load
-from fewshot_core.core.outputs import Output
 from fewshot_core.core.soundness import BrokenFit
+from fewshot_core.core.writing.outputs import Output
 from fewshot_core.deploy.building import save_keeping_rule
 from fewshot_core.deploy.classifier import Classifier, open_classifier
 from fewshot_core.methods.baselines import Embedding, Majority

@@ -5,7 +5,7 @@ import tracemalloc
 import pytest
 
 from fewshot_core.core.errors import FewshotError
-from fewshot_core.core.outputs import Output
+from fewshot_core.core.writing.outputs import Output
 from fewshot_core.deploy import file_labelling
 from fewshot_core.deploy.classifier import Classifier
 from fewshot_core.deploy.file_labelling import Labelling

@@ -8,7 +8,7 @@ import pytest
 
 from fewshot_core import HandOver, load
 from fewshot_core.app.analyses import variants
-from fewshot_core.core.outputs import Output
+from fewshot_core.core.writing.outputs import Output
 from fewshot_core.deploy.classifier import open_classifier
 
 from ..support.engine import LABELS, TEXTS

@@ -12,8 +12,8 @@ from fewshot_core.core.rows import Row
 from fewshot_core.explain.similar import example_vectors, most_similar, shows_similar_examples
 from fewshot_core.methods.base import Method
 from fewshot_core.methods.contract import Description
-from fewshot_core.methods.explanation import Explanation
-from fewshot_core.methods.word_effects import MOST_SENTENCES, spans_to_measure, without
+from fewshot_core.methods.explaining.explanation import Explanation
+from fewshot_core.methods.explaining.word_effects import MOST_SENTENCES, spans_to_measure, without
 
 from ..support.engine import LABELS, QUERIES, TEXTS, build
 

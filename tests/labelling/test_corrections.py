@@ -6,7 +6,7 @@ import pytest
 
 from fewshot_core.core.cache import ByteCache, passing_through
 from fewshot_core.core.rows import Origin
-from fewshot_core.core.spreadsheet import table_bytes
+from fewshot_core.core.writing.spreadsheet import table_bytes
 from fewshot_core.labelling import used_up
 from fewshot_core.labelling.corrections import near_misses
 from fewshot_core.readers import read_file

@@ -18,15 +18,15 @@ from hypothesis.stateful import (
     run_state_machine_as_test,
 )
 
-from fewshot_core.app import versions
 from fewshot_core.app.bringing import IncomingFile, bring
-from fewshot_core.app.in_use import InUse
 from fewshot_core.app.lab import Lab
 from fewshot_core.app.policy import Policy
 from fewshot_core.app.session.label_queue import LabelQueue
 from fewshot_core.app.session.workspace import Workspace
+from fewshot_core.app.use import versions
+from fewshot_core.app.use.in_use import InUse
 from fewshot_core.core.rows import Row
-from fewshot_core.core.spreadsheet import table_bytes
+from fewshot_core.core.writing.spreadsheet import table_bytes
 from fewshot_core.evaluation.experiment import Experiment
 from fewshot_core.labelling import adding, classes, row_table
 from fewshot_core.store.records import Session

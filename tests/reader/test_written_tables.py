@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 
 from fewshot_core.core.errors import InputError
 from fewshot_core.core.rows import Example, Row
-from fewshot_core.core.spreadsheet import check_table, examples_as_rows, table_bytes
-from fewshot_core.core.workbook import write_workbook
+from fewshot_core.core.writing.spreadsheet import check_table, examples_as_rows, table_bytes
+from fewshot_core.core.writing.workbook import write_workbook
 from fewshot_core.readers import Columns, read_examples
 from fewshot_core.readers.unlabelled import read_texts
 

@@ -4,9 +4,9 @@ import pytest
 import torch
 from numpy.testing import assert_allclose
 
-from fewshot_core.runtime import graphs
 from fewshot_core.runtime.encoders import cuda_kernels
-from fewshot_core.runtime.graphs import Replays
+from fewshot_core.runtime.gpu import graphs
+from fewshot_core.runtime.gpu.graphs import Replays
 
 from ..support.engine import LABELS, QUERIES, TEXTS, build
 

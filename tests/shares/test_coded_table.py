@@ -14,8 +14,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fewshot_core.app.bringing import IncomingFile, bring
-from fewshot_core.app.labelled_file import CodedFile, as_download, label_file
-from fewshot_core.app.user_files import UserFile
+from fewshot_core.app.use.labelled_file import CodedFile, as_download, label_file
+from fewshot_core.app.use.user_files import UserFile
 from fewshot_core.core.cells import labels_cell
 from fewshot_core.deploy.classifier import Classifier
 from fewshot_core.evaluation.experiment import Experiment
@@ -178,7 +178,7 @@ def test_a_killed_workbook_leaves_no_rows_in_the_temporary_folder(tmp_path):
     (temporary := tmp_path / "tmp").mkdir()
     script = """
 import os, pathlib
-from fewshot_core.core.workbook import write_workbook
+from fewshot_core.core.writing.workbook import write_workbook
 def rows():
     yield from ([f"secret {number}"] for number in range(5000))
     os._exit(0)

@@ -8,14 +8,14 @@ from types import SimpleNamespace
 import openpyxl
 import pytest
 
-from fewshot_core.app import versions
 from fewshot_core.app.bringing import IncomingFile, bring
-from fewshot_core.app.file_in_use import FileInUse, with_non_answer
-from fewshot_core.app.in_use import STUDENT, InUse, with_choice, with_rate
-from fewshot_core.app.questions import with_question
 from fewshot_core.app.session.label_queue import LabelQueue
 from fewshot_core.app.session.workspace import Workspace
-from fewshot_core.app.user_files import files_to_label
+from fewshot_core.app.use import versions
+from fewshot_core.app.use.file_in_use import FileInUse, with_non_answer
+from fewshot_core.app.use.in_use import STUDENT, InUse, with_choice, with_rate
+from fewshot_core.app.use.questions import with_question
+from fewshot_core.app.use.user_files import files_to_label
 from fewshot_core.core.rows import Example, Row
 from fewshot_core.evaluation.experiment import Experiment
 from fewshot_core.labelling import classes, row_table

@@ -9,10 +9,10 @@ import pytest
 
 from fewshot_core import HandOver, compare, load, shares
 from fewshot_core.app.bringing import IncomingFile, bring
-from fewshot_core.app.file_in_use import FileInUse, with_grouping
-from fewshot_core.app.in_use import InUse, with_rate
 from fewshot_core.app.session.label_queue import LabelQueue
 from fewshot_core.app.session.workspace import Workspace
+from fewshot_core.app.use.file_in_use import FileInUse, with_grouping
+from fewshot_core.app.use.in_use import InUse, with_rate
 from fewshot_core.core.cells import NONE_OF_THESE, labels_cell
 from fewshot_core.evaluation.experiment import Experiment
 from fewshot_core.readers import Columns

@@ -10,7 +10,7 @@ import pytest
 from fewshot_core.app.session.state import State
 from fewshot_core.core.errors import StoreError
 from fewshot_core.core.rows import Example, Origin, Row
-from fewshot_core.core.spreadsheet import table_bytes
+from fewshot_core.core.writing.spreadsheet import table_bytes
 from fewshot_core.evaluation.experiment import Experiment
 from fewshot_core.evaluation.scoring import fit_on
 from fewshot_core.labelling import row_table, used_up

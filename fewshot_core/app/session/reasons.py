@@ -11,7 +11,7 @@ from ...explain.tuning import ContrastedExample, Movement, contrast_near, moveme
 from ...explain.walkthrough import Walkthrough, walk_through
 from ...methods.base import Method
 from ...methods.capabilities import MovesVectors
-from ...methods.explanation import Explanation
+from ...methods.explaining.explanation import Explanation
 from ...runtime.owner import Priority
 from ..jobs import Holdings, Job
 

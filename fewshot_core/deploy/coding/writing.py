@@ -10,10 +10,10 @@ from typing import BinaryIO
 
 from ...core.cells import Cell
 from ...core.errors import InputError, StoreError
-from ...core.sheet_xml import AddedColumns, column_letters
-from ...core.spreadsheet import FIRST_SHEET, Rows, check_table, is_workbook, write_delimited
-from ...core.workbook import Sheet, write_workbook
-from ...core.workbook_copy import WorkbookCopy, is_xlsx
+from ...core.writing.sheet_xml import AddedColumns, column_letters
+from ...core.writing.spreadsheet import FIRST_SHEET, Rows, check_table, is_workbook, write_delimited
+from ...core.writing.workbook import Sheet, write_workbook
+from ...core.writing.workbook_copy import WorkbookCopy, is_xlsx
 from ...readers import FileRow, Position
 from ...readers.formats.workbook import sheet_rows
 from ...readers.streaming import TextStream

@@ -15,13 +15,13 @@ from ...core import manifest as names
 from ...core.cache import ByteCache
 from ...core.deciding import LabelMode
 from ...core.errors import FewshotError, InputError, StoreError
-from ...core.files import read_whole
 from ...core.inputs import Inputs, as_rows
 from ...core.notices import Notice
-from ...core.outputs import Output
 from ...core.predictions import as_predictions
 from ...core.rows import Row
 from ...core.soundness import check_answers
+from ...core.writing.files import read_whole
+from ...core.writing.outputs import Output
 from ...methods.traces import OlderTraces, Traces
 from ..contents import Contents
 from ..off_topic import TopicCheck

@@ -19,10 +19,10 @@ from ...runtime.device import detect_hardware
 from ...runtime.encoders.attention import without_cudnn_attention
 from ...runtime.encoders.eight_bit import quantise
 from ...runtime.encoders.runner import Runner
+from ...runtime.gpu.transfers import to_device
 from ...runtime.memory import explaining_out_of_memory
 from ...runtime.owner import OWNER
 from ...runtime.training import LossLog, Optimiser
-from ...runtime.transfers import to_device
 from .answering import SUBJECT
 from .exported import batches_by_length, padded, token_ids
 from .for_transformers import Described, encoder_for_transformers

@@ -13,8 +13,8 @@ from scipy.special import softmax
 
 from ...core.progress import span
 from ...core.rows import Row
-from ...runtime.apart import where_gradients_work
 from ...runtime.owner import OWNER
+from ...runtime.processes.apart import where_gradients_work
 from ..capabilities import Part
 from ..cloze import Cloze
 from ..contract import Cost, Plan, Task, Tensors, under

@@ -5,7 +5,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from ...runtime.transfers import to_device
+from ...runtime.gpu.transfers import to_device
 from .sampling import Samples
 
 

@@ -11,8 +11,8 @@ from ...core.inputs import Inputs, as_rows
 from ...core.progress import span
 from ...core.rows import Example, Row
 from ...core.splits import assign_folds
-from ...runtime.apart import where_gradients_work
 from ...runtime.owner import OWNER
+from ...runtime.processes.apart import where_gradients_work
 from ..base import Method, parameters
 from ..capabilities import AnswersEarly, HasNeighbours, HasParts, Neighbourhood, Part, SeveralLabels, Space
 from ..cloze import Cloze, Readout

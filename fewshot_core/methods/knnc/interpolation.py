@@ -8,7 +8,7 @@ import numpy as np
 from ...core.deciding import likeliest
 from ...core.progress import span
 from ...core.rows import Row
-from ...runtime.apart import where_gradients_work
+from ...runtime.processes.apart import where_gradients_work
 from ..cloze import Cloze, Readout
 from .calibrator import Calibrator, CalibratorSettings, train
 from .training import split_halves

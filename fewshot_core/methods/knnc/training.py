@@ -11,10 +11,10 @@ from torch import Tensor
 
 from ...core.progress import checkpoint, report
 from ...runtime.device import detect_hardware
-from ...runtime.graphs import Replays, can_replay
+from ...runtime.gpu.graphs import Replays, can_replay
+from ...runtime.gpu.transfers import to_device
 from ...runtime.owner import OWNER
 from ...runtime.training import Optimiser
-from ...runtime.transfers import to_device
 from .datastore import Datastore, Found
 from .equations import K_MAX, aggregate, ans_choices, regularise, selection_inputs, selection_logits
 

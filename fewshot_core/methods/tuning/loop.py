@@ -12,10 +12,10 @@ from torch.nn import functional
 
 from ...core.progress import checkpoint, report, span
 from ...prompts.tokenizer import Prompt
+from ...runtime.gpu.transfers import to_device
 from ...runtime.memory import explaining_out_of_memory
 from ...runtime.owner import OWNER
 from ...runtime.training import LossLog, Optimiser, seeded_dropout
-from ...runtime.transfers import to_device
 from ...runtime.tuned import TunedModel
 
 CHECK_EVERY = 100

@@ -17,7 +17,7 @@ from typing import Any
 from ...core.cells import unguarded
 from ...core.errors import InputError
 from ...core.rows import text_key
-from ...core.workbook import LITERAL_TEXTS
+from ...core.writing.workbook import LITERAL_TEXTS
 from .. import clues
 from ..choices import Alternative, Columns, DoubtfulReading, NoSuchColumn
 from ..columns import choose_columns

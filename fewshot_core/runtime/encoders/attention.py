@@ -11,7 +11,7 @@ from torch import Tensor
 from torch.nn import functional
 from torch.nn.utils.rnn import pad_sequence
 
-from ..transfers import to_device
+from ..gpu.transfers import to_device
 from . import cuda_kernels
 from .shapes import LENGTH_STEP
 

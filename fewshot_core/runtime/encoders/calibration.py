@@ -12,9 +12,9 @@ from safetensors import SafetensorError, safe_open
 from torch import Tensor
 
 from ...core.errors import StoreError
-from ...core.files import write_whole
 from ...core.keys import digest
 from ...core.resources import cache_folder
+from ...core.writing.files import write_whole
 from ...prompts.tokenizer import Prompt
 from ..device import Hardware
 from ..protocols import INPUTS, Delta

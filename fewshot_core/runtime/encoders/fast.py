@@ -15,7 +15,7 @@ from torch.nn import functional
 from ...core.cache import ByteCache
 from ...core.progress import charge, stopwatch
 from ...prompts.tokenizer import Prompt, Tokens
-from ..graphs import Replays
+from ..gpu.graphs import Replays
 from ..protocols import INPUTS, Delta
 from .attention import AttentionOptions, Context, without_cudnn_attention
 from .block import Block, Norm, Pass, dtype_of_sums

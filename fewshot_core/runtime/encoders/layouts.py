@@ -13,8 +13,8 @@ import torch
 from torch import Tensor
 
 from ...prompts.tokenizer import Prompt
-from ..graphs import Replays
-from ..transfers import to_device
+from ..gpu.graphs import Replays
+from ..gpu.transfers import to_device
 from .attention import AttentionOptions, PackedAttention, PaddedAttention
 from .shapes import as_padded_array, is_small, padded_shape
 

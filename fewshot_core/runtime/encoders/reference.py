@@ -14,8 +14,8 @@ from torch import Tensor, nn
 
 from ...core.progress import checkpoint
 from ...prompts.tokenizer import Prompt
+from ..gpu.transfers import to_device
 from ..protocols import INPUTS, Delta
-from ..transfers import to_device
 from .attention import without_cudnn_attention
 from .shapes import padded
 

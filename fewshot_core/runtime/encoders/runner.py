@@ -12,9 +12,9 @@ from ...core.cache import ByteCache
 from ...core.errors import FewshotError
 from ...core.progress import charge, checkpoint, report, stopwatch
 from ..device import Hardware
+from ..gpu.transfers import PendingCopy
 from ..memory import OUT_OF_MEMORY, is_out_of_memory
 from ..owner import OWNER
-from ..transfers import PendingCopy
 from .attention import without_cudnn_attention
 from .shapes import rounded_down
 

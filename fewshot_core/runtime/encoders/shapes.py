@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ..transfers import to_device
+from ..gpu.transfers import to_device
 
 # Up to here a batch is limited by its launches and not by its arithmetic, so CUDA replays it as a graph.
 SMALL_BATCH_TOKENS = 4096

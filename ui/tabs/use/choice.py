@@ -1,7 +1,7 @@
 """Chooses the classifier that the tab uses. The choice is saved with the session."""
 
-from fewshot_core.app.in_use import InUse, default_card, is_unsettled, why_not_ready, with_choice
 from fewshot_core.app.session.view import View
+from fewshot_core.app.use.in_use import InUse, default_card, is_unsettled, why_not_ready, with_choice
 from fewshot_core.methods.registry import title_of
 
 from ...framework import html

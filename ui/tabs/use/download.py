@@ -4,9 +4,9 @@ import json
 from dataclasses import dataclass
 from typing import Any
 
-from fewshot_core.app.classifiers import zipped
-from fewshot_core.app.in_use import CLASSIFIER
 from fewshot_core.app.session.view import View
+from fewshot_core.app.use.classifiers import zipped
+from fewshot_core.app.use.in_use import CLASSIFIER
 from fewshot_core.core.errors import FewshotError, InputError
 
 from ...framework import html

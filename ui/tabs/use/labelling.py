@@ -7,10 +7,10 @@ from typing import Any
 
 import gradio as gr
 
-from fewshot_core.app.file_in_use import DOWNLOAD, LABELLING, FileInUse
-from fewshot_core.app.labelled_file import CodedFile
 from fewshot_core.app.session.view import Status, View
-from fewshot_core.app.user_files import LOOSE_ROWS, UserFile, files_to_label
+from fewshot_core.app.use.file_in_use import DOWNLOAD, LABELLING, FileInUse
+from fewshot_core.app.use.labelled_file import CodedFile
+from fewshot_core.app.use.user_files import LOOSE_ROWS, UserFile, files_to_label
 from fewshot_core.core.errors import FewshotError, InputError
 from fewshot_core.core.notices import kind_of
 from fewshot_core.deploy.coding.columns import Outcome

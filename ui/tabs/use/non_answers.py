@@ -1,6 +1,6 @@
 """Shows which texts are counted apart as no answer, and lets the user change that list."""
 
-from fewshot_core.app.file_in_use import with_non_answer
+from fewshot_core.app.use.file_in_use import with_non_answer
 from fewshot_core.core.non_answers import NonAnswers, ShortAnswers
 from fewshot_core.core.rows import Row
 

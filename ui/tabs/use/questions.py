@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from fewshot_core.app.file_in_use import FileInUse
-from fewshot_core.app.questions import OpenQuestion, with_question
+from fewshot_core.app.use.file_in_use import FileInUse
+from fewshot_core.app.use.questions import OpenQuestion, with_question
 from fewshot_core.store.records import Session
 
 from ...framework import html

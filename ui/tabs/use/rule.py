@@ -1,7 +1,7 @@
 """The panel that sets the accepted error rate, and says how many texts then need a person."""
 
-from fewshot_core.app.in_use import CLASSIFIER, is_unsettled, with_rate
 from fewshot_core.app.session.view import Card, View
+from fewshot_core.app.use.in_use import CLASSIFIER, is_unsettled, with_rate
 from fewshot_core.deploy.classifier import Classifier
 from fewshot_core.deploy.promise import Promise
 from fewshot_core.deploy.trade_off import measured_curve, promises_on_offer

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from fewshot_core.app.file_in_use import FileInUse
-from fewshot_core.app.in_use import InUse
 from fewshot_core.app.session.view import View
+from fewshot_core.app.use.file_in_use import FileInUse
+from fewshot_core.app.use.in_use import InUse
 
 from ...framework.visits import Visit
 from ...framework.wiring import Updates

@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 from typing import Any
 
-from fewshot_core.app.file_in_use import with_grouping
-from fewshot_core.app.labelled_file import CodedFile
 from fewshot_core.app.session.view import View
-from fewshot_core.app.user_files import non_answers_of
+from fewshot_core.app.use.file_in_use import with_grouping
+from fewshot_core.app.use.labelled_file import CodedFile
+from fewshot_core.app.use.user_files import non_answers_of
 from fewshot_core.core.cells import NONE_OF_THESE, labels_cell
 from fewshot_core.core.notices import kind_of
 from fewshot_core.deploy.shares.evidence import SAMPLE

@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from fewshot_core.app.in_use import STUDENT
 from fewshot_core.app.session.view import View
+from fewshot_core.app.use.in_use import STUDENT
 from fewshot_core.core.errors import FewshotError
 
 from ...framework import html

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from typing import Any
 
-from fewshot_core.app import versions
-from fewshot_core.app.classifiers import version_classifier, zipped
 from fewshot_core.app.session.view import Finding, View
+from fewshot_core.app.use import versions
+from fewshot_core.app.use.classifiers import version_classifier, zipped
 from fewshot_core.methods.registry import title_of
 from fewshot_core.store.versions import Version
 

@@ -1,6 +1,6 @@
 """Highlights the words, and names the passage, that speak for a text's label."""
 
-from fewshot_core.methods.explanation import Explanation
+from fewshot_core.methods.explaining.explanation import Explanation
 
 from ...framework import html
 from ...framework.html import Colours, Markup

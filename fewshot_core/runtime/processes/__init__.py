@@ -1,0 +1,1 @@
+"""Runs work in another process: apart.py starts it, and relay.py carries progress and results back."""
