@@ -31,7 +31,6 @@ from fewshot_core.runtime.owner import OWNER
 
 from .support.cells import SEEDS, SMALL_MODEL
 from .support.teachers import TEACHERS, rows_of
-from .tables import RESULTS
 
 SENTENCE_MODEL = "sentence-transformers/all-mpnet-base-v2"
 
@@ -81,7 +80,6 @@ def main() -> None:
     parser.add_argument(
         "--iterations", type=int, nargs="+", default=[1, 2, 5], help="SetFit's num_iterations"
     )
-    parser.add_argument("--results", type=Path, default=RESULTS / "base.jsonl", help="has Blend's accuracy")
     parser.add_argument("--students", action="store_true", help="on the students' rows, with their encoder")
     options = parser.parse_args()
     if options.students:
@@ -89,7 +87,9 @@ def main() -> None:
         return
     protocol = Protocol(["blend"], splits=1)
     asked = protocol, options.data, options.tasks
-    blends = reproduce(plan_cells(*asked), options.model, ResultsFile(options.results), watch)
+    with tempfile.TemporaryDirectory() as folder:
+        results = ResultsFile(Path(folder, "results.jsonl"))
+        blends = list(reproduce(plan_cells(*asked), options.model, results, watch))
     experiments = [cell.experiment.with_setup(model=options.model) for cell in plan_cells(*asked)]
     print(f"| {detect_hardware()} | {' | '.join(options.tasks)} | mean |")
     print("|---" * (len(experiments) + 2) + "|")

@@ -51,6 +51,7 @@ _checkpoint_context: ContextVar[Callable[[], AbstractContextManager[object]]] = 
 
 @contextmanager
 def _setting(variable: ContextVar[T], value: T) -> Iterator[None]:
+    """Give a context variable this value for the length of the block."""
     token = variable.set(value)
     try:
         yield

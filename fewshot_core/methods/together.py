@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True)
-class Reply:
+class JointAnswer:
     """One method's answer to the text, or the reason that it has none."""
 
     index: int  # among the methods that were asked
@@ -31,7 +31,7 @@ class Reply:
     error: InputError | None = None
 
 
-def answer_together(methods: Sequence[Method], row: Row) -> Iterator[Reply]:
+def answer_together(methods: Sequence[Method], row: Row) -> Iterator[JointAnswer]:
     """Yield a reply from every method as early as possible, and then the final ones that are still due.
 
     The first pass reads each method's prompt with at most one demonstration set, and the second pass the
@@ -76,7 +76,7 @@ def _read_prompts(methods: Sequence[Method], row: Row, first_set_only: bool) -> 
                 backbone.mask_states(own, cached=cached)
 
 
-def _reply(method: Method, index: int, row: Row, is_final: bool) -> Reply:
+def _reply(method: Method, index: int, row: Row, is_final: bool) -> JointAnswer:
     """Ask one method for its provisional or final answer. A text that it cannot read gives an error."""
     checkpoint()
     try:
@@ -86,5 +86,5 @@ def _reply(method: Method, index: int, row: Row, is_final: bool) -> Reply:
             else:
                 probabilities = method.predict_proba([row])
     except InputError as error:
-        return Reply(index, None, error=error)
-    return Reply(index, probabilities[0], is_final, watch.seconds)
+        return JointAnswer(index, None, error=error)
+    return JointAnswer(index, probabilities[0], is_final, watch.seconds)

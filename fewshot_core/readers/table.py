@@ -215,6 +215,7 @@ class RowsWarning(DoubtfulReading):
 
     @classmethod
     def on(cls, kind: str, template: str, unit: str, first: Sequence[int], count: int) -> Self:
+        """Make a warning about `count` rows, whose `first` few fill {places} in the template."""
         where = places(unit, first, count)
         finding = cls(kind, template.replace("{places}", where).replace("{rows}", counted(count, "row")))
         vars(finding).update(_template=template, _unit=unit, _first=list(first[:_NAMED]), _count=count)

@@ -210,7 +210,8 @@ def _opened(path: Path) -> Iterator[zipfile.ZipFile]:
             yield archive
     except ValidationError as error:
         first = error.errors()[0]
-        raise _damaged(f"{'.'.join(map(str, first['loc']))}: {first['msg']}") from error
+        place = ".".join(map(str, first["loc"]))
+        raise _damaged(f"{place}: {first['msg']}" if place else first["msg"]) from error
     except (zipfile.BadZipFile, zlib.error, EOFError) as error:
         raise _damaged("part of it cannot be unpacked") from error
     except (ValueError, LookupError, TypeError, AttributeError, RuntimeError, OSError) as error:

@@ -93,7 +93,7 @@ def test_training_crosses_the_boundary_and_gives_the_local_result(platform, open
     assert platform.bookings == []
     VISITOR.set("the one who pressed Train")
     # A lock that is held at the moment of the fork must not hang the worker.
-    with load_backbone(workspace.experiment.model)._states._lock:
+    with load_backbone(workspace.experiment.model)._joint_runner._cache._lock:
         workspace.start("consprompt", "fit")
         wait_for(lambda: platform.workers and platform.workers[0].exitcode is not None)
     card = cards(settled(workspace))["consprompt"]

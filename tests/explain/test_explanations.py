@@ -7,7 +7,6 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy.special import expit, logit
 
-from fewshot_core.core.deciding import MultiLabel
 from fewshot_core.core.rows import Row
 from fewshot_core.explain.similar import example_vectors, most_similar, shows_similar_examples
 from fewshot_core.methods.base import Method
@@ -88,8 +87,7 @@ def test_with_several_labels_each_has_its_own_marks(tiny_model):
         [label, "long"] if len(text) > 20 else [label] for text, label in zip(TEXTS, LABELS, strict=True)
     ]
     method = build("knn-c", tiny_model, label_words=None).fit(TEXTS, labels)
-    method.label_mode_ = MultiLabel(np.sort(method.predict_proba([QUERIES[0]])[0])[-2] - 1e-6)
-    method.threshold_ = method.label_mode_.threshold
+    method.threshold_ = np.sort(method.predict_proba([QUERIES[0]])[0])[-2] - 1e-6
     found = method.explain(QUERIES[0])
     assert sorted(found["labels"]) == method.predict([QUERIES[0]])[0]
     falls = logit(method.predict_proba([QUERIES[0]])[0]) - logit(method.predict_proba(["A gem."])[0])

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from ...core.rows import Row
 from ...evaluation.scoring import Fit
 from ...methods.capabilities import HasNeighbours, Neighbourhood
-from ...methods.together import Reply, answer_together
+from ...methods.together import JointAnswer, answer_together
 from ...runtime.owner import OWNER, Priority
 from ..jobs import Holdings, Job
 from .query import answer_from
@@ -62,7 +62,7 @@ class LiveAnswers:
         found = self.latest.get(card.name)
         return bool(found and found.is_for(query, card.fit_key) and not found.is_provisional)
 
-    def _keep(self, job: Job, card: FittedCard, query: Row, reply: Reply) -> None:
+    def _keep(self, job: Job, card: FittedCard, query: Row, reply: JointAnswer) -> None:
         """Keep a reply as its card's latest answer, with the neighbours if it is final."""
         method = card.fit.method
         found = answer_from(reply, method, card.fit_key, query)

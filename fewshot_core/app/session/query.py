@@ -9,7 +9,7 @@ from ...evaluation.scoring import Fit
 from ...methods.base import Method
 from ...methods.contract import Plan, Task
 from ...methods.planning import DemonstrationParameters, with_demonstrations, with_prompt
-from ...methods.together import Reply, answer_together
+from ...methods.together import JointAnswer, answer_together
 from ...prompts.label_words import as_meant
 from ...runtime import load_backbone
 from .view import Answer, Preview, PromptText
@@ -21,7 +21,7 @@ def answer(fit: Fit, fit_key: str, row: Row) -> Answer:
     return answer_from(final, fit.method, fit_key, row)
 
 
-def answer_from(reply: Reply, method: Method, fit_key: str, row: Row) -> Answer:
+def answer_from(reply: JointAnswer, method: Method, fit_key: str, row: Row) -> Answer:
     """Turn a method's reply into labels and notes. A text that it cannot read gets only a note."""
     if reply.probabilities is None:
         return Answer(row, fit_key, {}, 0.0, (str(reply.error),))

@@ -48,7 +48,7 @@ def is_heading(line: str) -> bool:
 
 
 def _candidates(lines: Lines, content: Lines) -> Iterator[tuple[float, dict[int, str]]]:
-    """For each way to mark a heading, yield a score and the class that starts at each line number."""
+    """Yield, for each way to mark a heading, a score and the class that starts at each line."""
     bulleted = is_list([line for _, line in content if not is_heading(line)])
     unlisted = [(number, line) for number, line in content if not (bulleted and LIST_MARK.match(line))]
     for style in _MARKED_STYLES:
