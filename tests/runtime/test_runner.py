@@ -21,7 +21,7 @@ CPU = Hardware("cpu", "float32")
 @pytest.fixture(autouse=True)
 def small_batches(monkeypatch):
     monkeypatch.setattr(runner, "CPU_BATCH_TOKENS", 80)
-    monkeypatch.setattr(runner, "GPU_BATCH_TOKENS", 80)
+    monkeypatch.setattr(runner, "GPU_BATCH_TOKENS", (80, 80))
 
 
 def with_room_for(room, error, sizes, hardware=CPU, **options):

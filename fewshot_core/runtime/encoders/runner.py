@@ -19,7 +19,9 @@ from .attention import without_cudnn_attention
 from .shapes import rounded_down
 
 CPU_BATCH_TOKENS = 1024
-GPU_BATCH_TOKENS = 12288
+# A GPU's batches grow with the job. Small ones waste less on padding, and large ones less on launches.
+GPU_BATCH_TOKENS = (8192, 24576)
+_GPU_BATCHES_A_JOB = 16
 _BYTES_PER_TOKEN = 8  # of a cached result's key
 
 
@@ -138,7 +140,9 @@ class Runner:
         contexts = [self._context(one) for one in inputs]
         order = sorted(range(len(inputs)), key=lambda number: (contexts[number], -lengths[number]))
         widths = [lengths[number] + self._is_padded * len(contexts[number]) for number in order]
-        most_tokens = GPU_BATCH_TOKENS if self._hardware.is_gpu else CPU_BATCH_TOKENS
+        most_tokens = CPU_BATCH_TOKENS
+        if self._hardware.is_gpu:
+            most_tokens = int(np.clip(sum(widths) // _GPU_BATCHES_A_JOB, *GPU_BATCH_TOKENS))
         start = 0
         while start < len(order):
             count, tokens = self._next_size(widths, start, most_tokens)
