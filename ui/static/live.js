@@ -4,6 +4,7 @@ const nudge = () => document.querySelector('#nudge i')?.dataset ?? {};
 const regions = new Map();
 let unsent = [];
 let isReachable = true;
+let outages = 0;
 let drawnFor; // the opening of a session that the regions are of
 let seen = 0; // the number of the last reply, or -1 to have everything sent again
 let refills = 0; // how often the server has had new values for Gradio's fields
@@ -21,15 +22,23 @@ const request = (route, body) =>
     body: JSON.stringify({ visit: nudge().visit, ...body }),
   });
 
+function noteUnreachable() {
+  outages += 1;
+  isReachable = false;
+  isCut = true;
+}
+
 async function post(route, body) {
+  const outagesBefore = outages;
   try {
     const response = await request(route, body);
-    isReachable = response.ok || response.status === 410; // 410: the server is back, without this visit
+    // A reply to a request from before an outage does not show that the outage is over.
+    if (outages === outagesBefore) isReachable = response.ok || response.status === 410; // 410: it is back, without this visit
     if (response.ok) return (await response.json()) ?? {};
+    isCut = true;
   } catch {
-    isReachable = false;
+    noteUnreachable();
   }
-  isCut = true;
   return null;
 }
 

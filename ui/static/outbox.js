@@ -58,10 +58,8 @@ window.fetch = async (...asked) => {
     throw error;
   }
 };
-window.addEventListener('offline', () => {
-  isCut = true;
-  isReachable = false; // or a rejoin would fail, after which Gradio reloads the page
-});
+// A rejoin must wait until the server answers again: if one fails, Gradio reloads the page.
+window.addEventListener('offline', () => noteUnreachable());
 
 // A browser keeps every resume code that any of its tabs has used, each under a key of its own.
 const CODE = 'fewshot-code ';
