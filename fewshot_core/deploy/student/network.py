@@ -1,17 +1,14 @@
-"""The larger candidates: an encoder learns a teacher's answers in a head, and then in its upper layers."""
+"""The larger candidates: an encoder learns a teacher's answers in a head, and then in its layers."""
 
 import random
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from functools import partial
-from typing import Any
 
 import numpy as np
 import torch
 from torch.nn import functional
-from torch.nn.utils.rnn import pad_sequence
 
-from ...core.cache import ByteCache
 from ...core.progress import checkpoint, report, span
 from ...core.rows import Row
 from ...core.splits import sample_rows
@@ -43,9 +40,6 @@ _WARM_UP = 0.1
 _HEAD_PENALTY = 0.03
 _TOPIC_PENALTY = 0.05
 _TOPIC_LOSS_WEIGHT = 0.5
-# The lower layers stay frozen, so they run once for each text, and their states are kept while they fit.
-_FROZEN_SHARE = 0.5
-_FROZEN_STATES_BYTES = 512 * 2**20
 
 Windows = list[np.ndarray]  # one text's token ids
 
@@ -59,11 +53,7 @@ class EncoderStudent:
         self._device = self._hardware.device
         self._encoder = pretrained.encoder.eval()  # dropout costs a CPU more than it gains here
         config = self._encoder.config
-        layers = self._encoder.encoder.layer
-        frozen = int(_FROZEN_SHARE * len(layers))
-        self._lower = layers[:frozen]
-        self._upper = layers[frozen:]
-        self._frozen_states: ByteCache[torch.Tensor] = ByteCache(_FROZEN_STATES_BYTES)
+        self._encoder.embeddings.requires_grad_(False)
         self._first_position = 0 if config.model_type == "bert" else config.pad_token_id + 1
         self._window = min(_WINDOW, config.max_position_embeddings - self._first_position)
 
@@ -73,7 +63,7 @@ class EncoderStudent:
         self._typical = [
             windows[0] for windows in sample_rows(texts[: len(lesson.targets)], _ROUNDING_TEXTS, 0)
         ]
-        head_share = 1 / (1 + 3 * (1 - _FROZEN_SHARE) * lesson.epochs)
+        head_share = 1 / (1 + 3 * lesson.epochs)
         with OWNER.section(), explaining_out_of_memory():
             self._encoder.to(self._device)
             with span(0.0, head_share):  # tuning under a random head would first undo what the encoder knows
@@ -121,7 +111,6 @@ class EncoderStudent:
         with OWNER.section(), torch.no_grad(), ExitStack() as hooks:
             for name, module in linear.items():
                 hooks.enter_context(module.register_forward_pre_hook(partial(note, name)))
-            self._frozen_states.clear()  # so that every layer runs
             for window in self._typical:  # one at a time, so that no padding is measured
                 self._vectors([[window]])
             for name in linear:
@@ -155,53 +144,26 @@ class EncoderStudent:
 
     @without_cudnn_attention()
     def _vectors(self, texts: Sequence[Windows]) -> torch.Tensor:
-        """Return (texts, width) unit vectors, through which gradients reach the upper layers."""
+        """Return (texts, width) unit vectors, through which gradients reach the layers."""
         windows = [window for text in texts for window in text]
         sums = []
         order: list[int] = []
         for batch in batches_by_length([len(window) for window in windows], _TOKENS_AT_ONCE):
             checkpoint()
-            states, mask = self._lower_states([windows[index] for index in batch])
-            states = self._through(self._upper, states, mask)
+            ids, mask = (
+                to_device(part, self._device) for part in padded([windows[index] for index in batch])
+            )
+            positions = torch.arange(ids.shape[1], device=self._device)[None] + self._first_position
+            states = self._encoder(ids, attention_mask=mask.long(), position_ids=positions).last_hidden_state
             sums.append((states * mask[..., None]).sum(dim=1))
             order += batch
         in_order = torch.cat(sums)[to_device(np.argsort(order), self._device)]
         totals = torch.stack([own.sum(dim=0) for own in in_order.split([len(text) for text in texts])])
         return functional.normalize(totals - totals.mean(dim=1, keepdim=True), dim=1)
 
-    @torch.no_grad()
-    def _lower_states(self, windows: Sequence[np.ndarray]) -> tuple[torch.Tensor, torch.Tensor]:
-        """Return the frozen layers' (windows, tokens, width) states, and the mask of the real tokens."""
-        ids, mask = (to_device(part, self._device) for part in padded(windows))
-        keys = [window.tobytes() for window in windows]
-        known = [states for key in keys if (states := self._frozen_states.get(key)) is not None]
-        if len(known) == len(keys):
-            return pad_sequence(known, batch_first=True), mask
-        positions = torch.arange(ids.shape[1], device=self._device)[None] + self._first_position
-        states = self._through(
-            self._lower, self._encoder.embeddings(input_ids=ids, position_ids=positions), mask
-        )
-        for key, window, own in zip(keys, windows, states, strict=True):
-            real = own[: len(window)].clone()
-            self._frozen_states.put(key, real, real.nbytes)
-        return states, mask
-
-    def _through(self, layers: Any, states: torch.Tensor, mask: torch.Tensor) -> torch.Tensor:
-        """Run some of the encoder's layers, since transformers' own forward pass can only run them all."""
-        heads = self._encoder.config.num_attention_heads
-        for layer in layers:
-            attention = layer.attention.self
-            query, key, value = (
-                projection(states).unflatten(-1, (heads, -1)).transpose(1, 2)
-                for projection in (attention.query, attention.key, attention.value)
-            )
-            mixed = functional.scaled_dot_product_attention(query, key, value, mask[:, None, None])
-            states = layer.attention.output(mixed.transpose(1, 2).flatten(2), states)
-            states = layer.output(layer.intermediate(states), states)
-        return states
-
     def _tune(self, texts: Sequence[Windows], lesson: Lesson, head: list[torch.Tensor]) -> None:
-        layers = list(self._upper.parameters())
+        # All the layers are tuned. With the lower half frozen, a student lost about two points.
+        layers = list(self._encoder.encoder.parameters())
         optimiser = Optimiser([(layers, _LAYER_RATE), (head, _HEAD_RATE)], weight_decay=0.0)
         log = LossLog(SUBJECT)
         targets = _targets(lesson)
