@@ -1,6 +1,6 @@
 """Measure how often English texts, and texts in other languages, are detected as not English.
 
-python -m benchmarks.accuracy.languages ../shared/datasets
+python -m benchmarks.accuracy.languages DATA
 """
 
 import gettext

@@ -184,5 +184,6 @@ def _inheriting_words(edited: Experiment, before: Experiment, old: str, new: str
 
 
 def _without_pinned_words(experiment: Experiment, names: Iterable[str]) -> Experiment:
+    """Remove these classes from the label words that pinned variants keep of their own."""
     gone = set(names)
     return with_pinned_words(experiment, lambda words: {k: v for k, v in words.items() if k not in gone})

@@ -163,6 +163,7 @@ class Autosave:
         self._settle(session_id, 0)
 
     def _settle(self, session_id: int, version: int) -> None:
+        """Note that the session is stored under this id and version, with nothing left to write."""
         self.wanted = self._saved = replace(
             self.wanted, id=session_id, version=version, queries=(), runs=(), commands={}
         )

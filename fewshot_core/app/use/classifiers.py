@@ -113,6 +113,8 @@ def saved_classifier(lab: Lab, sessions: Sessions, session: Session) -> Classifi
 
 
 def version_classifier(lab: Lab, version: Version) -> Classifier:
+    """Return a saved version's own fitted model, with the review rule that it was saved with."""
+
     def build() -> Classifier:
         if (fit := lab.stored_fit(version.fit_key)) is None:
             raise StoreError(
