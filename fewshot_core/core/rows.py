@@ -15,6 +15,11 @@ _ROLES = ("text", "text_b", "label")
 _INVISIBLE = dict.fromkeys(map(ord, "\u200b\u2060\u00ad\ufeff"))
 
 
+def encodable(text: str) -> str:
+    """Replace each lone surrogate, which tokenizers and SQLite refuse, with one "?"."""
+    return text.encode("utf-8", "replace").decode()
+
+
 def text_key(text: str) -> str:
     """Return a key that ignores letter case, spacing and Unicode form. A blank text's key is ""."""
     if not text.isascii():

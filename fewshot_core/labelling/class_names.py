@@ -6,13 +6,8 @@ from dataclasses import replace
 from ..core.cells import NONE_OF_THESE
 from ..core.errors import InputError
 from ..core.limits import MAX_LABEL_WORD_CHARACTERS
-from ..core.rows import Example
+from ..core.rows import Example, encodable
 from ..readers.labels import label_key, labels_in
-
-
-def encodable(typed: str) -> str:
-    """Replace lone surrogates, which a browser can send and UTF-8 cannot hold."""
-    return typed.encode("utf-8", "replace").decode()
 
 
 def class_named(typed: str, classes: Iterable[str]) -> str:

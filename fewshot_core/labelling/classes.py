@@ -5,12 +5,12 @@ from dataclasses import replace
 
 from ..core.errors import InputError
 from ..core.limits import MAX_CLASSES, MAX_TEMPLATE_CHARACTERS
-from ..core.rows import Line
+from ..core.rows import Line, encodable
 from ..evaluation.experiment import Experiment, TaskClass
 from ..evaluation.experiment.classes import Words
 from ..evaluation.experiment.prompt import following_classes, with_pinned_words
 from ..prompts.library import default_label_words, meaning_of
-from .class_names import class_named, encodable, renamed_row
+from .class_names import class_named, renamed_row
 
 MAX_DESCRIPTION_CHARACTERS = 2 * MAX_TEMPLATE_CHARACTERS
 

@@ -7,11 +7,11 @@ from dataclasses import replace
 from ..core.cells import labels_cell
 from ..core.errors import InputError
 from ..core.limits import MAX_CLASSES, MAX_EXAMPLES, MAX_TEXT_CHARACTERS
-from ..core.rows import Example, Line, Origin, Row, Split, count_labels
+from ..core.rows import Example, Line, Origin, Row, Split, count_labels, encodable
 from ..evaluation.experiment import Experiment, given_as_test
 from ..evaluation.experiment.table import text_digest
 from . import classes
-from .class_names import encodable, labels_typed
+from .class_names import labels_typed
 
 ROLES = ("text", "text_b", "label")
 

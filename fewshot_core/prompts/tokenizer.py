@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import tokenizers
 
 from ..core.cache import ByteCache
+from ..core.rows import encodable
 from .windows import Span, split_text
 
 Tokens = tuple[int, ...]
@@ -32,11 +33,6 @@ class Prompt:
         """Return the prompt with `change` made to every window."""
         first, *later = map(change, self.windows)
         return replace(first, later=tuple(later))
-
-
-def encodable(text: str) -> str:
-    """Replace each lone surrogate, which a tokenizer would refuse, with one "?"."""
-    return text.encode("utf-8", "replace").decode()
 
 
 def private_copy(backend: tokenizers.Tokenizer) -> tokenizers.Tokenizer:

@@ -11,7 +11,8 @@ import torch
 from scipy.special import logsumexp
 
 from ..core.errors import ModelError
-from ..prompts.tokenizer import encodable, private_copy
+from ..core.rows import encodable
+from ..prompts.tokenizer import private_copy
 from ..prompts.windows import read_pooled, side_by_side, split_text
 from .device import detect_hardware
 from .download import ModelFiles, find_model

@@ -10,7 +10,8 @@ import tokenizers
 import torch
 
 from ..core.progress import Monitor, monitoring, uncharged
-from ..prompts.tokenizer import Prompt, encodable, private_copy
+from ..core.rows import encodable
+from ..prompts.tokenizer import Prompt, private_copy
 from ..prompts.windows import Span, direction, read_pooled, split_text
 from .device import detect_hardware
 from .download import ModelFiles

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
+from ..core.rows import encodable
 from ..prompts.windows import direction, read_pooled, split_text
 from ..readers.language import main_language
 from . import load_sentence_model
@@ -53,6 +54,6 @@ def spelling_vectors(texts: Sequence[str], whole: bool = True) -> np.ndarray:
             if whole
             else [(0, _WINDOW_CHARACTERS)]
         )
-        return [text[start:end].encode("utf-8", "replace").decode() for start, end in spans]
+        return [encodable(text[start:end]) for start, end in spans]
 
     return read_pooled(texts, windows_of, lambda windows: runs.transform(windows).toarray(), direction)

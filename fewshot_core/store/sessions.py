@@ -9,7 +9,7 @@ from typing import Any
 import sqlite_utils
 
 from ..core.errors import InputError
-from ..core.rows import Row
+from ..core.rows import Row, encodable
 from ..evaluation.experiment import Experiment
 from ..labelling.undoing import UndoStep
 from .database import Database, timestamp
@@ -189,7 +189,7 @@ def check_owner(db: sqlite_utils.Database, session_id: int, owner: str | None) -
 
 
 def clean_name(name: str) -> str:
-    if not (cleaned := " ".join(name.encode("utf-8", "replace").decode().split())):
+    if not (cleaned := " ".join(encodable(name).split())):
         raise InputError("The name is empty. Type a name for the session.", "session")
     return cleaned[:MAX_NAME_CHARACTERS]
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from ...core.errors import InputError
 from ...core.inputs import as_rows
-from ...core.rows import Row
+from ...core.rows import Row, encodable
 from ...evaluation.experiment import Experiment
 from ...evaluation.experiment.prompt import noting_own_templates
 from ...labelling.undoing import step_back, undone
@@ -65,7 +65,7 @@ class State:
         return bool(steps)
 
     def ask(self, fields: Mapping[str, str]) -> None:
-        cleaned = {name: value.encode("utf-8", "replace").decode().strip() for name, value in fields.items()}
+        cleaned = {name: encodable(value).strip() for name, value in fields.items()}
         self._typed = None
         self.query_problem = ""
         try:

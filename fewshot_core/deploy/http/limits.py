@@ -4,6 +4,8 @@ from typing import Literal
 
 from fastapi.responses import JSONResponse
 
+from ...core.rows import encodable
+
 MAX_TEXTS = 32  # in a request
 MAX_BODY_BYTES = 2_000_000
 MAX_REQUESTS = 512  # at once
@@ -32,5 +34,5 @@ class RequestRefused(Exception):
         self.status = status or _STATUSES[kind]
 
     def as_response(self) -> JSONResponse:
-        message = str(self).encode("utf-8", "replace").decode()
+        message = encodable(str(self))
         return JSONResponse({"error": message, "error_type": self.kind}, self.status, _HEADERS.get(self.kind))

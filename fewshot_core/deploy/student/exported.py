@@ -8,7 +8,7 @@ import numpy as np
 from tokenizers import Tokenizer
 
 from ...core.progress import checkpoint, report
-from ...core.rows import Row
+from ...core.rows import Row, encodable
 from ...runtime.owner import OWNER
 
 # Values inside the graph that our off-topic check reads. Other programs see one output, and unpack that.
@@ -61,13 +61,13 @@ class Exported:
         """Return whether the tokenizer cuts any of these texts short, as only those of format 1 do."""
         if self._tokenizer.truncation is None:
             return False
-        return any(self._tokenizer.encode(_encodable(row.text)).overflowing for row in rows)
+        return any(self._tokenizer.encode(encodable(row.text)).overflowing for row in rows)
 
 
 def token_ids(tokenizer: Tokenizer, rows: Sequence[Row]) -> list[np.ndarray]:
     """Return each row's token ids, with both texts of a pair in one sequence."""
     texts = [
-        _encodable(row.text) if row.text_b is None else (_encodable(row.text), _encodable(row.text_b))
+        encodable(row.text) if row.text_b is None else (encodable(row.text), encodable(row.text_b))
         for row in rows
     ]
     return [np.array(tokenizer.encode_batch_fast([text])[0].ids, np.int64) for text in texts]
@@ -108,7 +108,3 @@ def _extra_output(name: str) -> bytes:
     for number in (1, 12, 7):
         message = bytes([number << 3 | 2, len(message)]) + message
     return message
-
-
-def _encodable(text: str) -> str:
-    return text.encode("utf-8", "replace").decode()

@@ -8,6 +8,8 @@ import numpy as np
 from scipy.sparse import csr_matrix
 from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS, HashingVectorizer
 
+from ...core.rows import encodable
+
 # Saved classifiers depend on every one of the settings in this file.
 TRUNCATED_CHARACTERS = 2000  # read of each text, by a fit that truncates
 PHRASES = 2**16
@@ -34,7 +36,7 @@ _PHRASES = HashingVectorizer(analyzer=_phrases, binary=True, norm=None, n_featur
 
 def spelling_features(texts: Sequence[str], most_characters: int | None = None) -> np.ndarray:
     """Return (texts, 2048) hashed counts of the character 3- to 5-grams within words."""
-    return _RUNS.transform([_encodable(text[:most_characters]) for text in texts]).toarray()
+    return _RUNS.transform([encodable(text[:most_characters]) for text in texts]).toarray()
 
 
 def word_features(texts: Sequence[str]) -> np.ndarray:
@@ -51,7 +53,3 @@ def names_in(texts: Sequence[str], names: Sequence[str]) -> np.ndarray:
     """Return (texts, names): whether a text has a word that starts like one of the name's."""
     wanted = [_roots(name) - ENGLISH_STOP_WORDS or _roots(name) for name in names]
     return np.array([[not own.isdisjoint(roots) for roots in wanted] for own in map(_roots, texts)], float)
-
-
-def _encodable(text: str) -> str:
-    return text.encode("utf-8", "replace").decode()
