@@ -22,7 +22,7 @@ from fewshot_core.core.rows import Row
 from fewshot_core.prompts.tokenizer import Prompt
 from fewshot_core.runtime import load_backbone
 from fewshot_core.runtime.device import detect_hardware
-from fewshot_core.runtime.encoders.eight_bit import FUSED_LOOPS, IntegerProduct
+from fewshot_core.runtime.encoders.eight_bit import FUSED_LOOPS, integer_product
 
 from .support.rivals import PlainLoop, load_peers
 from .support.tasks import load_task
@@ -60,7 +60,7 @@ class SpeedComparison:
     def bare_rate(self) -> float:
         """Return the operations a second of one large 8-bit product, with nothing around it."""
         width = self.backbone.width
-        product = IntegerProduct(torch.randint(-60, 60, (4 * width, width), dtype=torch.int8))
+        product = integer_product(torch.randint(-60, 60, (4 * width, width), dtype=torch.int8))
         levels = torch.randint(0, 255, (1024, width), dtype=torch.uint8)
         (seconds,) = self.median_seconds(partial(product, levels), repeats=30)
         return 2 * len(levels) * 4 * width**2 / seconds

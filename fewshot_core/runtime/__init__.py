@@ -28,7 +28,7 @@ if TYPE_CHECKING:
     from .sentences import SentenceModel
 
 # By default torch's idle threads spin for milliseconds, which is ruinous while another program has a core.
-os.environ.setdefault("GOMP_SPINCOUNT", "4000")
+os.environ.setdefault("GOMP_SPINCOUNT", "10000")
 # oneDNN and torch keep a compiled kernel for each of 1,024 shapes: hundreds of megabytes, as few batches
 # are equally long.
 os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "128")

@@ -11,7 +11,8 @@ from contextlib import contextmanager
 
 import torch
 
-_RETRY_SECONDS = 1.0
+# A browser's redraw takes a core only briefly. So the wait starts short, and doubles while a core is taken.
+_RETRY_SECONDS = (0.015, 1.0)
 # Windows counts a process's time in ticks of 15.6 ms, so that a short pass may seem to have taken none.
 _SHORTEST_JUDGED_SECONDS = 0.25 if sys.platform == "win32" else 0.01
 _ENOUGH = 0.7
@@ -23,6 +24,7 @@ class Cores:
     def __init__(self) -> None:
         self._fewer = 1
         self._until = 0.0
+        self._wait = _RETRY_SECONDS[0]
 
     @contextmanager
     def those_free(self) -> Iterator[None]:
@@ -42,7 +44,10 @@ class Cores:
             cores = (time.process_time() - used) / seconds
             if cores < _ENOUGH * usual:
                 self._fewer = max(1, int(cores))
-                self._until = started + seconds + _RETRY_SECONDS
+                self._until = started + seconds + self._wait
+                self._wait = min(2 * self._wait, _RETRY_SECONDS[1])
+                return
+        self._wait = max(self._wait / 2, _RETRY_SECONDS[0])
 
 
 CORES = Cores()

@@ -63,6 +63,16 @@ def test_the_largest_input_does_not_wrap_round_to_the_smallest():
 
 
 @on_x86
+@pytest.mark.parametrize("kind", [eight_bit._MatrixProduct, eight_bit._PointwiseConvolution])
+@pytest.mark.parametrize(("tokens", "inputs", "outputs"), [(1, 64, 32), (17, 70, 33), (300, 768, 96)])
+def test_both_of_onednns_products_are_exact(kind, tokens, inputs, outputs):
+    generator = torch.Generator().manual_seed(0)
+    weight = torch.randint(-63, 64, (outputs, inputs), dtype=torch.int8, generator=generator)
+    levels = torch.randint(0, 256, (tokens, inputs), dtype=torch.uint8, generator=generator)
+    assert torch.equal(kind(weight)(levels).double(), levels.double() @ weight.double().T)
+
+
+@on_x86
 def test_the_kernels_sums_are_exact_at_the_extremes(monkeypatch):
     """Without VNNI, two large neighbouring products would overflow 16 bits."""
     weight, x = torch.ones(64, 64), torch.ones(8, 64) * torch.tensor([1.0, -1] * 4)[:, None]
@@ -205,12 +215,13 @@ def test_fewer_threads_are_used_for_a_while_once_a_core_is_seen_to_be_taken(monk
     monkeypatch.setattr(cores, "time", type("Clock", (), fake))
     monkeypatch.setattr(torch, "get_num_threads", lambda: threads[-1])
     monkeypatch.setattr(torch, "set_num_threads", threads.append)
+    monkeypatch.setattr(cores, "_RETRY_SECONDS", (0.5, 1.0))
     watcher, used = cores.Cores(), []
-    for free in (4, 2.5, 2, 4, 4, 4):
+    for free in (4, 2.5, 2, 2, 2, 2, 4, 4):
         with watcher.those_free():
             used.append(threads[-1])
             clock.update(wall=clock["wall"] + 0.6, cpu=clock["cpu"] + 0.6 * min(free, threads[-1]))
-    assert (used, threads[-1]) == ([4, 4, 2, 2, 4, 4], 4)
+    assert (used, threads[-1]) == ([4, 4, 2, 4, 2, 2, 4, 4], 4)  # the second wait is twice as long
 
 
 @pytest.mark.model

@@ -20,6 +20,7 @@ CPU = Hardware("cpu", "float32")
 
 @pytest.fixture(autouse=True)
 def small_batches(monkeypatch):
+    monkeypatch.setattr(torch, "get_num_threads", lambda: 2)
     monkeypatch.setattr(runner, "CPU_BATCH_TOKENS", 80)
     monkeypatch.setattr(runner, "GPU_BATCH_TOKENS", (80, 80))
 
@@ -39,9 +40,16 @@ def with_room_for(room, error, sizes, hardware=CPU, **options):
 def test_results_keep_their_order_and_nothing_is_read_twice():
     sizes = []
     cached = with_room_for(9, None, sizes, length=lambda number: number, cache_bytes=10**6)
-    assert cached.run([3, 50, 3, 40]).ravel().tolist() == [3, 50, 3, 40]
+    assert cached.run([3, 60, 3, 40]).ravel().tolist() == [3, 60, 3, 40]
     assert cached.run([40, 7, 3]).ravel().tolist() == [40, 7, 3]
-    assert (sizes, cached.tokens_read) == ([1, 2, 1], 100)
+    assert (sizes, cached.tokens_read) == ([1, 2, 1], 110)
+
+
+@pytest.mark.parametrize(("count", "expected"), [(10, [10]), (11, [8, 3])])
+def test_a_job_a_little_larger_than_a_batch_is_one_batch(count, expected):
+    sizes = []
+    with_room_for(99, None, sizes).run(range(count))
+    assert sizes == expected
 
 
 @pytest.mark.parametrize(("is_padded", "expected"), [(False, [6]), (True, [2, 4])])
@@ -72,8 +80,8 @@ def test_a_gpu_is_given_the_next_batch_before_the_last_is_read(monkeypatch):
 )
 def test_batches_halve_when_memory_runs_out(error):
     sizes = []
-    assert with_room_for(2, error, sizes).run(range(9)).ravel().tolist() == list(range(9))
-    assert sizes == [8, 4, 2, 2, 2, 2, 1]
+    assert with_room_for(2, error, sizes).run(range(11)).ravel().tolist() == list(range(11))
+    assert sizes == [8, 4, 2, 2, 2, 2, 2, 1]
     with pytest.raises(FewshotError, match="Memory ran out"):
         with_room_for(0, error, []).run(range(9))
 

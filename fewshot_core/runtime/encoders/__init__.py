@@ -7,6 +7,7 @@ Read the files in this order:
 - `layouts.py` arranges a batch for it: packed on a CPU, padded on a GPU. `attention.py` has both forms.
 - `weights.py` reads a model's weights, and `linear.py` multiplies by them in floating point.
 - `eight_bit.py` does so in 8 bits, with weights from `calibration.py` and compiled loops from `fused.py`.
+- `by_core.py` gives each of a CPU's cores its own part of an 8-bit batch.
 - `reference.py` runs any other architecture through transformers.
 - `shapes.py` rounds a batch's size for a GPU, and `cuda_kernels.py` has two faster operators for CUDA.
 """

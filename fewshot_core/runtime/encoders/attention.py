@@ -68,7 +68,7 @@ class AttentionOptions:
     def attend(self, queries: Tensor, keys: Tensor, values: Tensor, bias: Tensor | None) -> Tensor:
         """Attend within each sequence. The inputs and the result are (sequences, tokens, hidden)."""
         queries, keys, values = (
-            x.unflatten(-1, (self.heads, -1)).transpose(1, 2) for x in (queries, keys, values)
+            x.view(*x.shape[:2], self.heads, -1).transpose(1, 2) for x in (queries, keys, values)
         )
         attended = functional.scaled_dot_product_attention(queries, keys, values, bias, self.dropout)
         return attended.transpose(1, 2).flatten(2)
@@ -85,11 +85,12 @@ class PackedAttention:
     def __call__(self, layer: int, queries: Tensor, keys: Tensor, values: Tensor) -> Tensor:
         """Return the attended values. `queries` are those of every token, or of one in each sequence."""
         position_bias = self._options.position_bias
-        all_queries = queries.split(self._lengths if len(queries) == len(keys) else 1)
+        is_every_token = queries.shape[0] == keys.shape[0]
+        all_queries = queries.split_with_sizes(self._lengths if is_every_token else [1] * len(self._lengths))
+        all_keys = keys.split_with_sizes(self._lengths)
+        all_values = values.split_with_sizes(self._lengths)
         attended = []
-        for query, key, value, context in zip(
-            all_queries, keys.split(self._lengths), values.split(self._lengths), self._contexts, strict=True
-        ):
+        for query, key, value, context in zip(all_queries, all_keys, all_values, self._contexts, strict=True):
             if context is not None:
                 key = torch.cat([context[layer, 0], key])
                 value = torch.cat([context[layer, 1], value])

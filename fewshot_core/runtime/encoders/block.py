@@ -59,7 +59,7 @@ class Product:
 
     def __call__(self, x: Tensor, current: Pass, gelu: bool = False) -> Sequence[Tensor]:
         """Return each layer's output. A delta adjusts it before the activation."""
-        if not any(map(current.touches, self._names)):
+        if current.delta is None or not any(map(current.touches, self._names)):
             return self._by_layer(self._layer(x, gelu))
         y = self._layer(x)
         # Rounding to 8 bits magnifies float32's last digit, which in an adapter varies with the batch.

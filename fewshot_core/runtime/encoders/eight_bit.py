@@ -4,7 +4,7 @@ Every token has a scale of its own and the integer sums are exact, so a row neve
 """
 
 import threading
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from functools import cache
 from importlib import import_module
@@ -70,17 +70,17 @@ class EightBitLinear:
         self._at_zero = (totals * _ZERO).float()
         self._by_input = self._gain.numpy(), self._shift.numpy(), self._is_one_sided
         self._by_output = [part.numpy() for part in (self._at_zero, self._scales, self._sums, self._bias)]
-        self._product = IntegerProduct(weight) if has_eight_bit_kernel() else None
+        self._product = integer_product(weight) if has_eight_bit_kernel() else None
         self._unpacked = None if self._product else weight
         if self._product and weight.numel() >= _SMALLEST_WORTH_FUSING:
             FUSED_LOOPS.start_loading()
 
     def __call__(self, x: Tensor, gelu: bool = False) -> Tensor:
         assert not x.requires_grad, "tuning needs floating point"
-        suits_fusing = len(x) <= _FEW_TOKENS or torch.get_num_threads() <= _MOST_THREADS_TO_FUSE
+        suits_fusing = x.shape[0] <= _FEW_TOKENS or torch.get_num_threads() <= _MOST_THREADS_TO_FUSE
         loops = FUSED_LOOPS.loaded if self._product and suits_fusing else None
         y = self.fused(x, loops) if loops else self.plain(x)
-        return torch.ops.aten.gelu_(y) if gelu else y
+        return torch.ops.aten.gelu_.default(y) if gelu else y
 
     def plain(self, x: Tensor) -> Tensor:
         """Round the inputs, multiply, and scale the sums back, with torch's operators."""
@@ -101,10 +101,8 @@ class EightBitLinear:
     def fused(self, x: Tensor, loops: ModuleType) -> Tensor:
         """Compute what `plain` does, to the bit, with the compiled loops."""
         assert self._product
-        levels = torch.empty(x.shape, dtype=torch.uint8)
-        steps, middles = np.empty((2, len(x)), np.float32)
-        loops.round_rows(x.contiguous().numpy(), *self._by_input, levels.numpy(), steps, middles)
-        y = self._product(levels)
+        levels, steps, middles = loops.round_rows(x.contiguous().numpy(), *self._by_input)
+        y = self._product(torch.from_numpy(levels))
         loops.restore_rows(y.numpy(), *self._by_output, steps, middles)
         return y
 
@@ -116,7 +114,7 @@ class EightBitLinear:
         return functional.linear(levels.float() - _ZERO, self._unpacked.float())
 
 
-class IntegerProduct:
+class _MatrixProduct:
     """Multiplies uint8 inputs by an int8 weight (outputs, inputs) on oneDNN, giving the sums as floats.
 
     It is given no zero point, which would make it slower, most of all for one text.
@@ -132,6 +130,39 @@ class IntegerProduct:
         return torch.ops.onednn.qlinear_pointwise(*inputs, 1.0, 0, torch.float32, "none", [], "")
 
 
+class _PointwiseConvolution:
+    """Gives the same sums as `_MatrixProduct`, by a 1x1 convolution in which each token is a pixel."""
+
+    _GEOMETRY = [1, 1], [0, 0], [1, 1], 1  # stride, padding, dilation and groups
+
+    def __init__(self, weight: Tensor) -> None:
+        self._outputs = len(weight)
+        self._scales = torch.ones(len(weight))
+        self._zero_points = torch.zeros(len(weight), dtype=torch.long)
+        usual_shape = [1, weight.shape[1], 256, 1]
+        self._weight = torch.ops.onednn.qconv_prepack(
+            weight[:, :, None, None], self._scales, 1.0, 0, *self._GEOMETRY, usual_shape
+        )
+
+    def __call__(self, levels: Tensor) -> Tensor:
+        tokens, width = levels.shape
+        image = levels.as_strided((1, width, tokens, 1), (tokens * width, 1, width, width))
+        inputs = image, 1.0, 0, self._weight, self._scales, self._zero_points, None, *self._GEOMETRY
+        sums = torch.ops.onednn.qconv_pointwise.default(*inputs, 1.0, 0, torch.float32, "none", [], "")
+        return sums.as_strided((tokens, self._outputs), (self._outputs, 1))
+
+
+def integer_product(weight: Tensor) -> Callable[[Tensor], Tensor]:
+    """Return a function from uint8 inputs (tokens, inputs) to their exact products with an int8 weight.
+
+    With AVX2 alone, oneDNN's matrix product lays the weight out again at every call, which takes longer than
+    a short text's arithmetic. Its convolution does not.
+    """
+    if torch.backends.cpu.get_cpu_capability() == "AVX2":
+        return _PointwiseConvolution(weight)
+    return _MatrixProduct(weight)
+
+
 @cache
 def has_eight_bit_kernel() -> bool:
     """Try oneDNN's 8-bit operators, which are private to torch and known to be fast only on x86."""
@@ -140,7 +171,7 @@ def has_eight_bit_kernel() -> bool:
     weight = (torch.arange(32 * 64).reshape(32, 64) % 128 - 63).to(torch.int8)
     levels = (255 - torch.arange(5 * 64).reshape(5, 64) % 200).to(torch.uint8)
     try:
-        sums = IntegerProduct(weight)(levels)
+        sums = integer_product(weight)(levels)
     except (AttributeError, RuntimeError, NotImplementedError):
         return False
     return torch.equal(sums, levels.float() @ weight.float().T)

@@ -5,8 +5,9 @@ tuned model can start from them. The matrix products take the reduced precision.
 """
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
+from typing import TypeVar
 
 import torch
 from torch import Tensor
@@ -19,6 +20,7 @@ from ..gpu.graphs import Replays
 from ..protocols import INPUTS, Delta
 from .attention import AttentionOptions, Context, without_cudnn_attention
 from .block import Block, Norm, Pass, dtype_of_sums
+from .by_core import read_by_core
 from .eight_bit import EightBitLinear
 from .layouts import AnyLayout, Pooling, lay_out
 from .weights import Weights
@@ -27,6 +29,7 @@ _MOST_TOKENS = 512  # no prompt has more
 _LOWER_STATES_BYTES = 128 * 2**20
 _PASSING_LOWER_STATES_BYTES = 32 * 2**20
 
+T = TypeVar("T")
 Contexts = Sequence[Context | None]
 
 
@@ -38,6 +41,7 @@ class FastEncoder:
     ) -> None:
         self._weights = weights
         self._dtype = dtype
+        self._is_in_eight_bits = bool(eight_bit)
         self._blocks = [Block(weights, number, dtype, eight_bit) for number in range(weights.depth)]
         self._embedding_norm = Norm(weights, f"{weights.prefix}embeddings.LayerNorm", torch.float32)
         self._position_bias = _relative_position_bias(weights)
@@ -54,13 +58,12 @@ class FastEncoder:
         The result is (prompts, 2, hidden). A prompt with a context is read from the end of its
         demonstrations, whose keys and values it attends to.
         """
-        layout = self._lay_out(prompts, skips_contexts=bool(contexts))
         if contexts:
-            return layout.run(partial(self._read_masks, contexts=contexts), None)
+            return self._encode(prompts, None, contexts=contexts)
         if self.shared_layers and self._weights.device.type == "cpu":
-            states = self._run_lower_layers(prompts, layout, self.shared_layers)
-            return self._read_masks(layout, states, self.shared_layers)
-        return layout.run(self._read_masks, self.replays)
+            lower_states = self._run_lower_layers(prompts, self.shared_layers)
+            return self._encode(prompts, None, lower_states, self.shared_layers)
+        return self._encode(prompts, self.replays)
 
     def encode_tuned(
         self,
@@ -71,12 +74,8 @@ class FastEncoder:
         dropout: float = 0.0,
     ) -> Tensor:
         """Return what `encode` does, through a delta. `lower_states` spare the layers below the delta."""
-        layout = self._lay_out(prompts)
         first_layer = delta.first_layer if lower_states else 0
-        read = partial(self._read_masks, first_layer=first_layer, delta=delta, dropout=dropout)
-        if lower_states:
-            return layout.run(read, replays, layout.join(lower_states).to(dtype_of_sums(self._dtype)))
-        return layout.run(read, replays)
+        return self._encode(prompts, replays, lower_states, first_layer, delta=delta, dropout=dropout)
 
     @torch.no_grad()
     def lower_states(self, prompts: Sequence[Prompt], layers: int, charges_reuse: bool) -> list[Tensor]:
@@ -87,10 +86,7 @@ class FastEncoder:
                 found[prompt], seconds = known
                 charge(seconds * charges_reuse)
         if missing := [prompt for prompt in dict.fromkeys(prompts) if prompt not in found]:
-            layout = self._lay_out(missing)
-            found.update(
-                zip(missing, layout.split(self._run_lower_layers(missing, layout, layers)), strict=True)
-            )
+            found.update(zip(missing, self._run_lower_layers(missing, layers), strict=True))
         return [found[prompt] for prompt in prompts]
 
     @without_cudnn_attention()
@@ -111,7 +107,10 @@ class FastEncoder:
         def compute(layout: AnyLayout) -> Tensor:
             return layout.pool(self._run_layers(layout, len(self._blocks)).float(), pooling)
 
-        return self._lay_out(prompts).run(compute, self.replays)
+        def read(numbers: Sequence[int]) -> Tensor:
+            return self._lay_out(_chosen(prompts, numbers)).run(compute, self.replays)
+
+        return self._read_rows(read, _lengths(prompts))
 
     def last_layer(self, prompts: Sequence[Prompt], delta: Delta) -> Tensor:
         """Return the last layer's states of every token, (rows, hidden)."""
@@ -119,6 +118,38 @@ class FastEncoder:
 
     def clear_cache(self) -> None:
         self._lower_states.clear()
+
+    def _encode(
+        self,
+        prompts: Sequence[Prompt],
+        replays: Replays | None,
+        lower_states: Sequence[Tensor] | None = None,
+        first_layer: int = 0,
+        *,
+        delta: Delta | None = None,
+        contexts: Contexts | None = None,
+        dropout: float = 0.0,
+    ) -> Tensor:
+        """Lay the prompts out and read their masks, starting from `lower_states` if there are any."""
+
+        def read(numbers: Sequence[int]) -> Tensor:
+            layout = self._lay_out(_chosen(prompts, numbers), skips_contexts=bool(contexts))
+            own_contexts = _chosen(contexts, numbers) if contexts else None
+            read_masks = partial(
+                self._read_masks, first_layer=first_layer, delta=delta, contexts=own_contexts, dropout=dropout
+            )
+            if not lower_states:
+                return layout.run(read_masks, replays)
+            states = layout.join(_chosen(lower_states, numbers)).to(dtype_of_sums(self._dtype))
+            return layout.run(read_masks, replays, states)
+
+        return self._read_rows(read, _lengths(prompts, skips_contexts=bool(contexts)))
+
+    def _read_rows(self, read: Callable[[Sequence[int]], Tensor], lengths: list[int]) -> Tensor:
+        """Return the rows that `read` gives for all the prompts. In 8 bits, the cores divide them."""
+        if self._is_in_eight_bits:
+            return torch.stack(read_by_core(read, lengths))
+        return read(range(len(lengths)))
 
     def _lay_out(self, prompts: Sequence[Prompt], skips_contexts: bool = False) -> AnyLayout:
         return lay_out(prompts, self._weights.device, _MOST_TOKENS, skips_contexts)
@@ -142,11 +173,18 @@ class FastEncoder:
             states = block(states, current)[0]
         return states
 
-    def _run_lower_layers(self, prompts: Sequence[Prompt], layout: AnyLayout, layers: int) -> Tensor:
+    def _run_lower_layers(self, prompts: Sequence[Prompt], layers: int) -> Sequence[Tensor]:
+        """Return each prompt's states after the lowest `layers`, and keep them for the tuned models."""
+
+        def read(numbers: Sequence[int]) -> Sequence[Tensor]:
+            layout = self._lay_out(_chosen(prompts, numbers))
+            return layout.split(self._run_layers(layout, layers))
+
+        lengths = _lengths(prompts)
         with stopwatch() as watch:
-            states = self._run_layers(layout, layers)
-        seconds_per_token = watch.seconds / sum(layout.lengths)
-        for prompt, own in zip(prompts, layout.split(states), strict=True):
+            states = read_by_core(read, lengths) if self._is_in_eight_bits else read(range(len(prompts)))
+        seconds_per_token = watch.seconds / sum(lengths)
+        for prompt, own in zip(prompts, states, strict=True):
             if not prompt.context:  # no tuned model answers after demonstrations
                 self._lower_states.put(
                     (prompt, layers), (own.clone(), seconds_per_token * len(own)), own.nbytes
@@ -192,6 +230,14 @@ class FastEncoder:
         table = weights.tensors[f"{weights.prefix}embeddings.position_embeddings.weight"]
         summed = summed + functional.embedding(positions + weights.first_position, table)
         return current.dropped(self._embedding_norm(summed)).to(dtype_of_sums(self._dtype))
+
+
+def _chosen(items: Sequence[T], numbers: Sequence[int]) -> list[T]:
+    return [items[number] for number in numbers]
+
+
+def _lengths(prompts: Sequence[Prompt], skips_contexts: bool = False) -> list[int]:
+    return [len(prompt.tokens) - skips_contexts * prompt.context for prompt in prompts]
 
 
 def _relative_position_bias(weights: Weights) -> Tensor | None:

@@ -15,22 +15,14 @@ def _ordered(bits: np.int32) -> np.int32:
     return np.int32(bits ^ ((bits >> 31) & _ALL_BUT_SIGN))
 
 
-@njit(
-    "void(f4[:, ::1], f4[::1], f4[::1], b1, u1[:, ::1], f4[::1], f4[::1])",
-    cache=True,
-    nogil=True,
-    error_model="numpy",
-)
+@njit("(f4[:, ::1], f4[::1], f4[::1], b1)", cache=True, nogil=True, error_model="numpy")
 def round_rows(
-    x: np.ndarray,
-    gain: np.ndarray,
-    shift: np.ndarray,
-    is_one_sided: bool,
-    levels: np.ndarray,
-    steps: np.ndarray,
-    middles: np.ndarray,
-) -> None:
-    """Round each row of `x` (tokens, inputs) to `levels`, and note its step and its middle."""
+    x: np.ndarray, gain: np.ndarray, shift: np.ndarray, is_one_sided: bool
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Return `x` (tokens, inputs) rounded to 8-bit levels, and each row's step and middle."""
+    levels = np.empty(x.shape, np.uint8)
+    steps = np.empty(len(x), np.float32)
+    middles = np.empty(len(x), np.float32)
     values = np.empty(x.shape[1], np.float32)
     bits = values.view(np.int32)
     for row in range(len(x)):
@@ -51,6 +43,7 @@ def round_rows(
             levels[row, column] = min(max(level, np.int32(0)), np.int32(255))
         steps[row] = step
         middles[row] = middle
+    return levels, steps, middles
 
 
 @njit("void(f4[:, ::1], f4[::1], f4[::1], f4[::1], f4[::1], f4[::1], f4[::1])", cache=True, nogil=True)

@@ -18,7 +18,8 @@ from ..owner import OWNER
 from .attention import without_cudnn_attention
 from .shapes import rounded_down
 
-CPU_BATCH_TOKENS = 1024
+CPU_BATCH_TOKENS = 1024  # for every two cores
+_CPU_STRETCH = 1.25
 # A GPU's batches grow with the job. Small ones waste less on padding, and large ones less on launches.
 GPU_BATCH_TOKENS = (8192, 24576)
 _GPU_BATCHES_A_JOB = 16
@@ -140,9 +141,7 @@ class Runner:
         contexts = [self._context(one) for one in inputs]
         order = sorted(range(len(inputs)), key=lambda number: (contexts[number], -lengths[number]))
         widths = [lengths[number] + self._is_padded * len(contexts[number]) for number in order]
-        most_tokens = CPU_BATCH_TOKENS
-        if self._hardware.is_gpu:
-            most_tokens = int(np.clip(sum(widths) // _GPU_BATCHES_A_JOB, *GPU_BATCH_TOKENS))
+        most_tokens = self._batch_tokens(sum(widths))
         start = 0
         while start < len(order):
             count, tokens = self._next_size(widths, start, most_tokens)
@@ -160,6 +159,14 @@ class Runner:
                 continue
             start += count
             yield _Batch(numbers, results, watch.seconds)
+
+    def _batch_tokens(self, job_tokens: int) -> int:
+        """Return the most tokens that a batch of this job may hold."""
+        if self._hardware.is_gpu:
+            return int(np.clip(job_tokens // _GPU_BATCHES_A_JOB, *GPU_BATCH_TOKENS))
+        usual = CPU_BATCH_TOKENS * max(1, torch.get_num_threads() // 2)
+        # A last batch of a prompt or two would leave cores idle.
+        return job_tokens if job_tokens <= _CPU_STRETCH * usual else usual
 
     def _next_size(self, widths: list[int], start: int, most_tokens: int) -> tuple[int, int]:
         """Return how many inputs from `start` fit a batch, and the tokens that they take with any padding."""
