@@ -24,6 +24,7 @@ _PARTS = ("launch", "keys", "paste")
 _METHODS = 5
 _REST_SECONDS = 1.5  # for the work that follows an answer, such as the off-topic check
 _IDLE_CPU_SHARE = 0.15
+_KNNC_CARD = "document.querySelector('.card[data-method=knn-c]')"
 
 # Timed inside the page, from the key's own event to the redraw that shows the answers.
 _WATCH_NEXT_KEY = """([text, methods]) => {
@@ -84,8 +85,10 @@ def time_paste(app: App, number: int) -> Timings:
     app.page.get_by_role("button", name="Use the pasted text").click()
     expect(header).not_to_have_attribute("data-opened", earlier)
     app.go("Compare")
-    app.page.wait_for_function("document.querySelector('.card[data-method=knn-c] .label')", polling=50)
-    yield "Pasting 32 examples to KNN-C's answer", time.perf_counter() - started
+    app.page.wait_for_function(f"{_KNNC_CARD}?.querySelector('.label')", polling=50)
+    yield "Pasting 32 examples to KNN-C's answer, a quick fit's counted", time.perf_counter() - started
+    app.page.wait_for_function(f"!/quick fit|refining/.test({_KNNC_CARD}.textContent)", polling=50)
+    yield "The same to its final answer", time.perf_counter() - started
 
 
 def wait_until_idle(server: Server) -> None:

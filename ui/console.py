@@ -5,6 +5,8 @@ from pathlib import Path
 
 from fewshot_core import cli
 
+from .framework.importing import import_gradio
+
 
 def serve(
     host: str | None = None,
@@ -16,6 +18,7 @@ def serve(
     """Import the page, and serve it until the process is stopped."""
     # The imports make a million lasting objects. Collecting among them delays the start, and later a key.
     gc.disable()
+    import_gradio()
     from .server import launch
 
     gc.freeze()

@@ -15,7 +15,7 @@ from ..evaluation.experiment import Experiment, fit_stamp
 from ..evaluation.metrics import Score
 from ..evaluation.scoring import FOLDS, Fit, cross_validate, fit_on, score_on
 from ..explain.umap_client import UmapClient
-from ..methods.capabilities import Drafts, Tuned
+from ..methods.capabilities import AnswersEarly, Drafts, Tuned
 from ..methods.contract import Cost
 from ..runtime import default_model, load_backbone
 from ..runtime.owner import Priority
@@ -30,6 +30,7 @@ from .policy import Policy
 from .zerogpu import Lender, train_through
 
 _FITS_IN_MEMORY_BYTES = 256 * 2**20
+_SECONDS_WORTH_A_DRAFT = 2.5
 
 
 @dataclass(frozen=True)
@@ -50,6 +51,7 @@ class Prospect:
     score_seconds: float
     is_fitted: bool
     draft: Mapping[str, Any]  # the settings that make a quicker fit, if any do
+    draft_skips_tuning: bool  # if so, the full fit tunes the model
 
 
 class Lab:
@@ -103,11 +105,14 @@ class Lab:
         plan = method.plan(experiment.task(name))
         key = self.fits.key_for(experiment.input_key(name) + fit_stamp(method, plan), earlier)
         cost = method.cost(plan)
-        draft = method.draft_settings(plan.settings) if isinstance(method, Drafts) else {}
+        untuned = method.draft_settings(plan.settings) if isinstance(method, Drafts) else {}
         # A fold has fewer examples, but is tuned for as many steps.
-        fits = 0 if experiment.scored else FOLDS if draft or isinstance(method, Tuned) else FOLDS - 1
+        fits = 0 if experiment.scored else FOLDS if untuned or isinstance(method, Tuned) else FOLDS - 1
         scoring = fits * cost.fit + len(experiment.scored or experiment.train) * cost.row
-        return Prospect(key, cost, scoring, self._has_fit(key), draft)
+        draft = untuned
+        if isinstance(method, AnswersEarly) and plan.cloze.sets > 1 and cost.fit > _SECONDS_WORTH_A_DRAFT:
+            draft = {"demo_sets": 1}  # the full fit finds this set's forward passes in the cache
+        return Prospect(key, cost, scoring, self._has_fit(key), draft, draft_skips_tuning=bool(untuned))
 
     def stored_fit(self, key: str) -> Fit | None:
         if (fit := self._in_memory.get(key)) is None and (fit := self.fits.load(key)) is not None:

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from fewshot_core import KNNC
 from fewshot_core.app.analyses import teaching, variants
 from fewshot_core.app.session.view import Status
 from fewshot_core.app.session.workspace import Workspace
@@ -206,6 +207,33 @@ def test_blend_answers_before_it_has_read_the_pool_and_then_shows_both_mixes(ope
     assert not view.cards[0].is_draft
     assert "Examples: negative" in draw_mixes(view)
     assert "Unlabelled, estimated: negative" in draw_mixes(view)
+
+
+def test_knnc_answers_from_one_set_until_its_first_fit_is_made(opened, monkeypatch):
+    may_finish, learn = threading.Event(), KNNC.learn
+
+    def slowly(self, plan):
+        with OWNER.stepped_out():
+            assert plan.cloze.sets == 1 or may_finish.wait(60)
+        return learn(self, plan)
+
+    monkeypatch.setattr(KNNC, "learn", slowly)
+    monkeypatch.setattr("fewshot_core.app.lab._SECONDS_WORTH_A_DRAFT", 0)
+    workspace = opened(methods=("knn-c",), settings={"knn-c": {"demo_sets": 3}})
+    workspace.ask({"text": "A small gem."})
+    card = wait_for(lambda: (card := workspace.view().cards[0]).answer and card)
+    assert (card.is_draft, card.settings["demo_sets"], card.score) == (True, 1, None)
+    assert "quick fit" in draw_cards(workspace.view())
+    assert workspace.current_fit("knn-c") is None
+    may_finish.set()
+    (card,) = settled(workspace).cards
+    assert (card.is_draft, card.settings["demo_sets"], bool(card.score)) == (False, 3, True)
+
+    may_finish.clear()
+    workspace.edit(lambda experiment: experiment.with_examples(train=experiment.train[:-1]))
+    card = wait_for(lambda: (card := workspace.view().cards[0]).fit.state == "running" and card)
+    assert (card.is_draft, card.is_out_of_date, card.settings["demo_sets"]) == (False, True, 3)
+    may_finish.set()
 
 
 def test_blend_answers_every_edit_at_once_and_is_tuned_behind(opened, tiny_model, monkeypatch):

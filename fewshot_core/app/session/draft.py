@@ -1,4 +1,4 @@
-"""A quick fit and its score, which stand in while a method is tuned or first reads the unlabelled texts."""
+"""A quick fit and its score, which stand in while the full fit of a slow method is being made."""
 
 from dataclasses import replace
 

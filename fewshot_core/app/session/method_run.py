@@ -190,10 +190,10 @@ class MethodRun:
         is_fitted = prospect.is_fitted or (self.fit is not None and self.fit_key == prospect.key)
         self._estimates["fit"] = 0.0 if is_fitted else seconds
         reads_unlabelled = issubclass(self._kind, LearnsFromPool) and bool(experiment.pool)
-        is_slow = not is_fitted and (reads_unlabelled or bool(prospect.draft))
+        is_slow = not is_fitted and (reads_unlabelled or prospect.draft_skips_tuning)
 
         draft = Draft(self._jobs, experiment, name, prospect)
-        if is_slow and not self._is_tuned:
+        if (is_slow or (prospect.draft and not is_fitted)) and not self._is_tuned:
             self._advance_draft(experiment, prospect, draft)
         self._first_score = self._draft_scores.get(draft.score_key)
 
@@ -240,8 +240,8 @@ class MethodRun:
     ) -> tuple[Priority, tuple[str, str | None] | None]:
         """Return the fit's priority, and the group in which it takes turns if that is not the visitor's."""
         owner = self._autosave.sessions.owner
-        # A method with a draft, such as Blend, trains the model too. On one's own machine it never waits.
-        trains = self._is_tuned or (bool(prospect.draft) and self._lab.policy.hosted)
+        # Blend trains the model too. On one's own machine it never waits.
+        trains = self._is_tuned or (prospect.draft_skips_tuning and self._lab.policy.hosted)
         if trains and not is_fitted:
             return Priority.BACKGROUND, ("training", "starters" if is_starter else owner)
         if is_slow:  # so it takes turns with the other methods' scoring
@@ -257,13 +257,13 @@ class MethodRun:
     def _advance_draft(self, experiment: Experiment, prospect: Prospect, draft: Draft) -> None:
         """Answer with a quick fit meanwhile.
 
-        An earlier fit has read the unlabelled texts already, so it is replaced only while a new one is tuned.
+        An earlier fit of the same classes is the better stand-in, unless a new one is being tuned.
         """
-        is_needed = prospect.draft or not self.fit or self.fit.method.class_names_ != list(experiment.classes)
-        if is_needed and (fit := draft.fit()):
+        has_same_classes = self.fit is not None and self.fit.method.class_names_ == list(experiment.classes)
+        if (prospect.draft_skips_tuning or not has_same_classes) and (fit := draft.fit()):
             self.fit = fit
             self.fit_key = draft.key
-            if prospect.draft and (score := draft.score(fit)):
+            if prospect.draft_skips_tuning and (score := draft.score(fit)):
                 self._draft_scores = {draft.score_key: score}
         self._is_draft = self.fit_key == draft.key
 

@@ -36,7 +36,7 @@ class Planner:
         self._lab = lab
         self._state = state
         self.jobs = Holdings(lab.scheduler, state.autosave.sessions.owner or "local", on_job_end)
-        self.news = threading.Event()  # set when there are new answers, or when the last job has ended
+        self.news = threading.Event()  # set for new answers or stored scores, and when the last job has ended
         self.runs: dict[str, MethodRun] = {}
         self.studies = Studies(lab, self.jobs)
         self.live = LiveAnswers(self.jobs, self.news.set)
@@ -73,6 +73,7 @@ class Planner:
     def advance(self, is_watched: bool) -> None:
         """Take one round. While nobody watches, only the work that the user asked for goes on."""
         was_busy = self.jobs.busy
+        had_head_start = bool(self.head_start)
         self._forget_last_round(is_watched)
         if is_watched:
             if self._advance_model():
@@ -83,7 +84,7 @@ class Planner:
         fit_keys = {run.name: run.fit_key for run in self.ticked if run.is_current}
         self.studies.advance(self._state.experiment, fit_keys)
         self.jobs.end_round()
-        if was_busy and not self.jobs.busy:
+        if (was_busy and not self.jobs.busy) or (self.head_start and not had_head_start):
             self.news.set()
         if self.map and not self.jobs.busy:  # a stored map needed no UMAP, but the next edit will
             self._lab.umap.prepare()

@@ -74,9 +74,7 @@ class Card:
     answer: Answer | None = None
     is_answering: bool = False  # `answer` is for an earlier text
     is_out_of_date: bool = False  # `answer` is from an earlier fit
-    is_draft: bool = (
-        False  # `answer` is from a quick fit, which has not been tuned or read the unlabelled texts
-    )
+    is_draft: bool = False  # `answer` is from a quick fit, which stands in for the full one
     fit_key: str = ""
     caption: str = ""
     saved_bytes: int = 0
