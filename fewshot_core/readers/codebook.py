@@ -28,6 +28,7 @@ _NO_CLASSES = (
     'or lines such as "billing: about a charge".'
 )
 _HEADING = re.compile(r"(?i)description|definition|when to (use|apply)( it)?|what it (means|covers)")
+_LONGEST_HEADING = 5  # words
 _LINES = (
     re.compile(r"(?P<name>.{1,80}?)(?::(?:\*\*)?\s|：|\t|\s(?:--?|[–—=]|[-=]>)\s)(?P<description>.*)"),
     re.compile(r"(?P<name>[^,;]{1,80})[,;](?P<description>.*)"),
@@ -126,14 +127,22 @@ def _first_table(table: Table) -> Table:
 
 
 def _without_heading(table: Table, described: int) -> Table:
-    """Drop a header in any language: it has a word or two where the other rows have sentences."""
+    """Drop a header in any language: it has a few words where the other rows have sentences."""
     first, *others = table.column(described)
+    without_first = replace(table, records=table.records[1:])
     if _HEADING.fullmatch(first):
-        return replace(table, records=table.records[1:])
+        return without_first
     lengths = [clues.word_count(other) for other in others if other]
-    is_short = len(lengths) > 1 and 0 < clues.word_count(first) <= min(2, median(lengths) / 3)
-    if is_short and not (table.has_columns and any(table.header)):
-        return replace(table, records=table.records[1:]).warned(doubtful_header(table.records[0], table.unit))
+    words = clues.word_count(first)
+    if (table.has_columns and any(table.header)) or len(lengths) < 2 or not 0 < words <= _LONGEST_HEADING:
+        return table
+    if clues.description_weight(first) == 2 or words <= min(2, median(lengths) / 3):
+        return without_first.warned(doubtful_header(table.records[0], table.unit))
+    if words < min(lengths):
+        record = table.records[0]
+        sentence = f"{table.unit.capitalize()} {record.place} was read as a class, but could be a header."
+        as_header = Alternative("It is a header", {"header_row": record.position.row})
+        return table.warned(DoubtfulReading("doubtful-header", sentence).offering(as_header))
     return table
 
 

@@ -180,6 +180,17 @@ def test_a_second_table_may_have_a_title_and_any_header():
     assert read_codebook(delimited(rows)).descriptions == CODES
 
 
+@pytest.mark.parametrize(
+    ("header", "is_known"), [("Kod;Opis danej kategorii", False), ("Clave;Descripción de la clave", True)]
+)
+def test_a_header_of_several_foreign_words_is_dropped_or_offered_as_one(header, is_known):
+    text = f"{header}\nnoise;People talk loudly in the reading room\nhours;It closes too early on Saturdays\n"
+    found = read_codebook(text.encode(), "codes.csv")
+    (other,) = alternatives_of(found.warnings[0])
+    readings = [found, read_codebook(text.encode(), "codes.csv", other.applied_to(Columns()))]
+    assert [list(own.descriptions) == ["noise", "hours"] for own in readings] == [is_known, not is_known]
+
+
 def test_a_short_first_description_is_no_header():
     text = "Price,Too expensive\nStaff,How our people behaved\nWait,Queues and delays of any kind\n"
     assert list(read_codebook(text).descriptions) == ["Price", "Staff", "Wait"]
