@@ -139,8 +139,8 @@ class Method(PromptViews, ClassifierMixin, BaseEstimator):
     def predict_proba(self, X: Inputs) -> np.ndarray:
         """Return (texts, classes) probabilities, in the order of `classes_`.
 
-        With one label a text, each row sums to 1. With several, a long text gets each label's highest
-        probability among its passages.
+        With one label a text, each row sums to 1. With several, a long text's strongest passage decides
+        each label.
         """
         check_is_fitted(self)
         rows = as_rows(X)
@@ -225,7 +225,10 @@ class Method(PromptViews, ClassifierMixin, BaseEstimator):
             with OWNER.section():
                 learned = self.learn(plan)
         plan = plan.resolving(**learned.chosen).noting(*learned.notes)
-        tensors = {**learned.tensors, **PassageRule.tensors_for(plan.task)}
+        tensors = dict(learned.tensors)
+        if plan.task.is_multi_label and not plan.task.is_pair:
+            texts = [example.row.text for example in plan.task.examples]
+            tensors |= PassageRule.for_examples(texts, plan.task.marks).as_tensors()
         self._become(plan, tensors, np.array(plan.task.classes) if classes is None else classes)
         try:
             check_training(self)
@@ -359,7 +362,7 @@ class Method(PromptViews, ClassifierMixin, BaseEstimator):
         self.examples_ = task.examples
         self.targets_ = task.label_mode.targets(task.marks)
         self.threshold_ = LabelMode.of(task.is_multi_label, threshold).threshold
-        self.passage_rule_ = PassageRule.from_tensors(tensors)
+        self.passage_rule_ = PassageRule.from_stored(tensors)
         self.evidence_ = {}
         self.stored_traces_ = None
         self.answers_as_matrix_ = False

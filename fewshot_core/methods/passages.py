@@ -1,24 +1,29 @@
 """With several labels a text, a long text is answered passage by passage, and the strongest decides.
 
 A label applies if any passage has it. In a mean over the whole text, one sentence among hundreds is lost.
+Each passage is also another chance of a wrong label, so the more there are, the stronger one must be.
 """
 
 import math
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import compress, pairwise
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
 from ..core.notices import Notice
 from ..core.progress import span
 from ..core.rows import Row
-from .contract import Task, Tensors
 
 # Saved classifiers depend on where passages end, and so on everything in this file.
-_TENSOR = "passage characters"
+_LENGTHS = "passage characters"
+_DISCOUNTS = "passage discounts"
+# A description alone gives even a fitting sentence only a small lead, so such a label is discounted less.
+_DISCOUNT_WITHOUT_EXAMPLES = 0.15
+_DISCOUNT = 0.4
+_ENOUGH_EXAMPLES = 3
 _ALWAYS_WHOLE = 250  # characters, which is about three short sentences
 _SENTENCE_END = re.compile(r"[.!?…؟।][\"')\]”’»]*\s+|[。！？]+[”」]?\s*|\n\s*")
 # What ends in a full stop and is shorter than this, such as "Dr." or "2.", opens the next sentence.
@@ -36,19 +41,43 @@ class PassageRule:
 
     usual: int  # sentences are joined up to this many characters: the examples' median
     longest: int  # a text of up to this many is read whole
-
-    @staticmethod
-    def tensors_for(task: Task) -> dict[str, np.ndarray]:
-        """Return the rule to save with a fit on `task`, or nothing where texts are always read whole."""
-        if not task.is_multi_label or task.is_pair:
-            return {}
-        lengths = [len(example.row.text) for example in task.examples] or [0]
-        usual = np.median(lengths)
-        return {_TENSOR: np.array([usual, max(_ALWAYS_WHOLE, 3 * usual)], np.int64)}
+    discounts: tuple[float, ...] = (0.0,)  # each label's logit falls by this times the log of the passages
 
     @classmethod
-    def from_tensors(cls, tensors: Tensors) -> Self | None:
-        return cls(*tensors[_TENSOR].tolist()) if _TENSOR in tensors else None
+    def for_examples(cls, texts: Sequence[str], marks: np.ndarray) -> Self:
+        """Return the rule for a fit on these texts, whose labels are the (texts, labels) `marks`."""
+        usual = np.median([len(text) for text in texts] or [0])
+        discounts = np.interp(
+            marks.sum(axis=0), [0, _ENOUGH_EXAMPLES], [_DISCOUNT_WITHOUT_EXAMPLES, _DISCOUNT]
+        )
+        return cls(int(usual), int(max(_ALWAYS_WHOLE, 3 * usual)), tuple(discounts.tolist()))
+
+    @classmethod
+    def from_stored(cls, stored: Mapping[str, Any]) -> Self | None:
+        """Return the rule in a fit's tensors or a student's manifest, or None if texts are read whole."""
+        if _DISCOUNTS not in stored:
+            return None
+        usual, longest = map(int, stored[_LENGTHS])
+        return cls(usual, longest, tuple(map(float, stored[_DISCOUNTS])))
+
+    def as_tensors(self) -> dict[str, np.ndarray]:
+        return {
+            _LENGTHS: np.array([self.usual, self.longest], np.int64),
+            _DISCOUNTS: np.array(self.discounts),
+        }
+
+    def is_long(self, row: Row) -> bool:
+        return len(row.text) > self.longest
+
+    def discount(self, passages: int | np.ndarray) -> np.ndarray:
+        """Return what is added to each label's logit, for one count of passages or for each of several."""
+        return np.asarray(-np.multiply.outer(np.log(passages), self.discounts))
+
+    def joined(self, of_passages: np.ndarray, counts: Sequence[int]) -> np.ndarray:
+        """Return texts' (texts, labels) probabilities from their passages', of which each has `counts`."""
+        strongest = np.maximum.reduceat(of_passages, np.cumsum([0, *counts[:-1]]), axis=0)
+        odds_ratios = np.exp(self.discount(np.array(counts)))
+        return np.asarray(strongest * odds_ratios / (1 - strongest + strongest * odds_ratios))
 
     def spans(self, text: str) -> list[Span]:
         """Return the passages of `text` as ranges of characters, which together are the whole text."""
@@ -65,19 +94,17 @@ class PassageRule:
 
     def split(self, row: Row) -> list[Row]:
         """Return a row for each passage of the text. The other fields stay whole."""
-        if len(row.text) <= self.longest:
+        if not self.is_long(row):
             return [row]
         fields = row.as_dict()
         return [Row.of(fields | {"text": row.text[start:end].strip()}) for start, end in self.spans(row.text)]
 
-    def strongest(
-        self, rows: Sequence[Row], answer: Answer, passage_answer: Answer | None = None
-    ) -> np.ndarray:
-        """Return (rows, labels): each label's highest probability among the passages of each row.
+    def strongest(self, rows: Sequence[Row], answer: Answer, passage_answer: Answer) -> np.ndarray:
+        """Return (rows, labels) probabilities, which for a long text are those of its strongest passages.
 
-        `answer` is asked about the texts that stay whole, and `passage_answer`, if given, about passages.
+        `answer` is asked about the texts that stay whole, and `passage_answer` about passages.
         """
-        is_long = np.array([len(row.text) > self.longest for row in rows], bool)
+        is_long = np.array([self.is_long(row) for row in rows], bool)
         if not is_long.any():
             return answer(rows)
         by_row = [self.split(row) for row in compress(rows, is_long)]
@@ -85,10 +112,9 @@ class PassageRule:
         whole = list(compress(rows, ~is_long))
         share = len(passages) / (len(passages) + len(whole))
         with span(0.0, share):
-            of_passages = (passage_answer or answer)(passages)
+            of_passages = passage_answer(passages)
         probabilities = np.empty((len(rows), of_passages.shape[1]))
-        starts = np.cumsum([0, *map(len, by_row[:-1])])
-        probabilities[is_long] = np.maximum.reduceat(of_passages, starts, axis=0)
+        probabilities[is_long] = self.joined(of_passages, [len(own) for own in by_row])
         if whole:
             with span(share, 1.0):
                 probabilities[~is_long] = answer(whole)
@@ -100,8 +126,8 @@ class PassageRule:
         if most < _MANY_PASSAGES:
             return ()
         sentence = (
-            f"A label applies if any passage has it, and {subject} has {most:,} passages, so extra labels "
-            "are likely. Labelling some texts that have none of the labels makes them rarer."
+            f"A label applies if any passage has it, and {subject} has {most:,} passages, so it may get "
+            "extra labels. Labelling some texts that have none of the labels makes them rarer."
         )
         return (Notice("many-passages", sentence),)
 

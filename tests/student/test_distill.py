@@ -18,6 +18,7 @@ from fewshot_core.deploy.student import candidates, network
 from fewshot_core.deploy.student.report import Report
 from fewshot_core.methods.baselines import Embedding
 
+from ..methods.blend.test_blend_several_labels import OPENINGS, messages
 from ..support.messages import write_csv
 from ..support.tiny import save_tiny_model
 from .made import EXAMPLES, FRESH, NONSENSE, POOL, TESTS, TEXTS
@@ -160,6 +161,23 @@ def test_a_student_takes_pairs_with_several_labels(tiny_model, tmp_path):
     assert all(str(own) in line for own, line in zip(found, lines, strict=True))
     with pytest.raises(InputError, match="reads pairs"):
         student.predict(FRESH)
+
+
+@pytest.mark.slow
+def test_with_several_labels_one_sentence_of_a_long_text_gives_its_label(tiny_model, tmp_path):
+    texts, labels = messages(OPENINGS)
+    teacher = Embedding(sentence_model=tiny_model).fit(texts, labels)
+    fresh, _ = messages([f"{opening} {word}" for opening in OPENINGS for word in ("so", "now", "look")])
+    pool = [". ".join(fresh[start : start + 12]) for start in range(0, len(fresh) - 12, 3)]
+    distilled = Distillation(teacher, pool, student="linear").run()
+    distilled.save(tmp_path)
+    student = load(tmp_path)
+    assert distilled.report.pool_texts < len(pool)
+    parcels = " ".join(f"{opening} so my box came late." for opening in OPENINGS * 5)
+    long_texts = [parcels, f"{parcels} Today now the password fails. {parcels}", "Well, so my box came late."]
+    assert student.predict(long_texts) == [["parcel"], ["login", "parcel"], ["parcel"]]
+    assert not HandOver(student).decide(long_texts).off_topic.any()
+    assert "one sentence at a time" in (tmp_path / "README.md").read_text()
 
 
 def test_training_reports_progress_and_can_be_stopped(classifier, tiny_model):

@@ -22,6 +22,7 @@ from ...core.rows import Row
 from ...core.soundness import check_answers
 from ...core.writing.files import read_whole
 from ...core.writing.outputs import Output
+from ...methods.passages import PassageRule
 from ...methods.traces import OlderTraces, Traces
 from ..contents import Contents
 from ..off_topic import TopicCheck
@@ -70,7 +71,10 @@ class Student:
         has_tensors = names.OLD_STUDENT_TRACES in manifest["sha256"]
         tensors = safetensors.numpy.load(files[names.OLD_STUDENT_TRACES]) if has_tensors else {}
         self._traces = Traces.from_stored(manifest["traces"], tensors)
-        self._exported = Exported(files[names.MODEL], files[names.TOKENIZER], manifest["inner_outputs"])
+        self.passage_rule_ = PassageRule.from_stored(manifest)
+        self._exported = Exported(
+            files[names.MODEL], files[names.TOKENIZER], manifest["inner_outputs"], self.passage_rule_
+        )
         self._inner: ByteCache[np.ndarray] = ByteCache(_CACHE_BYTES)
 
     @classmethod
@@ -141,6 +145,8 @@ class Student:
         self.predict_proba([Row.of(dict.fromkeys(self.fields, "A short text."))])
 
     def notes_for(self, rows: Sequence[Row], subject: str) -> tuple[str, ...]:
+        if self.passage_rule_:
+            return self.passage_rule_.notes_for(rows, subject)
         if not self._exported.truncates(rows):
             return ()
         sentence = f"This model reads only the start of {subject}. Distil it again to have whole texts read."

@@ -164,12 +164,13 @@ class Distillation:
         """Train one candidate, and measure its exported graph."""
         mode = self._label_mode
         unseen = [*self._texts.held_out, *self._texts.test_rows]
-        is_typical = np.append(teachers.held_out_are_typical, self._texts.has_class)
+        is_whole = self._texts.is_read_whole(unseen)
+        is_typical = np.append(teachers.held_out_are_typical, self._texts.has_class) & is_whole
         encoder = self._encoder if name == LINEAR else name
         trained = candidates.train(encoder, name == LINEAR, lesson, self._teacher.classes, unseen, is_typical)
         model = trained.files[names.MODEL]
         tokenizer = trained.files[names.TOKENIZER]
-        exported = Exported(model, tokenizer)
+        exported = Exported(model, tokenizer, passage_rule=self._texts.passage_rule)
         with span(1.0, 1.0):
             _, of_others = exported.run(self._texts.held_out_others)  # the first call also sets memory aside
             with stopwatch() as watch:
@@ -182,7 +183,7 @@ class Distillation:
             student=trained.title,
             agreement=float((marks[:size] == wanted).all(axis=1).mean()),
             closeness=candidates.closeness(marks[:size], wanted, teachers.held_out.confidences),
-            export_agreement=float((marks == mode.decide(trained.unrounded)).all(axis=1).mean()),
+            export_agreement=float((marks == mode.decide(trained.unrounded)).all(axis=1)[is_whole].mean()),
             texts_per_second=len(shipped) / watch.seconds,
             megabytes=(len(model) + len(tokenizer)) / 1e6,
             accuracy=self._accuracy(shipped[size:], mode),
@@ -231,7 +232,7 @@ class Distillation:
             student=trained.title,
             encoder=trained.encoder,
             revision=trained.revision,
-            pool_texts=len(self._texts.learned),
+            pool_texts=len(self._texts.learned_whole),
             examples=len(self._texts.examples),
             held_out=len(self._texts.held_out),
             agreement=chosen.agreement,
@@ -256,11 +257,13 @@ class Distillation:
     def _manifest(self, trained: TrainedStudent) -> dict[str, Any]:
         teacher = self._teacher
         taught = teacher.answerer.traces()
-        traces = Traces(taught.keys | set(map(trace_key, self._texts.learned)), taught.language)
+        traces = Traces(taught.keys | set(map(trace_key, self._texts.learned_whole)), taught.language)
         exported = Exported(trained.files[names.MODEL], trained.files[names.TOKENIZER], [VECTORS])
         _, on_topic = exported.run(self._texts.held_out)
         _, others = exported.run(self._texts.held_out_others)
+        rule = self._texts.passage_rule
         return {
+            **{name: values.tolist() for name, values in (rule.as_tensors() if rule else {}).items()},
             "classes": teacher.model.classes_.tolist(),
             "multi_label": teacher.is_multi_label,
             "answers_as_matrix": bool(getattr(teacher.model, "answers_as_matrix_", False)),

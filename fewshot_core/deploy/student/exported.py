@@ -9,6 +9,7 @@ from tokenizers import Tokenizer
 
 from ...core.progress import checkpoint, report
 from ...core.rows import Row, encodable
+from ...methods.passages import PassageRule
 from ...runtime.owner import OWNER
 
 # Values inside the graph that our off-topic check reads. Other programs see one output, and unpack that.
@@ -19,10 +20,17 @@ _MOST_PADDING = 32  # tokens in a batch, beyond which another run is cheaper
 
 
 class Exported:
-    """An ONNX graph with its tokenizer. `inner_outputs` names values inside it that are to be read too."""
+    """An ONNX graph with its tokenizer. `inner_outputs` names values inside it that are to be read too.
+
+    With a `passage_rule`, long texts are read passage by passage, and the first inner output is closeness.
+    """
 
     def __init__(
-        self, model: bytes, tokenizer: bytes, inner_outputs: Sequence[str] = (CLOSENESS, VECTORS)
+        self,
+        model: bytes,
+        tokenizer: bytes,
+        inner_outputs: Sequence[str] = (CLOSENESS, VECTORS),
+        passage_rule: PassageRule | None = None,
     ) -> None:
         os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # it is read at the import
         import onnxruntime
@@ -35,9 +43,23 @@ class Exported:
         self._session = onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
         self._tokenizer = Tokenizer.from_buffer(tokenizer)
         self._tokenizer.no_padding()
+        self._passage_rule = passage_rule
 
     def run(self, rows: Sequence[Row]) -> tuple[np.ndarray, np.ndarray]:
         """Return the (rows, classes) probabilities, and the inner outputs side by side as (rows, width)."""
+        rule = self._passage_rule
+        if rule is None or not any(map(rule.is_long, rows)):
+            return self._run_whole(rows)
+        by_row = [rule.split(row) for row in rows]
+        counts = [len(passages) for passages in by_row]
+        probabilities, inner = self._run_whole([passage for passages in by_row for passage in passages])
+        # A refused passage gives no label, and a text is as close to the subject as its closest passage.
+        is_passage = np.repeat(counts, counts) > 1
+        probabilities[is_passage & (inner[:, 0] < 0)] = 0
+        closest = [own[own[:, 0].argmax()] for own in np.split(inner, np.cumsum(counts[:-1]))]
+        return rule.joined(probabilities, counts), np.stack(closest)
+
+    def _run_whole(self, rows: Sequence[Row]) -> tuple[np.ndarray, np.ndarray]:
         texts = token_ids(self._tokenizer, rows)
         parts = []
         order: list[int] = []

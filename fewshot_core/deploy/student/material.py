@@ -10,6 +10,7 @@ from ...core.inputs import Inputs
 from ...core.notices import Notice
 from ...core.rows import Example, Row, fresh_positions
 from ...core.splits import sample_rows
+from ...methods.passages import PassageRule
 from ...prompts.label_words import name_some
 from ..classifier import Classifier
 from .other_subjects import other_subjects
@@ -28,6 +29,7 @@ class Material:
     ----------
     examples : those of the teacher's whose texts it still has.
     learned, held_out : the unlabelled texts. The student learns the teacher's answers for the first.
+        With a `passage_rule`, these are cut into passages. `learned_whole` has the first as they came.
     given_tests : as `tests`, with the repeats, which bear on a guarantee.
     has_class : for each of `tests`, whether it has a label other than "none of these".
     off_topic : the teacher's examples of off-topic texts.
@@ -40,6 +42,7 @@ class Material:
         _check_fields(teacher)
         self._teacher = teacher
         self._taught = teacher.answerer.traces()
+        self.passage_rule: PassageRule | None = teacher.model.passage_rule_
         self.warnings: list[str] = []
         own = getattr(teacher.model, "examples_", ())
         self.examples = self._as_read([example for example in own if not example.row.is_blank])
@@ -51,15 +54,28 @@ class Material:
         self.has_class = np.array([bool(example.labels) for example in self.tests], bool)
         texts = self._fresh_texts([self._row_as_read(row) for row in teacher.as_read(pool)])
         size = min(_MOST_HELD_OUT, max(2, round(_HELD_OUT_SHARE * len(texts))))
-        self.held_out = list(sample_rows(texts, size, seed))
-        self.learned = [texts[i] for i in fresh_positions(texts, self.held_out)]
-        self.others, self.held_out_others = other_subjects(texts, seed)
+        held_out = sample_rows(texts, size, seed)
+        self.learned_whole = [texts[i] for i in fresh_positions(texts, held_out)]
+        self.held_out = self._passages(held_out)
+        self.learned = self._passages(self.learned_whole)
+        self.others, self.held_out_others = other_subjects([*self.learned, *self.held_out], seed)
         tested = [example.row for example in self.given_tests]
         off_topic = [teacher.off_topic[i] for i in fresh_positions(teacher.off_topic, tested)]
         self.off_topic = [
             row.only(teacher.answerer.fields)
             for row in sample_rows(off_topic, _MOST_OFF_TOPIC_EXAMPLES, seed)
         ]
+
+    def is_read_whole(self, rows: Sequence[Row]) -> np.ndarray:
+        return np.array([not (self.passage_rule and self.passage_rule.is_long(row)) for row in rows], bool)
+
+    def _passages(self, rows: Sequence[Row]) -> list[Row]:
+        rule = self.passage_rule
+        return (
+            list(dict.fromkeys(passage for row in rows for passage in rule.split(row)))
+            if rule
+            else list(rows)
+        )
 
     def _fresh_tests(self) -> list[Example]:
         """Return the test rows that repeat neither an example nor each other, and warn of the rest."""

@@ -41,6 +41,10 @@ _REFUSES = (
     "probabilities, so the lines below ask a person. This folder also loads in transformers' "
     f'`pipeline("text-classification")`, which gives such a text the label "{NONE_OF_THESE}".'
 )
+_LONG_TEXTS = (
+    "`fewshot predict`, `fewshot serve` and `fewshot_core.load` answer a long text passage by passage, so "
+    "that one sentence can give it a label. The graph alone averages a text: give it one sentence at a time."
+)
 _DOES_NOT_REFUSE = "The lines below have no off-topic check. Distil the model again to build one into it."
 
 
@@ -53,6 +57,7 @@ def model_card(report: Report, classes: Sequence[str], rule: Rule) -> str:
         f"# A text classifier with {len(classes)} classes",
         f"Fewshot Lab {made}, on {report.examples:,} labelled examples and {report.pool_texts:,} texts that "
         f"{report.teacher} labelled. It reads whole texts. The licence of {report.encoder} applies.",
+        *([_LONG_TEXTS] if report.multi_label and not report.pairs else []),
         *(f"**Warning:** {warning}" for warning in report.warnings),
         markdown_table(["Measure", "Result"], list(report.figures().items())),
         markdown_table(*report.candidates_table()),

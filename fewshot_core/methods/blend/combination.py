@@ -23,6 +23,7 @@ from .tuned import SHARE, TUNED, TunedSource, learn_tuned
 
 BASELINE = "baseline"
 CLASS_MIX = "class mix"
+MANY_PASSAGES = "length of the text"
 _ROWS_A_STEP = 11  # that the frozen inputs read in the time of one step of tuning
 
 
@@ -104,6 +105,8 @@ class Combination(HasSources, HasParts, ChecksLabels, LearnsFromDescriptions, Me
         if self.relevance_ and len(passages) > 1:
             terms[OFF_SUBJECT] = self.relevance_.logits(inputs[SENTENCE_VECTORS].values)
             logits = logits + terms[OFF_SUBJECT]
+        if self.passage_rule_ and len(passages) > 1:
+            terms[MANY_PASSAGES] = np.broadcast_to(self.passage_rule_.discount(len(passages)), logits.shape)
         strongest = logits.argmax(axis=0)  # each label is explained by the passage that decides it
         labels = np.arange(logits.shape[1])
         return {name: term[strongest, labels] for name, term in terms.items()}

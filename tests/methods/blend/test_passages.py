@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
+from scipy.special import expit, logit
 
 from fewshot_core import load
 from fewshot_core.core.rows import Row
@@ -50,10 +51,25 @@ def test_one_sentence_gives_its_label_wherever_it_stands(tiny_model, tmp_path):
     ]
     assert ["billing" in labels for labels in method.predict(texts)] == [True] * 4 + [False]
     by_passage = method.passage_probabilities(method.passage_rows(Row.of(texts[0])))
-    assert_allclose(method.predict_proba(texts)[0], by_passage.max(axis=0), atol=1e-5)
-    assert "extra labels are likely" in method.notes_for([Row.of(FILLER)], "this text")[0]
+    discounted = logit(by_passage.max(axis=0)) - 0.4 * np.log(len(by_passage))
+    assert_allclose(method.predict_proba(texts)[0], expit(discounted), atol=1e-5)
+    assert_allclose(sum(method.contributions(Row.of(texts[0])).values()), discounted, atol=1e-3)
+    assert "may get extra labels" in method.notes_for([Row.of(FILLER)], "this text")[0]
     method.save(tmp_path)
     assert_allclose(load(tmp_path).predict_proba(texts), method.predict_proba(texts), atol=1e-5)
+
+
+def test_a_weak_passage_gives_a_label_among_few_and_not_among_many():
+    marks = np.array([[True, False]] * 3)
+    rule = PassageRule.for_examples(["An example."] * 3, marks)
+    assert rule.discounts == (0.4, 0.15)
+    weak, strong = ([[probability] * 2] for probability in (0.8, 0.99))
+    others = [[0.0, 0.0]] * 99
+    joined = rule.joined(
+        np.array(weak + weak + others[:2] + weak + others + strong + others), [1, 3, 100, 100]
+    )
+    assert joined[0].tolist() == pytest.approx([0.8, 0.8])
+    assert (joined[:, 0] > 0.5).tolist() == [True, True, False, True]
 
 
 def test_a_passage_is_held_back_by_a_labels_examples_or_with_few_by_every_labels_subject():
