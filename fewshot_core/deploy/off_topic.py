@@ -24,14 +24,20 @@ _T96 = (
     *(7.916, 3.320, 2.605, 2.333, 2.191, 2.104, 2.046, 2.004, 1.973, 1.948, 1.928),
     *(1.912, 1.899, 1.887, 1.878, 1.869, 1.862, 1.855, 1.850, 1.844, 1.840, 1.835),
 )
+# The threshold usually lies this many standard deviations below the mean, which counts as this many examples.
+_USUAL_DEVIATIONS = 1.95
+_EXAMPLES_WORTH = 60
 _MOST_OFF_TOPIC_EXAMPLES = 2000
 _HALF_WEIGHT = 5  # this many off-topic examples have half of the full weight
 _AT_ONCE = 256
 
-# Likeness in meaning to all the examples and to the nearest class, and familiarity of spelling. Each is
-# divided by its spread among the examples, which has a minimum in case those are all alike.
-_WEIGHTS = np.array([0.75, 1.25, 0.7])
-_LEAST_SPREADS = np.array([0.02, 0.04, 0.03])
+# Likeness in meaning to all the examples and to the nearest class, familiarity of spelling, and likeness to
+# texts on other subjects. Each is divided by its spread among the examples, which has a minimum in case
+# those are all alike.
+_WEIGHTS = np.array([0.75, 1.25, 0.7, -1.0])
+_LEAST_SPREADS = np.array([0.02, 0.04, 0.03, 0.03])
+# Of a text's nearest on other subjects. The very nearest is left out, since it may be on the user's own.
+_BACKGROUND_RANKS = slice(-4, -1)
 # The logarithm of the confidence that the nearest class is the right one, by a softmax over the classes.
 _CONFIDENCE_WEIGHT = 2.0
 _SHARPNESS = 20.0
@@ -109,7 +115,7 @@ class ExamplesCheck(TopicCheck):
         signs, confidences = self._signs(examples.meanings, examples.familiarities, are_examples=True)
         self._weights = _WEIGHTS / np.maximum(signs.std(axis=0), _LEAST_SPREADS)
         totals = self._totals(examples.meanings, signs, confidences, examples.lengths)
-        self._thresholds = np.array([[low_quantile(own, AIMED_LOSS)] for own in totals])
+        self._thresholds = np.array([[_threshold(own)] for own in totals])
         self.examples_closeness = totals[0] - self._thresholds[0]
 
     def allowance_for(self, good: np.ndarray) -> float:
@@ -135,7 +141,7 @@ class ExamplesCheck(TopicCheck):
     def _signs(
         self, meanings: np.ndarray, familiarities: np.ndarray, are_examples: bool = False
     ) -> tuple[np.ndarray, np.ndarray]:
-        """Return the (texts, 3) signs of `_WEIGHTS`, and each text's log confidence in the nearest class."""
+        """Return the (texts, 4) signs of `_WEIGHTS`, and each text's log confidence in the nearest class."""
         examples = self._examples
         to_all = meanings @ examples.meanings.sum(axis=0)
         count = len(examples.lengths)
@@ -150,7 +156,8 @@ class ExamplesCheck(TopicCheck):
         to_classes = products / np.sqrt(np.maximum(squared_norms, 1e-3))
         to_nearest = to_classes.max(axis=1)
         confidences = -np.log(np.exp(_SHARPNESS * (to_classes - to_nearest[:, None])).sum(axis=1))
-        return np.stack([to_all / count, to_nearest, familiarities], axis=1), confidences
+        to_background = np.sort(meanings @ examples.background.T, axis=1)[:, _BACKGROUND_RANKS].mean(axis=1)
+        return np.stack([to_all / count, to_nearest, familiarities, to_background], axis=1), confidences
 
     def _totals(
         self, meanings: np.ndarray, signs: np.ndarray, confidences: np.ndarray, lengths: np.ndarray
@@ -189,6 +196,18 @@ def length_oddness(lengths: np.ndarray, usual: np.ndarray) -> np.ndarray:
     """Return how many standard deviations each length is from the `usual` ones, on a logarithmic scale."""
     known = np.log(usual + 10)
     return np.asarray(np.abs(np.log(lengths + 10) - known.mean()) / max(known.std(), _LEAST_LENGTH_SPREAD))
+
+
+def _threshold(totals: np.ndarray) -> float:
+    """Return the total below which about `AIMED_LOSS` of good texts fall, given those of the examples.
+
+    Among a few dozen, the quantile is the oddest example. So it is drawn towards a multiple of their spread.
+    """
+    quantile = low_quantile(totals, AIMED_LOSS)
+    if len(totals) * AIMED_LOSS < 1:
+        return quantile
+    by_spread = totals.mean() - _USUAL_DEVIATIONS * totals.std()
+    return float(np.average([quantile, by_spread], weights=[len(totals), _EXAMPLES_WORTH]))
 
 
 def low_quantile(values: np.ndarray, share: float) -> float:

@@ -10,6 +10,7 @@ import numpy as np
 from ..core.deciding import as_marks
 from ..core.errors import ModelError
 from ..core.keys import digest
+from ..core.resources import bundled
 from ..core.rows import Example, Row, fresh_positions
 from ..core.splits import sample_rows
 from ..readers.language import ENGLISH, main_language
@@ -25,7 +26,8 @@ _RUN_BITS = 16
 _SCRAMBLER = np.uint32(2654435761)  # Knuth's multiplicative hash
 # A run of characters is kept only if this many examples have it, so that none points to a single text.
 _LEAST_TEXTS_WITH_RUN = 2
-_ARRAYS = ("lengths", "meanings", "marks", "common_runs", "familiarities")
+_ARRAYS = ("lengths", "meanings", "marks", "common_runs", "familiarities", "background")
+_BACKGROUND_STEP = 3  # every third of the texts on other subjects does as well as all
 
 
 def trace_key(row: Row) -> str:
@@ -61,14 +63,16 @@ class Traces:
         for own in runs:
             texts_with[np.unique(own)] += 1
         has_model = bool(texts) and model not in (None, NO_MODEL)
-        meanings = encoder_of(model, revision)(texts) if has_model else np.zeros((len(texts), 0))
+        both = [*texts, *other_subject_texts()[::_BACKGROUND_STEP]]
+        vectors = encoder_of(model, revision)(both) if has_model else np.zeros((len(both), 0))
         return ExampleTraces(
             keys=frozenset(trace_key(example.row) for example in examples),
             language=main_language(texts),
             model=model,
             revision=revision,
             lengths=np.array([len(text) for text in texts], np.int64),
-            meanings=np.asarray(meanings, np.float32),
+            meanings=np.asarray(vectors[: len(texts)], np.float32),
+            background=np.asarray(vectors[len(texts) :], np.float16),
             marks=as_marks(groups, sorted({name for own in groups for name in own})),
             common_runs=np.flatnonzero(texts_with >= _LEAST_TEXTS_WITH_RUN).astype(np.uint16),
             familiarities=np.array([(texts_with[own] > _LEAST_TEXTS_WITH_RUN).mean() for own in runs]),
@@ -107,13 +111,14 @@ class Traces:
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class ExampleTraces(Traces):
-    """A method's features. All but `common_runs` have a row for each different example, up to 2,000."""
+    """A method's features. Most have a row for each different example, up to 2,000."""
 
     lengths: np.ndarray  # in characters
     meanings: np.ndarray  # unit vectors of the sentence model; without one, they have no columns
     marks: np.ndarray  # (examples, classes) booleans
     common_runs: np.ndarray  # the `character_runs` that several examples have, pooled
     familiarities: np.ndarray  # the share of each example's runs that are common among the others
+    background: np.ndarray  # as `meanings`, of texts on other subjects
 
     def as_tensors(self) -> dict[str, np.ndarray]:
         return {name: getattr(self, name) for name in _ARRAYS}
@@ -167,6 +172,12 @@ class OlderTraces(Traces):
             "spelling_values": self.spellings.ravel()[places],
         }
         return tensors if self.meanings is self.spellings else {**tensors, "meanings": self.meanings}
+
+
+def other_subject_texts() -> list[str]:
+    """Return the model-written texts on many subjects that ship with the package."""
+    lines = bundled("other_subjects.txt").read_text(encoding="utf-8").splitlines()
+    return [line for line in lines if not line.startswith("#")]
 
 
 def character_runs(text: str) -> np.ndarray:

@@ -31,6 +31,7 @@ class Scripted:
             marks=np.ones((len(rows), 1), bool),
             common_runs=np.zeros(0, np.uint16),
             familiarities=np.zeros(len(rows)),
+            background=np.zeros((4, self.meanings(rows).shape[1])),
         )
 
     def predict_proba(self, rows):

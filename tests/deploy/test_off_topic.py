@@ -1,5 +1,7 @@
 """The one check for texts that are unlike the examples, or that the classifier cannot read."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy.stats import t
@@ -45,6 +47,26 @@ def test_few_good_texts_are_lost_and_examples_of_bad_ones_help():
         assert rule.decide(far).off_topic.mean() > 0.99
     assert taught.decide(near[20:]).off_topic.mean() > plain.decide(near[20:]).off_topic.mean() + 0.2
     assert taught.decide(near[:20]).off_topic.all()
+
+
+def test_likeness_to_other_subjects_counts_against_a_text_but_not_to_one_of_them_alone():
+    good = [Row.of(f"a 0.9000 d {n:07}") for n in range(200)]
+    model = Points([Example(row, "a") for row in good[1:]])
+    (asked,) = model.meanings(good[:1])
+    unrelated = np.zeros((4, len(asked)))
+
+    def closeness(copies):
+        traces = replace(model.traces(), background=np.vstack([unrelated, *[asked] * copies]))
+        return off_topic.ExamplesCheck(traces, True, (), model.meanings).margins(good[:1])[0, 0]
+
+    assert closeness(1) == pytest.approx(closeness(0), abs=0.05)
+    assert closeness(4) < closeness(0) - 1
+
+
+def test_one_odd_example_among_a_few_dozen_does_not_set_the_threshold():
+    usual = t.ppf(np.linspace(0.03, 0.97, 31), 30)
+    assert -4 < off_topic._threshold(np.append(usual, -6)) < -3 < off_topic._threshold(usual) < -1.5
+    assert off_topic.low_quantile(np.append(usual, -6), off_topic.AIMED_LOSS) < -4.5
 
 
 def test_the_table_of_students_t_is_scipys():

@@ -58,7 +58,7 @@ def test_no_word_of_a_single_example_can_be_looked_up(has_sentence_model, monkey
     Majority().fit(*zip(*examples, *ROWS[3:40], strict=True)).save(tmp_path)
     tensors = safetensors.numpy.load_file(tmp_path / "tensors.safetensors")
     widths = {name: array.shape[1] for name, array in tensors.items() if array.ndim == 2}
-    assert set(widths) == {"traces.meanings", "traces.marks"}
+    assert set(widths) == {"traces.meanings", "traces.marks", "traces.background"}
     assert (widths["traces.meanings"] > 0) == has_sentence_model
 
     def is_found(word):

@@ -9,8 +9,8 @@ import string
 from collections.abc import Sequence
 from statistics import median
 
-from ...core.resources import bundled
 from ...core.rows import Row
+from ...methods.traces import other_subject_texts
 
 _HELD_OUT_SHARE = 0.25
 _NONSENSE_SHARE = 0.06
@@ -20,8 +20,7 @@ _MOST_JOINED = 24
 
 def other_subjects(like: Sequence[Row], seed: int) -> tuple[list[Row], list[Row]]:
     """Return texts to learn from and texts to measure on, in the form of the user's texts `like`."""
-    lines = bundled("other_subjects.txt").read_text(encoding="utf-8").splitlines()
-    texts = [line for line in lines if not line.startswith("#")]
+    texts = other_subject_texts()
     rng = random.Random(seed)
     rng.shuffle(texts)
     held_out = round(_HELD_OUT_SHARE * len(texts))
