@@ -15,8 +15,8 @@ from .topic_check import LIKENESS_CHANCES
 
 # Of the good texts that set the threshold. Those that the teacher finds far off topic are not among them,
 # and the default minimum confidence takes a few more.
-_AIMED_LOSS = 0.03
-_CONFIDENCE_SHARE = 0.75  # the spread of the highest class logit, against that of the on-topic logit
+_AIMED_LOSS = 0.035
+_CONFIDENCE_SHARE = 0.35  # the spread of the highest class logit, against that of the on-topic logit
 # A refused text's class logits are scaled by this, which evens its probabilities and keeps their order.
 FLATTENING = 1e-3
 _STEEPNESS = 8.0  # of the extra label's logit, with several labels a text

@@ -10,7 +10,7 @@ from ..off_topic import TopicCheck
 
 # The manifest has the cosine that a good text and an unrelated one exceed with each of these chances.
 LIKENESS_CHANCES = (1e-5, 1e-4, 1e-3, 1e-2, 1e-1)
-_CHANCE_OF_LIKENESS = 0.03  # that a good text is too like any of the off-topic examples
+_CHANCE_OF_LIKENESS = 0.01  # that a good text is too like any of the off-topic examples
 _SAFELY_CLOSE = 1.5  # a text with more closeness is on topic, whatever it resembles
 
 
