@@ -1,13 +1,11 @@
 """A least-recently-used cache that is bounded in bytes and safe to share between threads."""
 
 import threading
+from collections import OrderedDict
 from collections.abc import Hashable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from operator import itemgetter
 from typing import Generic, TypeVar
-
-from cachetools import LRUCache
 
 V = TypeVar("V")
 
@@ -27,6 +25,34 @@ def passing_through() -> Iterator[None]:
         _is_passing.reset(token)
 
 
+class _Room(Generic[V]):
+    """Entries from the least recently used on. With cachetools, caching took a third of the host's time."""
+
+    def __init__(self, max_bytes: int) -> None:
+        self.entries: OrderedDict[Hashable, tuple[V, int]] = OrderedDict()
+        self._max_bytes = max_bytes
+        self._bytes = 0
+
+    def get(self, key: Hashable) -> V | None:
+        if not self.entries or (entry := self.entries.get(key)) is None:
+            return None
+        self.entries.move_to_end(key)
+        return entry[0]
+
+    def put(self, key: Hashable, value: V, size: int) -> None:
+        if (replaced := self.entries.pop(key, None)) is not None:
+            self._bytes -= replaced[1]
+        self._bytes += size
+        while self._bytes > self._max_bytes and self.entries:
+            _, (_, freed) = self.entries.popitem(last=False)
+            self._bytes -= freed
+        self.entries[key] = value, size
+
+    def clear(self) -> None:
+        self.entries.clear()
+        self._bytes = 0
+
+
 class ByteCache(Generic[V]):
     """A cache of at most `max_bytes`, plus `passing_bytes` for what is put inside `passing_through`.
 
@@ -34,24 +60,22 @@ class ByteCache(Generic[V]):
     """
 
     def __init__(self, max_bytes: int, passing_bytes: int | None = _PASSING_BYTES) -> None:
-        self._entries: LRUCache[Hashable, tuple[V, int]] = LRUCache(max_bytes, itemgetter(1))
-        self._passing = self._entries
-        if passing_bytes is not None:
-            self._passing = LRUCache(min(max_bytes, passing_bytes), itemgetter(1))
+        self._main: _Room[V] = _Room(max_bytes)
+        self._passing = self._main if passing_bytes is None else _Room(min(max_bytes, passing_bytes))
         self._lock = threading.Lock()
 
     def get(self, key: Hashable) -> V | None:
         with self._lock:
-            found = self._entries.get(key) or self._passing.get(key)
-        return found[0] if found else None
+            found = self._main.get(key)
+            return self._passing.get(key) if found is None else found
 
     def put(self, key: Hashable, value: V, size: int) -> None:
         """Store a value of `size` bytes. The newest entry always stays, even if it alone is too large."""
         with self._lock:
-            entries = self._passing if _is_passing.get() else self._entries
-            entries[key] = value, min(size + _ENTRY_OVERHEAD_BYTES, int(entries.maxsize))
+            room = self._passing if _is_passing.get() else self._main
+            room.put(key, value, size + _ENTRY_OVERHEAD_BYTES)
 
     def clear(self) -> None:
         with self._lock:
-            self._entries.clear()
+            self._main.clear()
             self._passing.clear()

@@ -2,9 +2,9 @@
 
 from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
 from functools import lru_cache
 from itertools import chain
+from typing import NamedTuple
 
 from ..core.errors import InputError
 from ..core.lazy import cached_property
@@ -22,8 +22,7 @@ _REMEMBERED_DEMO_SETS = 64
 DemoSet = tuple[Example, ...]
 
 
-@dataclass(frozen=True, slots=True)
-class Written:
+class Written(NamedTuple):
     """A prompt, and what was cut to make it fit. A limit counts tokens per field, and None means uncut."""
 
     prompt: Prompt
@@ -69,16 +68,16 @@ class PromptWriter:
         # Rows mostly share the same set objects, and looking one up by its content is slow.
         sets_by_id = {id(demos): demos for sets in demo_sets for demos in sets}
         contexts = {key: self._demo_tokens(demos, None) for key, demos in sets_by_id.items()}
+        longest = self._tokenizer.max_length
         written = []
         for row, body, sets in zip(rows, self._whole_bodies(rows), demo_sets, strict=True):
-            own = []
-            for demos in sets:
-                context = contexts[id(demos)]
-                if len(context) + len(body) <= self._room:
-                    own.append(Written(self._prompt(context, body)))
-                else:
-                    own.append(self._write_long(row, demos))
-            written.append(own)
+            prompts = self._prompts([contexts[id(demos)] for demos in sets], body)
+            written.append(
+                [
+                    Written(prompt) if len(prompt.tokens) <= longest else self._write_long(row, demos)
+                    for prompt, demos in zip(prompts, sets, strict=True)
+                ]
+            )
         return written
 
     def spans(self, row: Row) -> dict[str, list[Span]]:
@@ -92,10 +91,16 @@ class PromptWriter:
         """The tokens that one window may take: the template's own, and half of those that it leaves."""
         return (self._room + len(self._fill(Row(()), None))) // 2
 
-    def _prompt(self, context: Tokens, body: Tokens) -> Prompt:
-        opening = self._tokenizer.start + context
-        mask = len(opening) + body.index(self._tokenizer.mask)
-        return Prompt(opening + body + self._tokenizer.end, mask, len(opening) if context else 0)
+    def _prompts(self, contexts: Sequence[Tokens], body: Tokens) -> list[Prompt]:
+        """Return a prompt with this filled template after each of the demonstrations' `contexts`."""
+        start = self._tokenizer.start
+        closing = body + self._tokenizer.end
+        mask = body.index(self._tokenizer.mask)
+        openings = [start + context for context in contexts]
+        return [
+            Prompt(opening + closing, len(opening) + mask, len(opening) if context else 0)
+            for opening, context in zip(openings, contexts, strict=True)
+        ]
 
     def _write_long(self, row: Row, demos: DemoSet) -> Written:
         """Return the prompt for a text and demonstrations that do not fit together as they are."""
@@ -116,9 +121,9 @@ class PromptWriter:
         taken = max(*map(len, bodies), self._window_room if len(windows) > 1 else 0)
         shown = self._fit(lambda limit: self._demo_tokens(demos, limit), self._room - taken, MIN_DEMO_TOKENS)
         context, demo_limit = shown or ((), None)
-        first, *later = (self._prompt(context, body) for body in bodies)
+        first, *later = (self._prompts([context], body)[0] for body in bodies)
         text_limit = min(filter(None, text_limits), default=None)
-        return Written(replace(first, later=tuple(later)), text_limit, demo_limit, shown is None)
+        return Written(first._replace(later=tuple(later)), text_limit, demo_limit, shown is None)
 
     def _fitted_body(self, row: Row) -> tuple[Tokens, int | None]:
         fitted = self._fit(lambda limit: self._fill(row, limit), self._room, least=1)
