@@ -23,6 +23,8 @@ from ..readers.formats.dispatch import read_table
 from ..readers.labels import label_key
 from ..readers.unlabelled import Texts, read_texts
 
+_LARGEST_GUESSED_CODEBOOK = 2 * 2**20  # bytes: twice the most classes with the longest descriptions
+
 Kind = Literal["examples", "pile", "codebook", "test", "corrections"]
 KINDS: tuple[Kind, ...] = get_args(Kind)
 
@@ -142,7 +144,8 @@ def _read(experiment: Experiment, incoming: IncomingFile, kind: Kind, written: C
 
 
 def _likeliest_kind(experiment: Experiment, incoming: IncomingFile) -> Kind:
-    if is_codebook(incoming.content, incoming.name) and not _repeats_a_label(incoming):
+    is_small = len(incoming.content) <= _LARGEST_GUESSED_CODEBOOK  # which spares a large file one reading
+    if is_small and is_codebook(incoming.content, incoming.name) and not _repeats_a_label(incoming):
         return "codebook"
     names = column_names(incoming.content, incoming.name)
     is_for_this_session = incoming.is_new is False or (incoming.is_new is None and bool(experiment.classes))

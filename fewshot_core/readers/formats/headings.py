@@ -18,6 +18,7 @@ _MARKED_STYLES = (
     r"([^:]+)[:：]",
     r"#+([^\W\d]\S*)",
 )
+_ANY_STYLE = re.compile("|".join(_MARKED_STYLES))  # rules most lines out in one try
 _RULE = re.compile(r"\s*([-=*_])\1{2,}\s*")
 _SETTING = re.compile(r"\s*[\w.-]+(: | ?= ?)\S+\s*")
 _ROLE = re.compile(r"(?i:label|class|category|intent)\s*:\s*(?=\S)")
@@ -44,16 +45,17 @@ def read_headings(lines: Lines) -> tuple[float, Table] | None:
 
 
 def is_heading(line: str) -> bool:
-    return any(_name(style, line) for style in _MARKED_STYLES)
+    return _is_marked(line) and any(_name(style, line) for style in _MARKED_STYLES)
 
 
 def _candidates(lines: Lines, content: Lines) -> Iterator[tuple[float, dict[int, str]]]:
     """Yield, for each way to mark a heading, a score and the class that starts at each line."""
     bulleted = is_list([line for _, line in content if not is_heading(line)])
-    unlisted = [(number, line) for number, line in content if not (bulleted and LIST_MARK.match(line))]
+    marked = [(number, line) for number, line in content if _is_marked(line)]
+    unlisted = [(number, line) for number, line in marked if not (bulleted and LIST_MARK.match(line))]
     for style in _MARKED_STYLES:
         headings = {number: name for number, line in unlisted if (name := _name(style, line))}
-        yield 1.1, _without_title(headings, content)
+        yield 1.1, _without_title(headings, marked)
 
     following = list(pairwise(lines))
     short = [(one, after) for one, after in following if _is_bare_name(one[1])]
@@ -69,16 +71,21 @@ def _candidates(lines: Lines, content: Lines) -> Iterator[tuple[float, dict[int,
         yield 0.7, starts
 
 
+def _is_marked(line: str) -> bool:
+    return len(line) < 120 and bool(_ANY_STYLE.fullmatch(line.strip()))
+
+
 def _name(style: str, line: str) -> str:
-    match = re.fullmatch(style, line.strip()) if len(line) < 120 else None
+    match = re.fullmatch(style, line.strip())
     name = unquoted(_ROLE.sub("", match[1], count=1).strip("*#: ")) if match else ""
     return name if clues.looks_like_label(name) else ""
 
 
 def _is_bare_name(line: str) -> bool:
     name = line.strip()
-    plain = not LIST_MARK.match(line) and not _RULE.fullmatch(line) and not re.search("[,;|\t]", name)
-    return plain and clues.looks_like_label(name) and clues.word_count(name) <= 3
+    if clues.word_count(name) > 3 or LIST_MARK.match(line) or _RULE.fullmatch(line):
+        return False
+    return not re.search("[,;|\t]", name) and clues.looks_like_label(name)
 
 
 def _is_item_under(heading: str, line: str) -> bool:
