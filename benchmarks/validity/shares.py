@@ -164,7 +164,7 @@ def main() -> None:
     parser.add_argument("--data", type=Path, required=True)
     parser.add_argument("--tasks", default="snips,sst2")
     parser.add_argument("--draws", type=int, default=500)
-    parser.add_argument("--fits", type=int, default=5)
+    parser.add_argument("--fits", type=int, default=25)
     parser.add_argument("--development", action="store_true")
     options = parser.parse_args()
     for task in options.tasks.split(","):

@@ -59,7 +59,10 @@ class Embedding(SeveralLabels, Method):
         if plan.task.is_multi_label:
             distinct = Distinct.of(plan)
             inputs = _inputs(plan, distinct.rows)
-            tensors, _ = learn_several_labels(inputs, distinct.marks, ridge=_RIDGE_BY_C / plan.settings["c"])
+            ridge = _RIDGE_BY_C / plan.settings["c"]
+            tensors, _ = learn_several_labels(
+                inputs, distinct.marks, ridge=ridge, unchecked=distinct.unchecked
+            )
             return Learned(tensors, plan.cuts(plan.rows, "an example"))
 
         from sklearn.linear_model import LogisticRegression

@@ -371,11 +371,11 @@ class Experiment:
 
     @cached_property
     def train_digest(self) -> str:
-        return keys.digest_examples(self.train)
+        return keys.digest_checked(self.train, self.train if self.is_multi_label else ())
 
     @cached_property
     def test_digest(self) -> str:
-        return keys.digest_tests(self.scored, self.train, self.is_multi_label)
+        return keys.digest_checked(self.scored, (self.scored or self.train) if self.is_multi_label else ())
 
     @cached_property
     def pool_digest(self) -> str:

@@ -22,10 +22,10 @@ def digest_examples(examples: Iterable[Example]) -> str:
     return digest([(e.row.fields, e.label if len(e.labels or ()) == 1 else e.labels) for e in examples])
 
 
-def digest_tests(scored: Sequence[Example], train: Sequence[Example], is_multi_label: bool) -> str:
-    """Digest what a score is measured on. With several labels, it leaves out a row's unchecked classes."""
-    unchecked = [example.unchecked for example in scored or train] if is_multi_label else []
-    return digest(digest_examples(scored), unchecked) if any(unchecked) else digest_examples(scored)
+def digest_checked(examples: Sequence[Example], partly_checked: Sequence[Example]) -> str:
+    """Digest `examples`, and the classes for which any of `partly_checked` has not been checked yet."""
+    unchecked = [example.unchecked for example in partly_checked]
+    return digest(digest_examples(examples), unchecked) if any(unchecked) else digest_examples(examples)
 
 
 def digest_texts(rows: Iterable[Row]) -> str:

@@ -47,7 +47,9 @@ class Combination(HasSources, HasParts, ChecksLabels, LearnsFromDescriptions, Me
             pool = self.features(_without_demonstrations(plan), pool_rows) if pool_rows else {}
 
         if task.is_multi_label:
-            tensors, left_out = learn_several_labels(inputs, distinct.marks, _texts(distinct.rows), pool)
+            tensors, left_out = learn_several_labels(
+                inputs, distinct.marks, _texts(distinct.rows), pool, unchecked=distinct.unchecked
+            )
             tensors |= _relevance_tensors(plan, inputs, distinct.marks)
         else:
             unseen = _unseen(plan, distinct.rows)

@@ -6,6 +6,7 @@ from typing import Self
 
 import numpy as np
 
+from ...core.deciding import as_marks
 from ...core.rows import Row, text_key
 from ..contract import Plan
 
@@ -17,6 +18,7 @@ class Distinct:
     kept: list[int]  # the examples' numbers
     rows: list[Row]
     marks: np.ndarray  # (rows, classes)
+    unchecked: np.ndarray  # (rows, classes) that were added after the row was labelled
     places: np.ndarray  # (examples,) the row that stands for each
 
     @classmethod
@@ -43,7 +45,8 @@ class Distinct:
                     place_of[own] = len(kept)
                     kept.append(index)
             places[members] = [place_of.get(labels[index], place_of[winners[key][0]]) for index in members]
-        return cls(kept, [plan.rows[index] for index in kept], plan.task.marks[kept], places)
+        unchecked = as_marks([plan.task.examples[index].unchecked for index in kept], plan.task.classes)
+        return cls(kept, [plan.rows[index] for index in kept], plan.task.marks[kept], unchecked, places)
 
 
 def _as_read(row: Row) -> tuple[object, ...]:

@@ -114,8 +114,12 @@ def learn_several_labels(
     texts: Sequence[str] = (),
     pool: NamedFeatures | None = None,
     ridge: float = RIDGE,
+    unchecked: np.ndarray | None = None,
 ) -> tuple[dict[str, np.ndarray], np.ndarray]:
-    """Return the tensors of a `SeveralLabelModel`, and the examples' (N, C) leave-one-out logits."""
+    """Return the tensors of a `SeveralLabelModel`, and the examples' (N, C) leave-one-out logits.
+
+    `unchecked` (N, C) marks the labels that were added after an example was labelled.
+    """
     counts = marks.sum(axis=0)
     centres = _centres(inputs, pool or {})
     examples_weight = np.minimum(counts / _ENOUGH, 1.0) if centres else np.ones(len(counts))
@@ -124,6 +128,8 @@ def learn_several_labels(
     if not len(marks):
         return tensors, np.zeros(marks.shape)
 
+    if unchecked is not None and unchecked.any():
+        marks = _with_likely_marks(inputs, marks, unchecked, _FIRMER * ridge)
     clues = _unaided_clues(inputs, centres)
     for name, penalty in ((_CLOSE, ridge), (_FIRM, _FIRMER * ridge)):
         checkpoint()
@@ -138,6 +144,18 @@ def learn_several_labels(
     logits = SeveralLabelModel(tensors).weighed(clues)
     tensors["threshold"] = np.array([best_threshold(logits[:, counts != 1], marks[:, counts != 1])])
     return tensors, logits
+
+
+def _with_likely_marks(
+    inputs: NamedFeatures, marks: np.ndarray, unchecked: np.ndarray, penalty: float
+) -> np.ndarray:
+    """Give an unchecked example a label if it scores as high as the median of that label's own examples.
+
+    Taken as negatives, the earlier rows that have a new label would outvote its first few examples.
+    """
+    _, scores = fit_joint_head(inputs, marks, penalty)
+    usual = [np.median(own[has]) if has.any() else np.inf for own, has in zip(scores.T, marks.T, strict=True)]
+    return np.asarray(marks | (unchecked & (scores >= usual)))
 
 
 def best_threshold(logits: np.ndarray, marks: np.ndarray) -> float:

@@ -100,3 +100,22 @@ def test_described_labels_need_no_examples_and_every_part_has_an_answer(tiny_mod
     parts = method.parts(Row.of("Hello"))
     assert sum(part.weight for part in parts) == pytest.approx(1)
     assert all(part.probabilities.shape == (3,) for part in parts)
+
+
+@pytest.mark.parametrize("name", ["blend", "embedding"])
+def test_rows_from_before_a_label_existed_do_not_outvote_its_first_examples(name, tiny_model):
+    def found_with(unchecked):
+        examples = [
+            Example(Row.of(text), set(own) - {"login"}, unchecked=unchecked)
+            if number % 7
+            else Example(Row.of(text), own)
+            for number, (text, own) in enumerate(zip(*messages(OPENINGS), strict=True))
+        ]
+        method = blend(tiny_model, name)
+        method.carry_out(method.plan(Task.of(examples, is_multi_label=True)))
+        texts, labels = messages(["Look", "Look here,", "So"])
+        found = ["login" in own for own in method.predict(texts)]
+        return f1_score(["login" in own for own in labels], found)
+
+    assert found_with(()) < 0.3
+    assert found_with(("login",)) > 0.6
