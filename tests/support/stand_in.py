@@ -68,6 +68,8 @@ class _Operations(TorchDispatchMode):
     def __init__(self):
         super().__init__()
         self.product_shapes = set()
+        self.operations = 0  # on the device, without views
+        self.copies = 0  # to the device
         self.reads = 0  # of a value by the host, each of which would wait for a real device
 
     def __torch_dispatch__(self, operation, types, args=(), kwargs=None):
@@ -76,6 +78,9 @@ class _Operations(TorchDispatchMode):
         result = _run(operation, args, kwargs or {})
         is_read = operation.overloadpacket in (_aten._to_copy, _aten._local_scalar_dense, _aten.nonzero)
         is_copy_there = operation.overloadpacket is _aten._to_copy and isinstance(result, OnDevice)
+        is_there = any(isinstance(leaf, OnDevice) for leaf in tree_leaves((args, result)))
+        self.operations += is_there and not operation.is_view
+        self.copies += is_copy_there and not isinstance(args[0], OnDevice)
         self.reads += is_read and isinstance(args[0], OnDevice) and not is_copy_there
         return result
 

@@ -14,6 +14,7 @@ from tokenizers import Tokenizer
 from ...core.errors import ModelError
 from ...runtime import full_name
 from ...runtime.download import ModelFiles, find_model
+from ...runtime.loading import without_chatter
 from ...runtime.owner import OWNER
 
 
@@ -56,16 +57,11 @@ def find_encoder(name: str) -> ModelFiles:
 @contextmanager
 def _loading(name: str) -> Iterator[None]:
     """Silence transformers' report of the unused weights, and put a failure in plain words."""
-    logging = transformers.logging
-    verbosity = logging.get_verbosity()
-    logging.set_verbosity_error()
-    logging.disable_progress_bar()
     try:
-        yield
+        with without_chatter():
+            yield
     except (OSError, ValueError, RuntimeError, SafetensorError) as error:
         raise ModelError(f'"{name}" could not be loaded ({error!s:.200}). Download it again.') from error
-    finally:
-        logging.set_verbosity(verbosity)
 
 
 def _check_exportable(name: str, config: dict[str, Any]) -> None:
