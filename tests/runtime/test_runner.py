@@ -40,13 +40,13 @@ def with_room_for(room, error, sizes, hardware=CPU, **options):
 def test_results_keep_their_order_and_nothing_is_read_twice():
     sizes = []
     cached = with_room_for(9, None, sizes, length=lambda number: number, cache_bytes=10**6)
-    assert cached.run([3, 60, 3, 40]).ravel().tolist() == [3, 60, 3, 40]
+    assert cached.run([3, 80, 3, 40]).ravel().tolist() == [3, 80, 3, 40]
     assert cached.run([40, 7, 3]).ravel().tolist() == [40, 7, 3]
-    assert (sizes, cached.tokens_read) == ([1, 2, 1], 110)
+    assert (sizes, cached.tokens_read) == ([1, 2, 1], 130)
 
 
-@pytest.mark.parametrize(("count", "expected"), [(10, [10]), (11, [8, 3])])
-def test_a_job_a_little_larger_than_a_batch_is_one_batch(count, expected):
+@pytest.mark.parametrize(("count", "expected"), [(11, [11]), (12, [6, 6]), (19, [10, 9])])
+def test_a_cpus_batches_are_about_equal(count, expected):
     sizes = []
     with_room_for(99, None, sizes).run(range(count))
     assert sizes == expected
@@ -80,8 +80,8 @@ def test_a_gpu_is_given_the_next_batch_before_the_last_is_read(monkeypatch):
 )
 def test_batches_halve_when_memory_runs_out(error):
     sizes = []
-    assert with_room_for(2, error, sizes).run(range(11)).ravel().tolist() == list(range(11))
-    assert sizes == [8, 4, 2, 2, 2, 2, 2, 1]
+    assert with_room_for(2, error, sizes).run(range(9)).ravel().tolist() == list(range(9))
+    assert sizes == [9, 4, 2, 2, 2, 2, 1]
     with pytest.raises(FewshotError, match="Memory ran out"):
         with_room_for(0, error, []).run(range(9))
 

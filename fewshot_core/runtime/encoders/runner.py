@@ -1,5 +1,6 @@
 """Takes any number of inputs through an encoder: looks in the cache, sorts, batches and charges the time."""
 
+import math
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -19,7 +20,7 @@ from .attention import without_cudnn_attention
 from .shapes import rounded_down
 
 CPU_BATCH_TOKENS = 1024  # for every two cores
-_CPU_STRETCH = 1.25
+_CPU_SLACK = 1.1  # whole prompts seldom fill a batch exactly
 # A GPU's batches grow with the job. Small ones waste less on padding, and large ones less on launches.
 GPU_BATCH_TOKENS = (8192, 24576)
 _GPU_BATCHES_A_JOB = 16
@@ -164,9 +165,10 @@ class Runner:
         """Return the most tokens that a batch of this job may hold."""
         if self._hardware.is_gpu:
             return int(np.clip(job_tokens // _GPU_BATCHES_A_JOB, *GPU_BATCH_TOKENS))
+        # Equal batches, since a last one of a prompt or two would leave cores idle.
         usual = CPU_BATCH_TOKENS * max(1, torch.get_num_threads() // 2)
-        # A last batch of a prompt or two would leave cores idle.
-        return job_tokens if job_tokens <= _CPU_STRETCH * usual else usual
+        batches = round(job_tokens / usual)
+        return math.ceil(_CPU_SLACK * job_tokens / batches) if batches > 1 else max(usual, job_tokens)
 
     def _next_size(self, widths: list[int], start: int, most_tokens: int) -> tuple[int, int]:
         """Return how many inputs from `start` fit a batch, and the tokens that they take with any padding."""
@@ -178,11 +180,16 @@ class Runner:
             longest = max(longest, width)
             needed = longest * (count + 1) if self._is_padded else tokens + width
             if count and needed > most_tokens:
-                # A GPU may round the count up, which would overfill the batch.
-                return (rounded_down(count) if self._hardware.is_gpu else count), tokens
+                return self._rounded_down(count), tokens
             count += 1
             tokens = needed
         return count, tokens
+
+    def _rounded_down(self, count: int) -> int:
+        """Return a count that a GPU will not round up, or that divides evenly among a CPU's cores."""
+        if self._hardware.is_gpu:
+            return rounded_down(count)
+        return count - count % torch.get_num_threads() or count
 
     def _without_overflow(self, rows: np.ndarray, inputs: list[Any]) -> np.ndarray:
         """Replace the results that passed float16's largest number, 65,504, on their way."""
