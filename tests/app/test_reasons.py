@@ -236,6 +236,13 @@ def test_knnc_answers_from_one_set_until_its_first_fit_is_made(opened, monkeypat
     may_finish.set()
 
 
+def test_a_knnc_that_waits_for_the_user_makes_no_quick_fit(opened, monkeypatch):
+    monkeypatch.setattr("fewshot_core.app.lab._SECONDS_WORTH_A_DRAFT", 0)
+    monkeypatch.setattr("fewshot_core.app.session.method_run.AUTOMATIC_SECONDS", 0)
+    (card,) = settled(opened(methods=("knn-c",), settings={"knn-c": {"demo_sets": 3}})).cards
+    assert (card.fit.state, card.is_draft) == ("waiting", False)
+
+
 def test_blend_answers_every_edit_at_once_and_is_tuned_behind(opened, tiny_model, monkeypatch):
     may_tune, train = threading.Event(), tuned.train_source
 

@@ -159,6 +159,8 @@ class App:
         for method in methods:
             expect(self.card(method)).not_to_contain_class("stale")
             expect(self.card(method).locator(".label")).to_be_visible()
+        if "knn-c" in methods:
+            expect(self.card("knn-c")).not_to_contain_text("quick fit")
         expect(digest).to_have_attribute("aria-busy", "false")
         return {
             method: (

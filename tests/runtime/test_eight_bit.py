@@ -1,6 +1,7 @@
 """The 8-bit path, and the precision that a saved classifier keeps."""
 
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -129,8 +130,9 @@ for rows in (*range(101, 301), 300, 101):
     log = subprocess.check_output(
         [sys.executable, "-c", script], env={**own, "ONEDNN_VERBOSE": "profile_create"}, text=True
     )
-    compiled = [line for line in log.splitlines() if "cache_miss" in line and ",matmul," in line]
-    assert [sum(f",{rows}x64:" in line for line in compiled) for rows in (300, 101)] == [1, 2]
+    compiled = [line for line in log.splitlines() if "cache_miss" in line]
+    shapes = [f",{rows}x64:|_ih{rows}oh" for rows in (300, 101)]  # of a matrix product, or of a convolution
+    assert [sum(bool(re.search(shape, line)) for line in compiled) for shape in shapes] == [1, 2]
 
 
 @pytest.mark.parametrize("name", ["icl", "knn-c", "blend", "embedding", "prompt-ft"])

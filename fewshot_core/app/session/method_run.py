@@ -193,8 +193,11 @@ class MethodRun:
         is_slow = not is_fitted and (reads_unlabelled or prospect.draft_skips_tuning)
 
         draft = Draft(self._jobs, experiment, name, prospect)
-        if (is_slow or (prospect.draft and not is_fitted)) and not self._is_tuned:
+        # A draft on fewer sets is a large part of the fit's work, so it waits and stops with the fit.
+        starts_by_itself = not is_fitted and seconds <= AUTOMATIC_SECONDS and key not in self._stopped
+        if (is_slow or (prospect.draft and starts_by_itself)) and not self._is_tuned:
             self._advance_draft(experiment, prospect, draft)
+        self._is_draft = self.fit_key == draft.key
         self._first_score = self._draft_scores.get(draft.score_key)
 
         is_requested = key in self._requested
@@ -265,7 +268,6 @@ class MethodRun:
             self.fit_key = draft.key
             if prospect.draft_skips_tuning and (score := draft.score(fit)):
                 self._draft_scores = {draft.score_key: score}
-        self._is_draft = self.fit_key == draft.key
 
     def _advance_score(self, experiment: Experiment, prospect: Prospect) -> None:
         """Look up the current fit's score, and start scoring if none is stored."""
