@@ -22,6 +22,7 @@ _MOST_IMBALANCE = 1.1
 _SECONDS_BETWEEN_CHECKPOINTS = 0.02
 # Paused passes keep their threads, so there can be many more threads than cores.
 _MOST_THREADS = 1024
+_SETTING_THREADS = threading.Lock()
 
 # Given the numbers of some of a batch's prompts, returns a result for each of them.
 ReadPart = Callable[[Sequence[int]], Iterable[Tensor]]
@@ -35,6 +36,7 @@ def read_by_core(read: ReadPart, lengths: Sequence[int]) -> list[Tensor]:
     gate = _Gate()
 
     def read_part(part: list[int]) -> dict[int, Tensor]:
+        _use_one_core()
         with monitoring(gate), torch.no_grad():
             return dict(zip(part, read(part), strict=True))
 
@@ -101,13 +103,14 @@ class _Gate(Monitor):
 @cache
 def _threads(_process_id: int) -> ThreadPoolExecutor:
     """Return the pool of this process. A forked child has none of its parent's threads."""
-    return ThreadPoolExecutor(_MOST_THREADS, "core", _use_one_core, (threading.Lock(),))
+    return ThreadPoolExecutor(_MOST_THREADS, "core")
 
 
-def _use_one_core(lock: threading.Lock) -> None:
+def _use_one_core() -> None:
     """Make torch use one core in this thread, and leave its setting for all other threads as it is."""
-    with lock:
-        usual = torch.get_num_threads()
+    with _SETTING_THREADS:
+        if (usual := torch.get_num_threads()) == 1:
+            return
         torch.set_num_threads(1)
         # That also set the count that new threads start with. Setting it back must not touch this thread.
         restorer = threading.Thread(target=torch.set_num_threads, args=(usual,))
