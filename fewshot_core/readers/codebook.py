@@ -136,9 +136,12 @@ def _without_heading(table: Table, described: int) -> Table:
     words = clues.word_count(first)
     if (table.has_columns and any(table.header)) or len(lengths) < 2 or not 0 < words <= _LONGEST_HEADING:
         return table
-    if clues.description_weight(first) == 2 or words <= min(2, median(lengths) / 3):
+    is_shortest = words < min(lengths)
+    # "Description of the code" heads a column, but "Wrong item description" describes a class.
+    names_the_column = is_shortest and clues.description_weight(first.split()[0]) == 2
+    if names_the_column or words <= min(2, median(lengths) / 3):
         return without_first.warned(doubtful_header(table.records[0], table.unit))
-    if words < min(lengths):
+    if is_shortest:
         record = table.records[0]
         sentence = f"{table.unit.capitalize()} {record.place} was read as a class, but could be a header."
         as_header = Alternative("It is a header", {"header_row": record.position.row})

@@ -191,6 +191,13 @@ def test_a_header_of_several_foreign_words_is_dropped_or_offered_as_one(header, 
     assert [list(own.descriptions) == ["noise", "hours"] for own in readings] == [is_known, not is_known]
 
 
+def test_a_first_class_about_descriptions_is_no_header():
+    text = (
+        "Listing,Wrong item description\nStaff,How our people behaved\nWait,Queues and delays of any kind\n"
+    )
+    assert list(read_codebook(text).descriptions) == ["Listing", "Staff", "Wait"]
+
+
 def test_a_short_first_description_is_no_header():
     text = "Price,Too expensive\nStaff,How our people behaved\nWait,Queues and delays of any kind\n"
     assert list(read_codebook(text).descriptions) == ["Price", "Staff", "Wait"]
