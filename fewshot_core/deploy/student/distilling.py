@@ -251,7 +251,8 @@ class Distillation:
             | self._lost(classifier, teachers),
         )
         files[names.REPORT] = json.dumps(asdict(report), indent=1).encode()
-        files[names.CARD] = model_card(report, teacher.classes, classifier.rule).encode("utf-8", "replace")
+        card = model_card(report, teacher.classes, classifier.rule, self._texts.passage_rule is not None)
+        files[names.CARD] = card.encode("utf-8", "replace")
         return Distilled(report, Student(with_manifest(files, manifest)))
 
     def _manifest(self, trained: TrainedStudent) -> dict[str, Any]:

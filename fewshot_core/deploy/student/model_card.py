@@ -48,7 +48,7 @@ _LONG_TEXTS = (
 _DOES_NOT_REFUSE = "The lines below have no off-topic check. Distil the model again to build one into it."
 
 
-def model_card(report: Report, classes: Sequence[str], rule: Rule) -> str:
+def model_card(report: Report, classes: Sequence[str], rule: Rule, reads_passages: bool) -> str:
     base = f"{report.encoder} ({report.revision[:12]})"
     made = (
         f"fitted a linear model on the vocabulary of {base}" if report.student == LINEAR else f"tuned {base}"
@@ -57,7 +57,7 @@ def model_card(report: Report, classes: Sequence[str], rule: Rule) -> str:
         f"# A text classifier with {len(classes)} classes",
         f"Fewshot Lab {made}, on {report.examples:,} labelled examples and {report.pool_texts:,} texts that "
         f"{report.teacher} labelled. It reads whole texts. The licence of {report.encoder} applies.",
-        *([_LONG_TEXTS] if report.multi_label and not report.pairs else []),
+        *([_LONG_TEXTS] if reads_passages else []),
         *(f"**Warning:** {warning}" for warning in report.warnings),
         markdown_table(["Measure", "Result"], list(report.figures().items())),
         markdown_table(*report.candidates_table()),
