@@ -26,30 +26,30 @@ def passing_through() -> Iterator[None]:
 
 
 class _Room(Generic[V]):
-    """Entries from the least recently used on. With cachetools, caching took a third of the host's time."""
+    """Drops its least recently used entries when full. cachetools is too slow to call for every prompt."""
 
     def __init__(self, max_bytes: int) -> None:
-        self.entries: OrderedDict[Hashable, tuple[V, int]] = OrderedDict()
+        self._entries: OrderedDict[Hashable, tuple[V, int]] = OrderedDict()
         self._max_bytes = max_bytes
         self._bytes = 0
 
     def get(self, key: Hashable) -> V | None:
-        if not self.entries or (entry := self.entries.get(key)) is None:
+        if not self._entries or (entry := self._entries.get(key)) is None:
             return None
-        self.entries.move_to_end(key)
+        self._entries.move_to_end(key)
         return entry[0]
 
     def put(self, key: Hashable, value: V, size: int) -> None:
-        if (replaced := self.entries.pop(key, None)) is not None:
+        if (replaced := self._entries.pop(key, None)) is not None:
             self._bytes -= replaced[1]
         self._bytes += size
-        while self._bytes > self._max_bytes and self.entries:
-            _, (_, freed) = self.entries.popitem(last=False)
+        while self._bytes > self._max_bytes and self._entries:
+            _, (_, freed) = self._entries.popitem(last=False)
             self._bytes -= freed
-        self.entries[key] = value, size
+        self._entries[key] = value, size
 
     def clear(self) -> None:
-        self.entries.clear()
+        self._entries.clear()
         self._bytes = 0
 
 

@@ -24,9 +24,8 @@ _T96 = (
     *(7.916, 3.320, 2.605, 2.333, 2.191, 2.104, 2.046, 2.004, 1.973, 1.948, 1.928),
     *(1.912, 1.899, 1.887, 1.878, 1.869, 1.862, 1.855, 1.850, 1.844, 1.840, 1.835),
 )
-# The threshold usually lies this many standard deviations below the mean, which counts as this many examples.
-_USUAL_DEVIATIONS = 1.95
-_EXAMPLES_WORTH = 60
+_USUAL_DEVIATIONS = 1.95  # how many standard deviations below the examples' mean the threshold usually lies
+_EXAMPLES_WORTH = 60  # that estimate weighs as much as the quantile of this many examples
 _MOST_OFF_TOPIC_EXAMPLES = 2000
 _HALF_WEIGHT = 5  # this many off-topic examples have half of the full weight
 _AT_ONCE = 256
@@ -36,7 +35,7 @@ _AT_ONCE = 256
 # those are all alike.
 _WEIGHTS = np.array([0.75, 1.25, 0.7, -1.0])
 _LEAST_SPREADS = np.array([0.02, 0.04, 0.03, 0.03])
-# Of a text's nearest on other subjects. The very nearest is left out, since it may be on the user's own.
+# A text is compared with its second to fourth nearest on other subjects. The nearest may be on topic.
 _BACKGROUND_RANKS = slice(-4, -1)
 # The logarithm of the confidence that the nearest class is the right one, by a softmax over the classes.
 _CONFIDENCE_WEIGHT = 2.0

@@ -155,7 +155,7 @@ class Cloze:
         """Estimate from a sample of `rows` how many tokens the model reads for one answer."""
         sample = rows[:: max(1, len(rows) // 16)] or [self.content_free_row]
         windows = (window for row in sample for prompt in self.prompts([row]) for window in prompt.windows)
-        tokens = sum(len(window.tokens) - self.cached * window.context for window in windows)
+        tokens = sum(window.length(self.cached) for window in windows)
         return tokens / len(sample)
 
     def _pool(self, states: np.ndarray) -> np.ndarray:

@@ -16,7 +16,7 @@ _FEWEST_IN_PARALLEL = 16
 
 
 class Prompt(NamedTuple):
-    """The token ids that a model reads for one text. As a tuple it is made and hashed twice as fast."""
+    """The token ids that a model reads for one text. It is a tuple, which is quick to make and hash."""
 
     tokens: Tokens
     mask: int  # the mask's position
@@ -27,6 +27,10 @@ class Prompt(NamedTuple):
     def windows(self) -> tuple["Prompt", ...]:
         """The sequences that the model reads. The prompt's mask vector is pooled from theirs."""
         return (self._replace(later=()), *self.later) if self.later else (self,)
+
+    def length(self, skips_context: bool = False) -> int:
+        """Return how many tokens the model reads, which leaves out demonstrations that it has cached."""
+        return len(self.tokens) - skips_context * self.context
 
     def changed(self, change: Callable[["Prompt"], "Prompt"]) -> "Prompt":
         """Return the prompt with `change` made to every window."""

@@ -146,7 +146,7 @@ class Backbone:
         return Runner(
             partial(read, self),
             self.hardware,
-            length=lambda prompt: len(prompt.tokens) - skips_contexts * prompt.context,
+            length=lambda prompt: prompt.length(skips_contexts),
             context=lambda prompt: prompt.tokens[: skips_contexts * prompt.context],
             is_padded=not self.has_own_pass,
             read_in_float32=lambda prompts: read(self.at("float32"), prompts),

@@ -29,7 +29,7 @@ class Material:
     ----------
     examples : those of the teacher's whose texts it still has.
     learned, held_out : the unlabelled texts. The student learns the teacher's answers for the first.
-        With a `passage_rule`, these are cut into passages. `learned_whole` has the first as they came.
+        With a `passage_rule`, long ones are cut into passages. `learned_whole` is `learned` uncut.
     given_tests : as `tests`, with the repeats, which bear on a guarantee.
     has_class : for each of `tests`, whether it has a label other than "none of these".
     off_topic : the teacher's examples of off-topic texts.
@@ -70,12 +70,10 @@ class Material:
         return np.array([not (self.passage_rule and self.passage_rule.is_long(row)) for row in rows], bool)
 
     def _passages(self, rows: Sequence[Row]) -> list[Row]:
-        rule = self.passage_rule
-        return (
-            list(dict.fromkeys(passage for row in rows for passage in rule.split(row)))
-            if rule
-            else list(rows)
-        )
+        """Return the rows with each long one cut into its passages, and without repeats."""
+        if self.passage_rule is None:
+            return list(rows)
+        return list(dict.fromkeys(passage for row in rows for passage in self.passage_rule.split(row)))
 
     def _fresh_tests(self) -> list[Example]:
         """Return the test rows that repeat neither an example nor each other, and warn of the rest."""

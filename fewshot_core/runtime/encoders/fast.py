@@ -110,7 +110,7 @@ class FastEncoder:
         def read(numbers: Sequence[int]) -> Tensor:
             return self._lay_out(_chosen(prompts, numbers)).run(compute, self.replays)
 
-        return self._read_rows(read, _lengths(prompts))
+        return self._read_rows(read, [prompt.length() for prompt in prompts])
 
     def last_layer(self, prompts: Sequence[Prompt], delta: Delta) -> Tensor:
         """Return the last layer's states of every token, (rows, hidden)."""
@@ -143,7 +143,7 @@ class FastEncoder:
             states = layout.join(_chosen(lower_states, numbers)).to(dtype_of_sums(self._dtype))
             return layout.run(read_masks, replays, states)
 
-        return self._read_rows(read, _lengths(prompts, skips_contexts=bool(contexts)))
+        return self._read_rows(read, [prompt.length(bool(contexts)) for prompt in prompts])
 
     def _read_rows(self, read: Callable[[Sequence[int]], Tensor], lengths: list[int]) -> Tensor:
         """Return the rows that `read` gives for all the prompts. In 8 bits, the cores divide them."""
@@ -180,7 +180,7 @@ class FastEncoder:
             layout = self._lay_out(_chosen(prompts, numbers))
             return layout.split(self._run_layers(layout, layers))
 
-        lengths = _lengths(prompts)
+        lengths = [prompt.length() for prompt in prompts]
         with stopwatch() as watch:
             states = read_by_core(read, lengths) if self._is_in_eight_bits else read(range(len(prompts)))
         seconds_per_token = watch.seconds / sum(lengths)
@@ -234,10 +234,6 @@ class FastEncoder:
 
 def _chosen(items: Sequence[T], numbers: Sequence[int]) -> list[T]:
     return [items[number] for number in numbers]
-
-
-def _lengths(prompts: Sequence[Prompt], skips_contexts: bool = False) -> list[int]:
-    return [len(prompt.tokens) - skips_contexts * prompt.context for prompt in prompts]
 
 
 def _relative_position_bias(weights: Weights) -> Tensor | None:

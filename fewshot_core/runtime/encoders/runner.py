@@ -189,7 +189,8 @@ class Runner:
         """Return a count that a GPU will not round up, or that divides evenly among a CPU's cores."""
         if self._hardware.is_gpu:
             return rounded_down(count)
-        return count - count % torch.get_num_threads() or count
+        cores = torch.get_num_threads()
+        return count if count < cores else count - count % cores
 
     def _without_overflow(self, rows: np.ndarray, inputs: list[Any]) -> np.ndarray:
         """Replace the results that passed float16's largest number, 65,504, on their way."""
