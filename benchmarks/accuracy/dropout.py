@@ -1,4 +1,4 @@
-"""Measure what dropout and ConsPrompt's way of sampling do under the quick preset, on unused training rows.
+"""Measure what dropout and ConsPrompt's way of sampling do for accuracy, on unused training rows.
 
 Blend's tuned input is trained as `prompt-ft` is, so that method stands for it.
 """
@@ -23,11 +23,19 @@ VARIANTS: dict[str, tuple[str, dict[str, str]]] = {
     "consprompt, sim": ("consprompt", {"sampling": "sim"}),
     "prompt-ft": ("prompt-ft", {}),
 }
+# Each preset's settings and variants. The paper's 1,000 steps at 1e-5 are shortened to suit a CPU.
+PRESETS: dict[str, tuple[dict[str, Any], list[str]]] = {
+    "quick": ({"preset": "quick"}, list(VARIANTS)),
+    "paper": (
+        {"preset": "paper", "steps": 200, "learning_rate": 3e-5},
+        ["consprompt, label", "consprompt, sim"],
+    ),
+}
 
 
-def measure(task: Task, variant: str, dropout: float) -> dict[str, Any]:
-    name, settings = VARIANTS[variant]
-    return {"accuracy": task.accuracy(task.fit(method_named(name), dropout=dropout, **settings))}
+def measure(task: Task, variant: str, settings: dict[str, Any]) -> dict[str, Any]:
+    name, own_settings = VARIANTS[variant]
+    return {"accuracy": task.accuracy(task.fit(method_named(name), **settings, **own_settings))}
 
 
 def gain(first: list[float], second: list[float]) -> str:
@@ -40,16 +48,19 @@ def main() -> None:
     parser = parser_for(__doc__, "dropout")
     parser.add_argument("--tasks", nargs="+", default=["trec", "sst5"])
     parser.add_argument("--splits", type=int, default=len(SEEDS))
+    parser.add_argument("--preset", choices=PRESETS, default="quick")
     options = parser.parse_args()
-    scores: dict[tuple[str, float], list[float]] = {key: [] for key in product(VARIANTS, RATES)}
+    preset_settings, variants = PRESETS[options.preset]
+    scores: dict[tuple[str, float], list[float]] = {key: [] for key in product(variants, RATES)}
     for seed, name in product(SEEDS[: options.splits], options.tasks):
         task = load_task(options.data, name, MODEL, seed, ROWS)
         for variant, dropout in scores:
-            key = {"task": name, "seed": seed, "variant": variant, "dropout": dropout}
-            result = cell(options, key, partial(measure, task, variant, dropout))
+            settings = {**preset_settings, "dropout": dropout}
+            key = {"task": name, "seed": seed, "variant": variant, **settings}
+            result = cell(options, key, partial(measure, task, variant, settings))
             scores[variant, dropout].append(100 * result["accuracy"])
     print("| | No dropout | Dropout of 0.1 | Gain, with its 95% interval |\n|---|---|---|---|")
-    for variant in VARIANTS:
+    for variant in variants:
         without, with_dropout = (scores[variant, rate] for rate in RATES)
         means = f"{fmean(without):.1f} | {fmean(with_dropout):.1f}"
         print(f"| {variant} | {means} | {gain(with_dropout, without)} |")
