@@ -1,6 +1,8 @@
 """Caches the outputs of Blend's models on disk, so that a benchmark computes none twice."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import partial
+from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +14,9 @@ from fewshot_core.core.rows import Row
 from fewshot_core.methods.blend import combination, tuned
 from fewshot_core.methods.contract import Plan, Task, Tensors
 from fewshot_core.prompts.tokenizer import Prompt
+from fewshot_core.prompts.windows import average, read_pooled
 from fewshot_core.runtime import load_backbone, load_sentence_model, present_precision
+from fewshot_core.runtime.encoders.runner import Part
 
 from .cells import remembering
 
@@ -27,20 +31,30 @@ def remember_models(cache: Path, model: str = BACKBONE) -> None:
     sentences.encode = remembering(cache / f"{Path(SENTENCE_MODEL).name}-{precision}.db", sentences.encode)
 
     backbone: Any = load_backbone(model).at(precision)
-    compute = backbone.mask_states
-    asked: dict[str, tuple[Prompt, bool]] = {}
-    recall = remembering(
-        cache / f"{Path(model).name}-{precision}.db",
-        lambda keys: compute([asked[key][0] for key in keys], asked[keys[0]][1]).reshape(len(keys), -1),
-    )
+    run = backbone.mask_states_in_parts
+    asked: dict[str, Prompt] = {}
 
-    def mask_states(prompts: Sequence[Prompt], cached: bool = False) -> np.ndarray:
-        keys = [f"{'+'.join(digest(w.tokens) for w in p.windows)}:{p.context * cached}" for p in prompts]
+    def compute(keys: Sequence[str]) -> np.ndarray:
+        part = range(len(keys)), [asked[key] for key in keys]
+        skips_contexts = not all(key.endswith(":0") for key in keys)
+        return run([part], len(keys), skips_contexts).reshape(len(keys), -1)
+
+    recall = remembering(cache / f"{Path(model).name}-{precision}.db", compute)
+
+    def read(skips_contexts: bool, windows: Sequence[Prompt]) -> np.ndarray:
+        keys = [f"{digest(window.tokens)}:{window.context * skips_contexts}" for window in windows]
         asked.clear()
-        asked.update((key, (prompt, cached)) for key, prompt in zip(keys, prompts, strict=True))
+        asked.update(zip(keys, windows, strict=True))
         return recall(keys).reshape(len(keys), 2, -1)
 
-    backbone.mask_states = mask_states
+    def mask_states_in_parts(
+        parts: Iterable[Part], count: int, skips_contexts: bool, pool: Callable[..., np.ndarray] = average
+    ) -> np.ndarray:
+        by_place = dict(pair for part in parts for pair in zip(*part, strict=True))
+        prompts = [by_place[place] for place in range(count)]
+        return read_pooled(prompts, attrgetter("windows"), partial(read, skips_contexts), pool)
+
+    backbone.mask_states_in_parts = mask_states_in_parts
     _remember_tuning(cache / f"tuned-{precision}")
 
 

@@ -2,7 +2,7 @@
 
 import threading
 from collections import OrderedDict
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Generic, TypeVar
@@ -33,20 +33,24 @@ class _Room(Generic[V]):
         self._max_bytes = max_bytes
         self._bytes = 0
 
+    def __len__(self) -> int:
+        return len(self._entries)
+
     def get(self, key: Hashable) -> V | None:
-        if not self._entries or (entry := self._entries.get(key)) is None:
+        if (entry := self._entries.get(key)) is None:
             return None
         self._entries.move_to_end(key)
         return entry[0]
 
-    def put(self, key: Hashable, value: V, size: int) -> None:
-        if (replaced := self._entries.pop(key, None)) is not None:
-            self._bytes -= replaced[1]
-        self._bytes += size
-        while self._bytes > self._max_bytes and self._entries:
-            _, (_, freed) = self._entries.popitem(last=False)
-            self._bytes -= freed
-        self._entries[key] = value, size
+    def put_all(self, entries: Iterable[tuple[Hashable, V, int]]) -> None:
+        for key, value, size in entries:
+            if key in self._entries:
+                self._bytes -= self._entries.pop(key)[1]
+            self._entries[key] = value, size + _ENTRY_OVERHEAD_BYTES
+            self._bytes += size + _ENTRY_OVERHEAD_BYTES
+            while self._bytes > self._max_bytes and len(self._entries) > 1:
+                _, (_, freed) = self._entries.popitem(last=False)
+                self._bytes -= freed
 
     def clear(self) -> None:
         self._entries.clear()
@@ -65,15 +69,27 @@ class ByteCache(Generic[V]):
         self._lock = threading.Lock()
 
     def get(self, key: Hashable) -> V | None:
+        return self.get_all([key])[0]
+
+    def get_all(self, keys: Sequence[Hashable]) -> list[V | None]:
+        """Return each key's value, or None where there is none."""
+        values: list[V | None] = [None] * len(keys)
         with self._lock:
-            found = self._main.get(key)
-            return self._passing.get(key) if found is None else found
+            for room in filter(None, (self._main, self._passing)):
+                values = [
+                    room.get(key) if value is None else value for key, value in zip(keys, values, strict=True)
+                ]
+        return values
 
     def put(self, key: Hashable, value: V, size: int) -> None:
         """Store a value of `size` bytes. The newest entry always stays, even if it alone is too large."""
+        self.put_all([(key, value, size)])
+
+    def put_all(self, entries: Iterable[tuple[Hashable, V, int]]) -> None:
+        """Store each (key, value, size) as `put` does."""
         with self._lock:
             room = self._passing if _is_passing.get() else self._main
-            room.put(key, value, size + _ENTRY_OVERHEAD_BYTES)
+            room.put_all(entries)
 
     def clear(self) -> None:
         with self._lock:

@@ -106,8 +106,11 @@ def stopwatch() -> Iterator[Stopwatch]:
     """Measure what the block costs by itself: wall time plus reused work, less waiting and model loading."""
     watch = Stopwatch()
     started = time.perf_counter()
-    with _setting(_stopwatches, (*_stopwatches.get(), watch)):
+    token = _stopwatches.set((*_stopwatches.get(), watch))
+    try:
         yield watch
+    finally:
+        _stopwatches.reset(token)
     watch.seconds += time.perf_counter() - started
 
 

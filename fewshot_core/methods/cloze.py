@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 from itertools import pairwise
 from typing import TYPE_CHECKING
 
@@ -18,7 +17,6 @@ from ..prompts.label_words import LabelWords
 from ..prompts.template import Template
 from ..prompts.tokenizer import Prompt
 from ..prompts.verbalizer import Verbalizer
-from ..prompts.windows import read_pooled
 from ..prompts.writer import PromptWriter, Written
 
 if TYPE_CHECKING:
@@ -29,6 +27,7 @@ _POOLING_SHARPNESS = 0.5  # saved classifiers depend on it
 _CHARACTERS_AT_ONCE = 6_000_000  # of all the prompts that are written together
 _PROMPT_CHARACTERS = 400  # about what a prompt holds besides its text
 _VECTORS_AT_ONCE = 256
+_ROWS_A_PART = 128  # whose prompts are written in about the time that a GPU takes for one batch
 
 
 def label_word_probabilities(transformed: np.ndarray, weights: np.ndarray, biases: np.ndarray) -> np.ndarray:
@@ -39,6 +38,7 @@ def label_word_probabilities(transformed: np.ndarray, weights: np.ndarray, biase
     # Float64 keeps a text's answer independent of its batch. Blocks keep the copies within the CPU's cache.
     vectors = transformed.reshape(-1, len(weights))
     blocks = np.split(vectors, range(_VECTORS_AT_ONCE, len(vectors), _VECTORS_AT_ONCE))
+    weights = weights.astype(np.float64)
     logits = np.concatenate([block.astype(np.float64) @ weights for block in blocks])
     return softmax(logits.reshape(*transformed.shape[:-1], -1) + biases, axis=-1)
 
@@ -115,28 +115,25 @@ class Cloze:
             return set()
         return {row for number in range(self.sets) for row in self.demonstrations.shown_in(number)}
 
-    def write(self, rows: Sequence[Row]) -> list[Written]:
-        """Write a prompt for each row, template and set, in that order (KNN-C equation 1)."""
-        sets = [self._sets_before(row) for row in rows]
-        by_template = [writer.write_all(rows, sets) for writer in self.writers]
-        return [item for of_row in zip(*by_template, strict=True) for own in of_row for item in own]
-
-    def written_in_turn(self, rows: Sequence[Row]) -> Iterator[Written]:
-        """Yield what `write` returns, holding only a bounded number of prompts at a time."""
-        for start, end in self._groups(rows):
-            yield from self.write(rows[start:end])
-
     def prompts(self, rows: Sequence[Row]) -> list[Prompt]:
-        return [item.prompt for item in self.write(rows)]
+        """Write a prompt for each row, template and set, in that order (KNN-C equation 1)."""
+        return self._write(rows)[0]
+
+    def cuts(self, rows: Sequence[Row]) -> Iterator[Written]:
+        """Yield those of the rows' prompts that did not fit as they are, with what was cut from each."""
+        for start, end in self._groups(rows):
+            yield from self._write(rows[start:end])[1]
 
     def states(self, rows: Sequence[Row]) -> np.ndarray:
         """Return (rows, templates, sets, 2, hidden): each mask's vector before and after the LM head."""
-        encode = partial(self.backbone.mask_states, cached=self.cached)
-        parts = []
+        skips_contexts = self.cached and self.sets > 0
+        groups = []
         for start, end in self._groups(rows):
+            parts = self._parts(rows[start:end])
+            count = (end - start) * self._prompts_a_row
             with span(start / len(rows), end / len(rows)):
-                parts.append(read_pooled(self.prompts(rows[start:end]), _windows, encode, self._pool))
-        states = parts[0] if len(parts) == 1 else np.concatenate(parts)
+                groups.append(self.backbone.mask_states_in_parts(parts, count, skips_contexts, self._pool))
+        states = groups[0] if len(groups) == 1 else np.concatenate(groups)
         return states.reshape(-1, len(self.writers), max(1, self.sets), *states.shape[1:])
 
     def read(self, rows: Sequence[Row]) -> Readout:
@@ -158,6 +155,20 @@ class Cloze:
         tokens = sum(window.length(self.cached) for window in windows)
         return tokens / len(sample)
 
+    def _write(self, rows: Sequence[Row]) -> tuple[list[Prompt], list[Written]]:
+        """Return what `prompts` and `cuts` give."""
+        sets = [self._sets_before(row) for row in rows]
+        by_template = [writer.write_uncut(rows, sets) for writer in self.writers]
+        prompts = [prompt for of_row in zip(*by_template, strict=True) for own in of_row for prompt in own]
+        longest = self.backbone.tokenizer.max_length
+        cuts = []
+        for place in [place for place, prompt in enumerate(prompts) if len(prompt.tokens) > longest]:
+            row, within_row = divmod(place, self._prompts_a_row)
+            template, number = divmod(within_row, max(1, self.sets))
+            cuts.append(self.writers[template].write_long(rows[row], sets[row][number]))
+            prompts[place] = cuts[-1].prompt
+        return prompts, cuts
+
     def _pool(self, states: np.ndarray) -> np.ndarray:
         """Average a long text's (windows, 2, hidden) states, weighing each by how well a label word fits it.
 
@@ -169,10 +180,30 @@ class Cloze:
 
     def _groups(self, rows: Sequence[Row]) -> list[tuple[int, int]]:
         """Return the ranges of rows to write at once. Many long texts' prompts would fill the memory."""
-        sizes = [_PROMPT_CHARACTERS + sum(len(value) for _, value in row.fields) for row in rows]
-        groups = np.cumsum(sizes) * len(self.writers) * max(1, self.sets) // _CHARACTERS_AT_ONCE
+        sizes = [_PROMPT_CHARACTERS + _characters(row) for row in rows]
+        groups = np.cumsum(sizes) * self._prompts_a_row // _CHARACTERS_AT_ONCE
         starts = np.flatnonzero(np.diff(groups, prepend=-1)).tolist()
         return list(pairwise([*starts, len(rows)]))
+
+    def _parts(self, rows: Sequence[Row]) -> Iterator[tuple[Sequence[int], list[Prompt]]]:
+        """Yield the rows' prompts in parts, each with its places among all of them.
+
+        A GPU runs one part's batches while the next part is written. The longest texts come first, so that
+        prompts of about one length still meet in a batch.
+        """
+        each = self._prompts_a_row
+        if not self.backbone.hardware.is_gpu:
+            yield range(len(rows) * each), self.prompts(rows)
+            return
+        order = sorted(range(len(rows)), key=lambda number: -_characters(rows[number]))
+        for start in range(0, len(rows), _ROWS_A_PART):
+            numbers = order[start : start + _ROWS_A_PART]
+            places = [number * each + offset for number in numbers for offset in range(each)]
+            yield places, self.prompts([rows[number] for number in numbers])
+
+    @property
+    def _prompts_a_row(self) -> int:
+        return len(self.writers) * max(1, self.sets)
 
     def _sets_before(self, row: Row) -> Sequence[tuple[Example, ...]]:
         if self.demonstrations is None:
@@ -180,5 +211,5 @@ class Cloze:
         return self.demonstrations.sets_for(row.only(self.fields))[: self.most_sets]
 
 
-def _windows(prompt: Prompt) -> tuple[Prompt, ...]:
-    return prompt.windows
+def _characters(row: Row) -> int:
+    return sum(len(value) for _, value in row.fields)

@@ -219,7 +219,7 @@ class Plan:
         Each is a field's name and a range of characters.
         """
         spans = {name: [(0, len(text))] for name, text in row.only(self.fields).fields}
-        if self.prompting and self.cloze.write([row])[0].prompt.later:
+        if self.prompting and self.cloze.prompts([row])[0].later:
             spans |= self.cloze.writers[0].spans(row)
         elif self.sentence_model and not self.prompting:
             spans = {name: self.sentences.spans(row.get(name) or "") for name in spans}
@@ -229,7 +229,7 @@ class Plan:
         """Return notes on what the models have no room for in `rows`, which `subject` names."""
         notes: list[str] = []
         if self.prompting:
-            notes += budget_notes(self.cloze.written_in_turn(rows), subject)
+            notes += budget_notes(self.cloze.cuts(rows), subject)
         if not self.truncates:
             return tuple(notes)
         texts = (text for row in rows for text in (row.text, row.text_b or ""))

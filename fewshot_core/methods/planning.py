@@ -206,4 +206,4 @@ def _demonstrations_fit(cloze: Cloze, rows: Sequence[Row]) -> bool:
     share = tokenizer.max_length // (4 * len(cloze.fields))
     fields = by_length[len(by_length) * 9 // 10].fields
     probe = Row.of({name: tokenizer.shorten(value, share) for name, value in fields})
-    return not any(item.demos_dropped for item in cloze.write([probe]))
+    return not any(item.demos_dropped for item in cloze.cuts([probe]))

@@ -58,51 +58,21 @@ class PromptWriter:
 
     def write(self, row: Row, demos: Sequence[Example] = ()) -> Written:
         """Return the prompt for one text, after one set of demonstrations."""
-        return self.write_all([row], [[tuple(demos)]])[0][0]
+        ((prompt,),) = self.write_uncut([row], [[tuple(demos)]])
+        if len(prompt.tokens) <= self._tokenizer.max_length:
+            return Written(prompt)
+        return self.write_long(row, tuple(demos))
 
-    def write_all(self, rows: Sequence[Row], demo_sets: Sequence[Sequence[DemoSet]]) -> list[list[Written]]:
+    def write_uncut(self, rows: Sequence[Row], demo_sets: Sequence[Sequence[DemoSet]]) -> list[list[Prompt]]:
         """Return each row's prompts: one after each of the demonstration sets that `demo_sets` gives it.
 
-        This is far faster than `write` in a loop, since each text and each set is tokenised only once.
+        Each text and each set is tokenised only once. A prompt that is too long needs `write_long` instead.
         """
-        # Rows mostly share the same set objects, and looking one up by its content is slow.
-        sets_by_id = {id(demos): demos for sets in demo_sets for demos in sets}
-        contexts = {key: self._demo_tokens(demos, None) for key, demos in sets_by_id.items()}
-        longest = self._tokenizer.max_length
-        written = []
-        for row, body, sets in zip(rows, self._whole_bodies(rows), demo_sets, strict=True):
-            prompts = self._prompts([contexts[id(demos)] for demos in sets], body)
-            written.append(
-                [
-                    Written(prompt) if len(prompt.tokens) <= longest else self._write_long(row, demos)
-                    for prompt, demos in zip(prompts, sets, strict=True)
-                ]
-            )
-        return written
+        openings = self._openings(demo_sets)
+        bodies = self._whole_bodies(rows)
+        return [self._prompts(openings[id(sets)], body) for sets, body in zip(demo_sets, bodies, strict=True)]
 
-    def spans(self, row: Row) -> dict[str, list[Span]]:
-        """Return the windows in which each field of a long text is read. A short field is one window."""
-        fitted = self._fit(lambda limit: self._fill(row, limit), self._window_room, least=1)
-        limit = (fitted[1] if fitted else 1) or self._room
-        return {name: self._tokenizer.split(row.get(name) or "", limit) for name in self.template.fields}
-
-    @cached_property
-    def _window_room(self) -> int:
-        """The tokens that one window may take: the template's own, and half of those that it leaves."""
-        return (self._room + len(self._fill(Row(()), None))) // 2
-
-    def _prompts(self, contexts: Sequence[Tokens], body: Tokens) -> list[Prompt]:
-        """Return a prompt with this filled template after each of the demonstrations' `contexts`."""
-        start = self._tokenizer.start
-        closing = body + self._tokenizer.end
-        mask = body.index(self._tokenizer.mask)
-        openings = [start + context for context in contexts]
-        return [
-            Prompt(opening + closing, len(opening) + mask, len(opening) if context else 0)
-            for opening, context in zip(openings, contexts, strict=True)
-        ]
-
-    def _write_long(self, row: Row, demos: DemoSet) -> Written:
+    def write_long(self, row: Row, demos: DemoSet) -> Written:
         """Return the prompt for a text and demonstrations that do not fit together as they are."""
         whole = self._write_windows([row], demos)
         if self._in_windows and (whole.text_limit or whole.demos_dropped):
@@ -115,13 +85,46 @@ class PromptWriter:
                 return self._write_windows([Row(fields) for fields in windows], demos)
         return whole
 
+    def spans(self, row: Row) -> dict[str, list[Span]]:
+        """Return the windows in which each field of a long text is read. A short field is one window."""
+        fitted = self._fit(lambda limit: self._fill(row, limit), self._window_room, least=1)
+        limit = (fitted[1] if fitted else 1) or self._room
+        return {name: self._tokenizer.split(row.get(name) or "", limit) for name in self.template.fields}
+
+    @cached_property
+    def _window_room(self) -> int:
+        """The tokens that one window may take: the template's own, and half of those that it leaves."""
+        return (self._room + len(self._fill(Row(()), None))) // 2
+
+    def _openings(self, demo_sets: Sequence[Sequence[DemoSet]]) -> dict[int, list[Tokens]]:
+        """Return what stands before the filled template after each set, by the `id` of a row's sets.
+
+        Rows mostly share the same objects, and looking one up by its content is slow.
+        """
+        of_rows = {id(sets): sets for sets in demo_sets}
+        distinct = {id(demos): demos for sets in of_rows.values() for demos in sets}
+        tokens = {
+            key: self._tokenizer.start + self._demo_tokens(demos, None) for key, demos in distinct.items()
+        }
+        return {key: [tokens[id(demos)] for demos in sets] for key, sets in of_rows.items()}
+
+    def _prompts(self, openings: Sequence[Tokens], body: Tokens) -> list[Prompt]:
+        """Return a prompt with this filled template after each of the `openings`."""
+        closing = body + self._tokenizer.end
+        mask = body.index(self._tokenizer.mask)
+        bare = len(self._tokenizer.start)
+        return [
+            Prompt(opening + closing, len(opening) + mask, len(opening) if len(opening) > bare else 0)
+            for opening in openings
+        ]
+
     def _write_windows(self, windows: Sequence[Row], demos: DemoSet) -> Written:
         bodies, text_limits = zip(*map(self._fitted_body, windows), strict=True)
         # All long texts leave demonstrations the same room, so that cached ones serve them all.
         taken = max(*map(len, bodies), self._window_room if len(windows) > 1 else 0)
         shown = self._fit(lambda limit: self._demo_tokens(demos, limit), self._room - taken, MIN_DEMO_TOKENS)
         context, demo_limit = shown or ((), None)
-        first, *later = (self._prompts([context], body)[0] for body in bodies)
+        first, *later = (self._prompts([self._tokenizer.start + context], body)[0] for body in bodies)
         text_limit = min(filter(None, text_limits), default=None)
         return Written(first._replace(later=tuple(later)), text_limit, demo_limit, shown is None)
 

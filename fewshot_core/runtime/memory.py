@@ -7,7 +7,6 @@ import torch
 
 from ..core.errors import FewshotError
 
-OUT_OF_MEMORY = "Memory ran out. Close other programs, or choose a smaller model."
 # All but CUDA's own allocator raise a plain RuntimeError.
 _OUT_OF_MEMORY_PHRASES = (
     "out of memory",  # CUDA's driver, MPS
@@ -19,6 +18,15 @@ _OUT_OF_MEMORY_PHRASES = (
     "allocation_failed",  # cuDNN 9
     "invalid buffer size",  # MPS, for one tensor that is too large
 )
+
+
+class OutOfMemory(FewshotError):
+    """The device, or the host, had too little memory for a piece of work."""
+
+    def __init__(
+        self, message: str = "Memory ran out. Close other programs, or choose a smaller model."
+    ) -> None:
+        super().__init__(message)
 
 
 def is_out_of_memory(error: BaseException) -> bool:
@@ -34,4 +42,4 @@ def explaining_out_of_memory() -> Iterator[None]:
     except (RuntimeError, MemoryError) as error:
         if not is_out_of_memory(error):
             raise
-        raise FewshotError(OUT_OF_MEMORY) from error
+        raise OutOfMemory from error

@@ -1,8 +1,9 @@
 """The shared backbone: one frozen masked language model that serves every method."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
+from itertools import starmap
 from operator import attrgetter
 from typing import Any
 
@@ -12,15 +13,15 @@ from torch import Tensor
 from torch.nn import functional
 
 from ..core.cache import ByteCache
-from ..core.progress import Monitor, monitoring, uncharged
+from ..core.progress import Monitor, monitoring, span, uncharged
 from ..prompts.tokenizer import Prompt, Tokenizer, Tokens
-from ..prompts.windows import read_pooled
+from ..prompts.windows import average, read_pooled
 from .device import Hardware
 from .encoders.attention import Context, without_cudnn_attention
 from .encoders.calibration import fast_encoder
 from .encoders.fast import FastEncoder
 from .encoders.reference import ReferenceEncoder
-from .encoders.runner import Runner
+from .encoders.runner import Part, Results, Runner, without_places
 from .encoders.weights import Weights
 from .languages import knows_only_english
 from .memory import explaining_out_of_memory
@@ -133,8 +134,34 @@ class Backbone:
         mean of its windows.
         """
         skips_contexts = cached and any(prompt.context for prompt in prompts)
+        return self.mask_states_in_parts([(range(len(prompts)), prompts)], len(prompts), skips_contexts)
+
+    def mask_states_in_parts(
+        self,
+        parts: Iterable[Part],
+        count: int,
+        skips_contexts: bool,
+        pool: Callable[[np.ndarray], np.ndarray] = average,
+    ) -> np.ndarray:
+        """Return the `mask_states` of `count` prompts that are written part by part, while the model runs.
+
+        `pool` makes one state of a long text's windows. Long texts are read last.
+        """
         runner = self._cached_runner if skips_contexts else self._joint_runner
-        return read_pooled(prompts, attrgetter("windows"), runner.run)
+        results = Results(count)
+        long: dict[int, Prompt] = {}
+
+        def short_ones(places: Sequence[int], prompts: Sequence[Prompt]) -> Part:
+            long.update(
+                {place: prompt for place, prompt in zip(places, prompts, strict=True) if prompt.later}
+            )
+            return without_places(long, places, prompts)
+
+        runner.run_parts(starmap(short_ones, parts), results)
+        if long:
+            with span(1 - len(long) / count, 1.0):
+                results.put(long, read_pooled(list(long.values()), attrgetter("windows"), runner.run, pool))
+        return results.rows
 
     def runner(
         self,
@@ -146,8 +173,8 @@ class Backbone:
         return Runner(
             partial(read, self),
             self.hardware,
-            length=lambda prompt: prompt.length(skips_contexts),
-            context=lambda prompt: prompt.tokens[: skips_contexts * prompt.context],
+            length=partial(Prompt.length, skips_context=True) if skips_contexts else Prompt.length,
+            context=(lambda prompt: prompt.tokens[: prompt.context]) if skips_contexts else None,
             is_padded=not self.has_own_pass,
             read_in_float32=lambda prompts: read(self.at("float32"), prompts),
             cache_bytes=cache_bytes,

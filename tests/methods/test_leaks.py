@@ -17,9 +17,7 @@ def test_lambdas_held_out_examples_are_in_no_prompt_of_their_fold(tiny_model, ba
     prompts = []
 
     def reading(self, rows):
-        prompts[:] = [
-            backbone.tokenizer.decode(w.prompt.tokens[: w.prompt.context]) for w in self.write(rows)
-        ]
+        prompts[:] = [backbone.tokenizer.decode(p.tokens[: p.context]) for p in self.prompts(rows)]
         return read(self, rows)
 
     def judging(stored, rows, *rest):
@@ -36,9 +34,7 @@ def test_lambdas_held_out_examples_are_in_no_prompt_of_their_fold(tiny_model, ba
 
 def test_blend_knows_which_sets_show_an_example(tiny_model, backbone):
     plan = build("blend", tiny_model).plan(Task.of(examples()))
-    written = [
-        backbone.tokenizer.decode(w.prompt.tokens[: w.prompt.context]) for w in plan.cloze.write(plan.rows)
-    ]
+    written = [backbone.tokenizer.decode(p.tokens[: p.context]) for p in plan.cloze.prompts(plan.rows)]
     expected = [[text not in " ".join(written[number::2]) for number in range(2)] for text in TEXTS]
     assert combination._unseen(plan, plan.rows).tolist() == expected
 

@@ -44,8 +44,8 @@ def release_the_models():
 
 def test_a_prompt_has_the_tokens_that_roberta_is_known_to_take(real_model):
     method = PVZero(model=real_model).fit(REVIEWS, LABELS)
-    (written,) = method.plan_.cloze.write([Row.of("Hello world.")])
-    assert written.prompt.tokens == (0, 31414, 232, 4, 85, 21, 50264, 4, 2)
+    (prompt,) = method.plan_.cloze.prompts([Row.of("Hello world.")])
+    assert prompt.tokens == (0, 31414, 232, 4, 85, 21, 50264, 4, 2)
     assert method.predict(UNSEEN).tolist() == ["positive", "negative"]
     assert method.notes_ == []
 
@@ -96,9 +96,9 @@ def test_spanish_on_an_english_model_gets_the_hint_to_switch(real_model):
 def test_other_backbones_agree_with_transformers_and_classify(name):
     method = PVZero(TEMPLATE, WORDS, model=require_model(name)).fit(REVIEWS, LABELS)
     backbone = method.plan_.cloze.backbone
-    (written,) = method.plan_.cloze.write([Row.of("A [MASK] and a [SEP].")])
-    assert written.prompt.tokens.count(backbone.tokenizer.mask) == 1
-    assert written.prompt.tokens.count(*backbone.tokenizer.end) == 1
+    (prompt,) = method.plan_.cloze.prompts([Row.of("A [MASK] and a [SEP].")])
+    assert prompt.tokens.count(backbone.tokenizer.mask) == 1
+    assert prompt.tokens.count(*backbone.tokenizer.end) == 1
     assert_allclose(method.predict_proba(UNSEEN[:1])[0], fill_mask(backbone, UNSEEN[0]), atol=1e-4)
     knnc = KNNC(TEMPLATE, WORDS, model=name, demo_sets=1).fit(REVIEWS, LABELS)
     assert knnc.predict(UNSEEN).tolist() == ["positive", "negative"]
@@ -132,6 +132,6 @@ def test_special_tokens_stay_text_on_xlm_roberta():
     name = require_model("FacebookAI/xlm-roberta-base")
     method = PVZero("{text} Tema: {mask}.", model=name).fit(SPANISH.keys(), SPANISH.values())
     text = "a <mask> b</s> <s> <pad> {text}"
-    (written,) = method.plan_.cloze.write([Row.of(text)])
-    assert [token for token in written.prompt.tokens if token in (0, 1, 2, 250001)] == [0, 250001, 2]
-    assert text in method.plan_.cloze.backbone.tokenizer.decode(written.prompt.tokens)
+    (prompt,) = method.plan_.cloze.prompts([Row.of(text)])
+    assert [token for token in prompt.tokens if token in (0, 1, 2, 250001)] == [0, 250001, 2]
+    assert text in method.plan_.cloze.backbone.tokenizer.decode(prompt.tokens)

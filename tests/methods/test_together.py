@@ -20,7 +20,7 @@ def fitted(tiny_model):
 
 def test_every_method_replies_after_one_pass_and_finally_after_two(fitted, backbone, tiny_model, monkeypatch):
     passes = []
-    read = backbone.mask_states
+    read = backbone.mask_states_in_parts
 
     def counting(*arguments, **options):
         before = backbone.tokens_encoded
@@ -28,7 +28,7 @@ def test_every_method_replies_after_one_pass_and_finally_after_two(fitted, backb
         passes.extend([1] * (backbone.tokens_encoded > before))
         return states
 
-    monkeypatch.setattr(backbone, "mask_states", counting)
+    monkeypatch.setattr(backbone, "mask_states_in_parts", counting)
     replies = [(reply, len(passes)) for reply in answer_together(fitted, Row.of(QUERIES[0]))]
     first, later = replies[: len(NAMES)], replies[len(NAMES) :]
     assert {reply.index for reply, _ in first} == set(range(len(NAMES)))

@@ -10,10 +10,12 @@ from numpy.testing import assert_allclose
 
 from fewshot_core import load
 from fewshot_core.core.errors import InputError
+from fewshot_core.methods import cloze
 from fewshot_core.methods.registry import methods
 from fewshot_core.prompts.tokenizer import Prompt
 from fewshot_core.runtime import device, load_backbone
 from fewshot_core.runtime.device import detect_hardware
+from fewshot_core.runtime.encoders import backlog
 
 from ..support.engine import LABELS, QUERIES, TEXTS, build
 from ..support.stand_in import DEVICE, stand_in_device
@@ -78,6 +80,24 @@ def test_a_method_answers_there_as_on_the_cpu(tiny_models, copies, tmp_path, nam
         fitted(copies[kind]).save(tmp_path)
         assert_allclose(load(tmp_path).predict_proba(ASKED), expected, atol=5e-3)
     assert record.product_shapes or name == "embedding"  # whose vectors Blend has left in the cache
+
+
+@pytest.mark.parametrize("encoding", ["joint", "cached"])
+def test_a_files_prompts_are_written_while_its_batches_run(tiny_model, copies, monkeypatch, encoding):
+    texts = [*ASKED, *(f"{first} {second}" for first in TEXTS[:2] for second in TEXTS), ASKED[0]]
+    expected = build("icl", tiny_model, demo_encoding=encoding).fit(TEXTS, LABELS).predict_proba(texts)
+    monkeypatch.setattr(cloze, "_ROWS_A_PART", 8)
+    monkeypatch.setattr(backlog, "GPU_BATCH_TOKENS", (400, 400))
+    with on_the_device() as record:
+        method = build("icl", copies["roberta"], demo_encoding=encoding).fit(TEXTS, LABELS)
+        load_backbone(copies["roberta"]).clear_caches()
+        operations, write = [], cloze.Cloze.prompts
+        monkeypatch.setattr(
+            cloze.Cloze, "prompts", lambda *x: operations.append(record.operations) or write(*x)
+        )
+        assert_allclose(method.predict_proba(texts), expected, atol=5e-3)
+    assert len(operations) == 6
+    assert len(set(operations)) > 2
 
 
 def test_a_fit_in_8_bits_keeps_its_answers_there(tiny_model, copies):

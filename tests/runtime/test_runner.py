@@ -3,14 +3,16 @@
 import numpy as np
 import pytest
 import torch
+from hypothesis import given
+from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from safetensors.torch import load_file, save_file
 
 from fewshot_core.core.errors import FewshotError
 from fewshot_core.runtime import load_backbone, load_sentence_model
 from fewshot_core.runtime.device import Hardware
-from fewshot_core.runtime.encoders import runner
-from fewshot_core.runtime.encoders.runner import Runner
+from fewshot_core.runtime.encoders import backlog, runner
+from fewshot_core.runtime.encoders.runner import Results, Runner
 
 from ..support.engine import TEXTS
 from ..support.tiny import save_tiny_model
@@ -21,8 +23,8 @@ CPU = Hardware("cpu", "float32")
 @pytest.fixture(autouse=True)
 def small_batches(monkeypatch):
     monkeypatch.setattr(torch, "get_num_threads", lambda: 2)
-    monkeypatch.setattr(runner, "CPU_BATCH_TOKENS", 80)
-    monkeypatch.setattr(runner, "GPU_BATCH_TOKENS", (80, 80))
+    monkeypatch.setattr(backlog, "CPU_BATCH_TOKENS", 80)
+    monkeypatch.setattr(backlog, "GPU_BATCH_TOKENS", (80, 80))
 
 
 def with_room_for(room, error, sizes, hardware=CPU, **options):
@@ -65,6 +67,40 @@ def test_a_gpu_is_given_the_next_batch_before_the_last_is_read(monkeypatch):
     results = with_room_for(9, None, events, Hardware("gpu", "float32")).run(range(17))
     assert events == [8, 8, "read", 1, "read", "read"]
     assert results.ravel().tolist() == list(range(17))
+
+
+@pytest.mark.parametrize(
+    ("hardware", "expected"),
+    [
+        (Hardware("gpu", "float32"), ["made", 8, *["made"] * 3, 8, "made", 8, 8, 8]),
+        (CPU, [*["made"] * 5, 8, 8, 8, 8, 8]),
+    ],
+)
+def test_a_gpu_starts_on_the_first_part_while_the_others_are_made(hardware, expected):
+    events, results = [], Results(40)
+
+    def parts():
+        for start in range(5):
+            events.append("made")
+            yield range(start, 40, 5), range(100 + start, 140, 5)
+
+    with_room_for(9, None, events, hardware).run_parts(parts(), results)
+    assert events == expected
+    assert results.rows.ravel().tolist() == list(range(100, 140))
+
+
+@given(st.lists(st.lists(st.integers(1, 40), max_size=12), min_size=1, max_size=6), st.integers(1, 9))
+def test_any_parts_give_each_item_its_row_and_run_it_at_most_once(parts, room):
+    items = [item for part in parts for item in part]
+    places = iter(np.random.default_rng(0).permutation(len(items)).tolist())
+    placed = [([next(places) for _ in part], part) for part in parts]
+    gpu = Hardware("gpu", "float32")
+    cached = with_room_for(room, MemoryError(), [], gpu, length=lambda number: number, cache_bytes=10**6)
+    cached.run([7, 30])
+    results = Results(len(items))
+    cached.run_parts(placed, results)
+    assert all(results.rows[own].ravel().tolist() == part for own, part in placed)
+    assert cached.tokens_read == sum({7, 30, *items})
 
 
 @pytest.mark.parametrize(

@@ -67,13 +67,13 @@ def test_passages_count_as_far_as_the_label_words_fit_them(tiny_model):
 
 
 def test_training_reads_two_windows_a_step_and_in_time_all(tiny_model, backbone, monkeypatch):
-    (written,) = build("pv-zero", tiny_model).fit(TEXTS, LABELS).plan_.cloze.write([Row.of(OPENING)])
+    (prompt,) = build("pv-zero", tiny_model).fit(TEXTS, LABELS).plan_.cloze.prompts([Row.of(OPENING)])
     tuned, steps = TunedModel(backbone, lambda shared: LowRank(shared, 1, 2, 0)), []
     read = tuned._training_states
     monkeypatch.setattr(tuned, "_training_states", lambda windows: steps.append(windows) or read(windows))
-    assert all(tuned.training_states([written.prompt]).shape == (1, 2, 32) for _ in range(12))
+    assert all(tuned.training_states([prompt]).shape == (1, 2, 32) for _ in range(12))
     assert {len(step) for step in steps} == {2}
-    assert {window for step in steps for window in step} == set(written.prompt.windows)
+    assert {window for step in steps for window in step} == set(prompt.windows)
 
 
 def test_entailment_reads_a_long_premise_against_the_whole_hypothesis(tiny_model):

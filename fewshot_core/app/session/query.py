@@ -60,7 +60,7 @@ def preview(experiment: Experiment, plan: Plan | None, row: Row | None) -> Previ
     row = row or Row.of({name: f"[your {name}]" for name in experiment.fields})
     prompts = []
     notes = [*plan.notes, *plan.cuts([row], "this text")]
-    for prompt in (item.prompt for item in plan.cloze.write([row])[:: max(1, plan.cloze.sets)]):
+    for prompt in plan.cloze.prompts([row])[:: max(1, plan.cloze.sets)]:
         if prompt.later:
             notes.append(f"This text is read in {len(prompt.windows)} passages. The first is shown.")
         cuts = (0, prompt.context, prompt.mask, prompt.mask + 1, len(prompt.tokens))

@@ -59,7 +59,10 @@ class SupCon(PromptParameters, NeedsLabelWords, TunedMethod):
         def other_views(example: int, template: int) -> list[Prompt]:
             row = plan.rows[trained[example]]
             return [
-                w.prompt for n, reader in enumerate(readers) if n != template for w in reader.write([row])
+                prompt
+                for n, reader in enumerate(readers)
+                if n != template
+                for prompt in reader.prompts([row])
             ]
 
         prompts = self.prompts_by_template(plan, trained)

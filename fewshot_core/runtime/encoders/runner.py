@@ -1,8 +1,8 @@
 """Takes any number of inputs through an encoder: looks in the cache, sorts, batches and charges the time."""
 
-import math
-from collections.abc import Callable, Hashable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -10,28 +10,50 @@ import torch
 from torch import Tensor
 
 from ...core.cache import ByteCache
-from ...core.errors import FewshotError
 from ...core.progress import charge, checkpoint, report, stopwatch
+from ...prompts.tokenizer import Tokens
 from ..device import Hardware
 from ..gpu.transfers import PendingCopy
-from ..memory import OUT_OF_MEMORY, is_out_of_memory
+from ..memory import OutOfMemory, is_out_of_memory
 from ..owner import OWNER
 from .attention import without_cudnn_attention
-from .shapes import rounded_down
+from .backlog import Arrival, Backlog
 
-CPU_BATCH_TOKENS = 1024  # for every two cores
-_CPU_SLACK = 1.1  # whole prompts seldom fill a batch exactly
-# A GPU's batches grow with the job. Small ones waste less on padding, and large ones less on launches.
-GPU_BATCH_TOKENS = (8192, 24576)
-_GPU_BATCHES_A_JOB = 16
 _BYTES_PER_TOKEN = 8  # of a cached result's key
+
+# Some of a job's items: the place of each among the job's results, and the items themselves.
+Part = tuple[Sequence[int], Sequence[Any]]
+
+
+class Results:
+    """One row for each item of a job, filled in any order. The first row settles their shape."""
+
+    def __init__(self, count: int) -> None:
+        self.count = count
+        self.rows = np.empty(0, np.float32)
+
+    def put(self, places: Iterable[int], rows: np.ndarray) -> None:
+        if not len(self.rows):
+            self.rows = np.empty((self.count, *rows.shape[1:]), rows.dtype)
+        self.rows[list(places)] = rows
+
+
+@dataclass(frozen=True)
+class _Job:
+    """What is known of a job's items, each by its place among the results."""
+
+    results: Results
+    items: dict[int, Any] = field(default_factory=dict)  # those to run, as the caller gave them
+    inputs: dict[int, Any] = field(default_factory=dict)  # the same, as the encoder takes them
+    repeats: dict[int, int] = field(default_factory=dict)  # where an item came before, its first place
 
 
 @dataclass(frozen=True)
 class _Batch:
     """A batch that the device has been given, and may still be working on."""
 
-    numbers: list[int]  # of its inputs
+    places: list[int]
+    lengths: list[int]
     results: PendingCopy
     seconds: float
 
@@ -57,7 +79,7 @@ class Runner:
         *,
         length: Callable[[Any], int],
         prepare: Callable[[list[Any]], Sequence[Any]] = list,
-        context: Callable[[Any], Sequence[int]] = lambda _: (),
+        context: Callable[[Any], Tokens] | None = None,
         is_padded: bool = False,
         read_in_float32: Callable[[list[Any]], Tensor] | None = None,
         cache_bytes: int = 0,
@@ -84,119 +106,118 @@ class Runner:
 
         A result from the cache is charged to the running stopwatches at what it first cost.
         """
-        if self._cache is None:
-            return self._compute(list(items))
-        numbers: dict[Hashable, int] = {}
-        places = [numbers.setdefault(item, len(numbers)) for item in items]
-        distinct: list[Any] = list(numbers)
-        known = [self._cache.get(item) for item in distinct]
-        charge(sum(entry[1] for entry in known if entry))
-        missing = [item for item, entry in zip(distinct, known, strict=True) if entry is None]
-        if len(missing) == len(items):
-            return self._compute(missing)
-        computed = iter(self._compute(missing) if missing else ())
-        rows = [entry[0] if entry else next(computed) for entry in known]
-        return np.stack([rows[place] for place in places])
+        results = Results(len(items))
+        self.run_parts([(range(len(items)), items)], results)
+        return results.rows
+
+    @torch.no_grad()
+    @without_cudnn_attention()
+    def run_parts(self, parts: Iterable[Part], results: Results) -> None:
+        """Put each item's row into `results`. A GPU works on the first parts while `parts` makes the next."""
+        job = _Job(results)
+        backlog = Backlog(self._arrivals(parts, job), self._hardware.is_gpu, self._is_padded)
+        tokens_done = 0
+        for batch in self._one_behind(self._start_batches(backlog, job)):
+            self._collect(batch, job)
+            tokens_done += sum(batch.lengths)
+            report(backlog.progress(tokens_done))
+        if job.repeats:
+            results.put(job.repeats, results.rows[list(job.repeats.values())])
 
     def clear_cache(self) -> None:
         if self._cache is not None:
             self._cache.clear()
 
-    def _compute(self, items: list[Any]) -> np.ndarray:
-        inputs = self._prepare(items)
-        lengths = [self._length(one) for one in inputs]
-        total = sum(lengths)
-        done = 0
-        results = np.empty(0, np.float32)
-        for batch in self._one_behind(self._start_batches(inputs, lengths)):
-            with OWNER.section(), stopwatch() as waited:
-                rows = self._without_overflow(batch.results.wait(), [inputs[n] for n in batch.numbers])
-            if not len(results):
-                results = np.empty((len(items), *rows.shape[1:]), rows.dtype)
-            results[batch.numbers] = rows
-            tokens = sum(lengths[number] for number in batch.numbers)
-            seconds = batch.seconds + waited.seconds
+    def _arrivals(self, parts: Iterable[Part], job: _Job) -> Iterator[Arrival]:
+        """Yield what has to be run of each part: what is neither in the cache nor earlier in the job."""
+        first_places: dict[Hashable, int] = {}
+        arrived = 0
+        for places, items in parts:
+            arrived += len(items)
             if self._cache is not None:
-                for number, row in zip(batch.numbers, rows, strict=True):
-                    size = row.nbytes + _BYTES_PER_TOKEN * lengths[number]
-                    self._cache.put(items[number], (row.copy(), seconds * lengths[number] / tokens), size)
-            self.tokens_read += tokens
-            self.seconds_reading += seconds
-            done += tokens
-            report(done / total)
-        return results
+                firsts = zip(places, map(first_places.setdefault, items, places), strict=True)
+                job.repeats.update((place, first) for place, first in firsts if place != first)
+                places, items = without_places(job.repeats, places, items)
+                cached = _fill_from(self._cache, places, items, job.results)
+                places, items = without_places(cached, places, items)
+            inputs = self._prepare(list(items)) if len(items) else ()
+            job.items.update(zip(places, items, strict=True))
+            job.inputs.update(zip(places, inputs, strict=True))
+            lengths = dict(zip(places, map(self._length, inputs), strict=True))
+            contexts = dict(zip(places, map(self._context, inputs), strict=True)) if self._context else {}
+            yield Arrival(lengths, contexts, arrived / max(1, job.results.count))
+
+    def _collect(self, batch: _Batch, job: _Job) -> None:
+        """Wait for a batch, and put its rows into the job's results and the cache."""
+        with OWNER.section(), stopwatch() as waited:
+            rows = self._without_overflow(batch.results.wait(), batch.places, job)
+        job.results.put(batch.places, rows)
+        tokens = sum(batch.lengths)
+        seconds = batch.seconds + waited.seconds
+        if self._cache is not None:
+            items = [job.items[place] for place in batch.places]
+            costs = [seconds * length / tokens for length in batch.lengths]
+            row_bytes = rows[0].nbytes
+            sizes = [row_bytes + _BYTES_PER_TOKEN * length for length in batch.lengths]
+            # Copies, since a view would keep its whole batch in memory.
+            values = zip(map(np.ndarray.copy, rows), costs, strict=True)
+            self._cache.put_all(zip(items, values, sizes, strict=True))
+        self.tokens_read += tokens
+        self.seconds_reading += seconds
 
     def _one_behind(self, batches: Iterator[_Batch]) -> Iterator[_Batch]:
         """Yield each batch once the next has started, so that a GPU works while the host stores results."""
         if not self._hardware.is_gpu:
             yield from batches
             return
-        previous = next(batches)
+        running: list[_Batch] = []
         for batch in batches:
-            yield previous
-            previous = batch
-        yield previous
+            yield from running
+            running = [batch]
+        yield from running
 
-    def _start_batches(self, inputs: Sequence[Any], lengths: list[int]) -> Iterator[_Batch]:
-        """Start one batch at a time, longest inputs first. Batches are halved whenever memory runs out."""
-        contexts = [self._context(one) for one in inputs]
-        order = sorted(range(len(inputs)), key=lambda number: (contexts[number], -lengths[number]))
-        widths = [lengths[number] + self._is_padded * len(contexts[number]) for number in order]
-        most_tokens = self._batch_tokens(sum(widths))
-        start = 0
-        while start < len(order):
-            count, tokens = self._next_size(widths, start, most_tokens)
-            numbers = order[start : start + count]
+    def _start_batches(self, backlog: Backlog, job: _Job) -> Iterator[_Batch]:
+        """Start one batch at a time. Batches are halved whenever memory runs out."""
+        while places := backlog.next_batch():
             try:
-                with OWNER.section(), stopwatch() as watch, torch.no_grad(), without_cudnn_attention():
+                with OWNER.section(), stopwatch() as watch:
                     checkpoint()
-                    results = PendingCopy(self._read([inputs[number] for number in numbers]))
+                    results = PendingCopy(self._read([job.inputs[place] for place in places]))
             except (RuntimeError, MemoryError) as error:
                 if not is_out_of_memory(error):
                     raise
-                if count == 1:
-                    raise FewshotError(OUT_OF_MEMORY) from error
-                most_tokens = tokens // 2
+                if len(places) == 1:
+                    raise OutOfMemory from error
+                backlog.put_back_and_halve(places)
                 continue
-            start += count
-            yield _Batch(numbers, results, watch.seconds)
+            yield _Batch(places, backlog.lengths(places), results, watch.seconds)
 
-    def _batch_tokens(self, job_tokens: int) -> int:
-        """Return the most tokens that a batch of this job may hold."""
-        if self._hardware.is_gpu:
-            return int(np.clip(job_tokens // _GPU_BATCHES_A_JOB, *GPU_BATCH_TOKENS))
-        # Equal batches, since a last one of a prompt or two would leave cores idle.
-        usual = CPU_BATCH_TOKENS * max(1, torch.get_num_threads() // 2)
-        batches = round(job_tokens / usual)
-        return math.ceil(_CPU_SLACK * job_tokens / batches) if batches > 1 else max(usual, job_tokens)
-
-    def _next_size(self, widths: list[int], start: int, most_tokens: int) -> tuple[int, int]:
-        """Return how many inputs from `start` fit a batch, and the tokens that they take with any padding."""
-        count = 0
-        longest = 0
-        tokens = 0
-        while start + count < len(widths):
-            width = widths[start + count]
-            longest = max(longest, width)
-            needed = longest * (count + 1) if self._is_padded else tokens + width
-            if count and needed > most_tokens:
-                return self._rounded_down(count), tokens
-            count += 1
-            tokens = needed
-        return count, tokens
-
-    def _rounded_down(self, count: int) -> int:
-        """Return a count that a GPU will not round up, or that divides evenly among a CPU's cores."""
-        if self._hardware.is_gpu:
-            return rounded_down(count)
-        cores = torch.get_num_threads()
-        return count if count < cores else count - count % cores
-
-    def _without_overflow(self, rows: np.ndarray, inputs: list[Any]) -> np.ndarray:
+    def _without_overflow(self, rows: np.ndarray, places: list[int], job: _Job) -> np.ndarray:
         """Replace the results that passed float16's largest number, 65,504, on their way."""
         if self._overflow_runner is None:
             return rows
         overflowed = np.flatnonzero(~np.isfinite(rows.reshape(len(rows), -1).sum(axis=1)))
         if len(overflowed):
-            rows[overflowed] = self._overflow_runner.run([inputs[number] for number in overflowed])
+            rows[overflowed] = self._overflow_runner.run(
+                [job.inputs[places[number]] for number in overflowed]
+            )
         return rows
+
+
+def _fill_from(
+    cache: ByteCache[tuple[np.ndarray, float]], places: Sequence[int], items: Sequence[Any], results: Results
+) -> Collection[int]:
+    """Put the cached items' rows into `results`, charge what they first cost, and return their places."""
+    found = {place: known for place, known in zip(places, cache.get_all(items), strict=True) if known}
+    for place, (row, _) in found.items():
+        results.put([place], row[None])
+    charge(sum(seconds for _, seconds in found.values()))
+    return found
+
+
+def without_places(unwanted: Collection[int], places: Sequence[int], items: Sequence[Any]) -> Part:
+    """Return a part without the items whose places are `unwanted`."""
+    if not unwanted:
+        return places, items
+    is_kept = [place not in unwanted for place in places]
+    return list(compress(places, is_kept)), list(compress(items, is_kept))

@@ -97,9 +97,7 @@ def test_no_example_is_its_own_demonstration(tiny_model, backbone):
     rows = [{"text": text, "id": str(number)} for number, text in enumerate(TEXTS * 2)]
     method = build("knn-c", tiny_model, demo_sets="all").fit(rows, LABELS * 2)
     for text, row in zip(TEXTS, rows, strict=False):
-        prompts = [
-            backbone.tokenizer.decode(w.prompt.tokens) for w in method.plan_.cloze.write([Row.of(row)])
-        ]
+        prompts = [backbone.tokenizer.decode(p.tokens) for p in method.plan_.cloze.prompts([Row.of(row)])]
         assert [(prompt.count(text), prompt.count("It was")) for prompt in prompts] == [(1, 4)] * 6
 
 
