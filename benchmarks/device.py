@@ -20,6 +20,7 @@ from functools import partial
 from pathlib import Path
 from statistics import median
 from typing import Any
+from unittest.mock import patch
 
 import numpy as np
 import torch
@@ -27,7 +28,8 @@ import transformers
 
 from fewshot_core import ICL, KNNC, ConsPrompt, PVZero, __version__, load
 from fewshot_core.core.progress import Monitor, monitoring
-from fewshot_core.core.rows import Row
+from fewshot_core.core.rows import Example, Row
+from fewshot_core.evaluation import scoring
 from fewshot_core.methods.base import Method
 from fewshot_core.methods.registry import methods
 from fewshot_core.prompts.tokenizer import Prompt
@@ -80,10 +82,12 @@ class Checkup:
             verdict = f"FAILED: {error!r:.200}"
         print(f"| {name} | {', '.join(found)} | {verdict} |", flush=True)
 
-    def fit(self, kind: type[Method], task: DeviceTask, **changes: Any) -> Method:
+    def build(self, kind: type[Method], task: DeviceTask, **changes: Any) -> Method:
         settings = {**self.models, "templates": task.template, "label_words": task.label_words, **changes}
-        method = kind(**{name: value for name, value in settings.items() if name in kind.defaults()})
-        return method.fit(task.texts, task.labels)
+        return kind(**{name: value for name, value in settings.items() if name in kind.defaults()})
+
+    def fit(self, kind: type[Method], task: DeviceTask, **changes: Any) -> Method:
+        return self.build(kind, task, **changes).fit(task.texts, task.labels)
 
     def precisions(self) -> None:
         """Compare each precision with transformers in float32 on the CPU, over prompts of unlike lengths."""
@@ -172,6 +176,27 @@ class Checkup:
         for kind, task in timed:
             with self.check(f"{kind.description.title}'s fit on {task.name}") as found:
                 found.append(f"{self.seconds(partial(self.fit, kind, task)):.2f} s")
+
+    def folds(self) -> None:
+        """Cross-validate ConsPrompt with its folds side by side, and with one after another."""
+        if not self.backbone.hardware.trains_side_by_side:
+            return
+        task = self.reviews
+        examples = [Example(Row.of(text), label) for text, label in zip(task.texts, task.labels, strict=True)]
+
+        def answers(steps: int | str) -> np.ndarray:
+            method = self.build(ConsPrompt, task, steps=steps)
+            return np.array(scoring.cross_validate(method, examples, seed=0).probabilities)
+
+        with self.check("ConsPrompt's four folds side by side") as found:
+            # Few steps, since a long training magnifies differences in rounding.
+            together = answers(3)
+            seconds = self.seconds(partial(answers, "auto"))
+            with patch.object(scoring, "trains_side_by_side", return_value=False):
+                gap = np.abs(answers(3) - together).max()
+                in_turn = self.seconds(partial(answers, "auto"))
+            found += [f"{seconds:.2f} s; one after another {in_turn:.2f} s", f"gap {gap:.1g}"]
+            _require(gap < 0.05, "the folds answer otherwise")
 
     def query_seconds(self, answer: Callable[[str], object]) -> float:
         """Return the median time for a text that is not in the cache, once its shape has been seen."""
@@ -273,6 +298,7 @@ def main() -> None:
         checkup.answers()
         checkup.step()
         checkup.fits()
+        checkup.folds()
     print(f"\n{checkup.failures} failed, in {time.perf_counter() - started:.0f} s")
     sys.exit(1 if checkup.failures else 0)
 

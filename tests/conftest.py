@@ -11,7 +11,12 @@ if "PYTEST_XDIST_WORKER" in os.environ:  # the workers fill the cores already
     os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", MKL_NUM_THREADS="1")
 gc.set_threshold(20_000)  # a full collection walks over all that torch and Gradio have imported
 
-pytest_plugins = ["tests.support.app", "tests.support.messages", "tests.support.models"]
+pytest_plugins = [
+    "tests.support.app",
+    "tests.support.device",
+    "tests.support.messages",
+    "tests.support.models",
+]
 
 REAL_MODEL = "distilbert/distilroberta-base"
 

@@ -60,12 +60,13 @@ def remember_models(cache: Path, model: str = BACKBONE) -> None:
 
 def _remember_tuning(folder: Path) -> None:
     module: Any = tuned
-    train = tuned.train_source
+    train = tuned.train_sources
 
     def remembered_training(task: Task, settings: Mapping[str, Any]) -> Tensors:
         path = folder / f"{digest(settings, [(e.row.fields, e.label) for e in task.examples])}.safetensors"
         if not path.exists():
-            tensors = {name: np.ascontiguousarray(value) for name, value in train(task, settings).items()}
+            (trained,) = train([(task, settings)])
+            tensors = {name: np.ascontiguousarray(value) for name, value in trained.items()}
             folder.mkdir(parents=True, exist_ok=True)
             safetensors.numpy.save_file(tensors, path)
         return safetensors.numpy.load_file(path)
@@ -82,6 +83,6 @@ def _remember_tuning(folder: Path) -> None:
             recall = remembering(self._path, lambda keys: compute([by_key[key] for key in keys]))
             return recall([digest(row.fields) for row in rows])
 
-    module.train_source = remembered_training
+    module.train_sources = lambda orders: [remembered_training(*order) for order in orders]
     user: Any = combination
     user.TunedSource = RememberedSource

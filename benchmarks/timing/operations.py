@@ -21,21 +21,32 @@ ROOT = Path(__file__).parents[2]
 TEMPLATE = "{text} It was {mask}."
 WORDS = {"negative": "terrible", "positive": "great"}
 KINDS = ("operations", "copies", "synchronisations")
+_STEPS = 20  # a GPU's losses are read once in so many
 
 
-def measure() -> dict[str, dict[str, int]]:
+def measure() -> dict[str, dict[str, float]]:
     """Return the counts of each job, in the checkout that is imported."""
     stand_in = runpy.run_path(str(ROOT / "tests" / "support" / "stand_in.py"))
     os.environ["FEWSHOT_DEVICE"] = stand_in["DEVICE"]
     from fewshot_core import ICL, ConsPrompt, PVZero
+    from fewshot_core.core.rows import Example, Row
+    from fewshot_core.evaluation import scoring
     from fewshot_core.runtime import device
 
     vars(device)["_reported_gpus"] = lambda: [stand_in["DEVICE"]]
+    vars(scoring)["trains_side_by_side"] = lambda: True  # as on a card with bfloat16
     texts = [f"Room {number} was {word}." for number in range(8) for word in ("dirty", "lovely")]
+    labels = list(WORDS) * 8
+
+    def build(kind: Any, **settings: Any) -> Any:
+        return kind([TEMPLATE], WORDS, model="FacebookAI/roberta-base", **settings)
 
     def fit(kind: Any, **settings: Any) -> Any:
-        method = kind([TEMPLATE], WORDS, model="FacebookAI/roberta-base", **settings)
-        return method.fit(texts, list(WORDS) * 8)
+        return build(kind, **settings).fit(texts, labels)
+
+    def cross_validate(kind: Any, **settings: Any) -> None:
+        examples = [Example(Row.of(text), label) for text, label in zip(texts, labels, strict=True)]
+        scoring.cross_validate(build(kind, **settings), examples, seed=0)
 
     with stand_in["stand_in_device"]() as record:
 
@@ -45,17 +56,18 @@ def measure() -> dict[str, dict[str, int]]:
             after = record.operations, record.copies, record.reads
             return Counter({kind: end - start for kind, start, end in zip(KINDS, before, after, strict=True)})
 
-        counts = {}
+        counts: dict[str, dict[str, float]] = {}
         for name, method in (("A PV-Zero query", fit(PVZero)), ("An ICL query", fit(ICL, demo_sets=8))):
             method.predict(["A first query."])
             counts[name] = dict(counted(partial(method.predict, ["The lift never worked."])))
-        fit(ConsPrompt, steps=20)  # after which the lower layers' states are in the cache
-        shorter, longer = (counted(partial(fit, ConsPrompt, steps=steps)) for steps in (20, 40))
-        counts["A ConsPrompt step"] = {kind: round((longer[kind] - shorter[kind]) / 20) for kind in KINDS}
+        for name, train in (("A ConsPrompt step", fit), ("That step in all four folds", cross_validate)):
+            train(ConsPrompt, steps=_STEPS)  # after which the lower layers' states are in the cache
+            shorter, longer = (counted(partial(train, ConsPrompt, steps=n * _STEPS)) for n in (1, 2))
+            counts[name] = {kind: (longer[kind] - shorter[kind]) / _STEPS for kind in KINDS}
     return counts
 
 
-def measure_in(checkout: Path) -> dict[str, dict[str, int]]:
+def measure_in(checkout: Path) -> dict[str, dict[str, float]]:
     command = [sys.executable, "-P", __file__, "--json"]
     output = subprocess.check_output(command, env={**os.environ, "PYTHONPATH": str(checkout)})
     return json.loads(output.splitlines()[-1])
@@ -72,7 +84,7 @@ def main() -> None:
     for checkout in filter(None, (ROOT, options.against)):
         print(f"| {checkout.name} | {' | '.join(KINDS)} |")
         for job, counts in measure_in(checkout).items():
-            print(f"| {job} | {' | '.join(f'{counts[kind]:,}' for kind in KINDS)} |")
+            print(f"| {job} | {' | '.join(f'{counts[kind]:,g}' for kind in KINDS)} |")
 
 
 if __name__ == "__main__":

@@ -28,7 +28,8 @@ ON_THE_CPU = "No GPU could be borrowed just now, so this ran on the CPU."
 # What a training imports as it goes. Imported before the fork, these cost the visitor's quota nothing.
 _IMPORTED_LATE = (
     "..methods.consprompt.objective",
-    "..methods.tuning.objectives",
+    "..methods.tuning.baseline_losses",
+    "..methods.tuning.loop",
     "..runtime.deltas",
     "..runtime.sentences",
     "torch._dynamo",

@@ -30,3 +30,12 @@ class ModelError(InputError):
 
 class StoreError(FewshotError):
     """A database, exported session or saved classifier that cannot be read or written."""
+
+
+class OutOfMemory(FewshotError):
+    """The device, or the host, had too little memory for a piece of work."""
+
+    def __init__(
+        self, message: str = "Memory ran out. Close other programs, or choose a smaller model."
+    ) -> None:
+        super().__init__(message)

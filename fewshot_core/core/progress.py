@@ -1,13 +1,14 @@
 """How long computations report progress, stop and are timed, without an argument on every call."""
 
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import TypeVar
 
 T = TypeVar("T")
+R = TypeVar("R")
 # Given a title and the seconds expected, watches the work inside its block.
 Watch = Callable[[str, float], AbstractContextManager[object]]
 
@@ -85,6 +86,15 @@ def span(start: float, end: float, stage: str = "") -> Iterator[None]:
         report(0.0)
         yield
         report(1.0)
+
+
+def map_in_spans(work: Callable[[T], R], items: Sequence[T]) -> list[R]:
+    """Return what `work` gives for each item. Each has an equal share of the current span."""
+    results = []
+    for number, item in enumerate(items):
+        with span(number / len(items), (number + 1) / len(items)):
+            results.append(work(item))
+    return results
 
 
 def report(fraction: float) -> None:

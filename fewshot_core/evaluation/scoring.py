@@ -1,24 +1,31 @@
 """Fits a method and scores it, on test examples or by cross-validation."""
 
+import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 from sklearn.base import clone
 
-from ..core.errors import InputError
+from ..core.errors import InputError, OutOfMemory
 from ..core.notices import one_of_each_kind
-from ..core.progress import span, stopwatch
+from ..core.progress import map_in_spans, span, stopwatch
 from ..core.rows import Example, count_labels, fresh_positions
 from ..core.splits import assign_folds
 from ..methods.base import Method
+from ..methods.capabilities import TrainsSideBySide
 from ..methods.contract import Task
+from ..runtime import trains_side_by_side
+from ..runtime.owner import OWNER
 from .metrics import Score
 
 FOLDS = 4
+_FITTING_SHARE = 0.75  # of a cross-validation's progress
 
 # Bare examples are a task with one label a text, no descriptions and no pool.
 Learnable = Task | Sequence[Example]
+
+_log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -27,6 +34,15 @@ class Fit:
 
     method: Method
     seconds: float
+
+
+@dataclass(frozen=True)
+class _Fold:
+    """Some held-out examples, and the task that is left without them."""
+
+    positions: np.ndarray  # among all the examples
+    test: list[Example]
+    task: Task
 
 
 def fit_on(method: Method, task: Learnable) -> Fit:
@@ -64,22 +80,14 @@ def cross_validate(method: Method, task: Learnable, seed: int, fold_count: int =
     task = _as_task(task)
     examples = task.examples
     check_foldable(examples)
-    folds = np.array(assign_folds(examples, fold_count, seed))
+    folds = _folds(task, fold_count, seed)
+    parts = _fold_scores(method, folds)
     probabilities = np.zeros((len(examples), len(task.classes)))
     thresholds = np.zeros(len(examples))
-    parts = []
-    for fold in np.unique(folds).tolist():
-        held_out = np.flatnonzero(folds == fold)
-        test = [examples[index] for index in held_out]
-        with span(fold / fold_count, (fold + 1) / fold_count):
-            with span(0.0, 0.75, "Cross-validating"):
-                fit = fit_on(clone(method), _without(task, test))
-            with span(0.75, 1.0):
-                part = score_on(fit, test, "an example")
+    for fold, part in zip(folds, parts, strict=True):
         columns = np.array([task.classes.index(label) for label in part.classes])
-        probabilities[np.ix_(held_out, columns)] = part.probabilities
-        thresholds[held_out] = part.thresholds or 0
-        parts.append(part)
+        probabilities[np.ix_(fold.positions, columns)] = part.probabilities
+        thresholds[fold.positions] = part.thresholds or 0
     firsts = set(fresh_positions([example.row for example in examples]))
     return Score.of(
         task.classes,
@@ -98,9 +106,12 @@ def cross_validate(method: Method, task: Learnable, seed: int, fold_count: int =
 
 def fit_without(method: Method, task: Task, position: int, seed: int) -> Fit:
     """Repeat the fit that answered the example at `position` when `task` was cross-validated."""
-    folds = assign_folds(task.examples, FOLDS, seed)
-    held_out = [example for example, own in zip(task.examples, folds, strict=True) if own == folds[position]]
-    return fit_on(clone(method), _without(task, held_out))
+    folds = _folds(task, FOLDS, seed)
+    number = next(number for number, fold in enumerate(folds) if position in fold.positions)
+    # Trained alone, a fold would round differently, and so not quite give the same answers.
+    if fits := _fit_side_by_side(method, folds):
+        return fits[number]
+    return fit_on(clone(method), folds[number].task)
 
 
 def can_fold(examples: Sequence[Example]) -> bool:
@@ -116,6 +127,53 @@ def check_foldable(examples: Sequence[Example], copied_tests: bool = False) -> N
             f"{why} are too few examples to hold any out. Add test examples, or a second example per class.",
             "test",
         )
+
+
+def _folds(task: Task, count: int, seed: int) -> list[_Fold]:
+    numbers = np.array(assign_folds(task.examples, count, seed))
+    folds = []
+    for number in np.unique(numbers):
+        positions = np.flatnonzero(numbers == number)
+        test = [task.examples[position] for position in positions]
+        folds.append(_Fold(positions, test, _without(task, test)))
+    return folds
+
+
+def _fold_scores(method: Method, folds: Sequence[_Fold]) -> list[Score]:
+    """Fit the method without each fold, and score it on that fold."""
+
+    def score(fit: Fit, fold: _Fold) -> Score:
+        return score_on(fit, fold.test, "an example")
+
+    def fit_and_score(fold: _Fold) -> Score:
+        with span(0.0, _FITTING_SHARE, "Cross-validating"):
+            fit = fit_on(clone(method), fold.task)
+        with span(_FITTING_SHARE, 1.0):
+            return score(fit, fold)
+
+    if fits := _fit_side_by_side(method, folds):
+        with span(_FITTING_SHARE, 1.0):
+            return map_in_spans(lambda pair: score(*pair), list(zip(fits, folds, strict=True)))
+    return map_in_spans(fit_and_score, folds)
+
+
+def _fit_side_by_side(method: Method, folds: Sequence[_Fold]) -> list[Fit]:
+    """Return all the folds' fits, or none where they have to be made one after another."""
+    if not (isinstance(method, TrainsSideBySide) and trains_side_by_side()):
+        return []
+    try:
+        with stopwatch() as watch:
+            plans = [method.plan(fold.task) for fold in folds]
+            if not any(map(method.suits_side_by_side, plans)):
+                return []
+            with span(0.0, _FITTING_SHARE, "Cross-validating"), OWNER.section():
+                learned = method.learn_side_by_side(plans)
+            with span(_FITTING_SHARE, _FITTING_SHARE):
+                fitted = [clone(method).take_up(*pair) for pair in zip(plans, learned, strict=True)]
+    except OutOfMemory:
+        _log.warning("Memory ran out with the folds side by side, so they are trained one after another.")
+        return []
+    return [Fit(own, watch.seconds / len(fitted)) for own in fitted]
 
 
 def _without(task: Task, held_out: Sequence[Example]) -> Task:

@@ -224,6 +224,10 @@ class Method(PromptViews, ClassifierMixin, BaseEstimator):
         else:
             with OWNER.section():
                 learned = self.learn(plan)
+        return self.take_up(plan, learned, classes)
+
+    def take_up(self, plan: Plan, learned: Learned, classes: np.ndarray | None = None) -> Self:
+        """Become the fit that `learn` made of `plan`, or raise `BrokenFit`."""
         plan = plan.resolving(**learned.chosen).noting(*learned.notes)
         tensors = dict(learned.tensors)
         if plan.task.is_multi_label and not plan.task.is_pair:

@@ -3,11 +3,14 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from ..core.rows import Example, Row
+
+if TYPE_CHECKING:
+    from .contract import Learned, Plan
 
 
 @dataclass(frozen=True)
@@ -86,6 +89,18 @@ class Drafts(ABC):
     @abstractmethod
     def draft_settings(self, settings: Mapping[str, Any]) -> dict[str, Any]:
         """Return what to change in the resolved `settings` for a quick fit that answers meanwhile."""
+
+
+class TrainsSideBySide(ABC):
+    """A method whose fits on several tasks, such as a cross-validation's folds, can share a GPU's passes."""
+
+    @abstractmethod
+    def suits_side_by_side(self, plan: "Plan") -> bool:
+        """Return whether such fits train a model, and are small enough to be held at once."""
+
+    @abstractmethod
+    def learn_side_by_side(self, plans: Sequence["Plan"]) -> list["Learned"]:
+        """Return what `learn` does for each plan."""
 
 
 class HasLossCurves(ABC):

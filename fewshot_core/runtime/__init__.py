@@ -7,7 +7,7 @@ is up before any of them is called. Read the files in this order:
 - `download.py` finds a model's files, and `loading.py` and `vocabulary.py` read them.
 - `model.py` is the frozen backbone, whose forward passes are in `encoders/`.
 - `tuned.py` is the backbone with a trained change. `protocols.py` defines such a change, `deltas.py` has
-  the kinds, and `training.py` has the optimiser.
+  the kinds, `training.py` has the optimiser, and `side_by_side.py` trains several in one pass.
 - `sentences.py`, with `sentence_files.py` and `sentence_recipe.py`, gives sentence vectors. `text_vectors.py`
   gives them where no method is at hand, and `entailment.py` runs an entailment model.
 - `languages.py` says which models read which languages.
@@ -73,6 +73,12 @@ def default_model() -> str:
     from .device import detect_hardware
 
     return detect_hardware().default_model
+
+
+def trains_side_by_side() -> bool:
+    from .device import detect_hardware
+
+    return detect_hardware().trains_side_by_side
 
 
 def on_zerogpu() -> bool:

@@ -48,11 +48,13 @@ class _Upper(Delta):
 
     def _through_narrow_path(self, name: str, x: Tensor) -> Tensor:
         down, up = self._narrow_path(name, x.dtype)
-        return functional.gelu(x @ down.T) @ up.T
+        return functional.gelu(x @ down.mT) @ up.mT
 
 
 class LowRank(_Upper):
     """Adds a low-rank adapter (Hu et al., LoRA) to every linear layer."""
+
+    is_stackable = True
 
     def __init__(self, backbone: Backbone, layers: int, rank: int, seed: int) -> None:
         super().__init__(backbone, layers, seed)
@@ -66,11 +68,13 @@ class LowRank(_Upper):
 
     def adjust(self, name: str, x: Tensor, y: Tensor) -> Tensor:
         down, up = self._narrow_path(name, y.dtype)
-        return y + x.to(y.dtype) @ down.T @ up.T
+        return y + x.to(y.dtype) @ down.mT @ up.mT
 
 
 class Bottlenecks(_Upper):
     """Adds an adapter (Houlsby et al.) to the output of each feed-forward block, as PERFECT does."""
+
+    is_stackable = True
 
     def __init__(self, backbone: Backbone, layers: int, reduction: int, seed: int) -> None:
         super().__init__(backbone, layers, seed)
@@ -88,6 +92,8 @@ class Bottlenecks(_Upper):
 class Biases(_Upper):
     """Tunes every linear layer's bias (Ben Zaken et al., BitFit)."""
 
+    is_stackable = True
+
     def __init__(self, backbone: Backbone, layers: int) -> None:
         super().__init__(backbone, layers)
         shapes = backbone.linear_shapes()
@@ -103,6 +109,8 @@ class Biases(_Upper):
 
 class Norms(_Upper):
     """Tunes every layer norm's gain and bias, as a second gain and bias on its output."""
+
+    is_stackable = True
 
     def __init__(self, backbone: Backbone, layers: int) -> None:
         super().__init__(backbone, layers)
@@ -167,6 +175,7 @@ class Together(Delta):
         self._parts = parts
         self.first_layer = min(part.first_layer for part in parts)
         self.parameters = {name: value for part in parts for name, value in part.parameters.items()}
+        self.is_stackable = all(part.is_stackable for part in parts)
         self.model = next((part.model for part in parts if part.model is not None), None)
 
     def touches(self, name: str) -> bool:

@@ -53,6 +53,14 @@ class Hardware:
         return "bfloat16" if self.device == "cuda" and _has_bfloat16("cuda") else "float32"
 
     @property
+    def trains_side_by_side(self) -> bool:
+        """Whether several small trainings gain from sharing their passes.
+
+        A CPU, or a GPU without bfloat16, is limited by its arithmetic, and sharing adds padding to that.
+        """
+        return self.is_gpu and self.training_precision == "bfloat16"
+
+    @property
     def cache_bytes(self) -> int:
         """The room for the keys and values of cached demonstrations."""
         if self.device == "cuda":

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 import torch
 
-from ..core.errors import FewshotError
+from ..core.errors import OutOfMemory
 
 # All but CUDA's own allocator raise a plain RuntimeError.
 _OUT_OF_MEMORY_PHRASES = (
@@ -18,15 +18,6 @@ _OUT_OF_MEMORY_PHRASES = (
     "allocation_failed",  # cuDNN 9
     "invalid buffer size",  # MPS, for one tensor that is too large
 )
-
-
-class OutOfMemory(FewshotError):
-    """The device, or the host, had too little memory for a piece of work."""
-
-    def __init__(
-        self, message: str = "Memory ran out. Close other programs, or choose a smaller model."
-    ) -> None:
-        super().__init__(message)
 
 
 def is_out_of_memory(error: BaseException) -> bool:

@@ -14,6 +14,8 @@ class Delta(Protocol):
     parameters: dict[str, Tensor]  # all that is trained and saved
     model: Any = None  # a copy of the whole model that it runs on, or None for the shared weights
     first_layer: int = 0  # it changes nothing below this block
+    # Whether `adjust` also works with a leading axis on its rows and on all the parameters.
+    is_stackable: bool = False
 
     def touches(self, name: str) -> bool:
         """Return whether it changes the output of `INPUTS`, or of the linear layer or norm with this name."""

@@ -67,6 +67,17 @@ class TunedModel:
         """Return the mask states as `Backbone.mask_states` does, (prompts, 2, hidden)."""
         return read_pooled(prompts, attrgetter("windows"), self._runner.run)
 
+    def can_share_pass_with(self, other: "TunedModel") -> bool:
+        """Return whether `SideBySide` can train the two. With dropout, each would alter the other's draws."""
+        is_same_model = self._backbone is other._backbone and self._lower is other._lower
+        is_stackable = self._has_own_pass and self.delta.is_stackable and not (self.dropout or other.dropout)
+        is_padded = self._backbone.hardware.is_gpu  # and so equal shares of a batch have equal rows
+        return is_same_model and is_stackable and is_padded and _shapes(self.delta) == _shapes(other.delta)
+
+    def with_delta(self, delta: Delta) -> "TunedModel":
+        """Return the same backbone with another delta."""
+        return TunedModel(self._backbone, lambda _: delta, self._lower, self.dropout)
+
     @OWNER.section()
     def state(self) -> dict[str, np.ndarray]:
         """Return the trained values by name."""
@@ -114,6 +125,10 @@ class TunedModel:
     def _reference_in_training(self) -> ReferenceEncoder:
         model = self.delta.model or self._backbone.model
         return ReferenceEncoder(model, self._backbone.hardware.dtype, self.dropout)
+
+
+def _shapes(delta: Delta) -> list[tuple[str, torch.Size]]:
+    return [(name, parameter.shape) for name, parameter in delta.parameters.items()]
 
 
 def _fast(backbone: Backbone) -> FastEncoder:

@@ -244,7 +244,7 @@ def test_a_knnc_that_waits_for_the_user_makes_no_quick_fit(opened, monkeypatch):
 
 
 def test_blend_answers_every_edit_at_once_and_is_tuned_behind(opened, tiny_model, monkeypatch):
-    may_tune, train = threading.Event(), tuned.train_source
+    may_tune, train = threading.Event(), tuned.train_sources
 
     def slowly(*arguments):
         with OWNER.stepped_out():
@@ -256,7 +256,7 @@ def test_blend_answers_every_edit_at_once_and_is_tuned_behind(opened, tiny_model
         is_answered = card.answer and card.answer.fit_key == card.fit_key
         return card.is_draft and is_answered and card.first_score and card
 
-    monkeypatch.setattr(tuned, "train_source", slowly)
+    monkeypatch.setattr(tuned, "train_sources", slowly)
     workspace = opened(
         methods=("blend",), settings={"blend": {"sentence_model": tiny_model, "tuning_steps": 2}}
     )

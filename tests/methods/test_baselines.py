@@ -10,7 +10,7 @@ from numpy.testing import assert_allclose
 
 from fewshot_core.core.errors import ModelError
 from fewshot_core.core.rows import Row
-from fewshot_core.methods.tuning.objectives import circle_loss, hinge_loss, supervised_contrastive_loss
+from fewshot_core.methods.tuning.baseline_losses import circle_loss, hinge_loss, supervised_contrastive_loss
 from fewshot_core.methods.tuning.perfect import Perfect
 from fewshot_core.runtime import deltas
 from fewshot_core.runtime.encoders.reference import ReferenceEncoder

@@ -10,7 +10,7 @@ from fewshot_core.core.rows import Row
 from fewshot_core.core.soundness import BrokenFit
 from fewshot_core.evaluation.scoring import fit_on
 from fewshot_core.methods.contract import Task
-from fewshot_core.methods.tuning import loop
+from fewshot_core.methods.tuning import loop, objective
 from fewshot_core.methods.tuning.method import TunedMethod
 
 from ..support.engine import LABELS, QUERIES, TEXTS, build, examples, oracle
@@ -99,7 +99,7 @@ def test_a_training_that_diverges_stops_at_once(tiny_model, monkeypatch):
         steps.append(batch)
         return states.mean() * (np.nan if len(steps) > 2 else 1)
 
-    monkeypatch.setattr(loop.Objective, "cross_entropy", diverging)
+    monkeypatch.setattr(objective.Objective, "cross_entropy", diverging)
     with pytest.raises(BrokenFit, match=r"Prompt-FT diverged.*NaN at step 3\b"):
         build("prompt-ft", tiny_model, steps=500).fit(TEXTS, LABELS)
     assert len(steps) <= 20

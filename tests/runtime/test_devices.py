@@ -2,7 +2,6 @@
 
 import shutil
 import sys
-from contextlib import contextmanager
 
 import pytest
 import torch
@@ -17,32 +16,11 @@ from fewshot_core.runtime import device, load_backbone
 from fewshot_core.runtime.device import detect_hardware
 from fewshot_core.runtime.encoders import backlog
 
+from ..support.device import on_the_device
 from ..support.engine import LABELS, QUERIES, TEXTS, build
 from ..support.stand_in import DEVICE, stand_in_device
 
 ASKED = [*QUERIES, " ".join(TEXTS * 4)]
-
-
-@pytest.fixture(scope="module")
-def copies(tiny_models, tmp_path_factory):
-    """A model is loaded once under its name, so the device gets models of its own."""
-    folder = tmp_path_factory.mktemp("on-device")
-    shutil.copytree(f"{tiny_models['roberta']}-nli", folder / "roberta-nli")
-    return {kind: str(shutil.copytree(model, folder / kind)) for kind, model in tiny_models.items()}
-
-
-@contextmanager
-def on_the_device():
-    with pytest.MonkeyPatch.context() as patch, stand_in_device() as record:
-        patch.setattr(device, "_reported_gpus", lambda: [DEVICE])
-        patch.setenv("FEWSHOT_DEVICE", DEVICE)
-        detect_hardware.cache_clear()
-        try:
-            assert detect_hardware().device == DEVICE
-            record.product_shapes.clear()  # of the device's trial
-            yield record
-        finally:
-            detect_hardware.cache_clear()
 
 
 def test_the_stand_in_refuses_what_a_gpu_refuses():

@@ -4,11 +4,12 @@ import pytest
 import torch
 from numpy.testing import assert_allclose
 
+from fewshot_core.evaluation import scoring
 from fewshot_core.runtime.encoders import cuda_kernels
 from fewshot_core.runtime.gpu import graphs
 from fewshot_core.runtime.gpu.graphs import Replays
 
-from ..support.engine import LABELS, QUERIES, TEXTS, build
+from ..support.engine import LABELS, QUERIES, TEXTS, build, examples
 
 on_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA card")
 
@@ -77,6 +78,16 @@ def test_a_fit_with_graphs_is_the_fit_without(tiny_model, backbone, monkeypatch,
     assert (len(replayed) > 4, caplog.messages) == (True, [])
     monkeypatch.setattr(graphs, "can_replay", lambda _: False)
     assert_allclose(with_graphs, answers(), atol=1e-3)
+
+
+@on_cuda
+def test_folds_side_by_side_are_the_same_with_graphs(tiny_model, monkeypatch, caplog):
+    monkeypatch.setattr(scoring, "trains_side_by_side", lambda: True)
+    method = build("consprompt", tiny_model, steps=6)
+    with_graphs = scoring.cross_validate(method, examples(), 0).probabilities
+    assert caplog.messages == []
+    monkeypatch.setattr(graphs, "can_replay", lambda _: False)
+    assert_allclose(with_graphs, scoring.cross_validate(method, examples(), 0).probabilities, atol=1e-3)
 
 
 def test_a_private_kernel_is_left_out_if_it_is_missing_or_differs():

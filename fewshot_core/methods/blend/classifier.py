@@ -7,7 +7,7 @@ from typing import Any
 from ...core.progress import span, stopwatch
 from ...core.rows import Row
 from ..base import parameters
-from ..capabilities import Drafts, LearnsFromPool, SeveralLabels
+from ..capabilities import Drafts, LearnsFromPool, SeveralLabels, TrainsSideBySide
 from ..cloze import Cloze
 from ..contract import Cost, Description, Plan
 from ..planning import (
@@ -30,7 +30,9 @@ _USE_ENTAILMENT = Setting("use_entailment", "Ask an entailment model too", "swit
 
 
 @parameters
-class Blend(DemonstrationParameters, SeveralLabels, LearnsFromPool, HasClassMix, Drafts, Combination):
+class Blend(
+    DemonstrationParameters, SeveralLabels, LearnsFromPool, HasClassMix, Drafts, Combination, TrainsSideBySide
+):
     """Combines label words, mask vectors and sentence vectors, weighed by how well each fits your examples.
 
     A quickly tuned model joins them on unsure texts. It needs no development set.
@@ -92,6 +94,9 @@ class Blend(DemonstrationParameters, SeveralLabels, LearnsFromPool, HasClassMix,
 
     def draft_settings(self, settings: Mapping[str, Any]) -> dict[str, Any]:
         return {"tuning_steps": 0} if settings["tuning_steps"] else {}
+
+    def suits_side_by_side(self, plan: Plan) -> bool:
+        return bool(plan.settings["tuning_steps"])
 
     def texts_needed(self) -> Set[Row]:
         return self.plan_.cloze.shown_rows()

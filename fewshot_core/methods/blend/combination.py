@@ -1,12 +1,13 @@
 """Fits and answers for Blend and Entailment, which differ only in their inputs."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, replace
+from dataclasses import asdict, dataclass, replace
+from itertools import compress
 
 import numpy as np
 
 from ...core.notices import Notice
-from ...core.progress import span
+from ...core.progress import map_in_spans, span
 from ...core.rows import Row
 from ...runtime.owner import OWNER
 from ..base import Method
@@ -19,12 +20,21 @@ from .one_label import OneLabelModel, learn_one_label
 from .pool import MIN_POOL, POOL, learn_pool, pool_part, pool_terms, sample_pool, with_mix, with_pool
 from .relevance import OFF_SUBJECT, Relevance
 from .several_labels import SeveralLabelModel, learn_several_labels
-from .tuned import SHARE, TUNED, TunedSource, learn_tuned
+from .tuned import SHARE, TUNED, TunedSource, learn_tuned, with_spread
 
 BASELINE = "baseline"
 CLASS_MIX = "class mix"
 MANY_PASSAGES = "length of the text"
 _ROWS_A_STEP = 11  # that the frozen inputs read in the time of one step of tuning
+
+
+@dataclass(frozen=True)
+class _FrozenFit:
+    """What a fit has learned before any tuning."""
+
+    tensors: dict[str, np.ndarray]
+    notes: tuple[str, ...]
+    left_out: np.ndarray  # (examples, C) each distinct example's logits under a fit on the others
 
 
 class Combination(HasSources, HasParts, ChecksLabels, LearnsFromDescriptions, Method):
@@ -35,36 +45,23 @@ class Combination(HasSources, HasParts, ChecksLabels, LearnsFromDescriptions, Me
         raise NotImplementedError
 
     def learn(self, plan: Plan) -> Learned:
-        task = plan.task
-        distinct = Distinct.of(plan)
-        pool_rows = sample_pool(plan) if task.pool else []
-        steps = plan.settings.get("tuning_steps", 0)
-        work = np.cumsum([len(distinct.rows), len(pool_rows), steps * _ROWS_A_STEP])
-        examples_read, pool_read, _ = (work / max(1, work[-1])).tolist()
-        with span(0.0, examples_read, "Reading the examples"):
-            inputs = self.features(plan, distinct.rows) if distinct.rows else {}
-        with span(examples_read, pool_read, "Reading the unlabelled texts" if pool_rows else ""):
-            pool = self.features(_without_demonstrations(plan), pool_rows) if pool_rows else {}
+        return self.learn_side_by_side([plan])[0]
 
-        if task.is_multi_label:
-            tensors, left_out = learn_several_labels(
-                inputs, distinct.marks, _texts(distinct.rows), pool, unchecked=distinct.unchecked
-            )
-            tensors |= _relevance_tensors(plan, inputs, distinct.marks)
-        else:
-            unseen = _unseen(plan, distinct.rows)
-            tensors, left_out = learn_one_label(inputs, distinct.marks, unseen, bool(task.descriptions))
-            if pool:
-                plain = {name: found for name, found in inputs.items() if name in pool}
-                teacher, _ = learn_one_label(plain, distinct.marks, unseen, bool(task.descriptions))
-                logits = OneLabelModel(teacher, len(task.classes)).logits(pool)
-                tensors |= learn_pool(pool, logits, plain, distinct.marks)
-        tensors["left_out"] = task.label_mode.probabilities(left_out)[distinct.places]
-        if steps:
-            with span(pool_read, 1.0, "Tuning"):
-                tuned = learn_tuned(plan, distinct, left_out)
-            tensors |= {f"tuned.{name}": value for name, value in tuned.items()}
-        return Learned(tensors, (*plan.cuts(plan.rows, "an example"), *_pool_notes(plan, pool_rows)))
+    def learn_side_by_side(self, plans: Sequence[Plan]) -> list[Learned]:
+        """Fit each plan's frozen inputs in turn, and then all their tuned ones together."""
+        pools = [sample_pool(plan) if plan.task.pool else [] for plan in plans]
+        steps = [plan.settings.get("tuning_steps", 0) for plan in plans]
+        rows_read = sum(len(plan.rows) for plan in plans) + sum(map(len, pools))
+        tuning_starts = rows_read / max(1, rows_read + max(steps) * _ROWS_A_STEP)
+        with span(0.0, tuning_starts):
+            fits = map_in_spans(lambda pair: self._fit_frozen(*pair), list(zip(plans, pools, strict=True)))
+        if any(steps):
+            with span(tuning_starts, 1.0, "Tuning"):
+                sources = learn_tuned(list(compress(plans, steps)))
+            for fit, source in zip(compress(fits, steps), sources, strict=True):
+                tuned = with_spread(source, fit.left_out)
+                fit.tensors.update({f"tuned.{name}": value for name, value in tuned.items()})
+        return [Learned(fit.tensors, fit.notes) for fit in fits]
 
     def adopt(self) -> None:
         self.learned_: OneLabelModel | SeveralLabelModel
@@ -132,6 +129,32 @@ class Combination(HasSources, HasParts, ChecksLabels, LearnsFromDescriptions, Me
 
     def left_out_answers(self) -> np.ndarray:
         return self.tensors_["left_out"]
+
+    def _fit_frozen(self, plan: Plan, pool_rows: Sequence[Row]) -> _FrozenFit:
+        task = plan.task
+        distinct = Distinct.of(plan)
+        examples_read = len(distinct.rows) / max(1, len(distinct.rows) + len(pool_rows))
+        with span(0.0, examples_read, "Reading the examples"):
+            inputs = self.features(plan, distinct.rows) if distinct.rows else {}
+        with span(examples_read, 1.0, "Reading the unlabelled texts" if pool_rows else ""):
+            pool = self.features(_without_demonstrations(plan), pool_rows) if pool_rows else {}
+
+        if task.is_multi_label:
+            tensors, left_out = learn_several_labels(
+                inputs, distinct.marks, _texts(distinct.rows), pool, unchecked=distinct.unchecked
+            )
+            tensors |= _relevance_tensors(plan, inputs, distinct.marks)
+        else:
+            unseen = _unseen(plan, distinct.rows)
+            tensors, left_out = learn_one_label(inputs, distinct.marks, unseen, bool(task.descriptions))
+            if pool:
+                plain = {name: found for name, found in inputs.items() if name in pool}
+                teacher, _ = learn_one_label(plain, distinct.marks, unseen, bool(task.descriptions))
+                logits = OneLabelModel(teacher, len(task.classes)).logits(pool)
+                tensors |= learn_pool(pool, logits, plain, distinct.marks)
+        tensors["left_out"] = task.label_mode.probabilities(left_out)[distinct.places]
+        notes = (*plan.cuts(plan.rows, "an example"), *_pool_notes(plan, pool_rows))
+        return _FrozenFit(dict(tensors), notes, left_out)
 
     def _logits(self, inputs: NamedFeatures, rows: Sequence[Row]) -> np.ndarray:
         if isinstance(self.learned_, SeveralLabelModel):

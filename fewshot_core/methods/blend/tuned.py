@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from scipy.special import softmax
 
-from ...core.progress import span
+from ...core.progress import map_in_spans, span
 from ...core.rows import Row
 from ...runtime.owner import OWNER
 from ...runtime.processes.apart import where_gradients_work
@@ -27,6 +27,7 @@ from .heads import Head, centring_head, level, ridge_head
 if TYPE_CHECKING:
     from ...runtime.model import Backbone
     from ...runtime.tuned import TunedModel
+    from ..tuning.loop import Training
 
 TUNED = "tuned model"
 TUNING_STEPS = Setting("tuning_steps", "Tuning steps", "whole", 0, 10_000, ("auto",))
@@ -68,11 +69,19 @@ def tuning_cost(plan: Plan) -> Cost:
     return Cost(training + _PASSES_TO_READ * per_row * len(plan.rows), _PASSES_TO_READ * per_row)
 
 
-def learn_tuned(plan: Plan, distinct: Distinct, left_out: np.ndarray) -> Tensors:
-    """Train the tuned input. Its logits get the spread of the frozen ones, `left_out` (examples, C)."""
-    kept = [plan.task.examples[index] for index in distinct.kept]
-    settings = {name: plan.settings[name] for name in _SHARED_SETTINGS}
-    tensors = where_gradients_work(train_source, Task(tuple(kept), plan.task.classes), settings)
+def learn_tuned(plans: Sequence[Plan]) -> list[Tensors]:
+    """Train each plan's tuned input, on one copy of each example."""
+    orders = []
+    for plan in plans:
+        kept = tuple(plan.task.examples[index] for index in Distinct.of(plan).kept)
+        orders.append(
+            (Task(kept, plan.task.classes), {name: plan.settings[name] for name in _SHARED_SETTINGS})
+        )
+    return where_gradients_work(train_sources, orders)
+
+
+def with_spread(tensors: Tensors, left_out: np.ndarray) -> Tensors:
+    """Give a tuned input's logits the spread of the frozen ones, `left_out` (examples, C)."""
     return {**tensors, "spread": np.array([level(left_out).std()])}
 
 
@@ -122,28 +131,41 @@ def _automatic_steps(plan: Plan) -> int:
     return steps if steps >= QUICK_MIN_STEPS else 0
 
 
-def train_source(task: Task, settings: Mapping[str, Any]) -> dict[str, np.ndarray]:
-    """Train the adapters and fit their heads, and return the tensors to save."""
-    from ..tuning import loop
+def train_sources(orders: Sequence[tuple[Task, Mapping[str, Any]]]) -> list[Tensors]:
+    """Train adapters on each task with its settings, fit their heads, and return the tensors to save."""
+    from ..tuning.loop import tune
 
     with OWNER.section():
-        plan = with_prompt(Plan(task, settings))
-        cloze = plan.cloze
-        model = _model_to_train(plan)
-        prompts = cloze.prompts(plan.rows)
-        templates = len(cloze.templates)
-        head = loop.MaskHead.of(*cloze.head, reads=1, device=cloze.backbone.hardware.device, trainable=False)
-        objective = loop.Objective(
-            model, head, [prompts[number::templates] for number in range(templates)], task.targets
-        )
-        schedule = loop.Schedule(settings["tuning_steps"], QUICK_BATCH, Presets.quick_rate, settings["seed"])
+        plans = [with_prompt(Plan(task, settings)) for task, settings in orders]
+        trainings = [_training(plan) for plan in plans]
         with span(0.0, 0.9):
-            loop.tune(objective, schedule, None, "Blend")
-        adapters = model.state()
+            tune(trainings)
+        trained = [(plan, training.model.state()) for plan, training in zip(plans, trainings, strict=True)]
         with span(0.9, 1.0):
-            vectors, scores = _read(cloze, _answering_model(plan, adapters), plan.rows)
+            return map_in_spans(lambda pair: _with_heads(*pair), trained)
+
+
+def _training(plan: Plan) -> "Training":
+    from ..tuning.loop import Schedule, Training
+    from ..tuning.objective import MaskHead, Objective
+
+    cloze = plan.cloze
+    prompts = cloze.prompts(plan.rows)
+    templates = len(cloze.templates)
+    head = MaskHead.of(*cloze.head, reads=1, device=cloze.backbone.hardware.device, trainable=False)
+    objective = Objective(
+        head, [prompts[number::templates] for number in range(templates)], plan.task.targets
+    )
+    schedule = Schedule(plan.settings["tuning_steps"], QUICK_BATCH, Presets.quick_rate, plan.settings["seed"])
+    return Training(_model_to_train(plan), objective, schedule, "Blend")
+
+
+def _with_heads(plan: Plan, adapters: Tensors) -> Tensors:
+    """Return trained adapters, and the two heads that are fitted on what they make of the examples."""
+    vectors, scores = _read(plan.cloze, _answering_model(plan, adapters), plan.rows)
+    targets = plan.task.targets
     tensors = {f"adapters.{name}": value for name, value in adapters.items()}
-    heads = {"vectors": ridge_head(vectors, task.targets), "words": centring_head(scores, task.targets)}
+    heads = {"vectors": ridge_head(vectors, targets), "words": centring_head(scores, targets)}
     for name, (fitted, _) in heads.items():
         tensors |= fitted.as_tensors(name)
     return tensors

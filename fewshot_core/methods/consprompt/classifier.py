@@ -17,8 +17,7 @@ from ..settings import SENTENCE_MODEL, Setting
 from ..tuning.method import TUNING_SETTINGS, TunedMethod, targets_of
 
 if TYPE_CHECKING:
-    from ...runtime.tuned import TunedModel
-    from ..tuning.loop import MaskHead, Objective
+    from ..tuning.objective import MaskHead, Objective
 
 
 _SETTINGS = (
@@ -124,7 +123,7 @@ class ConsPrompt(PromptParameters, NeedsLabelWords, HasContrasts, SeveralLabels,
                 return positive if positive >= 0 else None, tuple(n for n in negatives if n >= 0)
         return None
 
-    def objective(self, plan: Plan, model: "TunedModel", head: "MaskHead", trained: list[int]) -> "Objective":
+    def objective(self, plan: Plan, head: "MaskHead", trained: list[int]) -> "Objective":
         from .objective import Contrast, ContrastiveObjective
 
         rows = [plan.rows[i] for i in trained]
@@ -134,7 +133,7 @@ class ConsPrompt(PromptParameters, NeedsLabelWords, HasContrasts, SeveralLabels,
         prompts = [[writer.write(row).prompt for row in rows] for writer in views.writers]
         settings = (plan.settings[name] for name in ("sampling", "filter_ratio", "t", "a", "tau", "seed"))
         contrast = Contrast(sentences, np.array(trained), *settings)
-        return ContrastiveObjective(model, head, prompts, targets_of(plan)[trained], contrast)
+        return ContrastiveObjective(head, prompts, targets_of(plan)[trained], contrast)
 
 
 def _added_templates(plan: Plan) -> tuple[Template, ...]:

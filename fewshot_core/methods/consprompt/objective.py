@@ -8,8 +8,7 @@ import numpy as np
 from torch import Tensor
 
 from ...prompts.tokenizer import Prompt
-from ...runtime.tuned import TunedModel
-from ..tuning.loop import MaskHead, Objective
+from ..tuning.objective import Loss, MaskHead, Objective
 from .losses import contrastive_loss, joint_loss
 from .sampling import Samples, choose_samples
 
@@ -33,24 +32,27 @@ class ContrastiveObjective(Objective):
 
     def __init__(
         self,
-        model: TunedModel,
         head: MaskHead,
         prompts: Sequence[Sequence[Prompt]],
         targets: np.ndarray,
         contrast: Contrast,
     ) -> None:
         """A template that was added for the prompt level comes last, and is never the anchors'."""
-        super().__init__(model, head, prompts, targets)
+        super().__init__(head, prompts, targets)
+        self.views = 2 if contrast.a else 1
         self._contrast = contrast
         self._rng = random.Random(contrast.seed)
         self._last_samples: dict[int, list[int]] = {}
 
-    def __call__(self, batch: list[int], template: int) -> tuple[Tensor, dict[str, Tensor]]:
+    def prompts_for(self, batch: list[int], template: int) -> list[Prompt]:
+        """Return the anchors' prompts and then, for the prompt-level loss, theirs under another template."""
+        other = self._rng.choice([number for number in range(len(self.prompts)) if number != template])
+        views = (template, other) if self._contrast.a else (template,)
+        return [self.prompts[view][example] for view in views for example in batch]
+
+    def loss(self, states: Tensor, batch: list[int], template: int) -> Loss:
         contrast = self._contrast
         size = len(batch)
-        other = self._rng.choice([number for number in range(len(self.prompts)) if number != template])
-        views = (template, other) if contrast.a else (template,)
-        states = self.model.training_states([self.prompts[view][i] for view in views for i in batch])
         # ConsPrompt equation 6: the model being tuned also encodes the positives and negatives.
         anchors = states[:size, 0]
 

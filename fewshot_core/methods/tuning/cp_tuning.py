@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from ...runtime.model import Backbone
     from ...runtime.protocols import Delta
     from ...runtime.tuned import TunedModel
-    from .loop import MaskHead, Objective
+    from .objective import MaskHead, Objective
 
 
 @parameters
@@ -54,10 +54,10 @@ class CPTuning(ModelParameters, TunedMethod):
         prompt = SoftPrompt(backbone, plan.settings["prompt_length"], plan.settings["seed"])
         return Together(prompt, super().delta(plan, backbone))
 
-    def objective(self, plan: Plan, model: "TunedModel", head: "MaskHead", trained: list[int]) -> "Objective":
-        from .objectives import Circle
+    def objective(self, plan: Plan, head: "MaskHead", trained: list[int]) -> "Objective":
+        from .baseline_losses import Circle
 
-        return Circle(model, head, self.prompts_by_template(plan, trained), plan.task.targets[trained])
+        return Circle(head, self.prompts_by_template(plan, trained), plan.task.targets[trained])
 
     def readout(self, plan: Plan, model: "TunedModel", head: "MaskHead", trained: list[int]) -> Tensors:
         vectors = self.read(plan, model, [plan.rows[i] for i in trained])

@@ -8,15 +8,15 @@ from itertools import chain, count, islice
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn import functional
 
-from ...core.progress import checkpoint, report, span
+from ...core.progress import checkpoint, map_in_spans, span
 from ...prompts.tokenizer import Prompt
-from ...runtime.gpu.transfers import to_device
 from ...runtime.memory import explaining_out_of_memory
 from ...runtime.owner import OWNER
+from ...runtime.side_by_side import Alone, SideBySide, group_size
 from ...runtime.training import LossLog, Optimiser, seeded_dropout
 from ...runtime.tuned import TunedModel
+from .objective import Objective, Update
 
 CHECK_EVERY = 100
 _WARM_UP_SHARE = 0.1
@@ -36,116 +36,127 @@ class Schedule:
 
 
 @dataclass(frozen=True)
-class MaskHead:
-    """The linear layer that turns a mask vector into one logit per class."""
+class Training:
+    """A model to train, and how.
 
-    weights: Tensor  # (hidden, classes)
-    biases: Tensor  # (templates, classes)
-    reads: int  # 0 for the last layer's vector, 1 for that vector as the language model's head transforms it
+    With a `check` on development data, the weights end as they were at its best result. `title` names the
+    method in the message for a training that diverges.
+    """
 
-    @classmethod
-    def of(
-        cls, weights: np.ndarray, biases: np.ndarray, reads: int, device: str, trainable: bool
-    ) -> "MaskHead":
-        return cls(
-            torch.tensor(weights, device=device, requires_grad=trainable),
-            torch.tensor(biases, device=device, requires_grad=trainable),
-            reads,
-        )
-
-    def state(self) -> dict[str, np.ndarray]:
-        return {f"head.{name}": getattr(self, name).detach().cpu().numpy() for name in ("weights", "biases")}
-
-
-class Objective:
-    """What a training minimises: by default, the cross-entropy at the mask. Templates take turns by step."""
-
-    def __init__(
-        self, model: TunedModel, head: MaskHead, prompts: Sequence[Sequence[Prompt]], targets: np.ndarray
-    ) -> None:
-        """`prompts` are by template, then by example.
-
-        `targets` are (examples,) columns or, where a text has several labels, (examples, classes) booleans.
-        """
-        self.model = model
-        self.head = head
-        self.prompts = prompts
-        self.targets = targets
-
-    def __call__(self, batch: list[int], template: int) -> tuple[Tensor, dict[str, Tensor]]:
-        """Return the loss to minimise, and its terms by name."""
-        states = self.model.training_states([self.prompts[template][example] for example in batch])
-        loss = self.cross_entropy(states, batch, template)
-        return loss, {"cross-entropy": loss}
-
-    def updates(self, batch: list[int], template: int) -> Iterator[tuple[Tensor, dict[str, Tensor]]]:
-        """Yield the losses of one step. The optimiser moves after each."""
-        yield self(batch, template)
-
-    def cross_entropy(self, states: Tensor, batch: list[int], template: int) -> Tensor:
-        """Return the label words' loss at the mask (ConsPrompt equation 3 and ConsPrompt equation 4)."""
-        logits = states[:, self.head.reads] @ self.head.weights + self.head.biases[template]
-        targets = self.targets_on_device(batch)
-        if targets.dim() == 1:
-            return functional.cross_entropy(logits, targets)
-        total = functional.binary_cross_entropy_with_logits(logits, targets.to(logits.dtype), reduction="sum")
-        return total / len(batch)
-
-    def targets_on_device(self, batch: list[int]) -> Tensor:
-        return to_device(self.targets[batch], self.head.weights.device)
-
-    def record(self) -> dict[str, np.ndarray]:
-        """Return anything about the training that should be saved with the model."""
-        return {}
+    model: TunedModel
+    objective: Objective
+    schedule: Schedule
+    title: str
+    check: Callable[[], float] | None = None
 
 
 @OWNER.section()
 @explaining_out_of_memory()
 @torch.enable_grad()
-def tune(
-    objective: Objective, schedule: Schedule, check: Callable[[], float] | None, title: str
-) -> np.ndarray:
-    """Train the model, and return the terms of every step's loss, (steps, terms).
+def tune(trainings: Sequence[Training]) -> list[np.ndarray]:
+    """Train the models, and return the terms of every step's loss for each, (steps, terms).
 
-    With a `check` on development data, the weights end as they were at its best result. `title` names the
-    method in the message for a training that diverges.
+    Those that can share their passes are trained side by side, and the others one after another.
     """
-    head = objective.head
-    of_delta = list(objective.model.delta.parameters.values())
-    of_head = [tensor for tensor in (head.weights, head.biases) if tensor.requires_grad]
-    parameters = of_delta + of_head
-    groups = [(of_delta, schedule.learning_rate), (of_head, schedule.head_rate or schedule.learning_rate)]
-    optimiser = Optimiser(groups, _WEIGHT_DECAY)
-    log = LossLog(title)
+    groups = []
+    waiting = list(trainings)
+    while waiting:
+        size = _group_size(waiting)
+        groups.append(waiting[:size])
+        del waiting[:size]
+    return list(chain.from_iterable(map_in_spans(_tune_group, groups)))
 
-    def take_step(step: int, batch: list[int]) -> None:
-        step_terms: dict[str, Tensor] = {}
-        for loss, terms in objective.updates(batch, step % len(head.biases)):
-            loss.backward()
-            torch.nn.utils.clip_grad_norm_(parameters, _LARGEST_GRADIENT_NORM)
-            optimiser.step(_rate_share(step, schedule.steps))
-            step_terms |= {name: term.detach() for name, term in terms.items()}
-            del loss, terms  # a CUDA graph cannot be recorded while autograd's record of this pass lives
-        log.add(step_terms)
 
-    drawn = batches(objective.targets, schedule.batch_size, random.Random(schedule.seed))
-    best_result = -np.inf
-    best_weights: list[Tensor] = []
-    with seeded_dropout(schedule.seed, head.weights.device.type):
-        for step, batch in enumerate(islice(drawn, schedule.steps)):
+def _group_size(trainings: Sequence[Training]) -> int:
+    """Return how many of the first trainings to run side by side."""
+    prompts = [prompt for own in trainings for prompt in chain.from_iterable(own.objective.prompts)]
+    # A check needs a model's own weights, and a long text's windows make the models' shares unequal.
+    if any(own.check for own in trainings) or any(prompt.later for prompt in prompts):
+        return 1
+    prompts_each = max(own.objective.views * own.schedule.batch_size for own in trainings)
+    return group_size([own.model for own in trainings], prompts_each, max(map(Prompt.length, prompts)))
+
+
+def _tune_group(trainings: Sequence[Training]) -> list[np.ndarray]:
+    first = trainings[0]
+    models = SideBySide([own.model for own in trainings]) if len(trainings) > 1 else Alone(first.model)
+    trainers = list(map(_Trainer, trainings, models.weights))
+    steps = max(own.schedule.steps for own in trainings)
+    with seeded_dropout(first.schedule.seed, first.objective.head.weights.device.type):
+        for step in range(steps):
             checkpoint()
-            take_step(step, batch)
-            done = (step + 1) / schedule.steps
-            report(done)
-            if check and ((step + 1) % CHECK_EVERY == 0 or done == 1):
-                with span(done, done):
-                    result = check()
-                if result > best_result:
-                    best_result = result
-                    best_weights = [parameter.detach().to("cpu", copy=True) for parameter in parameters]
-    for parameter, weights in zip(parameters, best_weights, strict=False):
-        parameter.detach().copy_(weights)
-    return log.finish()
+            active = [trainer for trainer in trainers if step < trainer.steps]
+            for updates in zip(*(trainer.updates(step) for trainer in active), strict=True):
+                _take_pass(models, trainers, dict(zip(active, updates, strict=True)))
+                for trainer in active:
+                    trainer.move(step)
+            done = (step + 1) / steps
+            with span(done, done):
+                for trainer in active:
+                    trainer.end_step(step)
+    losses = [trainer.finish() for trainer in trainers]
+    models.finish()
+    return losses
+
+
+def _take_pass(
+    models: Alone | SideBySide, trainers: list["_Trainer"], updates: dict["_Trainer", Update]
+) -> None:
+    """Compute the gradients of each trainer that has an update.
+
+    Autograd's record of the pass ends with this function. No CUDA graph can be recorded while it lives.
+    """
+    prompts = [updates[trainer].prompts if trainer in updates else [] for trainer in trainers]
+    states = dict(zip(trainers, models.training_states(prompts), strict=True))
+    models.backward([trainer.loss(update, states[trainer]) for trainer, update in updates.items()])
+
+
+class _Trainer:
+    """One training under way: its batches, its optimiser, its losses so far and its best weights."""
+
+    def __init__(self, training: Training, of_model: list[Tensor]) -> None:
+        schedule = training.schedule
+        head = training.objective.head
+        of_head = [tensor for tensor in (head.weights, head.biases) if tensor.requires_grad]
+        groups = [(of_model, schedule.learning_rate), (of_head, schedule.head_rate or schedule.learning_rate)]
+        self.steps = schedule.steps
+        self._objective = training.objective
+        self._check = training.check
+        self._parameters = of_model + of_head
+        self._optimiser = Optimiser(groups, _WEIGHT_DECAY)
+        self._batches = batches(training.objective.targets, schedule.batch_size, random.Random(schedule.seed))
+        self._log = LossLog(training.title)
+        self._terms: dict[str, Tensor] = {}
+        self._best_result = -np.inf
+        self._best_weights: list[Tensor] = []
+
+    def updates(self, step: int) -> list[Update]:
+        template = step % len(self._objective.head.biases)
+        return self._objective.updates(next(self._batches), template)
+
+    def loss(self, update: Update, states: Tensor) -> Tensor:
+        """Return the value to minimise, and note its terms for the log."""
+        loss, terms = update.loss(states)
+        self._terms |= {name: term.detach() for name, term in terms.items()}
+        return loss
+
+    def move(self, step: int) -> None:
+        torch.nn.utils.clip_grad_norm_(self._parameters, _LARGEST_GRADIENT_NORM)
+        self._optimiser.step(_rate_share(step, self.steps))
+
+    def end_step(self, step: int) -> None:
+        """Log the step's losses, and keep the weights if a check is due and finds them the best so far."""
+        self._log.add(self._terms)
+        is_due = (step + 1) % CHECK_EVERY == 0 or step + 1 == self.steps
+        if self._check and is_due and (result := self._check()) > self._best_result:
+            self._best_result = result
+            self._best_weights = [parameter.detach().to("cpu", copy=True) for parameter in self._parameters]
+
+    def finish(self) -> np.ndarray:
+        """Go back to the best weights, if there were checks, and return every step's losses."""
+        for parameter, weights in zip(self._parameters, self._best_weights, strict=False):
+            parameter.detach().copy_(weights)
+        return self._log.finish()
 
 
 def _rate_share(step: int, steps: int) -> float:

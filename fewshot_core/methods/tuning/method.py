@@ -10,12 +10,12 @@ import numpy as np
 from scipy.special import logit
 
 from ...core.deciding import LabelMode, as_marks
-from ...core.progress import span
+from ...core.progress import map_in_spans, span
 from ...core.rows import Example, Row
 from ...core.splits import assign_folds
 from ...prompts.tokenizer import Prompt
 from ..base import Method, parameters
-from ..capabilities import HasLossCurves, MovesVectors, Tuned
+from ..capabilities import HasLossCurves, MovesVectors, TrainsSideBySide, Tuned
 from ..cloze import Cloze, label_word_probabilities
 from ..contract import Cost, Learned, Plan, Tensors
 from ..planning import with_prompt
@@ -26,7 +26,8 @@ if TYPE_CHECKING:
     from ...runtime.model import Backbone
     from ...runtime.protocols import Delta
     from ...runtime.tuned import TunedModel
-    from .loop import MaskHead, Objective
+    from .loop import Training
+    from .objective import MaskHead, Objective
 
 SCHEDULE_SETTINGS = (
     Setting("preset", "Preset", "choice", words=("quick", "paper")),
@@ -59,7 +60,7 @@ class Presets:
 
 
 @parameters
-class DeltaMethod(Tuned, HasLossCurves, MovesVectors, Method):
+class DeltaMethod(Tuned, TrainsSideBySide, HasLossCurves, MovesVectors, Method):
     """A method that trains a `delta`, such as adapters, on top of the frozen model.
 
     The preset "quick" is a short training, of the upper layers where the delta allows. "paper" is the
@@ -103,38 +104,20 @@ class DeltaMethod(Tuned, HasLossCurves, MovesVectors, Method):
         return replace(plan, caption="{preset} preset, {steps:,} steps".format_map(plan.settings))
 
     def learn(self, plan: Plan) -> Learned:
-        from .loop import MaskHead, Schedule, tune
+        return self.learn_side_by_side([plan])[0]
 
-        settings = plan.settings
-        trained, development, notes = _set_aside_development(plan)
-        model = self._untrained_model(plan, plan.cloze.backbone.for_training())
-        tunes_head = self.has_new_head or model.delta.model is not None or plan.task.is_multi_label
-        device = plan.cloze.backbone.hardware.device
-        weights, biases = self.first_head(plan)
-        if plan.task.is_multi_label:
-            with span(0.0, 0.0):
-                biases = _biases_for_sigmoids(self.read(plan, model, plan.rows) @ weights, plan.task.marks)
-        head = MaskHead.of(weights, biases, int(not self.has_new_head), device, tunes_head)
+    def suits_side_by_side(self, plan: Plan) -> bool:
+        return plan.settings["preset"] == "quick"  # under "paper", each fit may hold a whole model
 
-        def check() -> float:
-            readout = self.readout(plan, model, head, trained)
-            answers = self._answer(plan, model, readout, [example.row for example in development])
-            truths = as_marks([example.labels or () for example in development], plan.task.classes)
-            guesses = LabelMode.of(plan.task.is_multi_label, _THRESHOLD).decide(answers)
-            return float((guesses == truths).all(axis=1).sum())
+    def learn_side_by_side(self, plans: Sequence[Plan]) -> list[Learned]:
+        from .loop import tune
 
         with span(0.0, 0.03, "Preparing"):
-            objective = self.objective(plan, model, head, trained)
-        chosen = (settings[name] for name in ("steps", "batch_size", "learning_rate", "seed"))
-        schedule = replace(Schedule(*chosen), head_rate=self.presets.head_rates.get(settings["preset"]))
+            trainings = map_in_spans(self._training, plans)
         with span(0.03, 1.0, "Training"):
-            losses = tune(objective, schedule, check if development else None, self.description.title)
+            losses = tune(trainings)
         with span(1.0, 1.0):
-            readout = self.readout(plan, model, head, trained)
-            tensors = {"losses": losses, **readout, **model.state(), **objective.record()}
-            if plan.task.is_multi_label:
-                tensors["threshold"] = np.array([_THRESHOLD])
-            return with_leaning(plan, Learned(tensors, (*notes, *plan.cuts(plan.rows, "an example"))))
+            return list(map(self._learned, plans, trainings, losses))
 
     def adopt(self) -> None:
         self.tuned_ = self._untrained_model(self.plan_, self.plan_.cloze.backbone)
@@ -198,11 +181,11 @@ class DeltaMethod(Tuned, HasLossCurves, MovesVectors, Method):
             weights = rng.normal(0, 0.02, weights.shape).astype(np.float32)
         return weights, biases
 
-    def objective(self, plan: Plan, model: "TunedModel", head: "MaskHead", trained: list[int]) -> "Objective":
+    def objective(self, plan: Plan, head: "MaskHead", trained: list[int]) -> "Objective":
         """Return what training minimises. `trained` numbers the examples to learn from."""
-        from .loop import Objective
+        from .objective import Objective
 
-        return Objective(model, head, self.prompts_by_template(plan, trained), targets_of(plan)[trained])
+        return Objective(head, self.prompts_by_template(plan, trained), targets_of(plan)[trained])
 
     def readout(self, plan: Plan, model: "TunedModel", head: "MaskHead", trained: list[int]) -> Tensors:
         """Return the tensors that `probabilities` needs after training."""
@@ -216,6 +199,44 @@ class DeltaMethod(Tuned, HasLossCurves, MovesVectors, Method):
         """Return the vectors that the head takes, (rows, templates, hidden)."""
         vectors = model.mask_states(self.prompts(plan, rows))[:, int(not self.has_new_head)]
         return vectors.reshape(len(rows), -1, vectors.shape[-1])
+
+    def _training(self, plan: Plan) -> "Training":
+        """Return the untrained model, with its objective and its schedule."""
+        from .loop import Schedule, Training
+        from .objective import MaskHead
+
+        settings = plan.settings
+        trained, development, _ = _set_aside_development(plan)
+        model = self._untrained_model(plan, plan.cloze.backbone.for_training())
+        tunes_head = self.has_new_head or model.delta.model is not None or plan.task.is_multi_label
+        device = plan.cloze.backbone.hardware.device
+        weights, biases = self.first_head(plan)
+        if plan.task.is_multi_label:
+            with span(0.0, 0.0):
+                biases = _biases_for_sigmoids(self.read(plan, model, plan.rows) @ weights, plan.task.marks)
+        head = MaskHead.of(weights, biases, int(not self.has_new_head), device, tunes_head)
+
+        def check() -> float:
+            readout = self.readout(plan, model, head, trained)
+            answers = self._answer(plan, model, readout, [example.row for example in development])
+            truths = as_marks([example.labels or () for example in development], plan.task.classes)
+            guesses = LabelMode.of(plan.task.is_multi_label, _THRESHOLD).decide(answers)
+            return float((guesses == truths).all(axis=1).sum())
+
+        objective = self.objective(plan, head, trained)
+        chosen = (settings[name] for name in ("steps", "batch_size", "learning_rate", "seed"))
+        schedule = replace(Schedule(*chosen), head_rate=self.presets.head_rates.get(settings["preset"]))
+        title = self.description.title
+        return Training(model, objective, schedule, title, check if development else None)
+
+    def _learned(self, plan: Plan, training: "Training", losses: np.ndarray) -> Learned:
+        """Return what is saved of a finished training."""
+        trained, _, notes = _set_aside_development(plan)
+        readout = self.readout(plan, training.model, training.objective.head, trained)
+        tensors = {"losses": losses, **readout, **training.model.state(), **training.objective.record()}
+        if plan.task.is_multi_label:
+            tensors["threshold"] = np.array([_THRESHOLD])
+        return with_leaning(plan, Learned(tensors, (*notes, *plan.cuts(plan.rows, "an example"))))
 
     def _answer(self, plan: Plan, model: "TunedModel", readout: Tensors, rows: Sequence[Row]) -> np.ndarray:
         vectors = self.read(plan, model, rows)

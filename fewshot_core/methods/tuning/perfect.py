@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from ...runtime.model import Backbone
     from ...runtime.protocols import Delta
     from ...runtime.tuned import TunedModel
-    from .loop import MaskHead, Objective
+    from .objective import MaskHead, Objective
 
 _SETTINGS = (*SCHEDULE_SETTINGS, LAYERS, Setting("masks", "Masks", "whole", 1, 8, ("auto",)))
 _REDUCTION = 16
@@ -87,10 +87,10 @@ class Perfect(ModelParameters, DeltaMethod):
         weights = np.random.default_rng(plan.settings["seed"]).normal(0, _LABEL_DEVIATION, shape)
         return weights.astype(np.float32), plan.cloze.head[1]
 
-    def objective(self, plan: Plan, model: "TunedModel", head: "MaskHead", trained: list[int]) -> "Objective":
-        from .objectives import Hinge
+    def objective(self, plan: Plan, head: "MaskHead", trained: list[int]) -> "Objective":
+        from .baseline_losses import Hinge
 
-        return Hinge(model, head, self.prompts_by_template(plan, trained), plan.task.targets[trained])
+        return Hinge(head, self.prompts_by_template(plan, trained), plan.task.targets[trained])
 
     def readout(self, plan: Plan, model: "TunedModel", head: "MaskHead", trained: list[int]) -> Tensors:
         vectors = self.read(plan, model, [plan.rows[i] for i in trained])

@@ -14,8 +14,7 @@ from ..settings import Setting
 from .method import TUNING_SETTINGS, TunedMethod
 
 if TYPE_CHECKING:
-    from ...runtime.tuned import TunedModel
-    from .loop import MaskHead, Objective
+    from .objective import MaskHead, Objective
 
 _DEMO_SETS = Setting(
     "view_demos", "Demonstration sets of the second view", "whole", 0, MAX_DEMO_SETS, ("auto",)
@@ -48,8 +47,8 @@ class SupCon(PromptParameters, NeedsLabelWords, TunedMethod):
             plan = plan.resolving(view_demos=0 if plan.settings["preset"] == "quick" else MAX_DEMO_SETS)
         return plan
 
-    def objective(self, plan: Plan, model: "TunedModel", head: "MaskHead", trained: list[int]) -> "Objective":
-        from .objectives import TwoViews
+    def objective(self, plan: Plan, head: "MaskHead", trained: list[int]) -> "Objective":
+        from .baseline_losses import TwoViews
 
         cloze = demonstrating(plan, trained, plan.settings["view_demos"])
         first, *others = plan.cloze.templates
@@ -67,4 +66,4 @@ class SupCon(PromptParameters, NeedsLabelWords, TunedMethod):
 
         prompts = self.prompts_by_template(plan, trained)
         targets = plan.task.targets[trained]
-        return TwoViews(model, head, prompts, targets, other_views, plan.settings["seed"])
+        return TwoViews(head, prompts, targets, other_views, plan.settings["seed"])

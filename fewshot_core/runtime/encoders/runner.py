@@ -10,11 +10,12 @@ import torch
 from torch import Tensor
 
 from ...core.cache import ByteCache
+from ...core.errors import OutOfMemory
 from ...core.progress import charge, checkpoint, report, stopwatch
 from ...prompts.tokenizer import Tokens
 from ..device import Hardware
 from ..gpu.transfers import PendingCopy
-from ..memory import OutOfMemory, is_out_of_memory
+from ..memory import is_out_of_memory
 from ..owner import OWNER
 from .attention import without_cudnn_attention
 from .backlog import Arrival, Backlog

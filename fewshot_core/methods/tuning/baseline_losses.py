@@ -1,7 +1,8 @@
 """The baselines' losses. N counts the examples of a batch."""
 
 import random
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 
 import numpy as np
 import torch
@@ -9,8 +10,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from ...prompts.tokenizer import Prompt
-from ...runtime.tuned import TunedModel
-from .loop import MaskHead, Objective
+from .objective import Loss, MaskHead, Objective, Update
 
 _CIRCLE_MARGIN = 0.4
 _CIRCLE_GAMMA = 64
@@ -51,8 +51,14 @@ def supervised_contrastive_loss(vectors: Tensor, targets: Tensor) -> Tensor:
 class Hinge(Objective):
     """PERFECT's objective. Its `prompts` are by mask, and not by template."""
 
-    def __call__(self, batch: list[int], template: int) -> tuple[Tensor, dict[str, Tensor]]:
-        states = self.model.training_states([of_mask[i] for of_mask in self.prompts for i in batch])
+    def __init__(self, head: MaskHead, prompts: Sequence[Sequence[Prompt]], targets: np.ndarray) -> None:
+        super().__init__(head, prompts, targets)
+        self.views = len(prompts)
+
+    def prompts_for(self, batch: list[int], template: int) -> list[Prompt]:
+        return [of_mask[example] for of_mask in self.prompts for example in batch]
+
+    def loss(self, states: Tensor, batch: list[int], template: int) -> Loss:
         scores = states[:, 0].unflatten(0, (len(self.prompts), -1)) @ self.head.weights
         loss = hinge_loss(scores, self.targets_on_device(batch))
         return loss, {"hinge": loss}
@@ -61,9 +67,8 @@ class Hinge(Objective):
 class Circle(Objective):
     """CP-Tuning's objective, on the pairs of a batch's mask vectors."""
 
-    def __call__(self, batch: list[int], template: int) -> tuple[Tensor, dict[str, Tensor]]:
-        vectors = self.model.training_states([self.prompts[template][i] for i in batch])[:, 0]
-        loss = circle_loss(vectors, self.targets_on_device(batch))
+    def loss(self, states: Tensor, batch: list[int], template: int) -> Loss:
+        loss = circle_loss(states[:, 0], self.targets_on_device(batch))
         return loss, {"pairwise": loss}
 
 
@@ -72,7 +77,6 @@ class TwoViews(Objective):
 
     def __init__(
         self,
-        model: TunedModel,
         head: MaskHead,
         prompts: Sequence[Sequence[Prompt]],
         targets: np.ndarray,
@@ -80,15 +84,17 @@ class TwoViews(Objective):
         seed: int,
     ) -> None:
         """`other_views` writes an example in every way but under a given template."""
-        super().__init__(model, head, prompts, targets)
+        super().__init__(head, prompts, targets)
+        self.views = 2
         self._other_views = other_views
         self._rng = random.Random(seed)
 
-    def updates(self, batch: list[int], template: int) -> Iterator[tuple[Tensor, dict[str, Tensor]]]:
-        yield self(batch, template)
-        first = [self.prompts[template][i] for i in batch]
-        second = [self._rng.choice(self._other_views(i, template)) for i in batch]
-        vectors = self.model.training_states(first + second)[:, 0]
-        targets = self.targets_on_device(batch + batch)
-        loss = supervised_contrastive_loss(vectors, targets)
-        yield loss, {"contrastive": loss}
+    def updates(self, batch: list[int], template: int) -> list[Update]:
+        first = self.prompts_for(batch, template)
+        second = [self._rng.choice(self._other_views(example, template)) for example in batch]
+        contrast = Update(first + second, partial(self._contrastive_loss, batch=batch))
+        return [*super().updates(batch, template), contrast]
+
+    def _contrastive_loss(self, states: Tensor, batch: list[int]) -> Loss:
+        loss = supervised_contrastive_loss(states[:, 0], self.targets_on_device(batch + batch))
+        return loss, {"contrastive": loss}
