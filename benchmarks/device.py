@@ -45,6 +45,7 @@ TOLERANCES = {"float32": 0.01, "float16": 0.03, "bfloat16": 0.2, "int8": 0.25}
 _LOW_SCORE = -120.0
 _BATCH = 8
 _QUERIES = 30
+_STEPS_COMPARED = 10  # a longer training magnifies differences in rounding
 
 
 class StepClock(Monitor):
@@ -184,19 +185,21 @@ class Checkup:
         task = self.reviews
         examples = [Example(Row.of(text), label) for text, label in zip(task.texts, task.labels, strict=True)]
 
-        def answers(steps: int | str) -> np.ndarray:
-            method = self.build(ConsPrompt, task, steps=steps)
+        def answers(**settings: Any) -> np.ndarray:
+            method = self.build(ConsPrompt, task, **settings)
             return np.array(scoring.cross_validate(method, examples, seed=0).probabilities)
 
         with self.check("ConsPrompt's four folds side by side") as found:
-            # Few steps, since a long training magnifies differences in rounding.
-            together = answers(3)
-            seconds = self.seconds(partial(answers, "auto"))
+            together = answers(steps=_STEPS_COMPARED)
+            seconds = self.seconds(answers)
             with patch.object(scoring, "trains_side_by_side", return_value=False):
-                gap = np.abs(answers(3) - together).max()
-                in_turn = self.seconds(partial(answers, "auto"))
-            found += [f"{seconds:.2f} s; one after another {in_turn:.2f} s", f"gap {gap:.1g}"]
-            _require(gap < 0.05, "the folds answer otherwise")
+                alone = answers(steps=_STEPS_COMPARED)
+                untrained = answers(steps=1, learning_rate=1e-7)
+                in_turn = self.seconds(answers)
+            gap = np.linalg.norm(together - alone) / np.linalg.norm(alone - untrained)
+            found.append(f"{seconds:.2f} s; one after another {in_turn:.2f} s")
+            found.append(f"gap {gap:.0%} of what training changed")
+            _require(gap < 0.5, "the folds learn something else")
 
     def query_seconds(self, answer: Callable[[str], object]) -> float:
         """Return the median time for a text that is not in the cache, once its shape has been seen."""
