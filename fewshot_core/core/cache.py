@@ -1,16 +1,17 @@
 """A least-recently-used cache that is bounded in bytes and safe to share between threads."""
 
 import threading
-from collections import OrderedDict
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
+from itertools import islice
 from typing import Generic, TypeVar
 
 V = TypeVar("V")
 
 _ENTRY_OVERHEAD_BYTES = 300
 _PASSING_BYTES = 4 * 2**20
+_FILL_AFTER_DROPPING = 0.99
 
 _is_passing: ContextVar[bool] = ContextVar("is_passing", default=False)
 
@@ -26,10 +27,13 @@ def passing_through() -> Iterator[None]:
 
 
 class _Room(Generic[V]):
-    """Drops its least recently used entries when full. cachetools is too slow to call for every prompt."""
+    """Drops its least recently used entries when full.
+
+    It is a plain dict in order of use, since cachetools and OrderedDict are too slow for every prompt.
+    """
 
     def __init__(self, max_bytes: int) -> None:
-        self._entries: OrderedDict[Hashable, tuple[V, int]] = OrderedDict()
+        self._entries: dict[Hashable, tuple[V, int]] = {}
         self._max_bytes = max_bytes
         self._bytes = 0
 
@@ -37,20 +41,32 @@ class _Room(Generic[V]):
         return len(self._entries)
 
     def get(self, key: Hashable) -> V | None:
-        if (entry := self._entries.get(key)) is None:
+        if (entry := self._entries.pop(key, None)) is None:
             return None
-        self._entries.move_to_end(key)
+        self._entries[key] = entry
         return entry[0]
 
     def put_all(self, entries: Iterable[tuple[Hashable, V, int]]) -> None:
         for key, value, size in entries:
-            if key in self._entries:
+            entry = value, size + _ENTRY_OVERHEAD_BYTES
+            self._bytes += entry[1]
+            # A prompt is slow to hash, and this hashes a new key only once.
+            if self._entries.setdefault(key, entry) is not entry:
                 self._bytes -= self._entries.pop(key)[1]
-            self._entries[key] = value, size + _ENTRY_OVERHEAD_BYTES
-            self._bytes += size + _ENTRY_OVERHEAD_BYTES
-            while self._bytes > self._max_bytes and len(self._entries) > 1:
-                _, (_, freed) = self._entries.popitem(last=False)
-                self._bytes -= freed
+                self._entries[key] = entry
+        if self._bytes > self._max_bytes:
+            self._drop_oldest()
+
+    def _drop_oldest(self) -> None:
+        """Free some spare room too, since finding a dict's first entry is slow after many removals."""
+        oldest = []
+        for key, (_, size) in islice(self._entries.items(), len(self._entries) - 1):
+            oldest.append(key)
+            self._bytes -= size
+            if self._bytes <= self._max_bytes * _FILL_AFTER_DROPPING:
+                break
+        for key in oldest:
+            del self._entries[key]
 
     def clear(self) -> None:
         self._entries.clear()

@@ -54,21 +54,19 @@ class Backlog:
         """Return the share of the job that is done with this many tokens."""
         return self._share * tokens_done / self._tokens_arrived
 
-    def lengths(self, places: Sequence[int]) -> list[int]:
-        return [self._lengths[place] for place in places]
-
-    def next_batch(self) -> list[int]:
-        """Remove and return the places of the next batch, which is empty when the job is at its end."""
+    def next_batch(self) -> dict[int, int]:
+        """Remove the next batch, and return its lengths by place. It is empty when the job is at its end."""
         if not self._is_complete:
             self._fetch()
-        batch = [self._waiting.popleft() for _ in range(self._next_count())]
-        self._tokens_taken += sum(self.lengths(batch))
+        places = [self._waiting.popleft() for _ in range(self._next_count())]
+        batch = {place: self._lengths[place] for place in places}
+        self._tokens_taken += sum(batch.values())
         return batch
 
-    def put_back_and_halve(self, batch: list[int]) -> None:
+    def put_back_and_halve(self, batch: dict[int, int]) -> None:
         """Take back a batch that did not fit in memory, and make all later ones half as large."""
         self._waiting.extendleft(reversed(batch))
-        tokens = sum(self.lengths(batch))
+        tokens = sum(batch.values())
         self._tokens_taken -= tokens
         if self._is_padded:
             tokens = len(batch) * max(map(self._padded_width, batch))

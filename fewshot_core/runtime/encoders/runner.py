@@ -179,19 +179,19 @@ class Runner:
 
     def _start_batches(self, backlog: Backlog, job: _Job) -> Iterator[_Batch]:
         """Start one batch at a time. Batches are halved whenever memory runs out."""
-        while places := backlog.next_batch():
+        while lengths := backlog.next_batch():
             try:
                 with OWNER.section(), stopwatch() as watch:
                     checkpoint()
-                    results = PendingCopy(self._read([job.inputs[place] for place in places]))
+                    results = PendingCopy(self._read([job.inputs[place] for place in lengths]))
             except (RuntimeError, MemoryError) as error:
                 if not is_out_of_memory(error):
                     raise
-                if len(places) == 1:
+                if len(lengths) == 1:
                     raise OutOfMemory from error
-                backlog.put_back_and_halve(places)
+                backlog.put_back_and_halve(lengths)
                 continue
-            yield _Batch(places, backlog.lengths(places), results, watch.seconds)
+            yield _Batch(list(lengths), list(lengths.values()), results, watch.seconds)
 
     def _without_overflow(self, rows: np.ndarray, places: list[int], job: _Job) -> np.ndarray:
         """Replace the results that passed float16's largest number, 65,504, on their way."""
