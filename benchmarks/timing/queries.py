@@ -67,7 +67,7 @@ def measure(data: Path, compared: int) -> dict[str, Any]:
 
     icl = fit(ICL, demo_sets=SHOTS)
     backbone._encoder = SimpleNamespace(encode=lambda prompts: torch.zeros(len(prompts), 2, backbone.width))
-    files = [texts[start : start + 300] for start in range(0, 4500, 300)]
+    files = [texts[start : start + 300] for start in range(0, len(texts) - 299, 300)]
     for name, method in (("PV-Zero", fitted["PV-Zero"]), ("ICL, 16 sets", icl)):
         per_file = median(seconds_for(partial(method.predict, file)) for file in files)
         seconds[f"Work around the model, for one text of a file: {name}"] = per_file / 300
