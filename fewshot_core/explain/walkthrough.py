@@ -135,7 +135,7 @@ def _read_blank(method: Method, row: Row, answer: np.ndarray) -> tuple[Blank | N
     prompt = method.prompts(plan, [row])[0]
     shows_label_words = is_plain and by_prompt is not None
     blank = Blank(
-        demonstrations=_split_demonstrations(tokenizer, prompt.tokens[: prompt.context]),
+        demonstrations=_split_demonstrations(tokenizer, prompt.opening),
         before=_plain_text(tokenizer, prompt.tokens[prompt.context : prompt.mask]),
         after=_plain_text(tokenizer, prompt.tokens[prompt.mask + 1 :]),
         top_words=top(vocabulary[0]),

@@ -162,7 +162,7 @@ class Cloze:
         prompts = [prompt for of_row in zip(*by_template, strict=True) for own in of_row for prompt in own]
         longest = self.backbone.tokenizer.max_length
         cuts = []
-        for place in [place for place, prompt in enumerate(prompts) if len(prompt.tokens) > longest]:
+        for place in [place for place, prompt in enumerate(prompts) if prompt.length() > longest]:
             row, within_row = divmod(place, self._prompts_a_row)
             template, number = divmod(within_row, max(1, self.sets))
             cuts.append(self.writers[template].write_long(rows[row], sets[row][number]))

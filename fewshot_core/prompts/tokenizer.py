@@ -18,10 +18,19 @@ _FEWEST_IN_PARALLEL = 16
 class Prompt(NamedTuple):
     """The token ids that a model reads for one text. It is a tuple, which is quick to make and hash."""
 
-    tokens: Tokens
-    mask: int  # the mask's position
-    context: int = 0  # how many leading tokens are demonstrations
+    body: Tokens  # all that follows the opening
+    mask: int  # the mask's position among all the tokens
+    opening: Tokens = ()  # the start token with the demonstrations, if there are any. Many prompts share it.
     later: tuple["Prompt", ...] = ()  # of a long text, the windows after this first one
+
+    @property
+    def tokens(self) -> Tokens:
+        return self.opening + self.body
+
+    @property
+    def context(self) -> int:
+        """How many leading tokens are demonstrations."""
+        return len(self.opening)
 
     @property
     def windows(self) -> tuple["Prompt", ...]:
@@ -30,7 +39,7 @@ class Prompt(NamedTuple):
 
     def length(self, skips_context: bool = False) -> int:
         """Return how many tokens the model reads, which leaves out demonstrations that it has cached."""
-        return len(self.tokens) - skips_context * self.context
+        return len(self.body) if skips_context else len(self.opening) + len(self.body)
 
     def changed(self, change: Callable[["Prompt"], "Prompt"]) -> "Prompt":
         """Return the prompt with `change` made to every window."""

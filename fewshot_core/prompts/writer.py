@@ -59,7 +59,7 @@ class PromptWriter:
     def write(self, row: Row, demos: Sequence[Example] = ()) -> Written:
         """Return the prompt for one text, after one set of demonstrations."""
         ((prompt,),) = self.write_uncut([row], [[tuple(demos)]])
-        if len(prompt.tokens) <= self._tokenizer.max_length:
+        if prompt.length() <= self._tokenizer.max_length:
             return Written(prompt)
         return self.write_long(row, tuple(demos))
 
@@ -110,11 +110,13 @@ class PromptWriter:
 
     def _prompts(self, openings: Sequence[Tokens], body: Tokens) -> list[Prompt]:
         """Return a prompt with this filled template after each of the `openings`."""
+        start = self._tokenizer.start
         closing = body + self._tokenizer.end
         mask = body.index(self._tokenizer.mask)
-        bare = len(self._tokenizer.start)
         return [
-            Prompt(opening + closing, len(opening) + mask, len(opening) if len(opening) > bare else 0)
+            Prompt(closing, len(opening) + mask, opening)
+            if len(opening) > len(start)
+            else Prompt(start + closing, len(start) + mask)
             for opening in openings
         ]
 

@@ -133,7 +133,7 @@ class Backbone:
         run again. With `cached`, demonstrations are encoded once, without the text. A long text has the
         mean of its windows.
         """
-        skips_contexts = cached and any(prompt.context for prompt in prompts)
+        skips_contexts = cached and any(prompt.opening for prompt in prompts)
         return self.mask_states_in_parts([(range(len(prompts)), prompts)], len(prompts), skips_contexts)
 
     def mask_states_in_parts(
@@ -174,7 +174,7 @@ class Backbone:
             partial(read, self),
             self.hardware,
             length=partial(Prompt.length, skips_context=True) if skips_contexts else Prompt.length,
-            context=(lambda prompt: prompt.tokens[: prompt.context]) if skips_contexts else None,
+            context=attrgetter("opening") if skips_contexts else None,
             is_padded=not self.has_own_pass,
             read_in_float32=lambda prompts: read(self.at("float32"), prompts),
             cache_bytes=cache_bytes,
@@ -239,12 +239,12 @@ class Backbone:
     def _encode_after_contexts(self, prompts: list[Prompt]) -> Tensor:
         assert isinstance(self.encoder, FastEncoder)
         contexts: dict[Tokens, Context | None] = {(): None}
-        for tokens in {prompt.tokens[: prompt.context] for prompt in prompts} - {()}:
+        for tokens in {prompt.opening for prompt in prompts} - {()}:
             if (context := self._contexts.get(tokens)) is None:
                 context = self.encoder.encode_context(tokens)
                 self._contexts.put(tokens, context, context.nbytes)
             contexts[tokens] = context
-        return self.encoder.encode(prompts, [contexts[prompt.tokens[: prompt.context]] for prompt in prompts])
+        return self.encoder.encode(prompts, [contexts[prompt.opening] for prompt in prompts])
 
 
 @OWNER.section()

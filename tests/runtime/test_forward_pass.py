@@ -26,7 +26,7 @@ DEMONSTRATIONS = ["Lovely. It was great.</s>Awful. It was terrible.</s>", "Never
 def prompt_of(model, text, demonstrations=""):
     tokens = model.tokens(demonstrations + text)
     context = len(model.tokens(demonstrations)) - 1 if demonstrations else 0
-    return Prompt(tokens, tokens.index(model.tokenizer.mask_token_id), context)
+    return Prompt(tokens[context:], tokens.index(model.tokenizer.mask_token_id), tokens[:context])
 
 
 def assert_match(backbone, states, expected):

@@ -185,7 +185,7 @@ class FastEncoder:
             states = read_by_core(read, lengths) if self._is_in_eight_bits else read(range(len(prompts)))
         seconds_per_token = watch.seconds / sum(lengths)
         for prompt, own in zip(prompts, states, strict=True):
-            if not prompt.context:  # no tuned model answers after demonstrations
+            if not prompt.opening:  # no tuned model answers after demonstrations
                 self._lower_states.put(
                     (prompt, layers), (own.clone(), seconds_per_token * len(own)), own.nbytes
                 )

@@ -29,7 +29,7 @@ class BatchLayout:
 
     def __init__(self, prompts: Sequence[Prompt], skips_contexts: bool) -> None:
         self._starts = [prompt.context * skips_contexts for prompt in prompts]
-        self._sequences = [prompt.tokens[start:] for prompt, start in zip(prompts, self._starts, strict=True)]
+        self._sequences = [prompt.body if skips_contexts else prompt.tokens for prompt in prompts]
         self._masks = [prompt.mask - start for prompt, start in zip(prompts, self._starts, strict=True)]
         self.lengths = [len(tokens) for tokens in self._sequences]
 
