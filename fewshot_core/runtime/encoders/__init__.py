@@ -2,7 +2,7 @@
 
 Read the files in this order:
 
-- `runner.py` takes any number of inputs through any encoder: cache, sort, batch and time.
+- `runner.py` takes any number of inputs through any encoder and its cache. `backlog.py` forms the batches.
 - `fast.py` is our own pass for BERT, RoBERTa and MPNet, and `block.py` one of its layers.
 - `layouts.py` arranges a batch for it: packed on a CPU, padded on a GPU. `attention.py` has both forms.
 - `weights.py` reads a model's weights, and `linear.py` multiplies by them in floating point.

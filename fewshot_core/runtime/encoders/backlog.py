@@ -18,7 +18,6 @@ GPU_BATCH_TOKENS = (8192, 24576)
 _GPU_BATCHES_A_JOB = 16
 # With this many batches to choose from, little more is padded than if the whole job had been sorted.
 _BATCHES_AHEAD = 3
-_BATCHES_TO_START = 0.5  # since the GPU is idle until then
 
 
 @dataclass(frozen=True)
@@ -33,7 +32,7 @@ class Arrival:
 class Backlog:
     """The inputs that wait for a batch: those of one context together, and the longest first.
 
-    A GPU starts on the first parts. Each later part is fetched, and so made, while it works.
+    A GPU starts as soon as one batch is full. Each later part is fetched, and so made, while it works.
     """
 
     def __init__(self, arrivals: Iterator[Arrival], is_gpu: bool, is_padded: bool) -> None:
@@ -75,7 +74,7 @@ class Backlog:
     def _fetch(self) -> None:
         """Take in one more part at least, and enough of them to choose the next batch from."""
         waiting = list(self._waiting)
-        batches_wanted = _BATCHES_AHEAD if self._tokens_taken else _BATCHES_TO_START
+        batches_wanted = _BATCHES_AHEAD if self._tokens_taken else 1
         for arrival in self._arrivals:
             waiting += arrival.lengths
             self._lengths |= arrival.lengths
