@@ -27,7 +27,7 @@ _POOLING_SHARPNESS = 0.5  # saved classifiers depend on it
 _CHARACTERS_AT_ONCE = 6_000_000  # of all the prompts that are written together
 _PROMPT_CHARACTERS = 400  # about what a prompt holds besides its text
 _VECTORS_AT_ONCE = 256
-_ROWS_A_PART = 256  # whose prompts are written in about the time that a GPU takes for one batch
+_ROWS_A_PART = 256  # fewer would start a GPU sooner, but be tokenised more slowly
 
 
 def label_word_probabilities(transformed: np.ndarray, weights: np.ndarray, biases: np.ndarray) -> np.ndarray:

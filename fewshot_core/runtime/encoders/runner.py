@@ -199,9 +199,8 @@ class Runner:
             return rows
         overflowed = np.flatnonzero(~np.isfinite(rows.reshape(len(rows), -1).sum(axis=1)))
         if len(overflowed):
-            rows[overflowed] = self._overflow_runner.run(
-                [job.inputs[places[number]] for number in overflowed]
-            )
+            inputs = [job.inputs[places[number]] for number in overflowed]
+            rows[overflowed] = self._overflow_runner.run(inputs)
         return rows
 
 
