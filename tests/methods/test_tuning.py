@@ -35,7 +35,7 @@ def test_the_paper_presets_settings_are_the_papers(tiny_model):
     method = build("consprompt", tiny_model, preset="paper", steps="auto")
     settings = method.plan(Task.of(examples())).settings
     names = ("sampling", "steps", "learning_rate", "dropout")
-    assert [settings[name] for name in names] == ["sim", 1000, 1e-5, 0.1]
+    assert [settings[name] for name in names] == ["label", 1000, 1e-5, 0.1]
 
 
 def test_the_checkpoint_that_does_best_on_development_data_is_kept(tiny_model, monkeypatch):

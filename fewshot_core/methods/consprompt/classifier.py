@@ -50,7 +50,8 @@ class ConsPrompt(PromptParameters, NeedsLabelWords, HasContrasts, SeveralLabels,
     ----------
     preset : "quick" tunes adapters on the upper layers, and "paper" a copy of all the weights. Every
         "auto" follows from it; docs/reference/methods.md has the values.
-    sampling, filter_ratio : "label" or "sim", and the share of other-label candidates that "sim" keeps.
+    sampling, filter_ratio : "label", which "auto" means, or "sim", and the share of other-label candidates
+        that "sim" keeps.
     t, a, tau : the weights of the batch-level and prompt-level losses, and their temperature.
     steps, batch_size, learning_rate : for AdamW.
     dropout : the rate while training. "auto" is the model's own under "paper", and none under "quick".
@@ -95,8 +96,8 @@ class ConsPrompt(PromptParameters, NeedsLabelWords, HasContrasts, SeveralLabels,
         plan = super().resolve(plan)
         plan = plan.resolving(sentence_model=chosen_sentence_model(plan, SMALL_SENTENCE_MODEL))
         if plan.settings["sampling"] == "auto":
-            # In a small batch the most similar example is often of another class.
-            plan = plan.resolving(sampling="label" if plan.settings["preset"] == "quick" else "sim")
+            # It was ahead under both presets. In a small batch, "sim" often takes another class's example.
+            plan = plan.resolving(sampling="label")
         if len(plan.rows) == len(plan.task.classes):
             plan = plan.noting("With one example per class, the batch-level loss has no positives to use.")
         for added in _added_templates(plan):
