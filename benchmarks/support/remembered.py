@@ -65,7 +65,7 @@ def _remember_tuning(folder: Path) -> None:
     def remembered_training(task: Task, settings: Mapping[str, Any]) -> Tensors:
         path = folder / f"{digest(settings, [(e.row.fields, e.label) for e in task.examples])}.safetensors"
         if not path.exists():
-            (trained,) = train([(task, settings)])
+            (trained,) = train([task], [settings])
             tensors = {name: np.ascontiguousarray(value) for name, value in trained.items()}
             folder.mkdir(parents=True, exist_ok=True)
             safetensors.numpy.save_file(tensors, path)
@@ -83,6 +83,6 @@ def _remember_tuning(folder: Path) -> None:
             recall = remembering(self._path, lambda keys: compute([by_key[key] for key in keys]))
             return recall([digest(row.fields) for row in rows])
 
-    module.train_sources = lambda orders: [remembered_training(*order) for order in orders]
+    module.train_sources = lambda tasks, settings: list(map(remembered_training, tasks, settings))
     user: Any = combination
     user.TunedSource = RememberedSource

@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 T = TypeVar("T")
-R = TypeVar("R")
 # Given a title and the seconds expected, watches the work inside its block.
 Watch = Callable[[str, float], AbstractContextManager[object]]
 
@@ -88,12 +87,13 @@ def span(start: float, end: float, stage: str = "") -> Iterator[None]:
         report(1.0)
 
 
-def map_in_spans(work: Callable[[T], R], items: Sequence[T]) -> list[R]:
-    """Return what `work` gives for each item. Each has an equal share of the current span."""
+def map_in_spans(work: Callable[..., T], *sequences: Sequence[object]) -> list[T]:
+    """Return `map(work, *sequences)` as a list. Each call has an equal share of the current span."""
+    calls = list(zip(*sequences, strict=True))
     results = []
-    for number, item in enumerate(items):
-        with span(number / len(items), (number + 1) / len(items)):
-            results.append(work(item))
+    for number, arguments in enumerate(calls):
+        with span(number / len(calls), (number + 1) / len(calls)):
+            results.append(work(*arguments))
     return results
 
 
@@ -116,11 +116,8 @@ def stopwatch() -> Iterator[Stopwatch]:
     """Measure what the block costs by itself: wall time plus reused work, less waiting and model loading."""
     watch = Stopwatch()
     started = time.perf_counter()
-    token = _stopwatches.set((*_stopwatches.get(), watch))
-    try:
+    with _setting(_stopwatches, (*_stopwatches.get(), watch)):
         yield watch
-    finally:
-        _stopwatches.reset(token)
     watch.seconds += time.perf_counter() - started
 
 

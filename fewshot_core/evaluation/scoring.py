@@ -153,7 +153,7 @@ def _fold_scores(method: Method, folds: Sequence[_Fold]) -> list[Score]:
 
     if fits := _fit_side_by_side(method, folds):
         with span(_FITTING_SHARE, 1.0):
-            return map_in_spans(lambda pair: score(*pair), list(zip(fits, folds, strict=True)))
+            return map_in_spans(score, fits, folds)
     return map_in_spans(fit_and_score, folds)
 
 

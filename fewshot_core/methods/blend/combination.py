@@ -54,7 +54,7 @@ class Combination(HasSources, HasParts, ChecksLabels, LearnsFromDescriptions, Me
         rows_read = sum(len(plan.rows) for plan in plans) + sum(map(len, pools))
         tuning_starts = rows_read / max(1, rows_read + max(steps) * _ROWS_A_STEP)
         with span(0.0, tuning_starts):
-            fits = map_in_spans(lambda pair: self._fit_frozen(*pair), list(zip(plans, pools, strict=True)))
+            fits = map_in_spans(self._fit_frozen, plans, pools)
         if any(steps):
             with span(tuning_starts, 1.0, "Tuning"):
                 sources = learn_tuned(list(compress(plans, steps)))

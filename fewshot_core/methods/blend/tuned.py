@@ -71,13 +71,12 @@ def tuning_cost(plan: Plan) -> Cost:
 
 def learn_tuned(plans: Sequence[Plan]) -> list[Tensors]:
     """Train each plan's tuned input, on one copy of each example."""
-    orders = []
+    tasks = []
     for plan in plans:
         kept = tuple(plan.task.examples[index] for index in Distinct.of(plan).kept)
-        orders.append(
-            (Task(kept, plan.task.classes), {name: plan.settings[name] for name in _SHARED_SETTINGS})
-        )
-    return where_gradients_work(train_sources, orders)
+        tasks.append(Task(kept, plan.task.classes))
+    settings = [{name: plan.settings[name] for name in _SHARED_SETTINGS} for plan in plans]
+    return where_gradients_work(train_sources, tasks, settings)
 
 
 def with_spread(tensors: Tensors, left_out: np.ndarray) -> Tensors:
@@ -131,18 +130,18 @@ def _automatic_steps(plan: Plan) -> int:
     return steps if steps >= QUICK_MIN_STEPS else 0
 
 
-def train_sources(orders: Sequence[tuple[Task, Mapping[str, Any]]]) -> list[Tensors]:
+def train_sources(tasks: Sequence[Task], settings: Sequence[Mapping[str, Any]]) -> list[Tensors]:
     """Train adapters on each task with its settings, fit their heads, and return the tensors to save."""
     from ..tuning.loop import tune
 
     with OWNER.section():
-        plans = [with_prompt(Plan(task, settings)) for task, settings in orders]
+        plans = [with_prompt(Plan(task, own)) for task, own in zip(tasks, settings, strict=True)]
         trainings = [_training(plan) for plan in plans]
         with span(0.0, 0.9):
             tune(trainings)
-        trained = [(plan, training.model.state()) for plan, training in zip(plans, trainings, strict=True)]
+        adapters = [training.model.state() for training in trainings]
         with span(0.9, 1.0):
-            return map_in_spans(lambda pair: _with_heads(*pair), trained)
+            return map_in_spans(_with_heads, plans, adapters)
 
 
 def _training(plan: Plan) -> "Training":
