@@ -21,7 +21,7 @@ ROOT = Path(__file__).parents[2]
 TEMPLATE = "{text} It was {mask}."
 WORDS = {"negative": "terrible", "positive": "great"}
 KINDS = ("operations", "copies", "synchronisations")
-_STEPS = 20  # a GPU's losses are read once in so many
+_STEPS = 20  # on a GPU, the losses are read once in this many steps
 
 
 def measure() -> dict[str, dict[str, float]]:

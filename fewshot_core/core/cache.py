@@ -58,7 +58,7 @@ class _Room(Generic[V]):
             self._drop_oldest()
 
     def _drop_oldest(self) -> None:
-        """Free some spare room too, since finding a dict's first entry is slow after many removals."""
+        """Drop a little more than is needed, as finding a dict's first entry is slow after removals."""
         oldest = []
         for key, (_, size) in islice(self._entries.items(), len(self._entries) - 1):
             oldest.append(key)

@@ -227,7 +227,7 @@ class Method(PromptViews, ClassifierMixin, BaseEstimator):
         return self.take_up(plan, learned, classes)
 
     def take_up(self, plan: Plan, learned: Learned, classes: np.ndarray | None = None) -> Self:
-        """Become the fit that `learn` made of `plan`, or raise `BrokenFit`."""
+        """Set the fitted attributes from what `learn` returned for `plan`, or raise `BrokenFit`."""
         plan = plan.resolving(**learned.chosen).noting(*learned.notes)
         tensors = dict(learned.tensors)
         if plan.task.is_multi_label and not plan.task.is_pair:

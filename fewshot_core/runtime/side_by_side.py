@@ -17,7 +17,8 @@ from .encoders.shapes import is_small, rounded_up
 from .protocols import Delta
 from .tuned import TunedModel
 
-_GROUP_SIZES = (4, 3, 2)  # counts that a GPU's batches come in, and so `_share` always finds one
+# Each must be a number that `rounded_up` leaves as it is, or `_share` would search without end.
+_GROUP_SIZES = (4, 3, 2)
 
 
 def group_size(models: Sequence[TunedModel], prompts_each: int, longest: int) -> int:

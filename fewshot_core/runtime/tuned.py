@@ -71,7 +71,8 @@ class TunedModel:
         """Return whether `SideBySide` can train the two. With dropout, each would alter the other's draws."""
         is_same_model = self._backbone is other._backbone and self._lower is other._lower
         is_stackable = self._has_own_pass and self.delta.is_stackable and not (self.dropout or other.dropout)
-        is_padded = self._backbone.hardware.is_gpu  # and so equal shares of a batch have equal rows
+        # Only in a padded batch do equally many prompts take equally many rows.
+        is_padded = self._backbone.hardware.is_gpu
         return is_same_model and is_stackable and is_padded and _shapes(self.delta) == _shapes(other.delta)
 
     def with_delta(self, delta: Delta) -> "TunedModel":

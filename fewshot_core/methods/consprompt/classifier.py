@@ -48,8 +48,8 @@ class ConsPrompt(PromptParameters, NeedsLabelWords, HasContrasts, SeveralLabels,
 
     Parameters
     ----------
-    preset : "quick" tunes adapters on the upper layers, and "paper" a copy of all the weights. Every
-        "auto" follows from it; docs/reference/methods.md has the values.
+    preset : "quick" tunes adapters on the upper layers, and "paper" a copy of all the weights. It also
+        settles the schedule's "auto" values, which docs/reference/methods.md lists.
     sampling, filter_ratio : "label", which "auto" means, or "sim", and the share of other-label candidates
         that "sim" keeps.
     t, a, tau : the weights of the batch-level and prompt-level losses, and their temperature.
@@ -96,7 +96,7 @@ class ConsPrompt(PromptParameters, NeedsLabelWords, HasContrasts, SeveralLabels,
         plan = super().resolve(plan)
         plan = plan.resolving(sentence_model=chosen_sentence_model(plan, SMALL_SENTENCE_MODEL))
         if plan.settings["sampling"] == "auto":
-            # It was ahead under both presets. In a small batch, "sim" often takes another class's example.
+            # In a small batch, "sim" often takes an example of another class as the positive.
             plan = plan.resolving(sampling="label")
         if len(plan.rows) == len(plan.task.classes):
             plan = plan.noting("With one example per class, the batch-level loss has no positives to use.")
